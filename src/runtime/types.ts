@@ -1,0 +1,91 @@
+import type { Change, CommandRecord, HostOptions, Image } from "../host/types.js";
+import type { ErrorCode } from "../sdk/types/common.js";
+
+/** What a model passes to the tool. */
+export interface CodeModeToolArgs {
+  /** TypeScript or JavaScript, with top-level `await`, `return` and `import`. */
+  code: string;
+  /** Texts that reach the script as `inputs`, with no escaping needed. */
+  inputs?: string[];
+  /** A line that tells the person watching what this run is for. */
+  description?: string;
+  /** Milliseconds, not counting waits for a person. Default 60,000. */
+  timeout?: number;
+  /** How much the script's process may grow. Default 768. */
+  maxMemoryDeltaMb?: number;
+  /** Default 150. */
+  maxOutputLines?: number;
+}
+
+export interface RunOptions extends Omit<CodeModeToolArgs, "code"> {
+  /** Default "default". */
+  sessionID?: string;
+  /** The job workspace is named after it. Default: the session's id. */
+  title?: string;
+  signal?: AbortSignal;
+}
+
+export type RunStatus = "ok" | "error" | "timeout" | "memory" | "aborted" | "denied";
+
+export interface RunError {
+  code: ErrorCode;
+  message: string;
+  /** Counted from 1, in the code as it was passed. */
+  line?: number;
+  column?: number;
+  hint: string;
+}
+
+export interface RunResult {
+  runId: string;
+  success: boolean;
+  status: RunStatus;
+  /** The whole report as one text, for a model. */
+  output: string;
+  /** One entry for each console call. */
+  logs: string[];
+  result: unknown;
+  error?: RunError;
+  notes: string[];
+  changes: Change[];
+  commands: CommandRecord[];
+  images: Image[];
+  /** Whether bwrap confined the run. */
+  confined: boolean;
+  durationMs: number;
+}
+
+/** Less its functions, this is also the plugin's options and the command line's --config file. */
+export interface Options extends HostOptions {
+  /** Default 60,000 ms. */
+  timeout?: number;
+  /** The longest timeout that a call may ask for. Default 1,800,000 ms. */
+  maxTimeout?: number;
+  /** Default 768. */
+  maxMemoryDeltaMb?: number;
+  /** The most memory that a call may ask for. Default 4,096. */
+  maxMemoryCeilingMb?: number;
+  /** The script's heap on Node, scaled up when a call asks for more memory. Default 512. */
+  maxHeapMb?: number;
+  /** For all the commands of one run. Default: half of the machine's memory. */
+  maxCommandMemoryMb?: number;
+  /** Default 500,000. */
+  maxConsoleBytes?: number;
+  /** Default 150. */
+  maxOutputLines?: number;
+  /** Default 40,000. */
+  maxOutputChars?: number;
+  /** Save `state` outside the project, for a later process to resume the session. Default true. */
+  persistState?: boolean;
+}
+
+export interface CodeMode {
+  /** Reports every failure in the result. A session's runs take turns; sessions run in parallel. */
+  run(code: string, options?: RunOptions): Promise<RunResult>;
+  /** The text to give a model as the tool's description. */
+  readonly description: string;
+  /** Erases the session's state and scratch folder, and stops what it has running. */
+  endSession(sessionID: string): Promise<void>;
+  /** Ends every process that this instance started. A program can exit without calling it. */
+  dispose(): Promise<void>;
+}

@@ -1,0 +1,33 @@
+import { spawnSync } from "node:child_process";
+import { existsSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+
+export const packageRoot = fileURLToPath(new URL("../../", import.meta.url));
+export const cli = `${packageRoot}dist/cli.js`;
+export const library = `${packageRoot}dist/index.js`;
+
+const hosts = `${packageRoot}test/hosts/node_modules`;
+const platform = `${process.platform}-${process.arch}`;
+export const programs = {
+  bun: `${hosts}/@oven/bun-${platform.replace("arm64", "aarch64")}/bin/bun`,
+  opencode1: `${hosts}/opencode-${platform}/bin/opencode`,
+  opencode2: `${hosts}/@opencode/cli-${platform}/bin/opencode`,
+};
+
+function whyMissing(need) {
+  if (need in programs) return existsSync(programs[need]) ? "" : `${need} is not installed: run npm run test:hosts`;
+  const args = need === "bwrap" ? ["--ro-bind", "/", "/", "--unshare-all", "--proc", "/proc", "true"] : ["--version"];
+  const { status, error, stderr } = spawnSync(need, args);
+  return status === 0 ? "" : `${need} cannot run here: ${error?.message ?? stderr}`;
+}
+const reasons = new Map();
+
+/** Skips the test, with the reason, where a program it needs cannot run. Under CI it fails instead. */
+export function needs(context, ...wanted) {
+  for (const need of wanted) {
+    if (!reasons.has(need)) reasons.set(need, whyMissing(need));
+    const reason = reasons.get(need);
+    if (reason && process.env.CI === "true") throw new Error(reason);
+    if (reason) context.skip(reason);
+  }
+}

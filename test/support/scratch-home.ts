@@ -1,0 +1,17 @@
+// Every test file gets a home folder of its own, so that nothing reads or changes the real one.
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { homedir, tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll } from "vitest";
+
+const root = realpathSync(mkdtempSync(join(tmpdir(), "code-mode-test-")));
+const home = join(root, "home");
+mkdirSync(home);
+writeFileSync(join(home, ".gitconfig"), "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n");
+
+for (const name of Object.keys(process.env)) {
+  if (/^(XDG_|npm_|GIT_(?!SSL))/.test(name)) delete process.env[name];
+}
+Object.assign(process.env, { TEST_REAL_HOME: homedir(), TEST_ROOT: root, HOME: home });
+
+afterAll(() => rmSync(root, { recursive: true, force: true }));
