@@ -7,7 +7,10 @@ import { afterAll } from "vitest";
 const root = realpathSync(mkdtempSync(join(tmpdir(), "code-mode-test-")));
 const home = join(root, "home");
 mkdirSync(home);
-writeFileSync(join(home, ".gitconfig"), "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n");
+writeFileSync(
+  join(home, ".gitconfig"),
+  "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n",
+);
 
 for (const name of Object.keys(process.env)) {
   if (/^(XDG_|npm_|GIT_(?!SSL))/.test(name)) delete process.env[name];
