@@ -1,0 +1,55 @@
+/** A frame is two little-endian 32-bit lengths, a JSON head and a binary body. Pipes and journals are made of them. */
+export const framePrefix = 8;
+const empty = new Uint8Array(0);
+
+export function encodeFrame(head: unknown, body: Uint8Array = empty): Buffer {
+  const json = JSON.stringify(head);
+  const headLength = Buffer.byteLength(json);
+  const frame = Buffer.allocUnsafe(framePrefix + headLength + body.length);
+  frame.writeUInt32LE(headLength, 0);
+  frame.writeUInt32LE(body.length, 4);
+  frame.write(json, framePrefix);
+  frame.set(body, framePrefix + headLength);
+  return frame;
+}
+
+export interface FrameLimits {
+  head: number;
+  body: number;
+}
+
+/** Cuts a stream into frames. `push` throws on one that is too large, before holding it, or that is not JSON. */
+export class FrameReader {
+  #chunks: Buffer[] = [];
+  #held = 0;
+  #needed = framePrefix;
+
+  constructor(
+    private readonly limits: FrameLimits,
+    private readonly onFrame: (head: unknown, body: Buffer) => void,
+  ) {}
+
+  push(chunk: Buffer): void {
+    this.#chunks.push(chunk);
+    this.#held += chunk.length;
+    if (this.#held < this.#needed) return;
+    const data = this.#chunks.length === 1 ? chunk : Buffer.concat(this.#chunks);
+    let at = 0;
+    this.#needed = framePrefix;
+    while (data.length - at >= framePrefix) {
+      const headLength = data.readUInt32LE(at);
+      const bodyLength = data.readUInt32LE(at + 4);
+      if (headLength > this.limits.head || bodyLength > this.limits.body) throw new Error("a message is too large");
+      const bodyStart = at + framePrefix + headLength;
+      const end = bodyStart + bodyLength;
+      if (end > data.length) {
+        this.#needed = end - at;
+        break;
+      }
+      this.onFrame(JSON.parse(data.toString("utf8", at + framePrefix, bodyStart)), data.subarray(bodyStart, end));
+      at = end;
+    }
+    this.#held = data.length - at;
+    this.#chunks = this.#held ? [data.subarray(at)] : [];
+  }
+}

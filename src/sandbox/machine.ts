@@ -1,0 +1,127 @@
+// What this machine has that a sandbox should show or hide.
+import { accessSync, constants, lstatSync, readlinkSync, realpathSync, statSync } from "node:fs";
+import { homedir } from "node:os";
+import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
+import { isWithin, type Mount, readOnly, type Secret } from "./profile.js";
+
+export function realOrNothing(path: string): string | undefined {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    return undefined;
+  }
+}
+
+export const homeFolder = (): string => realOrNothing(homedir()) ?? homedir();
+
+const xdgDefaults = { CONFIG: ".config", DATA: ".local/share", STATE: ".local/state", CACHE: ".cache" };
+export function xdgFolder(kind: keyof typeof xdgDefaults): string {
+  const set = process.env[`XDG_${kind}_HOME`];
+  return set && isAbsolute(set) ? set : join(homeFolder(), xdgDefaults[kind]);
+}
+
+/** Relative entries are left out: they would find a project's own files. */
+const pathEntries = (): string[] => (process.env.PATH ?? "").split(delimiter).filter(isAbsolute);
+
+export function findProgram(name: string): string | undefined {
+  const file = process.platform === "win32" ? `${name}.exe` : name;
+  return pathEntries()
+    .map((entry) => join(entry, file))
+    .find((path) => {
+      try {
+        accessSync(path, constants.X_OK);
+        return statSync(path).isFile();
+      } catch {
+        return false;
+      }
+    });
+}
+
+const programFolders = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store", "/gnu/store"];
+
+/** The system's programs and libraries, and no settings. */
+export function programMounts(): Mount[] {
+  return programFolders.flatMap((path): Mount[] => {
+    const stat = lstatSync(path, { throwIfNoEntry: false });
+    if (!stat) return [];
+    return [stat.isSymbolicLink() ? { kind: "link", path, source: readlinkSync(path) } : readOnly(path)];
+  });
+}
+
+/** Programs, and the few settings that a runtime needs. */
+export function minimalMounts(): Mount[] {
+  return [...programMounts(), ...["/etc/ld.so.cache", "/etc/localtime", "/etc/passwd", "/etc/group"].map(readOnly)];
+}
+
+export function systemMounts(): Mount[] {
+  // These are often links into /run, which is never mounted whole.
+  const targets = ["/etc/resolv.conf", "/etc/hosts"].flatMap((path) => {
+    const real = realOrNothing(path);
+    if (!real || real === path) return [];
+    const link = readlinkSync(path);
+    const named = isAbsolute(link) ? link : join("/etc", link);
+    return [{ kind: "read", path: named.startsWith("/etc/") ? real : named, source: real } satisfies Mount];
+  });
+  const folders = ["/etc", "/opt", "/sys/devices/system/cpu", "/sys/fs/cgroup"];
+  return [...programMounts(), ...folders.map(readOnly), ...targets];
+}
+
+/** The folders to show for one entry of PATH: its install prefix, unless that holds more than a toolchain. */
+export function toolchainFolders(entry: string, home: string): string[] {
+  const tooWide = (path: string): boolean =>
+    isWithin(home, path) || ["/tmp", "/run", "/var", "/var/run", "/home", "/mnt", "/srv"].includes(path);
+  if (tooWide(entry)) return [];
+  const prefix = ["bin", "sbin", "shims"].includes(basename(entry)) ? dirname(entry) : entry;
+  if (prefix === join(home, ".local")) {
+    return ["bin", "lib", "pipx", "share/pipx", "share/uv/tools", "share/uv/python"].map((name) => join(prefix, name));
+  }
+  // The rest of .cargo is tokens, and caches that cargo must be able to write.
+  if (basename(prefix) === ".cargo") {
+    return [entry, join(prefix, "config.toml"), process.env.RUSTUP_HOME ?? join(home, ".rustup")];
+  }
+  const shared = [".config", ".cache", ".local/share", ".local/state"].some((name) => prefix === join(home, name));
+  return [tooWide(prefix) || shared || isWithin(prefix, "/run") ? entry : prefix];
+}
+
+export function toolchainMounts(): Mount[] {
+  const home = homeFolder();
+  const system = [...programFolders, "/opt", "/etc"];
+  const entries = pathEntries().flatMap((entry) => {
+    const real = realOrNothing(entry);
+    // A project's own bin folder is already inside the project, and a link there is not to be followed.
+    if (!real || entry.includes("/node_modules/.bin")) return [];
+    return [...new Set([join(entry, "."), real])];
+  });
+  const folders = new Set(entries.flatMap((entry) => toolchainFolders(entry, home)));
+  return [...folders]
+    .filter(
+      (path) =>
+        ![...system, ...folders].some((other) => (other !== path || system.includes(path)) && isWithin(path, other)),
+    )
+    .filter((path) => !isWithin(home, realOrNothing(path) ?? "/"))
+    .map(readOnly);
+}
+
+const homeSecrets = [
+  ...[".ssh", ".aws", ".azure", ".gnupg", ".kube", ".docker", ".netrc", ".git-credentials", ".pypirc", ".npmrc"],
+  ...[".cargo/credentials.toml", ".cargo/credentials", ".claude", ".claude.json", ".codex", ".password-store"],
+];
+
+/** Keys and records that stay hidden even when the project, or a toolchain, is the folder that holds them. */
+export function secrets(more: string[] = []): Secret[] {
+  const config = ["opencode", "gh", "gcloud", "git/credentials"].map((name) => join(xdgFolder("CONFIG"), name));
+  const data = ["auth.json", "mcp-auth.json", "opencode.db"].map((name) => join(xdgFolder("DATA"), "opencode", name));
+  return [
+    ...["/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssh", "/etc/ssl/private"],
+    ...homeSecrets.map((name) => join(homeFolder(), name)),
+    ...config,
+    ...data,
+    join(xdgFolder("DATA"), "keyrings"),
+    join(xdgFolder("STATE"), "opencode-code-mode"),
+    join(xdgFolder("CACHE"), "opencode-code-mode"),
+    ...more,
+  ].flatMap((named) => {
+    const path = realOrNothing(named);
+    return path ? [{ path, isDirectory: statSync(path).isDirectory() }] : [];
+  });
+}

@@ -1,0 +1,84 @@
+// Finding and signalling processes. Ids come from the kernel, never from a sandbox.
+import { spawnSync } from "node:child_process";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+
+/** Set to a random value in an unconfined tree's environment, so that a process that left its group is still found. */
+export const treeMarker = "CODE_MODE_TREE";
+
+const linux = process.platform === "linux";
+export const listsChildren: boolean = linux && existsSync(`/proc/self/task/${process.pid}/children`);
+
+/** Empty once the process has gone, which it may at any moment. */
+function proc(path: string): string {
+  try {
+    return readFileSync(`/proc/${path}`, "utf8");
+  } catch {
+    return "";
+  }
+}
+
+function statFields(pid: number): string[] {
+  const stat = proc(`${pid}/stat`);
+  return stat ? stat.slice(stat.lastIndexOf(")") + 2).split(" ") : [];
+}
+
+export function childrenOf(pid: number): number[] {
+  try {
+    return readdirSync(`/proc/${pid}/task`).flatMap((task) =>
+      proc(`${pid}/task/${task}/children`).split(" ").filter(Boolean).map(Number),
+    );
+  } catch {
+    return [];
+  }
+}
+
+export function markedWith(value: string): number[] {
+  if (!linux) return [];
+  return readdirSync("/proc")
+    .map(Number)
+    .filter((pid) => pid > 1 && proc(`${pid}/environ`).includes(`${treeMarker}=${value}\0`));
+}
+
+export const commandLineOf = (pid: number): string => proc(`${pid}/cmdline`).replaceAll("\0", " ").trim();
+
+export function isAlive(pid: number): boolean {
+  if (linux) return !["Z", "X", undefined].includes(statFields(pid)[0]);
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === "EPERM";
+  }
+}
+
+/** A process as a record names it. On Linux the start time tells it from a later one with the same id. */
+export interface ProcessIdentity {
+  pid: number;
+  started: string;
+}
+
+export const identify = (pid: number): ProcessIdentity => ({ pid, started: (linux && statFields(pid)[19]) || "" });
+
+export function isRunning({ pid, started }: ProcessIdentity): boolean {
+  return pid > 0 && isAlive(pid) && identify(pid).started === started;
+}
+
+/** False if there was nothing to signal. */
+function send(target: number, name: NodeJS.Signals | 0): boolean {
+  if (!Number.isInteger(target) || Math.abs(target) <= 1) return false;
+  try {
+    return process.kill(target, name);
+  } catch {
+    return false;
+  }
+}
+
+export function signalProcess(pid: number, name: NodeJS.Signals): boolean {
+  return pid > 1 && send(pid, name);
+}
+
+/** Signals the group that `leader` was started to lead; on Windows, ends its tree. */
+export function signalGroup(leader: number, name: NodeJS.Signals | 0): boolean {
+  if (leader <= 1) return false;
+  if (process.platform !== "win32") return send(-leader, name);
+  return name !== 0 && spawnSync("taskkill", ["/pid", String(leader), "/t", "/f"], { windowsHide: true }).status === 0;
+}

@@ -1,0 +1,81 @@
+import { dirname } from "node:path";
+
+/** One entry of a sandbox's file system. `source` is the host's path where it differs from `path`. */
+export type Mount =
+  | { kind: "read" | "write"; path: string; source?: string }
+  | { kind: "link"; path: string; source: string }
+  | { kind: "empty"; path: string };
+
+/** A path to keep out of sight even when a mount holds it. */
+export interface Secret {
+  path: string;
+  isDirectory: boolean;
+}
+
+/** All that a sandbox can reach. Of two mounts at one path the later wins. */
+export interface Profile {
+  mounts: Mount[];
+  secrets: Secret[];
+  network: boolean;
+}
+
+/** Whether `path` is `folder` or lies below it. Both are absolute and normal. */
+export function isWithin(path: string, folder: string): boolean {
+  return path.startsWith(folder) && (path.length === folder.length || path[folder.length] === "/" || folder === "/");
+}
+
+export const readOnly = (path: string): Mount => ({ kind: "read", path });
+export const writable = (path: string): Mount => ({ kind: "write", path });
+
+const sourceOf = (mount: Mount): string => ("source" in mount && mount.source) || mount.path;
+
+/** The mount through which a sandbox sees `path`, if any. */
+export function mountAt(mounts: Mount[], path: string): Mount | undefined {
+  return mounts.reduce<Mount | undefined>(
+    (best, mount) => (isWithin(path, mount.path) && mount.path.length >= (best?.path.length ?? 0) ? mount : best),
+    undefined,
+  );
+}
+
+function masks(mounts: Mount[], secret: Secret): Mount[] {
+  return mounts.flatMap((mount): Mount[] => {
+    const source = sourceOf(mount);
+    if ((mount.kind !== "read" && mount.kind !== "write") || secret.path === source) return [];
+    if (!isWithin(secret.path, source)) return [];
+    const path = mount.path + secret.path.slice(source.length);
+    if (mountAt(mounts, path) !== mount) return [];
+    const found: Mount[] = [secret.isDirectory ? { kind: "empty", path } : { kind: "read", path, source: "/dev/null" }];
+    // A mount point cannot be renamed, so these keep a command from moving a mask aside and planting files.
+    for (let up = dirname(path); mount.kind === "write" && up.length > mount.path.length; up = dirname(up)) {
+      found.push({ kind: "write", path: up, source: source + up.slice(mount.path.length) });
+    }
+    return found;
+  });
+}
+
+/** A profile's mounts and masks, parents first. */
+export function layout({ mounts, secrets }: Profile): Mount[] {
+  const all = [...mounts, ...secrets.flatMap((secret) => masks(mounts, secret))];
+  return [...new Map(all.map((mount) => [mount.path, mount])).values()].sort((a, b) => a.path.length - b.path.length);
+}
+
+function mountArguments(mount: Mount): string[] {
+  if (mount.kind === "empty") return ["--tmpfs", mount.path];
+  if (mount.kind === "link") return ["--symlink", mount.source, mount.path];
+  return [mount.kind === "read" ? "--ro-bind-try" : "--bind-try", sourceOf(mount), mount.path];
+}
+
+export function bwrapArguments(profile: Profile, cwd: string): string[] {
+  const mounts = layout(profile);
+  const sealed = ["/", "/dev", ...mounts.filter((mount) => mount.kind === "empty").map((mount) => mount.path)];
+  return [
+    ...["--unshare-all", "--die-with-parent", "--cap-drop", "ALL"],
+    ...(profile.network ? ["--share-net"] : []),
+    ...["--proc", "/proc", "--dev", "/dev"],
+    // Python's and Chromium's shared memory lives here; a sandbox that can write nowhere else needs none.
+    ...(mounts.some((mount) => mount.kind === "write") ? ["--tmpfs", "/dev/shm"] : []),
+    ...mounts.flatMap(mountArguments),
+    ...sealed.flatMap((path) => ["--remount-ro", path]),
+    ...["--chdir", cwd, "--"],
+  ];
+}

@@ -1,0 +1,99 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import * as z from "zod/mini";
+import { Capture } from "../capture.js";
+import { encodeFrame, FrameReader } from "../frames.js";
+import { type LaunchOptions, ProcessTree } from "../launch.js";
+import { commandLineOf } from "../processes.js";
+import { readOnly } from "../profile.js";
+import { distFile, runtimeCommand, runtimePaths, runtimeSwitches } from "../runtime.js";
+import type { SpawnerSetup, SpawnReply, SpawnRequest } from "./messages.js";
+
+// A command can tamper with the spawner beside it, so its replies are checked like any other input.
+const replySchema = z.object({
+  id: z.int(),
+  exitCode: z.int(),
+  split: z.int().check(z.minimum(0)),
+  timedOut: z.boolean(),
+  truncated: z.boolean(),
+  startError: z.optional(z.string().check(z.regex(/^E[A-Z0-9_]{1,40}$/))),
+});
+
+export type SpawnOutcome = Omit<SpawnReply, "id"> & { output: Buffer };
+
+/** One sandbox, or one unconfined process tree, that runs any number of commands and ends as a whole. */
+export class Spawner {
+  readonly tree: ProcessTree;
+  readonly #waiting = new Map<number, (outcome: SpawnOutcome) => void>();
+  readonly #stderr = new Capture(2_000);
+  #nextId = 0;
+
+  /** `options.env` is the commands' environment; `maxReplyBytes` bounds what one command can send back. */
+  constructor({ confinement, env }: Omit<LaunchOptions, "cwd">, maxReplyBytes: number) {
+    const own = confinement ? [...runtimePaths(), distFile("spawner.cjs")].map(readOnly) : [];
+    this.tree = new ProcessTree(
+      runtimeCommand("spawner.cjs"),
+      {
+        confinement: confinement && {
+          ...confinement,
+          profile: { ...confinement.profile, mounts: [...own, ...confinement.profile.mounts] },
+        },
+        cwd: "/",
+        env: { ...runtimeSwitches, PATH: env.PATH ?? "", ...(env.SystemRoot && { SystemRoot: env.SystemRoot }) },
+      },
+      ["pipe", "pipe", "pipe"],
+    );
+    const reader = new FrameReader({ head: 1_000, body: maxReplyBytes }, (head, output) => {
+      const { id, ...outcome } = replySchema.parse(head);
+      this.#waiting.get(id)?.({ ...outcome, output });
+      this.#waiting.delete(id);
+    });
+    const { stdin, stdout, stderr } = this.tree.child;
+    stdout?.on("data", (chunk: Buffer) => {
+      try {
+        reader.push(chunk);
+      } catch {
+        stdout.destroy();
+        void this.tree.end();
+      }
+    });
+    stderr?.on("data", (chunk: Buffer) => this.#stderr.push(chunk));
+    stdin?.write(encodeFrame({ baseEnv: env } satisfies SpawnerSetup));
+    void this.tree.exited.then(() => {
+      for (const resolve of this.#waiting.values()) resolve(this.#killed());
+      this.#waiting.clear();
+    });
+    this.tree.hold(false);
+  }
+
+  #killed(): SpawnOutcome {
+    return { exitCode: 137, split: 0, timedOut: false, truncated: false, output: this.#stderr.bytes() };
+  }
+
+  async run(request: Omit<SpawnRequest, "id">, input?: Uint8Array): Promise<SpawnOutcome> {
+    if (!this.tree.running) return this.#killed();
+    const id = this.#nextId++;
+    if (this.#waiting.size === 0) this.tree.hold(true);
+    const outcome = await new Promise<SpawnOutcome>((resolve) => {
+      this.#waiting.set(id, resolve);
+      this.tree.child.stdin?.write(encodeFrame({ id, ...request }, input));
+    });
+    if (this.#waiting.size === 0 && !this.#ended) this.tree.hold(false);
+    return outcome;
+  }
+
+  #ended = false;
+
+  /** Ends every process, and resolves to the command lines of those that were still running. */
+  async end(): Promise<string[]> {
+    this.#ended = true;
+    this.tree.hold(true);
+    const left = (await this.tree.members()).slice(1).map(commandLineOf).filter(Boolean);
+    if (!this.tree.confined) {
+      // Only the spawner knows its commands' process groups, so it gets a moment to end them.
+      this.tree.child.stdin?.end();
+      await Promise.race([this.tree.exited, sleep(500, undefined, { ref: false })]);
+    }
+    await this.tree.end();
+    return left;
+  }
+}

@@ -1,0 +1,89 @@
+// Starts a run's commands from inside their one sandbox, so that a server started by one is there for the next.
+import { type ChildProcess, spawn } from "node:child_process";
+import { constants } from "node:os";
+import { Capture } from "../capture.js";
+import { encodeFrame, FrameReader } from "../frames.js";
+import { markedWith, signalGroup, signalProcess, treeMarker } from "../processes.js";
+import type { SpawnerSetup, SpawnReply, SpawnRequest } from "./messages.js";
+
+/** How long to wait for output that a background process's open pipe keeps from ending. */
+const drainMs = 25;
+const marker = process.env[treeMarker];
+const groups = new Set<number>();
+let baseEnv: Record<string, string> = {};
+
+function start({ id, argv, cwd, env, timeout, maxBuffer }: SpawnRequest, input: Buffer): void {
+  const stdout = new Capture(maxBuffer);
+  const stderr = new Capture(maxBuffer);
+  const timers: NodeJS.Timeout[] = [];
+  let timedOut = false;
+  let answered = false;
+
+  const answer = (exitCode: number, startError?: string): void => {
+    if (answered) return;
+    answered = true;
+    timers.forEach(clearTimeout);
+    const out = stdout.bytes();
+    const truncated = stdout.truncated || stderr.truncated;
+    const reply: SpawnReply = { id, exitCode, split: out.length, timedOut, truncated, startError };
+    process.stdout.write(encodeFrame(reply, Buffer.concat([out, stderr.bytes()])));
+  };
+  const fail = (error: NodeJS.ErrnoException): void => answer(127, error.code ?? "EINVAL");
+
+  let child: ChildProcess;
+  try {
+    child = spawn(argv[0] ?? "", argv.slice(1), {
+      cwd,
+      env: env ? { ...baseEnv, ...env } : baseEnv,
+      stdio: [input.length ? "pipe" : "ignore", "pipe", "pipe"],
+      detached: process.platform !== "win32",
+      windowsHide: true,
+    });
+  } catch (error) {
+    fail(error as Error);
+    return;
+  }
+  child.on("error", fail);
+  const { pid } = child;
+  if (pid === undefined) return;
+  groups.add(pid);
+  child.stdin?.on("error", () => {}).end(input);
+  child.stdout?.on("data", (chunk: Buffer) => answered || stdout.push(chunk));
+  child.stderr?.on("data", (chunk: Buffer) => answered || stderr.push(chunk));
+  const limit = setTimeout(() => {
+    timedOut = true;
+    signalGroup(pid, "SIGKILL");
+  }, timeout);
+  child.on("exit", (code, signal) => {
+    clearTimeout(limit);
+    const exitCode = timedOut ? 124 : (code ?? 128 + (signal ? constants.signals[signal] : 0));
+    // The immediate lets one more read of the pipes happen, however late the timer fired.
+    timers.push(setTimeout(() => setImmediate(answer, exitCode), drainMs));
+    child.on("close", () => answer(exitCode));
+    if (marker && !signalGroup(pid, 0)) groups.delete(pid);
+  });
+}
+
+const reader = new FrameReader({ head: Infinity, body: Infinity }, (head, body) => {
+  const message = head as SpawnerSetup | SpawnRequest;
+  if ("baseEnv" in message) baseEnv = { ...message.baseEnv, ...(marker && { [treeMarker]: marker }) };
+  else start(message, body);
+});
+
+/** The pipe closes when the run ends or the host dies. Unconfined, no namespace takes the commands with it. */
+function finish(): void {
+  if (marker) {
+    for (const group of groups) signalGroup(group, "SIGKILL");
+    for (const pid of markedWith(marker)) if (pid !== process.pid) signalProcess(pid, "SIGKILL");
+  }
+  process.exit(0);
+}
+
+// `pkill node` is a common way to stop a dev server, and is not meant for us.
+for (const name of ["SIGTERM", "SIGINT", "SIGHUP", "SIGUSR1"]) process.on(name, () => {});
+process.title = "code-mode-spawner";
+process.stdout.on("error", finish);
+process.stdin
+  .on("data", (chunk: Buffer) => reader.push(chunk))
+  .on("end", finish)
+  .on("error", finish);

@@ -1,0 +1,25 @@
+/** The first frame to a spawner: the environment of every command. It is sent, so that no process list shows it. */
+export interface SpawnerSetup {
+  baseEnv: Record<string, string>;
+}
+
+/** A frame whose body is the command's standard input. */
+export interface SpawnRequest {
+  id: number;
+  argv: string[];
+  cwd: string;
+  env?: Record<string, string>;
+  timeout: number;
+  maxBuffer: number;
+}
+
+/** A frame whose body is standard output, then standard error from byte `split`. */
+export interface SpawnReply {
+  id: number;
+  exitCode: number;
+  split: number;
+  timedOut: boolean;
+  truncated: boolean;
+  /** The system's code, when the program could not start. */
+  startError?: string;
+}

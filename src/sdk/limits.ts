@@ -1,0 +1,57 @@
+const MiB = 1024 * 1024;
+const day = 24 * 60 * 60 * 1000;
+
+/** What an option is when nobody sets it. */
+export const defaults = {
+  timeout: 60_000,
+  maxTimeout: 1_800_000,
+  maxMemoryDeltaMb: 768,
+  maxMemoryCeilingMb: 4_096,
+  maxHeapMb: 512,
+  maxConsoleBytes: 500_000,
+  maxOutputLines: 150,
+  maxOutputChars: 40_000,
+  sessionID: "default",
+  globResults: 1_000,
+  grepLineLength: 2_000,
+  commandBuffer: 32 * MiB,
+  gitLogCount: 10,
+} as const;
+
+/** What no option changes. docs/SDK.md lists them. */
+export const limits = {
+  codeBytes: 4 * MiB,
+  stateBytes: 64 * MiB,
+  resultBytes: 32 * MiB,
+  fileBytes: 256 * MiB,
+  commandBuffer: 120 * MiB,
+  /** The JSON part of one message from a runner. */
+  messageBytes: 8 * MiB,
+  /** Calls that a runner may have unanswered. The SDK holds back the rest. */
+  openCalls: 1_024,
+  /** Under OpenCode's own cut at 51,200 bytes and 2,000 lines. */
+  outputBytes: 50_000,
+  outputLines: 1_990,
+  stackLines: 8,
+  notes: 12,
+  listEntries: 10_000,
+  recordedCommands: 10_000,
+  images: 8,
+  imageBytes: 5 * MiB,
+  idleSessions: 100,
+  runners: 16,
+  /** How long a runner waits for another run: the last one used, and any other. */
+  runnerIdleMs: 300_000,
+  extraRunnerIdleMs: 1_000,
+  memorySampleMs: 25,
+  scratchAgeMs: 7 * day,
+  journalFileBytes: 64 * MiB,
+  journalRunBytes: 512 * MiB,
+  journalTotalBytes: 1024 * MiB,
+  journalRuns: 200,
+  journalAgeMs: 30 * day,
+  snapshotFiles: 200_000,
+  snapshotBytes: 1024 * MiB,
+} as const;
+
+export const inMiB = (bytes: number): string => `${Math.round(bytes / MiB)} MiB`;

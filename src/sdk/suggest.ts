@@ -1,0 +1,58 @@
+import { distance } from "fastest-levenshtein";
+
+/** What other libraries call things that have another name here. */
+const synonyms: Record<string, string[]> = {
+  read: ["readfile", "readfilesync", "readtext", "readtextfile", "cat", "readjson"],
+  readBytes: ["readbuffer", "readbinary"],
+  lines: ["readlines", "createreadstream"],
+  write: [
+    "writefile",
+    "writefilesync",
+    "writetext",
+    "writetextfile",
+    "appendfile",
+    "appendfilesync",
+    "append",
+    "writejson",
+  ],
+  edit: ["replace", "replaceinfile", "editfile", "patch"],
+  exists: ["existssync", "access", "pathexists"],
+  list: ["readdir", "readdirsync", "ls", "listdir", "listfiles"],
+  stat: ["statsync", "lstat", "lstatsync"],
+  mkdir: ["mkdirsync", "mkdirp", "ensuredir"],
+  remove: ["rm", "rmsync", "unlink", "unlinksync", "rmdir", "delete"],
+  move: ["rename", "renamesync", "mv"],
+  copy: ["cp", "cpsync", "copyfile", "copyfilesync"],
+  bash: ["shell", "run", "execsync", "spawn"],
+  glob: ["include", "includes", "pattern", "files", "find", "globs", "type"],
+  grep: ["rg", "ripgrep"],
+  ignore: ["exclude", "excludes"],
+  caseInsensitive: ["ignorecase", "i", "casesensitive", "insensitive"],
+  maxResults: ["limit", "max", "maxcount", "maxmatches"],
+  allowMultiple: ["replaceall", "all", "global", "multiple"],
+  startLine: ["offset", "start", "from"],
+  endLine: ["end", "to", "limit"],
+  context: ["contextlines", "before", "after"],
+  directoriesOnly: ["onlydirectories", "dirs"],
+  cwd: ["path", "dir", "directory", "workdir"],
+  path: ["cwd", "dir", "directory", "paths", "file"],
+  input: ["stdin"],
+  timeout: ["timeoutms"],
+  check: ["reject", "throw", "throwonerror", "nothrow"],
+  staged: ["cached"],
+  branch: ["currentbranch"],
+};
+
+/** The known name that `wrong` most likely meant. */
+export function nearest(wrong: string, known: string[]): string | undefined {
+  const lower = wrong.toLowerCase();
+  const synonym = known.find((name) => Object.hasOwn(synonyms, name) && synonyms[name]?.includes(lower));
+  if (synonym) return synonym;
+  let best: string | undefined;
+  let least = Math.max(1, Math.floor(wrong.length / 3)) + (wrong.length > 3 ? 2 : 1);
+  for (const name of known) {
+    const apart = distance(lower, name.toLowerCase());
+    if (apart < least && apart < name.length - 1) [best, least] = [name, apart];
+  }
+  return best;
+}
