@@ -1,7 +1,9 @@
 // Drives the real OpenCode 1 or 2, offline, against a scripted model. Imports nothing of the test runner.
+import { randomUUID } from "node:crypto";
 import { mkdirSync, mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
+import { createInterface } from "node:readline";
 import { pathToFileURL } from "node:url";
 import { rgPath } from "@vscode/ripgrep";
 import { execa } from "execa";
@@ -96,4 +98,89 @@ export async function runOpenCode(settings) {
   } finally {
     model.close();
   }
+}
+
+/** What a user interface does, as each version's HTTP API has it. */
+const interfaces = {
+  1: (send) => ({
+    newSession: async (title, rules) => (await send("POST", "/session", { title, permission: rules })).id,
+    prompt: (id) => send("POST", `/session/${id}/message`, { parts: [{ type: "text", text: "go" }] }),
+    cancel: (id) => send("POST", `/session/${id}/abort`),
+    remove: (id) => send("DELETE", `/session/${id}`),
+    asks: () => send("GET", "/permission"),
+    answer: (ask, reply, message) => send("POST", `/permission/${ask.id}/reply`, { reply, message }),
+  }),
+  2: (send, directory) => ({
+    async newSession(title, rules) {
+      const permissions = rules?.map(({ permission, pattern, action }) => ({
+        action: permission === "bash" ? "shell" : permission,
+        resource: pattern,
+        effect: action,
+      }));
+      return (await send("POST", "/api/session", { title, location: { directory }, permissions })).data.id;
+    },
+    async prompt(id) {
+      await send("POST", `/api/session/${id}/prompt`, { text: "go" });
+      await send("POST", `/api/experimental/session/${id}/wait`);
+    },
+    cancel: (id) => send("POST", `/api/session/${id}/interrupt`),
+    remove: (id) => send("DELETE", `/api/session/${id}`),
+    asks: async (id) =>
+      (await send("GET", `/api/session/${id}/permission`)).data.map((ask) => ({
+        ...ask,
+        permission: ask.action,
+        patterns: ask.resources,
+        always: ask.save,
+      })),
+    answer: (ask, decision, message) =>
+      send("POST", `/api/session/${ask.sessionID}/permission/${ask.id}/reply`, { decision, message }),
+  }),
+};
+
+/**
+ * A running `opencode serve`, for what takes a person: answering a prompt, cancelling, deleting a session.
+ * It takes the settings of `runOpenCode`, but each `turn(sessionID, ...replies)` brings the model's replies, and
+ * resolves, when the agent stops, to the tool results that the model has seen in that turn.
+ */
+export async function serveOpenCode(settings) {
+  const { version, directory, home = newHome() } = settings;
+  let queue = [];
+  const model = await startModel(() => queue.shift() ?? "done");
+  const password = randomUUID();
+  const env = { OPENCODE_SERVER_PASSWORD: password, ...settings.env };
+  const child = start(["serve", "--hostname", "127.0.0.1", "--port", "0"], model, home, { ...settings, env });
+  let url;
+  for await (const line of createInterface(child.stdout)) {
+    url = /http:\/\/127\.0\.0\.1:\d+/.exec(line)?.[0];
+    if (url) break;
+  }
+  if (!url) {
+    model.close();
+    throw new Error(`OpenCode did not start: ${(await child).stderr}`);
+  }
+
+  async function send(method, path, body) {
+    const headers = { authorization: `Basic ${btoa(`opencode:${password}`)}`, "content-type": "application/json" };
+    const response = await fetch(url + path, { method, headers, body: body && JSON.stringify(body) });
+    const text = await response.text();
+    if (!response.ok) throw new Error(`${method} ${path}: ${response.status} ${text}`);
+    return text && JSON.parse(text);
+  }
+  const { prompt, ...actions } = interfaces[version](send, directory);
+  return {
+    ...actions,
+    home,
+    requests: model.requests,
+    async turn(sessionID, ...replies) {
+      const first = model.requests.length;
+      queue = replies;
+      await prompt(sessionID);
+      return toolResults(model.requests.at(-1)).slice(toolResults(model.requests[first]).length);
+    },
+    async close() {
+      child.kill();
+      await child;
+      model.close();
+    },
+  };
 }

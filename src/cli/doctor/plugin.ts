@@ -1,0 +1,48 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { execa } from "execa";
+import { allConfigs, ourEntries, type PluginEntry, readConfig } from "../../plugin/opencode/config-files.js";
+import { toolName } from "../../plugin/tool.js";
+import type { Finding } from "./finding.js";
+import { versionOf } from "./programs.js";
+
+const check = "opencode";
+const problem = (detail: string, remedy: string): Finding => ({ check, status: "problem", detail, remedy });
+
+/** Version 1 can say which tools it has. Version 2 lists its plugins before it has loaded them. */
+async function hasTool(directory: string): Promise<boolean> {
+  const options = { cwd: directory, env: { PWD: directory }, reject: false, stdin: "ignore", timeout: 60_000 } as const;
+  const { stdout } = await execa("opencode", ["debug", "agent", "build"], options);
+  return stdout.includes(`"${toolName}": true`);
+}
+
+export async function checkPlugin(directory: string): Promise<Finding> {
+  let entries: PluginEntry[];
+  try {
+    entries = allConfigs(directory).map(readConfig).flatMap(ourEntries);
+  } catch (error) {
+    return problem((error as Error).message, "Correct that file.");
+  }
+  const places = entries.map(({ file, node }) => `${file.path} lists ${node.value}`).join(", and ");
+  const broken = entries.find(({ folder }) => folder && !existsSync(join(folder, "dist", "server.js")));
+  if (broken) {
+    const remedy = "Run npm install in that folder, or run code-mode install to load this copy.";
+    return problem(`${broken.file.path} lists ${broken.folder}, which is missing or not built`, remedy);
+  }
+  if (new Set(entries.map(({ folder }) => folder)).size > 1) {
+    return problem(`more than one copy is loaded: ${places}`, "Remove all but one of these entries.");
+  }
+
+  const version = await versionOf("opencode");
+  const asked = version?.startsWith("1.");
+  if (asked && (await hasTool(directory))) return { check, status: "ok", detail: `${version} loads the plugin` };
+  if (entries.length === 0) {
+    const remedy = "Run code-mode install, or code-mode install --project.";
+    return { check, status: version ? "problem" : "warning", detail: "no config file lists the plugin", remedy };
+  }
+  if (asked) {
+    const remedy = `See that no permission denies ${toolName}, and look for the load error in: opencode debug agent build --print-logs`;
+    return problem(`${places}, but ${version} does not offer the tool`, remedy);
+  }
+  return { check, status: "ok", detail: `${places} (${version ?? "no opencode on PATH"}; only the config was checked)` };
+}

@@ -1,0 +1,47 @@
+import { execa } from "execa";
+import { probeBwrap } from "../../sandbox/probe.js";
+import { ripgrepPath } from "../../sandbox/runtime.js";
+import type { Finding } from "./finding.js";
+
+/** The version that a program prints, or undefined if it does not run. */
+export async function versionOf(program: string): Promise<string | undefined> {
+  const { failed, stdout } = await execa(program, ["--version"], { reject: false, stdin: "ignore", timeout: 30_000 });
+  return failed ? undefined : /\d+\.\d+\S*/.exec(stdout)?.[0];
+}
+
+async function node(): Promise<Finding> {
+  const version = await versionOf("node");
+  if (version && Number.parseInt(version, 10) >= 20) return { check: "node", status: "ok", detail: version };
+  const detail = `${version ? `${version} is too old` : "not on PATH"}, so managed scripts cannot run`;
+  return { check: "node", status: "warning", detail, remedy: "Install Node 20 or later and put it on PATH." };
+}
+
+async function bwrap(): Promise<Finding> {
+  const probe = await probeBwrap();
+  if (probe.ok) return { check: "bwrap", status: "ok", detail: `${probe.bwrap} confines runs` };
+  return { check: "bwrap", status: "warning", detail: `${probe.cause}, so runs are not confined`, remedy: probe.remedy };
+}
+
+async function ripgrep(): Promise<Finding> {
+  // Finding the binary throws where its package was left out.
+  const version = await Promise.resolve().then(ripgrepPath).then(versionOf, () => undefined);
+  if (version) return { check: "ripgrep", status: "ok", detail: version };
+  const remedy = "Install this package again on this machine, without --omit=optional.";
+  return { check: "ripgrep", status: "problem", detail: "the bundled binary does not run, so searches fail", remedy };
+}
+
+async function onPath(check: string, loss: string): Promise<Finding> {
+  const version = await versionOf(check);
+  if (version) return { check, status: "ok", detail: version };
+  return { check, status: "warning", detail: `not on PATH, so ${loss}`, remedy: `Install ${check} and put it on PATH.` };
+}
+
+export function checkPrograms(): Promise<Finding[]> {
+  return Promise.all([
+    node(),
+    bwrap(),
+    ripgrep(),
+    onPath("git", "git calls fail and what commands change cannot be undone"),
+    onPath("npm", "scripts.install fails"),
+  ]);
+}

@@ -1,0 +1,27 @@
+import type { ServerContext } from "@modelcontextprotocol/server";
+
+const intervalMs = 1000;
+
+export interface Progress {
+  update(text: string): void;
+  stop(): void;
+}
+
+/** Reports at a steady pace, news or not, because a client's timeout runs from the last report. */
+export function startProgress({ mcpReq }: ServerContext): Progress {
+  const progressToken = mcpReq._meta?.progressToken;
+  let message: string | undefined;
+  let progress = 0;
+  const timer = setInterval(() => {
+    if (progressToken === undefined) return;
+    const params = { progressToken, progress: ++progress, message };
+    // It fails only when the client has gone, which ends the run.
+    mcpReq.notify({ method: "notifications/progress", params }).catch(() => {});
+  }, intervalMs);
+  return {
+    update(text) {
+      message = text;
+    },
+    stop: () => clearInterval(timer),
+  };
+}

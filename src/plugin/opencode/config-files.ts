@@ -1,0 +1,96 @@
+// Where OpenCode's config is, and which of its entries load this package.
+import { existsSync, readFileSync } from "node:fs";
+import { dirname, isAbsolute, join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import { findNodeAtLocation, getNodeValue, type Node, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
+import { homeFolder, realOrNothing, xdgFolder } from "../../sandbox/machine.js";
+
+export const packageName = "opencode-code-mode";
+
+export interface ConfigFile {
+  path: string;
+  text: string;
+  /** Undefined where the file has nothing but comments. */
+  root?: Node;
+}
+
+export interface PluginEntry {
+  file: ConfigFile;
+  /** The string that says what to load. */
+  node: Node;
+  /** The package's folder, unless the entry is a name on the registry. */
+  folder?: string;
+}
+
+export function ancestors(folder: string): string[] {
+  return dirname(folder) === folder ? [folder] : [folder, ...ancestors(dirname(folder))];
+}
+
+export const globalConfigFolder = (): string => join(xdgFolder("CONFIG"), "opencode");
+
+const filesIn = (folder: string): string[] => [join(folder, "opencode.json"), join(folder, "opencode.jsonc")];
+
+/** These three list the files that exist, in the order that OpenCode merges them. */
+export function globalConfigs(): string[] {
+  return [join(globalConfigFolder(), "config.json"), ...filesIn(globalConfigFolder())].filter(existsSync);
+}
+
+export function projectConfigs(folder: string): string[] {
+  return [...filesIn(folder), ...filesIn(join(folder, ".opencode"))].filter(existsSync);
+}
+
+export function allConfigs(directory: string): string[] {
+  const { OPENCODE_CONFIG: file, OPENCODE_CONFIG_DIR: folder } = process.env;
+  const named = [...(file ? [file] : []), ...(folder ? filesIn(folder) : [])].filter(existsSync);
+  return [...new Set([...globalConfigs(), ...ancestors(directory).reverse().flatMap(projectConfigs), ...named])];
+}
+
+export function readConfig(path: string): ConfigFile {
+  const text = readFileSync(path, "utf8");
+  const errors: ParseError[] = [];
+  // A space in place of a byte order mark keeps the offsets.
+  const root = parseTree(text.replace(/^\uFEFF/, " "), errors, { allowTrailingComma: true, allowEmptyContent: true });
+  if (errors[0]) {
+    const line = text.slice(0, errors[0].offset).split("\n").length;
+    throw new Error(`${path} is not valid JSON: ${printParseErrorCode(errors[0].error)} on line ${line}.`);
+  }
+  if (root && root.type !== "object") throw new Error(`${path} does not hold a JSON object.`);
+  const file = { path, text, root };
+  if ((pluginList(file)?.type ?? "array") !== "array") throw new Error(`"plugin" in ${path} is not a list.`);
+  return file;
+}
+
+/** Both versions read `plugin`. Version 2 also has `plugins`. */
+export function pluginList({ root }: ConfigFile, key = "plugin"): Node | undefined {
+  return root && findNodeAtLocation(root, [key]);
+}
+
+function pathOf(spec: string, file: ConfigFile): string | undefined {
+  if (spec.startsWith("file://")) return fileURLToPath(spec);
+  if (spec.startsWith("~/")) return join(homeFolder(), spec.slice(2));
+  return spec.startsWith(".") || isAbsolute(spec) ? resolve(dirname(file.path), spec) : undefined;
+}
+
+function nameOfPackage(folder: string): unknown {
+  try {
+    return JSON.parse(readFileSync(join(folder, "package.json"), "utf8")).name;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The entries for any copy of this package. One that has been deleted is known by its folder's name. */
+export function ourEntries(file: ConfigFile): PluginEntry[] {
+  const items = ["plugin", "plugins"].flatMap((key) => pluginList(file, key)?.children ?? []);
+  return items.flatMap((item): PluginEntry[] => {
+    const node = findNodeAtLocation(item, [0]) ?? findNodeAtLocation(item, ["package"]) ?? item;
+    if (node.type !== "string") return [];
+    const spec: string = getNodeValue(node);
+    const path = pathOf(spec, file);
+    if (!path) return spec.split("@")[0] === packageName ? [{ file, node }] : [];
+    const real = realOrNothing(path);
+    if (!real) return path.split(/[\\/]/).includes(packageName) ? [{ file, node, folder: path }] : [];
+    const folder = real.replace(/[\\/]dist[\\/]server\.js$/, "");
+    return nameOfPackage(folder) === packageName ? [{ file, node, folder }] : [];
+  });
+}

@@ -1,0 +1,61 @@
+import { existsSync, mkdirSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { applyEdits, type Edit, type Node } from "jsonc-parser";
+import { packageRoot } from "../../sandbox/runtime.js";
+import {
+  ancestors,
+  type ConfigFile,
+  globalConfigFolder,
+  globalConfigs,
+  ourEntries,
+  pluginList,
+  projectConfigs,
+  readConfig,
+} from "./config-files.js";
+
+/**
+ * Puts `item` first in a list or an object, laid out like its neighbour.
+ * jsonc-parser's own `modify` reformats the lines around, and moves a comment away from what it describes.
+ */
+function prepend(text: string, parent: Node, item: string): Edit {
+  const offset = parent.offset + 1;
+  const first = parent.children?.[0];
+  if (!first) return { offset, length: 0, content: item };
+  const lineStart = /\r?\n[ \t]*$/.exec(text.slice(offset, first.offset))?.[0];
+  return { offset, length: 0, content: lineStart ? `${lineStart}${item},` : `${item}, ` };
+}
+
+function withPlugin(file: ConfigFile, spec: string): string {
+  const { text, root } = file;
+  const list = pluginList(file);
+  if (list) return applyEdits(text, [prepend(text, list, spec)]);
+  if (root) return applyEdits(text, [prepend(text, root, `"plugin": [${spec}]`)]);
+  return `${text}${text && "\n"}{\n  "$schema": "https://opencode.ai/config.json",\n  "plugin": [${spec}]\n}\n`;
+}
+
+function save(path: string, text: string): void {
+  mkdirSync(dirname(path), { recursive: true });
+  SAVE
+}
+
+/** Makes the global config, or that of the project around `directory`, load this copy. Returns what it did. */
+export function install(directory?: string): string {
+  const project = directory && (ancestors(directory).find((folder) => existsSync(join(folder, ".git"))) ?? directory);
+  const files = (project ? projectConfigs(project) : globalConfigs()).map(readConfig);
+  const spec = JSON.stringify(pathToFileURL(packageRoot).href);
+  // Of the global files, OpenCode 1 reads only the last list, so a second list would switch off the user's plugins.
+  const file = files.findLast((file) => ourEntries(file).length > 0) ??
+    files.findLast((file) => pluginList(file)) ??
+    files.at(-1) ?? { path: join(project ?? globalConfigFolder(), "opencode.json"), text: "" };
+
+  const [entry] = ourEntries(file);
+  if (entry?.folder === packageRoot) return `${file.path} already loads this copy.`;
+  if (entry) {
+    const { offset, length, value } = entry.node;
+    save(file.path, applyEdits(file.text, [{ offset, length, content: spec }]));
+    return `${file.path} now loads this copy in place of ${value}. Restart OpenCode.`;
+  }
+  save(file.path, withPlugin(file, spec));
+  return `${file.path} now loads this copy. Restart OpenCode.`;
+}

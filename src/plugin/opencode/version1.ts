@@ -1,0 +1,69 @@
+import type { Config, Hooks, PluginInput, ToolContext, ToolResult } from "@opencode-ai/plugin";
+import type { CodeModeToolArgs, Options } from "../../runtime/types.js";
+import type { Rule } from "../../sdk/rules.js";
+import { argumentShape, toolName } from "../tool.js";
+import { Adapter, type Call } from "./adapter.js";
+import { usableServers } from "./servers.js";
+import { skillsFolder } from "./skill.js";
+
+/** The client's declarations are older than the server, which lists rules. */
+const rulesOf = (owner: object): Rule[] => (owner as { permission?: Rule[] }).permission ?? [];
+
+async function callOf({ client }: PluginInput, context: ToolContext, title: string): Promise<Call> {
+  const [agents, session] = await Promise.all([
+    client.app.agents({ throwOnError: true }),
+    client.session.get({ path: { id: context.sessionID }, throwOnError: true }),
+  ]);
+  const agent = agents.data.find(({ name }) => name === context.agent);
+  if (!agent) throw new Error(`OpenCode does not list the agent "${context.agent}", so its permissions are unknown.`);
+  return {
+    sessionID: context.sessionID,
+    title: session.data.title,
+    signal: context.abort,
+    authority: { rules: [...rulesOf(agent), ...rulesOf(session.data)], patternRoot: context.worktree },
+    ask: (request) => context.ask(request),
+    isDenial: (error) => (error as Error).name === "PermissionDeniedError",
+    onProgress: (progress) => context.metadata({ title, metadata: { progress } }),
+  };
+}
+
+export async function server(input: PluginInput, options?: Options): Promise<Hooks> {
+  const adapter = new Adapter(input.directory, options);
+
+  async function execute(args: CodeModeToolArgs, context: ToolContext): Promise<ToolResult> {
+    const title = String(args.description || toolName);
+    context.metadata({ title });
+    const { images, ...reply } = await adapter.run(args, await callOf(input, context, title));
+    return { ...reply, title, attachments: images.map((image) => ({ type: "file", ...image })) };
+  }
+
+  // OpenCode does not await event hooks, and exits on an unhandled rejection.
+  async function logFailure(error: unknown): Promise<void> {
+    const body = { service: toolName, level: "error", message: String(error) } as const;
+    await input.client.app.log({ body }).catch(() => {});
+  }
+
+  return {
+    async config(config: Config & { skills?: { paths?: string[] } }) {
+      adapter.servers = usableServers(Object.entries(config.mcp ?? {}));
+      config.skills = { ...config.skills, paths: [...(config.skills?.paths ?? []), skillsFolder] };
+    },
+    tool: {
+      [toolName]: {
+        // Read after `config`, so that it names the MCP servers.
+        get description() {
+          return adapter.description;
+        },
+        args: argumentShape,
+        execute: (args, context) => execute(args as unknown as CodeModeToolArgs, context),
+      },
+    },
+    async event({ event }) {
+      if (event.type === "session.deleted") await adapter.endSession(event.properties.info.id).catch(logFailure);
+      if (event.type === "session.error" && event.properties.sessionID) {
+        await adapter.stopServices(event.properties.sessionID).catch(logFailure);
+      }
+    },
+    dispose: () => adapter.dispose(),
+  };
+}

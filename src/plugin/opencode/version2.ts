@@ -1,0 +1,80 @@
+import type { CodeModeToolArgs } from "../../runtime/types.js";
+import { matches, type Rule } from "../../sdk/rules.js";
+import { argumentSchema, toolName } from "../tool.js";
+import { Adapter, type Call } from "./adapter.js";
+import { usableServers } from "./servers.js";
+import { readSkill } from "./skill.js";
+import type { Context, Permission, ToolContext, ToolResult } from "./version2-api.js";
+
+/** What the gate calls `bash` is `shell` here. Its rules go last, so that no rule that fits the other name decides. */
+export function toRules(permissions: Permission[]): Rule[] {
+  const rules = permissions.map(({ action, resource, effect }) => ({ permission: action, pattern: resource, action: effect }));
+  const shell = rules.filter(({ permission }) => matches(permission, "shell"));
+  return [
+    ...rules,
+    { permission: "bash", pattern: "*", action: "ask" },
+    ...shell.map((rule) => ({ ...rule, permission: "bash" })),
+  ];
+}
+
+async function callOf(host: Context, context: ToolContext): Promise<Call> {
+  const { sessionID, agent, messageID, id, signal } = context;
+  const [{ data }, session] = await Promise.all([host.agent.get({ agentID: agent }), host.session.get({ sessionID })]);
+  return {
+    sessionID,
+    title: session.title,
+    signal,
+    authority: {
+      rules: toRules([...data.permissions, ...(session.permissions ?? [])]),
+      patternRoot: host.location.directory,
+    },
+    ask: ({ permission, patterns, always, metadata }) =>
+      host.permission.assert({
+        sessionID,
+        agent,
+        action: permission === "bash" ? "shell" : permission,
+        resources: patterns,
+        save: always,
+        metadata,
+        source: { type: "tool", messageID, id },
+      }),
+    isDenial: (error) => (error as { error?: { _tag?: string } }).error?._tag === "Permission.BlockedError",
+    // It rejects once the call has been interrupted.
+    onProgress: (progress) => void context.progress({ progress }).catch(() => {}),
+  };
+}
+
+async function followSessions(host: Context, adapter: Adapter): Promise<void> {
+  for await (const { type, data } of host.event.subscribe({ types: ["session.deleted", "session.execution.failed"] })) {
+    if (type === "session.deleted") await adapter.endSession(data.sessionID).catch(console.error);
+    if (type === "session.execution.failed") await adapter.stopServices(data.sessionID).catch(console.error);
+  }
+}
+
+export async function setup(host: Context): Promise<() => Promise<void>> {
+  const adapter = new Adapter(host.location.directory, host.options);
+
+  async function execute(args: CodeModeToolArgs, context: ToolContext): Promise<ToolResult> {
+    const { output, images, metadata } = await adapter.run(args, await callOf(host, context));
+    const files = images.map(({ mime, url }) => ({ type: "file" as const, mime, uri: url }));
+    return { content: [{ type: "text", text: output }, ...files], metadata };
+  }
+
+  const skill = await readSkill();
+  await host.skill.transform((skills) => skills.get(skill.id) ?? skills.add(skill));
+  await host.mcp.transform((servers) => {
+    adapter.servers = usableServers(servers.list());
+  });
+  await host.tool.transform((tools) =>
+    tools.add({
+      name: toolName,
+      description: adapter.description,
+      input: argumentSchema(),
+      // Otherwise the tool is only reachable from inside OpenCode's own `execute`.
+      options: { codemode: false },
+      execute,
+    }),
+  );
+  followSessions(host, adapter).catch(console.error);
+  return () => adapter.dispose();
+}
