@@ -87,3 +87,5 @@ export const textOrRegExp = z.union(
 );
 export const callback = z.custom<(...args: never[]) => unknown>((value) => typeof value === "function", "a function");
 export const environment = z.record(z.string(), z.string());
+/** Git would take a leading dash as an option. */
+export const revision = word.check(z.regex(/^[^-]/, "a revision or a path, with no leading dash"));

@@ -1,0 +1,98 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { CodeModeError, toFailure } from "./errors.js";
+import { clip } from "./text.js";
+
+/** A count of unfinished work. */
+export class Pending {
+  #count = 0;
+  #waiters: (() => void)[] = [];
+
+  add(): void {
+    this.#count++;
+  }
+
+  done(): void {
+    if (--this.#count === 0) for (const wake of this.#waiters.splice(0)) wake();
+  }
+
+  /** Resolves once the work is done and has not led to more. */
+  async drained(): Promise<void> {
+    do {
+      if (this.#count > 0) await new Promise<void>((resolve) => this.#waiters.push(resolve));
+      await nextTurn();
+    } while (this.#count > 0);
+  }
+}
+
+export interface Transaction {
+  id: number;
+  status: "open" | "kept" | "undone";
+  pending: Pending;
+}
+
+function subject(value: unknown): string {
+  if (typeof value === "string") return JSON.stringify(clip(value, 120));
+  return value instanceof RegExp ? clip(String(value), 120) : "";
+}
+
+/** The error for a failed call: it names the call, and has the stack of the place that made it. */
+export function callError(name: string, first: unknown, cause: unknown, site?: { stack?: string }): CodeModeError {
+  const { code, message, hint } = toFailure(cause);
+  const error = new CodeModeError(code, `${name}(${subject(first)}): ${message}`, hint);
+  if (cause instanceof CodeModeError) Object.assign(error, cause);
+  if (site) error.stack = `Error: ${error.message}\n${site.stack?.replace(/^.*\n/, "")}`;
+  return error;
+}
+
+/** The calls of one SDK: which are unfinished, and which transaction each belongs to. */
+export class Calls {
+  readonly pending = new Pending();
+  readonly context = new AsyncLocalStorage<Transaction>();
+
+  /** The id of the transaction that the caller is inside. */
+  get transaction(): number | undefined {
+    const current = this.context.getStore();
+    // Work that a failed transaction had started must not land after the rest was put back.
+    if (current?.status === "undone") throw new CodeModeError("ABORTED", "its transaction has already failed.");
+    return current?.status === "open" ? current.id : undefined;
+  }
+
+  /** Keeps the run, and the caller's transaction, from ending before `work` has. */
+  async track<T>(work: () => T | Promise<T>): Promise<T> {
+    const owner = this.context.getStore()?.pending;
+    this.pending.add();
+    owner?.add();
+    try {
+      return await work();
+    } finally {
+      this.pending.done();
+      owner?.done();
+    }
+  }
+
+  /** Makes `work` a call of the SDK. */
+  define<Args extends unknown[], T>(
+    name: string,
+    work: (...args: Args) => T | Promise<T>,
+  ): (...args: Args) => Promise<T> {
+    return (...args) => {
+      let outcome: T | Promise<T>;
+      try {
+        outcome = work(...args);
+      } catch (error) {
+        return Promise.reject(callError(name, args[0], error));
+      }
+      // Work that is already done, as most reads are, skips the cost of a stack.
+      if (!(outcome instanceof Promise)) return Promise.resolve(outcome);
+      const site = new Error();
+      return this.track(() => outcome).catch((error) => {
+        throw callError(name, args[0], error, site);
+      });
+    };
+  }
+}
+
+export function capped<T>(items: T[], truncated: boolean): T[] & { readonly truncated: boolean } {
+  return Object.defineProperty(items, "truncated", { value: truncated }) as T[] & { truncated: boolean };
+}

@@ -1,0 +1,24 @@
+import crypto from "node:crypto";
+import os from "node:os";
+import path from "node:path";
+import type { Context } from "./context.js";
+import { createFs } from "./files/fs.js";
+import { createGit } from "./git.js";
+import { createSearch } from "./search/search.js";
+import { createShell } from "./shell/shell.js";
+import type { Sdk } from "./types/sdk.js";
+
+/** The SDK over any host, less the members that only a run has. */
+export function assembleSdk(context: Context): Omit<Sdk, "inputs" | "image" | "state" | "tools" | "help"> {
+  const { directory, worktree, tmp, sessionID } = context.host.view;
+  const fs = createFs(context);
+  const search = createSearch(context);
+  const bash = createShell(context);
+  const { read, write, edit, exists } = fs;
+  return {
+    ...{ fs, search, bash, sh: bash, $: bash, git: createGit(context) },
+    ...{ read, write, edit, exists, ...search, exec: bash.exec },
+    ...{ path, crypto, os: { ...os, tmpdir: () => tmp } },
+    ...{ directory, worktree, tmp, sessionID },
+  };
+}

@@ -1,0 +1,98 @@
+import { isUtf8 } from "node:buffer";
+import { createHash } from "node:crypto";
+import iconv from "iconv-lite";
+import { CodeModeError, invalid } from "../errors.js";
+
+export const asBuffer = (data: Uint8Array): Buffer => Buffer.from(data.buffer, data.byteOffset, data.length);
+export const digest = (data: Uint8Array): string => createHash("sha1").update(data).digest("base64url");
+
+export interface Encoding {
+  name: string;
+  /** The mark that the file starts with, or no bytes. */
+  bom: Buffer;
+}
+
+const noMark = Buffer.alloc(0);
+const utf8: Encoding = { name: "utf8", bom: noMark };
+const marked: Encoding[] = Object.entries({
+  utf8: "efbbbf",
+  utf32le: "fffe0000",
+  utf16le: "fffe",
+  utf16be: "feff",
+  utf32be: "0000feff",
+}).map(([name, hex]) => ({ name, bom: Buffer.from(hex, "hex") }));
+
+/** The encoding that the caller named, else the one that a BOM gives, else UTF-8. */
+export function encodingOf(start: Uint8Array, named?: string): Encoding {
+  const found = marked.find(({ bom }) => bom[0] === start[0] && bom.equals(start.subarray(0, bom.length)));
+  if (named === undefined) return found ?? utf8;
+  if (!iconv.encodingExists(named)) {
+    throw invalid(`unknown encoding "${named}".`, 'Use a name such as "utf8", "latin1", "windows-1252" or "utf16le".');
+  }
+  const name = named.toLowerCase().replace(/[^a-z0-9]/g, "");
+  return found?.name.startsWith(name) ? found : { name, bom: noMark };
+}
+
+export function decode(data: Buffer, { name, bom }: Encoding): string {
+  if (name === "utf8") return data.toString("utf8", bom.length);
+  return iconv.decode(data.subarray(bom.length), name, { stripBOM: false });
+}
+
+export const decoderFor = ({ name }: Encoding): { write(data: Buffer): string; end(): string | undefined } =>
+  iconv.getDecoder(name as iconv.Encoding, { stripBOM: false });
+
+/** `text` with its BOM. Refuses what the encoding cannot hold, which would become "?". */
+export function encode(text: string, { name, bom }: Encoding): Buffer {
+  const body = name === "utf8" ? Buffer.from(text) : iconv.encode(text, name);
+  if (/^(?!utf|base64|hex)/.test(name) && iconv.decode(body, name) !== text) {
+    const lost = [...text].find((character) => iconv.decode(iconv.encode(character, name), name) !== character);
+    throw new CodeModeError("EILSEQ", `${name} cannot hold ${JSON.stringify(lost)}.`, "Leave it out, or write UTF-8.");
+  }
+  return bom.length ? Buffer.concat([bom, body]) : body;
+}
+
+export const encodingHint = 'Pass its encoding to each read, write and edit, such as { encoding: "latin1" }.';
+
+/** UTF-8 `text` as it is to be stored over, or after, a file that holds `old`. */
+export function storedText(text: Buffer, old: Buffer, append: boolean, named?: string): Buffer {
+  const encoding = encodingOf(old, named);
+  if (!append && !named && encoding.name === "utf8" && text.includes("\ufffd") && !isUtf8(old)) {
+    const message = "the file is not UTF-8, and the text has \ufffd where its bytes were. Use the encoding option.";
+    throw invalid(message, encodingHint);
+  }
+  if (encoding.name === "utf8" && encoding.bom.length === 0) return text;
+  if (append && old.length > 0) return encode(text.toString(), { ...encoding, bom: noMark });
+  return encode(encoding.bom.length ? text.toString().replace(/^\ufeff/, "") : text.toString(), encoding);
+}
+
+const sequenceOrStray =
+  /([\xc2-\xdf][\x80-\xbf]|(?:\xe0[\xa0-\xbf]|\xed[\x80-\x9f]|[\xe1-\xec\xee\xef][\x80-\xbf])[\x80-\xbf]|(?:\xf0[\x90-\xbf]|[\xf1-\xf3][\x80-\xbf]|\xf4[\x80-\x8f])[\x80-\xbf]{2})|[\x80-\xff]/g;
+
+export interface Editable {
+  text: string;
+  /** Whether the file has bytes that are not UTF-8. Each stands in `text` as a lone surrogate. */
+  hasStrays: boolean;
+  toBytes(text: string): Buffer;
+}
+
+/** A file's text, and the way back to bytes that leaves all untouched text exactly as it was stored. */
+export function editable(data: Buffer, named?: string): Editable {
+  const encoding = encodingOf(data, named);
+  if (encoding.name === "utf8" && !isUtf8(data)) {
+    const text = data
+      .toString("latin1", encoding.bom.length)
+      .replace(sequenceOrStray, (found, sequence) =>
+        sequence ? Buffer.from(found, "latin1").toString() : String.fromCharCode(0xdc00 + found.charCodeAt(0)),
+      );
+    const toPart = (part: string, index: number): Buffer =>
+      index % 2 ? Buffer.of(part.charCodeAt(0) - 0xdc00) : Buffer.from(part);
+    const toBytes = (edited: string): Buffer =>
+      Buffer.concat([encoding.bom, ...edited.split(/([\udc80-\udcff])/u).map(toPart)]);
+    return { text, hasStrays: true, toBytes };
+  }
+  const text = decode(data, encoding);
+  if (encoding.name !== "utf8" && !encode(text, encoding).equals(data)) {
+    throw new CodeModeError("EILSEQ", `the file is not valid ${encoding.name}.`, encodingHint);
+  }
+  return { text, hasStrays: false, toBytes: (edited) => encode(edited, encoding) };
+}

@@ -1,0 +1,176 @@
+import { basename, join, resolve } from "node:path";
+import * as z from "zod/mini";
+import { callError, capped } from "../calls.js";
+import type { Context } from "../context.js";
+import { codeOf, invalid } from "../errors.js";
+import { limits } from "../limits.js";
+import { shownPath } from "../paths.js";
+import type { EditOptions, FileInfo, Fs } from "../types/fs.js";
+import { check, flag, natural, optionsOf, positive, text, textOrBytes, textOrRegExp, word } from "../validate.js";
+import { digest, editable, encodingHint } from "./encoding.js";
+import { readBytes, readLines, readPart, wholeText } from "./reading.js";
+import { replaceIn } from "./replace.js";
+import { createTransaction } from "./transaction.js";
+
+const lastLine = z.union([positive, z.literal(Infinity)], "a whole number from 1");
+const readOptions = optionsOf({ startLine: positive, endLine: lastLine, maxBytes: natural, lineNumbers: flag, encoding: word });
+const linesOptions = optionsOf({ encoding: word });
+const writeOptions = optionsOf({ overwrite: flag, append: flag, encoding: word });
+const editOptions = optionsOf({ allowMultiple: flag, encoding: word });
+const editTries = 50;
+
+/** Node's habit of naming an encoding in place of the options is unambiguous, so it is taken. */
+const orEncoding = (options: unknown): unknown => (typeof options === "string" ? { encoding: options } : options);
+
+export function createFs(context: Context): Fs {
+  const { host, calls, local } = context;
+  const absolute = (path: string): string => resolve(host.view.directory, path);
+  const queues = new Map<string, Promise<unknown>>();
+
+  /** Calls on one file take effect in the order in which they were made. */
+  function inTurn<T>(path: string, work: () => Promise<T>): Promise<T> {
+    const key = absolute(path);
+    const turn = queues.get(key)?.then(work, work) ?? work();
+    const leave = (): void => void (queues.get(key) === turn && queues.delete(key));
+    queues.set(key, turn);
+    turn.then(leave, leave);
+    return turn;
+  }
+
+  async function edit(path: string, old: string | RegExp, newText: string, options: EditOptions): Promise<number> {
+    for (let tries = 1; ; tries++) {
+      const before = local.borrow(path) ?? (await readBytes(context, path));
+      const file = editable(before, options.encoding);
+      const edited = replaceIn(file.text, old, newText, options.allowMultiple ?? false);
+      if (file.hasStrays && !options.encoding && /[^\0-\x7f]/.test(newText)) {
+        throw invalid("the file is not UTF-8, so new text beyond ASCII needs the encoding option.", encodingHint);
+      }
+      const request = { path, data: file.toBytes(edited.text), expect: digest(before), transaction: calls.transaction };
+      try {
+        await host.call("fs.write", { ...request, how: "replace", parents: false });
+        return edited.occurrences;
+      } catch (error) {
+        if (codeOf(error) !== "ESTALE" || tries === editTries) throw error;
+      }
+    }
+  }
+
+  async function stat(path: string): Promise<FileInfo> {
+    const own = local.stat(check(word, path, "path"));
+    const info = own ? { ...own, kind: own.isFile() ? "file" : "folder" } : await host.call("fs.stat", { path, follow: true });
+    return {
+      size: info.size,
+      isFile: info.kind === "file",
+      isDirectory: info.kind === "folder",
+      modifiedTime: new Date(info.mtimeMs),
+      createdTime: new Date(info.birthtimeMs),
+    };
+  }
+
+  const twoPaths = (from: string, to: string): { from: string; to: string; parents: true; transaction?: number } => ({
+    from: check(word, from, "from"),
+    to: check(word, to, "to"),
+    parents: true,
+    transaction: calls.transaction,
+  });
+
+  return {
+    read: calls.define("read", (path, given) => {
+      check(word, path, "path");
+      const options = given === undefined ? undefined : check(readOptions, orEncoding(given), "options");
+      if (options && Object.keys(options).some((key) => key !== "encoding")) {
+        return inTurn(path, () => readPart(context, path, options));
+      }
+      const data = queues.size > 0 && queues.has(absolute(path)) ? undefined : local.borrow(path);
+      if (data) return wholeText(context, path, data, options?.encoding);
+      return inTurn(path, async () => wholeText(context, path, await readBytes(context, path), options?.encoding));
+    }),
+
+    lines(path, options) {
+      const site = new Error();
+      return (async function* lines() {
+        try {
+          yield* readLines(context, check(word, path, "path"), check(linesOptions, orEncoding(options), "options") ?? {});
+        } catch (error) {
+          throw callError("fs.lines", path, error, site);
+        }
+      })();
+    },
+
+    readBytes: calls.define("fs.readBytes", (path) =>
+      inTurn(check(word, path, "path"), async () => new Uint8Array(await readBytes(context, path))),
+    ),
+
+    write: calls.define("write", (path, content, given) => {
+      check(word, path, "path");
+      check(textOrBytes, content, "content");
+      const { overwrite = true, append = false, encoding } = check(writeOptions, orEncoding(given), "options") ?? {};
+      const isText = typeof content === "string";
+      if (encoding && !isText) throw invalid("encoding applies to text, and the content is bytes.");
+      const how = overwrite ? (append ? "append" : "replace") : "create";
+      const data = Buffer.from(content);
+      const { transaction } = calls;
+      const request = { path, data, how, parents: true, text: isText ? { encoding } : undefined, transaction } as const;
+      return inTurn(path, () => host.call("fs.write", request));
+    }),
+
+    edit: calls.define("edit", async (path, old, newText, given) => {
+      check(word, path, "path");
+      check(textOrRegExp, old, "oldText");
+      check(text, newText, "newText");
+      const options = check(editOptions, given, "options") ?? {};
+      const occurrences = await inTurn(path, () => edit(path, old, newText, options));
+      return { filePath: shownPath(host.view, absolute(path)), occurrences };
+    }),
+
+    exists: calls.define("exists", (path) => {
+      const own = queues.has(absolute(check(word, path, "path"))) ? undefined : local.stat(path);
+      if (own !== undefined) return own !== null;
+      return inTurn(path, () => host.call("fs.stat", { path, follow: true })).then(
+        () => true,
+        (error) => (["ENOENT", "ENOTDIR", "ELOOP"].includes(codeOf(error) as string) ? false : Promise.reject(error)),
+      );
+    }),
+
+    list: calls.define("fs.list", async (path = ".", recursive = false) => {
+      const request = { path: check(word, path, "path"), recursive: check(flag, recursive, "recursive") };
+      const { entries, truncated } = await host.call("fs.list", request);
+      if (truncated) host.note(`fs.list stopped at ${limits.listEntries} entries. List a smaller folder, or use glob.`);
+      const folder = absolute(path);
+      const listed = entries.map(([name, kind]) => ({
+        name: basename(name),
+        path: shownPath(host.view, join(folder, name)),
+        isFile: kind === "file",
+        isDirectory: kind === "folder",
+      }));
+      return capped(listed, truncated);
+    }),
+
+    stat: calls.define("fs.stat", (path) => inTurn(check(word, path, "path"), () => stat(path))),
+
+    mkdir: calls.define("fs.mkdir", async (path) => {
+      await host.call("fs.mkdir", { path: check(word, path, "path"), parents: true, transaction: calls.transaction });
+    }),
+
+    remove: calls.define("fs.remove", (path) => {
+      const request = { path: check(word, path, "path"), transaction: calls.transaction };
+      return inTurn(path, () => host.call("fs.remove", request));
+    }),
+
+    move: calls.define("fs.move", (from, to) => {
+      const request = twoPaths(from, to);
+      return inTurn(from, () => host.call("fs.move", request));
+    }),
+
+    copy: calls.define("fs.copy", (from, to) => {
+      const request = { ...twoPaths(from, to), folders: true, existing: "replace" } as const;
+      return inTurn(from, () => host.call("fs.copy", request));
+    }),
+
+    transaction: createTransaction(context),
+
+    undo: calls.define("fs.undo", (runId) =>
+      host.call("fs.undo", { runId: check(z.optional(word), runId, "runId"), transaction: calls.transaction }),
+    ),
+  };
+}

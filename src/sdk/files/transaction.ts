@@ -1,0 +1,33 @@
+import { callError, Pending, type Transaction } from "../calls.js";
+import type { Context } from "../context.js";
+import type { Fs } from "../types/fs.js";
+import { callback, check } from "../validate.js";
+
+export function createTransaction({ host, calls }: Context): Fs["transaction"] {
+  const begin = calls.define("fs.transaction", (body: unknown) => {
+    check(callback, body, "body");
+    return calls.transaction ?? host.call("transaction.begin", {});
+  });
+
+  async function transaction<T>(body: () => Promise<T>): Promise<T> {
+    const id = await begin(body);
+    if (calls.context.getStore()?.id === id) return body();
+    const own: Transaction = { id, status: "open", pending: new Pending() };
+    try {
+      const value = await calls.context.run(own, body);
+      await own.pending.drained();
+      own.status = "kept";
+      return value;
+    } catch (error) {
+      own.status = "undone";
+      await own.pending.drained();
+      throw error;
+    } finally {
+      await host.call("transaction.end", { transaction: id, keep: own.status === "kept" }).catch((error) => {
+        throw callError("fs.transaction", undefined, error);
+      });
+    }
+  }
+
+  return (body) => calls.track(() => transaction(body));
+}

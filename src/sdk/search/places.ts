@@ -1,0 +1,84 @@
+// From glob patterns to the places that must be scanned.
+import { isAbsolute, posix, resolve } from "node:path";
+import fastGlob from "fast-glob";
+import picomatch from "picomatch";
+import type { Context } from "../context.js";
+import { relativeTo, withSlashes } from "../paths.js";
+
+export interface Place {
+  /** Absolute. */
+  path: string;
+  /** Takes a name from `path`. */
+  matches(name: string): boolean;
+  /** The names that the patterns spell out. An ignored place is searched if it is among them. */
+  named: Set<string>;
+  extensions?: string[];
+}
+
+const withLiteralBrackets = (pattern: string): string => pattern.replace(/(?<![\\@!?*+])[[(]|(?<!\\)[\])]/g, "\\$&");
+const hasBrackets = (pattern: string): boolean => /[[(]/.test(pattern);
+const unescaped = (pattern: string): string => pattern.replace(/\\(.)/g, "$1");
+const isMagic = (segment: string): boolean => /[*?[({]/.test(segment.replace(/\\./g, ""));
+const expandBraces = (pattern: string): string[] => fastGlob.generateTasks(pattern).flatMap((task) => task.positive);
+
+function matcher(patterns: string[]): (name: string) => boolean {
+  if (patterns.some((pattern) => pattern === "**" || pattern === "**/*")) return () => true;
+  // Folders such as [id] and (group) are common, so brackets also stand for themselves.
+  const all = patterns.flatMap((pattern) => (hasBrackets(pattern) ? [pattern, withLiteralBrackets(pattern)] : pattern));
+  const expressions = all.filter(Boolean).map((pattern) => picomatch.makeRe(pattern, { dot: true, posix: true, flags: "s" }));
+  const takesItself = all.includes("");
+  return (name) => (name ? expressions.some((expression) => expression.test(name)) : takesItself);
+}
+
+/** Tells whether an absolute path, or a folder above it, fits one of the patterns. */
+export function excluder(cwd: string, patterns: string[], anyDepth: string[]): ((path: string) => boolean) | undefined {
+  const tidy = (pattern: string): string =>
+    (isAbsolute(pattern) ? relativeTo(cwd, pattern) : pattern).replace(/^\.\/|\/$/g, "");
+  const deep = anyDepth.map((pattern) => (pattern.slice(0, -1).includes("/") ? pattern : `**/${pattern}`));
+  const all = [...patterns, ...deep].map(tidy).flatMap((pattern) => [pattern, `${pattern}/**`]);
+  if (all.length === 0) return undefined;
+  const matches = matcher(all);
+  return (path) => {
+    const name = relativeTo(cwd, path);
+    return matches(name) || (name.startsWith("../") && matches(name.replace(/^(\.\.\/)+/, "")));
+  };
+}
+
+function split(pattern: string): { base: string; rest: string[] } {
+  const segments = posix.normalize(pattern).replace(/(?<=.)\/$/, "").split("/");
+  const first = segments.findIndex(isMagic);
+  const fixed = first < 0 ? segments.length : first;
+  const base = segments.slice(0, fixed).join("/") || (fixed ? "/" : ".");
+  return { base: unescaped(base), rest: segments.slice(fixed) };
+}
+
+/** Where the bracketed folders exist, only they are meant. */
+async function resolveBrackets({ host }: Context, cwd: string, pattern: string): Promise<string> {
+  const literal = withLiteralBrackets(pattern);
+  const { base } = split(literal);
+  if (!hasBrackets(base)) return pattern;
+  return host.call("fs.stat", { path: resolve(cwd, base), follow: true }).then(
+    () => literal,
+    () => pattern,
+  );
+}
+
+export async function placesFor(context: Context, cwd: string, patterns: string[]): Promise<Place[]> {
+  const groups = new Map<string, string[][]>();
+  for (const pattern of patterns.flatMap((given) => (given.includes("{") ? expandBraces(given) : given))) {
+    const { base, rest } = split(hasBrackets(pattern) ? await resolveBrackets(context, cwd, pattern) : pattern);
+    const path = resolve(cwd, base);
+    groups.set(path, [...(groups.get(path) ?? []), rest]);
+  }
+  return Array.from(groups, ([path, rests]) => {
+    const extensions = rests.map((rest) => /\.(\w+)$/.exec(rest.at(-1) ?? "")?.[1]);
+    const spelled = rests.flat().filter((segment) => !isMagic(segment));
+    const way = withSlashes(relativeTo(context.host.view.worktree, path)).split("/");
+    return {
+      path,
+      matches: matcher(rests.map((rest) => rest.join("/"))),
+      named: new Set([...way, ...spelled.map(unescaped)].filter(Boolean)),
+      extensions: extensions.every((extension) => extension !== undefined) ? [...new Set(extensions)] : undefined,
+    };
+  });
+}

@@ -1,0 +1,112 @@
+// One pass of ripgrep over one place. It runs in the worker where that can see the place, and else in the host.
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+
+export const skippedPlaces = ["node_modules", ".git", "dist", ".agents/jobs"] as const;
+export type SkippedPlace = (typeof skippedPlaces)[number];
+
+export interface ScanRequest {
+  /** A folder or a file. */
+  path: string;
+  /** The search's own pattern, as a person is shown it. */
+  pattern: string;
+  /** Without it, files are only listed. `regex` is in ripgrep's syntax. */
+  lines?: { regex: string; ignoreCase: boolean; context: number };
+  firstLineOnly?: boolean;
+  /** Also list folders that hold no file, each with a slash after it. */
+  emptyFolders?: boolean;
+  gitignore: boolean;
+  skip: SkippedPlace[];
+  /** Only files with one of these extensions. */
+  extensions?: string[];
+  /** Stop after this long, with what was found. */
+  timeLimit?: number;
+}
+
+/** Receives a file's name, from the scanned folder, and returns what receives its lines. A scanned file's name is "". */
+export type Sink = (name: string) => ((line: string) => void) | undefined;
+
+export function ripgrepArguments(
+  { lines, firstLineOnly, gitignore, skip, extensions }: ScanRequest,
+  { isGit, ignoreFile }: { isGit: boolean; ignoreFile?: string },
+  file?: string,
+): string[] {
+  const ignoring = [...(isGit ? [] : ["--no-require-git"]), ...(ignoreFile ? ["--ignore-file", ignoreFile] : [])];
+  return [
+    ...["--no-config", "--hidden", "--null", "--no-ignore-dot", "--no-ignore-global", "--no-ignore-messages"],
+    ...(gitignore ? ignoring : ["--no-ignore"]),
+    ...skip.map((place) => `--glob=!**/${place}${place === "dist" ? "/" : ""}`),
+    ...(extensions ? [...extensions.map((extension) => `--type-add=wanted:*.${extension}`), "--type=wanted"] : []),
+    ...(lines
+      ? ["--heading", "--with-filename", "--line-number", `--context=${lines.context}`, "--no-context-separator"]
+      : ["--files"]),
+    ...(lines ? [lines.ignoreCase ? "--ignore-case" : "--case-sensitive", `--regexp=${lines.regex}`] : []),
+    ...(firstLineOnly ? ["--max-count=1"] : []),
+    // A file that was named is searched whatever it holds.
+    ...(file ? ["--text", "--", `./${file}`] : ["--", "."]),
+  ];
+}
+
+/** Reads ripgrep's output: each name ends in NUL and, in a search, is followed by its lines and an empty one. */
+export class ScanReader {
+  readonly #decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+  #rest = "";
+  #inFile = false;
+  #onLine: ((line: string) => void) | undefined;
+
+  constructor(
+    private readonly hasLines: boolean,
+    private readonly sink: Sink,
+  ) {}
+
+  push(chunk: Uint8Array): void {
+    const text = this.#decoder.decode(chunk, { stream: true });
+    for (let at = 0; ; ) {
+      const end = text.indexOf(this.#inFile ? "\n" : "\0", at);
+      if (end < 0) {
+        this.#rest += text.slice(at);
+        return;
+      }
+      const item = this.#rest + text.slice(at, end);
+      this.#rest = "";
+      at = end + 1;
+      if (!this.#inFile) {
+        this.#onLine = this.sink(item.slice(2));
+        this.#inFile = this.hasLines;
+      } else if (item) {
+        this.#onLine?.(item);
+      } else {
+        this.#inFile = false;
+      }
+    }
+  }
+}
+
+/** Every folder on the way to these files. */
+export function foldersOf(files: Iterable<string>): Set<string> {
+  const folders = new Set<string>();
+  for (const file of files) {
+    for (let end = file.lastIndexOf("/"); end > 0; end = file.lastIndexOf("/", end - 1)) {
+      if (folders.has(file.slice(0, end))) break;
+      folders.add(file.slice(0, end));
+    }
+  }
+  return folders;
+}
+
+/** What ripgrep cannot list. A folder that has files, but none among `files`, is ignored and stays out. */
+export function emptyFolders(root: string, files: string[], skip: SkippedPlace[]): string[] {
+  const inUse = foldersOf(files).add("");
+  const walk = (folder: string): string[] | undefined => {
+    const found = inUse.has(folder) ? [] : [`${folder}/`];
+    for (const entry of readdirSync(join(root, folder), { withFileTypes: true })) {
+      const name = folder ? `${folder}/${entry.name}` : entry.name;
+      const isSkipped = skip.some((place) => `/${name}`.endsWith(`/${place}`));
+      const inner = entry.isDirectory() && !isSkipped ? walk(name) : undefined;
+      if (!inner && !inUse.has(folder)) return undefined;
+      for (const empty of inner ?? []) found.push(empty);
+    }
+    return found;
+  };
+  return walk("") ?? [];
+}

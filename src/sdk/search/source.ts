@@ -1,0 +1,61 @@
+import { basename, dirname, join } from "node:path";
+import pLimit from "p-limit";
+import type { Context } from "../context.js";
+import { native } from "../files/native.js";
+import type { LocalAccess } from "../host.js";
+import { shownPath } from "../paths.js";
+import { allowsAll, ruleFor } from "../rules.js";
+import { oneLine, some } from "../text.js";
+import { ripgrepArguments, ScanReader, type ScanRequest, type Sink } from "./scan.js";
+
+const inTurn = pLimit(8);
+
+export const leftOutNote = (names: string[]): string =>
+  `The search left out what the read rules do not allow outright: ${some(names.sort())}.`;
+export const unreadNote = (stderr: string): string => `The search could not read everything: ${oneLine(stderr, 200)}`;
+
+function scanHere({ host, local }: Context, access: LocalAccess, request: ScanRequest, sink: Sink): Promise<void> {
+  const { path, timeLimit } = request;
+  const isFile = !native.statSync(path).isDirectory();
+  const unrestricted = allowsAll(access.policies.read) && !access.hidden.startsWith(path);
+  const leftOut: string[] = [];
+  const reader = new ScanReader(request.lines !== undefined, (name) => {
+    if (isFile) return sink("");
+    if (unrestricted || local.mayRead(`${path}/${name}`)) return sink(name);
+    if (!join(path, name).startsWith(access.hidden)) leftOut.push(shownPath(host.view, join(path, name)));
+    return undefined;
+  });
+  return new Promise((resolve, reject) => {
+    const child = native.spawn(access.ripgrep, ripgrepArguments(request, access, isFile ? basename(path) : undefined), {
+      cwd: isFile ? dirname(path) : path,
+      stdio: ["ignore", "pipe", "pipe"],
+      timeout: timeLimit,
+      windowsHide: true,
+    });
+    let stderr = "";
+    child.stdout.on("data", (chunk: Buffer) => reader.push(chunk));
+    child.stderr.on("data", (chunk: Buffer) => {
+      stderr ||= chunk.toString();
+    });
+    child.on("error", reject).on("close", () => {
+      if (leftOut.length > 0 && !timeLimit) host.note(leftOutNote(leftOut));
+      if (stderr && !timeLimit) host.note(unreadNote(stderr));
+      resolve();
+    });
+  });
+}
+
+/** Scans the absolute `request.path`: here if the rules allow that without asking, and else through the host. */
+export async function scan(context: Context, request: ScanRequest, sink: Sink): Promise<void> {
+  const { host, local } = context;
+  const access = host.view.local;
+  const isHere =
+    access &&
+    !request.emptyFolders &&
+    ruleFor(access.policies[request.lines ? "grep" : "glob"], request.pattern).action === "allow" &&
+    access.policies.read[0].action === "allow" &&
+    local.isPlain(request.path) &&
+    (request.path === host.view.worktree || local.stat(request.path));
+  if (isHere) return inTurn(() => scanHere(context, access, request, sink));
+  new ScanReader(request.lines !== undefined, sink).push((await host.call("search.scan", request)).data);
+}

@@ -1,0 +1,86 @@
+// Which files a search sees: not the ignored ones, unless it names them.
+import { posix } from "node:path";
+import type { Context } from "../context.js";
+import { codeOf } from "../errors.js";
+import { shownPath } from "../paths.js";
+import type { Place } from "./places.js";
+import { foldersOf, type ScanRequest, type SkippedPlace, skippedPlaces } from "./scan.js";
+import { scan } from "./source.js";
+
+/** How long to look through ignored files just to tell that a match is there. */
+const peekMs = 400;
+
+export interface Walk<T> {
+  places: Place[];
+  request: Pick<ScanRequest, "pattern" | "lines" | "emptyFolders">;
+  gitignore: boolean;
+  excludes?: (path: string) => boolean;
+  /** Given a file as results name it, and the list to put what it finds in; returns what takes its lines. */
+  collect(file: string, found: T[]): ((line: string) => void) | undefined;
+}
+
+type Ignoring = Pick<ScanRequest, "gitignore" | "skip" | "timeLimit">;
+
+/** What one scan finds, by the name from the place. */
+async function pass<T>(context: Context, walk: Walk<T>, place: Place, ignoring: Ignoring): Promise<Map<string, T[]>> {
+  const { view } = context.host;
+  const results = new Map<string, T[]>();
+  const shown = shownPath(view, place.path);
+  const isAbove = shown.startsWith("..") || view.worktree.startsWith(`${place.path}/`) || place.path === "/";
+  const take = (name: string): ((line: string) => void) | undefined => {
+    if (!place.matches(name) || results.has(name) || walk.excludes?.(posix.join(place.path, name))) return undefined;
+    const found: T[] = [];
+    results.set(name, found);
+    if (isAbove || !name) return walk.collect(shownPath(view, posix.join(place.path, name)), found);
+    return walk.collect(shown === "." ? name : `${shown}/${name}`, found);
+  };
+  const names: string[] = [];
+  const { emptyFolders } = walk.request;
+  const request = { ...walk.request, ...ignoring, path: place.path, extensions: emptyFolders ? undefined : place.extensions };
+  await scan(context, request, emptyFolders ? (name) => void names.push(name) : take).catch((error) => {
+    if (codeOf(error) !== "ENOENT" && codeOf(error) !== "ENOTDIR") throw error;
+  });
+  if (emptyFolders && !names.includes("")) for (const folder of foldersOf(names).add("")) take(folder);
+  return results;
+}
+
+const isNamed = ({ named }: Place, place: SkippedPlace): boolean => place.split("/").every((name) => named.has(name));
+
+async function searchPlace<T>(context: Context, walk: Walk<T>, place: Place): Promise<T[]> {
+  const inPackages = isNamed(place, "node_modules");
+  const skip = skippedPlaces.filter((name) => !isNamed(place, name) && !(inPackages && name === "dist"));
+  const gitignore = walk.gitignore && skip.length === skippedPlaces.length;
+  const found = [...(await pass(context, walk, place, { gitignore, skip })).values()].flat();
+  if (found.length > 0 || !gitignore || place.named.size === 0) return found;
+
+  const ignored = [...(await pass(context, walk, place, { gitignore: false, skip }))].filter(([, all]) => all.length);
+  if (ignored.length === 0) return [];
+  // A named folder in which git ignores every file is an ignored place.
+  const visible = new Set<string>();
+  const { pattern, lines } = walk.request;
+  const everything = lines && { regex: "^", ignoreCase: false, context: 0 };
+  await scan(context, { pattern, lines: everything, firstLineOnly: true, path: place.path, gitignore, skip }, (name) => {
+    visible.add(name);
+    return undefined;
+  });
+  const inUse = foldersOf(visible);
+  const isInNamedPlace = (name: string): boolean =>
+    [name, ...foldersOf([name])].some((way) => place.named.has(posix.basename(way)) && !inUse.has(way));
+  const isWhollyIgnored = visible.size === 0 && place.path !== context.host.view.worktree;
+  return ignored.filter(([name]) => isWhollyIgnored || isInNamedPlace(name)).flatMap(([, all]) => all);
+}
+
+/** All that the walk finds, in no order. Overlapping places can give one file twice. */
+export async function search<T>(context: Context, walk: Walk<T>, fileOf: (found: T) => string): Promise<T[]> {
+  const found = (await Promise.all(walk.places.map((place) => searchPlace(context, walk, place)))).flat();
+  for (const place of found.length > 0 ? [] : walk.places) {
+    const peek = await pass(context, walk, place, { gitignore: false, skip: [".git", ".agents/jobs"], timeLimit: peekMs });
+    const [example] = [...peek.values()].flat();
+    if (example === undefined) continue;
+    context.host.note(
+      `${walk.request.pattern} matches only in ignored files, such as ${fileOf(example)}. Name that folder in the path or pattern, or pass { gitignore: false } for what git ignores.`,
+    );
+    break;
+  }
+  return found;
+}
