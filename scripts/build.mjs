@@ -1,5 +1,5 @@
 // Bundles the package into dist/. A bundle loads several times faster than its packages do one file at a time.
-import { chmodSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, copyFileSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
@@ -43,6 +43,7 @@ const builds = await Promise.all([
   }),
 ]);
 chmodSync("dist/cli.js", 0o755);
+copyFileSync("src/host/commands/launch.sh", "dist/launch.sh");
 
 const packages = new Set(
   builds

@@ -2,14 +2,14 @@ import type { ChildProcess } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { lstatSync, unlinkSync } from "node:fs";
 import { constants } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { execa, type Options } from "execa";
 import pidtree from "pidtree";
 import pidusage from "pidusage";
 import { Capture } from "./capture.js";
 import { childrenOf, isAlive, listsChildren, markedWith, signalGroup, signalProcess, treeMarker } from "./processes.js";
-import { bwrapArguments, isWithin, type Profile } from "./profile.js";
+import { bwrapArguments, mountAt, type Profile } from "./profile.js";
 
 export interface Confinement {
   bwrap: string;
@@ -24,13 +24,13 @@ export interface LaunchOptions {
   env: Record<string, string>;
 }
 
-/** bwrap makes mount points inside the folder that serves as /tmp, where an earlier command may have left a link. */
+/** bwrap makes mount points inside folders of ours, such as the one that serves as /tmp, where a command may have left a link. */
 function clearMountPoints({ mounts }: Profile): void {
-  const scratch = mounts.find((mount) => mount.path === "/tmp" && mount.kind === "write");
-  if (scratch?.kind !== "write" || !scratch.source) return;
-  for (const { path } of mounts.filter((mount) => mount !== scratch && isWithin(mount.path, "/tmp"))) {
-    let point = scratch.source;
-    for (const name of path.split("/").slice(2)) {
+  for (const { path } of mounts) {
+    const outer = mountAt(mounts, dirname(path));
+    if (outer?.kind !== "write" || !outer.source) continue;
+    let point = outer.source;
+    for (const name of path.slice(outer.path.length + 1).split("/")) {
       point = join(point, name);
       const stat = lstatSync(point, { throwIfNoEntry: false });
       if (stat?.isSymbolicLink()) unlinkSync(point);
@@ -151,10 +151,10 @@ export interface ProgramOutput {
   truncated: boolean;
 }
 
-/** Runs one program to its end, in a sandbox of its own, keeping at most `maxBytes` of its output. */
+/** Runs one program to its end, in a sandbox of its own, keeping at most `maxBytes` of its output. `timeLimit` cuts it short. */
 export async function runProgram(
   argv: string[],
-  options: LaunchOptions & { maxBytes: number; signal?: AbortSignal },
+  options: LaunchOptions & { maxBytes: number; signal?: AbortSignal; timeLimit?: number },
 ): Promise<ProgramOutput> {
   options.signal?.throwIfAborted();
   const tree = new ProcessTree(argv, options, ["ignore", "pipe", "pipe"]);
@@ -164,8 +164,10 @@ export async function runProgram(
   tree.child.stdout?.on("data", (chunk: Buffer) => stdout.push(chunk));
   tree.child.stderr?.on("data", (chunk: Buffer) => stderr.push(chunk));
   options.signal?.addEventListener("abort", stop);
+  const timer = options.timeLimit ? setTimeout(stop, options.timeLimit) : undefined;
   if (tree.child.pid !== undefined) await new Promise((resolve) => tree.child.once("close", resolve));
   const exitCode = await tree.exited;
+  clearTimeout(timer);
   options.signal?.removeEventListener("abort", stop);
   options.signal?.throwIfAborted();
   return {

@@ -8,6 +8,10 @@ export class Pending {
   #count = 0;
   #waiters: (() => void)[] = [];
 
+  get isIdle(): boolean {
+    return this.#count === 0;
+  }
+
   add(): void {
     this.#count++;
   }

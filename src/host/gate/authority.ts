@@ -10,6 +10,8 @@ export interface Authority {
   rules: Rule[];
   /** What path patterns are relative to, if not the project. OpenCode uses "/" outside git. */
   patternRoot?: string;
+  /** Whether `ask` matches the patterns against rules of its own before it shows them, as OpenCode does. */
+  matchesAgain?: boolean;
   /** Called for "ask", one prompt at a time. Absent when there is nobody to ask. */
   ask?(request: PermissionRequest, signal: AbortSignal): Promise<Verdict>;
 }

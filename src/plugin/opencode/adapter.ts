@@ -51,7 +51,7 @@ export class Adapter {
       );
     const { sessionID, title, signal, authority, onProgress } = call;
     const engine = await this.#start();
-    const hooks = { authority: { ...authority, ask }, onProgress };
+    const hooks = { authority: { ...authority, matchesAgain: true, ask }, onProgress };
     const report = await engine.run(code, { ...args, sessionID, title, signal }, hooks);
     if (report.refused && refusal) {
       // OpenCode stops the agent only for its own error. The report rides along, because files may have changed.

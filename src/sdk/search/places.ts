@@ -13,6 +13,7 @@ export interface Place {
   /** The names that the patterns spell out. An ignored place is searched if it is among them. */
   named: Set<string>;
   extensions?: string[];
+  depth?: number;
 }
 
 const withLiteralBrackets = (pattern: string): string => pattern.replace(/(?<![\\@!?*+])[[(]|(?<!\\)[\])]/g, "\\$&");
@@ -78,6 +79,7 @@ export async function placesFor(context: Context, cwd: string, patterns: string[
       path,
       matches: matcher(rests.map((rest) => rest.join("/"))),
       named: new Set([...way, ...spelled.map(unescaped)].filter(Boolean)),
+      depth: rests.flat().some((segment) => segment.includes("**")) ? undefined : Math.max(1, ...rests.map((rest) => rest.length)),
       extensions: extensions.every((extension) => extension !== undefined) ? [...new Set(extensions)] : undefined,
     };
   });

@@ -19,6 +19,7 @@ export interface ScanRequest {
   skip: SkippedPlace[];
   /** Only files with one of these extensions. */
   extensions?: string[];
+  depth?: number;
   /** Stop after this long, with what was found. */
   timeLimit?: number;
 }
@@ -27,7 +28,7 @@ export interface ScanRequest {
 export type Sink = (name: string) => ((line: string) => void) | undefined;
 
 export function ripgrepArguments(
-  { lines, firstLineOnly, gitignore, skip, extensions }: ScanRequest,
+  { lines, firstLineOnly, gitignore, skip, extensions, depth }: ScanRequest,
   { isGit, ignoreFile }: { isGit: boolean; ignoreFile?: string },
   file?: string,
 ): string[] {
@@ -41,6 +42,7 @@ export function ripgrepArguments(
       ? ["--heading", "--with-filename", "--line-number", `--context=${lines.context}`, "--no-context-separator"]
       : ["--files"]),
     ...(lines ? [lines.ignoreCase ? "--ignore-case" : "--case-sensitive", `--regexp=${lines.regex}`] : []),
+    ...(depth ? [`--max-depth=${depth}`] : []),
     ...(firstLineOnly ? ["--max-count=1"] : []),
     // A file that was named is searched whatever it holds.
     ...(file ? ["--text", "--", `./${file}`] : ["--", "."]),

@@ -36,7 +36,8 @@ async function pass<T>(context: Context, walk: Walk<T>, place: Place, ignoring: 
   };
   const names: string[] = [];
   const { emptyFolders } = walk.request;
-  const request = { ...walk.request, ...ignoring, path: place.path, extensions: emptyFolders ? undefined : place.extensions };
+  const { path, extensions, depth } = place;
+  const request = { ...walk.request, ...ignoring, path, ...(!emptyFolders && { extensions, depth }) };
   await scan(context, request, emptyFolders ? (name) => void names.push(name) : take).catch((error) => {
     if (codeOf(error) !== "ENOENT" && codeOf(error) !== "ENOTDIR") throw error;
   });

@@ -1,0 +1,47 @@
+// A confined command can swap a folder for a link after the gate has judged a path, and the host is not confined.
+// So the host opens the folder, checks which one it got, and works through that descriptor.
+import { closeSync, constants, existsSync, openSync, readlinkSync } from "node:fs";
+import { basename, dirname } from "node:path";
+import { CodeModeError } from "../../sdk/errors.js";
+
+const canPin = process.platform === "linux" && existsSync("/proc/self/fd");
+/** Linux's flag for a descriptor that only names a place. Node does not export it. */
+const O_PATH = 0o10000000;
+const maxOpen = 64;
+const open = new Map<string, number>();
+let closing: NodeJS.Immediate | undefined;
+
+/** Call it after moving or removing a folder. */
+export function unpinAll(): void {
+  for (const fd of open.values()) closeSync(fd);
+  open.clear();
+}
+
+/** A path to the real `folder` that no later swap can redirect. Use it before the next await. */
+export function pinnedFolder(folder: string): string {
+  if (!canPin) return folder;
+  let fd = open.get(folder);
+  if (fd === undefined) {
+    fd = openSync(folder, O_PATH | constants.O_DIRECTORY);
+    if (readlinkSync(`/proc/self/fd/${fd}`) !== folder) {
+      closeSync(fd);
+      throw new CodeModeError("ELOOP", "a folder on the path has been replaced by a link.");
+    }
+    for (const [oldest, oldFd] of open) {
+      if (open.size < maxOpen) break;
+      closeSync(oldFd);
+      open.delete(oldest);
+    }
+    closing ??= setImmediate(() => {
+      closing = undefined;
+      unpinAll();
+    });
+  }
+  // The latest to be used is the last to be closed, so a caller can hold a few at once.
+  open.delete(folder);
+  open.set(folder, fd);
+  return `/proc/self/fd/${fd}`;
+}
+
+/** The same for any entry. The caller must not follow a link in the last part. */
+export const pinned = (path: string): string => (canPin ? `${pinnedFolder(dirname(path))}/${basename(path)}` : path);

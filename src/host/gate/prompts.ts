@@ -1,0 +1,82 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { clip } from "../../sdk/text.js";
+import type { PermissionRequest } from "../types.js";
+import type { Authority, Verdict } from "./authority.js";
+
+interface Waiting {
+  request: PermissionRequest;
+  /** An answer to an earlier prompt may have settled it in the meantime. */
+  isAgreed(): boolean;
+  resolve(verdict: Verdict): void;
+}
+
+/** Asks count as arriving together until there is a gap this long, or for this many gaps' time. */
+const gatherMs = 15;
+const gatherRounds = 40;
+const maxMetadataChars = 200_000;
+
+/** One request that stands for several. Diffs and commands are joined, so that the person sees every one. */
+export function merged(requests: PermissionRequest[]): PermissionRequest {
+  const union = (key: "patterns" | "always"): string[] => [...new Set(requests.flatMap((request) => request[key]))];
+  const first = requests[0] as PermissionRequest;
+  const metadata = { ...first.metadata };
+  for (const key of ["diff", "command"].filter((name) => name in metadata)) {
+    metadata[key] = clip(requests.map((request) => request.metadata[key]).join("\n"), maxMetadataChars);
+  }
+  return { permission: first.permission, patterns: union("patterns"), always: union("always"), metadata };
+}
+
+/** Shows one prompt at a time, with the run's clock stopped. */
+export class Prompts {
+  #waiting: Waiting[] = [];
+  #serving = false;
+
+  constructor(
+    private readonly show: NonNullable<Authority["ask"]>,
+    private readonly signal: AbortSignal,
+    private readonly pause: (paused: boolean) => void,
+  ) {}
+
+  ask(request: PermissionRequest, isAgreed: () => boolean): Promise<Verdict> {
+    return new Promise((resolve) => {
+      this.#waiting.push({ request, isAgreed, resolve });
+      if (!this.#serving) void this.#serve();
+    });
+  }
+
+  async #serve(): Promise<void> {
+    this.#serving = true;
+    while (this.#waiting.length > 0) {
+      for (let round = 0, known = 0; round < gatherRounds && known < this.#waiting.length; round++) {
+        known = this.#waiting.length;
+        await sleep(gatherMs);
+      }
+      const permission = this.#waiting[0]?.request.permission;
+      const batch = this.#waiting.filter(({ request }) => request.permission === permission);
+      this.#waiting = this.#waiting.filter(({ request }) => request.permission !== permission);
+      const open = new Set(batch.filter(({ isAgreed }) => !isAgreed()));
+      const verdict = open.size > 0 ? await this.#answer(merged([...open].map(({ request }) => request))) : "allow";
+      for (const waiting of batch) waiting.resolve(open.has(waiting) ? verdict : "allow");
+    }
+    this.#serving = false;
+  }
+
+  async #answer(request: PermissionRequest): Promise<Verdict> {
+    if (this.signal.aborted) return "refuse";
+    let giveUp = (): void => {};
+    this.pause(true);
+    try {
+      return await new Promise<Verdict>((resolve, reject) => {
+        giveUp = () => resolve("refuse");
+        this.signal.addEventListener("abort", giveUp);
+        this.show(request, this.signal).then(resolve, reject);
+      });
+    } catch {
+      // A prompt that failed has not been agreed to.
+      return "refuse";
+    } finally {
+      this.signal.removeEventListener("abort", giveUp);
+      this.pause(false);
+    }
+  }
+}

@@ -1,0 +1,81 @@
+import { basename } from "node:path";
+import { type Command, forEachChild, parse, type SyntaxNode } from "unbash";
+import type { Subject } from "./gate.js";
+
+export interface SplitCommand {
+  /** One for each simple command. */
+  subjects: Subject[];
+  always: string[];
+  isOpaque: boolean;
+}
+
+const twoWords = new Set(
+  "git npm npx pnpm yarn bun bunx deno cargo go docker podman kubectl helm gh pip pip3 uv poetry brew make mvn gradle dotnet terraform aws gcloud systemctl".split(" "),
+);
+const threeWords = /^(npm|pnpm|yarn|bun|uv|poetry) (run|exec|dlx|x)$|^docker compose$|^git (config|remote|stash)$/;
+const wrappers = new Set("env command builtin exec nohup setsid nice time timeout xargs sudo doas stdbuf".split(" "));
+const shells = new Set(["bash", "sh", "dash", "zsh"]);
+const maxNesting = 4;
+
+function prefixOf(words: string[]): string {
+  const length = threeWords.test(words.slice(0, 2).join(" ")) ? 3 : twoWords.has(words[0] ?? "") ? 2 : 1;
+  return `${words.slice(0, length).join(" ")} *`;
+}
+
+/** The command as it would run: without quotes, assignments and the program's folder, and out of its wrappers. */
+function spellings(words: string[], nesting: number): string[] {
+  const [program = "", ...args] = words;
+  const name = basename(program);
+  const found = [[name, ...args].join(" ")];
+  if (nesting >= maxNesting) return found;
+  const flag = shells.has(name) ? args.findIndex((arg) => /^-\w*c$/.test(arg)) : -1;
+  const script = name === "eval" ? args.join(" ") : flag >= 0 ? args[flag + 1] : undefined;
+  if (script) {
+    return [...found, ...split(script, nesting + 1).subjects.flatMap(({ pattern, aliases = [] }) => [pattern, ...aliases])];
+  }
+  const inner = wrappers.has(name) ? args.findIndex((arg) => !/^(-|\d|\{\}$|\w+=)/.test(arg)) : -1;
+  return inner < 0 ? found : [...found, ...spellings(args.slice(inner), nesting + 1)];
+}
+
+function split(command: string, nesting: number): SplitCommand {
+  const result: SplitCommand = { subjects: [], always: [], isOpaque: false };
+  const add = (node: Command, source: string, redirects: string): void => {
+    const words = node.name ? [node.name.value, ...node.args.map((arg) => (arg.type === "Word" ? arg.value : arg.text))] : [];
+    const pattern = source.slice(node.pos, node.end) + redirects;
+    result.subjects.push({ pattern, aliases: words.length ? spellings(words, nesting) : [] });
+    result.always.push(words.length ? prefixOf(words) : pattern);
+  };
+  const visit = (node: SyntaxNode, outerSource: string, outerRedirects: string): void => {
+    let [source, redirects] = [outerSource, outerRedirects];
+    if (node.type === "Script") {
+      [source, redirects] = [node.source ?? source, ""];
+      if ("errors" in node && (node.errors as unknown[] | undefined)?.length) result.isOpaque = true;
+    }
+    if ("script" in node && !node.script) result.isOpaque = true;
+    if (node.type === "Command") add(node, source, redirects);
+    if (node.type === "Redirected") {
+      // `{ a; b; } > out` writes a file as surely as `a > out` does, and so does `[[ x ]] > out`.
+      redirects += node.redirects.map((redirect) => ` ${source.slice(redirect.pos, redirect.end)}`).join("");
+      const known = result.subjects.length;
+      forEachChild(node, (child) => visit(child, source, redirects));
+      if (result.subjects.length === known) result.subjects.push({ pattern: source.slice(node.pos, node.end) });
+      return;
+    }
+    forEachChild(node, (child) => visit(child, source, redirects));
+  };
+  try {
+    visit(parse(command), command, "");
+  } catch {
+    result.isOpaque = true;
+  }
+  return result;
+}
+
+/** A command line as the gate judges it. PowerShell's is never taken apart. */
+export function splitCommand(command: string): SplitCommand {
+  const { subjects, always, isOpaque } = split(command, 0);
+  if (!isOpaque && subjects.length > 0 && process.platform !== "win32") return { subjects, always, isOpaque };
+  // The shell runs the lines before a syntax error, so what was understood can still be denied.
+  const aliases = subjects.flatMap(({ pattern, aliases: more = [] }) => [pattern, ...more]);
+  return { subjects: [{ pattern: command, aliases }], always: [], isOpaque: true };
+}
