@@ -104,9 +104,9 @@ export class ProcessTree {
     return [...new Set([...(await this.pids()), ...strays])].filter(isAlive);
   }
 
-  /** Resident bytes and processor milliseconds of the tree. */
-  async usage(): Promise<{ memory: number; cpu: number }> {
-    const pids = await this.pids();
+  /** Resident bytes and processor milliseconds of the tree, less its first `skip` processes. */
+  async usage(skip = 0): Promise<{ memory: number; cpu: number }> {
+    const pids = (await this.pids()).slice(skip);
     const stats = pids.length ? Object.values(await pidusage(pids).catch(() => ({}))).filter(Boolean) : [];
     return {
       memory: stats.reduce((sum, stat) => sum + stat.memory, 0),

@@ -86,6 +86,6 @@ export const textOrRegExp = z.union(
   "a non-empty string or a RegExp",
 );
 export const callback = z.custom<(...args: never[]) => unknown>((value) => typeof value === "function", "a function");
-export const environment = z.record(z.string(), z.string());
+export const environment = z.record(z.string().check(z.regex(/^[^=\0]+$/)), z.string());
 /** Git would take a leading dash as an option. */
 export const revision = word.check(z.regex(/^[^-]/, "a revision or a path, with no leading dash"));

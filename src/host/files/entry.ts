@@ -58,12 +58,12 @@ export function inspect(path: string, maxBytes: number = limits.journalFileBytes
   return { entry: { kind: "file", mode, size: data?.length ?? stat.size, hash, owner: [stat.uid, stat.gid] }, data, stat };
 }
 
-/** Like `inspect`, but what cannot be reached is "other". */
-export function inspectQuietly(path: string): Version {
+/** Like `inspect`, but nothing is there if a link has taken the place of a folder, and what cannot be read is "other". */
+export function inspectQuietly(path: string, maxBytes?: number): Version {
   try {
-    return inspect(path);
-  } catch {
-    return { entry: { kind: "other" } };
+    return inspect(path, maxBytes);
+  } catch (error) {
+    return codeOf(error) === "ELOOP" ? absent : { entry: { kind: "other" } };
   }
 }
 

@@ -1,7 +1,9 @@
-import { existsSync, mkdirSync } from "node:fs";
+import { existsSync, mkdirSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { applyEdits, type Edit, type Node } from "jsonc-parser";
+import { saveAtomically } from "../../host/files/disk.js";
+import { realOrNothing } from "../../sandbox/machine.js";
 import { packageRoot } from "../../sandbox/runtime.js";
 import {
   ancestors,
@@ -35,8 +37,10 @@ function withPlugin(file: ConfigFile, spec: string): string {
 }
 
 function save(path: string, text: string): void {
-  mkdirSync(dirname(path), { recursive: true });
-  SAVE
+  // A config is often a link into a folder of dotfiles, and stays one.
+  const real = realOrNothing(path) ?? path;
+  mkdirSync(dirname(real), { recursive: true });
+  saveAtomically(real, text, statSync(real, { throwIfNoEntry: false })?.mode ?? 0o666);
 }
 
 /** Makes the global config, or that of the project around `directory`, load this copy. Returns what it did. */

@@ -1,0 +1,43 @@
+import { type SimpleGit, simpleGit } from "simple-git";
+import { commandLine as launchLine } from "../../sandbox/launch.js";
+import { distFile } from "../../sandbox/runtime.js";
+import { CodeModeError } from "../../sdk/errors.js";
+import { inMiB, limits } from "../../sdk/limits.js";
+import { commandLine } from "../../sdk/shell/quote.js";
+import { clip } from "../../sdk/text.js";
+import type { Scope } from "../scope.js";
+import { gitQuery } from "./git-query.js";
+
+/** Runs queries with simple-git. They end with the run, and what they print is bounded. */
+export async function withGit<T>(scope: Scope, work: (git: SimpleGit) => Promise<T>): Promise<T> {
+  const { argv, env, ...launch } = await gitQuery(scope, scope.site.project.directory);
+  scope.signal.throwIfAborted();
+  const stopping = new AbortController();
+  const stop = (): void => stopping.abort();
+  let bytes = 0;
+  const assignments = Object.entries(env).map(([name, value]) => `${name}=${value}`);
+  const line = launchLine(["/usr/bin/env", "-i", ...assignments, argv[0] as string, "-C", launch.cwd, ...argv.slice(1)], launch);
+  const git =
+    process.platform === "win32"
+      ? simpleGit({ baseDir: launch.cwd, abort: stopping.signal })
+      : simpleGit({ baseDir: distFile("."), binary: ["/bin/sh", "launch.sh"], abort: stopping.signal }).env({ CODE_MODE_LAUNCH: commandLine(line) });
+  git.outputHandler((_, stdout, stderr) => {
+    for (const stream of [stdout, stderr]) {
+      stream.on("data", (chunk: Buffer) => {
+        bytes += chunk.length;
+        if (bytes > limits.commandBuffer) stop();
+      });
+    }
+  });
+  scope.signal.addEventListener("abort", stop);
+  try {
+    return await work(git);
+  } catch (error) {
+    scope.signal.throwIfAborted();
+    if (error instanceof CodeModeError) throw error;
+    if (stopping.signal.aborted) throw new CodeModeError("LIMIT", `git printed more than ${inMiB(limits.commandBuffer)}.`, "Name fewer paths.");
+    throw new CodeModeError("COMMAND_FAILED", clip((error as Error).message.trim(), 1_000), "Check the revision and the path.");
+  } finally {
+    scope.signal.removeEventListener("abort", stop);
+  }
+}

@@ -1,0 +1,48 @@
+import * as z from "zod/mini";
+import { findProgram } from "../../sandbox/machine.js";
+import { CodeModeError } from "../../sdk/errors.js";
+import type { CommandRequest } from "../../sdk/host.js";
+import { limits } from "../../sdk/limits.js";
+import { bytes, environment, milliseconds, positive, word } from "../../sdk/validate.js";
+import { statOf } from "../files/entry.js";
+import { missing } from "../files/reads.js";
+import type { Space, Target } from "../files/space.js";
+import type { Handlers } from "../handler.js";
+
+let bash: string | undefined;
+
+export function shellArgv(command: string): string[] {
+  if (process.platform === "win32") return [findProgram("pwsh") ?? "powershell.exe", "-NoProfile", "-NonInteractive", "-Command", command];
+  bash ??= findProgram("bash") ?? "/bin/bash";
+  // Bash reads ~/.bashrc when its input is a socket, as a pipe from Node is.
+  return [bash, "--norc", "-c", command];
+}
+
+/** The folder that a command is to start in. */
+export function locateFolder(space: Space, cwd: string): Target {
+  const target = space.locate(cwd, "read", true);
+  const stat = statOf(target.real);
+  if (stat?.isDirectory()) return target;
+  if (stat) throw new CodeModeError("ENOTDIR", `cwd ${cwd} is not a folder.`);
+  throw new CodeModeError("ENOENT", `cwd ${cwd} does not exist.`, missing(target, cwd).hint);
+}
+
+export const commandSchema: z.ZodMiniType<CommandRequest> = z.object({
+  command: word,
+  cwd: z.optional(word),
+  env: z.optional(environment),
+  timeout: z.optional(milliseconds),
+  maxBuffer: z.optional(positive.check(z.maximum(limits.commandBuffer))),
+  data: z.optional(bytes),
+});
+
+export const shellHandlers: Handlers<"shell.run"> = {
+  "shell.run": {
+    schema: commandSchema,
+    async run(scope, { command, cwd: given, env, timeout, maxBuffer, data }, space) {
+      const cwd = given === undefined ? undefined : locateFolder(space, given);
+      await scope.access.command(command, { env, cwd });
+      return scope.commands.run(shellArgv(command), { label: command, cwd: cwd?.real, env, timeout, maxBuffer, input: data });
+    },
+  },
+};
