@@ -50,6 +50,7 @@ export class FrameReader {
       at = end;
     }
     this.#held = data.length - at;
-    this.#chunks = this.#held ? [data.subarray(at)] : [];
+    // A copy, so that what is left does not hold on to a large frame that has been handed over.
+    this.#chunks = this.#held ? [at ? Buffer.from(data.subarray(at)) : data] : [];
   }
 }

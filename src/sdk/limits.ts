@@ -34,6 +34,8 @@ export const limits = {
   outputLines: 1_990,
   stackLines: 8,
   notes: 12,
+  countedNotes: 10_000,
+  noteChars: 400,
   listEntries: 10_000,
   recordedCommands: 10_000,
   images: 8,

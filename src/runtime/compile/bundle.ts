@@ -1,0 +1,90 @@
+// Modules that a script imports. Installed packages load as they are; other files are bundled, each through the gate.
+import { isBuiltin } from "node:module";
+import { dirname, extname, isAbsolute } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import type { Loader, Message, OnLoadResult, Plugin } from "esbuild";
+import { readTarget } from "../../host/files/reads.js";
+import type { Scope } from "../../host/scope.js";
+import { CodeModeError } from "../../sdk/errors.js";
+import { isInside, shownPath } from "../../sdk/paths.js";
+import type { RuntimeOperations } from "../protocol.js";
+import type { EsbuildShare } from "./esbuild.js";
+import { rewrite } from "./rewrite.js";
+
+type Load = RuntimeOperations["module.load"];
+
+const loaders: Record<string, Loader> = { ts: "ts", mts: "ts", cts: "ts", tsx: "tsx", js: "js", mjs: "js", cjs: "js", jsx: "jsx", json: "json" };
+const define = { "import.meta": "$file", __dirname: "$file.dirname", __filename: "$file.filename" };
+const notPackages = /^(@?(opencode-)?code-?mode(\/.*)?|@?sdk|.*\/sdk|bash|shell|search|git|glob|zx|state|tools)$/;
+
+async function loadFile(scope: Scope, path: string): Promise<OnLoadResult> {
+  const target = scope.space.locate(path, "read", true);
+  await scope.access.read([target]);
+  const loader = loaders[extname(path).slice(1)] ?? "text";
+  const text = new TextDecoder().decode(readTarget(target, path));
+  if (loader === "json" || loader === "text") return { contents: text, loader };
+  const meta = JSON.stringify({ url: pathToFileURL(path).href, filename: path, dirname: dirname(path) });
+  return { contents: `var $file = ${meta};${text.startsWith("#!") ? "//" : ""}${text}`, loader };
+}
+
+function notFound(specifier: string): CodeModeError {
+  const hint = /^[./]/.test(specifier)
+    ? "A relative path starts at `directory`."
+    : notPackages.test(specifier)
+      ? "The SDK needs no import: read, write, edit, glob, grep, bash, fs and git are globals."
+      : `Install it first: await scripts.install({ ${JSON.stringify(/^(@[^/]+\/)?[^/]*/.exec(specifier)?.[0])}: "latest" }), then await import() it.`;
+  return new CodeModeError("ENOENT", "no such module.", hint);
+}
+
+/** `packages` are the folders whose modules the runner can load for itself. */
+export async function loadModule(esbuild: EsbuildShare, scope: Scope, packages: string[], { specifier, kind }: Load[0]): Promise<Load[1]> {
+  const { project } = scope.site;
+  const named = specifier.startsWith("file:") ? fileURLToPath(specifier) : specifier;
+  const entry = isAbsolute(named) ? scope.space.locate(named, "read", false).real : named;
+  const isPackageFile = (path: string): boolean =>
+    /\.([cm]?js|node)$/.test(path) && path.includes("/node_modules/") && packages.some((folder) => isInside(path, folder));
+  let found = "";
+  let refusal: unknown;
+
+  const gate: Plugin = {
+    name: "gate",
+    setup(build) {
+      build.onResolve({ filter: /./ }, async ({ path, importer, pluginData, kind: how, resolveDir }) => {
+        if (pluginData) return undefined;
+        if (isBuiltin(path)) return { path, external: true };
+        const isEntry = importer === "<stdin>";
+        const resolved = await build.resolve(path, { kind: how, resolveDir, importer, pluginData: true });
+        if (isEntry) found = resolved.path;
+        // A package may be optional, so its absence is an error only if the import is reached.
+        if (resolved.errors.length > 0) return path.startsWith(".") && !isEntry ? undefined : { path, external: true };
+        return { path: resolved.path, external: isPackageFile(resolved.path) };
+      });
+      build.onLoad({ filter: /./ }, ({ path }) =>
+        loadFile(scope, path).catch((error) => {
+          refusal ??= error;
+          throw error;
+        }),
+      );
+    },
+  };
+  const name = JSON.stringify(entry);
+  const contents = kind === "import" ? `import * as module from ${name}; export default module;` : `module.exports = require(${name});`;
+  const { outputFiles } = await esbuild.api
+    .build({
+      stdin: { contents, resolveDir: project.directory },
+      absWorkingDir: project.directory,
+      ...{ bundle: true, write: false, platform: "node", target: "node20", logLevel: "silent", charset: "utf8", define },
+      ...{ format: kind === "import" ? "esm" : "cjs", conditions: [], plugins: [gate] },
+      // esbuild would read the project's tsconfig.json without asking the gate.
+      tsconfigRaw: scope.access.seesProject ? undefined : {},
+    })
+    .catch(({ errors, message }: Error & { errors?: Message[] }) => {
+      const { text = message, location } = errors?.[0] ?? {};
+      const where = location && shownPath(project, scope.space.locate(location.file, "read", false).real);
+      throw refusal ?? new CodeModeError("SCRIPT", `${where ? `${where}:${location.line}: ` : ""}${text}`, "Correct the imported file.");
+    });
+  if (!found) throw notFound(specifier);
+  if (isPackageFile(found)) return { path: found };
+  const { body } = rewrite(outputFiles[0]?.text ?? "", kind === "import" ? "bundle" : "commonjs");
+  return { path: found, data: Buffer.from(kind === "import" ? `(async () => {"use strict";${body}\n})` : `((module, exports) => {${body}\n})`) };
+}

@@ -1,0 +1,89 @@
+import { LEAST_UPPER_BOUND, originalPositionFor, TraceMap } from "@jridgewell/trace-mapping";
+import type { Message, TransformOptions } from "esbuild";
+import { CodeModeError } from "../../sdk/errors.js";
+import type { EsbuildShare } from "./esbuild.js";
+import { type Rewritten, rewrite } from "./rewrite.js";
+
+/** Both count from 1. */
+export interface Position {
+  line: number;
+  column: number;
+}
+
+export interface Compiled {
+  code: string;
+  isIdle: boolean;
+  /** Where positions in `code` are in the source as it was given. */
+  locate(positions: Position[]): Promise<Position[]>;
+}
+
+export class ScriptSyntaxError extends CodeModeError {
+  override readonly name = "SyntaxError";
+  constructor(
+    message: string,
+    readonly position?: Position,
+  ) {
+    super("SCRIPT", message);
+  }
+}
+
+const opening = "async function $script($last) {\n";
+const options: TransformOptions = {
+  loader: "ts",
+  target: "node20",
+  charset: "utf8",
+  banner: '(() => {"use strict";',
+  footer: "return $script})()",
+  tsconfigRaw: { compilerOptions: { alwaysStrict: true } },
+};
+export const lineBreak = /\r\n|[\n\r\u2028\u2029]/g;
+
+const lineStarts = (text: string): number[] => [0, ...Array.from(text.matchAll(lineBreak), (found) => found.index + found[0].length)];
+
+function positionAt(text: string, offset: number): Position {
+  const starts = lineStarts(text);
+  const index = Math.max(0, starts.findLastIndex((start) => start <= offset));
+  return { line: index + 1, column: offset - (starts[index] ?? 0) + 1 };
+}
+
+/** The code inside a Markdown fence that holds the whole script, and where it starts. */
+function unfenced(given: string): { source: string; shift: number } {
+  const open = /^\s*(`{3,}|~{3,})[\w-]*[ \t]*\r?\n/.exec(given);
+  if (!open) return { source: given, shift: 0 };
+  const inner = given.slice(open[0].length).trimEnd();
+  const fence = open[1] ?? "";
+  return { source: inner.endsWith(fence) ? inner.slice(0, -fence.length) : inner, shift: open[0].length };
+}
+
+export async function transpile(esbuild: EsbuildShare, given: string): Promise<Compiled> {
+  const { source, shift } = unfenced(given);
+  let rewritten: Rewritten;
+  try {
+    rewritten = rewrite(source, "script");
+  } catch (error) {
+    const { message, pos } = error as Error & { pos?: number };
+    throw new ScriptSyntaxError(message.replace(/\.? \(\d+:\d+\)$/, "."), pos === undefined ? undefined : positionAt(given, pos + shift));
+  }
+  const wrapped = `${opening}${rewritten.body}\n}`;
+  /** `line` counts from 1 and `column` from 0, as esbuild's do. */
+  const inSource = (line: number, column: number): Position =>
+    positionAt(given, rewritten.origin((lineStarts(wrapped)[line - 1] ?? 0) + column - opening.length) + shift);
+
+  const { code } = await esbuild.api.transform(wrapped, options).catch((error: Error & { errors?: Message[] }) => {
+    const [first] = error.errors ?? [];
+    if (!first?.location) throw error;
+    const { line, column, lineText } = first.location;
+    throw new ScriptSyntaxError(`${first.text}.`, inSource(line, Buffer.from(lineText).toString("utf8", 0, column).length));
+  });
+
+  /** Only a failure needs the source map, so it is made then. */
+  async function locate(positions: Position[]): Promise<Position[]> {
+    const map = new TraceMap((await esbuild.api.transform(wrapped, { ...options, sourcemap: "external", sourcesContent: false })).map);
+    return positions.flatMap(({ line, column }) => {
+      const place = { line, column: Math.max(0, column - 1) };
+      const found = [place, { ...place, bias: LEAST_UPPER_BOUND } as const].map((needle) => originalPositionFor(map, needle)).find((at) => at.line !== null);
+      return found?.line && found.line > 1 ? inSource(found.line, found.column) : [];
+    });
+  }
+  return { code, isIdle: rewritten.isIdle, locate };
+}

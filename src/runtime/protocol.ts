@@ -1,0 +1,58 @@
+// What a host and a runner say to each other, in frames. A runner reads standard input and writes descriptor 3.
+import type { Failure } from "../sdk/errors.js";
+import type { Operations, View } from "../sdk/host.js";
+
+export { encodeFrame, FrameReader } from "../sandbox/frames.js";
+
+export const replyFd = 3;
+/** The file name in a script's own stack frames. */
+export const scriptName = "code-mode-script";
+
+/** Calls that serve the runtime and not the SDK. */
+export interface RuntimeOperations {
+  /** Replies with a file for the runtime's own loader, or with a bundle of it in `data`. */
+  "module.load": [{ specifier: string; kind: "import" | "require" }, { path: string; data?: Uint8Array }];
+  "state.load": [Record<string, never>, { data: Uint8Array }];
+  /** For each function's source: why it cannot be kept, or null. */
+  "state.check": [{ sources: string[] }, (string | null)[]];
+}
+export type AllOperations = Operations & RuntimeOperations;
+
+export interface RunMessage {
+  type: "run";
+  /** An expression whose value is the script as an async function. */
+  code: string;
+  view: View;
+  /** Folders that the runner may read for itself, such as those of packages. */
+  ownFolders: string[];
+  inputs: string[];
+  maxConsoleBytes: number;
+}
+
+/** In a call and a reply, `data` travels as the frame's body, and `hasData` says that it was there. */
+export type ToRunner =
+  | RunMessage
+  | { type: "reply"; id: number; value?: unknown; hasData?: boolean; failure?: Failure }
+  /** Ends the worker, if there is one, and starts the next. */
+  | { type: "reset"; heapMb: number };
+
+export interface ScriptFailure extends Failure {
+  /** The error's class, such as "TypeError". */
+  name?: string;
+  stack?: string;
+}
+
+export type FromRunner =
+  | { type: "ready" }
+  | { type: "call"; id: number; name: string; request: Record<string, unknown>; hasData?: boolean }
+  /** Each of these is its frame's body. */
+  | { type: "log" | "note" | "state" | "result" | "display" }
+  | { type: "done"; failure?: ScriptFailure }
+  /** From the runner's main thread, when the worker has died. */
+  | { type: "crashed"; isMemory: boolean; message: string };
+
+/** Takes the bytes out of a request or a reply. */
+export function liftData(value: unknown): { value: unknown; hasData?: true; body?: Uint8Array } {
+  const data = (value as { data?: unknown } | null | undefined)?.data;
+  return data instanceof Uint8Array ? { value: { ...(value as object), data: undefined }, hasData: true, body: data } : { value };
+}

@@ -1,0 +1,64 @@
+import { Console } from "node:console";
+import { Writable } from "node:stream";
+import { formatWithOptions } from "node:util";
+import { format, whole } from "./format.js";
+import { send } from "./write.js";
+
+function line(args: unknown[]): string {
+  const [first] = args;
+  if (args.length > 1 && typeof first === "string" && /%[sdifjoOc]/.test(first)) return formatWithOptions(whole, ...args);
+  return args.map(format).join(" ");
+}
+
+/** One row a line, with no box drawn around them. */
+function table(data: unknown, wanted?: string[]): string {
+  if (typeof data !== "object" || data === null) return format(data);
+  const isList = Array.isArray(data) || data instanceof Set;
+  const entries: [unknown, unknown][] = data instanceof Map ? [...data] : Object.entries(isList ? [...data] : data);
+  const rows = entries.map(([, row]) => (typeof row === "object" && row !== null ? row : { value: row }) as Record<string, unknown>);
+  const columns = wanted ?? [...new Set(rows.flatMap(Object.keys))];
+  const cell = (value: unknown): string => (value === undefined ? "" : format(value).replaceAll("\n", "\\n"));
+  const body = rows.map((row, index) => [...(isList ? [] : [entries[index]?.[0]]), ...columns.map((column) => row[column])]);
+  return [[...(isList ? [] : ["key"]), ...columns], ...body].map((cells) => cells.map(cell).join(" | ")).join("\n");
+}
+
+/** Sends the console and the standard streams to the host. Returns what sends a last line that has no line break. */
+export function captureConsole(maxBytes: number): () => void {
+  let left = maxBytes;
+  let unfinished = "";
+  /** The host applies the limit. One entry past it is sent so that the host knows, and the rest is never even formatted. */
+  const emit = (make: () => string): void => {
+    if (left < 0) return;
+    const data = Buffer.from(make().slice(0, left + 4));
+    left -= data.length + 1;
+    send({ type: "log" }, data);
+    if (left === -1) left = 0;
+  };
+  const flush = (): void => {
+    const text = unfinished;
+    unfinished = "";
+    if (text) emit(() => text);
+  };
+  const log = (make: () => string): void => {
+    flush();
+    emit(make);
+  };
+  const stream = new Writable({
+    write(chunk: Buffer, _, done) {
+      const text = unfinished + chunk.toString();
+      const end = text.lastIndexOf("\n");
+      unfinished = text.slice(end + 1);
+      if (end >= 0) emit(() => text.slice(0, end));
+      if (unfinished.length > 4_096) flush();
+      done();
+    },
+  });
+  const print = (...args: unknown[]): void => log(() => line(args));
+  globalThis.console = Object.assign(new Console(stream), {
+    ...{ log: print, info: print, debug: print, warn: print, error: print, trace: print },
+    dir: (value: unknown) => log(() => format(value)),
+    table: (data: unknown, columns?: string[]) => log(() => table(data, columns)),
+  });
+  for (const name of ["stdout", "stderr"]) Object.defineProperty(process, name, { value: stream, configurable: true });
+  return flush;
+}

@@ -1,0 +1,64 @@
+// Values as a model reads them: whole, and in few characters.
+import { type InspectOptions, inspect } from "node:util";
+import type { GrepMatch } from "../../sdk/types/search.js";
+import type { CommandResult } from "../../sdk/types/shell.js";
+import { isPlainObject } from "../../sdk/values.js";
+import { note } from "./channel.js";
+
+export const whole: InspectOptions = { depth: Infinity, maxArrayLength: Infinity, maxStringLength: Infinity, breakLength: Infinity, compact: true };
+const missingAwait = "The output holds a Promise, so an await is missing. For an array of them, use await Promise.all(…).";
+
+/** Whether JSON says all there is to say of the value. It also looks for promises. */
+function isJson(root: unknown): boolean {
+  const path = new Set<object>();
+  const seen = new Set<object>();
+  let fits = true;
+  const visit = (value: unknown): void => {
+    if (typeof value !== "object" || value === null) {
+      if (typeof value !== "string" && typeof value !== "boolean" && value !== null && !Number.isFinite(value)) fits = false;
+      return;
+    }
+    if (value instanceof Promise) note(missingAwait);
+    if (path.has(value) || !(Array.isArray(value) || isPlainObject(value))) fits = false;
+    if (seen.has(value) || ArrayBuffer.isView(value)) return;
+    seen.add(value);
+    path.add(value);
+    for (const inner of Array.isArray(value) ? value : value instanceof Map || value instanceof Set ? value.values() : Object.values(value)) visit(inner);
+    path.delete(value);
+  };
+  visit(root);
+  return fits;
+}
+
+const hasKeys = (value: unknown, keys: RegExp): boolean => typeof value === "object" && value !== null && keys.test(Object.keys(value).join());
+const isMatch = (value: unknown): value is GrepMatch => hasKeys(value, /^file,line,content(,before,after)?$/);
+const isCommand = (value: unknown): value is CommandResult => hasKeys(value, /^command,ok,stdout,stderr,exitCode,durationMs,timedOut,truncated$/);
+
+function matchLines(matches: GrepMatch[]): string {
+  const lines = new Map<string, string>();
+  for (const { file, line, content, before = [], after = [] } of matches) {
+    for (const [index, text] of [...before, content, ...after].entries()) {
+      const number = line - before.length + index;
+      if (number === line) lines.set(`${file}:${number}`, `${file}:${number}: ${text}`);
+      else if (!lines.has(`${file}:${number}`)) lines.set(`${file}:${number}`, `${file}-${number}- ${text}`);
+    }
+  }
+  return [...lines.values()].join("\n");
+}
+
+export function format(value: unknown): string {
+  if (typeof value === "string") {
+    if (value.includes("[object Promise]")) note(missingAwait);
+    return value;
+  }
+  if (value instanceof Error) return `${value.name}: ${value.message}`;
+  if (Array.isArray(value) && value.length > 0 && value.every(isMatch)) return matchLines(value);
+  if (isCommand(value)) {
+    const { stdout, stderr, exitCode } = value;
+    const parts = [stdout.trimEnd(), stderr.trim() && `[stderr] ${stderr.trimEnd()}`].filter(Boolean);
+    return [...parts, ...(exitCode !== 0 || parts.length === 0 ? [`[exit code ${exitCode}]`] : [])].join("\n");
+  }
+  if (isJson(value)) return JSON.stringify(value);
+  // An error's stack is the transpiled script's, which means nothing to the reader.
+  return inspect(value, whole).replace(/\n\s+at .*\d\)?(?=[\n ,]|$)/g, "");
+}

@@ -1,0 +1,62 @@
+import { syncBuiltinESMExports } from "node:module";
+import os from "node:os";
+import { join } from "node:path";
+import { Readable } from "node:stream";
+import { pathToFileURL } from "node:url";
+import type { Context } from "../../sdk/context.js";
+import { assembleSdk } from "../../sdk/create.js";
+import { invalid } from "../../sdk/errors.js";
+import { nearest } from "../../sdk/suggest.js";
+import type { RunMessage } from "../protocol.js";
+import { createLoaders } from "./modules.js";
+import { gateChildProcess } from "./node/child-process.js";
+import { createFetch } from "./node/fetch.js";
+import { gateFs } from "./node/fs.js";
+import { getState, setState } from "./state.js";
+
+/** Names that other code looks for on any object, and must not find. */
+const probed = /^(then|toJSON|inspect|href|length|type|nodeType|default|__.*|\$\$.*)$/;
+
+/** Makes a call to a member that does not exist say which one was meant. */
+function suggestMembers(name: string, namespace: object): void {
+  const known = Object.keys(namespace);
+  const refuse = (member: string): never => {
+    const near = nearest(member, known);
+    const other = name === "fs" ? ' For Node\'s own, import "node:fs".' : name === "git" ? ' For the rest, use bash("git …").' : "";
+    throw invalid(`${name}.${member} does not exist.`, `${near ? `Use await ${name}.${near}(…).` : `${name} has ${known.join(", ")}.`}${other}`);
+  };
+  const get = (base: object, member: string | symbol, receiver: unknown): unknown => {
+    if (typeof member !== "string" || member in base || probed.test(member)) return Reflect.get(base, member, receiver);
+    return member === "promises" || member === "constants" ? refuse(member) : () => refuse(member);
+  };
+  Object.setPrototypeOf(namespace, new Proxy({}, { get }));
+}
+
+function define(target: object, name: string, value: unknown): void {
+  Object.defineProperty(target, name, { value, writable: true, configurable: true });
+}
+
+/** They are properties of the global object, so a script's own declarations simply hide them. */
+export function installGlobals(context: Context, { inputs, ownFolders }: RunMessage): void {
+  const { directory, tmp } = context.host.view;
+  const sdk = { ...assembleSdk(context), inputs };
+  for (const name of ["fs", "git", "search"] as const) suggestMembers(name, sdk[name]);
+
+  const module = { exports: {} };
+  const loaders = createLoaders(context);
+  Object.assign(loaders.require as object, { main: module });
+  const filename = join(directory, "script.ts");
+  const $meta = { url: pathToFileURL(filename).href, filename, dirname: directory, main: true };
+  const asInNode = { ...loaders, module, exports: module.exports, $meta, __dirname: directory, __filename: filename };
+  for (const [name, value] of Object.entries({ ...sdk, ...asInNode, sdk, fetch: createFetch(context) })) define(globalThis, name, value);
+  for (const target of [globalThis, sdk]) {
+    Object.defineProperty(target, "state", { get: getState, set: setState, enumerable: target === sdk, configurable: true });
+  }
+
+  gateFs(context, ownFolders);
+  gateChildProcess(context);
+  process.env.TMPDIR = tmp;
+  os.tmpdir = () => tmp;
+  Object.defineProperty(process, "stdin", { get: () => Readable.from([]), configurable: true });
+  syncBuiltinESMExports();
+}

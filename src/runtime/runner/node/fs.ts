@@ -1,0 +1,101 @@
+// Puts node:fs behind the gate. What is not replaced here can only read, because the runner's file system is read-only.
+import fs from "node:fs";
+import { dirname, resolve } from "node:path";
+import { Readable } from "node:stream";
+import { promisify } from "node:util";
+import type { Context } from "../../../sdk/context.js";
+import { readBytes } from "../../../sdk/files/reading.js";
+import { isInside } from "../../../sdk/paths.js";
+import { fsSteps, type PathLike, toPath } from "./fs-steps.js";
+import { ask, runAsync, runSync, type Steps, withCallback } from "./steps.js";
+
+type Call = (...args: unknown[]) => unknown;
+const looks = new Set(["stat", "lstat", "access", "readdir"]);
+const chunkBytes = 1024 * 1024;
+const isPath = (value: unknown): value is PathLike => typeof value === "string" || value instanceof URL || Buffer.isBuffer(value);
+
+export function gateFs(context: Context, ownFolders: string[]): void {
+  const { host, calls, local } = context;
+  const { directory, worktree, tmp } = host.view;
+  const functions = fs as unknown as Record<string, Call>;
+  const promises = fs.promises as unknown as Record<string, Call>;
+  const absolute = (path: PathLike): string => resolve(directory, toPath(path));
+
+  /** Packages read their own files, and look upwards for settings; neither should set off a prompt. */
+  function isOwn(name: string, given: unknown): boolean {
+    if (!isPath(given)) return true;
+    const path = absolute(given);
+    if (name !== "readFile" && !looks.has(name)) return false;
+    if (ownFolders.some((folder) => isInside(path, folder))) return true;
+    if (!looks.has(name)) return false;
+    if (isInside(path, worktree)) return path === worktree ? host.view.local !== undefined : local.stat(path) !== undefined;
+    return name !== "readdir" && isInside(worktree, dirname(path)) && dirname(path) !== "/tmp" && !isInside(path, tmp);
+  }
+
+  /** Standard input is the channel, and the other two streams are logs. */
+  function onStream(name: string, [target, data]: unknown[]): Steps<unknown> | undefined {
+    const isWrite = name === "writeFile" || name === "appendFile";
+    if (!(isWrite ? [1, 2, "/dev/stdout", "/dev/stderr"] : name === "readFile" ? [0, "/dev/stdin"] : []).includes(target as never)) return undefined;
+    // biome-ignore lint/correctness/useYield: it needs nothing of the host
+    return (function* () {
+      return isWrite ? void process.stdout.write(data as string) : data ? "" : Buffer.alloc(0);
+    })();
+  }
+
+  for (const [name, make] of Object.entries(fsSteps(context))) {
+    const [sync, promised, withDone] = [functions[`${name}Sync`], promises[name], functions[name]] as [Call, Call, Call];
+    const stepsFor = (args: unknown[]): Steps<unknown> | undefined =>
+      onStream(name, args) ?? (isOwn(name, args[0]) ? undefined : make(...(args as [PathLike])));
+    functions[`${name}Sync`] = (...args) => {
+      const steps = stepsFor(args);
+      return steps ? runSync(context, steps) : sync(...args);
+    };
+    const viaPromise = (args: unknown[], own: Call): Promise<unknown> => {
+      const steps = stepsFor(args);
+      return steps ? runAsync(context, steps) : calls.track(() => own(...args));
+    };
+    promises[name] = (...args) => viaPromise(args, promised);
+    functions[name] = (...args) => {
+      if (typeof args.at(-1) !== "function") throw Object.assign(new TypeError('The "cb" argument must be of type function.'), { code: "ERR_INVALID_ARG_TYPE", hint: `Await fs.promises.${name}(), or use ${name}Sync().` });
+      withCallback(viaPromise(args.slice(0, -1), promisify(withDone)), args.at(-1) as Call);
+    };
+  }
+
+  functions.existsSync = (path) => {
+    try {
+      return isPath(path) && fs.statSync(path, { throwIfNoEntry: false }) !== undefined;
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code === "DENIED") throw error;
+      return false;
+    }
+  };
+
+  /** A descriptor cannot come from the host, so the host only decides whether the file may be opened. */
+  function* mayOpen([path, flags]: unknown[]): Steps<void> {
+    const isRead = flags === undefined || typeof flags === "function" || flags === "r" || flags === 0;
+    if (isRead && !isOwn("readFile", path) && local.stat(absolute(path as PathLike)) === undefined) {
+      yield* ask("fs.read", { path: toPath(path as PathLike), length: 0 });
+    }
+  }
+  const { openSync, open, createReadStream } = functions as Record<"openSync" | "open" | "createReadStream", Call>;
+  const openHandle = promises.open as Call;
+  functions.openSync = (...args) => runSync(context, mayOpen(args)) ?? openSync(...args);
+  functions.open = (...args) => withCallback(runAsync(context, mayOpen(args)), (error) => (error ? (args.at(-1) as Call)(error) : open(...args)));
+  promises.open = (...args) => runAsync(context, mayOpen(args)).then(() => openHandle(...args));
+
+  functions.createReadStream = (path, given) => {
+    const options = (typeof given === "string" ? { encoding: given } : (given ?? {})) as { encoding?: BufferEncoding; start?: number; end?: number; fd?: unknown };
+    if (options.fd != null || isOwn("readFile", path)) return createReadStream(path, given);
+    const { start = 0, end = Infinity, encoding } = options;
+    async function* chunks(): AsyncGenerator<Buffer> {
+      for (let at = start; at <= end; ) {
+        const chunk = await calls.track(() => readBytes(context, toPath(path as PathLike), at, Math.min(chunkBytes, end - at + 1)));
+        if (chunk.length === 0) return;
+        at += chunk.length;
+        yield chunk;
+      }
+    }
+    const stream = Readable.from(chunks(), { objectMode: false, encoding });
+    return Object.assign(stream, { path, close: () => stream.destroy() });
+  };
+}

@@ -1,0 +1,53 @@
+// Node's functions come in synchronous, promise and callback forms. Each is written once, as a generator of host calls.
+import type { Context } from "../../../sdk/context.js";
+import type { Operation, Reply, Request } from "../../../sdk/host.js";
+import { callSync } from "../channel.js";
+
+export type Steps<T> = Generator<[Operation, unknown], T, unknown>;
+
+export function* ask<Name extends Operation>(name: Name, request: Request<Name>): Steps<Reply<Name>> {
+  return (yield [name, request]) as Reply<Name>;
+}
+
+export function runSync<T>({ local }: Context, steps: Steps<T>): T {
+  let step = steps.next();
+  while (!step.done) {
+    let reply: unknown;
+    try {
+      reply = callSync(step.value[0], step.value[1] as never);
+    } catch (error) {
+      step = steps.throw(error);
+      continue;
+    } finally {
+      local.forget();
+    }
+    step = steps.next(reply);
+  }
+  return step.value;
+}
+
+export function runAsync<T>({ host, calls }: Context, steps: Steps<T>): Promise<T> {
+  const site = new Error();
+  const drive = async (): Promise<T> => {
+    let step = steps.next();
+    while (!step.done) {
+      step = await host.call(step.value[0], step.value[1] as never).then(
+        (reply) => steps.next(reply),
+        (error) => steps.throw(error),
+      );
+    }
+    return step.value;
+  };
+  return calls.track(drive).catch((error) => {
+    if (error instanceof Error) error.stack = `${error}\n${site.stack?.replace(/^.*\n/, "")}`;
+    throw error;
+  });
+}
+
+/** Calls back outside the promise, so that a throw in the callback is an uncaught exception, as in Node. */
+export function withCallback<T>(promise: Promise<T>, callback: (error: unknown, value?: T) => void): void {
+  promise.then(
+    (value) => process.nextTick(callback, null, value),
+    (error) => process.nextTick(callback, error),
+  );
+}

@@ -1,0 +1,99 @@
+// `state` between runs. The host keeps only bytes, so none of it is ever revived there.
+import { runInThisContext } from "node:vm";
+import { parse, stringify } from "devalue";
+import { inMiB, limits } from "../../sdk/limits.js";
+import { exactReducers, exactRevivers } from "../../sdk/values.js";
+import { callSync, note } from "./channel.js";
+import { send } from "./write.js";
+
+type State = Record<string, unknown>;
+type Saved = [values: State, functions: [key: string, source: string][]];
+
+let state: State | undefined;
+let savedText = "";
+const revived = new WeakSet<object>();
+
+/** Loaded on first use, so a script that leaves it alone pays nothing for it. */
+export function getState(): State {
+  if (state) return state;
+  savedText = new TextDecoder().decode(callSync("state.load", {}).data);
+  const [values, functions]: Saved = savedText ? parse(savedText, exactRevivers) : [{}, []];
+  for (const [key, source] of functions) {
+    values[key] = runInThisContext(`"use strict";(${source})`);
+    revived.add(values[key] as object);
+  }
+  state = values;
+  return state;
+}
+
+export function setState(replacement: unknown): void {
+  const own = getState();
+  if (replacement === own) return;
+  if (typeof replacement !== "object" || replacement === null) throw new TypeError("state must be an object. Set a key of it instead.");
+  for (const key of Object.keys(own)) delete own[key];
+  Object.assign(own, replacement);
+}
+
+/** Takes the functions out of `values`, and returns the sources of those that can be kept. */
+function takeFunctions(values: State): Saved[1] {
+  const functions = Object.entries(values).filter((entry): entry is [string, () => unknown] => typeof entry[1] === "function");
+  const sourceOf = (value: unknown): string => Function.prototype.toString.call(value);
+  const fresh = functions.filter(([, value]) => !revived.has(value));
+  const problems = fresh.length > 0 ? callSync("state.check", { sources: fresh.map(([, value]) => sourceOf(value)) }) : [];
+  return functions.flatMap((entry): Saved[1] => {
+    const [key, value] = entry;
+    const problem = problems[fresh.indexOf(entry)];
+    delete values[key];
+    if (problem) note(`state.${key} was not kept: ${problem}.`);
+    return problem ? [] : [[key, sourceOf(value)]];
+  });
+}
+
+function whyNot(error: unknown): string {
+  const { value, path = "", message } = error as { value?: unknown; path?: string; message: string };
+  if (value === undefined) return message;
+  const kind = typeof value === "object" ? (value?.constructor?.name ?? "object") : typeof value;
+  return `it ${path ? `holds at ${path}` : "is"} a ${kind}${kind === "Promise" ? ", so an await is missing" : ", which is not plain data"}`;
+}
+
+/** Drops the keys that cannot be kept, and the largest while the rest is too much. */
+function dropUnfit(values: State): void {
+  const sizes: [string, number][] = [];
+  const itself = { State: (value: unknown) => value === values && [], ...exactReducers };
+  for (const key of Reflect.ownKeys(values) as string[]) {
+    try {
+      if (typeof key !== "string") throw new Error("its key is a symbol");
+      sizes.push([key, Buffer.byteLength(stringify(values[key], itself)) + Buffer.byteLength(key) + 16]);
+    } catch (error) {
+      note(`state.${String(key)} was not kept: ${whyNot(error)}.`);
+      delete values[key];
+    }
+  }
+  let total = 0;
+  for (const [key, size] of sizes.sort(([, a], [, b]) => a - b)) {
+    total += size;
+    if (total < limits.stateBytes * 0.99) continue;
+    note(`state.${key} was not kept: the limit for all of state is ${inMiB(limits.stateBytes)}. Keep large data in a file in tmp.`);
+    delete values[key];
+  }
+}
+
+export function saveState(): void {
+  if (!state) return;
+  const saved: Saved = [state, takeFunctions(state)];
+  const serialize = (): string | undefined => {
+    try {
+      const text = stringify(saved, exactReducers);
+      return Buffer.byteLength(text) <= limits.stateBytes ? text : undefined;
+    } catch {
+      return undefined;
+    }
+  };
+  let text = serialize();
+  if (text === undefined) dropUnfit(state);
+  text ??= serialize();
+  if (Object.keys(state).length + saved[1].length === 0) text = "";
+  if (text === undefined) note(`state was not kept: it is not plain data within ${inMiB(limits.stateBytes)}. The earlier state stands.`);
+  // JSON's escapes keep a lone surrogate, which UTF-8 cannot hold.
+  else if (text !== savedText) send({ type: "state" }, Buffer.from(text.replace(/\p{Surrogate}/gu, (half) => JSON.stringify(half).slice(1, -1))));
+}

@@ -1,0 +1,96 @@
+// One run of one script. The thread is started before the script is known, and is never used again.
+import { runInThisContext } from "node:vm";
+import { contextOf } from "../../sdk/context.js";
+import { CodeModeError, isErrorCode } from "../../sdk/errors.js";
+import type { Host } from "../../sdk/host.js";
+import { inMiB, limits } from "../../sdk/limits.js";
+import { clip } from "../../sdk/text.js";
+import { pack } from "../../sdk/values.js";
+import { type RunMessage, type ScriptFailure, scriptName } from "../protocol.js";
+import { call, listen, note } from "./channel.js";
+import { captureConsole } from "./console.js";
+import { format } from "./format.js";
+import { installGlobals } from "./globals.js";
+import { saveState } from "./state.js";
+import { halt, send } from "./write.js";
+
+/** A script's last expression comes back through `last`, which says whether it is worth showing. */
+type Script = (last: (value: unknown, isAssignment?: boolean) => unknown) => Promise<unknown>;
+
+const maxMessageChars = 1_000_000;
+
+function failureOf(thrown: unknown): ScriptFailure {
+  if (!(thrown instanceof Error)) return { code: "SCRIPT", message: clip(`the script threw ${format(thrown)}`, maxMessageChars) };
+  const { code, hint, name, message, stack, cause } = thrown as Error & { code?: unknown; hint?: unknown };
+  return {
+    code: isErrorCode(code) && !code.startsWith("ERR_") ? code : "SCRIPT",
+    name: clip(String(name), 100),
+    message: clip(`${message}${cause === undefined ? "" : ` (cause: ${format(cause)})`}`, maxMessageChars),
+    hint: typeof hint === "string" ? clip(hint, 1_000) : undefined,
+    stack: String(stack).slice(-20_000),
+  };
+}
+
+/** What a statement such as `setTimeout(…)` or `await Promise.all(writes)` leaves behind. */
+function isLeftover(value: unknown): boolean {
+  if (Array.isArray(value)) return value.length > 0 && value.every((item) => item === undefined);
+  return typeof (value as { unref?: unknown } | null | undefined)?.unref === "function";
+}
+
+function sendValue(value: unknown, isShown: boolean): void {
+  if (value === undefined) return;
+  if (isShown) send({ type: "display" }, Buffer.from(format(value)).subarray(0, limits.resultBytes));
+  let data: Buffer | undefined;
+  try {
+    data = pack(value);
+  } catch (error) {
+    note(`The return value could not be passed on as data: ${format(error)}`);
+  }
+  if (data && data.length <= limits.resultBytes) send({ type: "result" }, data);
+  else if (data) note(`The return value is larger than the limit of ${inMiB(limits.resultBytes)}, so only its start is kept, as text.`);
+}
+
+async function run(message: RunMessage): Promise<never> {
+  const context = contextOf({ view: message.view, call, note } as Host);
+  const flush = captureConsole(message.maxConsoleBytes);
+  const unhandled = new Map<Promise<unknown>, unknown>();
+  let isShown = true;
+
+  function finish(failure?: ScriptFailure): never {
+    flush();
+    try {
+      saveState();
+    } catch (error) {
+      note(`state was not kept: ${format(error)}`);
+    }
+    send({ type: "done", failure });
+    return halt();
+  }
+  const exitFailure = (code: unknown): ScriptFailure | undefined =>
+    Number(code ?? 0) === 0 ? undefined : failureOf(new CodeModeError("SCRIPT", `the script exited with code ${code}.`, "Throw an error that says why, or return."));
+
+  process.exit = (code) => finish(exitFailure(code ?? process.exitCode));
+  process.on("uncaughtException", (error) => finish(failureOf(error)));
+  // A rejection may yet be awaited, so it fails the run only if it is still unhandled at the end.
+  process.on("unhandledRejection", (reason, promise) => unhandled.set(promise, reason));
+  process.on("rejectionHandled", (promise) => unhandled.delete(promise));
+  try {
+    installGlobals(context, message);
+    const script: Script = runInThisContext(message.code, { filename: scriptName });
+    let isLast = false;
+    let value = await script((last, isAssignment) => {
+      [isLast, isShown] = [true, !isAssignment];
+      return last;
+    });
+    await context.calls.pending.drained();
+    for (const reason of unhandled.values()) throw reason;
+    if (isLast && isLeftover(value)) value = undefined;
+    sendValue(value, isShown);
+  } catch (error) {
+    return finish(failureOf(error));
+  }
+  return finish(exitFailure(process.exitCode));
+}
+
+Error.stackTraceLimit = 20;
+listen((message) => void run(message));

@@ -1,0 +1,23 @@
+import { native } from "../../sdk/files/native.js";
+import { encodeFrame, type FromRunner, replyFd } from "../protocol.js";
+
+const never = new Int32Array(new SharedArrayBuffer(4));
+
+/** Synchronous, so that a log is with the host before the script's next step can hang or die. */
+export function writeFrame(frame: Buffer): void {
+  for (let done = 0; done < frame.length; ) {
+    try {
+      done += native.writeSync(replyFd, frame, done);
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== "EAGAIN") throw error;
+      Atomics.wait(never, 0, 0, 1);
+    }
+  }
+}
+
+export const send = (message: FromRunner, body?: Uint8Array): void => writeFrame(encodeFrame(message, body));
+
+/** Stops this thread until it is terminated, so that no timer of a finished script runs. */
+export function halt(): never {
+  for (;;) Atomics.wait(never, 0, 0);
+}
