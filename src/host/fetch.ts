@@ -34,7 +34,9 @@ function redirected(request: FetchRequest, status: number, location: string): Fe
   const toGet = (status === 303 && request.method !== "HEAD") || (status < 303 && request.method === "POST");
   const leaves = url.origin !== new URL(request.url).origin;
   const headers = request.headers.filter(
-    ([name]) => !(leaves && /^(authorization|proxy-authorization|cookie|host)$/i.test(name)) && !(toGet && /^content-/i.test(name)),
+    ([name]) =>
+      !(leaves && /^(authorization|proxy-authorization|cookie|host)$/i.test(name)) &&
+      !(toGet && /^content-/i.test(name)),
   );
   return { ...request, url: url.href, headers, ...(toGet && { method: "GET", data: undefined }) };
 }
@@ -42,12 +44,18 @@ function redirected(request: FetchRequest, status: number, location: string): Fe
 function networkError(error: unknown): never {
   const cause = ((error as Error).cause ?? error) as NodeJS.ErrnoException;
   // Bun has its own names for the system's codes.
-  const code = cause.code === "ConnectionRefused" ? "ECONNREFUSED" : /^E[A-Z_]+$/.test(cause.code ?? "") ? cause.code : "ENETWORK";
-  throw new CodeModeError(code as `E${string}`, `${cause.message || code}.`, "Check the URL, and that the server is up.");
+  const code =
+    cause.code === "ConnectionRefused" ? "ECONNREFUSED" : /^E[A-Z_]+$/.test(cause.code ?? "") ? cause.code : "ENETWORK";
+  throw new CodeModeError(
+    code as `E${string}`,
+    `${cause.message || code}.`,
+    "Check the URL, and that the server is up.",
+  );
 }
 
 async function follow(scope: Scope, first: FetchRequest): Promise<FetchReply> {
-  if (!scope.site.network) throw new CodeModeError("DENIED", "sandbox.network is off.", "Tell the user if the network is needed.");
+  if (!scope.site.network)
+    throw new CodeModeError("DENIED", "sandbox.network is off.", "Tell the user if the network is needed.");
   const budget = budgets.get(scope) ?? { inTurn: pLimit(64), held: 0 };
   budgets.set(scope, budget);
   for (let request = first, hops = 0; hops <= maxRedirects; hops++) {
@@ -63,7 +71,8 @@ async function follow(scope: Scope, first: FetchRequest): Promise<FetchReply> {
       return { response, body: await bodyOf(response, budget) };
     });
     const { status, statusText } = response;
-    const location = [301, 302, 303, 307, 308].includes(status) && redirect !== "manual" && response.headers.get("location");
+    const location =
+      [301, 302, 303, 307, 308].includes(status) && redirect !== "manual" && response.headers.get("location");
     if (!location) return { url, status, statusText, headers: [...response.headers], redirected: hops > 0, data: body };
     if (redirect === "error") throw new CodeModeError("ENETWORK", `it redirects to ${location}.`);
     request = redirected(request, status, location);

@@ -2,12 +2,22 @@ import * as z from "zod/mini";
 import { callback, environment, flag, text, word } from "../sdk/validate.js";
 
 const action = z.enum(["allow", "ask", "deny"]);
-const rules = z.union([action, z.record(z.string(), action)], '"allow", "ask", "deny" or an object of patterns to those');
-const schema = z.custom((value) => typeof (value as { safeParseAsync?: unknown })?.safeParseAsync === "function", "a zod schema");
+const rules = z.union(
+  [action, z.record(z.string(), action)],
+  '"allow", "ask", "deny" or an object of patterns to those',
+);
+const schema = z.custom(
+  (value) => typeof (value as { safeParseAsync?: unknown })?.safeParseAsync === "function",
+  "a zod schema",
+);
 const server = z.discriminatedUnion(
   "type",
   [
-    z.strictObject({ type: z.literal("local"), command: z.array(word).check(z.minLength(1)), environment: z.optional(environment) }),
+    z.strictObject({
+      type: z.literal("local"),
+      command: z.array(word).check(z.minLength(1)),
+      environment: z.optional(environment),
+    }),
     z.strictObject({ type: z.literal("remote"), url: word, headers: z.optional(environment) }),
   ],
   '"local" or "remote"',
@@ -18,7 +28,12 @@ export const hostOptionShape = {
   permission: z.record(z.string(), rules),
   ask: callback,
   sandbox: z.partial(
-    z.strictObject({ mode: z.enum(["auto", "required", "off"]), network: flag, allowRead: z.array(word), allowWrite: z.array(word) }),
+    z.strictObject({
+      mode: z.enum(["auto", "required", "off"]),
+      network: flag,
+      allowRead: z.array(word),
+      allowWrite: z.array(word),
+    }),
   ),
   tools: z.record(z.string(), z.record(z.string(), z.object({ description: text, input: schema, execute: callback }))),
   mcp: z.record(z.string(), server),

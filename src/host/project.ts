@@ -35,9 +35,12 @@ export function hasRepository(folder: string): boolean {
 
 export function openProject(given: string): Project {
   const directory = realOrNothing(resolve(given));
-  if (!directory) throw new CodeModeError("ENOENT", `the folder ${given} does not exist.`, "Give the project's folder.");
-  if (!statSync(directory).isDirectory()) throw invalid(`${given} is a file, not a folder.`, "Give the project's folder.");
-  if (dirname(directory) === directory) throw invalid("the root of the file system cannot be a project.", "Start in the project's folder.");
+  if (!directory)
+    throw new CodeModeError("ENOENT", `the folder ${given} does not exist.`, "Give the project's folder.");
+  if (!statSync(directory).isDirectory())
+    throw invalid(`${given} is a file, not a folder.`, "Give the project's folder.");
+  if (dirname(directory) === directory)
+    throw invalid("the root of the file system cannot be a project.", "Start in the project's folder.");
   const worktree = ancestorsOf(directory).slice(0, -1).find(hasRepository) ?? directory;
   const allRecords = eventualPath(join(xdgFolder("STATE"), "opencode-code-mode"));
   const caches = join(eventualPath(join(xdgFolder("CACHE"), "opencode-code-mode")), shortHash(worktree));

@@ -9,7 +9,7 @@ import type { Authority } from "./gate/authority.js";
 import { Gate } from "./gate/gate.js";
 import { Recorder } from "./journal/recorder.js";
 import type { Sealed } from "./journal/seal.js";
-import { type HostSession, touchScratch } from "./session.js";
+import type { HostSession } from "./session.js";
 import type { Site } from "./site.js";
 
 /** What only a run has. Without it, as in `createSdk`, each change is an undo step of its own. */
@@ -48,7 +48,6 @@ export class Scope {
     readonly run?: RunControl,
   ) {
     setMaxListeners(0, this.signal);
-    touchScratch(session);
     this.gate = new Gate(authority, session.granted, this.signal, run);
     this.access = new Access(this.gate, site.project, authority.patternRoot ?? site.project.worktree);
     this.space = projectSpace(site, session.tmp, bwrap !== undefined);

@@ -54,5 +54,7 @@ export type FromRunner =
 /** Takes the bytes out of a request or a reply. */
 export function liftData(value: unknown): { value: unknown; hasData?: true; body?: Uint8Array } {
   const data = (value as { data?: unknown } | null | undefined)?.data;
-  return data instanceof Uint8Array ? { value: { ...(value as object), data: undefined }, hasData: true, body: data } : { value };
+  return data instanceof Uint8Array
+    ? { value: { ...(value as object), data: undefined }, hasData: true, body: data }
+    : { value };
 }

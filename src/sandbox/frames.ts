@@ -26,7 +26,7 @@ export class FrameReader {
 
   constructor(
     private readonly limits: FrameLimits,
-    private readonly onFrame: (head: unknown, body: Buffer) => void,
+    private readonly onFrame: (head: unknown, body: Buffer, headBytes: number) => void,
   ) {}
 
   push(chunk: Buffer): void {
@@ -46,7 +46,11 @@ export class FrameReader {
         this.#needed = end - at;
         break;
       }
-      this.onFrame(JSON.parse(data.toString("utf8", at + framePrefix, bodyStart)), data.subarray(bodyStart, end));
+      this.onFrame(
+        JSON.parse(data.toString("utf8", at + framePrefix, bodyStart)),
+        data.subarray(bodyStart, end),
+        headLength,
+      );
       at = end;
     }
     this.#held = data.length - at;

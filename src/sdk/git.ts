@@ -19,12 +19,20 @@ export function createGit({ host, calls }: Context): Git {
     }),
     log: calls.define("git.log", (maxCount = defaults.gitLogCount, options = {}) => {
       if (maxCount !== Infinity) check(natural, maxCount, "maxCount");
-      return host.call("git.log", { maxCount: Math.min(maxCount, 2 ** 31 - 1), ...check(logOptions, options, "options") });
+      return host.call("git.log", {
+        maxCount: Math.min(maxCount, 2 ** 31 - 1),
+        ...check(logOptions, options, "options"),
+      });
     }),
     show: calls.define("git.show", (name, path) =>
-      host.call("git.show", { revision: check(revision, name, "revision"), path: check(z.optional(word), path, "path") }),
+      host.call("git.show", {
+        revision: check(revision, name, "revision"),
+        path: check(z.optional(word), path, "path"),
+      }),
     ),
     add: calls.define("git.add", (paths) => host.call("git.add", { paths: [check(words, paths, "paths")].flat() })),
-    commit: calls.define("git.commit", (message) => host.call("git.commit", { message: check(word, message, "message") })),
+    commit: calls.define("git.commit", (message) =>
+      host.call("git.commit", { message: check(word, message, "message") }),
+    ),
   };
 }

@@ -46,6 +46,8 @@ export const limits = {
   runnerIdleMs: 300_000,
   extraRunnerIdleMs: 1_000,
   memorySampleMs: 25,
+  /** A runner that has kept this much more than it started with is replaced. */
+  runnerGrowthBytes: 128 * MiB,
   scratchAgeMs: 7 * day,
   journalFileBytes: 64 * MiB,
   journalRunBytes: 512 * MiB,

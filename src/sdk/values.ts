@@ -3,7 +3,8 @@ import { parse, stringify } from "devalue";
 
 const keptAsIs = /^(Array|Date|RegExp|Map|Set|URL|URLSearchParams|ArrayBuffer|Number|String|Boolean|BigInt)$/;
 export const tagOf = (value: unknown): string => Object.prototype.toString.call(value).slice(8, -1);
-export const isPlainObject = (value: object): boolean => [Object.prototype, null].includes(Object.getPrototypeOf(value));
+export const isPlainObject = (value: object): boolean =>
+  [Object.prototype, null].includes(Object.getPrototypeOf(value));
 
 /** What devalue refuses or gets wrong: a Buffer's shared pool, and the key "__proto__". */
 export const exactReducers = {
@@ -20,7 +21,8 @@ export const exactRevivers = {
 function standIn(value: unknown): [unknown] | undefined {
   if (typeof value === "function") return [`[Function ${value.name}]`];
   if (typeof value === "symbol") return [String(value)];
-  if (typeof value !== "object" || value === null || keptAsIs.test(tagOf(value)) || ArrayBuffer.isView(value)) return undefined;
+  if (typeof value !== "object" || value === null || keptAsIs.test(tagOf(value)) || ArrayBuffer.isView(value))
+    return undefined;
   if (typeof (value as Promise<unknown>).then === "function") return ["[Promise]"];
   if (value instanceof Error) return [{ ...value, name: value.name, message: value.message }];
   const isPlain = tagOf(value) === "Object" && isPlainObject(value) && Object.getOwnPropertySymbols(value).length === 0;

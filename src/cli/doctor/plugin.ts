@@ -44,5 +44,9 @@ export async function checkPlugin(directory: string): Promise<Finding> {
     const remedy = `See that no permission denies ${toolName}, and look for the load error in: opencode debug agent build --print-logs`;
     return problem(`${places}, but ${version} does not offer the tool`, remedy);
   }
-  return { check, status: "ok", detail: `${places} (${version ?? "no opencode on PATH"}; only the config was checked)` };
+  return {
+    check,
+    status: "ok",
+    detail: `${places} (${version ?? "no opencode on PATH"}; only the config was checked)`,
+  };
 }

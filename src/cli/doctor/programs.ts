@@ -19,12 +19,19 @@ async function node(): Promise<Finding> {
 async function bwrap(): Promise<Finding> {
   const probe = await probeBwrap();
   if (probe.ok) return { check: "bwrap", status: "ok", detail: `${probe.bwrap} confines runs` };
-  return { check: "bwrap", status: "warning", detail: `${probe.cause}, so runs are not confined`, remedy: probe.remedy };
+  return {
+    check: "bwrap",
+    status: "warning",
+    detail: `${probe.cause}, so runs are not confined`,
+    remedy: probe.remedy,
+  };
 }
 
 async function ripgrep(): Promise<Finding> {
   // Finding the binary throws where its package was left out.
-  const version = await Promise.resolve().then(ripgrepPath).then(versionOf, () => undefined);
+  const version = await Promise.resolve()
+    .then(ripgrepPath)
+    .then(versionOf, () => undefined);
   if (version) return { check: "ripgrep", status: "ok", detail: version };
   const remedy = "Install this package again on this machine, without --omit=optional.";
   return { check: "ripgrep", status: "problem", detail: "the bundled binary does not run, so searches fail", remedy };
@@ -33,7 +40,12 @@ async function ripgrep(): Promise<Finding> {
 async function onPath(check: string, loss: string): Promise<Finding> {
   const version = await versionOf(check);
   if (version) return { check, status: "ok", detail: version };
-  return { check, status: "warning", detail: `not on PATH, so ${loss}`, remedy: `Install ${check} and put it on PATH.` };
+  return {
+    check,
+    status: "warning",
+    detail: `not on PATH, so ${loss}`,
+    remedy: `Install ${check} and put it on PATH.`,
+  };
 }
 
 export function checkPrograms(): Promise<Finding[]> {

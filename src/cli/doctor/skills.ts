@@ -28,5 +28,7 @@ export async function checkSkills(directory: string): Promise<Finding[]> {
       findings.push({ check: "skill", status: "warning", detail, remedy: "Rename or remove that skill." });
     }
   }
-  return findings.length > 0 ? findings : [{ check: "skill", status: "ok", detail: `no other skill is named "${skillName}"` }];
+  return findings.length > 0
+    ? findings
+    : [{ check: "skill", status: "ok", detail: `no other skill is named "${skillName}"` }];
 }

@@ -68,7 +68,9 @@ export class Commands {
     const usages = await Promise.all(spawners.map(({ tree }) => tree.usage(1)));
     const { commandMemoryMb } = this.scope.site;
     if (usages.reduce((sum, { memory }) => sum + memory, 0) <= commandMemoryMb * 2 ** 20) return;
-    this.scope.note(`The commands were killed: together they used more than ${commandMemoryMb} MB of memory (the option maxCommandMemoryMb).`);
+    this.scope.note(
+      `The commands were killed: together they used more than ${commandMemoryMb} MB of memory (the option maxCommandMemoryMb).`,
+    );
     await Promise.all(spawners.map((spawner) => this.#end(spawner)));
   }
 
@@ -89,16 +91,23 @@ export class Commands {
   run(argv: string[], options: CommandOptions): Promise<CommandReply> {
     return this.#inTurn(async () => {
       const { label, cwd = this.scope.site.project.directory, env, maxBuffer = defaults.commandBuffer } = options;
-      const [{ spawner, setup }] = await Promise.all([this.#start(options.sandbox), options.sandbox || this.scope.recorder.beforeCommand()]);
+      const [{ spawner, setup }] = await Promise.all([
+        this.#start(options.sandbox),
+        options.sandbox || this.scope.recorder.beforeCommand(),
+      ]);
       this.scope.signal.throwIfAborted();
       const started = performance.now();
       this.#running++;
-      const outcome = await spawner.run({ argv, cwd, env, timeout: this.timeoutFor(options.timeout), maxBuffer }, options.input);
+      const outcome = await spawner.run(
+        { argv, cwd, env, timeout: this.timeoutFor(options.timeout), maxBuffer },
+        options.input,
+      );
       this.#running--;
       const { exitCode, output, split, timedOut, truncated, startError } = outcome;
       if (startError) throw this.#startFailure(startError, argv, cwd);
       const durationMs = Math.round(performance.now() - started);
-      if (this.records.length < limits.recordedCommands) this.records.push({ command: clip(label, 10_000), exitCode, durationMs });
+      if (this.records.length < limits.recordedCommands)
+        this.records.push({ command: clip(label, 10_000), exitCode, durationMs });
       if (exitCode !== 0 && !options.sandbox) this.#explain(setup, label, outcome);
       return { exitCode, durationMs, timedOut, truncated, split, data: output };
     });
@@ -111,7 +120,9 @@ export class Commands {
   }
 
   #explain({ confinement }: CommandSetup, label: string, { output, split }: SpawnOutcome): void {
-    const ends = output.toString("utf8", Math.max(0, split - 2_000), split) + output.toString("utf8", Math.max(split, output.length - 4_000));
+    const ends =
+      output.toString("utf8", Math.max(0, split - 2_000), split) +
+      output.toString("utf8", Math.max(split, output.length - 4_000));
     const why = confinement && explainFailure(confinement.profile, this.scope.site.project.worktree, label, ends);
     if (why) this.scope.note(why);
   }
@@ -131,6 +142,11 @@ export class Commands {
     if (left.length === 0) return;
     const what = `${count(left.length, wasRunning ? "process" : "background process", wasRunning ? "processes" : "background processes")}`;
     const advice = wasRunning ? "" : " scripts.service.start() keeps one running.";
-    this.scope.note(`Ended ${what} with the run: ${some(left.map((line) => oneLine(line, 60)), 3)}.${advice}`);
+    this.scope.note(
+      `Ended ${what} with the run: ${some(
+        left.map((line) => oneLine(line, 60)),
+        3,
+      )}.${advice}`,
+    );
   }
 }

@@ -16,11 +16,16 @@ export async function withGit<T>(scope: Scope, work: (git: SimpleGit) => Promise
   const stop = (): void => stopping.abort();
   let bytes = 0;
   const assignments = Object.entries(env).map(([name, value]) => `${name}=${value}`);
-  const line = launchLine(["/usr/bin/env", "-i", ...assignments, argv[0] as string, "-C", launch.cwd, ...argv.slice(1)], launch);
+  const line = launchLine(
+    ["/usr/bin/env", "-i", ...assignments, argv[0] as string, "-C", launch.cwd, ...argv.slice(1)],
+    launch,
+  );
   const git =
     process.platform === "win32"
       ? simpleGit({ baseDir: launch.cwd, abort: stopping.signal })
-      : simpleGit({ baseDir: distFile("."), binary: ["/bin/sh", "launch.sh"], abort: stopping.signal }).env({ CODE_MODE_LAUNCH: commandLine(line) });
+      : simpleGit({ baseDir: distFile("."), binary: ["/bin/sh", "launch.sh"], abort: stopping.signal }).env({
+          CODE_MODE_LAUNCH: commandLine(line),
+        });
   git.outputHandler((_, stdout, stderr) => {
     for (const stream of [stdout, stderr]) {
       stream.on("data", (chunk: Buffer) => {
@@ -35,8 +40,13 @@ export async function withGit<T>(scope: Scope, work: (git: SimpleGit) => Promise
   } catch (error) {
     scope.signal.throwIfAborted();
     if (error instanceof CodeModeError) throw error;
-    if (stopping.signal.aborted) throw new CodeModeError("LIMIT", `git printed more than ${inMiB(limits.commandBuffer)}.`, "Name fewer paths.");
-    throw new CodeModeError("COMMAND_FAILED", clip((error as Error).message.trim(), 1_000), "Check the revision and the path.");
+    if (stopping.signal.aborted)
+      throw new CodeModeError("LIMIT", `git printed more than ${inMiB(limits.commandBuffer)}.`, "Name fewer paths.");
+    throw new CodeModeError(
+      "COMMAND_FAILED",
+      clip((error as Error).message.trim(), 1_000),
+      "Check the revision and the path.",
+    );
   } finally {
     scope.signal.removeEventListener("abort", stop);
   }

@@ -15,11 +15,27 @@ export function gitProgram(): string {
 /** How to start a git that only reads. A repository's config can name programs, so it is confined, with no network. */
 export async function gitQuery(scope: Scope, cwd: string): Promise<LaunchOptions & { argv: string[] }> {
   const { bwrap, site } = scope;
-  const argv = [gitProgram(), "--no-pager", "--no-optional-locks", ...plainOutput.flatMap((setting) => ["-c", setting])];
-  const passed = Object.entries(process.env).filter(([name]) => /^(PATH|XDG_CONFIG_HOME|GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|SystemRoot)$/.test(name));
-  const env: Record<string, string> = { ...(Object.fromEntries(passed) as Record<string, string>), HOME: homeFolder(), LC_ALL: "C" };
+  const argv = [
+    gitProgram(),
+    "--no-pager",
+    "--no-optional-locks",
+    ...plainOutput.flatMap((setting) => ["-c", setting]),
+  ];
+  const passed = Object.entries(process.env).filter(([name]) =>
+    /^(PATH|XDG_CONFIG_HOME|GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|SystemRoot)$/.test(name),
+  );
+  const env: Record<string, string> = {
+    ...(Object.fromEntries(passed) as Record<string, string>),
+    HOME: homeFolder(),
+    LC_ALL: "C",
+  };
   if (!bwrap) return { argv, cwd, env };
   const settings = await site.userSettings.get(bwrap);
   const profile = { mounts: readableMounts(scope, settings), secrets: secrets(), network: false };
-  return { argv, cwd, env: { ...env, GIT_CONFIG_GLOBAL: settings.gitconfig ?? "/dev/null" }, confinement: { bwrap, profile } };
+  return {
+    argv,
+    cwd,
+    env: { ...env, GIT_CONFIG_GLOBAL: settings.gitconfig ?? "/dev/null" },
+    confinement: { bwrap, profile },
+  };
 }

@@ -16,13 +16,22 @@ import { hasRepository, type Project } from "../project.js";
 import type { Scope } from "../scope.js";
 import { gitProgram } from "./git-query.js";
 
-const plainDiff = ["--no-ext-diff", "--no-textconv", "--no-color", "--no-relative", "--src-prefix=a/", "--dst-prefix=b/", "--submodule=short"];
+const plainDiff = [
+  "--no-ext-diff",
+  "--no-textconv",
+  "--no-color",
+  "--no-relative",
+  "--src-prefix=a/",
+  "--dst-prefix=b/",
+  "--submodule=short",
+];
 const inTurn = pLimit(8);
 
 const isRepo = ({ site }: Scope): boolean => hasRepository(site.project.worktree);
 
 function requireRepo(scope: Scope): void {
-  if (!isRepo(scope)) throw new CodeModeError("COMMAND_FAILED", "the project is not a git repository.", "Check with git.isRepo() first.");
+  if (!isRepo(scope))
+    throw new CodeModeError("COMMAND_FAILED", "the project is not a git repository.", "Check with git.isRepo() first.");
 }
 
 async function query<T>(scope: Scope, work: (git: SimpleGit) => Promise<T>): Promise<T> {
@@ -40,7 +49,8 @@ function toStatus(project: Project, status?: StatusResult): GitStatus {
   const name = (path: string): string => shownPath(project, join(project.worktree, path));
   const files = (status?.files ?? []).map((file) => ({ ...file, code: file.index + file.working_dir }));
   const isConflict = (code: string): boolean => /U|AA|DD/.test(code);
-  const where = (pattern: RegExp): string[] => files.filter(({ code }) => !isConflict(code) && pattern.test(code)).map(({ path }) => name(path));
+  const where = (pattern: RegExp): string[] =>
+    files.filter(({ code }) => !isConflict(code) && pattern.test(code)).map(({ path }) => name(path));
   return {
     isGitRepo: status !== undefined,
     branch: status && !status.detached ? status.current : null,
@@ -52,7 +62,9 @@ function toStatus(project: Project, status?: StatusResult): GitStatus {
     untracked: where(/\?/),
     deleted: where(/D/),
     conflicted: files.filter(({ code }) => isConflict(code)).map(({ path }) => name(path)),
-    renamed: files.flatMap(({ code, from, path }) => (code.includes("R") && from ? { from: name(from), to: name(path) } : [])),
+    renamed: files.flatMap(({ code, from, path }) =>
+      code.includes("R") && from ? { from: name(from), to: name(path) } : [],
+    ),
   };
 }
 
@@ -61,7 +73,11 @@ async function requireCommits(scope: Scope, git: SimpleGit, target: string): Pro
   if (allowsAll(scope.gate.policy("read"))) return;
   for (const name of (await git.raw(["rev-parse", "--revs-only", target])).match(/[0-9a-f]{40,}/g) ?? []) {
     if ((await git.raw(["cat-file", "-t", `${name}^{}`])).trim() === "commit") continue;
-    throw new CodeModeError("DENIED", `${target} is not a commit, so the read rules cannot be applied to it.`, "Give a commit and a path.");
+    throw new CodeModeError(
+      "DENIED",
+      `${target} is not a commit, so the read rules cannot be applied to it.`,
+      "Give a commit and a path.",
+    );
   }
 }
 
@@ -70,8 +86,20 @@ async function readablePatch(scope: Scope, git: SimpleGit, args: string[], paths
   const { project } = scope.site;
   const patch = (more: string[]): Promise<string> => git.raw([...args, ...plainDiff, "--", ...paths, ...more]);
   if (allowsAll(scope.gate.policy("read"))) return patch([]);
-  const listing = await git.raw([...args, "--no-relative", "--format=", "--name-only", "--no-renames", "-z", "--", ...paths]);
-  const names = listing.split("\0").filter(Boolean).flatMap((name) => [...new Set([name, name.trimStart()])]);
+  const listing = await git.raw([
+    ...args,
+    "--no-relative",
+    "--format=",
+    "--name-only",
+    "--no-renames",
+    "-z",
+    "--",
+    ...paths,
+  ]);
+  const names = listing
+    .split("\0")
+    .filter(Boolean)
+    .flatMap((name) => [...new Set([name, name.trimStart()])]);
   const asksForAll = scope.gate.policy("read")[0].action === "ask" && names.length > 0;
   if (asksForAll) await scope.access.simple("read", scope.access.patternOf(join(project.worktree, "*")));
   const hidden = names.filter((name) => !scope.access.mayRead(join(project.worktree, name), asksForAll));
@@ -84,14 +112,23 @@ async function diff(scope: Scope, { target, staged, paths = [] }: Request<"git.d
   const { directory, worktree } = scope.site.project;
   const isPath = (given: string): boolean => lstatOrNothing(resolve(directory, given)) !== undefined;
   return query(scope, async (git) => {
-    const isRevision = target !== undefined && (await git.raw(["rev-parse", "--revs-only", target, "--"]).catch(() => "")).trim() !== "";
+    const isRevision =
+      target !== undefined && (await git.raw(["rev-parse", "--revs-only", target, "--"]).catch(() => "")).trim() !== "";
     const named = target === undefined || isRevision ? paths : [target, ...paths];
     // Given two paths and one outside the repository, git compares the files themselves.
     const outside = named.find((path) => !isInside(resolve(directory, path), worktree));
     if (outside) throw invalid(`${outside} is outside the repository.`);
     if (isRevision) await requireCommits(scope, git, target);
-    else if (target && !isPath(target) && !(await git.raw(["ls-files", "--with-tree=HEAD", "--", target]).catch(() => ""))) {
-      throw new CodeModeError("COMMAND_FAILED", `${target} is neither a revision nor a path.`, "Check the name with git.log() or git.status().");
+    else if (
+      target &&
+      !isPath(target) &&
+      !(await git.raw(["ls-files", "--with-tree=HEAD", "--", target]).catch(() => ""))
+    ) {
+      throw new CodeModeError(
+        "COMMAND_FAILED",
+        `${target} is neither a revision nor a path.`,
+        "Check the name with git.log() or git.status().",
+      );
     }
     return readablePatch(scope, git, ["diff", ...(staged ? ["--staged"] : []), ...(isRevision ? [target] : [])], named);
   });
@@ -121,27 +158,41 @@ async function log(scope: Scope, { maxCount, path, range }: Request<"git.log">):
   await allow(scope, ...args, ...afterDashes(path ? [path] : []));
   // Before the first commit HEAD names nothing, which is then no error.
   const start = range ? [] : ["--ignore-missing", "HEAD"];
-  const output = await query(scope, (git) => git.raw([...args, ...start, "-z", "--format=%H%n%an%n%aI%n%s", "--", ...(path ? [path] : [])]));
-  return output.split("\0").filter(Boolean).map((commit) => {
-    const [hash = "", author = "", date = "", message = ""] = commit.split("\n");
-    return { hash, author, date, message };
-  });
+  const output = await query(scope, (git) =>
+    git.raw([...args, ...start, "-z", "--format=%H%n%an%n%aI%n%s", "--", ...(path ? [path] : [])]),
+  );
+  return output
+    .split("\0")
+    .filter(Boolean)
+    .map((commit) => {
+      const [hash = "", author = "", date = "", message = ""] = commit.split("\n");
+      return { hash, author, date, message };
+    });
 }
 
 /** Filters and hooks are the project's own programs, so these run as the run's other commands do. */
 async function change(scope: Scope, args: string[]): Promise<void> {
   await allow(scope, ...args);
   requireRepo(scope);
-  const { exitCode, data } = await scope.commands.run([gitProgram(), ...args], { label: commandLine(["git", ...args]), maxBuffer: 4_000 });
+  const { exitCode, data } = await scope.commands.run([gitProgram(), ...args], {
+    label: commandLine(["git", ...args]),
+    maxBuffer: 4_000,
+  });
   if (exitCode === 0) return;
-  throw new CodeModeError("COMMAND_FAILED", `git exited with code ${exitCode}.\n${clip(Buffer.from(data).toString().trim(), 2_000)}`);
+  throw new CodeModeError(
+    "COMMAND_FAILED",
+    `git exited with code ${exitCode}.\n${clip(Buffer.from(data).toString().trim(), 2_000)}`,
+  );
 }
 
 const none = z.object({});
 const paths = z.array(word);
 
 export const gitHandlers: Handlers<Extract<Operation, `git.${string}`>> = {
-  "git.isRepo": { schema: none, run: async (scope) => (await allow(scope, "rev-parse", "--is-inside-work-tree")) ?? isRepo(scope) },
+  "git.isRepo": {
+    schema: none,
+    run: async (scope) => (await allow(scope, "rev-parse", "--is-inside-work-tree")) ?? isRepo(scope),
+  },
   "git.status": {
     schema: none,
     async run(scope) {
@@ -156,7 +207,10 @@ export const gitHandlers: Handlers<Extract<Operation, `git.${string}`>> = {
       return (isRepo(scope) && (await query(scope, (git) => git.raw(["branch", "--show-current"]))).trim()) || null;
     },
   },
-  "git.diff": { schema: z.object({ target: z.optional(revision), staged: z.optional(flag), paths: z.optional(paths) }), run: diff },
+  "git.diff": {
+    schema: z.object({ target: z.optional(revision), staged: z.optional(flag), paths: z.optional(paths) }),
+    run: diff,
+  },
   "git.show": { schema: z.object({ revision, path: z.optional(word) }), run: show },
   "git.log": { schema: z.object({ maxCount: natural, path: z.optional(word), range: z.optional(revision) }), run: log },
   "git.add": {

@@ -12,16 +12,40 @@ import { npmSecret, type UserSettings, withoutLogin } from "./user-settings.js";
 export type CommandSetup = Omit<LaunchOptions, "cwd">;
 
 /** Nothing may wait for a person at a terminal. */
-const unattended = { GIT_EDITOR: "true", GIT_SEQUENCE_EDITOR: "true", GIT_PAGER: "cat", PAGER: "cat", GIT_TERMINAL_PROMPT: "0" };
+const unattended = {
+  GIT_EDITOR: "true",
+  GIT_SEQUENCE_EDITOR: "true",
+  GIT_PAGER: "cat",
+  PAGER: "cat",
+  GIT_TERMINAL_PROMPT: "0",
+};
 /** Where toolchains keep downloads under the home folder. Commands get folders of ours there, never the user's. */
-const cacheFolders = [".cache", ".npm", ".cargo", "go/pkg", ".m2/repository", ".gradle", ".bun/install", ".local/share/pnpm/store", ".yarn/berry"];
-const certificateVariables = /^(NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL|AWS)_CA_BUNDLE|GIT_SSL_CAINFO|PIP_CERT|CARGO_HTTP_CAINFO|npm_config_cafile)$/i;
+const cacheFolders = [
+  ".cache",
+  ".npm",
+  ".cargo",
+  "go/pkg",
+  ".m2/repository",
+  ".gradle",
+  ".bun/install",
+  ".local/share/pnpm/store",
+  ".yarn/berry",
+];
+const certificateVariables =
+  /^(NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL|AWS)_CA_BUNDLE|GIT_SSL_CAINFO|PIP_CERT|CARGO_HTTP_CAINFO|npm_config_cafile)$/i;
 const tokenVariables = ["NPM_TOKEN", "NODE_AUTH_TOKEN", "NPM_AUTH_TOKEN", "YARN_NPM_AUTH_TOKEN"];
 
 function userEnvironment(tmp: string): Record<string, string> {
   const entries = Object.entries(process.env).filter(([name]) => !(name in runtimeSwitches));
   const PATH = [process.env.PATH, dirname(ripgrepPath())].filter(Boolean).join(delimiter);
-  return { ...(Object.fromEntries(entries) as Record<string, string>), ...unattended, PATH, TMPDIR: tmp, TMP: tmp, TEMP: tmp };
+  return {
+    ...(Object.fromEntries(entries) as Record<string, string>),
+    ...unattended,
+    PATH,
+    TMPDIR: tmp,
+    TMP: tmp,
+    TEMP: tmp,
+  };
 }
 
 function confinedEnvironment(tmp: string, caches: string, settings: UserSettings): Record<string, string> {
@@ -29,7 +53,8 @@ function confinedEnvironment(tmp: string, caches: string, settings: UserSettings
   for (const [name, value] of Object.entries(env)) {
     const isNpm = /^npm_config_/i.test(name);
     const isReplaced = isNpm && /_(cache|userconfig)$/i.test(name);
-    if (isReplaced || (isNpm && npmSecret.test(name)) || [...tokenVariables, ...settings.tokenVariables].includes(name)) delete env[name];
+    if (isReplaced || (isNpm && npmSecret.test(name)) || [...tokenVariables, ...settings.tokenVariables].includes(name))
+      delete env[name];
     else if (isNpm && /registry$/i.test(name)) env[name] = withoutLogin(value);
   }
   return {
@@ -52,11 +77,16 @@ export function packageFolders({ directory }: Project): string[] {
 /** What every command sees, all of it read-only. */
 export function readableMounts({ site }: Scope, settings: UserSettings): Mount[] {
   const { project, allowRead, allowWrite } = site;
-  const certificates = Object.entries(process.env).flatMap(([name, path]) => (certificateVariables.test(name) && path && isAbsolute(path) ? path : []));
-  const own = [settings.gitconfig, settings.npmrc, outerGitFolders(project)?.common].filter((path) => path !== undefined);
+  const certificates = Object.entries(process.env).flatMap(([name, path]) =>
+    certificateVariables.test(name) && path && isAbsolute(path) ? path : [],
+  );
+  const own = [settings.gitconfig, settings.npmrc, outerGitFolders(project)?.common].filter(
+    (path) => path !== undefined,
+  );
   const system = [...systemMounts(), ...toolchainMounts()];
   const extra = [...certificates, ...settings.files, ...own, ripgrepPath(), ...packageFolders(project)];
-  const isNeeded = (path: string): boolean => ![project.worktree, ...allowWrite, ...system.map((mount) => mount.path)].some((folder) => isWithin(path, folder));
+  const isNeeded = (path: string): boolean =>
+    ![project.worktree, ...allowWrite, ...system.map((mount) => mount.path)].some((folder) => isWithin(path, folder));
   return [
     // A toolchain inside the project is the project's, and stays as writable as that is.
     ...system.filter(({ path }) => ![project.worktree, ...allowWrite].some((folder) => isWithin(path, folder))),
@@ -69,10 +99,18 @@ export function readableMounts({ site }: Scope, settings: UserSettings): Mount[]
 function writableMounts({ site, access, session }: Scope, caches: string): Mount[] {
   const { project, allowWrite } = site;
   const { worktree } = project;
-  const folders = access.writableFolders().filter((folder) => isWithin(folder, worktree) && realOrNothing(folder) === folder);
+  const folders = access
+    .writableFolders()
+    .filter((folder) => isWithin(folder, worktree) && realOrNothing(folder) === folder);
   const git = folders.includes(worktree) ? outerGitFolders(project)?.common : undefined;
   return [
-    ...[caches, session.tmp, ...allowWrite.filter((path) => !isWithin(path, worktree)), ...(git ? [git] : []), ...folders].map(writable),
+    ...[
+      caches,
+      session.tmp,
+      ...allowWrite.filter((path) => !isWithin(path, worktree)),
+      ...(git ? [git] : []),
+      ...folders,
+    ].map(writable),
   ];
 }
 
@@ -98,7 +136,11 @@ export async function commandSetup(scope: Scope): Promise<CommandSetup> {
   const settings = await site.userSettings.get(bwrap);
   const caches = join(site.project.caches, "packages");
   const visible = [...readableMounts(scope, settings), ...writableMounts(scope, caches)];
-  const mounts: Mount[] = [{ kind: "write", path: "/tmp", source: session.tmp }, ...homeMounts(visible, caches), ...visible];
+  const mounts: Mount[] = [
+    { kind: "write", path: "/tmp", source: session.tmp },
+    ...homeMounts(visible, caches),
+    ...visible,
+  ];
   return {
     confinement: { bwrap, profile: { mounts, secrets: secrets(), network: site.network } },
     env: confinedEnvironment(session.tmp, caches, settings),

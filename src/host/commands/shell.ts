@@ -12,7 +12,8 @@ import type { Handlers } from "../handler.js";
 let bash: string | undefined;
 
 export function shellArgv(command: string): string[] {
-  if (process.platform === "win32") return [findProgram("pwsh") ?? "powershell.exe", "-NoProfile", "-NonInteractive", "-Command", command];
+  if (process.platform === "win32")
+    return [findProgram("pwsh") ?? "powershell.exe", "-NoProfile", "-NonInteractive", "-Command", command];
   bash ??= findProgram("bash") ?? "/bin/bash";
   // Bash reads ~/.bashrc when its input is a socket, as a pipe from Node is.
   return [bash, "--norc", "-c", command];
@@ -42,7 +43,14 @@ export const shellHandlers: Handlers<"shell.run"> = {
     async run(scope, { command, cwd: given, env, timeout, maxBuffer, data }, space) {
       const cwd = given === undefined ? undefined : locateFolder(space, given);
       await scope.access.command(command, { env, cwd });
-      return scope.commands.run(shellArgv(command), { label: command, cwd: cwd?.real, env, timeout, maxBuffer, input: data });
+      return scope.commands.run(shellArgv(command), {
+        label: command,
+        cwd: cwd?.real,
+        env,
+        timeout,
+        maxBuffer,
+        input: data,
+      });
     },
   },
 };

@@ -22,12 +22,14 @@ export interface UserSettings {
 }
 
 const gitSecret = /^(credential\.|include(if)?\.)|extraheader$|cookiefile$|token|passw|smtppass|secret|:\/\/[^/]*@/i;
-const gitFile = /^(core\.(excludesfile|attributesfile|hookspath)|commit\.template|init\.templatedir|http\..*sslca(info|path))$/;
+const gitFile =
+  /^(core\.(excludesfile|attributesfile|hookspath)|commit\.template|init\.templatedir|http\..*sslca(info|path))$/;
 export const npmSecret = /(^|:|_)(_auth|_authtoken|_password|username|certfile|keyfile|key|cert|otp)$/i;
 
 const inHome = (path: string): string => resolve(homeFolder(), path.replace(/^~(?=\/|$)/, "."));
 export const withoutLogin = (value: string): string => value.replace(/^(https?:\/\/)[^/]*@/, "$1");
-export const npmrcPath = (): string => process.env.npm_config_userconfig ?? process.env.NPM_CONFIG_USERCONFIG ?? inHome(".npmrc");
+export const npmrcPath = (): string =>
+  process.env.npm_config_userconfig ?? process.env.NPM_CONFIG_USERCONFIG ?? inHome(".npmrc");
 
 function gitConfigPaths(): string[] {
   const named = process.env.GIT_CONFIG_GLOBAL;
@@ -39,7 +41,11 @@ async function gitEntries({ worktree, directory }: Project, bwrap: string | unde
   const git = findProgram("git");
   const entries: [string, string][] = [];
   for (const file of git ? gitConfigPaths().filter(existsSync) : []) {
-    const mounts = (): ReturnType<typeof readOnly>[] => [...systemMounts(), ...toolchainMounts(), ...[homeFolder(), worktree, file].map(readOnly)];
+    const mounts = (): ReturnType<typeof readOnly>[] => [
+      ...systemMounts(),
+      ...toolchainMounts(),
+      ...[homeFolder(), worktree, file].map(readOnly),
+    ];
     const { stdout } = await runProgram([git as string, "config", "--file", file, "--includes", "--list", "-z"], {
       confinement: bwrap ? { bwrap, profile: { mounts: mounts(), secrets: [], network: false } } : undefined,
       cwd: directory,
@@ -79,12 +85,18 @@ async function load(project: Project, bwrap: string | undefined): Promise<UserSe
     .map(([key, value]) => [key, key.endsWith("registry") ? withoutLogin(String(value)) : value]);
   const named = git.findLast(([key]) => key === "core.excludesfile")?.[1];
   const ignoreFile = named ? inHome(named) : join(xdgFolder("CONFIG"), "git", "ignore");
-  const paths = [...git.filter(([key]) => gitFile.test(key)), ...npm.filter(([key]) => key === "cafile")].map(([, value]) => String(value));
+  const paths = [...git.filter(([key]) => gitFile.test(key)), ...npm.filter(([key]) => key === "cafile")].map(
+    ([, value]) => String(value),
+  );
   return {
     gitconfig: save("gitconfig", gitConfigText(git)),
     npmrc: save("npmrc", ini.stringify(Object.fromEntries(kept))),
     ignoreFile: existsSync(ignoreFile) ? ignoreFile : undefined,
-    files: [ignoreFile, join(xdgFolder("CONFIG"), "git", "attributes"), ...paths.filter((path) => /^[~/]./.test(path)).map(inHome)].filter(existsSync),
+    files: [
+      ignoreFile,
+      join(xdgFolder("CONFIG"), "git", "attributes"),
+      ...paths.filter((path) => /^[~/]./.test(path)).map(inHome),
+    ].filter(existsSync),
     tokenVariables: npm
       .filter(([key]) => npmSecret.test(key))
       .flatMap(([, value]) => Array.from(String(value).matchAll(/\$\{(\w+)\??\}/g), ([, name]) => name ?? "")),

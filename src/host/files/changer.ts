@@ -47,7 +47,11 @@ export class Changer {
     const total = sizes.reduce((sum, size) => sum + size, 0);
     const fits = total <= this.journal.room && sizes.every((size) => size <= limits.journalFileBytes);
     if (fits || !this.saved) return fits;
-    throw new CodeModeError("LIMIT", `a transaction could not take this back: ${tooLarge}.`, "Make this change outside the transaction.");
+    throw new CodeModeError(
+      "LIMIT",
+      `a transaction could not take this back: ${tooLarge}.`,
+      "Make this change outside the transaction.",
+    );
   }
 
   /** Writes steps that are about to happen. `fits` false marks them all as beyond undoing. */
@@ -55,7 +59,9 @@ export class Changer {
     const steps = all.filter(({ zone }) => zone !== "scratch");
     if (steps.length === 0) return;
     const needed = steps.filter(({ path, zone }) => !this.knows({ real: path, zone }));
-    const sizes = needed.map(({ before }) => (before.entry.kind === "file" ? before.entry.size : before.entry.kind === "other" ? Infinity : 0));
+    const sizes = needed.map(({ before }) =>
+      before.entry.kind === "file" ? before.entry.size : before.entry.kind === "other" ? Infinity : 0,
+    );
     let why = fits && this.admit(sizes) ? "" : tooLarge;
     try {
       for (const step of needed) step.keepsBefore = true;
@@ -107,7 +113,9 @@ export class Changer {
     if (!old || old.hash !== entry.hash) {
       const isLinked = old !== undefined && (before.stat?.nlink ?? 1) > 1;
       if (!isLinked && replaceByRename(real, this.journal.runId, content, entry, old !== undefined)) return;
-      this.journal.whileTearable(zone === "scratch" ? undefined : { path: real, before }, () => writeInPlace(real, content, before.data));
+      this.journal.whileTearable(zone === "scratch" ? undefined : { path: real, before }, () =>
+        writeInPlace(real, content, before.data),
+      );
     }
     if (old?.mode !== entry.mode) setMode(real, entry.mode, false);
   }
@@ -137,5 +145,6 @@ const tooLarge = `the journal keeps regular files of up to ${inMiB(limits.journa
 
 /** A rename would replace a file that the user has made read-only, where a plain write is refused. */
 export function refuseReadOnly(path: string, { stat }: Version): void {
-  if (stat?.isFile() && (!(stat.mode & 0o200) || stat.uid !== process.geteuid?.())) accessSync(pinned(path), constants.W_OK);
+  if (stat?.isFile() && (!(stat.mode & 0o200) || stat.uid !== process.geteuid?.()))
+    accessSync(pinned(path), constants.W_OK);
 }

@@ -34,7 +34,11 @@ function writeNow(changer: Changer, target: Target, request: WriteRequest): void
   if (stat && how === "create") throw systemError("EEXIST", "Leave out overwrite: false to replace it.");
   if (stat) refuseNonFile(stat);
   if (expect && (entry.kind !== "file" || entry.hash !== expect)) {
-    throw new CodeModeError("ESTALE", "the file keeps changing while it is edited.", "Wait for what is writing it to finish.");
+    throw new CodeModeError(
+      "ESTALE",
+      "the file keeps changing while it is edited.",
+      "Wait for what is writing it to finish.",
+    );
   }
   refuseReadOnly(real, before);
   const data = bytesFor(request, real, before);
@@ -46,7 +50,11 @@ function writeNow(changer: Changer, target: Target, request: WriteRequest): void
 
 async function write(scope: Scope, request: WriteRequest, space: Space): Promise<undefined> {
   if (request.data.length > limits.fileBytes) {
-    throw new CodeModeError("LIMIT", `the limit for one file is ${inMiB(limits.fileBytes)}.`, "Write it in parts, with append.");
+    throw new CodeModeError(
+      "LIMIT",
+      `the limit for one file is ${inMiB(limits.fileBytes)}.`,
+      "Write it in parts, with append.",
+    );
   }
   const target = space.locate(request.path, "change", true);
   const asking = scope.access.edit([target], () => {
@@ -59,7 +67,8 @@ async function write(scope: Scope, request: WriteRequest, space: Space): Promise
   scope.recorder.change(request.transaction, (changer) => writeNow(changer, target, request));
 }
 
-type Changing = "fs.write" | "fs.mkdir" | "fs.chmod" | "fs.remove" | "fs.move" | "fs.copy" | "transaction.begin" | "transaction.end";
+type Changing =
+  "fs.write" | "fs.mkdir" | "fs.chmod" | "fs.remove" | "fs.move" | "fs.copy" | "transaction.begin" | "transaction.end";
 
 export const changeHandlers: Handlers<Changing> = {
   "fs.write": {
@@ -80,7 +89,9 @@ export const changeHandlers: Handlers<Changing> = {
     async run(scope, request, space) {
       const target = space.locate(request.path, "change", true);
       const isThere = statOf(target.real)?.isDirectory();
-      await (isThere ? scope.access.reach(target, true) : scope.access.edit([target], () => `new folder ${target.real}\n`));
+      await (isThere
+        ? scope.access.reach(target, true)
+        : scope.access.edit([target], () => `new folder ${target.real}\n`));
       const stat = statOf(target.real);
       if (stat && !(request.parents && stat.isDirectory())) throw systemError("EEXIST");
       if (!request.parents && !statOf(dirname(target.real))) throw systemError("ENOENT");
@@ -105,7 +116,14 @@ export const changeHandlers: Handlers<Changing> = {
   },
   "fs.move": { schema: z.object({ from: word, to: word, parents: flag, transaction }), run: move },
   "fs.copy": {
-    schema: z.object({ from: word, to: word, parents: flag, folders: flag, existing: z.enum(["replace", "keep", "fail"]), transaction }),
+    schema: z.object({
+      from: word,
+      to: word,
+      parents: flag,
+      folders: flag,
+      existing: z.enum(["replace", "keep", "fail"]),
+      transaction,
+    }),
     run: (scope, request, space) => copy(scope, request, space, space),
   },
   "transaction.begin": { schema: z.object({}), run: async (scope) => scope.recorder.begin() },

@@ -55,8 +55,15 @@ function viaTemporary(path: string, runId: string, make: (temporary: string) => 
 }
 
 /** False if a rename cannot stand in for this file: its owner cannot be kept, its folder is closed, or it is a mount. */
-export function replaceByRename(path: string, runId: string, content: Content, entry: FileEntry, exists: boolean): boolean {
-  const isForeign = entry.owner && process.geteuid && (entry.owner[0] !== process.geteuid() || entry.owner[1] !== process.getegid?.());
+export function replaceByRename(
+  path: string,
+  runId: string,
+  content: Content,
+  entry: FileEntry,
+  exists: boolean,
+): boolean {
+  const isForeign =
+    entry.owner && process.geteuid && (entry.owner[0] !== process.geteuid() || entry.owner[1] !== process.getegid?.());
   try {
     viaTemporary(path, runId, (temporary) =>
       using(fs.openSync(temporary, "wx", 0o600), (fd) => {

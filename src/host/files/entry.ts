@@ -7,7 +7,8 @@ import { limits } from "../../sdk/limits.js";
 import { pinned, pinnedFolder } from "./pin.js";
 
 export type FileEntry = { kind: "file"; mode: number; size: number; hash?: string; owner?: [number, number] };
-export type Entry = FileEntry | { kind: "folder"; mode: number } | { kind: "link"; target: string } | { kind: "absent" | "other" };
+export type Entry =
+  FileEntry | { kind: "folder"; mode: number } | { kind: "link"; target: string } | { kind: "absent" | "other" };
 
 export interface Version {
   entry: Entry;
@@ -32,7 +33,8 @@ export function withFile<T>(path: string, work: (fd: number) => T): T {
 export function readAt(fd: number, offset: number, length: number): Buffer {
   const data = Buffer.allocUnsafe(length);
   let filled = 0;
-  for (let got = 1; got > 0 && filled < length; filled += got) got = readSync(fd, data, filled, length - filled, offset + filled);
+  for (let got = 1; got > 0 && filled < length; filled += got)
+    got = readSync(fd, data, filled, length - filled, offset + filled);
   return filled === length ? data : data.subarray(0, filled);
 }
 
@@ -55,7 +57,11 @@ export function inspect(path: string, maxBytes: number = limits.journalFileBytes
   if (!stat.isFile()) return { entry: { kind: "other" }, stat };
   const data = stat.size > maxBytes ? undefined : withFile(path, (fd) => readAt(fd, 0, stat.size));
   const hash = data ? digest(data) : `${stat.size}@${stat.mtimeMs}`;
-  return { entry: { kind: "file", mode, size: data?.length ?? stat.size, hash, owner: [stat.uid, stat.gid] }, data, stat };
+  return {
+    entry: { kind: "file", mode, size: data?.length ?? stat.size, hash, owner: [stat.uid, stat.gid] },
+    data,
+    stat,
+  };
 }
 
 /** Like `inspect`, but nothing is there if a link has taken the place of a folder, and what cannot be read is "other". */

@@ -28,13 +28,22 @@ export function missing({ real, root, zone }: Target, given: string): CodeModeEr
   const names = readdirSync(pinnedFolder(dirname(first))).slice(0, 5_000);
   const stem = (name: string): string => name.replace(/(?<=.)\.[^.]*$/, "").toLowerCase();
   const near = names.find((name) => stem(name) === stem(wrong)) ?? nearest(wrong, names);
-  return systemError("ENOENT", near && `Did you mean ${given.slice(0, -ending.length)}${near}${real.slice(first.length)}?`);
+  return systemError(
+    "ENOENT",
+    near && `Did you mean ${given.slice(0, -ending.length)}${near}${real.slice(first.length)}?`,
+  );
 }
 
 export function refuseNonFile(stat: Stats): void {
   if (stat.isFile()) return;
   if (stat.isDirectory()) throw systemError("EISDIR", "Give a file's path. fs.list() shows what a folder holds.");
-  const kind = stat.isFIFO() ? "FIFO (named pipe)" : stat.isSocket() ? "socket" : stat.isSymbolicLink() ? "link" : "device";
+  const kind = stat.isFIFO()
+    ? "FIFO (named pipe)"
+    : stat.isSocket()
+      ? "socket"
+      : stat.isSymbolicLink()
+        ? "link"
+        : "device";
   throw new CodeModeError("EINVAL", `it is a ${kind}, not a regular file.`, "Use a command for special files.");
 }
 
@@ -54,7 +63,11 @@ export function readTarget(target: Target, given: string, offset = 0, length = I
   });
 }
 
-function list({ site }: Scope, root: string, recursive: boolean): { entries: [string, EntryKind][]; truncated: boolean } {
+function list(
+  { site }: Scope,
+  root: string,
+  recursive: boolean,
+): { entries: [string, EntryKind][]; truncated: boolean } {
   const entries: [string, EntryKind][] = [];
   const max = recursive ? limits.listEntries : Infinity;
   const visit = (folder: string): void => {

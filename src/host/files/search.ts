@@ -28,7 +28,12 @@ export function searchMounts(project: Project, ignoreFile: string | undefined): 
   return [ripgrepPath(), ...plain, ...(ignoreFile ? [ignoreFile] : [])].map(readOnly);
 }
 
-async function ripgrep(scope: Scope, { real, root, zone }: Target, isFile: boolean, request: ScanRequest): Promise<ProgramOutput> {
+async function ripgrep(
+  scope: Scope,
+  { real, root, zone }: Target,
+  isFile: boolean,
+  request: ScanRequest,
+): Promise<ProgramOutput> {
   const { bwrap, site, signal } = scope;
   const { ignoreFile } = await site.userSettings.get(bwrap);
   const ignoring = { isGit: zone === "project" && hasRepository(site.project.worktree), ignoreFile };
@@ -44,7 +49,11 @@ async function ripgrep(scope: Scope, { real, root, zone }: Target, isFile: boole
     }),
   );
   if (!output.truncated) return output;
-  throw new CodeModeError("LIMIT", `the search gives more than ${inMiB(limits.fileBytes)}.`, "Narrow it with path or glob.");
+  throw new CodeModeError(
+    "LIMIT",
+    `the search gives more than ${inMiB(limits.fileBytes)}.`,
+    "Narrow it with path or glob.",
+  );
 }
 
 async function scan(scope: Scope, request: ScanRequest, space: Space): Promise<{ data: Uint8Array }> {
@@ -65,7 +74,8 @@ async function scan(scope: Scope, request: ScanRequest, space: Space): Promise<{
   const mayShow = (name: string): boolean => {
     const file = isFile ? target.real : join(target.real, name);
     if (isInside(file, site.project.allRecords)) return false;
-    const isFenced = target.zone === "outside" && gate.denies("external_directory", withSlashes(join(dirname(file), "*")));
+    const isFenced =
+      target.zone === "outside" && gate.denies("external_directory", withSlashes(join(dirname(file), "*")));
     if (target.zone === "scratch" || (isFile && lines) || (!isFenced && access.mayRead(file, asksForAll))) return true;
     leftOut.add(shownPath(site.project, file));
     return false;

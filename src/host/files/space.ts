@@ -41,7 +41,9 @@ export function resolveLinks(path: string, follow: boolean, toHost: (path: strin
   for (let links = 0; links < maxLinks; links++) {
     const parent = dirname(toHost(current) ?? current);
     const way = realOrNothing(parent) === parent ? [current] : ancestorsOf(current).reverse();
-    const link = way.slice(0, follow ? undefined : -1).find((part) => lstatOrNothing(toHost(part) ?? "")?.isSymbolicLink());
+    const link = way
+      .slice(0, follow ? undefined : -1)
+      .find((part) => lstatOrNothing(toHost(part) ?? "")?.isSymbolicLink());
     if (!link) return current;
     current = resolve(dirname(link), readlinkSync(toHost(link) ?? link), `.${current.slice(link.length)}`);
   }

@@ -31,7 +31,9 @@ function leaves<T extends Target>(targets: T[]): T[] {
 }
 
 const sizesOf = (members: Member[]): number[] =>
-  members.filter(({ zone }) => zone !== "scratch").map(({ stat }) => (stat.isDirectory() ? 0 : stat.isFile() || stat.isSymbolicLink() ? stat.size : Infinity));
+  members
+    .filter(({ zone }) => zone !== "scratch")
+    .map(({ stat }) => (stat.isDirectory() ? 0 : stat.isFile() || stat.isSymbolicLink() ? stat.size : Infinity));
 
 function refuseRoots({ site }: Scope, { real, root, zone }: Target): void {
   const { directory, allRecords } = site.project;
@@ -39,7 +41,8 @@ function refuseRoots({ site }: Scope, { real, root, zone }: Target): void {
     throw invalid("that is the project's root, or a folder above it.", "Name a path inside the project.");
   }
   if (isInside(allRecords, real)) throw new CodeModeError("DENIED", "that folder holds code_mode's own records.");
-  if (zone === "scratch" && real === root) throw invalid("that is the scratch folder itself.", "Name a path inside it.");
+  if (zone === "scratch" && real === root)
+    throw invalid("that is the scratch folder itself.", "Name a path inside it.");
 }
 
 export async function remove(scope: Scope, request: Request<"fs.remove">, space: Space): Promise<boolean> {
@@ -81,7 +84,8 @@ function moveNow(changer: Changer, members: Member[], from: Target, to: Target):
     } catch (error) {
       if (codeOf(error) !== "EXDEV") throw error;
       for (const { stat } of members) if (!stat.isDirectory() && !stat.isSymbolicLink()) refuseNonFile(stat);
-      for (const [source, target] of pairs) changer.putUnrecorded(target, inspect(target.real), inspect(source.real), source.real);
+      for (const [source, target] of pairs)
+        changer.putUnrecorded(target, inspect(target.real), inspect(source.real), source.real);
       for (const [source] of pairs.reverse()) changer.putUnrecorded(source, inspect(source.real, 0), absent);
     }
   });
@@ -98,10 +102,12 @@ export async function move(scope: Scope, request: Request<"fs.move">, space: Spa
   if (from.real === to.real) return;
   if (isInside(to.real, from.real)) throw new CodeModeError("EINVAL", "it cannot be moved into itself.");
   const sources = leaves(members);
-  const describe = (): string => `rename from ${scope.access.patternOf(from.real)}\nrename to ${scope.access.patternOf(to.real)}\n`;
+  const describe = (): string =>
+    `rename from ${scope.access.patternOf(from.real)}\nrename to ${scope.access.patternOf(to.real)}\n`;
   await scope.access.edit([...sources.map(({ name }) => below(to, name)), ...sources], describe, sources);
   const there = statOf(to.real);
-  if (there && there.isDirectory() !== top.stat.isDirectory()) throw systemError(there.isDirectory() ? "EISDIR" : "ENOTDIR", ownPath);
+  if (there && there.isDirectory() !== top.stat.isDirectory())
+    throw systemError(there.isDirectory() ? "EISDIR" : "ENOTDIR", ownPath);
   if (there && walk(to.real, (path) => dirname(path) !== to.real).length > 1) throw systemError("ENOTEMPTY", ownPath);
   scope.recorder.change(request.transaction, (changer) => {
     if (request.parents) changer.makeFolders({ ...to, real: dirname(to.real) });
@@ -117,7 +123,8 @@ export async function move(scope: Scope, request: Request<"fs.move">, space: Spa
 function copyOne(changer: Changer, source: Member, target: Target, existing: Request<"fs.copy">["existing"]): void {
   const before = inspect(target.real);
   const wasFolder = before.entry.kind === "folder";
-  if (before.stat && wasFolder !== source.stat.isDirectory()) throw systemError(wasFolder ? "EISDIR" : "ENOTDIR", ownPath);
+  if (before.stat && wasFolder !== source.stat.isDirectory())
+    throw systemError(wasFolder ? "EISDIR" : "ENOTDIR", ownPath);
   if (before.stat && !wasFolder && existing === "fail") throw systemError("EEXIST");
   if (wasFolder || (before.stat && existing === "keep")) return;
   if (source.stat.isDirectory()) return void changer.makeFolders(target, (source.stat.mode & 0o777) | 0o700);
@@ -125,7 +132,8 @@ function copyOne(changer: Changer, source: Member, target: Target, existing: Req
   const { entry, data } = inspect(source.real);
   if (entry.kind !== "file" && entry.kind !== "link") throw systemError("ENOENT");
   const owner = before.entry.kind === "file" ? before.entry.owner : undefined;
-  const made: Entry = entry.kind === "file" ? { ...entry, mode: entry.mode & 0o777, owner, hash: data && entry.hash } : entry;
+  const made: Entry =
+    entry.kind === "file" ? { ...entry, mode: entry.mode & 0o777, owner, hash: data && entry.hash } : entry;
   changer.put(target, before, { entry: made, data }, source.real);
 }
 
@@ -145,16 +153,20 @@ export async function copy(
   if (!top) throw missing(from, request.from);
   if (!request.folders || !top.stat.isDirectory()) refuseNonFile(top.stat);
   const isSkipped = skips && isInside(to.real, from.real) && !all.some(({ real }) => real === dirname(to.real));
-  if (isInside(to.real, from.real) && !isSkipped) throw new CodeModeError("EINVAL", "it cannot be copied onto or into itself.");
+  if (isInside(to.real, from.real) && !isSkipped)
+    throw new CodeModeError("EINVAL", "it cannot be copied onto or into itself.");
   const members = all.filter(({ stat }) => stat.isFile() || stat.isDirectory() || stat.isSymbolicLink());
   if (members.length < all.length) scope.note(`The copy of ${request.from} leaves out its sockets, pipes and devices.`);
   // A link that is already at the destination leads elsewhere, so each path is located by itself.
-  const targets = members.map(({ name, stat }) => (name ? toSpace.locate(join(request.to, name), "change", !stat.isSymbolicLink()) : to));
+  const targets = members.map(({ name, stat }) =>
+    name ? toSpace.locate(join(request.to, name), "change", !stat.isSymbolicLink()) : to,
+  );
   const diffOf = ({ real }: Target, index: number): string =>
     unifiedDiff(scope.access.patternOf(real), inspect(real), inspect(members[index]?.real ?? ""));
   await scope.access.edit(leaves(targets), () => targets.slice(0, shownDiffs).map(diffOf).join(""), leaves(members));
   scope.recorder.change(request.transaction, (changer) => {
     if (request.parents) changer.makeFolders({ ...to, real: dirname(to.real) });
-    for (const [index, member] of members.entries()) copyOne(changer, member, targets[index] as Target, request.existing);
+    for (const [index, member] of members.entries())
+      copyOne(changer, member, targets[index] as Target, request.existing);
   });
 }

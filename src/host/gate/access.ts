@@ -55,12 +55,23 @@ export class Access {
     const folderOf = ({ real }: Target): string => (areFolders ? real : dirname(real));
     const patterns = [...new Set(outside.map((target) => withSlashes(join(folderOf(target), "*"))))];
     const metadata = (): Record<string, unknown> => ({ filepath: first.real, parentDir: folderOf(first) });
-    return [{ permission: "external_directory", subjects: patterns.map((pattern) => ({ pattern })), always: patterns, metadata }];
+    return [
+      {
+        permission: "external_directory",
+        subjects: patterns.map((pattern) => ({ pattern })),
+        always: patterns,
+        metadata,
+      },
+    ];
   }
 
   #reading(targets: Target[]): Demand {
     if (targets.some(({ real, zone }) => zone !== "scratch" && this.#holdsHistory(real))) {
-      throw new CodeModeError("DENIED", "git's objects hold files that the read rules restrict.", "Use git.show or git.diff.");
+      throw new CodeModeError(
+        "DENIED",
+        "git's objects hold files that the read rules restrict.",
+        "Use git.show or git.diff.",
+      );
     }
     return { permission: "read", subjects: this.#subjects(targets), always: ["*"], metadata: () => ({}) };
   }
@@ -77,7 +88,10 @@ export class Access {
   /** `sources` are files whose content the change carries elsewhere. */
   edit(targets: Target[], diff: () => string, sources: Target[] = []): Checked {
     const subjects = this.#subjects(targets);
-    const metadata = (): Record<string, unknown> => ({ filepath: targets.find(({ zone }) => zone !== "scratch")?.real, diff: diff() });
+    const metadata = (): Record<string, unknown> => ({
+      filepath: targets.find(({ zone }) => zone !== "scratch")?.real,
+      diff: diff(),
+    });
     return this.gate.check(...this.#outside([...sources, ...targets]), this.#reading(sources), {
       permission: "edit",
       subjects,
@@ -91,10 +105,15 @@ export class Access {
     const outside = cwd ? this.#outside([cwd], true) : [];
     if (allowsAll(this.gate.policy("bash"))) return this.gate.check(...outside);
     const { subjects, always, isOpaque } = splitCommand(command);
-    const prefix = Object.entries(env).map(([name, value]) => `${name}=${quote(value)} `).join("");
+    const prefix = Object.entries(env)
+      .map(([name, value]) => `${name}=${quote(value)} `)
+      .join("");
     return this.gate.check(...outside, {
       permission: "bash",
-      subjects: subjects.map(({ pattern, aliases = [] }) => ({ pattern: prefix + pattern, aliases: [pattern, ...aliases] })),
+      subjects: subjects.map(({ pattern, aliases = [] }) => ({
+        pattern: prefix + pattern,
+        aliases: [pattern, ...aliases],
+      })),
       always,
       isOpaque,
       metadata: () => ({ command: prefix + command }),

@@ -77,7 +77,9 @@ export class Gate {
 
   /** Throws DENIED, or returns a promise if somebody must be asked first. All denials come before any prompt. */
   check(...demands: Demand[]): Promise<void> | undefined {
-    const open = demands.map((demand) => ({ demand, patterns: this.#undecided(demand) })).filter(({ patterns }) => patterns.length);
+    const open = demands
+      .map((demand) => ({ demand, patterns: this.#undecided(demand) }))
+      .filter(({ patterns }) => patterns.length);
     return open.length > 0 ? this.#askAll(open) : undefined;
   }
 
@@ -87,9 +89,14 @@ export class Gate {
     const patterns = new Set<string>();
     for (const subject of subjects) {
       const { rule, pattern } = judge(policy, subject);
-      if (rule.action === "allow" || (rule.action === "ask" && !isOpaque && this.#isAgreed(permission, pattern))) continue;
+      if (rule.action === "allow" || (rule.action === "ask" && !isOpaque && this.#isAgreed(permission, pattern)))
+        continue;
       if (rule.action === "deny") {
-        throw new CodeModeError("DENIED", `${shown(permission, pattern)} is denied by the rule ${ruleText(rule)}.`, deniedHint);
+        throw new CodeModeError(
+          "DENIED",
+          `${shown(permission, pattern)} is denied by the rule ${ruleText(rule)}.`,
+          deniedHint,
+        );
       }
       if (!this.#prompts) {
         const message = `${shown(permission, pattern)} is denied: the rule is ${ruleText(rule)}, and there is nobody to ask.`;
@@ -103,7 +110,8 @@ export class Gate {
   async #askAll(open: { demand: Demand; patterns: string[] }[]): Promise<void> {
     for (const { demand, patterns } of open) {
       const { permission, always } = demand;
-      const isAgreed = (): boolean => !demand.isOpaque && patterns.every((pattern) => this.#isAgreed(permission, pattern));
+      const isAgreed = (): boolean =>
+        !demand.isOpaque && patterns.every((pattern) => this.#isAgreed(permission, pattern));
       const verdict = await this.#prompts?.ask({ permission, patterns, always, metadata: demand.metadata() }, isAgreed);
       this.signal.throwIfAborted();
       const what = shown(permission, patterns[0] ?? "");
@@ -113,7 +121,8 @@ export class Gate {
         this.run?.onRefusal(error);
         throw error;
       }
-      if (verdict === "always") this.granted.push(...always.map((pattern) => ({ permission, pattern, action: "allow" as const })));
+      if (verdict === "always")
+        this.granted.push(...always.map((pattern) => ({ permission, pattern, action: "allow" as const })));
       if (remembered.has(permission)) for (const pattern of patterns) this.#approved.add(`${permission} ${pattern}`);
     }
   }

@@ -10,7 +10,9 @@ export interface SplitCommand {
 }
 
 const twoWords = new Set(
-  "git npm npx pnpm yarn bun bunx deno cargo go docker podman kubectl helm gh pip pip3 uv poetry brew make mvn gradle dotnet terraform aws gcloud systemctl".split(" "),
+  "git npm npx pnpm yarn bun bunx deno cargo go docker podman kubectl helm gh pip pip3 uv poetry brew make mvn gradle dotnet terraform aws gcloud systemctl".split(
+    " ",
+  ),
 );
 const threeWords = /^(npm|pnpm|yarn|bun|uv|poetry) (run|exec|dlx|x)$|^docker compose$|^git (config|remote|stash)$/;
 const wrappers = new Set("env command builtin exec nohup setsid nice time timeout xargs sudo doas stdbuf".split(" "));
@@ -31,7 +33,10 @@ function spellings(words: string[], nesting: number): string[] {
   const flag = shells.has(name) ? args.findIndex((arg) => /^-\w*c$/.test(arg)) : -1;
   const script = name === "eval" ? args.join(" ") : flag >= 0 ? args[flag + 1] : undefined;
   if (script) {
-    return [...found, ...split(script, nesting + 1).subjects.flatMap(({ pattern, aliases = [] }) => [pattern, ...aliases])];
+    return [
+      ...found,
+      ...split(script, nesting + 1).subjects.flatMap(({ pattern, aliases = [] }) => [pattern, ...aliases]),
+    ];
   }
   const inner = wrappers.has(name) ? args.findIndex((arg) => !/^(-|\d|\{\}$|\w+=)/.test(arg)) : -1;
   return inner < 0 ? found : [...found, ...spellings(args.slice(inner), nesting + 1)];
@@ -40,7 +45,9 @@ function spellings(words: string[], nesting: number): string[] {
 function split(command: string, nesting: number): SplitCommand {
   const result: SplitCommand = { subjects: [], always: [], isOpaque: false };
   const add = (node: Command, source: string, redirects: string): void => {
-    const words = node.name ? [node.name.value, ...node.args.map((arg) => (arg.type === "Word" ? arg.value : arg.text))] : [];
+    const words = node.name
+      ? [node.name.value, ...node.args.map((arg) => (arg.type === "Word" ? arg.value : arg.text))]
+      : [];
     const pattern = source.slice(node.pos, node.end) + redirects;
     result.subjects.push({ pattern, aliases: words.length ? spellings(words, nesting) : [] });
     result.always.push(words.length ? prefixOf(words) : pattern);

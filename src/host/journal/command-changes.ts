@@ -65,7 +65,8 @@ export class CommandChanges {
   }
 
   #explain(error: Error): void {
-    if (error !== this.scope.signal.reason) this.scope.note(`What commands changed is not shown and cannot be undone: ${error.message}.`);
+    if (error !== this.scope.signal.reason)
+      this.scope.note(`What commands changed is not shown and cannot be undone: ${error.message}.`);
   }
 
   /** Adds to the journal whatever differs now. Call it once the commands have ended. */
@@ -98,7 +99,10 @@ export class CommandChanges {
     const after = inspectQuietly(path);
     const track = this.journal.tracks.get(path);
     if (track ? isSame(track.before, entry) : isSame(entry, after.entry)) return;
-    this.journal.discover({ path, before: load(), after }, track && !isSame(track.before, track.after) ? "sdk" : "command");
+    this.journal.discover(
+      { path, before: load(), after },
+      track && !isSame(track.before, track.after) ? "sdk" : "command",
+    );
   }
 
   /** Undo removes the folders that were made for new files, too. */

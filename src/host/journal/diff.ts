@@ -33,7 +33,10 @@ function differing(a: string, b: string): [string[], string[]] {
   const shorter = Math.min(a.length, b.length);
   const head = agreeing(shorter, (from, to) => a.slice(from, to) === b.slice(from, to));
   const start = head === 0 ? 0 : a.lastIndexOf("\n", head - 1) + 1;
-  const tail = agreeing(shorter - start, (from, to) => a.slice(a.length - to, a.length - from) === b.slice(b.length - to, b.length - from));
+  const tail = agreeing(
+    shorter - start,
+    (from, to) => a.slice(a.length - to, a.length - from) === b.slice(b.length - to, b.length - from),
+  );
   const end = a.indexOf("\n", a.length - tail);
   const same = end < 0 ? 0 : a.length - end - 1;
   return [linesOf(a.slice(start, a.length - same)), linesOf(b.slice(start, b.length - same))];
@@ -59,13 +62,20 @@ export function countLines(before: Version, after: Version): { added: number; re
 }
 
 export function unifiedDiff(name: string, before: Version, after: Version): string {
-  const [from, to] = [before, after].map(({ entry }) => (entry.kind === "absent" ? "/dev/null" : name)) as [string, string];
+  const [from, to] = [before, after].map(({ entry }) => (entry.kind === "absent" ? "/dev/null" : name)) as [
+    string,
+    string,
+  ];
   const modes = [before, after].map(({ entry }) => ("mode" in entry ? entry.mode.toString(8) : ""));
   const mode = modes[0] && modes[1] && modes[0] !== modes[1] ? `old mode ${modes[0]}\nnew mode ${modes[1]}\n` : "";
   const [a, b] = [textOf(before), textOf(after)];
   const patch =
     a !== undefined && b !== undefined && a.length + b.length <= maxDiffBytes
-      ? createTwoFilesPatch(from, to, a, b, undefined, undefined, { context: 3, timeout: 500, headerOptions: FILE_HEADERS_ONLY })
+      ? createTwoFilesPatch(from, to, a, b, undefined, undefined, {
+          context: 3,
+          timeout: 500,
+          headerOptions: FILE_HEADERS_ONLY,
+        })
       : undefined;
   return mode + (patch ?? `--- ${from}\n+++ ${to}\n(binary, or too large to show)\n`);
 }

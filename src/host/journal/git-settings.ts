@@ -10,8 +10,13 @@ export function gitSettings(project: Project): Map<string, string> {
   const outer = outerGitFolders(project);
   const paths = [...new Set(outer ? [outer.own, outer.common] : [dotGit])].flatMap((folder) => {
     const hooks = join(folder, "hooks");
-    const names = lstatOrNothing(hooks)?.isDirectory() ? readdirSync(hooks).filter((name) => !name.endsWith(".sample")) : [];
-    return [...["config", "config.worktree", "commondir", "hooks"].map((name) => join(folder, name)), ...names.map((name) => join(hooks, name))];
+    const names = lstatOrNothing(hooks)?.isDirectory()
+      ? readdirSync(hooks).filter((name) => !name.endsWith(".sample"))
+      : [];
+    return [
+      ...["config", "config.worktree", "commondir", "hooks"].map((name) => join(folder, name)),
+      ...names.map((name) => join(hooks, name)),
+    ];
   });
   const present = [dotGit, ...paths].filter((path) => lstatOrNothing(path)?.isDirectory() === false);
   return new Map(present.map((path) => [path, JSON.stringify(inspectQuietly(path).entry)]));

@@ -36,12 +36,18 @@ export function newRunId(): string {
 export function runIds(project: Project, ending: ".journal" | ".json"): string[] {
   if (!statSync(runsFolder(project), { throwIfNoEntry: false })) return [];
   const names = readdirSync(runsFolder(project)).filter((name) => name.endsWith(ending));
-  return names.map((name) => name.slice(0, -ending.length)).sort().reverse();
+  return names
+    .map((name) => name.slice(0, -ending.length))
+    .sort()
+    .reverse();
 }
 
 export function summaryOf(project: Project, runId: string): Summary {
   if (!/^\w+$/.test(runId) || !statSync(summaryFile(project, runId), { throwIfNoEntry: false })) {
-    throw invalid(`no run ${JSON.stringify(runId)} has changed files in this project.`, "code-mode history lists those that have.");
+    throw invalid(
+      `no run ${JSON.stringify(runId)} has changed files in this project.`,
+      "code-mode history lists those that have.",
+    );
   }
   const summary: Summary = JSON.parse(readFileSync(summaryFile(project, runId), "utf8"));
   if (summary.format === journalFormat) return summary;
@@ -58,7 +64,11 @@ export function* summaries(project: Project): Generator<Summary> {
 }
 
 /** The latest run whose changes still stand. Undos are passed over, so that each call goes one run further back. */
-export function latestStanding(project: Project, sessionID: string | undefined, alreadyUndone: string[]): Summary | undefined {
+export function latestStanding(
+  project: Project,
+  sessionID: string | undefined,
+  alreadyUndone: string[],
+): Summary | undefined {
   const undone = new Set(alreadyUndone);
   for (const summary of summaries(project)) {
     if (undone.has(summary.runId)) continue;
@@ -69,7 +79,10 @@ export function latestStanding(project: Project, sessionID: string | undefined, 
 }
 
 /** A unified diff for each change, made as it is asked for. */
-export function* diffsOf(project: Project, { runId, changes }: Pick<Summary, "runId" | "changes">): Generator<{ path: string; diff: string }> {
+export function* diffsOf(
+  project: Project,
+  { runId, changes }: Pick<Summary, "runId" | "changes">,
+): Generator<{ path: string; diff: string }> {
   if (changes.length === 0 || !statSync(journalFile(project, runId), { throwIfNoEntry: false })) return;
   const journal = Journal.open(journalFile(project, runId), runId);
   try {

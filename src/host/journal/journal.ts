@@ -72,7 +72,12 @@ export class Journal {
   /** The file is made by the first change. */
   static start(file: string, about: Pick<Header, "runId" | "sessionID" | "description">): Journal {
     const journal = new Journal(file, about.runId);
-    journal.header = { format: journalFormat, ...about, startedAt: new Date().toISOString(), owner: identify(process.pid) };
+    journal.header = {
+      format: journalFormat,
+      ...about,
+      startedAt: new Date().toISOString(),
+      owner: identify(process.pid),
+    };
     return journal;
   }
 
@@ -147,7 +152,10 @@ export class Journal {
     try {
       this.#append(frame, versions);
     } catch {
-      this.#apply({ steps: frame.steps?.map((step) => ({ ...step, lost: step.lost || !!step.before })), tear: frame.tear }, 0);
+      this.#apply(
+        { steps: frame.steps?.map((step) => ({ ...step, lost: step.lost || !!step.before })), tear: frame.tear },
+        0,
+      );
     }
   }
 
@@ -187,7 +195,13 @@ export class Journal {
   discover({ path, before, after }: Step, by: Track["by"]): void {
     const { entry, data } = before;
     const lost = entry.kind === "other" || (entry.kind === "file" && (!data || data.length > this.room));
-    const step = { path, before: entry, after: after.entry, by: by === "sdk" ? undefined : by, lost: lost || undefined };
+    const step = {
+      path,
+      before: entry,
+      after: after.entry,
+      by: by === "sdk" ? undefined : by,
+      lost: lost || undefined,
+    };
     this.#appendAfterwards({ steps: [step] }, lost ? [] : [before, ...this.#forDiff(after)]);
   }
 
@@ -200,7 +214,10 @@ export class Journal {
   whileTearable(tear: { path: string; before: Version; isAppend?: boolean } | undefined, write: () => void): void {
     if (tear) {
       const { path, before, isAppend } = tear;
-      this.#appendAfterwards({ tear: { path, entry: before.entry, isAppend } }, isAppend || this.room < 0 ? [] : [before]);
+      this.#appendAfterwards(
+        { tear: { path, entry: before.entry, isAppend } },
+        isAppend || this.room < 0 ? [] : [before],
+      );
     }
     try {
       write();

@@ -38,7 +38,11 @@ export class Recorder {
     if (this.#ofRun) return this.#ofRun;
     const { run, site, session } = this.scope;
     const about = { runId: run?.runId ?? newRunId(), sessionID: session.id, description: run?.description };
-    const recording = { journal: Journal.start(journalFile(site.project, about.runId), about), undoes: [], hasOwnChanges: false };
+    const recording = {
+      journal: Journal.start(journalFile(site.project, about.runId), about),
+      undoes: [],
+      hasOwnChanges: false,
+    };
     if (run) [this.#ofRun, this.#gitSettings] = [recording, gitSettings(site.project)];
     return recording;
   }
@@ -67,7 +71,8 @@ export class Recorder {
   }
 
   begin(): number {
-    if (this.#transaction) throw invalid("it overlaps another transaction.", "Await each transaction before the next, or nest them.");
+    if (this.#transaction)
+      throw invalid("it overlaps another transaction.", "Await each transaction before the next, or nest them.");
     this.#transaction = { id: ++this.#transactions, recording: this.#recording(), saved: new Map() };
     this.#transaction.recording.journal.markTransaction(true);
     return this.#transaction.id;
@@ -79,7 +84,9 @@ export class Recorder {
     if (!keep && saved.size > 0) {
       const failed = [...restore(this.#changer(recording), recording.journal, saved)];
       const files = [...saved.keys()].filter((path) => recording.journal.tracks.get(path)?.previous.kind !== "folder");
-      const left = failed.length ? ` It could not put back ${some(failed.map((path) => shownPath(this.scope.site.project, path)))}.` : "";
+      const left = failed.length
+        ? ` It could not put back ${some(failed.map((path) => shownPath(this.scope.site.project, path)))}.`
+        : "";
       this.scope.note(`The transaction was rolled back (${count(files.length, "path")}).${left}`);
     }
     recording.journal.markTransaction(false);
@@ -114,10 +121,15 @@ export class Recorder {
     const { journal, undoes } = this.#ofRun;
     const sealed = this.#seal(this.#ofRun, status);
     const lost = sealed.changes.map(({ path }) => path).filter((path) => journal.tracks.get(path)?.lost);
-    if (lost.length > 0) this.scope.note(`The change to ${names(lost)} cannot be undone: ${this.#lost.get(lost[0] ?? "") ?? "it is too large to record"}.`);
-    if (undoes.length > 0 && sealed.changes.length > 0) this.scope.note(`fs.undo("${sealed.runId}") takes this undo back.`);
+    if (lost.length > 0)
+      this.scope.note(
+        `The change to ${names(lost)} cannot be undone: ${this.#lost.get(lost[0] ?? "") ?? "it is too large to record"}.`,
+      );
+    if (undoes.length > 0 && sealed.changes.length > 0)
+      this.scope.note(`fs.undo("${sealed.runId}") takes this undo back.`);
     const settings = this.#gitSettings?.size ? changedSettings(this.#gitSettings, gitSettings(project)) : [];
-    if (settings.length > 0) this.scope.note(`This run changed git's hooks or config, which the user's own git obeys: ${names(settings)}.`);
+    if (settings.length > 0)
+      this.scope.note(`This run changed git's hooks or config, which the user's own git obeys: ${names(settings)}.`);
     return sealed;
   }
 }

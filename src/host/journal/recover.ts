@@ -53,7 +53,8 @@ function recoverRun(project: Project, runId: string): string | undefined {
   for (const [path, { before, after, previous }] of journal.tracks) {
     const now = inspectQuietly(path);
     // The last step was written but not made.
-    if (!isSame(now.entry, after) && (isSame(now.entry, previous) || isSame(now.entry, before))) journal.settle(path, now);
+    if (!isSame(now.entry, after) && (isSame(now.entry, previous) || isSame(now.entry, before)))
+      journal.settle(path, now);
   }
   const { inTransaction } = journal;
   const { changes } = seal(project, journal, { status: "interrupted", undoes: [], isUndo: false });

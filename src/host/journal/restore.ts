@@ -35,7 +35,11 @@ export function restore(changer: Changer, source: Journal, wanted: Map<string, E
     const now = inspect(real);
     if (isSame(now.entry, entry) || now.entry.kind === "folder") return;
     if (!now.stat) changer.makeFolders({ real: dirname(real), zone });
-    changer.put({ real, zone }, now, entry.kind === "folder" ? { entry: { ...entry, mode: entry.mode | 0o700 } } : source.load(entry));
+    changer.put(
+      { real, zone },
+      now,
+      entry.kind === "folder" ? { entry: { ...entry, mode: entry.mode | 0o700 } } : source.load(entry),
+    );
   });
   each(parentsFirst.toReversed(), (real, entry) => {
     const now = entry.kind === "folder" && inspect(real);

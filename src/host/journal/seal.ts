@@ -14,7 +14,10 @@ function changesIn(journal: Journal): Change[] {
   const changed = [...journal.tracks].filter(([, { before, after }]) => !isSame(before, after));
   const parents = new Set(changed.map(([path]) => dirname(path)));
   return changed
-    .filter(([path, { before, after }]) => !parents.has(path) || [before, after].some(({ kind }) => kind === "file" || kind === "link"))
+    .filter(
+      ([path, { before, after }]) =>
+        !parents.has(path) || [before, after].some(({ kind }) => kind === "file" || kind === "link"),
+    )
     .sort(([a], [b]) => (a < b ? -1 : 1))
     .map(([path, { before, after, by }]) => ({
       path,
@@ -25,7 +28,11 @@ function changesIn(journal: Journal): Change[] {
 }
 
 /** Closes the journal with a summary, or removes it if nothing has changed in the end. */
-export function seal(project: Project, journal: Journal, ending: Pick<Summary, "status" | "undoes" | "isUndo">): Sealed {
+export function seal(
+  project: Project,
+  journal: Journal,
+  ending: Pick<Summary, "status" | "undoes" | "isUndo">,
+): Sealed {
   const changes = changesIn(journal);
   const { owner: _, ...header } = journal.header as Header;
   if (changes.length === 0 || journal.size === 0) {
@@ -33,7 +40,10 @@ export function seal(project: Project, journal: Journal, ending: Pick<Summary, "
   } else {
     journal.close();
     try {
-      saveAtomically(summaryFile(project, journal.runId), JSON.stringify({ ...header, ...ending, changes } satisfies Summary));
+      saveAtomically(
+        summaryFile(project, journal.runId),
+        JSON.stringify({ ...header, ...ending, changes } satisfies Summary),
+      );
       prune(project);
     } catch {
       // On a full disk the journal stays without a summary, and a later start recovers it.

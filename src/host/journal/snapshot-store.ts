@@ -22,7 +22,12 @@ const batchBytes = 1024 * 1024;
 
 export function isUnchanged({ stamp }: Seen, stat: Stats | undefined): boolean {
   if (!stamp || !stat) return false;
-  return stamp.ctimeMs === stat.ctimeMs && stamp.mtimeMs === stat.mtimeMs && stamp.size === stat.size && stamp.ino === stat.ino;
+  return (
+    stamp.ctimeMs === stat.ctimeMs &&
+    stamp.mtimeMs === stat.mtimeMs &&
+    stamp.size === stat.size &&
+    stamp.ino === stat.ino
+  );
 }
 
 /** The longest that a file system's clock may stand still. Whole seconds are the sign of a coarse one. */
@@ -67,7 +72,10 @@ export class SnapshotStore {
   }
 
   #read(path: string, known: Seen | undefined): Seen | undefined {
-    const { entry, data, stat } = inspectQuietly(path, Math.min(limits.journalFileBytes, limits.snapshotBytes - this.#size));
+    const { entry, data, stat } = inspectQuietly(
+      path,
+      Math.min(limits.journalFileBytes, limits.snapshotBytes - this.#size),
+    );
     if (!stat || stat.isDirectory()) return undefined;
     const { ctimeMs, mtimeMs, size, ino } = stat;
     const stamp = Date.now() - ctimeMs > tickOf(stat) ? { ctimeMs, mtimeMs, size, ino } : undefined;
@@ -87,7 +95,8 @@ export class SnapshotStore {
       this.#fd = openSync(file, "wx+", 0o600);
       unlinkSync(file);
     }
-    if (writevSync(this.#fd, this.#unwritten, this.#written) < this.#size - this.#written) throw new Error("the disk is full");
+    if (writevSync(this.#fd, this.#unwritten, this.#written) < this.#size - this.#written)
+      throw new Error("the disk is full");
     this.#written = this.#size;
     this.#unwritten = [];
   }
@@ -101,8 +110,13 @@ export class SnapshotStore {
   release(): void {
     if (--this.#users > 0) return;
     let live = 0;
-    for (const { entry, at } of this.#latest.values()) if (entry.kind === "file" && at !== undefined) live += entry.size;
-    if (this.#size > this.#written || this.#size - live > Math.min(live + limits.journalFileBytes, limits.snapshotBytes / 4)) this.close();
+    for (const { entry, at } of this.#latest.values())
+      if (entry.kind === "file" && at !== undefined) live += entry.size;
+    if (
+      this.#size > this.#written ||
+      this.#size - live > Math.min(live + limits.journalFileBytes, limits.snapshotBytes / 4)
+    )
+      this.close();
   }
 
   close(): void {

@@ -55,7 +55,9 @@ export async function undo(scope: Scope, summary: Summary, transaction?: number)
     };
     if (result.skipped.length > 0) {
       const files = count(result.skipped.length, "file");
-      scope.note(`undo skipped ${files} that changed since that run or could not be put back: ${some(result.skipped)}.`);
+      scope.note(
+        `undo skipped ${files} that changed since that run or could not be put back: ${some(result.skipped)}.`,
+      );
     }
     return result;
   } finally {
@@ -68,7 +70,9 @@ export const undoHandlers: Handlers<"fs.undo"> = {
     schema: z.object({ runId: z.optional(word), transaction: z.optional(natural) }),
     async run(scope, { runId, transaction }) {
       const { project } = scope.site;
-      const summary = runId ? summaryOf(project, runId) : latestStanding(project, scope.session.id, scope.recorder.undone);
+      const summary = runId
+        ? summaryOf(project, runId)
+        : latestStanding(project, scope.session.id, scope.recorder.undone);
       if (summary) return undo(scope, summary, transaction);
       scope.note("No earlier run of this session has changes to undo.");
       return { restored: [], skipped: [] };

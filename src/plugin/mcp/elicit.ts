@@ -21,7 +21,11 @@ function question({ permission, patterns, metadata }: PermissionRequest): string
 export function elicitation(server: Server): Authority["ask"] {
   if (!server.getClientCapabilities()?.elicitation?.form) return undefined;
   return async (request, signal): Promise<Verdict> => {
-    const always = { type: "boolean", title: `Allow ${request.always.join(", ")} from now on`, default: false } as const;
+    const always = {
+      type: "boolean",
+      title: `Allow ${request.always.join(", ")} from now on`,
+      default: false,
+    } as const;
     const answer = await server
       .elicitInput(
         { message: question(request), requestedSchema: { type: "object", properties: { always } } },

@@ -18,7 +18,11 @@ function toolResult({ success, output, images }: RunResult): CallToolResult {
 }
 
 /** Serves the tool on standard input and output as one session. Resolves once the client has gone and all is cleared away. */
-export async function serveMcp(options: Options & { directory: string }, version: string, stop: AbortSignal): Promise<void> {
+export async function serveMcp(
+  options: Options & { directory: string },
+  version: string,
+  stop: AbortSignal,
+): Promise<void> {
   const sessionID = `mcp-${randomUUID()}`;
   // No later process can resume this session.
   const engine = new Engine({ persistState: false, ...options });
@@ -29,13 +33,20 @@ export async function serveMcp(options: Options & { directory: string }, version
   }));
   server.setRequestHandler("tools/call", async ({ params }, context) => {
     if (params.name !== toolName) {
-      throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no tool "${params.name}", only "${toolName}".`);
+      throw new ProtocolError(
+        ProtocolErrorCode.InvalidParams,
+        `There is no tool "${params.name}", only "${toolName}".`,
+      );
     }
     const { code, ...args } = (params.arguments ?? {}) as unknown as CodeModeToolArgs;
     const authority = { ...authorityOf(options, sessionID), ask: elicitation(server) };
     const progress = startProgress(context);
     const { result } = await engine
-      .run(code, { ...args, sessionID, title: "mcp", signal: context.mcpReq.signal }, { authority, onProgress: progress.update })
+      .run(
+        code,
+        { ...args, sessionID, title: "mcp", signal: context.mcpReq.signal },
+        { authority, onProgress: progress.update },
+      )
       .finally(progress.stop);
     return toolResult(result);
   });

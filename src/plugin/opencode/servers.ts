@@ -12,7 +12,8 @@ export function usableServers(configured: [string, ConfiguredServer][]): Record<
   const servers: Record<string, McpServer> = {};
   for (const [name, server] of configured) {
     if (server.enabled === false || server.disabled || server.oauth) continue;
-    if (server.type === "local") servers[name] = { type: "local", command: server.command, environment: server.environment };
+    if (server.type === "local")
+      servers[name] = { type: "local", command: server.command, environment: server.environment };
     if (server.type === "remote") servers[name] = { type: "remote", url: server.url, headers: server.headers };
   }
   return servers;

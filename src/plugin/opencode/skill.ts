@@ -18,5 +18,11 @@ export interface Skill {
 export async function readSkill(): Promise<Skill> {
   const text = await readFile(skillFile, "utf8");
   const description = /^description: (.+)$/m.exec(text)?.[1];
-  return { id: skillName, name: skillName, description, path: skillFile, content: text.replace(/^---.*?^---\s*/ms, "") };
+  return {
+    id: skillName,
+    name: skillName,
+    description,
+    path: skillFile,
+    content: text.replace(/^---.*?^---\s*/ms, ""),
+  };
 }

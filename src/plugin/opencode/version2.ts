@@ -8,7 +8,11 @@ import type { Context, Permission, ToolContext, ToolResult } from "./version2-ap
 
 /** What the gate calls `bash` is `shell` here. Its rules go last, so that no rule that fits the other name decides. */
 export function toRules(permissions: Permission[]): Rule[] {
-  const rules = permissions.map(({ action, resource, effect }) => ({ permission: action, pattern: resource, action: effect }));
+  const rules = permissions.map(({ action, resource, effect }) => ({
+    permission: action,
+    pattern: resource,
+    action: effect,
+  }));
   const shell = rules.filter(({ permission }) => matches(permission, "shell"));
   return [
     ...rules,

@@ -13,7 +13,17 @@ import { rewrite } from "./rewrite.js";
 
 type Load = RuntimeOperations["module.load"];
 
-const loaders: Record<string, Loader> = { ts: "ts", mts: "ts", cts: "ts", tsx: "tsx", js: "js", mjs: "js", cjs: "js", jsx: "jsx", json: "json" };
+const loaders: Record<string, Loader> = {
+  ts: "ts",
+  mts: "ts",
+  cts: "ts",
+  tsx: "tsx",
+  js: "js",
+  mjs: "js",
+  cjs: "js",
+  jsx: "jsx",
+  json: "json",
+};
 const define = { "import.meta": "$file", __dirname: "$file.dirname", __filename: "$file.filename" };
 const notPackages = /^(@?(opencode-)?code-?mode(\/.*)?|@?sdk|.*\/sdk|bash|shell|search|git|glob|zx|state|tools)$/;
 
@@ -37,12 +47,19 @@ function notFound(specifier: string): CodeModeError {
 }
 
 /** `packages` are the folders whose modules the runner can load for itself. */
-export async function loadModule(esbuild: EsbuildShare, scope: Scope, packages: string[], { specifier, kind }: Load[0]): Promise<Load[1]> {
+export async function loadModule(
+  esbuild: EsbuildShare,
+  scope: Scope,
+  packages: string[],
+  { specifier, kind }: Load[0],
+): Promise<Load[1]> {
   const { project } = scope.site;
   const named = specifier.startsWith("file:") ? fileURLToPath(specifier) : specifier;
   const entry = isAbsolute(named) ? scope.space.locate(named, "read", false).real : named;
   const isPackageFile = (path: string): boolean =>
-    /\.([cm]?js|node)$/.test(path) && path.includes("/node_modules/") && packages.some((folder) => isInside(path, folder));
+    /\.([cm]?js|node)$/.test(path) &&
+    path.includes("/node_modules/") &&
+    packages.some((folder) => isInside(path, folder));
   let found = "";
   let refusal: unknown;
 
@@ -68,12 +85,23 @@ export async function loadModule(esbuild: EsbuildShare, scope: Scope, packages: 
     },
   };
   const name = JSON.stringify(entry);
-  const contents = kind === "import" ? `import * as module from ${name}; export default module;` : `module.exports = require(${name});`;
+  const contents =
+    kind === "import"
+      ? `import * as module from ${name}; export default module;`
+      : `module.exports = require(${name});`;
   const { outputFiles } = await esbuild.api
     .build({
       stdin: { contents, resolveDir: project.directory },
       absWorkingDir: project.directory,
-      ...{ bundle: true, write: false, platform: "node", target: "node20", logLevel: "silent", charset: "utf8", define },
+      ...{
+        bundle: true,
+        write: false,
+        platform: "node",
+        target: "node20",
+        logLevel: "silent",
+        charset: "utf8",
+        define,
+      },
       ...{ format: kind === "import" ? "esm" : "cjs", conditions: [], plugins: [gate] },
       // esbuild would read the project's tsconfig.json without asking the gate.
       tsconfigRaw: scope.access.seesProject ? undefined : {},
@@ -81,10 +109,22 @@ export async function loadModule(esbuild: EsbuildShare, scope: Scope, packages: 
     .catch(({ errors, message }: Error & { errors?: Message[] }) => {
       const { text = message, location } = errors?.[0] ?? {};
       const where = location && shownPath(project, scope.space.locate(location.file, "read", false).real);
-      throw refusal ?? new CodeModeError("SCRIPT", `${where ? `${where}:${location.line}: ` : ""}${text}`, "Correct the imported file.");
+      throw (
+        refusal ??
+        new CodeModeError(
+          "SCRIPT",
+          `${where ? `${where}:${location.line}: ` : ""}${text}`,
+          "Correct the imported file.",
+        )
+      );
     });
   if (!found) throw notFound(specifier);
   if (isPackageFile(found)) return { path: found };
   const { body } = rewrite(outputFiles[0]?.text ?? "", kind === "import" ? "bundle" : "commonjs");
-  return { path: found, data: Buffer.from(kind === "import" ? `(async () => {"use strict";${body}\n})` : `((module, exports) => {${body}\n})`) };
+  return {
+    path: found,
+    data: Buffer.from(
+      kind === "import" ? `(async () => {"use strict";${body}\n})` : `((module, exports) => {${body}\n})`,
+    ),
+  };
 }

@@ -20,17 +20,20 @@ interface Edit {
 }
 
 const typeKeys = /^(typeAnnotation|typeParameters|typeArguments|superTypeParameters|returnType|implements|loc|extra)$/;
-const typeStatements = /^(TSInterfaceDeclaration|TSTypeAliasDeclaration|TSDeclareFunction|EmptyStatement|ImportDeclaration)$/;
+const typeStatements =
+  /^(TSInterfaceDeclaration|TSTypeAliasDeclaration|TSDeclareFunction|EmptyStatement|ImportDeclaration)$/;
 const range = (node: t.Node): { start: number; end: number } => ({ start: node.start ?? 0, end: node.end ?? 0 });
 const isFunction = (node: t.Node): boolean => /^(Arrow)?FunctionExpression$/.test(node.type);
-const isOnlyTypes = (node: t.Node): boolean => typeStatements.test(node.type) || ("declare" in node && node.declare === true);
+const isOnlyTypes = (node: t.Node): boolean =>
+  typeStatements.test(node.type) || ("declare" in node && node.declare === true);
 
 function visitValues(root: t.Node, visit: (node: t.Node) => void): void {
   const stack: unknown[] = [root];
   for (let node = stack.pop() as t.Node | undefined; node; node = stack.pop() as t.Node | undefined) {
     if (node.type && isOnlyTypes(node)) continue;
     if (node.type) visit(node);
-    for (const [key, child] of Object.entries(node)) if (typeof child === "object" && child && !typeKeys.test(key)) stack.push(child);
+    for (const [key, child] of Object.entries(node))
+      if (typeof child === "object" && child && !typeKeys.test(key)) stack.push(child);
   }
 }
 
@@ -41,7 +44,10 @@ function importCall({ source, specifiers, importKind }: t.ImportDeclaration, use
   const pairs = kept.flatMap((specifier) => {
     if (specifier.type === "ImportNamespaceSpecifier") return [];
     const imported = specifier.type === "ImportDefaultSpecifier" ? "default" : specifier.imported;
-    return { name: typeof imported === "string" ? imported : "name" in imported ? imported.name : imported.value, local: specifier.local.name };
+    return {
+      name: typeof imported === "string" ? imported : "name" in imported ? imported.name : imported.value,
+      local: specifier.local.name,
+    };
   });
   const whole = kept.find(({ type }) => type === "ImportNamespaceSpecifier")?.local.name;
   const call = `await $mport(${JSON.stringify(source.value)},${JSON.stringify(pairs.map(({ name }) => name))})`;
@@ -57,7 +63,10 @@ function dropExport(node: t.Statement, edits: Edit[]): string | undefined {
   if (!node.type.startsWith("Export")) return undefined;
   const declaration = "declaration" in node ? (node.declaration as t.Node | null) : undefined;
   if (!declaration || isOnlyTypes(declaration)) return void edits.push({ ...range(node), text: ";" });
-  const name = declaration.type.endsWith("Declaration") && "id" in declaration ? (declaration.id as t.Identifier | null)?.name : undefined;
+  const name =
+    declaration.type.endsWith("Declaration") && "id" in declaration
+      ? (declaration.id as t.Identifier | null)?.name
+      : undefined;
   const isDefault = node.type === "ExportDefaultDeclaration";
   const start = (declaration.extra?.parenStart as number | undefined) ?? range(declaration).start;
   edits.push({ start: range(node).start, end: start, text: isDefault && !name ? "const $default=" : ";" });
@@ -67,16 +76,29 @@ function dropExport(node: t.Statement, edits: Edit[]): string | undefined {
 
 /** Makes the script give its last expression, or call the function that it consists of. False if it gives nothing. */
 function returnLast(program: t.Program, source: string, main: string | undefined, edits: Edit[]): boolean {
-  const statements = program.body.filter((node) => !isOnlyTypes(node) && node.type !== "FunctionDeclaration" && !(node.type === "ExportNamedDeclaration" && !node.declaration));
+  const statements = program.body.filter(
+    (node) =>
+      !isOnlyTypes(node) &&
+      node.type !== "FunctionDeclaration" &&
+      !(node.type === "ExportNamedDeclaration" && !node.declaration),
+  );
   const last = statements.at(-1) ?? program.directives.at(-1);
-  const expression = last?.type === "ExpressionStatement" ? last.expression : last?.type === "Directive" ? last.value : undefined;
+  const expression =
+    last?.type === "ExpressionStatement" ? last.expression : last?.type === "Directive" ? last.value : undefined;
   if (!last || !expression) {
-    if (main) edits.push({ start: source.length, end: source.length, text: `\n;return typeof ${main}==="function"?${main}():${main}` });
+    if (main)
+      edits.push({
+        start: source.length,
+        end: source.length,
+        text: `\n;return typeof ${main}==="function"?${main}():${main}`,
+      });
     return main !== undefined || last !== undefined;
   }
   const { start, end } = range(last);
   const stop = source[end - 1] === ";" ? end - 1 : end;
-  const isAssignment = /^(Assignment|Update)Expression$/.test(expression.type) || (expression.type === "UnaryExpression" && expression.operator === "delete");
+  const isAssignment =
+    /^(Assignment|Update)Expression$/.test(expression.type) ||
+    (expression.type === "UnaryExpression" && expression.operator === "delete");
   edits.push({ start, end: start, text: ";return $last((" });
   edits.push({ start: stop, end: stop, text: isFunction(expression) ? ")());" : `),${isAssignment});` });
   return true;
@@ -86,7 +108,10 @@ function applied(source: string, edits: Edit[]): Pick<Rewritten, "body" | "origi
   const pieces: { at: number; from: number; isCopy: boolean }[] = [];
   let body = "";
   let done = 0;
-  for (const { start, end, text, from = start } of [...edits.sort((a, b) => a.start - b.start || a.end - b.end), { start: source.length, end: 0, text: "" }]) {
+  for (const { start, end, text, from = start } of [
+    ...edits.sort((a, b) => a.start - b.start || a.end - b.end),
+    { start: source.length, end: 0, text: "" },
+  ]) {
     pieces.push({ at: body.length, from: done, isCopy: true });
     body += source.slice(done, start);
     pieces.push({ at: body.length, from, isCopy: false });
@@ -118,13 +143,17 @@ export function rewrite(source: string, kind: "script" | "bundle" | "commonjs"):
   });
   let main: string | undefined;
   for (const node of program.body) {
-    if (node.type === "ImportDeclaration") edits.push({ start: 0, end: 0, text: importCall(node, used), from: range(node).start });
+    if (node.type === "ImportDeclaration")
+      edits.push({ start: 0, end: 0, text: importCall(node, used), from: range(node).start });
     if (isOnlyTypes(node)) edits.push({ ...range(node), text: ";" });
     else if (kind === "bundle" && node.type === "ExportNamedDeclaration") {
       const local = node.specifiers.map((specifier) => (specifier as t.ExportSpecifier).local.name);
       edits.push({ ...range(node), text: `return ${local[0]};` });
     } else main = dropExport(node, edits) ?? main;
   }
-  const isIdle = kind === "script" && !returnLast(program, source, main, edits) && program.body.some(({ type }) => type === "FunctionDeclaration");
+  const isIdle =
+    kind === "script" &&
+    !returnLast(program, source, main, edits) &&
+    program.body.some(({ type }) => type === "FunctionDeclaration");
   return { ...applied(source, edits), isIdle };
 }

@@ -38,11 +38,17 @@ const options: TransformOptions = {
 };
 export const lineBreak = /\r\n|[\n\r\u2028\u2029]/g;
 
-const lineStarts = (text: string): number[] => [0, ...Array.from(text.matchAll(lineBreak), (found) => found.index + found[0].length)];
+const lineStarts = (text: string): number[] => [
+  0,
+  ...Array.from(text.matchAll(lineBreak), (found) => found.index + found[0].length),
+];
 
 function positionAt(text: string, offset: number): Position {
   const starts = lineStarts(text);
-  const index = Math.max(0, starts.findLastIndex((start) => start <= offset));
+  const index = Math.max(
+    0,
+    starts.findLastIndex((start) => start <= offset),
+  );
   return { line: index + 1, column: offset - (starts[index] ?? 0) + 1 };
 }
 
@@ -62,7 +68,10 @@ export async function transpile(esbuild: EsbuildShare, given: string): Promise<C
     rewritten = rewrite(source, "script");
   } catch (error) {
     const { message, pos } = error as Error & { pos?: number };
-    throw new ScriptSyntaxError(message.replace(/\.? \(\d+:\d+\)$/, "."), pos === undefined ? undefined : positionAt(given, pos + shift));
+    throw new ScriptSyntaxError(
+      message.replace(/\.? \(\d+:\d+\)$/, "."),
+      pos === undefined ? undefined : positionAt(given, pos + shift),
+    );
   }
   const wrapped = `${opening}${rewritten.body}\n}`;
   /** `line` counts from 1 and `column` from 0, as esbuild's do. */
@@ -73,15 +82,22 @@ export async function transpile(esbuild: EsbuildShare, given: string): Promise<C
     const [first] = error.errors ?? [];
     if (!first?.location) throw error;
     const { line, column, lineText } = first.location;
-    throw new ScriptSyntaxError(`${first.text}.`, inSource(line, Buffer.from(lineText).toString("utf8", 0, column).length));
+    throw new ScriptSyntaxError(
+      `${first.text}.`,
+      inSource(line, Buffer.from(lineText).toString("utf8", 0, column).length),
+    );
   });
 
   /** Only a failure needs the source map, so it is made then. */
   async function locate(positions: Position[]): Promise<Position[]> {
-    const map = new TraceMap((await esbuild.api.transform(wrapped, { ...options, sourcemap: "external", sourcesContent: false })).map);
+    const map = new TraceMap(
+      (await esbuild.api.transform(wrapped, { ...options, sourcemap: "external", sourcesContent: false })).map,
+    );
     return positions.flatMap(({ line, column }) => {
       const place = { line, column: Math.max(0, column - 1) };
-      const found = [place, { ...place, bias: LEAST_UPPER_BOUND } as const].map((needle) => originalPositionFor(map, needle)).find((at) => at.line !== null);
+      const found = [place, { ...place, bias: LEAST_UPPER_BOUND } as const]
+        .map((needle) => originalPositionFor(map, needle))
+        .find((at) => at.line !== null);
       return found?.line && found.line > 1 ? inSource(found.line, found.column) : [];
     });
   }

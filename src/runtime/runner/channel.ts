@@ -36,12 +36,20 @@ function receive(delivery: Delivery): void {
 function start(name: Name, request: unknown, settle: Settle, mayWait: boolean): void {
   const { value, hasData, body } = liftData(request);
   if (body && body.length > limits.fileBytes) {
-    throw new CodeModeError("LIMIT", `the limit for one file or message is ${inMiB(limits.fileBytes)}.`, "Send it in parts.");
+    throw new CodeModeError(
+      "LIMIT",
+      `the limit for one file or message is ${inMiB(limits.fileBytes)}.`,
+      "Send it in parts.",
+    );
   }
   const id = ++lastId;
   const frame = encodeFrame({ type: "call", id, name, request: value, hasData }, body);
   if (frame.readUInt32LE(0) > limits.messageBytes) {
-    throw new CodeModeError("LIMIT", `the limit for a call's arguments is ${inMiB(limits.messageBytes)}.`, "Put the data in a file.");
+    throw new CodeModeError(
+      "LIMIT",
+      `the limit for a call's arguments is ${inMiB(limits.messageBytes)}.`,
+      "Put the data in a file.",
+    );
   }
   if (mayWait && (open.size >= limits.openCalls || nextHeld < heldBack.length)) {
     heldBack.push({ id, frame, settle });

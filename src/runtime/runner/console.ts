@@ -6,7 +6,8 @@ import { send } from "./write.js";
 
 function line(args: unknown[]): string {
   const [first] = args;
-  if (args.length > 1 && typeof first === "string" && /%[sdifjoOc]/.test(first)) return formatWithOptions(whole, ...args);
+  if (args.length > 1 && typeof first === "string" && /%[sdifjoOc]/.test(first))
+    return formatWithOptions(whole, ...args);
   return args.map(format).join(" ");
 }
 
@@ -15,10 +16,15 @@ function table(data: unknown, wanted?: string[]): string {
   if (typeof data !== "object" || data === null) return format(data);
   const isList = Array.isArray(data) || data instanceof Set;
   const entries: [unknown, unknown][] = data instanceof Map ? [...data] : Object.entries(isList ? [...data] : data);
-  const rows = entries.map(([, row]) => (typeof row === "object" && row !== null ? row : { value: row }) as Record<string, unknown>);
+  const rows = entries.map(
+    ([, row]) => (typeof row === "object" && row !== null ? row : { value: row }) as Record<string, unknown>,
+  );
   const columns = wanted ?? [...new Set(rows.flatMap(Object.keys))];
   const cell = (value: unknown): string => (value === undefined ? "" : format(value).replaceAll("\n", "\\n"));
-  const body = rows.map((row, index) => [...(isList ? [] : [entries[index]?.[0]]), ...columns.map((column) => row[column])]);
+  const body = rows.map((row, index) => [
+    ...(isList ? [] : [entries[index]?.[0]]),
+    ...columns.map((column) => row[column]),
+  ]);
   return [[...(isList ? [] : ["key"]), ...columns], ...body].map((cells) => cells.map(cell).join(" | ")).join("\n");
 }
 

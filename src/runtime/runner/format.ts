@@ -5,8 +5,15 @@ import type { CommandResult } from "../../sdk/types/shell.js";
 import { isPlainObject } from "../../sdk/values.js";
 import { note } from "./channel.js";
 
-export const whole: InspectOptions = { depth: Infinity, maxArrayLength: Infinity, maxStringLength: Infinity, breakLength: Infinity, compact: true };
-const missingAwait = "The output holds a Promise, so an await is missing. For an array of them, use await Promise.all(…).";
+export const whole: InspectOptions = {
+  depth: Infinity,
+  maxArrayLength: Infinity,
+  maxStringLength: Infinity,
+  breakLength: Infinity,
+  compact: true,
+};
+const missingAwait =
+  "The output holds a Promise, so an await is missing. For an array of them, use await Promise.all(…).";
 
 /** Whether JSON says all there is to say of the value. It also looks for promises. */
 function isJson(root: unknown): boolean {
@@ -15,7 +22,8 @@ function isJson(root: unknown): boolean {
   let fits = true;
   const visit = (value: unknown): void => {
     if (typeof value !== "object" || value === null) {
-      if (typeof value !== "string" && typeof value !== "boolean" && value !== null && !Number.isFinite(value)) fits = false;
+      if (typeof value !== "string" && typeof value !== "boolean" && value !== null && !Number.isFinite(value))
+        fits = false;
       return;
     }
     if (value instanceof Promise) note(missingAwait);
@@ -23,16 +31,23 @@ function isJson(root: unknown): boolean {
     if (seen.has(value) || ArrayBuffer.isView(value)) return;
     seen.add(value);
     path.add(value);
-    for (const inner of Array.isArray(value) ? value : value instanceof Map || value instanceof Set ? value.values() : Object.values(value)) visit(inner);
+    for (const inner of Array.isArray(value)
+      ? value
+      : value instanceof Map || value instanceof Set
+        ? value.values()
+        : Object.values(value))
+      visit(inner);
     path.delete(value);
   };
   visit(root);
   return fits;
 }
 
-const hasKeys = (value: unknown, keys: RegExp): boolean => typeof value === "object" && value !== null && keys.test(Object.keys(value).join());
+const hasKeys = (value: unknown, keys: RegExp): boolean =>
+  typeof value === "object" && value !== null && keys.test(Object.keys(value).join());
 const isMatch = (value: unknown): value is GrepMatch => hasKeys(value, /^file,line,content(,before,after)?$/);
-const isCommand = (value: unknown): value is CommandResult => hasKeys(value, /^command,ok,stdout,stderr,exitCode,durationMs,timedOut,truncated$/);
+const isCommand = (value: unknown): value is CommandResult =>
+  hasKeys(value, /^command,ok,stdout,stderr,exitCode,durationMs,timedOut,truncated$/);
 
 function matchLines(matches: GrepMatch[]): string {
   const lines = new Map<string, string>();

@@ -22,8 +22,12 @@ function suggestMembers(name: string, namespace: object): void {
   const known = Object.keys(namespace);
   const refuse = (member: string): never => {
     const near = nearest(member, known);
-    const other = name === "fs" ? ' For Node\'s own, import "node:fs".' : name === "git" ? ' For the rest, use bash("git …").' : "";
-    throw invalid(`${name}.${member} does not exist.`, `${near ? `Use await ${name}.${near}(…).` : `${name} has ${known.join(", ")}.`}${other}`);
+    const other =
+      name === "fs" ? ' For Node\'s own, import "node:fs".' : name === "git" ? ' For the rest, use bash("git …").' : "";
+    throw invalid(
+      `${name}.${member} does not exist.`,
+      `${near ? `Use await ${name}.${near}(…).` : `${name} has ${known.join(", ")}.`}${other}`,
+    );
   };
   const get = (base: object, member: string | symbol, receiver: unknown): unknown => {
     if (typeof member !== "string" || member in base || probed.test(member)) return Reflect.get(base, member, receiver);
@@ -48,9 +52,15 @@ export function installGlobals(context: Context, { inputs, ownFolders }: RunMess
   const filename = join(directory, "script.ts");
   const $meta = { url: pathToFileURL(filename).href, filename, dirname: directory, main: true };
   const asInNode = { ...loaders, module, exports: module.exports, $meta, __dirname: directory, __filename: filename };
-  for (const [name, value] of Object.entries({ ...sdk, ...asInNode, sdk, fetch: createFetch(context) })) define(globalThis, name, value);
+  for (const [name, value] of Object.entries({ ...sdk, ...asInNode, sdk, fetch: createFetch(context) }))
+    define(globalThis, name, value);
   for (const target of [globalThis, sdk]) {
-    Object.defineProperty(target, "state", { get: getState, set: setState, enumerable: target === sdk, configurable: true });
+    Object.defineProperty(target, "state", {
+      get: getState,
+      set: setState,
+      enumerable: target === sdk,
+      configurable: true,
+    });
   }
 
   gateFs(context, ownFolders);

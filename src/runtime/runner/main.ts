@@ -30,7 +30,9 @@ async function reset(heapMb: number): Promise<void> {
   const crashed = (message: string, isMemory = false): void => {
     if (current?.worker === worker) send({ type: "crashed", isMemory, message });
   };
-  worker.on("error", (error: NodeJS.ErrnoException) => crashed(String(error), error?.code === "ERR_WORKER_OUT_OF_MEMORY"));
+  worker.on("error", (error: NodeJS.ErrnoException) =>
+    crashed(String(error), error?.code === "ERR_WORKER_OUT_OF_MEMORY"),
+  );
   worker.on("exit", (code) => crashed(`its worker exited with code ${code}`));
   current = { worker, port: port1, delivered };
 }
@@ -44,7 +46,14 @@ const reader = new FrameReader({ head: Infinity, body: Infinity }, (head, body) 
 function deliver(chunk: Buffer): void {
   reader.push(chunk);
   if (batch.length > 0 && current) {
-    current.port.postMessage(batch, [...new Set(batch.map(([, body]) => body).filter((body) => body.length > largeBody).map((body) => body.buffer as ArrayBuffer))]);
+    current.port.postMessage(batch, [
+      ...new Set(
+        batch
+          .map(([, body]) => body)
+          .filter((body) => body.length > largeBody)
+          .map((body) => body.buffer as ArrayBuffer),
+      ),
+    ]);
     Atomics.add(current.delivered, 0, 1);
     Atomics.notify(current.delivered, 0);
   }

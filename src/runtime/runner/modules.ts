@@ -23,7 +23,8 @@ export function createLoaders({ host, calls }: Context): { $mport: unknown; requ
     if (isBuiltin(specifier)) return { ...own(specifier), default: own(specifier) };
     if (specifier.startsWith("data:")) return import(specifier);
     const { path, data } = await call("module.load", { specifier, kind: "import" });
-    const loading = imported.get(path) ?? (data ? (evaluate(path, data)() as Promise<Namespace>) : import(pathToFileURL(path).href));
+    const loading =
+      imported.get(path) ?? (data ? (evaluate(path, data)() as Promise<Namespace>) : import(pathToFileURL(path).href));
     imported.set(path, loading);
     return loading;
   }
@@ -35,7 +36,9 @@ export function createLoaders({ host, calls }: Context): { $mport: unknown; requ
     const lacking = Array.isArray(wanted) ? wanted.filter((name) => !(name in namespace)) : [];
     const missing = lacking.find((name) => name !== "default" && fallback?.[name] === undefined);
     if (missing === undefined && (!lacking.includes("default") || "default" in namespace)) {
-      return lacking.length > 0 ? { ...Object.fromEntries(lacking.map((name) => [name, fallback?.[name]])), ...namespace } : namespace;
+      return lacking.length > 0
+        ? { ...Object.fromEntries(lacking.map((name) => [name, fallback?.[name]])), ...namespace }
+        : namespace;
     }
     const near = nearest(missing ?? "default", Object.keys(namespace));
     const hint = near ? `Did you mean ${near}?` : `It exports ${Object.keys(namespace).slice(0, 20).join(", ")}.`;

@@ -29,17 +29,21 @@ export function getState(): State {
 export function setState(replacement: unknown): void {
   const own = getState();
   if (replacement === own) return;
-  if (typeof replacement !== "object" || replacement === null) throw new TypeError("state must be an object. Set a key of it instead.");
+  if (typeof replacement !== "object" || replacement === null)
+    throw new TypeError("state must be an object. Set a key of it instead.");
   for (const key of Object.keys(own)) delete own[key];
   Object.assign(own, replacement);
 }
 
 /** Takes the functions out of `values`, and returns the sources of those that can be kept. */
 function takeFunctions(values: State): Saved[1] {
-  const functions = Object.entries(values).filter((entry): entry is [string, () => unknown] => typeof entry[1] === "function");
+  const functions = Object.entries(values).filter(
+    (entry): entry is [string, () => unknown] => typeof entry[1] === "function",
+  );
   const sourceOf = (value: unknown): string => Function.prototype.toString.call(value);
   const fresh = functions.filter(([, value]) => !revived.has(value));
-  const problems = fresh.length > 0 ? callSync("state.check", { sources: fresh.map(([, value]) => sourceOf(value)) }) : [];
+  const problems =
+    fresh.length > 0 ? callSync("state.check", { sources: fresh.map(([, value]) => sourceOf(value)) }) : [];
   return functions.flatMap((entry): Saved[1] => {
     const [key, value] = entry;
     const problem = problems[fresh.indexOf(entry)];
@@ -73,7 +77,9 @@ function dropUnfit(values: State): void {
   for (const [key, size] of sizes.sort(([, a], [, b]) => a - b)) {
     total += size;
     if (total < limits.stateBytes * 0.99) continue;
-    note(`state.${key} was not kept: the limit for all of state is ${inMiB(limits.stateBytes)}. Keep large data in a file in tmp.`);
+    note(
+      `state.${key} was not kept: the limit for all of state is ${inMiB(limits.stateBytes)}. Keep large data in a file in tmp.`,
+    );
     delete values[key];
   }
 }
@@ -93,7 +99,9 @@ export function saveState(): void {
   if (text === undefined) dropUnfit(state);
   text ??= serialize();
   if (Object.keys(state).length + saved[1].length === 0) text = "";
-  if (text === undefined) note(`state was not kept: it is not plain data within ${inMiB(limits.stateBytes)}. The earlier state stands.`);
+  if (text === undefined)
+    note(`state was not kept: it is not plain data within ${inMiB(limits.stateBytes)}. The earlier state stands.`);
   // JSON's escapes keep a lone surrogate, which UTF-8 cannot hold.
-  else if (text !== savedText) send({ type: "state" }, Buffer.from(text.replace(/\p{Surrogate}/gu, (half) => JSON.stringify(half).slice(1, -1))));
+  else if (text !== savedText)
+    send({ type: "state" }, Buffer.from(text.replace(/\p{Surrogate}/gu, (half) => JSON.stringify(half).slice(1, -1))));
 }

@@ -20,7 +20,8 @@ type Script = (last: (value: unknown, isAssignment?: boolean) => unknown) => Pro
 const maxMessageChars = 1_000_000;
 
 function failureOf(thrown: unknown): ScriptFailure {
-  if (!(thrown instanceof Error)) return { code: "SCRIPT", message: clip(`the script threw ${format(thrown)}`, maxMessageChars) };
+  if (!(thrown instanceof Error))
+    return { code: "SCRIPT", message: clip(`the script threw ${format(thrown)}`, maxMessageChars) };
   const { code, hint, name, message, stack, cause } = thrown as Error & { code?: unknown; hint?: unknown };
   return {
     code: isErrorCode(code) && !code.startsWith("ERR_") ? code : "SCRIPT",
@@ -47,7 +48,10 @@ function sendValue(value: unknown, isShown: boolean): void {
     note(`The return value could not be passed on as data: ${format(error)}`);
   }
   if (data && data.length <= limits.resultBytes) send({ type: "result" }, data);
-  else if (data) note(`The return value is larger than the limit of ${inMiB(limits.resultBytes)}, so only its start is kept, as text.`);
+  else if (data)
+    note(
+      `The return value is larger than the limit of ${inMiB(limits.resultBytes)}, so only its start is kept, as text.`,
+    );
 }
 
 async function run(message: RunMessage): Promise<never> {
@@ -67,7 +71,15 @@ async function run(message: RunMessage): Promise<never> {
     return halt();
   }
   const exitFailure = (code: unknown): ScriptFailure | undefined =>
-    Number(code ?? 0) === 0 ? undefined : failureOf(new CodeModeError("SCRIPT", `the script exited with code ${code}.`, "Throw an error that says why, or return."));
+    Number(code ?? 0) === 0
+      ? undefined
+      : failureOf(
+          new CodeModeError(
+            "SCRIPT",
+            `the script exited with code ${code}.`,
+            "Throw an error that says why, or return.",
+          ),
+        );
 
   process.exit = (code) => finish(exitFailure(code ?? process.exitCode));
   process.on("uncaughtException", (error) => finish(failureOf(error)));

@@ -13,7 +13,13 @@ import { replaceIn } from "./replace.js";
 import { createTransaction } from "./transaction.js";
 
 const lastLine = z.union([positive, z.literal(Infinity)], "a whole number from 1");
-const readOptions = optionsOf({ startLine: positive, endLine: lastLine, maxBytes: natural, lineNumbers: flag, encoding: word });
+const readOptions = optionsOf({
+  startLine: positive,
+  endLine: lastLine,
+  maxBytes: natural,
+  lineNumbers: flag,
+  encoding: word,
+});
 const linesOptions = optionsOf({ encoding: word });
 const writeOptions = optionsOf({ overwrite: flag, append: flag, encoding: word });
 const editOptions = optionsOf({ allowMultiple: flag, encoding: word });
@@ -57,7 +63,9 @@ export function createFs(context: Context): Fs {
 
   async function stat(path: string): Promise<FileInfo> {
     const own = local.stat(check(word, path, "path"));
-    const info = own ? { ...own, kind: own.isFile() ? "file" : "folder" } : await host.call("fs.stat", { path, follow: true });
+    const info = own
+      ? { ...own, kind: own.isFile() ? "file" : "folder" }
+      : await host.call("fs.stat", { path, follow: true });
     return {
       size: info.size,
       isFile: info.kind === "file",
@@ -90,7 +98,11 @@ export function createFs(context: Context): Fs {
       const site = new Error();
       return (async function* lines() {
         try {
-          yield* readLines(context, check(word, path, "path"), check(linesOptions, orEncoding(options), "options") ?? {});
+          yield* readLines(
+            context,
+            check(word, path, "path"),
+            check(linesOptions, orEncoding(options), "options") ?? {},
+          );
         } catch (error) {
           throw callError("fs.lines", path, error, site);
         }

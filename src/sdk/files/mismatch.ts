@@ -33,10 +33,12 @@ function hintFor(text: string, old: string, newText: string): string {
   if (/[^\0-\x7f]/.test(old) && /\p{Surrogate}/u.test(text)) return `The file is not UTF-8. ${encodingHint}`;
   if (text.includes("\0")) return `The file has NUL bytes, so it is binary or UTF-16. ${encodingHint}`;
   if (text.includes("\r") && !text.includes("\n")) return "The file's lines end in a lone \\r: write that in the text.";
-  if (text.normalize().includes(old.normalize())) return "The file composes its accents differently: copy the text from it.";
+  if (text.normalize().includes(old.normalize()))
+    return "The file composes its accents differently: copy the text from it.";
   const bare = (value: string): string => value.replace(/\s+/g, "");
   if (bare(text).includes(bare(old))) return "Only whitespace differs. Copy the indentation exactly.";
-  if (newText.length > 3 && text.includes(newText)) return "The new text is already there: the edit may have been made.";
+  if (newText.length > 3 && text.includes(newText))
+    return "The new text is already there: the edit may have been made.";
   return "Copy the old text exactly from the file.";
 }
 

@@ -9,7 +9,12 @@ import { asBuffer, decode, decoderFor, encodingOf } from "./encoding.js";
 const chunkBytes = 1024 * 1024;
 const cutMarker = "... [output truncated by maxBytes]";
 
-export async function readBytes({ host, local }: Context, path: string, offset?: number, length?: number): Promise<Buffer> {
+export async function readBytes(
+  { host, local }: Context,
+  path: string,
+  offset?: number,
+  length?: number,
+): Promise<Buffer> {
   return local.read(path, offset, length) ?? asBuffer((await host.call("fs.read", { path, offset, length })).data);
 }
 

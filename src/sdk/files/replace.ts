@@ -12,16 +12,19 @@ const toLf = (text: string): string => text.replaceAll("\r\n", "\n");
 /** `$1` and its kin, as `String.replace` reads them. */
 function expand(template: string, match: RegExpMatchArray): string {
   const { index = 0, input = "", groups } = match;
-  return template.replace(/\$(?:([$&`'])|(\d\d?)|<([^>]*)>)/g, (whole, sign?: string, digits?: string, name?: string) => {
-    if (name !== undefined) return groups ? (groups[name] ?? "") : whole;
-    if (digits === undefined) {
-      if (sign === "`") return input.slice(0, index);
-      return sign === "'" ? input.slice(index + match[0].length) : sign === "&" ? match[0] : "$";
-    }
-    const used = Number(digits) < match.length ? digits : digits.slice(0, 1);
-    const group = Number(used);
-    return group > 0 && group < match.length ? (match[group] ?? "") + digits.slice(used.length) : whole;
-  });
+  return template.replace(
+    /\$(?:([$&`'])|(\d\d?)|<([^>]*)>)/g,
+    (whole, sign?: string, digits?: string, name?: string) => {
+      if (name !== undefined) return groups ? (groups[name] ?? "") : whole;
+      if (digits === undefined) {
+        if (sign === "`") return input.slice(0, index);
+        return sign === "'" ? input.slice(index + match[0].length) : sign === "&" ? match[0] : "$";
+      }
+      const used = Number(digits) < match.length ? digits : digits.slice(0, 1);
+      const group = Number(used);
+      return group > 0 && group < match.length ? (match[group] ?? "") + digits.slice(used.length) : whole;
+    },
+  );
 }
 
 function find(text: string, old: string | RegExp, newText: string, all: boolean): Match[] {

@@ -15,7 +15,12 @@ function clipAround(line: string, at: number, max: number): string {
 }
 
 /** Turns one file's candidate lines, as ripgrep prints them, into matches. */
-export function lineCollector(query: LineQuery, file: string, found: GrepMatch[], onBinary: () => void): (printed: string) => void {
+export function lineCollector(
+  query: LineQuery,
+  file: string,
+  found: GrepMatch[],
+  onBinary: () => void,
+): (printed: string) => void {
   const { context, maxLineLength } = query;
   const recent: string[] = [];
   let last = 0;

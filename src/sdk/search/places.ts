@@ -26,7 +26,9 @@ function matcher(patterns: string[]): (name: string) => boolean {
   if (patterns.some((pattern) => pattern === "**" || pattern === "**/*")) return () => true;
   // Folders such as [id] and (group) are common, so brackets also stand for themselves.
   const all = patterns.flatMap((pattern) => (hasBrackets(pattern) ? [pattern, withLiteralBrackets(pattern)] : pattern));
-  const expressions = all.filter(Boolean).map((pattern) => picomatch.makeRe(pattern, { dot: true, posix: true, flags: "s" }));
+  const expressions = all
+    .filter(Boolean)
+    .map((pattern) => picomatch.makeRe(pattern, { dot: true, posix: true, flags: "s" }));
   const takesItself = all.includes("");
   return (name) => (name ? expressions.some((expression) => expression.test(name)) : takesItself);
 }
@@ -46,7 +48,10 @@ export function excluder(cwd: string, patterns: string[], anyDepth: string[]): (
 }
 
 function split(pattern: string): { base: string; rest: string[] } {
-  const segments = posix.normalize(pattern).replace(/(?<=.)\/$/, "").split("/");
+  const segments = posix
+    .normalize(pattern)
+    .replace(/(?<=.)\/$/, "")
+    .split("/");
   const first = segments.findIndex(isMagic);
   const fixed = first < 0 ? segments.length : first;
   const base = segments.slice(0, fixed).join("/") || (fixed ? "/" : ".");
@@ -79,7 +84,9 @@ export async function placesFor(context: Context, cwd: string, patterns: string[
       path,
       matches: matcher(rests.map((rest) => rest.join("/"))),
       named: new Set([...way, ...spelled.map(unescaped)].filter(Boolean)),
-      depth: rests.flat().some((segment) => segment.includes("**")) ? undefined : Math.max(1, ...rests.map((rest) => rest.length)),
+      depth: rests.flat().some((segment) => segment.includes("**"))
+        ? undefined
+        : Math.max(1, ...rests.map((rest) => rest.length)),
       extensions: extensions.every((extension) => extension !== undefined) ? [...new Set(extensions)] : undefined,
     };
   });

@@ -7,7 +7,8 @@ const longestLiteral = 2_000;
 const sets = { digit: "0-9", word: "0-9A-Za-z_", space: "\\t\\x0b\\x0c\\r " };
 const wideSpaces = "\\x{a0}\\x{1680}\\x{2000}-\\x{200a}\\x{2028}\\x{2029}\\x{202f}\\x{205f}\\x{3000}\\x{feff}";
 
-const escaped = (code: number): string => (code < 128 ? `\\x${code.toString(16).padStart(2, "0")}` : `\\x{${code.toString(16)}}`);
+const escaped = (code: number): string =>
+  code < 128 ? `\\x${code.toString(16).padStart(2, "0")}` : `\\x{${code.toString(16)}}`;
 
 /** Whether the character means the same to both engines. They fold case alike only within ASCII. */
 function isPortable(code: number, ignoreCase: boolean): boolean {
@@ -22,8 +23,11 @@ function characterClass(elements: AST.CharacterClassElement[], negate: boolean, 
       return sets[element.kind] + (element.kind === "space" && !negate ? wideSpaces : "");
     }
     if (element.type !== "Character" && element.type !== "CharacterClassRange") return undefined;
-    const [min, max] = element.type === "Character" ? [element.value, element.value] : [element.min.value, element.max.value];
-    const fits = negate ? max < 128 : isPortable(min, flags.ignoreCase) && isPortable(max, flags.ignoreCase) && max < 0xd800;
+    const [min, max] =
+      element.type === "Character" ? [element.value, element.value] : [element.min.value, element.max.value];
+    const fits = negate
+      ? max < 128
+      : isPortable(min, flags.ignoreCase) && isPortable(max, flags.ignoreCase) && max < 0xd800;
     return fits ? `${escaped(min)}-${escaped(max)}` : undefined;
   });
   if (negate) return `(?-u:[^\\n${members.join("")}]){1,4}`;

@@ -15,7 +15,14 @@ import { search } from "./walk.js";
 
 const shared = { ignore: words, gitignore: flag, maxResults: cap };
 const globOptions = optionsOf({ cwd: word, ...shared, directoriesOnly: flag });
-const grepOptions = optionsOf({ path: word, glob: words, ...shared, caseInsensitive: flag, context: natural, maxLineLength: cap });
+const grepOptions = optionsOf({
+  path: word,
+  glob: words,
+  ...shared,
+  caseInsensitive: flag,
+  context: natural,
+  maxLineLength: cap,
+});
 
 const isNegated = (pattern: string): boolean => pattern.startsWith("!") && !pattern.startsWith("!(");
 const positives = (patterns: string[]): string[] => patterns.filter((pattern) => !isNegated(pattern));
@@ -34,7 +41,8 @@ async function glob(context: Context, given: string | string[], settings?: GlobO
   const cwd = resolve(context.host.view.directory, options.cwd ?? ".");
   if (await isFile(context, cwd)) throw invalid("cwd is a file, not a folder.");
   const wanted = positives(patterns);
-  const emptyFolders = options.directoriesOnly ?? (wanted.length > 0 && wanted.every((pattern) => pattern.endsWith("/")));
+  const emptyFolders =
+    options.directoriesOnly ?? (wanted.length > 0 && wanted.every((pattern) => pattern.endsWith("/")));
   const places = await placesFor(context, cwd, wanted);
   const found = await search<string>(
     context,
@@ -49,15 +57,21 @@ async function glob(context: Context, given: string | string[], settings?: GlobO
   );
   const files = (places.length > 1 ? [...new Set(found)] : found).sort();
   if (files.length <= maxResults) return capped(files, false);
-  context.host.note(`glob found ${files.length} paths and returned the first ${maxResults}. maxResults: Infinity gives all.`);
+  context.host.note(
+    `glob found ${files.length} paths and returned the first ${maxResults}. maxResults: Infinity gives all.`,
+  );
   return capped(files.slice(0, maxResults), true);
 }
 
 function finder(query: string | RegExp, ignoreCase: boolean): { find(line: string): number; regex: string } {
   if (typeof query === "string") {
-    if (query.includes("\n")) throw invalid("grep matches within one line.", "Search for one line of it, then read the file.");
+    if (query.includes("\n"))
+      throw invalid("grep matches within one line.", "Search for one line of it, then read the file.");
     const literal = ignoreCase && new RegExp(query.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "iu");
-    return { find: (line) => (literal ? line.search(literal) : line.indexOf(query)), regex: prefilter(query, ignoreCase) };
+    return {
+      find: (line) => (literal ? line.search(literal) : line.indexOf(query)),
+      regex: prefilter(query, ignoreCase),
+    };
   }
   const expression = new RegExp(query, query.flags.replace(/[gi]/g, "") + (ignoreCase ? "i" : ""));
   return { find: (line) => line.search(expression), regex: prefilter(expression, ignoreCase) };
@@ -83,26 +97,38 @@ async function grep(context: Context, query: string | RegExp, settings?: GrepOpt
   const anyDepth = (pattern: string): string => (pattern.includes("/") ? pattern : `**/${pattern}`);
   // With a path, a glob is as often written from the project as from that path.
   const prefix = `${relativeTo(host.view.directory, start)}/`;
-  const fromStart = (pattern: string): string[] => [pattern, ...(pattern.startsWith(prefix) ? [pattern.slice(prefix.length)] : [])];
+  const fromStart = (pattern: string): string[] => [
+    pattern,
+    ...(pattern.startsWith(prefix) ? [pattern.slice(prefix.length)] : []),
+  ];
   const wanted = positives(globs).length ? positives(globs).map(anyDepth).flatMap(fromStart) : ["**"];
   const isOneFile = await isFile(context, start);
   const fits = isOneFile && excluder(host.view.directory, wanted, []);
   const places = await placesFor(context, start, isOneFile ? (fits && fits(start) ? ["."] : []) : wanted);
   const lineQuery = { find, context: options.context ?? 0, maxLineLength };
-  const onBinary = (file: string): void => host.note(`grep stopped at a NUL byte in ${file}. Give it as the path to search it all.`);
+  const onBinary = (file: string): void =>
+    host.note(`grep stopped at a NUL byte in ${file}. Give it as the path to search it all.`);
   const found = await search<GrepMatch>(
     context,
     {
       places,
-      request: { pattern: typeof query === "string" ? query : query.source, lines: { regex, ignoreCase, context: lineQuery.context } },
+      request: {
+        pattern: typeof query === "string" ? query : query.source,
+        lines: { regex, ignoreCase, context: lineQuery.context },
+      },
       gitignore,
-      excludes: excluder(isOneFile ? host.view.directory : start, [], [...negatives(globs), ...[ignore].flat()].flatMap(fromStart)),
+      excludes: excluder(
+        isOneFile ? host.view.directory : start,
+        [],
+        [...negatives(globs), ...[ignore].flat()].flatMap(fromStart),
+      ),
       collect: (file, matches) => lineCollector(lineQuery, file, matches, () => onBinary(file)),
     },
     ({ file }) => file,
   );
   found.sort((a, b) => (a.file === b.file ? a.line - b.line : a.file < b.file ? -1 : 1));
-  const isNew = ({ file, line }: GrepMatch, index: number): boolean => found[index - 1]?.line !== line || found[index - 1]?.file !== file;
+  const isNew = ({ file, line }: GrepMatch, index: number): boolean =>
+    found[index - 1]?.line !== line || found[index - 1]?.file !== file;
   const matches = places.length > 1 ? found.filter(isNew) : found;
   const why = matches.length === 0 && whyNothing(query);
   if (why) host.note(why);

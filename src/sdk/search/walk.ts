@@ -60,10 +60,14 @@ async function searchPlace<T>(context: Context, walk: Walk<T>, place: Place): Pr
   const visible = new Set<string>();
   const { pattern, lines } = walk.request;
   const everything = lines && { regex: "^", ignoreCase: false, context: 0 };
-  await scan(context, { pattern, lines: everything, firstLineOnly: true, path: place.path, gitignore, skip }, (name) => {
-    visible.add(name);
-    return undefined;
-  });
+  await scan(
+    context,
+    { pattern, lines: everything, firstLineOnly: true, path: place.path, gitignore, skip },
+    (name) => {
+      visible.add(name);
+      return undefined;
+    },
+  );
   const inUse = foldersOf(visible);
   const isInNamedPlace = (name: string): boolean =>
     [name, ...foldersOf([name])].some((way) => place.named.has(posix.basename(way)) && !inUse.has(way));
@@ -75,7 +79,11 @@ async function searchPlace<T>(context: Context, walk: Walk<T>, place: Place): Pr
 export async function search<T>(context: Context, walk: Walk<T>, fileOf: (found: T) => string): Promise<T[]> {
   const found = (await Promise.all(walk.places.map((place) => searchPlace(context, walk, place)))).flat();
   for (const place of found.length > 0 ? [] : walk.places) {
-    const peek = await pass(context, walk, place, { gitignore: false, skip: [".git", ".agents/jobs"], timeLimit: peekMs });
+    const peek = await pass(context, walk, place, {
+      gitignore: false,
+      skip: [".git", ".agents/jobs"],
+      timeLimit: peekMs,
+    });
     const [example] = [...peek.values()].flat();
     if (example === undefined) continue;
     context.host.note(

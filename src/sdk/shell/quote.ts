@@ -2,10 +2,12 @@ import { forEachChild, parse, type SyntaxNode } from "unbash";
 import { invalid } from "../errors.js";
 
 const windows = process.platform === "win32";
-const singleQuoted = (text: string): string => `'${windows ? text.replace(/['‘-‛]/g, "$&$&") : text.replaceAll("'", "'\\''")}'`;
+const singleQuoted = (text: string): string =>
+  `'${windows ? text.replace(/['‘-‛]/g, "$&$&") : text.replaceAll("'", "'\\''")}'`;
 
 /** One shell word. Plain ones stay bare, so that permission rules and people read them as written. */
-export const quote = (text: string): string => (/^[\w@%+:,./-]+$|^-[\w@%+:,./=-]+$/.test(text) ? text : singleQuoted(text));
+export const quote = (text: string): string =>
+  /^[\w@%+:,./-]+$|^-[\w@%+:,./=-]+$/.test(text) ? text : singleQuoted(text);
 
 export const commandLine = (argv: string[]): string => argv.map(quote).join(" ");
 
@@ -50,11 +52,18 @@ export function fromTemplate(template: TemplateStringsArray, values: unknown[]):
     at += before.length + 3;
     const around = script ? quotesAt(script, at - 2) : bare;
     if (!around || /(?<!\\)(\\\\)*\\$/.test(before)) {
-      const message = "a value cannot stay text in a here-document, backticks, arithmetic, ${…}, a comment or after a backslash.";
+      const message =
+        "a value cannot stay text in a here-document, backticks, arithmetic, ${…}, a comment or after a backslash.";
       throw invalid(message, "Pass it in { input } or { env }.");
     }
-    const standsAlone = around === bare && /\s$/.test(index ? before : ` ${before}`) && /^\s/.test(index + 1 < values.length ? after : `${after} `);
-    const words = [value].flat().map(toWord).map(standsAlone ? quote : singleQuoted);
+    const standsAlone =
+      around === bare &&
+      /\s$/.test(index ? before : ` ${before}`) &&
+      /^\s/.test(index + 1 < values.length ? after : `${after} `);
+    const words = [value]
+      .flat()
+      .map(toWord)
+      .map(standsAlone ? quote : singleQuoted);
     // A dollar sign before a quote would turn it into $'…'.
     const head = around === bare ? command.replace(/(?<!\\)\$$/, "\\$") : command;
     return head + around[0] + words.join(" ") + around[1] + after;

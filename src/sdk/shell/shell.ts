@@ -11,9 +11,19 @@ import { check, environment, flag, milliseconds, optionsOf, positive, text, word
 import { fromTemplate } from "./quote.js";
 
 const maxBuffer = positive.check(z.maximum(limits.commandBuffer));
-const shellOptions = optionsOf({ cwd: word, env: environment, input: text, timeout: milliseconds, check: flag, maxBuffer });
+const shellOptions = optionsOf({
+  cwd: word,
+  env: environment,
+  input: text,
+  timeout: milliseconds,
+  check: flag,
+  maxBuffer,
+});
 
-export function commandResult(command: string, { data, split, exitCode, durationMs, timedOut, truncated }: CommandReply): CommandResult {
+export function commandResult(
+  command: string,
+  { data, split, exitCode, durationMs, timedOut, truncated }: CommandReply,
+): CommandResult {
   const output = asBuffer(data);
   const [stdout, stderr] = [output.toString("utf8", 0, split), output.toString("utf8", split)];
   return { command, ok: exitCode === 0, stdout, stderr, exitCode, durationMs, timedOut, truncated };
@@ -44,7 +54,12 @@ export function createShell(context: Context, preset: ShellOptions = {}): Shell 
     const own = check(shellOptions, given, "options");
     const { input, check: isChecked = calls.transaction !== undefined, ...options } = { ...preset, ...own };
     const env = options.env && { ...preset.env, ...own?.env };
-    const reply = await host.call("shell.run", { ...options, env, command, data: input ? Buffer.from(input) : undefined });
+    const reply = await host.call("shell.run", {
+      ...options,
+      env,
+      command,
+      data: input ? Buffer.from(input) : undefined,
+    });
     return reportOutcome(context, commandResult(command, reply), isChecked);
   });
 

@@ -46,17 +46,26 @@ function invocation([first, ...rest]: unknown[], isShell: boolean): Invocation {
   const options = (rest.find((arg) => typeof arg === "object" && arg !== null && !Array.isArray(arg)) ?? {}) as Options;
   const argv = [first, ...(rest.find(Array.isArray) ?? [])].map(String);
   const done = rest.find((arg) => typeof arg === "function") as Done | undefined;
-  return isShell || options.shell ? { command: argv.join(" "), options, done } : { command: commandLine(argv), file: argv[0], options, done };
+  return isShell || options.shell
+    ? { command: argv.join(" "), options, done }
+    : { command: commandLine(argv), file: argv[0], options, done };
 }
 
 function startError(code: "ENOENT" | "ETIMEDOUT" | "ENOBUFS", file = "/bin/sh"): Error {
-  return Object.assign(new Error(`spawn ${file} ${code}`), { code, errno: -constants.errno[code], syscall: `spawn ${file}`, path: file });
+  return Object.assign(new Error(`spawn ${file} ${code}`), {
+    code,
+    errno: -constants.errno[code],
+    syscall: `spawn ${file}`,
+    path: file,
+  });
 }
 
 function* execute({ command, file, options }: Invocation, usual: Options["encoding"]): Steps<Outcome> {
   const { cwd, input, timeout, maxBuffer, encoding = usual, stdio } = options;
   // The script's own variables are the sandbox's bare few, so only what differs from them is passed on.
-  const added = Object.entries(options.env ?? {}).filter(([name, value]) => value !== undefined && value !== process.env[name]);
+  const added = Object.entries(options.env ?? {}).filter(
+    ([name, value]) => value !== undefined && value !== process.env[name],
+  );
   const request = {
     command,
     cwd: cwd && toPath(cwd),
@@ -65,7 +74,15 @@ function* execute({ command, file, options }: Invocation, usual: Options["encodi
     maxBuffer: maxBuffer ? Math.ceil(Math.min(maxBuffer, limits.commandBuffer)) : undefined,
     data: input === undefined ? undefined : Buffer.from(input),
   };
-  const unstarted = { pid: 0, status: null, signal: null, stdout: null, stderr: null, output: [], error: startError("ENOENT", file) };
+  const unstarted = {
+    pid: 0,
+    status: null,
+    signal: null,
+    stdout: null,
+    stderr: null,
+    output: [],
+    error: startError("ENOENT", file),
+  };
   try {
     const { data, split, exitCode, timedOut, truncated } = yield* ask("shell.run", request);
     const streams = [asBuffer(data).subarray(0, split), asBuffer(data).subarray(split)] as const;
@@ -77,7 +94,15 @@ function* execute({ command, file, options }: Invocation, usual: Options["encodi
       return encoding && encoding !== "buffer" ? bytes.toString(encoding) : bytes;
     });
     const error = timedOut || truncated ? startError(timedOut ? "ETIMEDOUT" : "ENOBUFS", file) : undefined;
-    return { pid: 0, status: timedOut ? null : exitCode, signal: timedOut ? "SIGTERM" : null, stdout, stderr, output: [null, stdout, stderr], ...(error && { error }) };
+    return {
+      pid: 0,
+      status: timedOut ? null : exitCode,
+      signal: timedOut ? "SIGTERM" : null,
+      stdout,
+      stderr,
+      output: [null, stdout, stderr],
+      ...(error && { error }),
+    };
   } catch (error) {
     if (codeOf(error) === "ENOENT") return unstarted;
     throw callError("exec", command, error);
@@ -90,13 +115,15 @@ function failureOf({ command }: Invocation, { status, stderr, error }: Outcome):
 }
 
 export function gateChildProcess(context: Context): void {
-  const sync = (isShell: boolean) => (...args: unknown[]) => {
-    const asked = invocation(args, isShell);
-    const outcome = runSync(context, execute(asked, "buffer"));
-    const failure = failureOf(asked, outcome);
-    if (failure) throw Object.assign(failure, { ...outcome, error: undefined });
-    return outcome.stdout;
-  };
+  const sync =
+    (isShell: boolean) =>
+    (...args: unknown[]) => {
+      const asked = invocation(args, isShell);
+      const outcome = runSync(context, execute(asked, "buffer"));
+      const failure = failureOf(asked, outcome);
+      if (failure) throw Object.assign(failure, { ...outcome, error: undefined });
+      return outcome.stdout;
+    };
 
   function* collect(asked: Invocation): Steps<Pick<Outcome, "stdout" | "stderr">> {
     const outcome = yield* execute(asked, "utf8");
@@ -104,7 +131,13 @@ export function gateChildProcess(context: Context): void {
     const streams = { stdout: outcome.stdout ?? "", stderr: outcome.stderr ?? "" };
     const failure = failureOf(asked, outcome);
     if (!failure) return streams;
-    throw Object.assign(failure, { code: signal ? null : (codeOf(failure) ?? status), killed: signal !== null, signal, cmd: asked.command, ...streams });
+    throw Object.assign(failure, {
+      code: signal ? null : (codeOf(failure) ?? status),
+      killed: signal !== null,
+      signal,
+      cmd: asked.command,
+      ...streams,
+    });
   }
 
   function later(isShell: boolean): unknown {
@@ -121,12 +154,18 @@ export function gateChildProcess(context: Context): void {
       });
       return child;
     };
-    return Object.assign(start, { [promisify.custom]: (...args: unknown[]) => runAsync(context, collect(invocation(args, isShell))) });
+    return Object.assign(start, {
+      [promisify.custom]: (...args: unknown[]) => runAsync(context, collect(invocation(args, isShell))),
+    });
   }
 
   const refuse = (name: string) =>
     function refused(): never {
-      throw new CodeModeError("UNSUPPORTED", `${name} is not available in a script.`, "Use await bash(command), or scripts.service.start({ command }) for a server.");
+      throw new CodeModeError(
+        "UNSUPPORTED",
+        `${name} is not available in a script.`,
+        "Use await bash(command), or scripts.service.start({ command }) for a server.",
+      );
     };
   Object.assign(childProcess, {
     exec: later(true),

@@ -10,7 +10,12 @@ export function createFetch({ host, calls }: Context): typeof fetch {
   async function viaHost(request: Request): Promise<Response> {
     const { url, method, redirect } = request;
     const body = request.body ? new Uint8Array(await request.arrayBuffer()) : undefined;
-    const { data, url: last, redirected, ...head } = await host.call("fetch", { url, method, redirect, headers: [...request.headers], data: body });
+    const {
+      data,
+      url: last,
+      redirected,
+      ...head
+    } = await host.call("fetch", { url, method, redirect, headers: [...request.headers], data: body });
     const response = new Response(bodiless.includes(head.status) ? null : data, head);
     return Object.defineProperties(response, { url: { value: last }, redirected: { value: redirected } });
   }

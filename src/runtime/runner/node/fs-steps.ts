@@ -53,7 +53,12 @@ function* as<T>(syscall: string, path: PathLike, steps: (path: string) => Steps<
 function kindTests(kind: EntryKind): object {
   const no = (): boolean => false;
   const others = { isBlockDevice: no, isCharacterDevice: no, isFIFO: no, isSocket: no };
-  return { isFile: () => kind === "file", isDirectory: () => kind === "folder", isSymbolicLink: () => kind === "link", ...others };
+  return {
+    isFile: () => kind === "file",
+    isDirectory: () => kind === "folder",
+    isSymbolicLink: () => kind === "link",
+    ...others,
+  };
 }
 
 function toData(data: unknown, encoding?: BufferEncoding | null): Buffer {
@@ -72,8 +77,16 @@ export function fsSteps({ calls, local }: Context): FsSteps {
     as("open", path, (path) => {
       const { encoding, flag = usual, mode } = optionsOf(given);
       const how = flag.includes("x") ? "create" : flag.includes("a") ? "append" : "replace";
-      if (flag.startsWith("r")) throw new CodeModeError("UNSUPPORTED", `the flag "${flag}" is not available.`, "Use edit() or write().");
-      return ask("fs.write", { path, data: toData(data, encoding), how, parents: false, mode: toMode(mode), ...changing() });
+      if (flag.startsWith("r"))
+        throw new CodeModeError("UNSUPPORTED", `the flag "${flag}" is not available.`, "Use edit() or write().");
+      return ask("fs.write", {
+        path,
+        data: toData(data, encoding),
+        how,
+        parents: false,
+        mode: toMode(mode),
+        ...changing(),
+      });
     });
 
   const remove = (syscall: string, path: PathLike, only?: "file" | "empty folder", force = false): Steps<void> =>
@@ -85,7 +98,14 @@ export function fsSteps({ calls, local }: Context): FsSteps {
     as(follow ? "stat" : "lstat", path, function* (path) {
       try {
         const { kind, mtimeMs, birthtimeMs, ...info } = yield* ask("fs.stat", { path, follow });
-        const times = { mtimeMs, ctimeMs: mtimeMs, birthtimeMs, mtime: new Date(mtimeMs), ctime: new Date(mtimeMs), birthtime: new Date(birthtimeMs) };
+        const times = {
+          mtimeMs,
+          ctimeMs: mtimeMs,
+          birthtimeMs,
+          mtime: new Date(mtimeMs),
+          ctime: new Date(mtimeMs),
+          birthtime: new Date(birthtimeMs),
+        };
         return { ...info, ...times, ...kindTests(kind) };
       } catch (error) {
         if (codeOf(error) !== "ENOENT" || optionsOf(given).throwIfNoEntry !== false) throw error;
@@ -104,7 +124,8 @@ export function fsSteps({ calls, local }: Context): FsSteps {
   function* copyTree(from: string, to: string, options: Options): Steps<void> {
     const { recursive = false, force = true, errorOnExist, filter } = options;
     const wanted = filter ? filter(from, to) : true;
-    if (wanted instanceof Promise) throw new CodeModeError("UNSUPPORTED", "an async filter is not available.", "Make the filter synchronous.");
+    if (wanted instanceof Promise)
+      throw new CodeModeError("UNSUPPORTED", "an async filter is not available.", "Make the filter synchronous.");
     if (!wanted) return;
     if (!filter || !recursive || (yield* ask("fs.stat", { path: from, follow: false })).kind !== "folder") {
       const existing = force ? "replace" : errorOnExist ? "fail" : "keep";
@@ -132,7 +153,9 @@ export function fsSteps({ calls, local }: Context): FsSteps {
         const { recursive = false, withFileTypes } = optionsOf(given);
         return (yield* names(path, "", recursive)).map(([name, kind]) => {
           const parentPath = join(path, dirname(name));
-          return withFileTypes ? { name: name.split(/[\\/]/).at(-1), path: parentPath, parentPath, ...kindTests(kind) } : name;
+          return withFileTypes
+            ? { name: name.split(/[\\/]/).at(-1), path: parentPath, parentPath, ...kindTests(kind) }
+            : name;
         });
       }),
     writeFile: write("w"),
@@ -149,15 +172,24 @@ export function fsSteps({ calls, local }: Context): FsSteps {
         yield* ask("fs.mkdir", { path, parents: false, mode: 0o700, ...changing() });
         return path;
       }),
-    rm: (path, given: Given) => remove("rm", path, optionsOf(given).recursive ? undefined : "file", optionsOf(given).force),
+    rm: (path, given: Given) =>
+      remove("rm", path, optionsOf(given).recursive ? undefined : "file", optionsOf(given).force),
     rmdir: (path, given: Given) => remove("rmdir", path, optionsOf(given).recursive ? undefined : "empty folder"),
     unlink: (path) => remove("unlink", path, "file"),
-    rename: (path, to: PathLike) => as("rename", path, (from) => ask("fs.move", { from, to: toPath(to), parents: false, ...changing() }), to),
+    rename: (path, to: PathLike) =>
+      as("rename", path, (from) => ask("fs.move", { from, to: toPath(to), parents: false, ...changing() }), to),
     copyFile(path, to: PathLike, flags = 0) {
       const existing = flags & native.constants.COPYFILE_EXCL ? "fail" : "replace";
-      return as("copyfile", path, (from) => ask("fs.copy", { from, to: toPath(to), parents: false, folders: false, existing, ...changing() }), to);
+      return as(
+        "copyfile",
+        path,
+        (from) => ask("fs.copy", { from, to: toPath(to), parents: false, folders: false, existing, ...changing() }),
+        to,
+      );
     },
-    cp: (path, to: PathLike, given: Given) => as("cp", path, (from) => copyTree(from, toPath(to), optionsOf(given)), to),
-    chmod: (path, mode: number | string) => as("chmod", path, (path) => ask("fs.chmod", { path, mode: toMode(mode) as number, ...changing() })),
+    cp: (path, to: PathLike, given: Given) =>
+      as("cp", path, (from) => copyTree(from, toPath(to), optionsOf(given)), to),
+    chmod: (path, mode: number | string) =>
+      as("chmod", path, (path) => ask("fs.chmod", { path, mode: toMode(mode) as number, ...changing() })),
   };
 }

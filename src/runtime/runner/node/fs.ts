@@ -12,7 +12,8 @@ import { ask, runAsync, runSync, type Steps, withCallback } from "./steps.js";
 type Call = (...args: unknown[]) => unknown;
 const looks = new Set(["stat", "lstat", "access", "readdir"]);
 const chunkBytes = 1024 * 1024;
-const isPath = (value: unknown): value is PathLike => typeof value === "string" || value instanceof URL || Buffer.isBuffer(value);
+const isPath = (value: unknown): value is PathLike =>
+  typeof value === "string" || value instanceof URL || Buffer.isBuffer(value);
 
 export function gateFs(context: Context, ownFolders: string[]): void {
   const { host, calls, local } = context;
@@ -28,14 +29,20 @@ export function gateFs(context: Context, ownFolders: string[]): void {
     if (name !== "readFile" && !looks.has(name)) return false;
     if (ownFolders.some((folder) => isInside(path, folder))) return true;
     if (!looks.has(name)) return false;
-    if (isInside(path, worktree)) return path === worktree ? host.view.local !== undefined : local.stat(path) !== undefined;
+    if (isInside(path, worktree))
+      return path === worktree ? host.view.local !== undefined : local.stat(path) !== undefined;
     return name !== "readdir" && isInside(worktree, dirname(path)) && dirname(path) !== "/tmp" && !isInside(path, tmp);
   }
 
   /** Standard input is the channel, and the other two streams are logs. */
   function onStream(name: string, [target, data]: unknown[]): Steps<unknown> | undefined {
     const isWrite = name === "writeFile" || name === "appendFile";
-    if (!(isWrite ? [1, 2, "/dev/stdout", "/dev/stderr"] : name === "readFile" ? [0, "/dev/stdin"] : []).includes(target as never)) return undefined;
+    if (
+      !(isWrite ? [1, 2, "/dev/stdout", "/dev/stderr"] : name === "readFile" ? [0, "/dev/stdin"] : []).includes(
+        target as never,
+      )
+    )
+      return undefined;
     // biome-ignore lint/correctness/useYield: it needs nothing of the host
     return (function* () {
       return isWrite ? void process.stdout.write(data as string) : data ? "" : Buffer.alloc(0);
@@ -43,7 +50,11 @@ export function gateFs(context: Context, ownFolders: string[]): void {
   }
 
   for (const [name, make] of Object.entries(fsSteps(context))) {
-    const [sync, promised, withDone] = [functions[`${name}Sync`], promises[name], functions[name]] as [Call, Call, Call];
+    const [sync, promised, withDone] = [functions[`${name}Sync`], promises[name], functions[name]] as [
+      Call,
+      Call,
+      Call,
+    ];
     const stepsFor = (args: unknown[]): Steps<unknown> | undefined =>
       onStream(name, args) ?? (isOwn(name, args[0]) ? undefined : make(...(args as [PathLike])));
     functions[`${name}Sync`] = (...args) => {
@@ -56,7 +67,11 @@ export function gateFs(context: Context, ownFolders: string[]): void {
     };
     promises[name] = (...args) => viaPromise(args, promised);
     functions[name] = (...args) => {
-      if (typeof args.at(-1) !== "function") throw Object.assign(new TypeError('The "cb" argument must be of type function.'), { code: "ERR_INVALID_ARG_TYPE", hint: `Await fs.promises.${name}(), or use ${name}Sync().` });
+      if (typeof args.at(-1) !== "function")
+        throw Object.assign(new TypeError('The "cb" argument must be of type function.'), {
+          code: "ERR_INVALID_ARG_TYPE",
+          hint: `Await fs.promises.${name}(), or use ${name}Sync().`,
+        });
       withCallback(viaPromise(args.slice(0, -1), promisify(withDone)), args.at(-1) as Call);
     };
   }
@@ -80,16 +95,24 @@ export function gateFs(context: Context, ownFolders: string[]): void {
   const { openSync, open, createReadStream } = functions as Record<"openSync" | "open" | "createReadStream", Call>;
   const openHandle = promises.open as Call;
   functions.openSync = (...args) => runSync(context, mayOpen(args)) ?? openSync(...args);
-  functions.open = (...args) => withCallback(runAsync(context, mayOpen(args)), (error) => (error ? (args.at(-1) as Call)(error) : open(...args)));
+  functions.open = (...args) =>
+    withCallback(runAsync(context, mayOpen(args)), (error) => (error ? (args.at(-1) as Call)(error) : open(...args)));
   promises.open = (...args) => runAsync(context, mayOpen(args)).then(() => openHandle(...args));
 
   functions.createReadStream = (path, given) => {
-    const options = (typeof given === "string" ? { encoding: given } : (given ?? {})) as { encoding?: BufferEncoding; start?: number; end?: number; fd?: unknown };
+    const options = (typeof given === "string" ? { encoding: given } : (given ?? {})) as {
+      encoding?: BufferEncoding;
+      start?: number;
+      end?: number;
+      fd?: unknown;
+    };
     if (options.fd != null || isOwn("readFile", path)) return createReadStream(path, given);
     const { start = 0, end = Infinity, encoding } = options;
     async function* chunks(): AsyncGenerator<Buffer> {
       for (let at = start; at <= end; ) {
-        const chunk = await calls.track(() => readBytes(context, toPath(path as PathLike), at, Math.min(chunkBytes, end - at + 1)));
+        const chunk = await calls.track(() =>
+          readBytes(context, toPath(path as PathLike), at, Math.min(chunkBytes, end - at + 1)),
+        );
         if (chunk.length === 0) return;
         at += chunk.length;
         yield chunk;

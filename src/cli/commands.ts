@@ -1,0 +1,6 @@
+import type { Command } from "commander";
+import { register as history } from "./history.js";
+import { register as run } from "./run.js";
+import { register as undo } from "./undo.js";
+
+export const commands: ((program: Command) => void)[] = [run, history, undo];

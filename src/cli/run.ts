@@ -1,0 +1,76 @@
+import { randomUUID } from "node:crypto";
+import { text } from "node:stream/consumers";
+import { type Command, InvalidArgumentError } from "commander";
+import type { RunResult } from "../runtime/types.js";
+import { invalid } from "../sdk/errors.js";
+import { configOption, dirOption, interruption, loadOptions, readText } from "./settings.js";
+
+interface Flags {
+  eval?: string;
+  dir: string;
+  session?: string;
+  timeout?: number;
+  config?: string;
+  json?: boolean;
+}
+
+function toNumber(given: string): number {
+  if (given.trim() === "" || Number.isNaN(Number(given)))
+    throw new InvalidArgumentError("It must be a number of milliseconds.");
+  return Number(given);
+}
+
+async function scriptFrom(file: string | undefined, flags: Flags): Promise<string> {
+  if (file !== undefined && flags.eval !== undefined) throw invalid("give a file or -e, not both.");
+  if (file === undefined && flags.eval === undefined && process.stdin.isTTY)
+    throw invalid("give a file, - for standard input, or -e CODE.");
+  return flags.eval ?? (file === undefined || file === "-" ? text(process.stdin) : readText(file));
+}
+
+/** JSON for any result: a cycle is named, bytes are base64, and a Map or a Set is a list. */
+function toJson(result: RunResult): string {
+  const path: unknown[] = [];
+  return JSON.stringify(result, function replace(this: Record<string, unknown>, key, value) {
+    const original = this[key];
+    if (typeof value === "bigint" || original instanceof RegExp) return String(original);
+    if (original instanceof Uint8Array) return Buffer.from(original).toString("base64");
+    if (typeof value !== "object" || value === null) return value;
+    path.length = path.lastIndexOf(this) + 1;
+    if (path.includes(value)) return "[Circular]";
+    const shown = value instanceof Map || value instanceof Set ? [...value] : value;
+    path.push(value, shown);
+    return shown;
+  });
+}
+
+async function run(file: string | undefined, flags: Flags): Promise<void> {
+  const options = loadOptions(flags);
+  const code = await scriptFrom(file, flags);
+  const { Engine } = await import("../runtime/engine.js");
+  const engine = new Engine(flags.session === undefined ? { ...options, persistState: false } : options);
+  const sessionID = flags.session ?? `cli-${randomUUID()}`;
+  const { result, isBadCall } = await engine.run(code, {
+    sessionID,
+    title: flags.session ?? "cli",
+    timeout: flags.timeout,
+    signal: interruption(),
+  });
+  if (isBadCall && !flags.json) console.error(result.output);
+  else console.log(flags.json ? toJson(result) : result.output);
+  process.exitCode = result.success ? 0 : isBadCall ? 2 : 1;
+  await engine.dispose();
+}
+
+export function register(program: Command): void {
+  program
+    .command("run")
+    .description("run a script and print its result")
+    .argument("[file]", "the script, or - for standard input")
+    .option("-e, --eval <code>", "the script itself")
+    .addOption(dirOption())
+    .option("--session <id>", "keep state, tmp and the job for later runs with this id")
+    .option("--timeout <ms>", "the time limit", toNumber)
+    .addOption(configOption())
+    .option("--json", "print the whole result as JSON")
+    .action(run);
+}

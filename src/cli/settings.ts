@@ -1,0 +1,43 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { Option } from "commander";
+import { type ParseError, parse, printParseErrorCode } from "jsonc-parser";
+import type { Options } from "../runtime/types.js";
+import { packageRoot } from "../sandbox/runtime.js";
+import { invalid, toFailure } from "../sdk/errors.js";
+import { decode, encodingOf } from "../sdk/files/encoding.js";
+
+export const dirOption = (): Option =>
+  new Option("--dir <folder>", "the project's folder").default(".", "the current one");
+export const configOption = (): Option => new Option("--config <file>", "a JSON file of options");
+
+export const packageVersion = (): string => JSON.parse(readFileSync(join(packageRoot, "package.json"), "utf8")).version;
+
+export function readText(file: string): string {
+  try {
+    const data = readFileSync(file);
+    return decode(data, encodingOf(data));
+  } catch (error) {
+    throw invalid(`cannot read ${file}: ${toFailure(error).message}`);
+  }
+}
+
+export function loadOptions({ dir, config }: { dir: string; config?: string }): Options & { directory: string } {
+  const errors: ParseError[] = [];
+  const options = config === undefined ? {} : parse(readText(config), errors, { allowTrailingComma: true });
+  if (errors[0])
+    throw invalid(
+      `${config} is not JSON: ${printParseErrorCode(errors[0].error)} at character ${errors[0].offset + 1}.`,
+    );
+  if (typeof options !== "object" || options === null || Array.isArray(options))
+    throw invalid(`${config} must hold an object of options.`);
+  if ("directory" in options) throw invalid(`${config} cannot set "directory".`, "Use --dir.");
+  return { ...options, directory: dir };
+}
+
+/** Aborts on Ctrl-C or a plain kill, so that the command can clear up and report. */
+export function interruption(): AbortSignal {
+  const controller = new AbortController();
+  for (const name of ["SIGINT", "SIGTERM"]) process.once(name, () => controller.abort());
+  return controller.signal;
+}

@@ -1,0 +1,177 @@
+// The host's end of one runner. Nothing that comes from it is trusted.
+import type { Readable } from "node:stream";
+import * as z from "zod/mini";
+import { Capture } from "../sandbox/capture.js";
+import { type LaunchOptions, ProcessTree } from "../sandbox/launch.js";
+import { runtimeCommand } from "../sandbox/runtime.js";
+import { isErrorCode } from "../sdk/errors.js";
+import { limits } from "../sdk/limits.js";
+import type { ErrorCode } from "../sdk/types/common.js";
+import { flag, text } from "../sdk/validate.js";
+import { encodeFrame, FrameReader, type FromRunner, replyFd, type ToRunner } from "./protocol.js";
+
+const messageSchema: z.ZodMiniType<FromRunner> = z.discriminatedUnion("type", [
+  z.object({
+    type: z.literal("call"),
+    id: z.int(),
+    name: text.check(z.maxLength(100)),
+    request: z.custom<Record<string, unknown>>((value) => typeof value === "object" && value !== null),
+    hasData: z.optional(flag),
+  }),
+  z.object({ type: z.enum(["log", "note", "state", "result", "display"]) }),
+  z.object({ type: z.literal("ready") }),
+  z.object({
+    type: z.literal("done"),
+    failure: z.optional(
+      z.object({
+        code: z.custom<ErrorCode>(isErrorCode),
+        message: text,
+        hint: z.optional(text),
+        name: z.optional(text),
+        stack: z.optional(text),
+      }),
+    ),
+  }),
+  z.object({ type: z.literal("crashed"), isMemory: flag, message: text }),
+]);
+
+export interface RunnerListener {
+  /** May throw, which ends the runner as one that broke the protocol. */
+  onMessage(message: FromRunner, body: Buffer, headBytes: number): void;
+  onDeath(cause: { message: string; isMemory: boolean }): void;
+}
+
+const startMs = 30_000;
+const resetMs = 3_000;
+/** A finished script halts, so more than a trickle after its end is no accident. */
+const strayMessages = 100;
+
+export class Runner {
+  readonly tree: ProcessTree;
+  /** The only session that may use it again. A spare has none. */
+  sessionID: string | undefined;
+  listener: RunnerListener | undefined;
+  /** Resident bytes and processor time when its worker became ready. */
+  baseline = { memory: 0, cpu: 0 };
+  /** Whether a fresh worker is waiting. False if the runner has died or is not fit for another run. */
+  ready!: Promise<boolean>;
+  heapMb = 0;
+  cause = "";
+  readonly #stderr = new Capture(4_000);
+  #settle: (isReady: boolean) => void = () => {};
+  #firstMemory: number | undefined;
+  #strays = 0;
+  #isCorked = false;
+
+  constructor(
+    readonly key: string,
+    launch: LaunchOptions,
+    heapMb: number,
+  ) {
+    this.tree = new ProcessTree(runtimeCommand("runner.cjs"), launch, ["pipe", "pipe", "pipe", "pipe"]);
+    const reader = new FrameReader({ head: limits.messageBytes, body: limits.fileBytes }, (...frame) =>
+      this.#receive(...frame),
+    );
+    this.replies?.on("data", (chunk: Buffer) => {
+      try {
+        if (!this.cause) reader.push(chunk);
+      } catch (error) {
+        this.#die(
+          `it broke the protocol: ${error instanceof SyntaxError ? "a message is not JSON" : (error as Error).message}`,
+        );
+      }
+    });
+    const { stdout, stderr } = this.tree.child;
+    stdout?.on("data", (chunk: Buffer) =>
+      this.listener?.onMessage({ type: "log" }, chunk.subarray(0, chunk.at(-1) === 10 ? -1 : undefined), 0),
+    );
+    stderr?.on("data", (chunk: Buffer) => this.#stderr.push(chunk));
+    void this.tree.exited.then((code) => setTimeout(() => this.#onExit(code), this.cause ? 0 : 20).unref());
+    this.reset(heapMb);
+  }
+
+  get replies(): Readable | undefined {
+    return this.tree.child.stdio[replyFd] as Readable | undefined;
+  }
+
+  #onExit(code: number): void {
+    const stderr = this.#stderr.bytes().toString();
+    const words =
+      this.tree.startError?.message ??
+      stderr
+        .trim()
+        .split("\n")
+        .find((line) => /error|bwrap/i.test(line));
+    // An engine that runs out of memory aborts, and its last words are all there is to go by.
+    this.#die(
+      `it exited with code ${code}${words ? `: ${words}` : ""}`,
+      /out of memory|allocation failed|invalid (size|array length|table size)/i.test(stderr),
+    );
+  }
+
+  #receive(head: unknown, body: Buffer, headBytes: number): void {
+    const { data: message } = messageSchema.safeParse(head);
+    if (!message) throw new Error("a message is malformed");
+    if (message.type === "crashed") this.#die(message.message, message.isMemory);
+    else if (this.listener) this.listener.onMessage(message, body, headBytes);
+    else if (++this.#strays > strayMessages) throw new Error("it went on after its run");
+    else if (message.type === "ready") void this.#measure();
+  }
+
+  /** One that has grown, or that has processes left, is not worth keeping. */
+  async #measure(): Promise<void> {
+    const settle = this.#settle;
+    const [usage, pids] = await Promise.all([this.tree.usage(), this.tree.members()]);
+    this.baseline = usage;
+    this.#firstMemory ??= usage.memory;
+    if (pids.length > 1 || usage.memory > this.#firstMemory + limits.runnerGrowthBytes) this.#die("it was retired");
+    settle(!this.cause);
+  }
+
+  #die(message: string, isMemory = false): void {
+    if (this.cause) return;
+    this.cause = message;
+    this.#settle(false);
+    this.listener?.onDeath({ message, isMemory });
+    void this.tree.end();
+  }
+
+  /** Messages of one turn go out in one write. Returns the size of this one. */
+  send(message: ToRunner, body?: Uint8Array, onSent?: () => void): number {
+    const { stdin } = this.tree.child;
+    if (message.type === "reply" && !this.#isCorked) {
+      this.#isCorked = true;
+      stdin?.cork();
+      process.nextTick(() => {
+        this.#isCorked = false;
+        stdin?.uncork();
+      });
+    }
+    const frame = encodeFrame(message, body);
+    stdin?.write(frame, onSent);
+    return frame.length;
+  }
+
+  /** Drops the worker, and whatever it still sends, and starts the next. */
+  reset(heapMb: number): void {
+    this.listener = undefined;
+    this.heapMb = heapMb;
+    this.#strays = 0;
+    const timer = setTimeout(
+      () => this.#die("it did not start"),
+      this.#firstMemory === undefined ? startMs : resetMs,
+    ).unref();
+    this.ready = new Promise<boolean>((resolve) => {
+      this.#settle = resolve;
+      if (this.cause) resolve(false);
+    }).finally(() => clearTimeout(timer));
+    this.replies?.resume();
+    this.send({ type: "reset", heapMb });
+  }
+
+  end(): Promise<void> {
+    this.listener = undefined;
+    this.#die("it was ended");
+    return this.tree.end();
+  }
+}

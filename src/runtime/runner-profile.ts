@@ -1,0 +1,77 @@
+// What a script's own process can see.
+import { statSync } from "node:fs";
+import { packageFolders } from "../host/commands/setup.js";
+import { searchMounts } from "../host/files/search.js";
+import { hasRepository } from "../host/project.js";
+import type { Scope } from "../host/scope.js";
+import type { LaunchOptions } from "../sandbox/launch.js";
+import { homeFolder, minimalMounts, secrets } from "../sandbox/machine.js";
+import { type Mount, readOnly } from "../sandbox/profile.js";
+import { distFile, ripgrepPath, runtimePaths, runtimeSwitches } from "../sandbox/runtime.js";
+import type { LocalAccess, View } from "../sdk/host.js";
+import { isInside } from "../sdk/paths.js";
+
+export interface RunnerPlan {
+  /** A runner is used again only under the same key. */
+  key: string;
+  launch(): LaunchOptions;
+  view: View;
+  /** Where the runner can load installed packages from. */
+  packages: string[];
+  /** What `node:fs` reads there without the gate. */
+  ownFolders: string[];
+}
+
+/** None of the host's secrets: only what decides how text and time are shown. */
+function runnerEnvironment(): Record<string, string> {
+  const kept = Object.entries(process.env).filter(([name]) => /^(PATH|LANG|LC_ALL|TZ|SystemRoot)$/.test(name));
+  return { ...(Object.fromEntries(kept) as Record<string, string>), HOME: homeFolder(), ...runtimeSwitches };
+}
+
+export async function planRunner({ site, session, gate, access, bwrap }: Scope): Promise<RunnerPlan> {
+  const { project } = site;
+  const { directory, worktree } = project;
+  const { ignoreFile } = await site.userSettings.get(bwrap);
+  const { seesProject, patternRoot } = access;
+  const isRestricted = (pattern: string): boolean => pattern.includes("node_modules");
+  const hidesPackages =
+    !seesProject && gate.policy("read").some(({ action, pattern }) => action !== "allow" && isRestricted(pattern));
+  const apart = hidesPackages
+    ? []
+    : packageFolders(project).filter((folder) => !seesProject || !isInside(folder, worktree));
+  const folders = seesProject ? [worktree, ...apart] : apart;
+  const policies = { read: gate.policy("read"), glob: gate.policy("glob"), grep: gate.policy("grep") };
+  const local = (): LocalAccess => ({
+    patternRoot,
+    policies,
+    hidden: project.allRecords,
+    ripgrep: ripgrepPath(),
+    isGit: hasRepository(worktree),
+    ignoreFile,
+  });
+
+  const mounts = (): Mount[] => [
+    ...minimalMounts(),
+    ...(seesProject ? searchMounts(project, ignoreFile) : [{ kind: "empty", path: directory } as const]),
+    ...[...runtimePaths(), distFile("runner.cjs"), distFile("worker.cjs"), ...folders].map(readOnly),
+  ];
+  return {
+    // A mount stays with the folder that it was made from, even when another has taken its name.
+    key: JSON.stringify([
+      seesProject,
+      ignoreFile,
+      ...[directory, ...folders].map((folder) => [folder, statSync(folder).ino]),
+    ]),
+    launch: () => ({
+      confinement: bwrap ? { bwrap, profile: { mounts: mounts(), secrets: secrets(), network: false } } : undefined,
+      cwd: directory,
+      env: runnerEnvironment(),
+    }),
+    view: { directory, worktree, tmp: session.tmp, sessionID: session.id, local: seesProject ? local() : undefined },
+    packages: folders,
+    ownFolders: [
+      ...apart,
+      ...(bwrap ? ["/usr", "/lib", "/proc", "/dev"].filter((folder) => !isInside(worktree, folder)) : []),
+    ],
+  };
+}

@@ -1,0 +1,139 @@
+// A script on its runner, from the first message to the verdict.
+import pLimit from "p-limit";
+import * as z from "zod/mini";
+import type { Answer } from "../host/handler.js";
+import { perform } from "../host/operations.js";
+import type { Scope } from "../host/scope.js";
+import { limits } from "../sdk/limits.js";
+import { check, text, word } from "../sdk/validate.js";
+import { CallServer } from "./call-server.js";
+import type { EsbuildShare } from "./compile/esbuild.js";
+import type { RunSettings } from "./options.js";
+import type { FromRunner } from "./protocol.js";
+import type { Runner, RunnerListener } from "./runner-process.js";
+import type { RunnerPlan } from "./runner-profile.js";
+import type { StateStore } from "./state-store.js";
+import type { Transcript } from "./transcript.js";
+import { crashed, finished, outOfMemory, timedOut, type Verdict } from "./verdict.js";
+
+export interface Supervised {
+  runner: Runner;
+  plan: RunnerPlan;
+  /** Transpiled. */
+  code: string;
+  settings: RunSettings;
+  scope: Scope;
+  state: StateStore;
+  transcript: Transcript;
+  esbuild: EsbuildShare;
+  /** The first call decides. */
+  conclude(verdict: Verdict): void;
+  onProgress?(text: string): void;
+}
+
+const moduleRequest = z.object({ specifier: word, kind: z.enum(["import", "require"]) });
+const checkRequest = z.object({ sources: z.array(text).check(z.maxLength(10_000)) });
+/** Close to the budget, a fast allocator would overshoot it within one ordinary sample. */
+const closeSampleMs = 4;
+const recentMs = 150;
+const progressMs = 500;
+
+export class Supervisor implements RunnerListener {
+  /** Whether the script came to its own end, which leaves the runner fit for another. */
+  isDone = false;
+  readonly #calls: CallServer;
+  readonly #bundling = pLimit(4);
+  #samples: { at: number; cpu: number }[];
+  #sampler: NodeJS.Timeout | undefined;
+  #state: Buffer | undefined;
+  #reportedAt = performance.now();
+
+  constructor(private readonly run: Supervised) {
+    const { runner, plan, code, settings, conclude } = run;
+    this.#calls = new CallServer(
+      runner,
+      (name, request) => this.#perform(name, request),
+      () => conclude(outOfMemory(settings)),
+    );
+    this.#samples = [{ at: performance.now(), cpu: runner.baseline.cpu }];
+    this.#sampler = setTimeout(() => void this.#sample(), Math.min(limits.memorySampleMs, settings.memoryMb / 16));
+    runner.listener = this;
+    const { inputs, maxConsoleBytes } = settings;
+    runner.send({ type: "run", code, view: plan.view, ownFolders: plan.ownFolders, inputs, maxConsoleBytes });
+  }
+
+  #perform(name: string, request: unknown): Promise<Answer<unknown>> {
+    const { scope, state, esbuild, plan, code } = this.run;
+    if (name === "state.load") return Promise.resolve(() => ({ data: state.load((note) => scope.note(note)) }));
+    if (name === "state.check") {
+      return import("./compile/closure.js").then(
+        ({ whyNotKept }) =>
+          () =>
+            whyNotKept(code, check(checkRequest, request, "options").sources),
+      );
+    }
+    if (name !== "module.load") return perform(scope, name, request);
+    return this.#bundling(async () => {
+      const { loadModule } = await import("./compile/bundle.js");
+      scope.signal.throwIfAborted();
+      return loadModule(esbuild, scope, plan.packages, check(moduleRequest, request, "options"));
+    });
+  }
+
+  onMessage(message: FromRunner, body: Buffer, headBytes: number): void {
+    const { transcript, settings, state, conclude } = this.run;
+    if (message.type === "call") this.#calls.take(message, body, headBytes);
+    else if (message.type === "log") transcript.log(body);
+    else if (message.type === "note") transcript.note(body.toString("utf8", 0, 4 * limits.noteChars), "script");
+    else if (body.length > (message.type === "state" ? limits.stateBytes : limits.resultBytes))
+      throw new Error("a message is too large");
+    else if (message.type === "state") this.#state = body;
+    else if (message.type === "result") transcript.result = body;
+    else if (message.type === "display") transcript.display = body.toString();
+    else if (message.type === "done") {
+      this.isDone = true;
+      if (this.#state) state.save(this.#state, (note) => transcript.note(note));
+      conclude(finished(message.failure, settings));
+    }
+  }
+
+  onDeath({ message, isMemory }: { message: string; isMemory: boolean }): void {
+    this.run.conclude(isMemory ? outOfMemory(this.run.settings, !process.versions.bun) : crashed(message));
+  }
+
+  async #sample(): Promise<void> {
+    const { runner, settings, conclude, onProgress, transcript } = this.run;
+    const { memory, cpu } = await runner.tree.usage();
+    if (!this.#sampler) return;
+    const at = performance.now();
+    const used = (memory - runner.baseline.memory) / 2 ** 20;
+    if (used > settings.memoryMb) return conclude(outOfMemory(settings));
+    this.#samples = [
+      ...this.#samples.filter((sample, index, all) => at - sample.at < recentMs || index === all.length - 1),
+      { at, cpu },
+    ];
+    this.#sampler = setTimeout(
+      () => void this.#sample(),
+      settings.memoryMb - used < 128 && used > 8 ? closeSampleMs : limits.memorySampleMs,
+    );
+    if (!onProgress || at - this.#reportedAt < progressMs) return;
+    this.#reportedAt = at;
+    onProgress((this.#calls.waitingOn[0] ?? transcript.logs.at(-1) ?? "running").slice(0, 200).toWellFormed());
+  }
+
+  /** The verdict when the deadline has passed, with what the script was doing. */
+  timedOut(): Verdict {
+    const [first, last] = [this.#samples[0], this.#samples.at(-1)];
+    const share = first && last && last.at > first.at ? (last.cpu - first.cpu) / (last.at - first.at) : 0;
+    const { waitingOn } = this.#calls;
+    // On a busy machine a loop gets only part of a processor.
+    return timedOut(this.run.settings, waitingOn, share > (waitingOn.length > 0 ? 0.7 : 0.05));
+  }
+
+  stop(): void {
+    clearTimeout(this.#sampler);
+    this.#sampler = undefined;
+    this.#calls.close();
+    this.run.runner.listener = undefined;
+  }
+}

@@ -1,0 +1,48 @@
+import { limits } from "../sdk/limits.js";
+import { clip } from "../sdk/text.js";
+
+/** What a run has said so far, within the limits, whatever its runner sends. */
+export class Transcript {
+  readonly logs: string[] = [];
+  /** The return value: as text for the model, and packed for the caller. */
+  display: string | undefined;
+  result: Buffer | undefined;
+  readonly #hostNotes = new Set<string>();
+  readonly #scriptNotes = new Set<string>();
+  #room: number;
+
+  constructor(private readonly maxConsoleBytes: number) {
+    this.#room = maxConsoleBytes;
+  }
+
+  /** Each entry also counts one byte for its line break. */
+  log(data: Buffer): void {
+    if (this.#room < 0) return;
+    if (data.length < this.#room) {
+      this.#room -= data.length + 1;
+      this.logs.push(data.toString());
+      return;
+    }
+    // Streaming leaves out a character that the cut has split.
+    const start = new TextDecoder().decode(data.subarray(0, this.#room), { stream: true });
+    this.logs.push(
+      ...(start ? [start] : []),
+      `... [console output truncated at ${this.maxConsoleBytes} bytes; the rest is dropped]`,
+    );
+    this.#room = -1;
+  }
+
+  note(text: string, from: "host" | "script" = "host"): void {
+    const notes = from === "host" ? this.#hostNotes : this.#scriptNotes;
+    if (notes.size < limits.countedNotes) notes.add(clip(text, limits.noteChars));
+  }
+
+  /** Each side has its own share, so that a loop of failing commands cannot push out what the host has to say. */
+  get notes(): string[] {
+    return [this.#scriptNotes, this.#hostNotes].flatMap((notes) =>
+      notes.size > limits.notes
+        ? [...[...notes].slice(0, limits.notes - 1), `And ${notes.size - limits.notes + 1} more notes.`]
+        : [...notes],
+    );
+  }
+}
