@@ -149,9 +149,9 @@ export async function serveOpenCode(settings) {
   const password = randomUUID();
   const env = { OPENCODE_SERVER_PASSWORD: password, ...settings.env };
   const child = start(["serve", "--hostname", "127.0.0.1", "--port", "0"], model, home, { ...settings, env });
-  let url;
+  let url = "";
   for await (const line of createInterface(child.stdout)) {
-    url = /http:\/\/127\.0\.0\.1:\d+/.exec(line)?.[0];
+    url = /http:\/\/127\.0\.0\.1:\d+/.exec(line)?.[0] ?? "";
     if (url) break;
   }
   if (!url) {

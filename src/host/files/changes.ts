@@ -42,7 +42,7 @@ function writeNow(changer: Changer, target: Target, request: WriteRequest): void
   }
   refuseReadOnly(real, before);
   const data = bytesFor(request, real, before);
-  if (stat && how === "append") return changer.append(target, before, data);
+  if (stat && how === "append") return void changer.append(target, before, data);
   if (before.data?.equals(data)) return;
   if (!stat && request.parents) changer.makeFolders({ ...target, real: dirname(real) });
   changer.put(target, before, fileVersion(data, entry, request.mode));

@@ -9,7 +9,6 @@ const canPin = process.platform === "linux" && existsSync("/proc/self/fd");
 const O_PATH = 0o10000000;
 const maxOpen = 64;
 const open = new Map<string, number>();
-let closing: NodeJS.Immediate | undefined;
 
 /** Call it after moving or removing a folder. */
 export function unpinAll(): void {
@@ -32,10 +31,7 @@ export function pinnedFolder(folder: string): string {
       closeSync(oldFd);
       open.delete(oldest);
     }
-    closing ??= setImmediate(() => {
-      closing = undefined;
-      unpinAll();
-    });
+    if (open.size === 0) setImmediate(unpinAll);
   }
   // The latest to be used is the last to be closed, so a caller can hold a few at once.
   open.delete(folder);

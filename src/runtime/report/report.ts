@@ -53,7 +53,7 @@ function boundedDiffs({ scope, sealed }: Ended): { path: string; diff: string }[
 }
 
 /** The bytes come from the script, so they may be anything. */
-function valueOf(data: Buffer | undefined): unknown {
+function returnedValue(data: Buffer | undefined): unknown {
   try {
     return data && unpack(data);
   } catch {
@@ -87,7 +87,7 @@ export async function report(ended: Ended): Promise<Report> {
     status: verdict.status,
     output: renderOutput(parts, settings.maxOutputLines, settings.maxOutputChars, (text) => keepWhole(ended, text)),
     logs,
-    result: valueOf(transcript.result),
+    result: returnedValue(transcript.result),
     ...(failure && { error: failure.error }),
     notes,
     changes,

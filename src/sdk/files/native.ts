@@ -1,5 +1,10 @@
 import { spawn } from "node:child_process";
 import fs from "node:fs";
 
+const { constants, openSync, readSync, writeSync, closeSync, fstatSync, lstatSync, statSync } = fs;
+
 /** Node's own functions, taken before a worker replaces them with ones that pass the gate. */
-export const native = { ...fs, realpath: fs.realpathSync.native, spawn };
+export const native = {
+  ...{ constants, openSync, readSync, writeSync, closeSync, fstatSync, lstatSync, statSync, spawn },
+  realpath: fs.realpathSync.native,
+};

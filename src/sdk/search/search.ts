@@ -103,8 +103,8 @@ async function grep(context: Context, query: string | RegExp, settings?: GrepOpt
   ];
   const wanted = positives(globs).length ? positives(globs).map(anyDepth).flatMap(fromStart) : ["**"];
   const isOneFile = await isFile(context, start);
-  const fits = isOneFile && excluder(host.view.directory, wanted, []);
-  const places = await placesFor(context, start, isOneFile ? (fits && fits(start) ? ["."] : []) : wanted);
+  const fits = isOneFile ? excluder(host.view.directory, wanted, []) : undefined;
+  const places = await placesFor(context, start, isOneFile ? (fits?.(start) ? ["."] : []) : wanted);
   const lineQuery = { find, context: options.context ?? 0, maxLineLength };
   const onBinary = (file: string): void =>
     host.note(`grep stopped at a NUL byte in ${file}. Give it as the path to search it all.`);

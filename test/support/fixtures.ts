@@ -1,0 +1,80 @@
+// Tests drive the built package, as users do. Each fixture ends what it started when its test does.
+import { spawnSync } from "node:child_process";
+import { readdirSync, readFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { expect, onTestFinished } from "vitest";
+import { createCodeMode, createSdk } from "../../dist/index.js";
+import { cli } from "./machine.js";
+import { folder } from "./project.js";
+
+const projectOf = (files) => (typeof files === "string" ? files : folder(files));
+
+/** A code mode over a folder, or over a new one with these files. `value` is a script's result, which must succeed. */
+export function open(files = {}, options = {}) {
+  const root = projectOf(files);
+  const codeMode = createCodeMode({ directory: root, ...options });
+  onTestFinished(() => codeMode.dispose());
+  async function value(code, runOptions) {
+    const run = await codeMode.run(code, runOptions);
+    expect(run.status, run.output).toBe("ok");
+    return run.result;
+  }
+  return { ...codeMode, root, value };
+}
+
+export function openSdk(files = {}, options = {}) {
+  const sdk = createSdk({ directory: projectOf(files), ...options });
+  onTestFinished(() => sdk.dispose());
+  return sdk;
+}
+
+export const runCli = (args, options = {}) =>
+  spawnSync(process.execPath, [cli, ...args], { encoding: "utf8", ...options });
+
+/** A loopback server. Resolves to its URL. */
+export async function serve(handler) {
+  const server = createServer(handler);
+  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
+  onTestFinished(() => {
+    server.close();
+    server.closeAllConnections();
+  });
+  return `http://127.0.0.1:${server.address().port}`;
+}
+
+/** Sets variables of this process until the test ends. */
+export function setEnv(variables) {
+  for (const [name, value] of Object.entries(variables)) {
+    const before = process.env[name];
+    process.env[name] = value;
+    onTestFinished(() => {
+      if (before === undefined) delete process.env[name];
+      else process.env[name] = before;
+    });
+  }
+}
+
+/** Every live process, from /proc. */
+export function processes() {
+  return readdirSync("/proc")
+    .filter((name) => /^\d+$/.test(name))
+    .flatMap((pid) => {
+      try {
+        const [status, parent] = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ").at(-1).split(" ");
+        const command = readFileSync(`/proc/${pid}/cmdline`, "utf8").replaceAll("\0", " ").trim();
+        return status === "Z" ? [] : { pid: Number(pid), parent: Number(parent), command };
+      } catch {
+        return [];
+      }
+    });
+}
+
+export function descendants(root = process.pid, all = processes()) {
+  return all.filter(({ parent }) => parent === root).flatMap((child) => [child, ...descendants(child.pid, all)]);
+}
+
+/** A `sleep` that no other test starts, and a count of how many of it are running. It ends by itself. */
+export function uniqueSleep() {
+  const command = `sleep 45.${process.pid}${String(Math.random()).slice(2, 8)}`;
+  return { command, running: () => processes().filter((found) => found.command === command).length };
+}
