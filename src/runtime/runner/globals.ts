@@ -66,7 +66,7 @@ export function installGlobals(context: Context, { inputs, ownFolders }: RunMess
   gateFs(context, ownFolders);
   gateChildProcess(context);
   process.env.TMPDIR = tmp;
-  os.tmpdir = () => tmp;
+  define(os, "tmpdir", () => tmp);
   Object.defineProperty(process, "stdin", { get: () => Readable.from([]), configurable: true });
   syncBuiltinESMExports();
 }
