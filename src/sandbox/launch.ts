@@ -1,6 +1,6 @@
 import type { ChildProcess } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { lstatSync, unlinkSync } from "node:fs";
+import { existsSync, lstatSync, unlinkSync } from "node:fs";
 import { constants } from "node:os";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -8,6 +8,7 @@ import { execa, type Options } from "execa";
 import pidtree from "pidtree";
 import pidusage from "pidusage";
 import { Capture } from "./capture.js";
+import { findProgram, realOrNothing } from "./machine.js";
 import { childrenOf, isAlive, listsChildren, markedWith, signalGroup, signalProcess, treeMarker } from "./processes.js";
 import { bwrapArguments, mountAt, type Profile } from "./profile.js";
 
@@ -39,11 +40,29 @@ function clearMountPoints({ mounts }: Profile): void {
   }
 }
 
+const identityCheck =
+  '[ "$("$1" -c %d:%i -- "$2")" = "$3" ] || { echo "$2 was replaced as the sandbox started." >&2; exit 125; }; shift 3; exec "$@"';
+
+/** bwrap follows links in a mount's source, so only a look from inside can tell what was mounted. */
+function identityChecks({ mounts }: Profile): string[] {
+  return mounts.flatMap((mount) => {
+    if (!("identity" in mount) || !mount.identity) return [];
+    const stat = ["/usr/bin/stat", "/bin/stat"].find(existsSync) ?? findProgram("stat") ?? "/usr/bin/stat";
+    const program = join(realOrNothing(dirname(stat)) ?? dirname(stat), "stat");
+    return ["/bin/sh", "-c", identityCheck, "sh", program, mount.path, mount.identity];
+  });
+}
+
 /** `argv`, inside bwrap if it is to be confined. */
 export function commandLine(argv: string[], { confinement, cwd }: Omit<LaunchOptions, "env">): string[] {
   if (!confinement) return argv;
   clearMountPoints(confinement.profile);
-  return [confinement.bwrap, ...bwrapArguments(confinement.profile, cwd), ...argv];
+  return [
+    confinement.bwrap,
+    ...bwrapArguments(confinement.profile, cwd),
+    ...identityChecks(confinement.profile),
+    ...argv,
+  ];
 }
 
 /** A program that we started, with all that it starts in turn. */

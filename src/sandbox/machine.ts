@@ -23,14 +23,14 @@ export function xdgFolder(kind: keyof typeof xdgDefaults): string {
 /** Relative entries are left out: they would find a project's own files. */
 const pathEntries = (): string[] => (process.env.PATH ?? "").split(delimiter).filter(isAbsolute);
 
-export function findProgram(name: string): string | undefined {
+export function findProgram(name: string, accepts: (path: string) => boolean = () => true): string | undefined {
   const file = process.platform === "win32" ? `${name}.exe` : name;
   return pathEntries()
     .map((entry) => join(entry, file))
     .find((path) => {
       try {
         accessSync(path, constants.X_OK);
-        return statSync(path).isFile();
+        return statSync(path).isFile() && accepts(path);
       } catch {
         return false;
       }

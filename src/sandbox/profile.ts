@@ -1,8 +1,11 @@
 import { dirname } from "node:path";
 
-/** One entry of a sandbox's file system. `source` is the host's path where it differs from `path`. */
+/**
+ * One entry of a sandbox's file system. `source` is the host's path where it differs from `path`.
+ * A source that a command could swap for a link has an `identity`, and nothing runs if another folder was mounted.
+ */
 export type Mount =
-  | { kind: "read" | "write"; path: string; source?: string }
+  | { kind: "read" | "write"; path: string; source?: string; identity?: string }
   | { kind: "link"; path: string; source: string }
   | { kind: "empty"; path: string };
 

@@ -127,14 +127,16 @@ export class Commands {
     if (why) this.scope.note(why);
   }
 
-  /** Ends one sandbox's processes, as before its folder is removed. */
-  async endSandbox(key: string): Promise<void> {
-    const started = await this.#started.get(key)?.catch(() => undefined);
-    if (started) await this.#end(started.spawner);
+  /** Ends one sandbox's processes, as before its folder is removed. Resolves to the command lines of those it ended. */
+  async endSandbox(key: string): Promise<string[]> {
+    const starting = this.#started.get(key);
+    const started = await starting?.catch(() => undefined);
+    if (this.#started.get(key) === starting) this.#started.delete(key);
+    return started ? this.#end(started.spawner) : [];
   }
 
   async end(): Promise<void> {
-    if (this.#started.size === 0) return;
+    if (this.#started.size === 0 && !this.#sampler) return;
     await Promise.allSettled(this.#started.values());
     clearInterval(this.#sampler);
     const wasRunning = this.#running > 0;

@@ -1,12 +1,12 @@
 import { accessSync, constants, mkdirSync, readFileSync, rmdirSync, unlinkSync } from "node:fs";
 import { dirname } from "node:path";
+import { pinned, unpinAll } from "../../sandbox/pin.js";
 import { CodeModeError, systemError } from "../../sdk/errors.js";
 import { digest } from "../../sdk/files/encoding.js";
 import { inMiB, limits } from "../../sdk/limits.js";
 import type { Journal, Step } from "../journal/journal.js";
 import { appendInPlace, type Content, replaceByLink, replaceByRename, setMode, writeInPlace } from "./disk.js";
 import { absent, type Entry, type FileEntry, inspect, inspectQuietly, statOf, type Version } from "./entry.js";
-import { pinned, unpinAll } from "./pin.js";
 import type { Target } from "./space.js";
 
 export type Spot = Pick<Target, "real" | "zone">;

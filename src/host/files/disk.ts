@@ -1,9 +1,9 @@
 // The writes themselves. None follows a link, and none leaves a file half-written when it fails.
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
+import { pinned, pinnedFolder } from "../../sandbox/pin.js";
 import { codeOf } from "../../sdk/errors.js";
 import { type FileEntry, readAt, withFile } from "./entry.js";
-import { pinned, pinnedFolder } from "./pin.js";
 
 /** Bytes, or the real path of a file that is too large to hold. */
 export type Content = Buffer | { copyOf: string };

@@ -1,6 +1,7 @@
 import { fstatSync, readdirSync, readFileSync, type Stats } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import * as z from "zod/mini";
+import { pinnedFolder } from "../../sandbox/pin.js";
 import { CodeModeError, systemError } from "../../sdk/errors.js";
 import type { EntryKind } from "../../sdk/host.js";
 import { inMiB, limits } from "../../sdk/limits.js";
@@ -10,7 +11,6 @@ import type { Handlers } from "../handler.js";
 import { ancestorsOf } from "../project.js";
 import type { Scope } from "../scope.js";
 import { readAt, statOf, withFile } from "./entry.js";
-import { pinnedFolder } from "./pin.js";
 import { lstatOrNothing, type Target } from "./space.js";
 
 type Kinded = Pick<Stats, "isFile" | "isDirectory" | "isSymbolicLink">;

@@ -30,14 +30,18 @@ export function searchMounts(project: Project, ignoreFile: string | undefined): 
 
 async function ripgrep(
   scope: Scope,
-  { real, root, zone }: Target,
+  { real, root, zone, identity }: Target,
   isFile: boolean,
   request: ScanRequest,
 ): Promise<ProgramOutput> {
   const { bwrap, site, signal } = scope;
   const { ignoreFile } = await site.userSettings.get(bwrap);
   const ignoring = { isGit: zone === "project" && hasRepository(site.project.worktree), ignoreFile };
-  const mounts = (): Mount[] => [...minimalMounts(), ...searchMounts(site.project, ignoreFile), readOnly(root)];
+  const mounts = (): Mount[] => [
+    ...minimalMounts(),
+    ...searchMounts(site.project, ignoreFile),
+    { kind: "read", path: root, identity },
+  ];
   const output = await inTurn(() =>
     runProgram([ripgrepPath(), ...ripgrepArguments(request, ignoring, isFile ? basename(real) : undefined)], {
       confinement: bwrap ? { bwrap, profile: { mounts: mounts(), secrets: [], network: false } } : undefined,

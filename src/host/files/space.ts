@@ -16,6 +16,8 @@ export interface Target {
   zone: "project" | "scratch" | "outside";
   /** A folder around `real` that no command can swap for a link, so a sandbox may mount it. */
   root: string;
+  /** For a `root` that a command could swap after all: what a mount of it must turn out to be. */
+  identity?: string;
 }
 
 export interface Space {

@@ -1,6 +1,7 @@
 // Changes that can take in a whole folder. Each entry in it passes the gate and the journal by itself.
 import { renameSync, type Stats } from "node:fs";
 import { dirname, join } from "node:path";
+import { pinned, unpinAll } from "../../sandbox/pin.js";
 import { CodeModeError, codeOf, invalid, systemError } from "../../sdk/errors.js";
 import type { Request } from "../../sdk/host.js";
 import { isInside } from "../../sdk/paths.js";
@@ -8,7 +9,6 @@ import { unifiedDiff } from "../journal/diff.js";
 import type { Scope } from "../scope.js";
 import { type Changer, refuseReadOnly } from "./changer.js";
 import { absent, type Entry, inspect, statOf, walk } from "./entry.js";
-import { pinned, unpinAll } from "./pin.js";
 import { missing, refuseNonFile } from "./reads.js";
 import type { Space, Target } from "./space.js";
 

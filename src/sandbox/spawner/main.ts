@@ -12,7 +12,7 @@ const marker = process.env[treeMarker];
 const groups = new Set<number>();
 let baseEnv: Record<string, string> = {};
 
-function start({ id, argv, cwd, env, timeout, maxBuffer }: SpawnRequest, input: Buffer): void {
+function start({ id, argv, cwd, env, timeout, maxBuffer, streams }: SpawnRequest, input: Buffer): void {
   const stdout = new Capture(maxBuffer);
   const stderr = new Capture(maxBuffer);
   const timers: NodeJS.Timeout[] = [];
@@ -35,7 +35,7 @@ function start({ id, argv, cwd, env, timeout, maxBuffer }: SpawnRequest, input: 
     child = spawn(argv[0] ?? "", argv.slice(1), {
       cwd,
       env: env ? { ...baseEnv, ...env } : baseEnv,
-      stdio: [input.length ? "pipe" : "ignore", "pipe", "pipe"],
+      stdio: [input.length ? "pipe" : "ignore", streams ? 2 : "pipe", streams ? 2 : "pipe"],
       detached: process.platform !== "win32",
       windowsHide: true,
     });
@@ -50,10 +50,11 @@ function start({ id, argv, cwd, env, timeout, maxBuffer }: SpawnRequest, input: 
   child.stdin?.on("error", () => {}).end(input);
   child.stdout?.on("data", (chunk: Buffer) => answered || stdout.push(chunk));
   child.stderr?.on("data", (chunk: Buffer) => answered || stderr.push(chunk));
-  const limit = setTimeout(() => {
+  const expire = (): void => {
     timedOut = true;
     signalGroup(pid, "SIGKILL");
-  }, timeout);
+  };
+  const limit = timeout === undefined ? undefined : setTimeout(expire, timeout);
   child.on("exit", (code, signal) => {
     clearTimeout(limit);
     const exitCode = timedOut ? 124 : (code ?? 128 + (signal ? constants.signals[signal] : 0));

@@ -9,8 +9,10 @@ export interface SpawnRequest {
   argv: string[];
   cwd: string;
   env?: Record<string, string>;
-  timeout: number;
+  timeout?: number;
   maxBuffer: number;
+  /** The output goes, as it comes, to the spawner's own standard error. */
+  streams?: boolean;
 }
 
 /** A frame whose body is standard output, then standard error from byte `split`. */

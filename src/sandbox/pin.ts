@@ -1,12 +1,11 @@
 // A confined command can swap a folder for a link after the gate has judged a path, and the host is not confined.
 // So the host opens the folder, checks which one it got, and works through that descriptor.
-import { closeSync, constants, existsSync, openSync, readlinkSync } from "node:fs";
+import { closeSync, constants, existsSync, openSync, readlinkSync, statSync } from "node:fs";
 import { basename, dirname } from "node:path";
-import { CodeModeError } from "../../sdk/errors.js";
 
-const canPin = process.platform === "linux" && existsSync("/proc/self/fd");
+export const canPin: boolean = process.platform === "linux" && existsSync("/proc/self/fd");
 /** Linux's flag for a descriptor that only names a place. Node does not export it. */
-const O_PATH = 0o10000000;
+export const O_PATH = 0o10000000;
 const maxOpen = 64;
 const open = new Map<string, number>();
 
@@ -24,7 +23,7 @@ export function pinnedFolder(folder: string): string {
     fd = openSync(folder, O_PATH | constants.O_DIRECTORY);
     if (readlinkSync(`/proc/self/fd/${fd}`) !== folder) {
       closeSync(fd);
-      throw new CodeModeError("ELOOP", "a folder on the path has been replaced by a link.");
+      throw Object.assign(new Error("a folder on the path has been replaced by a link."), { code: "ELOOP" });
     }
     for (const [oldest, oldFd] of open) {
       if (open.size < maxOpen) break;
@@ -41,3 +40,9 @@ export function pinnedFolder(folder: string): string {
 
 /** The same for any entry. The caller must not follow a link in the last part. */
 export const pinned = (path: string): string => (canPin ? `${pinnedFolder(dirname(path))}/${basename(path)}` : path);
+
+/** The device and inode of the real `folder`, for a mount's `identity`. */
+export function identityOf(folder: string): string {
+  const { dev, ino } = statSync(pinnedFolder(folder), { bigint: true });
+  return `${dev}:${ino}`;
+}
