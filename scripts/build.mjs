@@ -20,7 +20,12 @@ const shared = {
 const builds = await Promise.all([
   build({
     ...shared,
-    entryPoints: { index: "src/index.ts", cli: "src/cli/main.ts", server: "src/plugin/server.ts" },
+    entryPoints: {
+      index: "src/index.ts",
+      cli: "src/cli/main.ts",
+      engine: "src/runtime/engine.ts",
+      globals: "src/globals.ts",
+    },
     format: "esm",
     splitting: true,
     external: ["esbuild", "@vscode/ripgrep"],
@@ -28,6 +33,18 @@ const builds = await Promise.all([
     banner: {
       js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',
     },
+  }),
+  // OpenCode loads this at every start, so it shares no chunk with the engine, which waits for the first call.
+  build({
+    ...shared,
+    entryPoints: { server: "src/plugin/server.ts" },
+    format: "esm",
+    plugins: [
+      {
+        name: "engine-apart",
+        setup: (build) => build.onResolve({ filter: /\/engine\.js$/ }, () => ({ path: "./engine.js", external: true })),
+      },
+    ],
   }),
   // Each of these is one file, because a sandbox mounts nothing else of the package.
   build({

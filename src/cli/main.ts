@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from "commander";
+import { packageVersion } from "../sandbox/runtime.js";
 import { toFailure } from "../sdk/errors.js";
 import { commands } from "./commands.js";
-import { packageVersion } from "./settings.js";
 
 const program = new Command("code-mode")
   .description("Run TypeScript scripts with files, search, shell and git: confined, and undoable.")

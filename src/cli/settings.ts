@@ -1,17 +1,13 @@
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { Option } from "commander";
 import { type ParseError, parse, printParseErrorCode } from "jsonc-parser";
 import type { Options } from "../runtime/types.js";
-import { packageRoot } from "../sandbox/runtime.js";
 import { invalid, toFailure } from "../sdk/errors.js";
 import { decode, encodingOf } from "../sdk/files/encoding.js";
 
 export const dirOption = (): Option =>
   new Option("--dir <folder>", "the project's folder").default(".", "the current one");
 export const configOption = (): Option => new Option("--config <file>", "a JSON file of options");
-
-export const packageVersion = (): string => JSON.parse(readFileSync(join(packageRoot, "package.json"), "utf8")).version;
 
 export function readText(file: string): string {
   try {

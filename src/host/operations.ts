@@ -8,10 +8,16 @@ import { changeHandlers } from "./files/changes.js";
 import { readHandlers } from "./files/reads.js";
 import { searchHandlers } from "./files/search.js";
 import type { Answer, Handler, Handlers } from "./handler.js";
+import { helpHandlers } from "./help/help.js";
+import { imageHandlers } from "./image.js";
 import { undoHandlers } from "./journal/undo.js";
 import type { Scope } from "./scope.js";
+import { toolHandlers } from "./tools/call.js";
 
 const handlers: Handlers<Operation> = {
+  ...toolHandlers,
+  ...helpHandlers,
+  ...imageHandlers,
   ...readHandlers,
   ...changeHandlers,
   ...undoHandlers,

@@ -11,6 +11,7 @@ import { Recorder } from "./journal/recorder.js";
 import type { Sealed } from "./journal/seal.js";
 import type { HostSession } from "./session.js";
 import type { Site } from "./site.js";
+import type { Image } from "./types.js";
 
 /** What only a run has. Without it, as in `createSdk`, each change is an undo step of its own. */
 export interface RunControl {
@@ -34,6 +35,7 @@ export class Scope {
   readonly space: Space;
   readonly recorder: Recorder;
   readonly commands: Commands;
+  readonly images: Image[] = [];
   readonly pending = new Pending();
   readonly #ending = new AbortController();
   /** Aborts when the run ends. */

@@ -8,6 +8,7 @@ import { recover } from "./journal/recover.js";
 import { SnapshotStore } from "./journal/snapshot-store.js";
 import { eventualPath, openProject, type Project } from "./project.js";
 import { type HostSession, purgeScratch, removeFolder } from "./session.js";
+import { Toolbox } from "./tools/toolbox.js";
 import type { HostOptions } from "./types.js";
 
 /** `bwrap` is its path where runs are confined; `why` is the cause and the remedy where they are not. */
@@ -22,6 +23,7 @@ export class Site {
   readonly commandMemoryMb: number;
   readonly userSettings: UserSettingsCache;
   readonly snapshots: SnapshotStore;
+  readonly tools: Toolbox;
   #confining?: Promise<Confining>;
   #purging?: Promise<void>;
 
@@ -35,6 +37,7 @@ export class Site {
     this.allowRead = absolute(options.sandbox?.allowRead);
     this.allowWrite = absolute(options.sandbox?.allowWrite);
     this.commandMemoryMb = options.maxCommandMemoryMb ?? Math.floor(totalmem() / 2 ** 21);
+    this.tools = new Toolbox(options, this.project.directory);
     this.userSettings = new UserSettingsCache(this.project);
     this.snapshots = new SnapshotStore(this.project);
   }
@@ -67,6 +70,7 @@ export class Site {
 
   async dispose(): Promise<void> {
     this.snapshots.close();
+    await this.tools.close();
     await this.#purging;
   }
 }

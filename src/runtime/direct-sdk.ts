@@ -55,6 +55,7 @@ export function createSdk(options: SdkOptions): DirectSdk {
   }
 
   const { directory, worktree } = site.project;
-  const host = { view: { directory, worktree, tmp: session.tmp, sessionID: session.id }, call, note() {} } as Host;
-  return { ...assembleSdk(contextOf(host)), state: {}, dispose: () => (disposing ??= dispose()) } as DirectSdk;
+  const view = { directory, worktree, tmp: session.tmp, sessionID: session.id, tools: site.tools.names };
+  const host = { view, call, note() {} } as Host;
+  return { ...assembleSdk(contextOf(host)), state: {}, dispose: () => (disposing ??= dispose()) };
 }

@@ -67,7 +67,14 @@ export async function planRunner({ site, session, gate, access, bwrap }: Scope):
       cwd: directory,
       env: runnerEnvironment(),
     }),
-    view: { directory, worktree, tmp: session.tmp, sessionID: session.id, local: seesProject ? local() : undefined },
+    view: {
+      directory,
+      worktree,
+      tmp: session.tmp,
+      sessionID: session.id,
+      local: seesProject ? local() : undefined,
+      tools: site.tools.names,
+    },
     packages: folders,
     ownFolders: [
       ...apart,

@@ -11,6 +11,8 @@ function findRoot(folder: string): string {
 /** The same whether this code runs from src/ or from a bundle in dist/. */
 export const packageRoot: string = findRoot(dirname(realpathSync(fileURLToPath(import.meta.url))));
 
+export const packageVersion = (): string => JSON.parse(readFileSync(join(packageRoot, "package.json"), "utf8")).version;
+
 export const distFile = (name: string): string => join(packageRoot, "dist", name);
 
 let ripgrep: string | undefined;

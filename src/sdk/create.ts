@@ -6,10 +6,11 @@ import { createFs } from "./files/fs.js";
 import { createGit } from "./git.js";
 import { createSearch } from "./search/search.js";
 import { createShell } from "./shell/shell.js";
+import { createHelp, createTools } from "./tools.js";
 import type { Sdk } from "./types/sdk.js";
 
 /** The SDK over any host, less the members that only a run has. */
-export function assembleSdk(context: Context): Omit<Sdk, "inputs" | "image" | "state" | "tools" | "help"> {
+export function assembleSdk(context: Context): Omit<Sdk, "inputs" | "image" | "state"> {
   const { directory, worktree, tmp, sessionID } = context.host.view;
   const fs = createFs(context);
   const search = createSearch(context);
@@ -18,6 +19,7 @@ export function assembleSdk(context: Context): Omit<Sdk, "inputs" | "image" | "s
   return {
     ...{ fs, search, bash, sh: bash, $: bash, git: createGit(context) },
     ...{ read, write, edit, exists, ...search, exec: bash.exec },
+    ...{ tools: createTools(context), help: createHelp(context) },
     ...{ path, crypto, os: { ...os, tmpdir: () => tmp } },
     ...{ directory, worktree, tmp, sessionID },
   };

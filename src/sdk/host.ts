@@ -1,5 +1,6 @@
 import type { Policy } from "./rules.js";
 import type { ScanRequest } from "./search/scan.js";
+import type { ToolOperations } from "./tools.js";
 import type { UndoResult } from "./types/fs.js";
 import type { GitCommit, GitStatus } from "./types/git.js";
 import type { CommandResult } from "./types/shell.js";
@@ -70,7 +71,7 @@ type Nothing = undefined;
 type NoArguments = Record<string, never>;
 
 /** Each effect, as its request and its reply. Both are JSON, apart from the bytes in `data`. */
-export interface Operations {
+export interface Operations extends ToolOperations {
   "fs.read": [{ path: string; offset?: number; length?: number }, { data: Uint8Array }];
   "fs.stat": [{ path: string; follow: boolean }, EntryInfo];
   "fs.list": [{ path: string; recursive: boolean }, { entries: [string, EntryKind][]; truncated: boolean }];
@@ -124,6 +125,8 @@ export interface View {
   tmp: string;
   sessionID: string;
   local?: LocalAccess;
+  /** The namespaces of `tools`, with their names where those are known without connecting. */
+  tools?: Record<string, string[] | null>;
 }
 
 /** All that the SDK can do to the world. In a worker it is a channel; in `createSdk` it is the host itself. */

@@ -38,6 +38,8 @@ export const limits = {
   noteChars: 400,
   listEntries: 10_000,
   recordedCommands: 10_000,
+  toolInputBytes: 32 * MiB,
+  toolConnectMs: 30_000,
   images: 8,
   imageBytes: 5 * MiB,
   idleSessions: 100,

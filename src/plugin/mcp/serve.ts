@@ -4,6 +4,7 @@ import { StdioServerTransport } from "@modelcontextprotocol/server/stdio";
 import { authorityOf } from "../../host/gate/authority.js";
 import { Engine } from "../../runtime/engine.js";
 import type { CodeModeToolArgs, Options, RunResult } from "../../runtime/types.js";
+import { packageVersion } from "../../sandbox/runtime.js";
 import { argumentSchema, toolName } from "../tool.js";
 import { elicitation } from "./elicit.js";
 import { startProgress } from "./progress.js";
@@ -18,18 +19,14 @@ function toolResult({ success, output, images }: RunResult): CallToolResult {
 }
 
 /** Serves the tool on standard input and output as one session. Resolves once the client has gone and all is cleared away. */
-export async function serveMcp(
-  options: Options & { directory: string },
-  version: string,
-  stop: AbortSignal,
-): Promise<void> {
+export async function serveMcp(options: Options & { directory: string }, stop: AbortSignal): Promise<void> {
   const sessionID = `mcp-${randomUUID()}`;
   // No later process can resume this session.
   const engine = new Engine({ persistState: false, ...options });
-  const server = new Server({ name: "code-mode", version }, { capabilities: { tools: {} } });
+  const server = new Server({ name: "code-mode", version: packageVersion() }, { capabilities: { tools: {} } });
 
   server.setRequestHandler("tools/list", () => ({
-    tools: [{ name: toolName, description: engine.description, inputSchema: argumentSchema() }],
+    tools: [{ name: toolName, description: engine.description, inputSchema: argumentSchema }],
   }));
   server.setRequestHandler("tools/call", async ({ params }, context) => {
     if (params.name !== toolName) {

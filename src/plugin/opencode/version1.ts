@@ -1,10 +1,11 @@
 import type { Config, Hooks, PluginInput, ToolContext, ToolResult } from "@opencode-ai/plugin";
 import type { CodeModeToolArgs, Options } from "../../runtime/types.js";
 import type { Rule } from "../../sdk/rules.js";
-import { argumentShape, toolName } from "../tool.js";
+import { toolName } from "../tool.js";
 import { Adapter, type Call } from "./adapter.js";
 import { usableServers } from "./servers.js";
 import { skillsFolder } from "./skill.js";
+import { argumentShape } from "./version1-arguments.js";
 
 /** The client's declarations are older than the server, which lists rules. */
 const rulesOf = (owner: object): Rule[] => (owner as { permission?: Rule[] }).permission ?? [];
@@ -54,7 +55,7 @@ export async function server(input: PluginInput, options?: Options): Promise<Hoo
         get description() {
           return adapter.description;
         },
-        args: argumentShape,
+        args: argumentShape(),
         execute: (args, context) => execute(args as unknown as CodeModeToolArgs, context),
       },
     },

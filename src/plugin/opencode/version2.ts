@@ -73,7 +73,7 @@ export async function setup(host: Context): Promise<() => Promise<void>> {
     tools.add({
       name: toolName,
       description: adapter.description,
-      input: argumentSchema(),
+      input: argumentSchema,
       // Otherwise the tool is only reachable from inside OpenCode's own `execute`.
       options: { codemode: false },
       execute,

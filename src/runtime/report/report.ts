@@ -92,7 +92,7 @@ export async function report(ended: Ended): Promise<Report> {
     notes,
     changes,
     commands: scope?.commands.records ?? [],
-    images: [],
+    images: scope?.images ?? [],
     confined: scope?.bwrap !== undefined,
     durationMs: Math.round(performance.now() - ended.startedAt),
   };

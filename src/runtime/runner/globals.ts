@@ -7,6 +7,7 @@ import type { Context } from "../../sdk/context.js";
 import { assembleSdk } from "../../sdk/create.js";
 import { invalid } from "../../sdk/errors.js";
 import { nearest } from "../../sdk/suggest.js";
+import { createImage } from "../../sdk/tools.js";
 import type { RunMessage } from "../protocol.js";
 import { createLoaders } from "./modules.js";
 import { gateChildProcess } from "./node/child-process.js";
@@ -43,7 +44,7 @@ function define(target: object, name: string, value: unknown): void {
 /** They are properties of the global object, so a script's own declarations simply hide them. */
 export function installGlobals(context: Context, { inputs, ownFolders }: RunMessage): void {
   const { directory, tmp } = context.host.view;
-  const sdk = { ...assembleSdk(context), inputs };
+  const sdk = { ...assembleSdk(context), inputs, image: createImage(context) };
   for (const name of ["fs", "git", "search"] as const) suggestMembers(name, sdk[name]);
 
   const module = { exports: {} };

@@ -1,0 +1,10 @@
+import { openProject } from "../../host/project.js";
+import type { Finding } from "./finding.js";
+import { checkPlugin } from "./plugin.js";
+import { checkPrograms } from "./programs.js";
+import { checkSkills } from "./skills.js";
+
+export async function examine(folder: string): Promise<Finding[]> {
+  const { directory } = openProject(folder);
+  return (await Promise.all([checkPrograms(), checkPlugin(directory), checkSkills(directory)])).flat();
+}
