@@ -34,6 +34,11 @@ export class CallServer {
     private readonly onBacklog: () => void,
   ) {}
 
+  /** Whether the script is standing still in a synchronous call. */
+  get isBlocked(): boolean {
+    return [...this.#open.values()].some(({ isSync }) => isSync);
+  }
+
   /** The oldest unanswered calls, as a script would know them. */
   get waitingOn(): string[] {
     return Array.from(this.#open.values(), ({ name, request }) => {

@@ -5,6 +5,7 @@ import type { Operations, View } from "../sdk/host.js";
 export { encodeFrame, FrameReader } from "../sandbox/frames.js";
 
 export const replyFd = 3;
+export const idleBeatMs = 40;
 /** The file name in a script's own stack frames. */
 export const scriptName = "code-mode-script";
 
@@ -44,7 +45,9 @@ export interface ScriptFailure extends Failure {
 
 export type FromRunner =
   | { type: "ready" }
-  | { type: "call"; id: number; name: string; request: Record<string, unknown>; hasData?: boolean }
+  /** Sent at a steady pace while the event loop turns, so silence means that the script is computing. */
+  | { type: "idle" }
+  | { type: "call"; id: number; name: string; request: Record<string, unknown>; hasData?: boolean; isSync?: boolean }
   /** Each of these is its frame's body. */
   | { type: "log" | "note" | "state" | "result" | "display" }
   | { type: "done"; failure?: ScriptFailure }

@@ -17,9 +17,10 @@ const messageSchema: z.ZodMiniType<FromRunner> = z.discriminatedUnion("type", [
     name: text.check(z.maxLength(100)),
     request: z.custom<Record<string, unknown>>((value) => typeof value === "object" && value !== null),
     hasData: z.optional(flag),
+    isSync: z.optional(flag),
   }),
   z.object({ type: z.enum(["log", "note", "state", "result", "display"]) }),
-  z.object({ type: z.literal("ready") }),
+  z.object({ type: z.enum(["ready", "idle"]) }),
   z.object({
     type: z.literal("done"),
     failure: z.optional(
@@ -51,8 +52,8 @@ export class Runner {
   /** The only session that may use it again. A spare has none. */
   sessionID: string | undefined;
   listener: RunnerListener | undefined;
-  /** Resident bytes and processor time when its worker became ready. */
-  baseline = { memory: 0, cpu: 0 };
+  /** Resident bytes when its worker became ready. */
+  baseline = 0;
   /** Whether a fresh worker is waiting. False if the runner has died or is not fit for another run. */
   ready!: Promise<boolean>;
   heapMb = 0;
@@ -121,10 +122,10 @@ export class Runner {
   /** One that has grown, or that has processes left, is not worth keeping. */
   async #measure(): Promise<void> {
     const settle = this.#settle;
-    const [usage, pids] = await Promise.all([this.tree.usage(), this.tree.members()]);
-    this.baseline = usage;
-    this.#firstMemory ??= usage.memory;
-    if (pids.length > 1 || usage.memory > this.#firstMemory + limits.runnerGrowthBytes) this.#die("it was retired");
+    const [memory, pids] = await Promise.all([this.tree.memory(), this.tree.members()]);
+    this.baseline = memory;
+    this.#firstMemory ??= memory;
+    if (pids.length > 1 || memory > this.#firstMemory + limits.runnerGrowthBytes) this.#die("it was retired");
     settle(!this.cause);
   }
 

@@ -9,7 +9,7 @@ import { check, text, word } from "../sdk/validate.js";
 import { CallServer } from "./call-server.js";
 import type { EsbuildShare } from "./compile/esbuild.js";
 import type { RunSettings } from "./options.js";
-import type { FromRunner } from "./protocol.js";
+import { type FromRunner, idleBeatMs } from "./protocol.js";
 import type { Runner, RunnerListener } from "./runner-process.js";
 import type { RunnerPlan } from "./runner-profile.js";
 import type { StateStore } from "./state-store.js";
@@ -35,7 +35,7 @@ const moduleRequest = z.object({ specifier: word, kind: z.enum(["import", "requi
 const checkRequest = z.object({ sources: z.array(text).check(z.maxLength(10_000)) });
 /** Close to the budget, a fast allocator would overshoot it within one ordinary sample. */
 const closeSampleMs = 4;
-const recentMs = 150;
+const silentMs = 10 * idleBeatMs;
 const progressMs = 500;
 
 export class Supervisor implements RunnerListener {
@@ -43,7 +43,7 @@ export class Supervisor implements RunnerListener {
   isDone = false;
   readonly #calls: CallServer;
   readonly #bundling = pLimit(4);
-  #samples: { at: number; cpu: number }[];
+  #idleAt = -Infinity;
   #sampler: NodeJS.Timeout | undefined;
   #state: Buffer | undefined;
   #reportedAt = performance.now();
@@ -55,7 +55,6 @@ export class Supervisor implements RunnerListener {
       (name, request) => this.#perform(name, request),
       () => conclude(outOfMemory(settings)),
     );
-    this.#samples = [{ at: performance.now(), cpu: runner.baseline.cpu }];
     this.#sampler = setTimeout(() => void this.#sample(), Math.min(limits.memorySampleMs, settings.memoryMb / 16));
     runner.listener = this;
     const { inputs, maxConsoleBytes } = settings;
@@ -83,6 +82,7 @@ export class Supervisor implements RunnerListener {
   onMessage(message: FromRunner, body: Buffer, headBytes: number): void {
     const { transcript, settings, state, conclude } = this.run;
     if (message.type === "call") this.#calls.take(message, body, headBytes);
+    else if (message.type === "idle") this.#idleAt = performance.now();
     else if (message.type === "log") transcript.log(body);
     else if (message.type === "note") transcript.note(body.toString("utf8", 0, 4 * limits.noteChars), "script");
     else if (body.length > (message.type === "state" ? limits.stateBytes : limits.resultBytes))
@@ -103,15 +103,11 @@ export class Supervisor implements RunnerListener {
 
   async #sample(): Promise<void> {
     const { runner, settings, conclude, onProgress, transcript } = this.run;
-    const { memory, cpu } = await runner.tree.usage();
+    const memory = await runner.tree.memory();
     if (!this.#sampler) return;
     const at = performance.now();
-    const used = (memory - runner.baseline.memory) / 2 ** 20;
+    const used = (memory - runner.baseline) / 2 ** 20;
     if (used > settings.memoryMb) return conclude(outOfMemory(settings));
-    this.#samples = [
-      ...this.#samples.filter((sample, index, all) => at - sample.at < recentMs || index === all.length - 1),
-      { at, cpu },
-    ];
     this.#sampler = setTimeout(
       () => void this.#sample(),
       settings.memoryMb - used < 128 && used > 8 ? closeSampleMs : limits.memorySampleMs,
@@ -123,11 +119,9 @@ export class Supervisor implements RunnerListener {
 
   /** The verdict when the deadline has passed, with what the script was doing. */
   timedOut(): Verdict {
-    const [first, last] = [this.#samples[0], this.#samples.at(-1)];
-    const share = first && last && last.at > first.at ? (last.cpu - first.cpu) / (last.at - first.at) : 0;
-    const { waitingOn } = this.#calls;
-    // On a busy machine a loop gets only part of a processor.
-    return timedOut(this.run.settings, waitingOn, share > (waitingOn.length > 0 ? 0.7 : 0.05));
+    const { settings } = this.run;
+    const isSilent = performance.now() - this.#idleAt > Math.min(silentMs, settings.timeout * 0.7);
+    return timedOut(settings, this.#calls.waitingOn, isSilent && !this.#calls.isBlocked);
   }
 
   stop(): void {

@@ -123,14 +123,11 @@ export class ProcessTree {
     return [...new Set([...(await this.pids()), ...strays])].filter(isAlive);
   }
 
-  /** Resident bytes and processor milliseconds of the tree, less its first `skip` processes. */
-  async usage(skip = 0): Promise<{ memory: number; cpu: number }> {
+  /** Resident bytes of the tree, less its first `skip` processes. */
+  async memory(skip = 0): Promise<number> {
     const pids = (await this.pids()).slice(skip);
     const stats = pids.length ? Object.values(await pidusage(pids).catch(() => ({}))).filter(Boolean) : [];
-    return {
-      memory: stats.reduce((sum, stat) => sum + stat.memory, 0),
-      cpu: stats.reduce((sum, stat) => sum + stat.ctime, 0),
-    };
+    return stats.reduce((sum, stat) => sum + stat.memory, 0);
   }
 
   /** Whether the tree keeps this program alive. */

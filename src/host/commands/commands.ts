@@ -65,9 +65,9 @@ export class Commands {
 
   async #checkMemory(): Promise<void> {
     const spawners = [...this.#spawners];
-    const usages = await Promise.all(spawners.map(({ tree }) => tree.usage(1)));
+    const usages = await Promise.all(spawners.map(({ tree }) => tree.memory(1)));
     const { commandMemoryMb } = this.scope.site;
-    if (usages.reduce((sum, { memory }) => sum + memory, 0) <= commandMemoryMb * 2 ** 20) return;
+    if (usages.reduce((sum, memory) => sum + memory, 0) <= commandMemoryMb * 2 ** 20) return;
     this.scope.note(
       `The commands were killed: together they used more than ${commandMemoryMb} MB of memory (the option maxCommandMemoryMb).`,
     );

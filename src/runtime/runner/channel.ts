@@ -43,7 +43,10 @@ function start(name: Name, request: unknown, settle: Settle, mayWait: boolean): 
     );
   }
   const id = ++lastId;
-  const frame = encodeFrame({ type: "call", id, name, request: value, hasData }, body);
+  const frame = encodeFrame(
+    { type: "call", id, name, request: value, hasData, isSync: mayWait ? undefined : true },
+    body,
+  );
   if (frame.readUInt32LE(0) > limits.messageBytes) {
     throw new CodeModeError(
       "LIMIT",

@@ -6,7 +6,7 @@ import type { Host } from "../../sdk/host.js";
 import { inMiB, limits } from "../../sdk/limits.js";
 import { clip } from "../../sdk/text.js";
 import { pack } from "../../sdk/values.js";
-import { type RunMessage, type ScriptFailure, scriptName } from "../protocol.js";
+import { idleBeatMs, type RunMessage, type ScriptFailure, scriptName } from "../protocol.js";
 import { call, listen, note } from "./channel.js";
 import { captureConsole } from "./console.js";
 import { format } from "./format.js";
@@ -84,8 +84,16 @@ async function run(message: RunMessage): Promise<never> {
   process.exit = (code) => finish(exitFailure(code ?? process.exitCode));
   process.on("uncaughtException", (error) => finish(failureOf(error)));
   // A rejection may yet be awaited, so it fails the run only if it is still unhandled at the end.
-  process.on("unhandledRejection", (reason, promise) => unhandled.set(promise, reason));
-  process.on("rejectionHandled", (promise) => unhandled.delete(promise));
+  process.on("unhandledRejection", (reason, promise) => {
+    unhandled.set(promise, reason);
+    // Bun has no "rejectionHandled" in a worker, but `await` and `then` both look at a promise's constructor.
+    const get = (): PromiseConstructor => {
+      unhandled.delete(promise);
+      return Promise;
+    };
+    Object.defineProperty(promise, "constructor", { get });
+  });
+  setInterval(() => send({ type: "idle" }), idleBeatMs);
   try {
     installGlobals(context, message);
     const script: Script = runInThisContext(message.code, { filename: scriptName });

@@ -1,0 +1,143 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { open, openSdk, uniqueSleep } from "../support/fixtures.js";
+import { needs } from "../support/machine.js";
+import { repository, tree } from "../support/project.js";
+
+describe.for(["required", "off"])("with the sandbox %s", (mode) => {
+  const start = (context, files) => {
+    if (mode === "required") needs(context, "bwrap");
+    return open(files, { sandbox: { mode } });
+  };
+
+  test("a command gives its output, and a failure is a note unless it is checked", async (context) => {
+    const { run, value } = start(context, { "sub/a": "" });
+    expect(await value('bash("ls; cat; echo $A >&2", { cwd: "sub", env: { A: "1" }, input: "in" })')).toMatchObject({
+      ok: true,
+      stdout: "a\nin",
+      stderr: "1\n",
+      exitCode: 0,
+      timedOut: false,
+      truncated: false,
+    });
+    const failed = await run('await bash("echo why >&2; exit 3"); return 1');
+    expect(failed).toMatchObject({ status: "ok", commands: [{ command: "echo why >&2; exit 3", exitCode: 3 }] });
+    expect(failed.notes.join()).toContain("code 3: why");
+    expect((await run('await sh("exit 3", { check: true })')).error.code).toBe("COMMAND_FAILED");
+    expect(await value('(await exec("kill -9 $$")).exitCode')).toBe(137);
+    expect(await value('(await $({ cwd: "sub" })`ls`).stdout')).toBe("a\n");
+    expect((await run('bash("ls", { cwd: "sbu" })')).error.message).toContain("cwd sbu does not exist");
+  });
+
+  test("a background server lives until the run ends, and no longer", async (context) => {
+    const { run } = start(context, {
+      "server.js":
+        'require("net").createServer((s) => s.end("pong")).listen(0, "127.0.0.1", function () { require("fs").writeFileSync(process.env.TMPDIR + "/port", `${this.address().port}`) }); setTimeout(process.exit, 40000)',
+    });
+    const sleep = uniqueSleep();
+    const { result, notes } = await run(`
+      const first = await bash("node server.js & setsid ${sleep.command} & echo ok");
+      const second = await bash("until [ -s $TMPDIR/port ]; do sleep 0.05; done; cat < /dev/tcp/127.0.0.1/$(cat $TMPDIR/port)");
+      return [first.stdout, second.stdout]`);
+    expect(result).toEqual(["ok\n", "pong"]);
+    expect(notes.join()).toContain("2 background processes");
+    expect(sleep.running()).toBe(0);
+  });
+
+  test("a command is cut short in time for the script to use its output", async (context) => {
+    const { run, root } = start(context);
+    expect((await run('bash("echo so far; sleep 20")', { timeout: 5000 })).result).toMatchObject({
+      stdout: "so far\n",
+      exitCode: 124,
+      timedOut: true,
+    });
+    await run('await bash("sleep 2; touch x")', { timeout: 1000 });
+    await delay(2000);
+    expect(existsSync(join(root, "x"))).toBe(false);
+  });
+
+  test("nothing waits on input, an editor or a pager", async (context) => {
+    const { value } = start(context, repository({ "a.txt": "word" }));
+    const results = await value(
+      'const all = []; for (const c of ["cat", "rg word", "git commit --allow-empty", "git log"]) all.push(await bash(c, { timeout: 10000 })); return all',
+    );
+    expect(results.map(({ exitCode }) => exitCode)).toEqual([0, 0, 1, 0]);
+    expect(results[1].stdout).toBe("a.txt:word\n");
+  });
+
+  test("endless output stays bounded", async (context) => {
+    const { stdout, truncated, timedOut } = await start(context).value(
+      'bash("yes", { timeout: 700, maxBuffer: 1000 })',
+    );
+    expect({ truncated, timedOut }).toEqual({ truncated: true, timedOut: true });
+    expect(stdout.length).toBeLessThan(1100);
+  });
+});
+
+test("a command has as long as the run has, beyond the default minute", { timeout: 120_000 }, async () => {
+  expect(await open().value('(await bash("sleep 61; echo done")).stdout', { timeout: 300_000 })).toBe("done\n");
+});
+
+test("/tmp is the session's scratch folder, for commands and the SDK alike", async (context) => {
+  needs(context, "bwrap");
+  const { run, value } = open();
+  const name = `/tmp/scratch-${process.pid}`;
+  expect(
+    await run(`await bash("echo 1 > ${name}"); await write("${name}-b", "2"); return read("${name}")`),
+  ).toMatchObject({ result: "1\n", changes: [] });
+  expect(
+    await value(
+      `[await read("${name}"), (await bash("cat ${name}-b")).stdout, os.tmpdir() === tmp, require("os").tmpdir() === tmp]`,
+    ),
+  ).toEqual(["1\n", "2", true, true]);
+  expect(existsSync(name)).toBe(false);
+  expect(await value(`exists("${name}")`, { sessionID: "other" })).toBe(false);
+});
+
+describe("a value in a tagged template", () => {
+  test("is one word wherever it stands", async () => {
+    const { $, directory } = openSdk();
+    const nasty = fc
+      .array(
+        fc.constantFrom(
+          " ",
+          "'",
+          '"',
+          "$(touch made)",
+          "`touch made`",
+          "\\",
+          "\n",
+          "*",
+          ";",
+          "$HOME",
+          "a",
+          "=",
+          "#",
+          "!",
+          "é",
+          "-n",
+          "~",
+        ),
+      )
+      .map((parts) => parts.join(""));
+    for (const word of fc.sample(nasty, { seed: 7, numRuns: 40 })) {
+      const { stdout } =
+        await $`printf '%s|' ${word} "<${word}>" '<${word}>' x${word} "$(printf %s. ${word})" ${[word, 2]}`;
+      expect(stdout).toBe(`${word}|<${word}>|<${word}>|x${word}|${word}.|${word}|2|`);
+    }
+    expect(tree(directory)).toEqual({});
+  });
+
+  test("is refused where no quoting can hold it, and when it is no text", async () => {
+    const { $ } = openSdk();
+    await expect($`cat <<END
+${"a"}
+END`).rejects.toThrow("here-document");
+    await expect($`echo $((${1} + 1))`).rejects.toThrow("arithmetic");
+    await expect($`echo # ${"a"}`).rejects.toThrow("comment");
+    await expect($`echo ${undefined}`).rejects.toThrow("undefined");
+  });
+});
