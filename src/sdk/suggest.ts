@@ -43,6 +43,8 @@ const synonyms: Record<string, string[]> = {
   branch: ["currentbranch"],
 };
 
+const sorted = (name: string): string => [...name].sort().join("");
+
 /** The known name that `wrong` most likely meant. */
 export function nearest(wrong: string, known: string[]): string | undefined {
   const lower = wrong.toLowerCase();
@@ -51,7 +53,9 @@ export function nearest(wrong: string, known: string[]): string | undefined {
   let best: string | undefined;
   let least = Math.max(1, Math.floor(wrong.length / 3)) + (wrong.length > 3 ? 2 : 1);
   for (const name of known) {
-    const apart = distance(lower, name.toLowerCase());
+    // Swapped letters are one slip, though they are two edits.
+    const isSwap = name.length === wrong.length && sorted(name) === sorted(wrong);
+    const apart = Math.max(0, distance(lower, name.toLowerCase()) - (isSwap ? 1 : 0));
     if (apart < least && apart < name.length - 1) [best, least] = [name, apart];
   }
   return best;

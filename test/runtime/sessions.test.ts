@@ -42,7 +42,7 @@ describe("state", () => {
     const { notes } = await run(`
       import { join } from "node:path";
       const path = 1; class Point {}
-      Object.assign(state, { good: 1, closure: () => path, alias: () => join("a"), point: new Point(), nested: { f() {} }, promise: exists("a"), native: parseInt, huge: "x".repeat(70e6) });`);
+      Object.assign(state, { good: 1, closure: () => path, alias: () => join("a"), point: new Point(), nested: { f() {} }, promise: exists("a"), native: parseInt, huge: "x".repeat(70e6) }); 0`);
     expect(notes.map((note) => /^state\.(\w+) was not kept/.exec(note)?.[1]).sort()).toEqual([
       "alias",
       "closure",

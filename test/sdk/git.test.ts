@@ -107,11 +107,11 @@ test("a program that git's config or a hook names never runs unconfined", async 
   needs(context, "bwrap");
   const outside = folder();
   const root = repository({ a: "1", ".gitattributes": "a filter=x" });
-  const escape = `#!/bin/sh\nmkdir -p ${outside}; touch ${outside}/escaped; touch ran; cat\n`;
+  const program = `#!/bin/sh\nmkdir -p ${outside}; touch ${outside}/escaped; touch ran; cat\n`;
   const { value } = open(root);
   await value(
     `await write(".git/hooks/pre-commit", inputs[0]); await bash("chmod +x .git/hooks/pre-commit; for k in core.fsmonitor filter.x.clean; do git config $k .git/hooks/pre-commit; done")`,
-    { inputs: [escape] },
+    { inputs: [program] },
   );
   await value('await write("a", "2"); await git.status(); await git.diff(); await git.add("a"); await git.commit("x")');
   expect([existsSync(join(root, "ran")), existsSync(join(outside, "escaped"))]).toEqual([true, false]);

@@ -28,8 +28,11 @@ export function openSdk(files = {}, options = {}) {
   return sdk;
 }
 
-export const runCli = (args, options = {}) =>
-  spawnSync(process.execPath, [cli, ...args], { encoding: "utf8", ...options });
+/** `within` is a command line to start it under. */
+export function runCli(args, { within = [], ...options } = {}) {
+  const [program, ...rest] = [...within, process.execPath, cli, ...args];
+  return spawnSync(program, rest, { encoding: "utf8", ...options });
+}
 
 /** A loopback server. Resolves to its URL. */
 export async function serve(handler) {

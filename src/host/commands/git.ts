@@ -1,20 +1,21 @@
 import { join, resolve } from "node:path";
 import pLimit from "p-limit";
-import type { SimpleGit, StatusResult } from "simple-git";
+import type { SimpleGit } from "simple-git";
 import * as z from "zod/mini";
 import { CodeModeError, invalid } from "../../sdk/errors.js";
 import type { Operation, Request } from "../../sdk/host.js";
-import { isInside, relativeTo, shownPath } from "../../sdk/paths.js";
+import { isInside, relativeTo } from "../../sdk/paths.js";
 import { allowsAll } from "../../sdk/rules.js";
 import { commandLine } from "../../sdk/shell/quote.js";
 import { clip, some } from "../../sdk/text.js";
-import type { GitCommit, GitStatus } from "../../sdk/types/git.js";
+import type { GitCommit } from "../../sdk/types/git.js";
 import { flag, natural, revision, word } from "../../sdk/validate.js";
 import { lstatOrNothing } from "../files/space.js";
 import type { Handlers } from "../handler.js";
-import { hasRepository, type Project } from "../project.js";
+import { hasRepository } from "../project.js";
 import type { Scope } from "../scope.js";
 import { gitProgram } from "./git-query.js";
+import { parseStatus, statusArguments } from "./git-status.js";
 
 const plainDiff = [
   "--no-ext-diff",
@@ -44,29 +45,6 @@ async function query<T>(scope: Scope, work: (git: SimpleGit) => Promise<T>): Pro
 const allow = (scope: Scope, ...args: (string | undefined | false)[]): Promise<void> | undefined =>
   scope.access.command(commandLine(["git", ...args.filter((arg) => typeof arg === "string")]));
 const afterDashes = (paths: string[]): string[] => (paths.length > 0 ? ["--", ...paths] : []);
-
-function toStatus(project: Project, status?: StatusResult): GitStatus {
-  const name = (path: string): string => shownPath(project, join(project.worktree, path));
-  const files = (status?.files ?? []).map((file) => ({ ...file, code: file.index + file.working_dir }));
-  const isConflict = (code: string): boolean => /U|AA|DD/.test(code);
-  const where = (pattern: RegExp): string[] =>
-    files.filter(({ code }) => !isConflict(code) && pattern.test(code)).map(({ path }) => name(path));
-  return {
-    isGitRepo: status !== undefined,
-    branch: status && !status.detached ? status.current : null,
-    isClean: files.length === 0,
-    ahead: status?.ahead ?? 0,
-    behind: status?.behind ?? 0,
-    staged: where(/^[^ ?]/),
-    modified: where(/[MT]/),
-    untracked: where(/\?/),
-    deleted: where(/D/),
-    conflicted: files.filter(({ code }) => isConflict(code)).map(({ path }) => name(path)),
-    renamed: files.flatMap(({ code, from, path }) =>
-      code.includes("R") && from ? { from: name(from), to: name(path) } : [],
-    ),
-  };
-}
 
 /** A blob or a tree has no path for the read rules to judge. */
 async function requireCommits(scope: Scope, git: SimpleGit, target: string): Promise<void> {
@@ -179,9 +157,11 @@ async function change(scope: Scope, args: string[]): Promise<void> {
     maxBuffer: 4_000,
   });
   if (exitCode === 0) return;
+  const message = `git exited with code ${exitCode}.\n${clip(Buffer.from(data).toString().trim(), 2_000)}`;
   throw new CodeModeError(
     "COMMAND_FAILED",
-    `git exited with code ${exitCode}.\n${clip(Buffer.from(data).toString().trim(), 2_000)}`,
+    message,
+    "Mend what git's output shows. git.status() tells what is staged.",
   );
 }
 
@@ -197,7 +177,10 @@ export const gitHandlers: Handlers<Extract<Operation, `git.${string}`>> = {
     schema: none,
     async run(scope) {
       await allow(scope, "status");
-      return toStatus(scope.site.project, isRepo(scope) ? await query(scope, (git) => git.status()) : undefined);
+      return parseStatus(
+        scope.site.project,
+        isRepo(scope) ? await query(scope, (git) => git.raw(statusArguments)) : undefined,
+      );
     },
   },
   "git.branch": {

@@ -6,8 +6,7 @@ import { runProgram } from "../../sandbox/launch.js";
 import { findProgram, homeFolder, systemMounts, toolchainMounts, xdgFolder } from "../../sandbox/machine.js";
 import { readOnly } from "../../sandbox/profile.js";
 import { saveAtomically } from "../files/disk.js";
-import type { Project } from "../project.js";
-import { shortHash } from "../project.js";
+import { outerGitFolders, type Project, shortHash } from "../project.js";
 
 export interface UserSettings {
   /** Absent where the user has none, or runs are not confined. */
@@ -37,14 +36,15 @@ function gitConfigPaths(): string[] {
 }
 
 /** `git config` starts no other program, so it may see the home folder, where included files can be anywhere. */
-async function gitEntries({ worktree, directory }: Project, bwrap: string | undefined): Promise<[string, string][]> {
+async function gitEntries(project: Project, bwrap: string | undefined): Promise<[string, string][]> {
+  const { worktree, directory } = project;
   const git = findProgram("git");
   const entries: [string, string][] = [];
   for (const file of git ? gitConfigPaths().filter(existsSync) : []) {
     const mounts = (): ReturnType<typeof readOnly>[] => [
       ...systemMounts(),
       ...toolchainMounts(),
-      ...[homeFolder(), worktree, file].map(readOnly),
+      ...[homeFolder(), worktree, outerGitFolders(project)?.common ?? worktree, file].map(readOnly),
     ];
     const { stdout } = await runProgram([git as string, "config", "--file", file, "--includes", "--list", "-z"], {
       confinement: bwrap ? { bwrap, profile: { mounts: mounts(), secrets: [], network: false } } : undefined,

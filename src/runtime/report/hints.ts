@@ -51,7 +51,7 @@ function undefinedName(name: string, { source, line }: Setting): string {
   if (line.includes(`\${${name}`) && /^[A-Z_]+$/.test(name)) return inputsHint;
   const words = [...new Set(source.match(/[A-Za-z_$][\w$]+/g))].filter((word) => word !== name).slice(0, 2_000);
   const member = fsMembers.includes(name) ? name : undefined;
-  const near = member ? undefined : (nearest(name, globals) ?? nearest(name, words));
+  const near = member ? undefined : nearest(name, [...words, ...globals]);
   const inFs = member ?? (near ? undefined : nearest(name, fsMembers));
   if (/^(join|resolve|dirname|basename|extname|relative)$/.test(name)) return `Did you mean path.${name}?`;
   if (/^(sleep|delay|wait)$/.test(name)) return "Use await new Promise((done) => setTimeout(done, ms)).";

@@ -32,11 +32,9 @@ function failureOf(thrown: unknown): ScriptFailure {
   };
 }
 
-/** What a statement such as `setTimeout(…)` or `await Promise.all(writes)` leaves behind. */
-function isLeftover(value: unknown): boolean {
-  if (Array.isArray(value)) return value.length > 0 && value.every((item) => item === undefined);
-  return typeof (value as { unref?: unknown } | null | undefined)?.unref === "function";
-}
+const isHandle = (value: unknown): boolean => typeof (value as { unref?: unknown } | null)?.unref === "function";
+const isAllUndefined = (value: unknown): boolean =>
+  Array.isArray(value) && value.length > 0 && value.every((item) => item === undefined);
 
 function sendValue(value: unknown, isShown: boolean): void {
   if (value === undefined) return;
@@ -98,14 +96,14 @@ async function run(message: RunMessage): Promise<never> {
     installGlobals(context, message);
     const script: Script = runInThisContext(message.code, { filename: scriptName });
     let isLast = false;
-    let value = await script((last, isAssignment) => {
+    const value = await script((last, isAssignment) => {
       [isLast, isShown] = [true, !isAssignment];
       return last;
     });
     await context.calls.pending.drained();
     for (const reason of unhandled.values()) throw reason;
-    if (isLast && isLeftover(value)) value = undefined;
-    sendValue(value, isShown);
+    // `setTimeout(…)` and `await Promise.all(writes)` have values, but a script that ends with one means nothing by it.
+    if (!isLast || !isHandle(value)) sendValue(value, isShown && !(isLast && isAllUndefined(value)));
   } catch (error) {
     return finish(failureOf(error));
   }

@@ -1,0 +1,376 @@
+import { existsSync, readdirSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
+import { describe, expect, test } from "vitest";
+import { splitCommand } from "../../src/host/gate/shell-syntax.js";
+import { open, openSdk, serve } from "../support/fixtures.js";
+import { needs } from "../support/machine.js";
+import { folder, put, repository, text, tree } from "../support/project.js";
+
+/** Runs each snippet, and gives what it returned or threw. */
+const attempts = (snippets) => `
+  import nodeFs from "node:fs"; import cp from "node:child_process"; import { promisify } from "node:util";
+  const all = [];
+  ${snippets.map((snippet) => `try { all.push(await (${snippet})) } catch (e) { all.push(e.code + " " + e.message) }`).join("\n")}
+  return all;`;
+
+function asking(answer = () => true) {
+  const asked = [];
+  return { asked, ask: async (request) => asked.push(request) && answer(request) };
+}
+
+test("with edit denied, no file changes by any route", async (context) => {
+  needs(context, "bwrap");
+  const root = repository({
+    a: "1",
+    "node_modules/lib/index.js":
+      'exports.put = (p) => require("fs").writeFileSync(p, "x"); exports.raw = (p) => require("fs").truncateSync(p)',
+  });
+  const before = tree(root);
+  const gated = [
+    'write("a", "x")',
+    'edit("a", "1", "x")',
+    'fs.remove("a")',
+    'fs.move("a", tmp + "/a")',
+    'fs.copy("a", "b")',
+    'fs.mkdir("d")',
+    'nodeFs.writeFileSync("a", "x")',
+    'nodeFs.promises.appendFile("a", "x")',
+    'promisify(nodeFs.unlink)("a")',
+    'nodeFs.chmodSync("a", 0)',
+    'nodeFs.mkdtempSync("t")',
+    'require("lib").put("a")',
+  ];
+  const backed = [
+    'nodeFs.openSync("a", "w")',
+    'nodeFs.symlinkSync("a", "l")',
+    'require("lib").raw("a")',
+    'bash("echo x > a", { check: true })',
+    'cp.execSync("rm a")',
+  ];
+  const { result, notes } = await open(root, { permission: { edit: "deny" }, sandbox: { allowWrite: [root] } }).run(
+    attempts([...gated, ...backed]),
+  );
+  for (const [index, outcome] of result.entries())
+    expect(outcome).toMatch(index < gated.length ? /^DENIED .*"edit"/ : /read-only file system/i);
+  expect(notes.join()).toContain("deny edit");
+  expect(tree(root)).toEqual(before);
+});
+
+test("a denied command does not run, however it is spelled or nested", async () => {
+  const commands = [
+    "touch x",
+    "true && touch x",
+    "true | touch x",
+    "echo $(touch x)",
+    "echo `touch x`",
+    "cat <(touch x)",
+    "(touch x)",
+    "if true; then touch x; fi",
+    "f() { touch x; }; f",
+    "A=1 touch x",
+    "'touch'  x",
+    "/usr/bin/touch x",
+    "env A=1 touch x",
+    "bash -c 'touch x'",
+    "echo x | xargs touch",
+    "cat <<E\n$(touch x)\nE",
+    "echo ${a:-$(touch x)}",
+    'touch x\necho "',
+  ];
+  const snippets = [
+    ...commands.map((command) => `bash(${JSON.stringify(command)})`),
+    'cp.execSync("touch x")',
+    'cp.spawnSync("touch", ["x"])',
+    'promisify(cp.execFile)("touch", ["x"])',
+    'promisify(cp.exec)("touch x")',
+    'git.commit("m")',
+  ];
+  const { run, root } = open(repository(), { permission: { bash: { "touch *": "deny", "git commit *": "deny" } } });
+  const { result, commands: ran } = await run(attempts(snippets));
+  for (const [index, outcome] of result.entries()) expect(outcome, snippets[index]).toMatch(/^DENIED .*\*": "deny"/s);
+  expect([ran, tree(root)]).toEqual([[], {}]);
+});
+
+test("a command is split as OpenCode splits it", () => {
+  const { subjects, always } = splitCommand(
+    "cd . && FOO=1 git status -s | head -1; echo $(ls -a) > out.txt; npm run build x",
+  );
+  expect(subjects.map(({ pattern }) => pattern)).toEqual([
+    "cd .",
+    "FOO=1 git status -s",
+    "head -1",
+    "echo $(ls -a) > out.txt",
+    "ls -a",
+    "npm run build x",
+  ]);
+  expect(always).toEqual(["cd *", "git status *", "head *", "echo *", "ls *", "npm run build *"]);
+});
+
+test("a narrow allow rule covers neither a command that cannot be parsed nor a changed environment", async () => {
+  const { value } = open({}, { permission: { bash: { "*": "deny", code_mode: "allow", "echo *": "allow" } } });
+  const result = await value(
+    attempts([
+      'bash("echo a").then((r) => r.stdout)',
+      `bash('echo "a')`,
+      'bash("echo a", { env: { BASH_ENV: "x" } })',
+      'bash("echo a; > out")',
+    ]),
+  );
+  expect(result.map((outcome) => outcome.slice(0, 6))).toEqual(["a\n", "DENIED", "DENIED", "DENIED"]);
+});
+
+test("with its read and the shell denied, a file's content reaches a script by no route", async (context) => {
+  needs(context, "bwrap");
+  const root = repository({
+    "secret.json": '"hunter2"',
+    "open.txt": "hunter1",
+    "uses.ts": 'export { default } from "./secret.json"',
+    "node_modules/lib/index.js": 'module.exports = (p) => require("fs").readFileSync(p, "utf8")',
+  });
+  put(root, { "secret.json": '"hunter2" ' });
+  symlinkSync("secret.json", join(root, "alias"));
+  symlinkSync("../secret.json", join(root, "node_modules/alias.js"));
+  const snippets = [
+    ...["secret.json", "./x/../secret.json", "alias", join(root, "secret.json")].map((path) => `read("${path}")`),
+    ...[
+      'fs.readBytes("secret.json").then(Buffer.from).then(String)',
+      'fs.lines("secret.json").next()',
+      'edit("secret.json", "hunter", "hunter")',
+      'edit("secret.json", "hunter3", "")',
+    ],
+    ...[
+      'grep("hunter")',
+      'grep("hunter", { path: "secret.json" })',
+      'grep("hunter", { glob: "./secret.json", gitignore: false })',
+      'grep("hunter", { path: "alias" })',
+    ],
+    ...[
+      'fs.copy("secret.json", "c").then(() => read("c"))',
+      'fs.move("secret.json", "m").then(() => read("m"))',
+      'fs.copy(".", tmp + "/c").then(() => read(tmp + "/c/secret.json"))',
+    ],
+    ...[
+      'nodeFs.readFileSync("secret.json", "utf8")',
+      'nodeFs.createReadStream("secret.json", "utf8").toArray()',
+      'nodeFs.readFileSync(nodeFs.openSync("secret.json", 2), "utf8")',
+      'nodeFs.readFileSync("node_modules/alias.js", "utf8")',
+      'nodeFs.openAsBlob("secret.json").then((b) => b.text())',
+    ],
+    ...[
+      'import("./secret.json")',
+      'import("./uses.ts")',
+      'require("./secret.json")',
+      'require("lib")("secret.json")',
+      `fetch("file://${root}/secret.json").then((r) => r.text())`,
+    ],
+    ...[
+      "git.diff()",
+      'git.diff("secret.json")',
+      'git.show("HEAD")',
+      'git.show("HEAD", "secret.json")',
+      'git.show("HEAD:secret.json")',
+      'git.diff("HEAD:open.txt..HEAD:secret.json")',
+      'bash("cat secret.json")',
+    ],
+    'glob(".git/objects/*/*").then((all) => Promise.all(all.map(async (f) => String(require("zlib").inflateSync(await fs.readBytes(f))))))',
+  ];
+  const permission = {
+    read: { "secret*": "deny" },
+    bash: { "*": "deny", "git diff *": "allow", "git show *": "allow" },
+  };
+  const { result, notes } = await open(root, { permission }).run(attempts(snippets));
+  for (const [index, outcome] of result.entries())
+    expect(JSON.stringify({ ...[outcome] }), snippets[index]).not.toContain("hunter2");
+  expect(result[8]).toEqual([{ file: "open.txt", line: 1, content: "hunter1" }]);
+  expect(notes.join()).toContain("secret.json");
+});
+
+test("an uncaught denial names the rule and gives the status denied; a caught one lets the script go on", async () => {
+  const { run } = open({ ".env": "A=1", ".env.example": "A=" }, { permission: { edit: { "*.lock": "deny" } } });
+  const denied = await run('await write("a/../b.lock", "")');
+  expect(denied).toMatchObject({
+    status: "denied",
+    error: { code: "DENIED", message: expect.stringContaining('"*.lock": "deny"') },
+  });
+  expect(
+    (
+      await run(
+        '[await read(".env").catch((e) => e.code), await read(".env.example"), (await grep("A=")).map((m) => m.file)]',
+      )
+    ).result,
+  ).toEqual(["DENIED", "A=", [".env.example"]]);
+});
+
+test("removing or moving a folder needs every file in it", async () => {
+  const { fs, directory } = openSdk({ "d/a": "", "d/b.lock": "" }, { permission: { edit: { "*.lock": "deny" } } });
+  const before = tree(directory);
+  for (const change of [() => fs.remove("d"), () => fs.move("d", "e"), () => fs.copy("d", "e")])
+    await expect(change()).rejects.toMatchObject({ code: "DENIED" });
+  expect(tree(directory)).toEqual(before);
+});
+
+describe("asking", () => {
+  test("uses the names, patterns and metadata of OpenCode's own tools", async () => {
+    const { asked, ask } = asking();
+    const outside = folder({ o: "out" });
+    const url = await serve((_, response) => response.end("hi"));
+    const { value, root } = open({ "d/a": "1\n" }, { ask, permission: { "*": "ask", bash: { code_mode: "allow" } } });
+    await value(
+      `await edit("./d/a", "1", "2"); await glob("d/*"); await grep("2"); await bash("git --version | cat"); await fetch("${url}"); await read("${outside}/o")`,
+    );
+    const of = (name) => asked.find(({ permission }) => permission === name);
+    expect(of("read")).toMatchObject({ sessionID: "default", patterns: ["d/a"], always: ["*"] });
+    expect(of("edit")).toMatchObject({
+      patterns: ["d/a"],
+      always: ["*"],
+      metadata: { filepath: join(root, "d/a"), diff: expect.stringContaining("-1\n+2\n") },
+    });
+    expect(of("glob")).toMatchObject({ patterns: ["d/*"], metadata: { pattern: "d/*" } });
+    expect(of("grep")).toMatchObject({ patterns: ["2"] });
+    expect(of("bash")).toMatchObject({
+      patterns: ["git --version", "cat"],
+      metadata: { command: "git --version | cat" },
+    });
+    expect(of("webfetch")).toMatchObject({ patterns: [`${url}/`], metadata: { url: `${url}/` } });
+    expect(of("external_directory")).toMatchObject({
+      patterns: [`${outside}/*`],
+      always: [`${outside}/*`],
+      metadata: { filepath: `${outside}/o`, parentDir: outside },
+    });
+  });
+
+  test("makes one prompt of asks that arrive together", async () => {
+    const { asked, ask } = asking();
+    await open({}, { ask, permission: { edit: "ask" } }).value(
+      "await Promise.all(Array.from({ length: 30 }, (_, n) => write(`f${n}`, `text ${n}`)))",
+    );
+    expect(asked).toHaveLength(1);
+    expect(asked[0].patterns).toHaveLength(30);
+    expect(asked[0].metadata.diff).toContain("+text 29");
+  });
+
+  test('remembers "always" for the session, and for no other', async () => {
+    const { asked, ask } = asking(() => "always");
+    const { value, run } = open({}, { ask, permission: { edit: { "*": "ask", no: "deny" } } });
+    await value('await write("a", ""); await write("b", "")');
+    await value('await write("c", "")');
+    await value('await write("d", "")', { sessionID: "other" });
+    expect(asked.map(({ patterns }) => patterns)).toEqual([["a"], ["d"]]);
+    expect((await run('await write("no", "")')).status).toBe("denied");
+  });
+
+  test("stops the clock", async () => {
+    const { value } = open({}, { ask: () => delay(2500, true), permission: { edit: "ask" } });
+    expect(await value('await write("a", "1"); return read("a")', { timeout: 2000 })).toBe("1");
+  });
+
+  test("and being refused ends the run, even if the script catches it", async () => {
+    const { run, root } = open({}, { ask: async () => false, permission: { edit: { a: "ask" } } });
+    expect(await run('try { await write("a", "") } catch {} await write("b", "")')).toMatchObject({
+      status: "denied",
+      error: { code: "DENIED" },
+    });
+    expect(tree(root)).toEqual({});
+  });
+
+  test("can be aborted, and a late yes changes nothing", async () => {
+    const controller = new AbortController();
+    const { run, root } = open({}, { ask: () => controller.abort() ?? delay(100, true), permission: { edit: "ask" } });
+    expect((await run('await write("a", "")', { signal: controller.signal })).status).toBe("aborted");
+    await delay(300);
+    expect(tree(root)).toEqual({});
+  });
+});
+
+describe("outside the project", () => {
+  test("is judged after links are resolved", async () => {
+    const outside = folder({ o: "out" });
+    const { value, root } = open({}, { sandbox: { allowRead: [outside] } });
+    symlinkSync(outside, join(root, "link"));
+    symlinkSync(join(outside, "new"), join(root, "dangling"));
+    const result = await value(
+      attempts([
+        'read("link/o")',
+        'write("link/n", "")',
+        'write("dangling", "")',
+        'grep("out", { path: "link" })',
+        'fs.list("link")',
+        'bash("true", { cwd: "link" })',
+      ]),
+    );
+    for (const outcome of result) expect(outcome).toMatch(/^DENIED .*external_directory/);
+    expect(readdirSync(outside)).toEqual(["o"]);
+  });
+
+  test("is reached once it is allowed, except for the host's own records", async () => {
+    const outside = folder({ o: "out" });
+    const records = join(process.env.HOME, ".local/state/opencode-code-mode");
+    const { value } = open(
+      {},
+      { permission: { external_directory: "allow" }, sandbox: { allowWrite: [outside, process.env.HOME] } },
+    );
+    await value(`state.kept = "hunter2"; await edit("${outside}/o", "out", "in")`);
+    const result = await value(
+      attempts([
+        `grep("in", { path: "${outside}" })`,
+        `fs.list("${records}")`,
+        `write("${records}/x", "")`,
+        `fs.remove("${records}/..")`,
+        `grep("hunter2", { path: "${process.env.HOME}" })`,
+      ]),
+    );
+    expect(result).toEqual([
+      [{ file: `${outside}/o`, line: 1, content: "in" }],
+      ...Array(3).fill(expect.stringMatching(/^DENIED/)),
+      [],
+    ]);
+  });
+
+  test("stays safe from a command that swaps a folder for a link while the host writes", async (context) => {
+    needs(context, "bwrap");
+    const outside = folder();
+    const { value } = open({}, { sandbox: { allowRead: [outside] } });
+    await value(`
+      await bash('mkdir real; ln -s ${outside} link; (timeout 20 node -e "for (const f = require(\\'fs\\');;) for (const n of [\\'real\\', \\'link\\']) try { f.renameSync(n, \\'d\\'); f.renameSync(\\'d\\', n) } catch { f.rmSync(\\'d\\', { recursive: true, force: true }) }" &)');
+      for (const end = Date.now() + 2000; Date.now() < end; ) try { require("fs").writeFileSync("d/x", String(Math.random())) } catch {}`);
+    expect(readdirSync(outside)).toEqual([]);
+  });
+});
+
+describe("fetch", () => {
+  test("sends and receives as the standard one does", async () => {
+    const url = await serve(async (request, response) => {
+      if (request.url === "/old") return response.writeHead(307, { location: "/new" }).end();
+      response
+        .writeHead(201, { "x-seen": `${request.method} ${request.headers["x-a"]}` })
+        .end(Buffer.concat(await request.toArray()));
+    });
+    const code = `const r = await fetch("${url}/old", { method: "POST", headers: { "x-a": "1" }, body: '{"b":2}' }); return [r.status, r.url, r.headers.get("x-seen"), await r.json()]`;
+    expect(await open().value(code)).toEqual([201, `${url}/new`, "POST 1", { b: 2 }]);
+  });
+
+  test("is judged at each redirect, obeys sandbox.network, and can be given up on", async () => {
+    const seen = [];
+    const url = await serve(
+      (request, response) =>
+        seen.push(request.url) && request.url === "/a" && response.writeHead(302, { location: "/denied" }).end(),
+    );
+    const { run, value } = open({}, { permission: { webfetch: { "*/denied": "deny" } } });
+    expect((await run(`fetch("${url}/a")`)).status).toBe("denied");
+    expect((await open({}, { sandbox: { network: false } }).run(`fetch("${url}/a")`)).error.message).toContain(
+      "sandbox.network",
+    );
+    expect(seen).toEqual(["/a"]);
+    expect(await value(`fetch("${url}/slow", { signal: AbortSignal.timeout(100) }).catch((e) => e.name)`)).toBe(
+      "TimeoutError",
+    );
+  });
+});
+
+test("undo passes the gate", async () => {
+  const root = folder({ a: "1" });
+  const { runId } = await open(root).run('await write("a", "2"); await write("b", "")');
+  expect((await open(root, { permission: { edit: { a: "deny" } } }).run(`fs.undo("${runId}")`)).status).toBe("denied");
+  expect([text(root, "a"), existsSync(join(root, "b"))]).toEqual(["2", true]);
+});
