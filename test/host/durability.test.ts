@@ -9,6 +9,7 @@ import { inspect } from "../../src/host/files/entry.js";
 import { journalFile } from "../../src/host/journal/history.js";
 import { Journal } from "../../src/host/journal/journal.js";
 import { openProject } from "../../src/host/project.js";
+import { digest } from "../../src/sdk/files/encoding.js";
 import { open, runCli } from "../support/fixtures.js";
 import { cli, needs } from "../support/machine.js";
 import { folder, text, tree } from "../support/project.js";
@@ -52,7 +53,7 @@ test("the next start repairs a torn file, removes a temporary one, and says that
     after: { entry: { kind: "file", mode: 0o644, size: 3, hash } },
     keepsBefore: true,
   });
-  const [done, torn] = [step("other"), step("linked", "never reached")];
+  const [done, torn] = [step("other", digest(Buffer.from("new"))), step("linked", "never reached")];
   journal.record([done, torn], false);
   writeFileSync(done.path, "new");
   let cutShort = Buffer.alloc(0);

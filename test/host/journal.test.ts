@@ -53,7 +53,7 @@ describe("undo", () => {
     timeout: 180_000,
   }, async () => {
     const path = fc
-      .constantFrom("a", "run.sh", "d", "d/b", "d/e", "d/e/c", "link", "dlink/b", "hard", "n", "n/m", "empty", "/tmp/t")
+      .constantFrom("a", "run.sh", "d", "d/b", "d/e", "d/e/c", "link", "dlink/b", "n", "n/m", "empty", "/tmp/t")
       .map((name) => (name.startsWith("/") ? 'tmp + "/t"' : JSON.stringify(name)));
     const operation = fc.tuple(
       fc.constantFrom(
@@ -76,7 +76,6 @@ describe("undo", () => {
     chmodSync(join(root, "d/e"), 0o700);
     symlinkSync("a", join(root, "link"));
     symlinkSync("d", join(root, "dlink"));
-    linkSync(join(root, "run.sh"), join(root, "hard"));
     execFileSync("mkdir", [join(root, "empty")]);
     const before = tree(root);
     let changed = 0;
@@ -97,6 +96,23 @@ describe("undo", () => {
     );
     await fc.assert(property, { seed: 9, numRuns: 80, endOnFailure: true });
     expect(changed).toBeGreaterThan(20);
+  });
+
+  test.for([
+    'await write("one", "x"); await write("two", "y")',
+    'await fs.move("one", "other")',
+    'await fs.move("one", "moved"); await write("moved", "x")',
+    'await fs.copy("other", "one")',
+    'await fs.move("other", "one"); await write("two", "x", { append: true })',
+  ])("and rollback keep the names of a hard-linked file right after %s", async (code) => {
+    for (const isRolledBack of [false, true]) {
+      const { value, root } = open({ one: "linked", other: "other" });
+      linkSync(join(root, "one"), join(root, "two"));
+      const before = tree(root);
+      await value(isRolledBack ? `await fs.transaction(async () => { ${code}; throw 0 }).catch(() => {})` : code);
+      if (!isRolledBack) expect((await value("fs.undo()")).skipped).toEqual([]);
+      expect(tree(root)).toEqual(before);
+    }
   });
 
   test("skips a file that has changed since, and says so", async () => {

@@ -6,7 +6,7 @@ import { digest } from "../../sdk/files/encoding.js";
 import { inMiB, limits } from "../../sdk/limits.js";
 import type { Journal, Step } from "../journal/journal.js";
 import { appendInPlace, type Content, replaceByLink, replaceByRename, setMode, writeInPlace } from "./disk.js";
-import { absent, type Entry, type FileEntry, inspect, inspectQuietly, statOf, type Version } from "./entry.js";
+import { absent, type Entry, type FileEntry, inodeOf, inspect, inspectQuietly, statOf, type Version } from "./entry.js";
 import type { Target } from "./space.js";
 
 export type Spot = Pick<Target, "real" | "zone">;
@@ -23,7 +23,8 @@ function masked(mode: number): number {
 
 /** A file of these bytes in place of `before`, whose mode and owner it keeps. */
 export function fileVersion(data: Buffer, before: Entry, mode = 0o666): Version {
-  const kept = before.kind === "file" ? { mode: before.mode, owner: before.owner } : { mode: masked(mode) };
+  const kept =
+    before.kind === "file" ? { mode: before.mode, owner: before.owner, inode: before.inode } : { mode: masked(mode) };
   const hash = data.length > limits.journalFileBytes ? undefined : digest(data);
   return { entry: { kind: "file", ...kept, size: data.length, hash }, data };
 }
@@ -71,7 +72,11 @@ export class Changer {
       why = `the journal cannot be written (${(error as NodeJS.ErrnoException).code})`;
       this.journal.remember(steps);
     }
-    for (const { path, before } of needed) this.saved?.set(path, before.entry);
+    for (const { path, before } of needed) {
+      const inode = inodeOf(before.entry);
+      const earlier = inode && [...(this.saved?.values() ?? [])].find((entry) => inodeOf(entry) === inode);
+      this.saved?.set(path, earlier || before.entry);
+    }
     if (why) for (const { path } of steps) this.onLost(path, why);
   }
 
@@ -110,8 +115,9 @@ export class Changer {
 
   #putFile({ real, zone }: Spot, before: Version, entry: FileEntry, content: Content): void {
     const old = before.entry.kind === "file" ? before.entry : undefined;
-    if (!old || old.hash !== entry.hash) {
-      const isLinked = old !== undefined && (before.stat?.nlink ?? 1) > 1;
+    // A file's other names share in the change only if it is meant for that very file, and not just for this path.
+    const isLinked = old?.inode !== undefined && old.inode === entry.inode;
+    if (!old || old.hash !== entry.hash || (old.inode !== undefined && !isLinked)) {
       if (!isLinked && replaceByRename(real, this.journal.runId, content, entry, old !== undefined)) return;
       this.journal.whileTearable(zone === "scratch" ? undefined : { path: real, before }, () =>
         writeInPlace(real, content, before.data),

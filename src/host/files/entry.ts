@@ -6,7 +6,15 @@ import { codeOf } from "../../sdk/errors.js";
 import { digest } from "../../sdk/files/encoding.js";
 import { limits } from "../../sdk/limits.js";
 
-export type FileEntry = { kind: "file"; mode: number; size: number; hash?: string; owner?: [number, number] };
+export interface FileEntry {
+  kind: "file";
+  mode: number;
+  size: number;
+  hash?: string;
+  owner?: [number, number];
+  /** Only for a file with several names, which all change together. */
+  inode?: number;
+}
 export type Entry =
   FileEntry | { kind: "folder"; mode: number } | { kind: "link"; target: string } | { kind: "absent" | "other" };
 
@@ -57,8 +65,9 @@ export function inspect(path: string, maxBytes: number = limits.journalFileBytes
   if (!stat.isFile()) return { entry: { kind: "other" }, stat };
   const data = stat.size > maxBytes ? undefined : withFile(path, (fd) => readAt(fd, 0, stat.size));
   const hash = data ? digest(data) : `${stat.size}@${stat.mtimeMs}`;
+  const inode = stat.nlink > 1 ? stat.ino : undefined;
   return {
-    entry: { kind: "file", mode, size: data?.length ?? stat.size, hash, owner: [stat.uid, stat.gid] },
+    entry: { kind: "file", mode, size: data?.length ?? stat.size, hash, owner: [stat.uid, stat.gid], inode },
     data,
     stat,
   };
@@ -72,6 +81,8 @@ export function inspectQuietly(path: string, maxBytes?: number): Version {
     return codeOf(error) === "ELOOP" ? absent : { entry: { kind: "other" } };
   }
 }
+
+export const inodeOf = (entry: Entry): number | undefined => (entry.kind === "file" ? entry.inode : undefined);
 
 export function isSame(a: Entry, b: Entry): boolean {
   if (a.kind === "file" && b.kind === "file") {

@@ -131,9 +131,9 @@ function copyOne(changer: Changer, source: Member, target: Target, existing: Req
   refuseReadOnly(target.real, before);
   const { entry, data } = inspect(source.real);
   if (entry.kind !== "file" && entry.kind !== "link") throw systemError("ENOENT");
-  const owner = before.entry.kind === "file" ? before.entry.owner : undefined;
+  const { owner, inode } = before.entry.kind === "file" ? before.entry : { owner: undefined, inode: undefined };
   const made: Entry =
-    entry.kind === "file" ? { ...entry, mode: entry.mode & 0o777, owner, hash: data && entry.hash } : entry;
+    entry.kind === "file" ? { ...entry, mode: entry.mode & 0o777, owner, inode, hash: data && entry.hash } : entry;
   changer.put(target, before, { entry: made, data }, source.real);
 }
 

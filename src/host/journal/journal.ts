@@ -5,7 +5,7 @@ import { encodeFrame, framePrefix } from "../../sandbox/frames.js";
 import { identify, type ProcessIdentity } from "../../sandbox/processes.js";
 import { CodeModeError } from "../../sdk/errors.js";
 import { limits } from "../../sdk/limits.js";
-import { type Entry, readAt, type Version } from "../files/entry.js";
+import { type Entry, inodeOf, readAt, type Version } from "../files/entry.js";
 
 export const journalFormat = 1;
 
@@ -61,6 +61,7 @@ export class Journal {
   tear: Tear | undefined;
   inTransaction = false;
   readonly #blobs = new Map<string, { at: number; length: number }>();
+  readonly #names = new Map<number, Set<string>>();
   #fd: number | undefined;
   #size = 0;
 
@@ -122,6 +123,25 @@ export class Journal {
       const known = this.tracks.get(path);
       if (before) this.tracks.set(path, { before, after, previous: before, by, lost });
       else if (known) Object.assign(known, { after, previous: known.after, lost: known.lost || lost });
+      if (inodeOf(after) || (before && inodeOf(before))) this.#joinNames(path, before !== undefined);
+    }
+  }
+
+  /** The names of one file start from the same content, and a change through one is a change to all. */
+  #joinNames(path: string, isNew: boolean): void {
+    const track = this.tracks.get(path);
+    if (!track) return;
+    for (const inode of new Set([inodeOf(track.before), inodeOf(track.after)])) {
+      if (inode === undefined) continue;
+      const names = this.#names.get(inode) ?? new Set();
+      for (const other of Array.from(names, (name) => this.tracks.get(name) as Track).filter(
+        (other) => other !== track,
+      )) {
+        if (isNew && inodeOf(track.before) === inode && inodeOf(other.before) === inode) track.before = other.before;
+        if (inodeOf(track.after) === inode && inodeOf(other.after) === inode)
+          [other.previous, other.after] = [other.after, track.after];
+      }
+      this.#names.set(inode, names.add(path));
     }
   }
 

@@ -1,6 +1,6 @@
 import { dirname } from "node:path";
 import type { Changer } from "../files/changer.js";
-import { absent, type Entry, inspect, inspectQuietly, isSame } from "../files/entry.js";
+import { absent, type Entry, inodeOf, inspect, inspectQuietly, isSame } from "../files/entry.js";
 import type { Journal } from "./journal.js";
 
 /** Makes each path hold its entry, with bytes from `source`. Returns the paths for which that failed. */
@@ -19,6 +19,12 @@ export function restore(changer: Changer, source: Journal, wanted: Map<string, E
   const zone = "project";
   for (const [path, entry] of wanted) if (!source.has(entry) || entry.kind === "other") failed.add(path);
 
+  // A file with several names may have been moved and then changed, and its other names must get their content back.
+  const linked = new Map([...wanted.values()].filter(inodeOf).map((entry) => [inodeOf(entry), entry]));
+  each(linked.size > 0 ? parentsFirst : [], (real) => {
+    const original = linked.get(inodeOf(inspectQuietly(real, 0).entry));
+    if (original && source.has(original)) changer.put({ real, zone }, inspect(real), source.load(original));
+  });
   // Folders stay open for writing until all that is in them is in place.
   each(parentsFirst, (real) => {
     const now = inspectQuietly(real, 0);
