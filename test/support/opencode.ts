@@ -38,7 +38,7 @@ export function offlineEnvironment(home) {
   };
 }
 
-function configFor(model, { plugin = packageRoot, options = {}, config }) {
+export function configFor(model, { plugin = packageRoot, options = {}, config }) {
   const mock = {
     npm: "@ai-sdk/openai-compatible",
     options: { baseURL: model.url, apiKey: "none" },
@@ -107,6 +107,10 @@ const interfaces = {
     prompt: (id) => send("POST", `/session/${id}/message`, { parts: [{ type: "text", text: "go" }] }),
     cancel: (id) => send("POST", `/session/${id}/abort`),
     remove: (id) => send("DELETE", `/session/${id}`),
+    inputs: async (id) =>
+      (await send("GET", `/session/${id}/message`)).flatMap(({ parts }) =>
+        parts.flatMap((part) => part.state?.input ?? []),
+      ),
     asks: () => send("GET", "/permission"),
     answer: (ask, reply, message) => send("POST", `/permission/${ask.id}/reply`, { reply, message }),
   }),

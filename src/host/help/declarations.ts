@@ -32,10 +32,11 @@ function allTypes(): Map<string, string> {
   return types;
 }
 
-function membersOf(type: string): Map<string, string> {
-  const body = /^(?:export )?interface .*\n([\s\S]*)^\}/m.exec(allTypes().get(type) ?? "")?.[1] ?? "";
-  return parts(body.replace(/^ {4}/gm, ""), /^(?:\/\*\*|(?:readonly )?([\w$]+)[?(<:])/);
-}
+const membersIn = (body: string): Map<string, string> =>
+  parts(body.replace(/^ {4}/gm, ""), /^(?:\/\*\*|(?:readonly )?([\w$]+)[?(<:])/);
+
+const membersOf = (type: string): Map<string, string> =>
+  membersIn(/^(?:export )?interface .*\n([\s\S]*)^\}/m.exec(allTypes().get(type) ?? "")?.[1] ?? "");
 
 const withoutComments = (text: string): string => text.replace(/\/\*\*[\s\S]*?\*\/\n?/g, "");
 const tidied = (text: string): string =>
@@ -65,14 +66,17 @@ function globalText(name: string): string | undefined {
   return membersOf(type).get(member) ?? text;
 }
 
-const membersOfGlobal = (name: string): Map<string, string> =>
-  membersOf(/: (\w+);/.exec(withoutComments(membersOf("Sdk").get(name) ?? ""))?.[1] ?? "");
+/** The members of a property, whether its type has a name or is written in place. */
+function inside(property = ""): Map<string, string> {
+  const [, named, body] = /^[\w$]+: (?:(\w+);|\{\n([\s\S]*)^\};)/m.exec(property) ?? [];
+  return body ? membersIn(body) : membersOf(named ?? "");
+}
 
 /** For a global such as "git", a member such as "git.log", or a type's name. */
 export function sdkDeclaration(topic: string): string | undefined {
-  const [name = "", member] = topic.split(".");
-  const text = member ? membersOfGlobal(name).get(member) : globalText(name);
-  if (text) return withTypes(member ? `// In ${name}:\n${text}` : text);
+  const [name = "", ...path] = topic.split(".");
+  const text = path.reduce((outer, member) => inside(outer).get(member), globalText(name));
+  if (text) return withTypes(path.length > 0 ? `// ${topic}\n${text}` : text);
   const type = allTypes().get(topic);
   return type && tidied(type);
 }
@@ -81,7 +85,7 @@ export function sdkDeclaration(topic: string): string | undefined {
 export function sdkTopics(): { name: string; description: string }[] {
   return [...membersOf("Sdk")].flatMap(([name, description]) => {
     if (/: (\w+\["\w+"\]|Shell);/.test(description) && name !== "bash") return [];
-    const members = name === "bash" ? [] : [...membersOfGlobal(name)];
+    const members = name === "bash" ? [] : [...inside(description)];
     if (members.length === 0) return [{ name, description }];
     return members.map(([member, description]) => ({ name: `${name}.${member}`, description }));
   });

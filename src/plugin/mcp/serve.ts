@@ -2,7 +2,9 @@ import { randomUUID } from "node:crypto";
 import { type CallToolResult, ProtocolError, ProtocolErrorCode, Server } from "@modelcontextprotocol/server";
 import { StdioServerTransport } from "@modelcontextprotocol/server/stdio";
 import { authorityOf } from "../../host/gate/authority.js";
+import { openProject } from "../../host/project.js";
 import { Engine } from "../../runtime/engine.js";
+import { checkOptions } from "../../runtime/options.js";
 import type { CodeModeToolArgs, Options, RunResult } from "../../runtime/types.js";
 import { packageVersion } from "../../sandbox/runtime.js";
 import { argumentSchema, toolName } from "../tool.js";
@@ -20,6 +22,9 @@ function toolResult({ success, output, images }: RunResult): CallToolResult {
 
 /** Serves the tool on standard input and output as one session. Resolves once the client has gone and all is cleared away. */
 export async function serveMcp(options: Options & { directory: string }, stop: AbortSignal): Promise<void> {
+  // Whoever sets the server up reads its first failure; a model could do nothing about it.
+  checkOptions(options);
+  openProject(options.directory);
   const sessionID = `mcp-${randomUUID()}`;
   // No later process can resume this session.
   const engine = new Engine({ persistState: false, ...options });

@@ -3,6 +3,7 @@ import type { McpServer, PermissionRequest } from "../../host/types.js";
 import { describeTool } from "../../runtime/description.js";
 import type { Engine } from "../../runtime/engine.js";
 import type { CodeModeToolArgs, Options } from "../../runtime/types.js";
+import { asOnePatch } from "./one-patch.js";
 import { present, type ToolReply } from "./reply.js";
 
 /** One call of the tool, in the terms that both versions of OpenCode share. */
@@ -16,6 +17,12 @@ export interface Call {
   /** Tells a rule's no from a person's. */
   isDenial(error: unknown): boolean;
   onProgress(text: string): void;
+}
+
+function drawable(request: PermissionRequest): PermissionRequest {
+  const { patterns, metadata } = request;
+  if (typeof metadata.diff !== "string") return request;
+  return { ...request, metadata: { ...metadata, diff: asOnePatch(metadata.diff, patterns) } };
 }
 
 /** The engine of one OpenCode project. Nothing is loaded or started until it is needed. */
@@ -41,7 +48,7 @@ export class Adapter {
     }
     let refusal: Error | undefined;
     const ask = (request: PermissionRequest): Promise<Verdict> =>
-      call.ask(request).then(
+      call.ask(drawable(request)).then(
         () => "allow",
         (error: Error) => {
           if (call.isDenial(error)) return "deny";

@@ -6,11 +6,13 @@ import { Adapter, type Call } from "./adapter.js";
 import { usableServers } from "./servers.js";
 import { skillsFolder } from "./skill.js";
 import { argumentShape } from "./version1-arguments.js";
+import { askShowing } from "./version1-prompt.js";
 
 /** The client's declarations are older than the server, which lists rules. */
 const rulesOf = (owner: object): Rule[] => (owner as { permission?: Rule[] }).permission ?? [];
 
-async function callOf({ client }: PluginInput, context: ToolContext, title: string): Promise<Call> {
+async function callOf(host: PluginInput, context: ToolContext, title: string): Promise<Call> {
+  const { client } = host;
   const [agents, session] = await Promise.all([
     client.app.agents({ throwOnError: true }),
     client.session.get({ path: { id: context.sessionID }, throwOnError: true }),
@@ -22,7 +24,7 @@ async function callOf({ client }: PluginInput, context: ToolContext, title: stri
     title: session.data.title,
     signal: context.abort,
     authority: { rules: [...rulesOf(agent), ...rulesOf(session.data)], patternRoot: context.worktree },
-    ask: (request) => context.ask(request),
+    ask: (request) => askShowing(host, context, request),
     isDenial: (error) => (error as Error).name === "PermissionDeniedError",
     onProgress: (progress) => context.metadata({ title, metadata: { progress } }),
   };

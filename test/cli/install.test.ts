@@ -1,0 +1,103 @@
+import { lstatSync, symlinkSync } from "node:fs";
+import { delimiter, dirname, join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { parse } from "jsonc-parser";
+import { describe, expect, test } from "vitest";
+import { runCli } from "../support/fixtures.js";
+import { needs, packageRoot, programs } from "../support/machine.js";
+import { script } from "../support/model.js";
+import { newHome, offlineEnvironment, runOpenCode } from "../support/opencode.js";
+import { folder, put, repository, text } from "../support/project.js";
+
+const spec = pathToFileURL(packageRoot.replace(/\/$/, "")).href;
+const globalConfig = ".config/opencode/opencode.jsonc";
+const inHome = (home, args, cwd = folder(), env = {}) =>
+  runCli(args, { cwd, env: { ...offlineEnvironment(home), ...env } });
+
+describe.for([1, 2])("OpenCode %i", { timeout: 180_000 }, (version) => {
+  test.for([[["install"]], [["install", "--project"]]])("runs a script after %j", async ([args], context) => {
+    needs(context, `opencode${version}`);
+    const [home, directory] = [newHome(), repository()];
+    expect(inHome(home, args, directory).status).toBe(0);
+    const { results } = await runOpenCode({
+      version,
+      directory,
+      home,
+      plugin: false,
+      replies: [script("return 6 * 7")],
+    });
+    expect(results).toEqual(["[Return Value] 42"]);
+  });
+
+  test("doctor says that the plugin is missing, and after install that it is not", (context) => {
+    needs(context, `opencode${version}`);
+    const home = newHome();
+    const PATH = [dirname(programs[`opencode${version}`]), offlineEnvironment(home).PATH].join(delimiter);
+    function doctor() {
+      const { status, stdout } = inHome(home, ["doctor", "--json"], folder(), { PATH });
+      return [status, JSON.parse(stdout).find(({ check }) => check === "opencode")];
+    }
+    expect(doctor()).toMatchObject([1, { status: "problem", remedy: expect.stringContaining("code-mode install") }]);
+    inHome(home, ["install"]);
+    expect(doctor()).toMatchObject([0, { status: "ok" }]);
+  });
+});
+
+test.for([
+  '{\n  // mine\n  "plugin": [\n    "other", // why\n  ],\n}\n',
+  '\uFEFF{\r\n\t/* mine */ "model": "a/b"\r\n}',
+  '{ "plugin": [ /* none */ ] }',
+  "{}",
+  "// only a comment",
+])("install only adds to %j, and a second time changes nothing", (before) => {
+  const home = folder({ [globalConfig]: before });
+  inHome(home, ["install"]);
+  const after = text(home, globalConfig);
+  const [was, is] = [before, after].map((config) => parse(config.replace("\uFEFF", "")) ?? {});
+  expect(is).toMatchObject({ ...was, plugin: [spec, ...(was.plugin ?? [])] });
+  const added = after.length - before.length;
+  expect([...after].some((_, at) => after.slice(0, at) + after.slice(at + added) === before)).toBe(true);
+  expect(inHome(home, ["install"]).stdout).toContain("already loads this copy");
+  expect(text(home, globalConfig)).toBe(after);
+});
+
+test("install takes the place of another copy, keeps its options, and writes through a link", () => {
+  const home = folder({
+    real: '{ "plugin": [["opencode-code-mode@0.0.1", { "timeout": 5 }]] }',
+    ".config/opencode/x": "",
+  });
+  symlinkSync(join(home, "real"), join(home, globalConfig));
+  inHome(home, ["install"]);
+  expect(JSON.parse(text(home, "real")).plugin).toEqual([[spec, { timeout: 5 }]]);
+  expect(lstatSync(join(home, globalConfig)).isSymbolicLink()).toBe(true);
+});
+
+test.for(['{ "plugin": [', '{ "plugin": "x" }', "[]"])(
+  "install leaves the broken config %j alone, and names it",
+  (config) => {
+    const home = folder({ [globalConfig]: config });
+    expect(inHome(home, ["install"])).toMatchObject({ status: 2, stderr: expect.stringContaining(globalConfig) });
+    expect(text(home, globalConfig)).toBe(config);
+  },
+);
+
+test("doctor gives a remedy for each missing program and each skill that shadows ours", () => {
+  const [home, directory] = [folder(), repository()];
+  const skills = [".opencode", ".claude", ".agents"].map((place) => `${place}/skills/code-mode/SKILL.md`);
+  for (const root of [home, directory]) put(root, Object.fromEntries(skills.map((file) => [file, "mine"])));
+  put(home, { ".config/opencode/skills/other/SKILL.md": "---\nname: code-mode\n---\n" });
+  const findings = JSON.parse(inHome(home, ["doctor", "--json"], directory, { PATH: folder() }).stdout);
+  const failing = findings.filter(({ status }) => status !== "ok");
+  expect(failing.map(({ check }) => check)).toEqual([
+    "node",
+    "bwrap",
+    "git",
+    "npm",
+    "opencode",
+    ...Array(7).fill("skill"),
+  ]);
+  for (const { remedy } of failing) expect(remedy).toMatch(/\w+ .*\.$/);
+  expect(inHome(home, ["doctor"], directory, { PATH: folder() }).stdout).toMatch(
+    /^warning bwrap: .*\n +Install the bubblewrap/m,
+  );
+});

@@ -1,0 +1,128 @@
+// The package as users get it. It is built from a copy, because the other tests are running the checkout's dist/.
+import { cpSync, existsSync, mkdirSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { execa } from "execa";
+import { beforeAll, describe, expect, test } from "vitest";
+import { needs, packageRoot, programs } from "../support/machine.js";
+import { script } from "../support/model.js";
+import { runOpenCode } from "../support/opencode.js";
+import { folder, git, put, text } from "../support/project.js";
+
+const slow = 600_000;
+/** npm finds the user's registry and cache in the real home folder. */
+const npm = (cwd, ...args) =>
+  execa("npm", [...args, "--prefer-offline", "--no-audit", "--no-fund"], {
+    cwd,
+    env: { HOME: process.env.TEST_REAL_HOME },
+  });
+const ownProgram = (name) => join(packageRoot, "node_modules/.bin", name);
+
+function copyOfSources() {
+  const copy = folder();
+  const files = git(packageRoot, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0");
+  for (const file of files.filter((file) => file && existsSync(join(packageRoot, file)))) {
+    cpSync(join(packageRoot, file), join(copy, file));
+  }
+  return copy;
+}
+
+async function consumerOf(...installArguments) {
+  const root = folder({ "package.json": '{ "type": "module", "private": true }', "a.txt": "needle\n" });
+  await npm(root, "install", ...installArguments);
+  return root;
+}
+
+async function expectWorking(cwd) {
+  const code =
+    'return [(await grep("needle", { glob: "*.txt" })).length, (await bash("cat a.txt")).stdout, (await help("git")).length > 99]';
+  put(cwd, {
+    "main.js": `import { createCodeMode } from "opencode-code-mode";
+      console.log(JSON.stringify(await createCodeMode({ directory: "." }).run(${JSON.stringify(code)})));`,
+  });
+  const outputs = [
+    await execa(join(cwd, "node_modules/.bin/code-mode"), ["run", "--json", "-e", code], { cwd }),
+    await execa(process.execPath, ["main.js"], { cwd }),
+  ];
+  for (const { stdout } of outputs) expect(JSON.parse(stdout)).toMatchObject({ result: [1, "needle\n", true] });
+}
+
+test("from a git URL, the command and the library work", { timeout: slow }, async () => {
+  const copy = copyOfSources();
+  git(copy, "init", "-q");
+  git(copy, "add", "-A");
+  git(copy, "commit", "-qm", "copy");
+  await expectWorking(await consumerOf(`git+${pathToFileURL(copy)}`));
+});
+
+describe("from the tarball, with install scripts off", { timeout: 180_000 }, () => {
+  let cwd: string;
+  beforeAll(async () => {
+    const copy = copyOfSources();
+    cpSync(join(packageRoot, "dist"), join(copy, "dist"), { recursive: true });
+    // Some versions of npm run `prepare` for a pack in spite of --ignore-scripts.
+    const manifest = JSON.parse(text(copy, "package.json"));
+    put(copy, { "package.json": JSON.stringify({ ...manifest, scripts: {} }) });
+    const [{ filename }] = JSON.parse((await npm(copy, "pack", "--json")).stdout);
+    cwd = await consumerOf("--ignore-scripts", join(copy, filename));
+    mkdirSync(join(cwd, "node_modules/@types"), { recursive: true });
+    for (const name of ["@types/node", "vitest"]) {
+      symlinkSync(join(packageRoot, "node_modules", name), join(cwd, "node_modules", name));
+    }
+  }, slow);
+
+  test("the command and the library work", () => expectWorking(cwd));
+
+  test.for([1, 2])("OpenCode %i loads it", async (version, context) => {
+    needs(context, `opencode${version}`);
+    const plugin = join(cwd, "node_modules/opencode-code-mode");
+    const replies = [script(`return (await grep("needle")).length`)];
+    const { results } = await runOpenCode({ version, directory: folder({ "a.txt": "needle" }), plugin, replies });
+    expect(results).toEqual(["[Return Value] 1"]);
+  });
+
+  test("a consumer and a script file type-check, and their mistakes do not", async () => {
+    const compilerOptions = { strict: true, noEmit: true, module: "nodenext", target: "es2022", types: ["node"] };
+    put(cwd, {
+      "tsconfig.json": JSON.stringify({ compilerOptions, files: ["consumer.ts", "script.ts"] }),
+      "consumer.ts": `import { createCodeMode, createSdk, type RunResult } from "opencode-code-mode";
+        import plugin from "opencode-code-mode/server";
+        import { z } from "zod";
+        const tools = { db: { find: { description: "", input: z.object({ id: z.number() }), execute: () => 1 } } };
+        export const run: RunResult = await createCodeMode({ directory: ".", tools }).run("1");
+        export const found: string[] = [plugin.id, ...(await createSdk({ directory: "." }).glob("*"))];
+        // @ts-expect-error
+        createSdk({ directory: "." }).read(5);`,
+      "script.ts": `/// <reference types="opencode-code-mode/globals" />
+        export const lines: number[] = (await grep(inputs[0])).map((match) => match.line);
+        await write(path.join(tmp, "a"), sdk.crypto.createHash("sha1").update((await $\`ls\`).stdout).digest());
+        // @ts-expect-error
+        await fs.readFileSync("a");`,
+    });
+    expect(await execa(ownProgram("tsc"), { cwd, reject: false })).toMatchObject({ stdout: "", exitCode: 0 });
+  });
+
+  test.for([
+    ["vitest", ownProgram("vitest"), "run"],
+    ["node:test", process.execPath, "--test"],
+    ["bun:test", programs.bun, "test"],
+  ])("createSdk works in a %s test", async ([runner, program, verb], context) => {
+    if (runner === "bun:test") needs(context, "bun");
+    const name = runner.replace(":", "-");
+    put(cwd, {
+      [`${name}.test.js`]: `import assert from "node:assert";
+        import { test } from "${runner}";
+        import { createSdk } from "opencode-code-mode";
+        test("the SDK", ${runner === "vitest" ? "{ timeout: 60000 }, " : ""}async () => {
+          const sdk = createSdk({ directory: "." });
+          await sdk.write("${name}.out", "one");
+          assert.equal((await sdk.bash("cat ${name}.out")).stdout, "one");
+          assert.equal((await sdk.grep("one", { path: "${name}.out" })).length, 1);
+          await sdk.edit("${name}.out", "one", "passed");
+          await sdk.dispose();
+        }${runner === "bun:test" ? ", 60000" : ""});`,
+    });
+    await execa(program, [verb, `./${name}.test.js`], { cwd });
+    expect(text(cwd, `${name}.out`)).toBe("passed");
+  });
+});

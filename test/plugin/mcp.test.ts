@@ -1,0 +1,106 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { Client } from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { execa } from "execa";
+import { expect, onTestFinished, test } from "vitest";
+import { descendants, processes, runCli, uniqueSleep } from "../support/fixtures.js";
+import { cli } from "../support/machine.js";
+import { folder, text, tree } from "../support/project.js";
+import { pixel } from "../support/tools.js";
+
+const patiently = { timeout: 20_000 };
+
+/** The official client. With `answer`, it is one that can ask its user. */
+async function connect(files = {}, options = {}, answer?) {
+  const root = folder(files);
+  const config = join(folder({ "config.json": JSON.stringify(options) }), "config.json");
+  const client = new Client({ name: "test", version: "1" }, { capabilities: answer ? { elicitation: {} } : {} });
+  if (answer) client.setRequestHandler("elicitation/create", ({ params }) => answer(params));
+  const args = [cli, "mcp", "--dir", root, "--config", config];
+  await client.connect(new StdioClientTransport({ command: process.execPath, args }));
+  onTestFinished(() => client.close());
+  const call = (code, options?) => client.callTool({ name: "code_mode", arguments: { code } }, options);
+  return { client, root, call };
+}
+
+test("the official client lists the one tool, and gets text, images, state and failures", async () => {
+  const { client, call } = await connect({ "dot.png": pixel });
+  const { tools } = await client.listTools();
+  expect(tools).toMatchObject([{ name: "code_mode", inputSchema: { required: ["code"] } }]);
+  expect(await call(`state.n = 1; await image("dot.png"); console.log("hi")`)).toMatchObject({
+    isError: false,
+    content: [
+      { type: "text", text: "hi" },
+      { type: "image", mimeType: "image/png", data: pixel.toString("base64") },
+    ],
+  });
+  expect(await call(`throw new Error("n is " + state.n)`)).toMatchObject({
+    isError: true,
+    content: [{ text: expect.stringContaining("n is 1") }],
+  });
+  expect(await call(undefined)).toMatchObject({
+    isError: true,
+    content: [{ text: expect.stringContaining("code must be") }],
+  });
+  await expect(client.callTool({ name: "other" })).rejects.toThrow('There is no tool "other"');
+});
+
+test("a long run reports progress, and cancelling it ends its commands", async () => {
+  const { call } = await connect();
+  const sleep = uniqueSleep();
+  const cancel = new AbortController();
+  const reports = [];
+  const onprogress = ({ message }) => reports.push(message);
+  const running = call(`await bash("${sleep.command}")`, { signal: cancel.signal, onprogress });
+  await expect
+    .poll(() => [sleep.running(), reports.join()], patiently)
+    .toEqual([1, expect.stringContaining(sleep.command)]);
+  cancel.abort();
+  await expect(running).rejects.toThrow();
+  await expect.poll(sleep.running, patiently).toBe(0);
+  expect((await call("return 1")).isError).toBe(false);
+});
+
+test("an ask goes to the client's user with its diff, and is refused where there is none", async () => {
+  const options = { permission: { edit: "ask" } };
+  const answers = [{ action: "decline" }, { action: "accept", content: { always: true } }];
+  const questions = [];
+  const { call, root } = await connect({}, options, ({ message }) => answers[questions.push(message) - 1]);
+  expect((await call(`await write("a.txt", "one").catch(() => {})`)).isError).toBe(true);
+  expect(tree(root)).toEqual({});
+  await call(`await write("a.txt", "two")`);
+  await call(`await write("b.txt", "three")`);
+  expect([text(root, "a.txt"), text(root, "b.txt")]).toEqual(["two", "three"]);
+  expect(questions).toEqual([expect.stringMatching(/"edit".*a\.txt.*\+one/s), expect.stringContaining("+two")]);
+
+  const alone = await connect({}, options);
+  expect((await alone.call(`await write("a.txt", "")`)).content[0].text).toContain("nobody to ask");
+});
+
+test("when its input closes in the middle of a run, it exits and leaves nothing behind", async () => {
+  const sleep = uniqueSleep();
+  const root = folder();
+  const server = execa(process.execPath, [cli, "mcp", "--dir", root], { reject: false, timeout: 40_000 });
+  const clientInfo = { name: "test", version: "1" };
+  const code = `await write("tmp.txt", tmp); await bash("${sleep.command}")`;
+  for (const message of [
+    { id: 1, method: "initialize", params: { protocolVersion: "2025-06-18", capabilities: {}, clientInfo } },
+    { method: "notifications/initialized" },
+    { id: 2, method: "tools/call", params: { name: "code_mode", arguments: { code } } },
+  ]) {
+    server.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
+  }
+  await expect.poll(sleep.running, patiently).toBe(1);
+  const started = descendants(server.pid).map(({ pid }) => pid);
+  server.stdin.end();
+  expect(await server).toMatchObject({ exitCode: 0, stderr: "" });
+  await expect.poll(() => processes().filter(({ pid }) => started.includes(pid)), patiently).toEqual([]);
+  expect(existsSync(text(root, "tmp.txt"))).toBe(false);
+});
+
+test("a wrong option or folder stops it at the start", () => {
+  const config = join(folder({ "config.json": '{ "timeuot": 1 }' }), "config.json");
+  expect(runCli(["mcp", "--config", config])).toMatchObject({ status: 2, stderr: expect.stringContaining("timeuot") });
+  expect(runCli(["mcp", "--dir", join(folder(), "gone")])).toMatchObject({ status: 2, stdout: "" });
+});

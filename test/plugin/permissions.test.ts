@@ -1,0 +1,159 @@
+import { join } from "node:path";
+import { parsePatch } from "diff";
+import { describe, expect, test } from "vitest";
+import { needs } from "../support/machine.js";
+import { script } from "../support/model.js";
+import { runOpenCode } from "../support/opencode.js";
+import { folder, repository, text, tree } from "../support/project.js";
+import { openOpenCode } from "../support/session.js";
+
+describe.for([1, 2])("OpenCode %i", { timeout: 180_000 }, (version) => {
+  const program = `opencode${version}`;
+
+  test.for([
+    ["at the root of a repository", () => repository({ "locked.txt": "old", "secret.txt": "hush" })],
+    ["outside git", () => folder({ "locked.txt": "old", "secret.txt": "hush" })],
+    ["in a folder of a repository", () => join(repository({ "in/locked.txt": "old", "in/secret.txt": "hush" }), "in")],
+  ])("deny rules hold under --auto %s, as they do for its own tools", async ([, make], context) => {
+    needs(context, program);
+    const directory = make();
+    const before = tree(directory);
+    const permission = {
+      edit: { "*locked*": "deny" },
+      bash: { "touch *": "deny" },
+      read: { "*secret*": "deny", "locked.txt": "deny" },
+    };
+    const { results } = await runOpenCode({
+      version,
+      directory,
+      args: ["--auto"],
+      config: { permission },
+      replies: [
+        script(`await write("./locked.txt", "new")`),
+        script(`await bash("true && echo $(touch made)")`),
+        script(`return await read("secret.txt")`),
+        script(`return require("node:fs").readFileSync("secret.txt", "utf8")`),
+        script(`return (await grep("hush")).length`),
+        script(`return await read("locked.txt")`),
+        { tool: "read", input: { [version === 1 ? "filePath" : "path"]: join(directory, "locked.txt") } },
+      ],
+    });
+    expect(results[0]).toMatch(/edit ".*locked.txt" is denied by the rule/);
+    expect(results[1]).toContain('"touch made" is denied by the rule');
+    expect(results[2]).toMatch(/read ".*secret.txt" is denied by the rule/);
+    expect(results[3]).toContain("denied");
+    expect(results[4]).toContain("[Return Value] 0");
+    // Whether an exact path matches depends on what patterns are relative to.
+    expect(results[5].includes("old"), results[6]).toBe(results[6].includes("old"));
+    expect(tree(directory)).toEqual(before);
+  });
+
+  test("the plan agent changes no file, by the SDK, node:fs or a command", async (context) => {
+    needs(context, program, "bwrap");
+    const directory = repository({ "a.txt": "one\n" });
+    const before = tree(directory);
+    const { results } = await runOpenCode({
+      version,
+      directory,
+      args: ["--auto", "--agent", "plan"],
+      replies: [
+        script(`await write("a.txt", "two")`),
+        script(`require("node:fs").writeFileSync("b.txt", "two")`),
+        script(`return (await bash("echo two > a.txt")).stderr`),
+        script(`return await read("a.txt")`),
+      ],
+    });
+    expect(results[0]).toContain("is denied by the rule");
+    expect(results[1]).toContain("denied");
+    expect(results[2]).toContain("Read-only file system");
+    expect(results[3]).toContain("one");
+    expect(tree(directory)).toEqual(before);
+  });
+
+  test("a person sees the native prompts, and a refusal stops the agent even if it is caught", async (context) => {
+    needs(context, program, "bwrap");
+    const directory = repository({ "a.txt": "one\n", "b.txt": "one\n" });
+    const outside = folder({ "c.txt": "far" });
+    const host = await openOpenCode({
+      version,
+      directory,
+      config: { permission: { edit: "ask", bash: "ask", external_directory: "ask" } },
+    });
+    const session = await host.newSession("prompts");
+    async function askOf(reply, answer, message) {
+      const requestsBefore = host.requests.length;
+      const turn = host.turn(session, reply);
+      const ask = await host.nextAsk(session);
+      await host.answer(ask, answer, message);
+      const results = await turn;
+      return { ask, results, wentOn: host.requests.length - requestsBefore > 1 };
+    }
+    const shown = ({ ask: { permission, patterns, always } }) => ({ permission, patterns, always });
+    const path = version === 1 ? "filePath" : "path";
+
+    const input = { [path]: join(directory, "a.txt"), oldString: "one", newString: "two" };
+    const nativeEdit = await askOf({ tool: "edit", input }, "reject");
+    const caught = script(`await edit("a.txt", "one", "two").catch(() => {}); await write(tmp + "/x", "")`);
+    const ownEdit = await askOf(caught, "reject");
+    expect(shown(ownEdit)).toEqual(shown(nativeEdit));
+    const drawn = ({ ask: { metadata } }) => parsePatch(metadata.files?.[0].patch ?? metadata.diff)[0].hunks;
+    expect(drawn(ownEdit)).toEqual(drawn(nativeEdit));
+    expect(ownEdit.ask.metadata.filepath).toBe(join(directory, "a.txt"));
+    expect([ownEdit.wentOn, nativeEdit.wentOn]).toEqual([false, false]);
+    expect(text(directory, "a.txt")).toBe("one\n");
+
+    const command = "git status -s | head -1";
+    const tool = version === 1 ? "bash" : "shell";
+    const nativeCommand = await askOf({ tool, input: { command, description: "status" } }, "once");
+    expect(shown(await askOf(script(`await bash("${command}")`), "once"))).toEqual(shown(nativeCommand));
+
+    const far = join(outside, "c.txt");
+    const nativeRead = await askOf({ tool: "read", input: { [path]: far } }, "once");
+    const ownRead = await askOf(script(`return await read("${far}")`), "once");
+    expect(shown(ownRead)).toEqual(shown(nativeRead));
+    expect(ownRead.results.at(-1)).toBe("[Return Value] far");
+
+    const corrected = await askOf(caught, "reject", "Use three.");
+    expect(corrected.wentOn).toBe(true);
+    expect(corrected.results.at(-1)).toContain("Use three.");
+
+    const both = await askOf(
+      script(`await Promise.all(["a.txt", "b.txt"].map((f) => edit(f, "one", "two")))`),
+      "always",
+    );
+    expect(both.ask.patterns).toEqual(["a.txt", "b.txt"]);
+    expect(drawn(both).flatMap(({ lines }) => lines)).toEqual([
+      " ━━ 2 files: a.txt, b.txt",
+      ...[" ━━ a.txt", "-one", "+two"],
+      ...[" ━━ b.txt", "-one", "+two"],
+    ]);
+    expect(text(directory, "b.txt")).toBe("two\n");
+    expect(await host.turn(session, script(`void (await edit("a.txt", "two", "six"))`))).toEqual([
+      "[Changes] M a.txt +1 -1",
+    ]);
+  });
+
+  test.runIf(version === 1)(
+    "the call's input has what the terminal shows of a prompt, only while it is open",
+    async (context) => {
+      needs(context, program, "bwrap");
+      const host = await openOpenCode({ version, directory: folder(), config: { permission: { bash: "ask" } } });
+      const session = await host.newSession("subject");
+      const code = `await bash("echo " + 6 * 7)`;
+      const turn = host.turn(session, script(code));
+      const ask = await host.nextAsk(session);
+      expect(await host.inputs(session)).toEqual([{ code, command: "echo 42" }]);
+      await host.answer(ask, "once");
+      await turn;
+      expect(await host.inputs(session)).toEqual([{ code }]);
+    },
+  );
+
+  test("a session's own rules hold", async (context) => {
+    needs(context, program);
+    const host = await openOpenCode({ version, directory: repository() });
+    const session = await host.newSession("strict", [{ permission: "bash", pattern: "ls *", action: "deny" }]);
+    const [result] = await host.turn(session, script(`await bash("ls")`));
+    expect(result).toContain('"ls" is denied by the rule');
+  });
+});
