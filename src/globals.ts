@@ -20,6 +20,9 @@ declare global {
   const grep: Sdk["grep"];
   const path: Sdk["path"];
   const os: Sdk["os"];
+  const job: Sdk["job"];
+  const scripts: Sdk["scripts"];
+  const sandbox: Sdk["sandbox"];
   const tools: Sdk["tools"];
   const inputs: Sdk["inputs"];
   const help: Sdk["help"];

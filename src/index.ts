@@ -7,6 +7,7 @@ export type * from "./runtime/types.js";
 export type * from "./sdk/types/common.js";
 export type * from "./sdk/types/fs.js";
 export type * from "./sdk/types/git.js";
+export type * from "./sdk/types/jobs.js";
 export type * from "./sdk/types/sdk.js";
 export type * from "./sdk/types/search.js";
 export type * from "./sdk/types/shell.js";

@@ -10,6 +10,7 @@ import { searchHandlers } from "./files/search.js";
 import type { Answer, Handler, Handlers } from "./handler.js";
 import { helpHandlers } from "./help/help.js";
 import { imageHandlers } from "./image.js";
+import { jobHandlers } from "./jobs/handlers.js";
 import { undoHandlers } from "./journal/undo.js";
 import type { Scope } from "./scope.js";
 import { toolHandlers } from "./tools/call.js";
@@ -25,6 +26,7 @@ const handlers: Handlers<Operation> = {
   ...shellHandlers,
   ...gitHandlers,
   ...fetchHandlers,
+  ...jobHandlers,
 };
 
 /** The one way in to every effect. `name` and `request` may be anything. */

@@ -1,5 +1,6 @@
 import { totalmem } from "node:os";
 import { resolve } from "node:path";
+import { Jobs } from "../jobs/jobs.js";
 import { homeFolder } from "../sandbox/machine.js";
 import { probeBwrap } from "../sandbox/probe.js";
 import { CodeModeError } from "../sdk/errors.js";
@@ -24,6 +25,7 @@ export class Site {
   readonly userSettings: UserSettingsCache;
   readonly snapshots: SnapshotStore;
   readonly tools: Toolbox;
+  readonly jobs: Jobs;
   #confining?: Promise<Confining>;
   #purging?: Promise<void>;
 
@@ -38,6 +40,7 @@ export class Site {
     this.allowWrite = absolute(options.sandbox?.allowWrite);
     this.commandMemoryMb = options.maxCommandMemoryMb ?? Math.floor(totalmem() / 2 ** 21);
     this.tools = new Toolbox(options, this.project.directory);
+    this.jobs = new Jobs(this.project);
     this.userSettings = new UserSettingsCache(this.project);
     this.snapshots = new SnapshotStore(this.project);
   }
@@ -65,12 +68,13 @@ export class Site {
   }
 
   async endSession(session: HostSession): Promise<void> {
+    await this.jobs.endSession(session.id);
     await removeFolder(session.tmp);
   }
 
   async dispose(): Promise<void> {
     this.snapshots.close();
-    await this.tools.close();
+    await Promise.all([this.tools.close(), this.jobs.dispose()]);
     await this.#purging;
   }
 }

@@ -109,7 +109,9 @@ export class Engine {
   }
 
   /** Stops the session's services, and keeps the rest of it. */
-  async stopServices(_sessionID: string): Promise<void> {}
+  async stopServices(sessionID: string): Promise<void> {
+    await this.#opened?.site.jobs.services.stopOwn(sessionID);
+  }
 
   dispose(): Promise<void> {
     this.#disposing ??= (async () => {

@@ -104,6 +104,8 @@ export class Run {
       if (!session.hasHeardUnconfined) transcript.note(`This session's runs are unconfined: ${why}`);
       session.hasHeardUnconfined = true;
     }
+    // Records that cannot be written fail the calls that need them, and not every run.
+    await site.jobs.resume(session.id).catch(() => {});
     const plan = await planRunner(scope);
     const compiling = transpile(esbuild, settings.code);
     compiling.catch(() => {});

@@ -2,6 +2,7 @@
 import { statSync } from "node:fs";
 import { packageFolders } from "../host/commands/setup.js";
 import { searchMounts } from "../host/files/search.js";
+import { jobPackages } from "../host/jobs/packages.js";
 import { hasRepository } from "../host/project.js";
 import type { Scope } from "../host/scope.js";
 import type { LaunchOptions } from "../sandbox/launch.js";
@@ -28,14 +29,12 @@ function runnerEnvironment(): Record<string, string> {
   return { ...(Object.fromEntries(kept) as Record<string, string>), HOME: homeFolder(), ...runtimeSwitches };
 }
 
-export async function planRunner({ site, session, gate, access, bwrap }: Scope): Promise<RunnerPlan> {
+export async function planRunner(scope: Scope): Promise<RunnerPlan> {
+  const { site, session, gate, access, bwrap } = scope;
   const { project } = site;
   const { directory, worktree } = project;
   const { ignoreFile } = await site.userSettings.get(bwrap);
-  const { seesProject, patternRoot } = access;
-  const isRestricted = (pattern: string): boolean => pattern.includes("node_modules");
-  const hidesPackages =
-    !seesProject && gate.policy("read").some(({ action, pattern }) => action !== "allow" && isRestricted(pattern));
+  const { seesProject, hidesPackages, patternRoot } = access;
   const apart = hidesPackages
     ? []
     : packageFolders(project).filter((folder) => !seesProject || !isInside(folder, worktree));
@@ -60,6 +59,8 @@ export async function planRunner({ site, session, gate, access, bwrap }: Scope):
     key: JSON.stringify([
       seesProject,
       ignoreFile,
+      // Bun remembers what it has resolved for as long as its process lives.
+      jobPackages(scope)?.stamp,
       ...[directory, ...folders].map((folder) => [folder, statSync(folder).ino]),
     ]),
     launch: () => ({

@@ -4,6 +4,9 @@ import path from "node:path";
 import type { Context } from "./context.js";
 import { createFs } from "./files/fs.js";
 import { createGit } from "./git.js";
+import { createJob } from "./jobs/job.js";
+import { createSandboxes } from "./jobs/sandboxes.js";
+import { createScripts } from "./jobs/scripts.js";
 import { createSearch } from "./search/search.js";
 import { createShell } from "./shell/shell.js";
 import { createHelp, createTools } from "./tools.js";
@@ -19,6 +22,7 @@ export function assembleSdk(context: Context): Omit<Sdk, "inputs" | "image" | "s
   return {
     ...{ fs, search, bash, sh: bash, $: bash, git: createGit(context) },
     ...{ read, write, edit, exists, ...search, exec: bash.exec },
+    ...{ job: createJob(context), scripts: createScripts(context), sandbox: createSandboxes(context) },
     ...{ tools: createTools(context), help: createHelp(context) },
     ...{ path, crypto, os: { ...os, tmpdir: () => tmp } },
     ...{ directory, worktree, tmp, sessionID },

@@ -1,3 +1,4 @@
+import type { JobOperations } from "./jobs/operations.js";
 import type { Policy } from "./rules.js";
 import type { ScanRequest } from "./search/scan.js";
 import type { ToolOperations } from "./tools.js";
@@ -71,7 +72,7 @@ type Nothing = undefined;
 type NoArguments = Record<string, never>;
 
 /** Each effect, as its request and its reply. Both are JSON, apart from the bytes in `data`. */
-export interface Operations extends ToolOperations {
+export interface Operations extends ToolOperations, JobOperations {
   "fs.read": [{ path: string; offset?: number; length?: number }, { data: Uint8Array }];
   "fs.stat": [{ path: string; follow: boolean }, EntryInfo];
   "fs.list": [{ path: string; recursive: boolean }, { entries: [string, EntryKind][]; truncated: boolean }];

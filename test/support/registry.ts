@@ -6,6 +6,9 @@ import { join } from "node:path";
 import { serve, setEnv } from "./fixtures.js";
 import { put } from "./project.js";
 
+/** A version has the same bytes in every registry, as a lockfile expects. */
+const packed = new Map();
+
 function pack(manifest, files) {
   const root = mkdtempSync(join(process.env.TEST_ROOT, "package-"));
   const main = `module.exports = ${JSON.stringify({ name: manifest.name, version: manifest.version })};`;
@@ -33,7 +36,9 @@ export async function startRegistry(packages, { token } = {}) {
   });
   for (const { files, tag = "latest", ...manifest } of packages) {
     const { name, version } = manifest;
-    const data = pack(manifest, files);
+    const key = JSON.stringify([manifest, files]);
+    const data = packed.get(key) ?? pack(manifest, files);
+    packed.set(key, data);
     const path = `/${name}/-/${name.split("/").at(-1)}-${version}.tgz`;
     const integrity = `sha512-${createHash("sha512").update(data).digest("base64")}`;
     const document = documents.get(`/${name}`) ?? { name, "dist-tags": {}, versions: {} };

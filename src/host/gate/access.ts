@@ -27,6 +27,12 @@ export class Access {
     return allowsAll(this.gate.policy("read")) || this.gate.policy("bash")[0].action === "allow";
   }
 
+  /** Installed packages may be imported under any read rules, unless one of those names node_modules. */
+  get hidesPackages(): boolean {
+    const rules = this.seesProject ? [] : this.gate.policy("read");
+    return rules.some(({ action, pattern }) => action !== "allow" && pattern.includes("node_modules"));
+  }
+
   /** Whether the file may be read with no prompt. `agreed` is a folder's prompt, which stands in for the catch-all. */
   mayRead(path: string, agreed = false): boolean {
     const pattern = this.patternOf(path);

@@ -4,6 +4,7 @@ import { dirname, extname, isAbsolute } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import type { Loader, Message, OnLoadResult, Plugin } from "esbuild";
 import { readTarget } from "../../host/files/reads.js";
+import { type JobPackages, jobPackages } from "../../host/jobs/packages.js";
 import type { Scope } from "../../host/scope.js";
 import { CodeModeError } from "../../sdk/errors.js";
 import { isInside, shownPath } from "../../sdk/paths.js";
@@ -27,9 +28,10 @@ const loaders: Record<string, Loader> = {
 const define = { "import.meta": "$file", __dirname: "$file.dirname", __filename: "$file.filename" };
 const notPackages = /^(@?(opencode-)?code-?mode(\/.*)?|@?sdk|.*\/sdk|bash|shell|search|git|glob|zx|state|tools)$/;
 
-async function loadFile(scope: Scope, path: string): Promise<OnLoadResult> {
+async function loadFile(scope: Scope, path: string, job?: JobPackages): Promise<OnLoadResult> {
   const target = scope.space.locate(path, "read", true);
-  await scope.access.read([target]);
+  // A runner that cannot see the project cannot see the job's packages either, so those come this way.
+  if (!job || !isInside(target.real, job.folder) || scope.access.hidesPackages) await scope.access.read([target]);
   const loader = loaders[extname(path).slice(1)] ?? "text";
   const text = new TextDecoder().decode(readTarget(target, path));
   if (loader === "json" || loader === "text") return { contents: text, loader };
@@ -60,6 +62,7 @@ export async function loadModule(
     /\.([cm]?js|node)$/.test(path) &&
     path.includes("/node_modules/") &&
     packages.some((folder) => isInside(path, folder));
+  const job = jobPackages(scope);
   let found = "";
   let refusal: unknown;
 
@@ -70,14 +73,16 @@ export async function loadModule(
         if (pluginData) return undefined;
         if (isBuiltin(path)) return { path, external: true };
         const isEntry = importer === "<stdin>";
-        const resolved = await build.resolve(path, { kind: how, resolveDir, importer, pluginData: true });
+        // What the job asked for comes before the project's version, but only for the script's own imports.
+        const from = isEntry && job?.declares(path) ? job.root : resolveDir;
+        const resolved = await build.resolve(path, { kind: how, resolveDir: from, importer, pluginData: true });
         if (isEntry) found = resolved.path;
         // A package may be optional, so its absence is an error only if the import is reached.
         if (resolved.errors.length > 0) return path.startsWith(".") && !isEntry ? undefined : { path, external: true };
         return { path: resolved.path, external: isPackageFile(resolved.path) };
       });
       build.onLoad({ filter: /./ }, ({ path }) =>
-        loadFile(scope, path).catch((error) => {
+        loadFile(scope, path, job).catch((error) => {
           refusal ??= error;
           throw error;
         }),

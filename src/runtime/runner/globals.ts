@@ -45,7 +45,8 @@ function define(target: object, name: string, value: unknown): void {
 export function installGlobals(context: Context, { inputs, ownFolders }: RunMessage): void {
   const { directory, tmp } = context.host.view;
   const sdk = { ...assembleSdk(context), inputs, image: createImage(context) };
-  for (const name of ["fs", "git", "search"] as const) suggestMembers(name, sdk[name]);
+  for (const name of ["fs", "git", "search", "job", "scripts", "sandbox"] as const) suggestMembers(name, sdk[name]);
+  suggestMembers("scripts.service", sdk.scripts.service);
 
   const module = { exports: {} };
   const loaders = createLoaders(context);

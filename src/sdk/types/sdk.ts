@@ -1,5 +1,6 @@
 import type { Fs } from "./fs.js";
 import type { Git } from "./git.js";
+import type { Job, Sandboxes, Scripts } from "./jobs.js";
 import type { Search } from "./search.js";
 import type { Shell } from "./shell.js";
 
@@ -24,6 +25,9 @@ export interface Sdk {
   path: typeof import("node:path");
   crypto: typeof import("node:crypto");
   os: typeof import("node:os");
+  job: Job;
+  scripts: Scripts;
+  sandbox: Sandboxes;
   /** `tools.<server>.<name>(input)`: the embedding program's tools and those of MCP servers. */
   // biome-ignore lint/suspicious/noExplicitAny: each tool has its own types
   tools: Record<string, Record<string, (input?: any) => Promise<any>>>;

@@ -1,0 +1,31 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { namesIn } from "./disk.js";
+import { type Home, type Job, jobsFolder, linkSchema, linksFolder, locksFolder } from "./job.js";
+import { exclusively } from "./lock.js";
+import { readRecords } from "./records.js";
+import type { Services } from "./services/services.js";
+import { discardedPrefix, removeTree, setAside } from "./trees.js";
+
+/** Stops the job's services, then removes its files and its records. False if `isFree` said no. */
+export async function removeJob(home: Home, job: Job, isFree: () => boolean, services: Services): Promise<boolean> {
+  if (!isFree()) return false;
+  await services.stopAll(job);
+  const aside = await exclusively(locksFolder(home), () => {
+    // A session may have come back to it while the services stopped.
+    if (!isFree()) return undefined;
+    const moved = setAside(job.folder);
+    rmSync(job.records, { recursive: true, force: true });
+    for (const link of readRecords(linksFolder(home), linkSchema))
+      if (link.job === job.name) rmSync(link.file, { force: true });
+    return moved;
+  });
+  if (aside) await removeTree(aside);
+  return aside !== undefined;
+}
+
+/** Finishes removals that were cut short. */
+export async function removeDiscarded(home: Home): Promise<void> {
+  const folder = jobsFolder(home);
+  for (const name of namesIn(folder)) if (name.startsWith(discardedPrefix)) await removeTree(join(folder, name));
+}

@@ -1,0 +1,70 @@
+// One job: where its parts lie, and what the host's records say of it.
+import { join } from "node:path";
+import * as z from "zod/mini";
+import { entryAt, makeFolder, readEnd, replaceFile } from "./disk.js";
+import { isLive, processSchema } from "./liveness.js";
+import { jobName } from "./names.js";
+import { namesOf, readRecord, readRecords } from "./records.js";
+
+/** A project, as jobs need it. Every path is absolute, with links resolved. */
+export interface Home {
+  worktree: string;
+  /** The host's own records of it. */
+  records: string;
+  caches: string;
+}
+
+export interface Job {
+  name: string;
+  /** In the project, and not trusted. */
+  folder: string;
+  /** Outside the project, and trusted. */
+  records: string;
+}
+
+const jobSchema = z.object({ slug: z.string(), createdAt: z.string() });
+const ownerSchema = z.object({ sessionID: z.string(), host: processSchema });
+export const linkSchema = z.object({ sessionID: z.string(), job: z.string().check(z.regex(jobName)) });
+
+export type KnownJob = Job & z.infer<typeof jobSchema>;
+
+export const jobsFolder = ({ worktree }: Pick<Home, "worktree">): string => join(worktree, ".agents", "jobs");
+export const linksFolder = ({ records }: Home): string => join(records, "sessions");
+export const locksFolder = ({ records }: Home): string => join(records, "locks");
+export const recordFile = ({ records }: Job): string => join(records, "job.json");
+export const ownersFolder = ({ records }: Job): string => join(records, "owners");
+
+export function jobAt(home: Home, name: string): Job {
+  return { name, folder: join(jobsFolder(home), name), records: join(home.records, "jobs", name) };
+}
+
+export function knownJob(home: Home, name: string): KnownJob | undefined {
+  const job = jobAt(home, name);
+  const record = readRecord(recordFile(job), jobSchema);
+  return record && { ...job, ...record };
+}
+
+/** Newest first. With `slug`, only those that have it. */
+export function knownJobs(home: Home, slug?: string): KnownJob[] {
+  return namesOf(join(home.records, "jobs"))
+    .filter((name) => jobName.test(name) && name.includes(slug ?? ""))
+    .flatMap((name) => knownJob(home, name) ?? [])
+    .filter((job) => slug === undefined || job.slug === slug)
+    .sort((a, b) => Date.parse(b.createdAt) - Date.parse(a.createdAt));
+}
+
+/** The live sessions that have the job. */
+export function ownersOf(job: Job): z.infer<typeof ownerSchema>[] {
+  return readRecords(ownersFolder(job), ownerSchema).filter(({ host }) => isLive(host));
+}
+
+/** Also after `git clean` has removed it. */
+export function makeJobFolder(home: Home, { folder }: Job): void {
+  const everything = "*\n";
+  const shared = join(jobsFolder(home), ".gitignore");
+  if (!entryAt(shared)) replaceFile(shared, everything);
+  makeFolder(folder);
+  // One that came with the repository stays as it is, and the job gets its own.
+  const own = join(folder, ".gitignore");
+  if (readEnd(shared, 100)?.data.toString() !== everything && !entryAt(own)) replaceFile(own, everything);
+}

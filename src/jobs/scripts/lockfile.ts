@@ -1,0 +1,54 @@
+// package-lock.json. It lies in the project, so it may pin versions but never say where they come from.
+import valid from "semver/functions/valid.js";
+import { isObject, readObject } from "../disk.js";
+import { limits } from "../limits.js";
+import { isPackageName, type Specs } from "./manifest.js";
+
+type Locked = Record<string, unknown>;
+
+export interface Lockfile {
+  /** What was asked of npm. */
+  specs: Record<string, unknown>;
+  overrides?: unknown;
+  /** By path, such as "node_modules/a". */
+  packages: Record<string, Locked>;
+}
+
+const isPackagePath = (path: string): boolean =>
+  path.startsWith("node_modules/") && path.slice("node_modules/".length).split("/node_modules/").every(isPackageName);
+
+export function readLockfile(path: string): Lockfile {
+  const all = readObject<{ packages: unknown }>(path, limits.lockfileBytes)?.packages;
+  const { "": root, ...rest } = isObject(all) ? all : {};
+  const { dependencies, overrides } = isObject(root) ? root : ({} as Locked);
+  const packages = Object.entries(rest).filter((entry): entry is [string, Locked] => isObject(entry[1]));
+  return { specs: isObject(dependencies) ? dependencies : {}, overrides, packages: Object.fromEntries(packages) };
+}
+
+/** npm is told to leave `resolved` out for what is the registry's. */
+export function foreignPackages({ packages }: Lockfile): string[] {
+  return Object.entries(packages).flatMap(([path, { link, resolved }]) => (link || resolved ? path : []));
+}
+
+const isRegistrySpec = (spec: unknown): boolean =>
+  typeof spec === "string" && !/[:/\\]/.test(spec.replace(/^npm:(@[^/]+\/)?/, ""));
+
+/** The entries that npm may be shown: a version at an ordinary path, with no source of its own or of a dependency's. */
+export function plainPackages({ packages }: Lockfile): Lockfile["packages"] {
+  const plain = Object.entries(packages).flatMap(([path, { resolved, link, ...entry }]) => {
+    const needs = [entry.dependencies, entry.optionalDependencies, entry.peerDependencies].filter(isObject);
+    const isPlain = needs.flatMap((specs) => Object.values(specs)).every(isRegistrySpec);
+    return isPlain && !link && isPackagePath(path) && valid(entry.version as string) ? [[path, entry]] : [];
+  });
+  return Object.fromEntries(plain);
+}
+
+export function lockfileValue(specs: Specs, packages: Lockfile["packages"], overrides?: unknown): object {
+  const name = "job-scripts";
+  return {
+    name,
+    lockfileVersion: 3,
+    requires: true,
+    packages: { "": { name, dependencies: specs, overrides }, ...packages },
+  };
+}

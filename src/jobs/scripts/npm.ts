@@ -1,0 +1,90 @@
+// npm holds the user's tokens, so it works in a folder of the host's own and sees nothing of the project.
+import { existsSync, mkdirSync, readFileSync } from "node:fs";
+import { delimiter, dirname, isAbsolute, join } from "node:path";
+import ini from "ini";
+import { runProgram } from "../../sandbox/launch.js";
+import { homeFolder, secrets, systemMounts, toolchainMounts } from "../../sandbox/machine.js";
+import { type Mount, mountAt, readOnly, writable } from "../../sandbox/profile.js";
+import { runtimeSwitches } from "../../sandbox/runtime.js";
+import type { Home } from "../job.js";
+import { limits } from "../limits.js";
+import { findNode, findNpm, isPackageProgram } from "./programs.js";
+
+export interface NpmSetup {
+  bwrap: string | undefined;
+  /** The user's own .npmrc. */
+  npmrc: string;
+  timeLimit(): number;
+  signal: AbortSignal;
+}
+
+const secretKey = /(^|:|_)(_auth|_authtoken|_password|password|token|key|otp)$/i;
+const fileKey = /(^|:|_)(cafile|certfile|keyfile|globalconfig)$|^(NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR))$/i;
+
+/** These go over the user's settings, which may be meant for other installs. */
+const flags = [
+  ...["--ignore-scripts", "--git=/dev/null", "--omit-lockfile-registry-resolved", "--install-links=false"],
+  ...["--global=false", "--location=project", "--dry-run=false", "--package-lock", "--package-lock-only=false"],
+  ...["--lockfile-version=3", "--install-strategy=hoisted", "--save", "--workspaces=false"],
+  ...["--no-audit", "--no-fund", "--no-update-notifier", "--no-progress", "--color=false", "--logs-max=0"],
+  // npm's own waits between tries would outlast a run, and hide why the registry cannot be reached.
+  ...["--fetch-retry-mintimeout=500", "--fetch-retry-maxtimeout=2000"],
+];
+
+/** The user's settings and variables, with each ${NAME} filled in. */
+function settingsOf(npmrc: string): [string, string][] {
+  const own = Object.entries(existsSync(npmrc) ? ini.parse(readFileSync(npmrc, "utf8")) : {});
+  const filled = (value: unknown): string =>
+    String(value).replace(/\$\{(\w+)\??\}/g, (_, name) => process.env[name] ?? "");
+  return [...own, ...Object.entries(process.env)].map(([key, value]) => [key, filled(value)]);
+}
+
+/** A registry can repeat a token in its error, and npm prints that. */
+function withoutSecrets(text: string, settings: [string, string][]): string {
+  const values = settings.filter(([key, value]) => secretKey.test(key) && value.length >= 6).map(([, value]) => value);
+  return values.reduce((rest, value) => rest.replaceAll(value, "***"), text).replace(/(\w:\/\/)[^\s/]+@/g, "$1***@");
+}
+
+/** Installs what the package.json in `folder` asks for. Exit code 124 is a timeout. */
+export async function runNpm(
+  home: Home,
+  folder: string,
+  setup: NpmSetup,
+): Promise<{ exitCode: number; output: string }> {
+  const { bwrap, npmrc, signal } = setup;
+  const [node, npm] = [await findNode(bwrap), findNpm()];
+  const settings = settingsOf(npmrc);
+  const [cache, tmp] = [join(home.caches, "npm"), join(folder, "tmp")];
+  for (const made of [cache, tmp]) mkdirSync(made, { recursive: true, mode: 0o700 });
+  const named = settings.filter(([key]) => fileKey.test(key)).map(([, path]) => path.replace(/^~(?=\/)/, homeFolder));
+  const mounts = (): Mount[] => {
+    const system = [...systemMounts(), ...toolchainMounts()];
+    return [
+      ...system,
+      ...named.filter((path) => isAbsolute(path) && !mountAt(system, path)).map(readOnly),
+      { kind: "read", path: "/.npmrc", source: npmrc },
+      ...[folder, cache].map(writable),
+    ];
+  };
+  const path = [dirname(node), ...(process.env.PATH ?? "").split(delimiter)];
+  const inherited = Object.entries(process.env).filter(
+    ([name]) => !(name in runtimeSwitches) && !/^(NODE_OPTIONS|NODE_PATH)$/i.test(name),
+  );
+  const timeLimit = setup.timeLimit();
+  const started = performance.now();
+  const places = [`--cache=${cache}`, `--userconfig=${bwrap ? "/.npmrc" : npmrc}`];
+  const { exitCode, stdout, stderr } = await runProgram([npm, "install", ...places, ...flags], {
+    confinement: bwrap ? { bwrap, profile: { mounts: mounts(), secrets: secrets(), network: true } } : undefined,
+    cwd: folder,
+    env: {
+      ...(Object.fromEntries(inherited) as Record<string, string>),
+      PATH: path.filter((entry) => isAbsolute(entry) && !isPackageProgram(entry)).join(delimiter),
+      TMPDIR: tmp,
+    },
+    maxBytes: limits.installLogBytes,
+    timeLimit,
+    signal,
+  });
+  const timedOut = exitCode === 137 && performance.now() - started >= timeLimit - 1;
+  return { exitCode: timedOut ? 124 : exitCode, output: withoutSecrets(`${stdout}${stderr}`, settings) };
+}

@@ -1,0 +1,44 @@
+// The user's own Node and npm. The host itself may be Bun, or OpenCode.
+import { runProgram } from "../../sandbox/launch.js";
+import { findProgram, homeFolder, secrets, systemMounts, toolchainMounts } from "../../sandbox/machine.js";
+import { failure } from "../errors.js";
+
+const oldestNode = 20;
+const versions = new Map<string, string>();
+
+/** A package's own programs are on PATH under npx, and one of those must never be handed npm's tokens. */
+export const isPackageProgram = (path: string): boolean => /[\\/]node_modules[\\/]\.bin([\\/]|$)/.test(path);
+
+function find(name: string): string {
+  const path = findProgram(name, (found) => !isPackageProgram(found));
+  if (path) return path;
+  throw failure(
+    "UNSUPPORTED",
+    `managed scripts need Node ${oldestNode} or later and npm, and ${name} is not on PATH.`,
+    "Ask the user to install Node.js.",
+  );
+}
+
+export const findNpm = (): string => find("npm");
+
+export async function findNode(bwrap: string | undefined): Promise<string> {
+  const node = find("node");
+  let version = versions.get(node);
+  if (!version) {
+    const profile = { mounts: [...systemMounts(), ...toolchainMounts()], secrets: secrets(), network: false };
+    const { stdout, stderr } = await runProgram([node, "--version"], {
+      confinement: bwrap ? { bwrap, profile } : undefined,
+      cwd: "/",
+      env: { ...(process.env as Record<string, string>), HOME: homeFolder(), NODE_OPTIONS: "" },
+      maxBytes: 200,
+      timeLimit: 10_000,
+    });
+    version = stdout.toString().trim() || `not working (${stderr.trim().slice(0, 200)})`;
+  }
+  if (!(Number(/^v(\d+)\./.exec(version)?.[1]) >= oldestNode)) {
+    const message = `managed scripts need Node ${oldestNode} or later, and ${node} is ${version}.`;
+    throw failure("UNSUPPORTED", message, "Ask the user to update Node.js.");
+  }
+  versions.set(node, version);
+  return node;
+}

@@ -1,0 +1,65 @@
+// Where a dependency is, as Node would find it from the scripts' folder.
+import { existsSync } from "node:fs";
+import { dirname, join, sep } from "node:path";
+import satisfies from "semver/functions/satisfies.js";
+import valid from "semver/functions/valid.js";
+import { realOrNothing } from "../../sandbox/machine.js";
+import { readObject } from "../disk.js";
+import { type Home, type Job, jobsFolder } from "../job.js";
+import { limits } from "../limits.js";
+import { declares, isTag, type Manifest } from "./manifest.js";
+import { type ScriptsProject, scriptsOf } from "./project.js";
+
+export interface Dependency {
+  name: string;
+  requestedRange: string;
+  source: "local" | "inherited";
+  version: string;
+  path: string;
+  workspace?: string;
+}
+
+const isBelow = (path: string, folder: string): boolean => path.startsWith(folder + sep);
+
+/** Of the package in the real `folder`. */
+export function versionAt(folder: string): string | undefined {
+  const version = readObject<Manifest>(join(folder, "package.json"), limits.manifestBytes)?.version;
+  return typeof version === "string" && valid(version) ? version : undefined;
+}
+
+export function localDependency({ packages }: ScriptsProject, name: string, spec: string): Dependency | undefined {
+  const path = join(packages, name);
+  const version = versionAt(path);
+  return version ? { name, requestedRange: spec, source: "local", version, path } : undefined;
+}
+
+/** Only the nearest copy counts, because it hides the others. A tag is never inherited: only the registry knows its version. */
+export function inheritedDependency(
+  home: Home,
+  { root }: ScriptsProject,
+  name: string,
+  spec: string,
+): Dependency | undefined {
+  if (isTag(spec)) return undefined;
+  for (let workspace = dirname(root); ; workspace = dirname(workspace)) {
+    const packages = join(workspace, "node_modules");
+    const path = join(packages, name);
+    if (existsSync(path)) {
+      // pnpm and workspaces link their packages. A link counts where a confined script could follow it too.
+      const real = realOrNothing(path) ?? "";
+      const realPackages = realOrNothing(packages) ?? "";
+      const isInSight =
+        isBelow(real, home.worktree) || (realPackages.endsWith(`${sep}node_modules`) && isBelow(real, realPackages));
+      const version = isInSight && !isBelow(path, jobsFolder(home)) ? versionAt(real) : undefined;
+      if (!version || !satisfies(version, spec)) return undefined;
+      return { name, requestedRange: spec, source: "inherited", version, path, workspace };
+    }
+    if (dirname(workspace) === workspace) return undefined;
+  }
+}
+
+/** Whether the job's package.json names the package that `specifier` is in. */
+export function jobDeclares(job: Job, specifier: string): boolean {
+  const manifest = readObject<Manifest>(scriptsOf(job).manifest, limits.manifestBytes);
+  return manifest !== undefined && declares(manifest, /^(@[^/]+\/)?[^/]*/.exec(specifier)?.[0] ?? "");
+}

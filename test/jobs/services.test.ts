@@ -1,0 +1,219 @@
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync, statSync, writeFileSync } from "node:fs";
+import { createServer } from "node:net";
+import { basename, join } from "node:path";
+import { promisify } from "node:util";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { open, openSdk, runCli, serve, uniqueSleep } from "../support/fixtures.js";
+import { cli, library, needs } from "../support/machine.js";
+import { folder, put, text } from "../support/project.js";
+import { filesIn, recordsOf } from "./records.js";
+
+const modes = ["auto", "off"];
+const soon = (check) => vi.waitFor(check, 15_000);
+
+async function freePort() {
+  const server = createServer();
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const { port } = server.address();
+  await new Promise((resolve) => server.close(resolve));
+  return port;
+}
+
+test("a service started in one run answers a fetch in the next, until it is stopped", async () => {
+  const port = await freePort();
+  const source = `require("http").createServer((_, r) => r.end(process.env.WORD + process.cwd())).listen(${port}, "127.0.0.1")`;
+  const { value, run, root } = open({ "web/server.cjs": source });
+  const started = await value(
+    `return scripts.service.start({ command: "node server.cjs", cwd: "web", env: { WORD: "in " } }, { ready: { port: ${port} } })`,
+  );
+  expect(started).toMatchObject({ running: true, exitCode: null });
+  const page = `return (await fetch("http://127.0.0.1:${port}")).text()`;
+  expect(await value(page)).toBe(`in ${root}/web`);
+  expect(await value("return scripts.service.list()")).toEqual([started]);
+  const stop = `return scripts.service.stop("${started.id}")`;
+  expect((await run(stop, { sessionID: "other" })).error.code).toBe("ENOENT");
+  for (let times = 0; times < 2; times++)
+    expect(await value(stop)).toEqual({ ...started, running: false, exitCode: 143 });
+  expect((await run(page)).error.code).toBe("ECONNREFUSED");
+});
+
+test("an ended service keeps its exit code and its output, for a later process too", async () => {
+  const sdk = openSdk({}, { sessionID: "s" });
+  const { root, sourceRoot } = await sdk.scripts.project();
+  put(sourceRoot, { "a.mjs": "console.log(process.argv[2]); console.error(process.cwd()); process.exit(7)" });
+  const { id } = await sdk.scripts.service.start("a.mjs", { argv: ["a b"] });
+  const ended = await sdk.scripts.service.status(id, { wait: 30_000 });
+  expect(ended).toMatchObject({ running: false, exitCode: 7, logTail: `a b\n${root}\n` });
+  expect(JSON.parse(text(root, `services/${id}.json`))).toMatchObject({ format: 1, id, running: false, exitCode: 7 });
+  await sdk.dispose();
+  expect(await openSdk(sdk.worktree, { sessionID: "s" }).scripts.service.status(id)).toEqual(ended);
+});
+
+test("ready finds a text that comes in pieces and colours", async () => {
+  const { service } = openSdk().scripts;
+  const command = "printf 'now \\033[1mrea'; sleep 0.2; printf 'dy\\033[0m'; sleep 30";
+  expect(await service.start({ command }, { ready: { log: "now ready" } })).toMatchObject({
+    running: true,
+    logTail: "now ready",
+  });
+});
+
+test("ready throws for an exit, a taken port and a timeout, and leaves nothing running", async () => {
+  const { service } = openSdk().scripts;
+  const sleep = uniqueSleep();
+  await expect(service.start({ command: "echo why; exit 3" }, { ready: { log: "up" } })).rejects.toThrow(
+    /code 3.*\nwhy/,
+  );
+  const port = Number(new URL(await serve(() => {})).port);
+  await expect(service.start({ command: sleep.command }, { ready: { port } })).rejects.toMatchObject({
+    code: "EADDRINUSE",
+  });
+  const ready = { port: await freePort(), timeout: 500 };
+  await expect(service.start({ command: sleep.command }, { ready })).rejects.toMatchObject({ code: "ETIMEDOUT" });
+  expect([sleep.running(), (await service.list()).map(({ running }) => running)]).toEqual([0, [false, false]]);
+});
+
+test("a run that is aborted while it waits for a service takes the service along", async () => {
+  const sleep = uniqueSleep();
+  const controller = new AbortController();
+  const code = `await scripts.service.start({ command: "${sleep.command}" }, { ready: { log: "never" } })`;
+  const running = open().run(code, { signal: controller.signal });
+  await soon(() => expect(sleep.running()).toBe(1));
+  controller.abort();
+  expect((await running).status).toBe("aborted");
+  await soon(() => expect(sleep.running()).toBe(0));
+});
+
+test("wrong calls are refused with what to do", async () => {
+  const { run } = open({}, { sandbox: { network: false } });
+  const start = async (args) => (await run(`await scripts.service.start(${args})`)).output;
+  expect(await start('"npm run dev"')).toContain('{ command: "npm run dev" }');
+  expect(await start('"node server.mjs"')).toContain('{ command: "node server.mjs" }');
+  expect(await start('{ command: "true" }, { ready: { port: 4000 } }')).toContain("sandbox.network is off");
+  expect(await start('{ command: "true" }, { argv: ["a"] }')).toContain("argv is for an entry");
+  expect(await start('{ command: "true" }, { ready: { timeout: 5 } }')).toContain("nothing to wait for");
+  expect(await start('{ command: "true", ready: {} }')).toContain('unknown option "ready"');
+  expect(await start('{ command: "true", cwd: "none" }')).toContain("does not exist");
+});
+
+test("services are refused off Linux", async () => {
+  const { service } = openSdk({}, { sandbox: { mode: "off" } }).scripts;
+  const real = Object.getOwnPropertyDescriptor(process, "platform");
+  Object.defineProperty(process, "platform", { value: "darwin" });
+  onTestFinished(() => Object.defineProperty(process, "platform", real));
+  await expect(service.start({ command: "true" })).rejects.toThrow("only on Linux");
+});
+
+test("yes as a service leaves a bounded log", async () => {
+  const { service } = openSdk().scripts;
+  const { id, logPath } = await service.start(
+    { command: "yes | head -c 20000000; echo last; yes" },
+    { ready: { log: "last" } },
+  );
+  expect(statSync(logPath).size).toBeLessThanOrEqual(4 * 2 ** 20);
+  expect((await service.stop(id)).logTail.length).toBeLessThanOrEqual(4_000);
+  expect(readFileSync(logPath, "utf8").slice(0, 40)).toContain("earlier output dropped");
+});
+
+test.for(modes)("with mode %s, stop sends TERM to every process, then KILL", async (mode) => {
+  const sleep = uniqueSleep();
+  const polite = `process.on("SIGTERM", () => setTimeout(() => { console.log("bye"); process.exit() }, 100)); console.log("up"); setTimeout(() => {}, 40000)`;
+  const { service } = openSdk({ "polite.cjs": polite }, { sandbox: { mode } }).scripts;
+  const ready = { log: "up" };
+  const first = await service.start({ command: "node polite.cjs; echo never" }, { ready });
+  expect(await service.stop(first.id)).toMatchObject({ running: false, logTail: "up\nbye\n" });
+  const second = await service.start({ command: `trap '' TERM; setsid ${sleep.command} & echo up; wait` }, { ready });
+  expect(await service.stop(second.id)).toMatchObject({ running: false, exitCode: 137 });
+  expect(sleep.running()).toBe(0);
+});
+
+test("endSession stops only its own services, and dispose the rest", async () => {
+  const { value, endSession, dispose } = open();
+  const sleeps = { a: uniqueSleep(), b: uniqueSleep() };
+  for (const [sessionID, { command }] of Object.entries(sleeps))
+    await value(`await scripts.service.start({ command: "${command}" })`, { sessionID });
+  await soon(() => expect([sleeps.a.running(), sleeps.b.running()]).toEqual([1, 1]));
+  await endSession("a");
+  expect([sleeps.a.running(), sleeps.b.running()]).toEqual([0, 1]);
+  await dispose();
+  expect(sleeps.b.running()).toBe(0);
+});
+
+function startHost(root, mode, command, rest) {
+  const source = `const { createCodeMode } = await import(${JSON.stringify(library)});
+    const codeMode = createCodeMode({ directory: ".", sandbox: { mode: "${mode}" } });
+    const run = await codeMode.run('await scripts.service.start({ command: "setsid ${command} & echo up; yes" }, { ready: { log: "up" } })');
+    console.log(run.status); ${rest}`;
+  const host = spawn(process.execPath, ["--input-type=module", "-e", source], {
+    cwd: root,
+    stdio: ["pipe", "pipe", "inherit"],
+  });
+  onTestFinished(() => host.kill("SIGKILL"));
+  return host;
+}
+
+test.for(modes)("with mode %s, a service dies with a host that is killed", async (mode) => {
+  const [sleep, root] = [uniqueSleep(), folder()];
+  const host = startHost(root, mode, sleep.command, "process.stdin.resume()");
+  expect(String(await once(host.stdout, "data"))).toBe("ok\n");
+  await soon(() => expect(sleep.running()).toBe(1));
+  host.kill("SIGKILL");
+  await soon(() => expect(sleep.running()).toBe(0));
+  const { service } = openSdk(root, { sessionID: "default" }).scripts;
+  await soon(async () => expect(await service.list()).toMatchObject([{ running: false, exitCode: null }]));
+});
+
+test.for(modes)("with mode %s, a service does not keep an idle program alive", async (mode) => {
+  const sleep = uniqueSleep();
+  const host = startHost(folder(), mode, sleep.command, "");
+  const [output, [code]] = await Promise.all([once(host.stdout, "data"), once(host, "exit")]);
+  expect([String(output), code]).toEqual(["ok\n", 0]);
+  await soon(() => expect(sleep.running()).toBe(0));
+});
+
+test.for(modes)("with mode %s, another process of the same session sees a service and can stop it", async (mode) => {
+  const sleep = uniqueSleep();
+  const sdk = openSdk({}, { sessionID: "s", sandbox: { mode } });
+  const { id } = await sdk.scripts.service.start({ command: sleep.command });
+  const code = `return [(await scripts.service.status("${id}")).running, (await scripts.service.stop("${id}")).running]`;
+  const { stdout } = await promisify(execFile)(process.execPath, [
+    cli,
+    "run",
+    "--json",
+    "--dir",
+    sdk.worktree,
+    "--session",
+    "s",
+    "-e",
+    code,
+  ]);
+  expect([JSON.parse(stdout).result, sleep.running()]).toEqual([[true, false], 0]);
+  expect((await sdk.scripts.service.status(id)).exitCode).toBe(143);
+});
+
+test("neither a stale record nor one in services/ leads to a signal", async (context) => {
+  needs(context, "bwrap");
+  const bystander = spawn("sleep", ["40"]);
+  onTestFinished(() => bystander.kill());
+  const first = openSdk({}, { sessionID: "s" });
+  const { id } = await first.scripts.service.start({ command: "true" });
+  const { root } = await first.scripts.project();
+  const [file] = filesIn(recordsOf(first.worktree, "jobs", basename(await first.job.dir()), "services"));
+  await first.dispose();
+  // As if the host had died, and the system had given the id to another process.
+  const record = JSON.parse(readFileSync(file, "utf8"));
+  const stale = { ...record, exitCode: null, confined: false, root: { ...record.root, pid: bystander.pid } };
+  writeFileSync(file, JSON.stringify(stale));
+  writeFileSync(join(root, "services/planted.json"), JSON.stringify({ ...stale, id: "planted", pid: bystander.pid }));
+
+  const second = openSdk(first.worktree, { sessionID: "s" });
+  expect(await second.scripts.service.list()).toMatchObject([{ id, running: false }]);
+  await second.scripts.service.stop(id);
+  await expect(second.scripts.service.stop("planted")).rejects.toMatchObject({ code: "ENOENT" });
+  await second.dispose();
+  expect(runCli(["jobs", "clean", "--dir", first.worktree]).stdout).toContain("removed");
+  bystander.kill("SIGUSR2");
+  expect((await once(bystander, "exit"))[1]).toBe("SIGUSR2");
+});
