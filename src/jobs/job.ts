@@ -1,4 +1,5 @@
 // One job: where its parts lie, and what the host's records say of it.
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
 import { entryAt, makeFolder, readEnd, replaceFile } from "./disk.js";
@@ -56,6 +57,11 @@ export function knownJobs(home: Home, slug?: string): KnownJob[] {
 /** The live sessions that have the job. */
 export function ownersOf(job: Job): z.infer<typeof ownerSchema>[] {
   return readRecords(ownersFolder(job), ownerSchema).filter(({ host }) => isLive(host));
+}
+
+export function forgetDeadOwners(job: Job): void {
+  for (const { host, file } of readRecords(ownersFolder(job), ownerSchema))
+    if (!isLive(host)) rmSync(file, { force: true });
 }
 
 /** Also after `git clean` has removed it. */

@@ -5,6 +5,7 @@ import { removeJob } from "./clean.js";
 import { entryAt, isFolder, makeFolder } from "./disk.js";
 import { failure } from "./errors.js";
 import {
+  forgetDeadOwners,
   type Home,
   type Job,
   jobAt,
@@ -62,6 +63,7 @@ export class Jobs {
   #claim(sessionID: string, job: Job): Job {
     if (this.#claimed(sessionID)?.name === job.name) return job;
     this.#unclaim(sessionID);
+    forgetDeadOwners(job);
     const file = join(ownersFolder(job), `${randomUUID()}.json`);
     writeRecord(file, { sessionID, host: recordOf(process.pid) });
     writeRecord(this.#linkFile(sessionID), { sessionID, job: job.name });
@@ -124,7 +126,7 @@ export class Jobs {
     await this.services.stopOwn(sessionID);
     if (job) await this.services.stopAll(job, sessionID);
     this.#unclaim(sessionID);
-    rmSync(this.#linkFile(sessionID), { force: true });
+    if (job) rmSync(this.#linkFile(sessionID), { force: true });
   }
 
   async dispose(): Promise<void> {

@@ -39,7 +39,7 @@ export function namesOf(folder: string): string[] {
   try {
     return readdirSync(folder).sort();
   } catch (error) {
-    if (hasCode(error, "ENOENT", "ENOTDIR")) return [];
+    if (hasCode(error, "ENOENT", "ENOTDIR", "EACCES")) return [];
     throw error;
   }
 }

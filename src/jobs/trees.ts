@@ -19,6 +19,7 @@ import { hasCode } from "./errors.js";
 /** Names are bytes, because a command can make one that is not UTF-8. */
 type Path = string | Buffer;
 
+const unlinksAtOnce = 256;
 export const discardedPrefix = ".discarded-";
 
 const below = (folder: Path, name: Path): Buffer => Buffer.concat([folder, "/", name].map((part) => Buffer.from(part)));
@@ -43,7 +44,13 @@ async function remove(path: Path): Promise<void> {
     await inFolder(path, async (folder) => {
       // Go's module cache, for one, is made of folders that their owner may not write.
       await chmod(folder, 0o700);
-      for (const name of await readdir(folder, { encoding: "buffer" })) await remove(below(folder, name));
+      const paths = (await readdir(folder, { encoding: "buffer" })).map((name) => below(folder, name));
+      // Most are files, which go many at a time. Folders go one by one, since each holds a descriptor.
+      for (let at = 0; at < paths.length; at += unlinksAtOnce) {
+        const batch = paths.slice(at, at + unlinksAtOnce);
+        const outcomes = await Promise.allSettled(batch.map((inner) => unlink(inner)));
+        for (const inner of batch.filter((_, index) => outcomes[index]?.status === "rejected")) await remove(inner);
+      }
     });
     await rmdir(path);
   } catch (error) {

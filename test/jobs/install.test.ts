@@ -120,6 +120,24 @@ test("a dependency's own dependency from outside the registry fails the install"
   expect(existsSync(join((await scripts.project()).root, "node_modules"))).toBe(false);
 });
 
+test("npm starts no git for a dependency's own dependency", async () => {
+  const other = await startRegistry([]);
+  await startRegistry([{ name: "d", version: "1.0.0", dependencies: { c: `git+${other.url}/c.git` } }]);
+  await expect(openSdk().scripts.install({ d: "1" })).rejects.toThrow("needs git or a script");
+  expect(other.requests).toEqual([]);
+});
+
+test("overrides in package.json apply, and the variables that npm run sets do not move the install", async () => {
+  await startRegistry(packages);
+  const { scripts, worktree } = openSdk({ "package.json": "{}" });
+  setEnv({ npm_config_local_prefix: worktree, npm_config_prefix: folder(), npm_config_global: "true" });
+  const { root } = await scripts.project();
+  put(root, { "package.json": JSON.stringify({ overrides: { a: "1.0.0" } }) });
+  await scripts.install({ "@scope/b": "1" });
+  expect(text(root, "node_modules/a/index.js")).toContain("1.0.0");
+  expect([(await scripts.install()).changed, readdirSync(worktree)]).toEqual([false, [".agents", "package.json"]]);
+});
+
 test("a matching version above the job is inherited, and any other is installed", async () => {
   const { requests } = await startRegistry(packages);
   const { scripts, worktree } = openSdk(installedA("1.2.0"));

@@ -75,12 +75,13 @@ test("no call follows a link or a path out of a sandbox", async () => {
   const { box, sandbox, root } = await withBox({ "a.txt": "project" });
   const before = tree(outside);
   await box.bash(
-    `ln -s ${outside} out; ln -s ../../../../../.. up; ln -s /workspace/a.txt project; ln -s /home in; echo x > x`,
+    `ln -s ${outside} out; ln -s ../../../../../.. up; ln -s /workspace/a.txt project; ln -s /home in; ln -s /etc etc; echo x > x`,
   );
   for (const call of [
     () => box.read("out/secret"),
     () => box.read("up/a.txt"),
     () => box.read("/etc/passwd"),
+    () => box.read("etc/passwd"),
     () => box.read("../x"),
     () => box.write("out/new", ""),
     () => box.edit("out/secret", "hidden", ""),
@@ -98,7 +99,7 @@ test("no call follows a link or a path out of a sandbox", async () => {
   expect(await box.read("/home/b")).toBe("inside");
   await sandbox.copy(at("."), "copied");
   expect(lstatSync(join(root, "copied/out")).isSymbolicLink()).toBe(true);
-  await expect(sandbox.copy("copied/out/secret", at("s"))).rejects.toThrow("outside the project");
+  await expect(sandbox.copy("copied/etc/passwd", at("s"))).rejects.toThrow("outside the project");
   expect(tree(outside)).toEqual(before);
 });
 

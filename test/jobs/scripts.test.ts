@@ -137,7 +137,10 @@ test("a missing Node, an old Node and a missing npm are each named", async () =>
   const { scripts, root } = await withScripts({ "a.mjs": "" }, { sandbox: { mode: "off" } });
   const bin = folder();
   setEnv({ PATH: bin });
-  await expect(scripts.run("a.mjs")).rejects.toMatchObject({ code: "UNSUPPORTED", message: /node is not on PATH/ });
+  await expect(scripts.run("a.mjs")).rejects.toMatchObject({
+    code: "UNSUPPORTED",
+    message: expect.stringContaining("node is not on PATH"),
+  });
   const node = (version) => writeFileSync(join(bin, "node"), `#!/bin/sh\necho ${version}\n`, { mode: 0o755 });
   node("v18.19.0");
   await expect(scripts.run("a.mjs")).rejects.toThrow(/Node 20 or later.*v18\.19\.0/);

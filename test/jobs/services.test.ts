@@ -51,6 +51,20 @@ test("an ended service keeps its exit code and its output, for a later process t
   expect(await openSdk(sdk.worktree, { sessionID: "s" }).scripts.service.status(id)).toEqual(ended);
 });
 
+test("what a service leaves in the background ends with it, and its log says so", async () => {
+  const { service } = openSdk().scripts;
+  const sleep = uniqueSleep();
+  const { id } = await service.start({ command: `${sleep.command} &` });
+  expect((await service.status(id, { wait: 30_000 })).logTail).toContain("left in the background");
+  expect(sleep.running()).toBe(0);
+});
+
+test("a session may run 32 services at once", async () => {
+  const { service } = openSdk({}, { sandbox: { mode: "off" } }).scripts;
+  const starts = await Promise.allSettled(Array.from({ length: 33 }, () => service.start({ command: "sleep 40" })));
+  expect(starts.flatMap(({ reason }) => reason?.code ?? [])).toEqual(["LIMIT"]);
+});
+
 test("ready finds a text that comes in pieces and colours", async () => {
   const { service } = openSdk().scripts;
   const command = "printf 'now \\033[1mrea'; sleep 0.2; printf 'dy\\033[0m'; sleep 30";

@@ -1,5 +1,5 @@
 // npm holds the user's tokens, so it works in a folder of the host's own and sees nothing of the project.
-import { existsSync, mkdirSync, readFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, isAbsolute, join } from "node:path";
 import ini from "ini";
 import { runProgram } from "../../sandbox/launch.js";
@@ -8,7 +8,7 @@ import { type Mount, mountAt, readOnly, writable } from "../../sandbox/profile.j
 import { runtimeSwitches } from "../../sandbox/runtime.js";
 import type { Home } from "../job.js";
 import { limits } from "../limits.js";
-import { findNode, findNpm, isPackageProgram } from "./programs.js";
+import { findNode, isPackageProgram, npmCommand } from "./programs.js";
 
 export interface NpmSetup {
   bwrap: string | undefined;
@@ -23,13 +23,23 @@ const fileKey = /(^|:|_)(cafile|certfile|keyfile|globalconfig)$|^(NODE_EXTRA_CA_
 
 /** These go over the user's settings, which may be meant for other installs. */
 const flags = [
-  ...["--ignore-scripts", "--git=/dev/null", "--omit-lockfile-registry-resolved", "--install-links=false"],
+  ...["--ignore-scripts", "--omit-lockfile-registry-resolved", "--install-links=false"],
   ...["--global=false", "--location=project", "--dry-run=false", "--package-lock", "--package-lock-only=false"],
   ...["--lockfile-version=3", "--install-strategy=hoisted", "--save", "--workspaces=false"],
   ...["--no-audit", "--no-fund", "--no-update-notifier", "--no-progress", "--color=false", "--logs-max=0"],
   // npm's own waits between tries would outlast a run, and hide why the registry cannot be reached.
   ...["--fetch-retry-mintimeout=500", "--fetch-retry-maxtimeout=2000"],
 ];
+
+/**
+ * Loaded into npm. A registry's package needs no other program, but a dependency of one can name a git source or a
+ * folder, and some versions of npm run the `prepare` script of those whatever --ignore-scripts says.
+ */
+const noPrograms = `if (require("fs").realpathSync(process.argv[1] ?? ".").endsWith("npm-cli.js")) {
+  require("child_process").ChildProcess.prototype.spawn = () => {
+    throw new Error("a dependency needs git or a script to be run, which is refused");
+  };
+}`;
 
 /** The user's settings and variables, with each ${NAME} filled in. */
 function settingsOf(npmrc: string): [string, string][] {
@@ -52,7 +62,10 @@ export async function runNpm(
   setup: NpmSetup,
 ): Promise<{ exitCode: number; output: string }> {
   const { bwrap, npmrc, signal } = setup;
-  const [node, npm] = [await findNode(bwrap), findNpm()];
+  const node = await findNode(bwrap);
+  const npm = npmCommand(node);
+  const preload = join(folder, "no-programs.cjs");
+  writeFileSync(preload, noPrograms);
   const settings = settingsOf(npmrc);
   const [cache, tmp] = [join(home.caches, "npm"), join(folder, "tmp")];
   for (const made of [cache, tmp]) mkdirSync(made, { recursive: true, mode: 0o700 });
@@ -73,13 +86,14 @@ export async function runNpm(
   const timeLimit = setup.timeLimit();
   const started = performance.now();
   const places = [`--cache=${cache}`, `--userconfig=${bwrap ? "/.npmrc" : npmrc}`];
-  const { exitCode, stdout, stderr } = await runProgram([npm, "install", ...places, ...flags], {
+  const { exitCode, stdout, stderr } = await runProgram([...npm, "install", ...places, ...flags], {
     confinement: bwrap ? { bwrap, profile: { mounts: mounts(), secrets: secrets(), network: true } } : undefined,
     cwd: folder,
     env: {
       ...(Object.fromEntries(inherited) as Record<string, string>),
       PATH: path.filter((entry) => isAbsolute(entry) && !isPackageProgram(entry)).join(delimiter),
       TMPDIR: tmp,
+      NODE_OPTIONS: `--require ${JSON.stringify(preload)}`,
     },
     maxBytes: limits.installLogBytes,
     timeLimit,

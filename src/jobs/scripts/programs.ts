@@ -1,4 +1,6 @@
 // The user's own Node and npm. The host itself may be Bun, or OpenCode.
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { runProgram } from "../../sandbox/launch.js";
 import { findProgram, homeFolder, secrets, systemMounts, toolchainMounts } from "../../sandbox/machine.js";
 import { failure } from "../errors.js";
@@ -19,7 +21,11 @@ function find(name: string): string {
   );
 }
 
-export const findNpm = (): string => find("npm");
+export function npmCommand(node: string): string[] {
+  // On Windows, npm on PATH is a batch file that starts this.
+  const script = join(dirname(node), "node_modules", "npm", "bin", "npm-cli.js");
+  return process.platform === "win32" && existsSync(script) ? [node, script] : [find("npm")];
+}
 
 export async function findNode(bwrap: string | undefined): Promise<string> {
   const node = find("node");

@@ -64,7 +64,11 @@ export class Service {
     this.#spawner.tree.child.stderr?.resume();
     // A launcher such as npm goes at the first TERM, while the server under it is still shutting down.
     await this.#stopping;
-    await this.#spawner.end();
+    const left = await this.#spawner.end();
+    if (left.length > 0 && !this.#stopping) {
+      const note = `\n[The service has exited, so what it left in the background was ended: ${left[0]?.slice(0, 200)}]\n`;
+      this.log.push(Buffer.from(note));
+    }
     this.log.close();
     this.record.exitCode = exitCode;
     try {
