@@ -1,0 +1,48 @@
+import { execFileSync } from "node:child_process";
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+
+export const scratch = realpathSync(mkdtempSync(join(tmpdir(), "code-mode-bench-")));
+// Journals and scratch folders go here, and not among the user's.
+process.env.XDG_STATE_HOME = join(scratch, "state");
+process.env.XDG_CACHE_HOME = join(scratch, "cache");
+process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
+
+/** A hundred files to a folder. A script works the same names out for itself. */
+export const nameOf = (n) => `src/d${Math.floor(n / 100)}/f${n}.ts`;
+
+/** 4 KB of code. One file in three has a line with "needle". */
+function contentOf(n) {
+  const lines = Array.from({ length: 90 }, (_, line) => `export const value${line} = compute(${n}, "item-${line}");`);
+  return `// version: A\n${n % 3 ? "" : "// needle\n"}${lines.join("\n")}`.slice(0, 4095).concat("\n");
+}
+
+/** A git repository of `count` committed files. */
+export function repository(count) {
+  const root = mkdtempSync(join(scratch, "project-"));
+  for (let n = 0; n < count; n++) {
+    if (n % 100 === 0) mkdirSync(join(root, nameOf(n), ".."), { recursive: true });
+    writeFileSync(join(root, nameOf(n)), contentOf(n));
+  }
+  const git = (...args) =>
+    execFileSync(
+      "git",
+      [
+        "-c",
+        "user.name=bench",
+        "-c",
+        "user.email=bench@example.com",
+        "-c",
+        "gc.auto=0",
+        "-c",
+        "commit.gpgsign=false",
+        ...args,
+      ],
+      { cwd: root },
+    );
+  git("init", "-q", "-b", "main");
+  git("add", "-A");
+  git("commit", "-q", "--allow-empty", "-m", "files");
+  return root;
+}

@@ -1,0 +1,15 @@
+// One part of the benchmark on the runtime that runs this file. Prints its figures as JSON.
+import { figures } from "./figures.mjs";
+import { ratios } from "./ratios.mjs";
+import { soak } from "./soak.mjs";
+
+const [name, size] = process.argv.slice(2);
+const isTiny = size === "tiny";
+const usual = isTiny ? { scale: 0.01, rounds: 1, pauseMs: 0 } : { scale: 1, rounds: 11, pauseMs: 500 };
+const parts = {
+  ratios: () => ratios(usual),
+  figures: () => figures({ ...usual, rounds: Math.min(usual.rounds, 5) }),
+  scale: () => ratios({ ...usual, scale: usual.scale * 10, rounds: Math.min(usual.rounds, 3) }),
+  soak: () => soak(isTiny ? { runs: 40, sessions: 20 } : { runs: 2000, sessions: 20 }),
+};
+console.log(JSON.stringify(await parts[name]()));

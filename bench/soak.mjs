@@ -1,0 +1,83 @@
+// Many sessions at once, with one run in ten going wrong. Throws on a wrong result or a leak.
+import { deepStrictEqual, ok } from "node:assert";
+import { readdirSync } from "node:fs";
+import { nameOf, repository } from "./fixture.mjs";
+import { confined, descendants, expectResult, median, runners } from "./measure.mjs";
+
+const good = [
+  (n) => [`${n} + 1`, n + 1],
+  (n) => [`(await read("${nameOf(n % 60)}")).length`, 4096],
+  () => ['(await grep("needle", { path: "src" })).length', 20],
+  (n, session) => [
+    `await write("own/${session}", "<${n}>"); await edit("own/${session}", "<", "["); return read("own/${session}")`,
+    `[${n}>`,
+  ],
+  (n) => [`(await bash("sleep 30 & echo ${n}")).stdout`, `${n}\n`],
+];
+const bad = [
+  ["timeout", "for (const end = Date.now() + 30000; Date.now() < end; );", () => ({ timeout: 200 })],
+  [
+    "memory",
+    "const all = []; for (let n = 0; n < 400; n++) all.push(Buffer.alloc(2 ** 20, 1))",
+    () => ({ maxMemoryDeltaMb: 48 }),
+  ],
+  ["aborted", 'await bash("sleep 30")', () => ({ signal: AbortSignal.timeout(3000) })],
+];
+
+const descriptors = () => readdirSync("/proc/self/fd").length;
+/** What is still held after a full collection. */
+function heldMb() {
+  if (globalThis.Bun) Bun.gc(true);
+  else globalThis.gc();
+  const { heapUsed, external } = process.memoryUsage();
+  return (heapUsed + external) / 2 ** 20;
+}
+
+export async function soak({ runs, sessions }) {
+  const root = repository(60);
+  // A runtime opens a few descriptors of its own the first time that it starts a process.
+  const first = confined(root);
+  await first.run('await bash("true")').finally(first.dispose);
+  const before = descriptors();
+  const codeMode = confined(root);
+  const samples = [];
+  let [started, mostRunners] = [0, 0];
+  const began = performance.now();
+
+  async function work(sessionID) {
+    for (let count = 1; started < runs; ) {
+      const n = started++;
+      if (n % Math.ceil(runs / 40) === 0) {
+        samples.push({ held: heldMb(), resident: process.memoryUsage().rss / 2 ** 20 });
+        mostRunners = Math.max(mostRunners, runners().length);
+      }
+      if (n % 10 === 9) {
+        const [status, code, options] = bad[Math.floor(n / 10) % bad.length];
+        deepStrictEqual((await codeMode.run(`state.count = -1; ${code}`, { sessionID, ...options() })).status, status);
+      } else {
+        const [code, expected] = good[(n % 7) % good.length](n, sessionID);
+        const script = `state.count = (state.count ?? 0) + 1; if (state.count !== ${count++}) throw state; ${code}`;
+        expectResult(await codeMode.run(script, { sessionID }), expected);
+      }
+    }
+  }
+  await Promise.all(Array.from({ length: sessions }, (_, index) => work(`session-${index}`))).finally(codeMode.dispose);
+  const seconds = (performance.now() - began) / 1000;
+  await new Promise((resolve) => setTimeout(resolve, 200));
+  deepStrictEqual(descendants(), []);
+  ok(descriptors() <= before, `${descriptors() - before} descriptors are left open`);
+  const quarter = (index, key) =>
+    median(
+      samples
+        .slice(Math.floor((samples.length * index) / 4), Math.ceil((samples.length * (index + 1)) / 4))
+        .map((sample) => sample[key]),
+    );
+  return {
+    runs,
+    sessions,
+    seconds,
+    mostRunners,
+    heldMb: [quarter(2, "held"), quarter(3, "held")],
+    residentMb: [quarter(2, "resident"), quarter(3, "resident")],
+  };
+}

@@ -1,0 +1,100 @@
+// The documents' examples are run as they stand. "// →" gives the result of the script above it.
+import { execFileSync } from "node:child_process";
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { expect, test } from "vitest";
+import { open, runCli } from "./support/fixtures.js";
+import { packageRoot } from "./support/machine.js";
+import { put, repository } from "./support/project.js";
+
+const page = (name) => readFileSync(join(packageRoot, name), "utf8");
+const blocks = (name, language) =>
+  Array.from(page(name).matchAll(new RegExp(`^\`\`\`${language}\\n(.*?)^\`\`\``, "gms")), ([, code]) => code);
+const project = () =>
+  repository({
+    ".gitignore": "node_modules\n",
+    "package.json": '{ "name": "demo", "type": "module", "scripts": { "test": "node src/app.js" } }',
+    "src/api.js": "export const fetchUser = (id) => ({ id });\n",
+    "src/app.js": 'import { fetchUser } from "./api.js";\nconsole.log(fetchUser(1));\n',
+  });
+
+test.for(["README.md", "docs/SDK.md", "docs/UNDO.md"])("the scripts in %s give what they say", async (name) => {
+  const { value } = open(project());
+  expect(blocks(name, "ts").length).toBeGreaterThan(0);
+  for (const code of blocks(name, "ts")) {
+    const expected = /^\/\/ → (.*)$/m.exec(code)?.[1];
+    const result = await value(code);
+    if (expected) expect(result, code).toEqual(JSON.parse(expected));
+  }
+});
+
+test("the README shows the output that its script gives", async () => {
+  const { output } = await open(project()).run(blocks("README.md", "ts")[0]);
+  expect(page("README.md")).toContain(output.split("\n").slice(-2).join("\n"));
+});
+
+test("the README's example runs", () => {
+  const [, file] = /cli\.js run (\S+)/.exec(page("README.md"));
+  expect(runCli(["run", file], { cwd: packageRoot }).stdout).toMatch(/^\d+ files\nfolder \| lines\nsrc\/\w+ \| \d+/);
+});
+
+test("the programs in docs/SDK.md run", () => {
+  const root = project();
+  mkdirSync(join(root, "node_modules"));
+  symlinkSync(packageRoot, join(root, "node_modules/opencode-code-mode"));
+  expect(blocks("docs/SDK.md", "js")).toHaveLength(2);
+  for (const code of blocks("docs/SDK.md", "js")) {
+    put(root, { "main.mjs": code });
+    execFileSync(process.execPath, ["main.mjs"], { cwd: root });
+  }
+});
+
+test("the options in docs/SECURITY.md are valid", async () => {
+  for (const json of blocks("docs/SECURITY.md", "json")) {
+    expect((await open({}, JSON.parse(json)).run("1")).error?.code).not.toBe("INVALID_ARGUMENT");
+  }
+});
+
+test("the examples in the tool's description run", async () => {
+  const { description, value, root } = open(project());
+  const examples = description.split("\n\n").filter((part) => /^[^\n]*:\nconst /.test(part));
+  expect(examples).toHaveLength(2);
+  put(root, { "src/more.ts": "fetchUser()" });
+  expect([await value(examples[0].replace(/.*\n/, "")), await value(examples[1].replace(/.*\n/, ""))]).toEqual([1, ""]);
+});
+
+test("docs/SDK.md names every global and each of their members", async () => {
+  const names = await open().value(
+    "[...Object.keys(sdk), ...[fs, git, search, job, scripts, scripts.service, sandbox].flatMap((part) => Object.keys(part))]",
+  );
+  const code = page("docs/SDK.md")
+    .match(/`[^`\n]+`/g)
+    .join(" ");
+  expect(names.filter((name) => !code.split(/[^\w$]+/).includes(name))).toEqual([]);
+});
+
+test("every link between the documents leads somewhere", () => {
+  const broken = [
+    "README.md",
+    ...readdirSync(join(packageRoot, "docs"))
+      .filter((name) => name.endsWith(".md"))
+      .map((name) => `docs/${name}`),
+  ].flatMap((name) =>
+    Array.from(page(name).matchAll(/\]\((?!http)([^)#]*)#?([^)]*)\)/g))
+      .filter(([, file, anchor]) => {
+        const target = file ? join(dirname(name), file) : name;
+        if (!existsSync(join(packageRoot, target))) return true;
+        const anchors = page(target)
+          .match(/^#+ .*/gm)
+          ?.map((title) =>
+            title
+              .toLowerCase()
+              .replace(/^#+ |[^\w -]/g, "")
+              .replaceAll(" ", "-"),
+          );
+        return anchor && !anchors.includes(anchor);
+      })
+      .map(([link]) => `${name} ${link}`),
+  );
+  expect(broken).toEqual([]);
+});
