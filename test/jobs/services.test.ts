@@ -1,12 +1,12 @@
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync, statSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { basename, join } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { open, openSdk, runCli, serve, uniqueSleep } from "../support/fixtures.js";
-import { cli, library, needs } from "../support/machine.js";
+import { cli, library, needs, programs } from "../support/machine.js";
 import { folder, put, text } from "../support/project.js";
 import { filesIn, recordsOf } from "./records.js";
 
@@ -155,12 +155,12 @@ test("endSession stops only its own services, and dispose the rest", async () =>
   expect(sleeps.b.running()).toBe(0);
 });
 
-function startHost(root, mode, command, rest) {
+function startHost(root, mode, command, rest, program = process.execPath) {
   const source = `const { createCodeMode } = await import(${JSON.stringify(library)});
     const codeMode = createCodeMode({ directory: ".", sandbox: { mode: "${mode}" } });
     const run = await codeMode.run('await scripts.service.start({ command: "setsid ${command} & echo up; yes" }, { ready: { log: "up" } })');
     console.log(run.status); ${rest}`;
-  const host = spawn(process.execPath, ["--input-type=module", "-e", source], {
+  const host = spawn(program, ["--input-type=module", "-e", source], {
     cwd: root,
     stdio: ["pipe", "pipe", "inherit"],
   });
@@ -205,6 +205,24 @@ test.for(modes)("with mode %s, another process of the same session sees a servic
   ]);
   expect([JSON.parse(stdout).result, sleep.running()]).toEqual([[true, false], 0]);
   expect((await sdk.scripts.service.status(id)).exitCode).toBe(143);
+});
+
+test("on Bun too, a service does not keep an idle program alive", async (context) => {
+  needs(context, "bun");
+  const sleep = uniqueSleep();
+  const host = startHost(folder(), "auto", sleep.command, "", programs.bun);
+  const [output, [code]] = await Promise.all([once(host.stdout, "data"), once(host, "exit")]);
+  expect([String(output), code]).toEqual(["ok\n", 0]);
+  await soon(() => expect(sleep.running()).toBe(0));
+});
+
+test("jobs clean stops a service that is left in a job which nobody has", async () => {
+  const sleep = uniqueSleep();
+  const sdk = openSdk();
+  await sdk.scripts.service.start({ command: sleep.command });
+  rmSync(recordsOf(sdk.worktree, "jobs", basename(await sdk.job.dir()), "owners"), { recursive: true });
+  const { stdout } = await promisify(execFile)(process.execPath, [cli, "jobs", "clean", "--dir", sdk.worktree]);
+  expect([stdout, sleep.running()]).toEqual([expect.stringContaining("removed"), 0]);
 });
 
 test("neither a stale record nor one in services/ leads to a signal", async (context) => {
