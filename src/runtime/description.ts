@@ -24,7 +24,7 @@ exists(path) → boolean
 glob(pattern | patterns, {cwd?, ignore?, gitignore?, maxResults?, directoriesOnly?}) → string[], sorted, the first ${defaults.globResults} unless maxResults: Infinity
 grep(text | RegExp, {path?, glob?, ignore?, gitignore?, caseInsensitive?, context?, maxResults?}) → {file, line, content, before?, after?}[], every matching line; a string is literal; glob "*.ts" is at any depth
 Both see dot files, and take [id] and (group) folders as written. Unless the pattern or path names them, they always skip node_modules, .git and dist, and by default git-ignored files.
-bash(command, {cwd?, env?, input?, timeout?, check?}) → {ok, stdout, stderr, exitCode}; throws on failure only with check. $\`cat \${file}\` quotes each value.
+bash(command, {cwd?, env?, input?, timeout?, check?}) → {ok, stdout, stderr, exitCode, timedOut}; times are in ms; throws on failure only with check. There is no spawn. $\`cat \${file}\` quotes each value.
 fs.list(path?, recursive?) → {name, path, isFile, isDirectory}[]; fs.stat(path) → {size, isFile, isDirectory, modifiedTime}; fs.lines(path) for await; fs.readBytes(path); fs.mkdir(path); fs.remove(path); fs.move(from, to); fs.copy(from, to)
 fs.transaction(async () => {…}) puts its files back if it throws; in it a failing command throws. fs.undo() takes back the last run's changes.
 git.status() → {branch, isClean, staged, modified, untracked, deleted, conflicted, renamed}; git.diff(target?, {staged?, paths?}) → string; git.log(maxCount = ${defaults.gitLogCount}, {path?, range?}) → {hash, author, date, message}[]; git.show(revision, path?) → string; git.add(paths); git.commit(message) → {hash}

@@ -1,4 +1,4 @@
-// known-misses.json lists, as { "round": 1, "id": "…", "why": "…" }, the scripts whose own logic is wrong.
+// known-misses.json lists, as { "round": 1, "id": "…", "why": "…" }, the scripts that were wrong the first time.
 import { describe, expect, test } from "vitest";
 import { attempt } from "./attempt.mjs";
 import { rounds, scriptOf, tasksOf } from "./corpus.mjs";
