@@ -1,7 +1,13 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
-import { allConfigs, ourEntries, type PluginEntry, readConfig } from "../../plugin/opencode/config-files.js";
+import {
+  allConfigs,
+  hasUnlistedPlugins,
+  ourEntries,
+  type PluginEntry,
+  readConfig,
+} from "../../plugin/opencode/config-files.js";
 import { toolName } from "../../plugin/tool.js";
 import type { Finding } from "./finding.js";
 import { versionOf } from "./programs.js";
@@ -11,7 +17,13 @@ const problem = (detail: string, remedy: string): Finding => ({ check, status: "
 
 /** Version 1 can say which tools it has. Version 2 lists its plugins before it has loaded them. */
 async function hasTool(directory: string): Promise<boolean> {
-  const options = { cwd: directory, env: { PWD: directory }, reject: false, stdin: "ignore", timeout: 60_000 } as const;
+  const options = {
+    cwd: directory,
+    env: { PWD: directory },
+    reject: false,
+    stdin: "ignore",
+    timeout: 120_000,
+  } as const;
   const { stdout } = await execa("opencode", ["debug", "agent", "build"], options);
   return stdout.includes(`"${toolName}": true`);
 }
@@ -34,7 +46,8 @@ export async function checkPlugin(directory: string): Promise<Finding> {
   }
 
   const version = await versionOf("opencode");
-  const asked = version?.startsWith("1.");
+  // With no plugin to wait for, OpenCode exits holding a lock that delays its next start by a minute.
+  const asked = version?.startsWith("1.") && (entries.length > 0 || hasUnlistedPlugins(directory));
   if (asked && (await hasTool(directory))) return { check, status: "ok", detail: `${version} loads the plugin` };
   if (entries.length === 0) {
     const remedy = "Run code-mode install, or code-mode install --project.";

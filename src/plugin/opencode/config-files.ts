@@ -52,6 +52,15 @@ export function allConfigs(directory: string): string[] {
   return [...new Set([...globalConfigs(), ...ancestors(directory).reverse().flatMap(projectConfigs), ...named])];
 }
 
+/** Whether plugins come from somewhere other than a config file's list. */
+export function hasUnlistedPlugins(directory: string): boolean {
+  const folders = [globalConfigFolder(), ...ancestors(directory).map((folder) => join(folder, ".opencode"))];
+  return (
+    /"plugins?"/.test(process.env.OPENCODE_CONFIG_CONTENT ?? "") ||
+    folders.some((folder) => existsSync(join(folder, "plugin")) || existsSync(join(folder, "plugins")))
+  );
+}
+
 export function readConfig(path: string): ConfigFile {
   const text = readFileSync(path, "utf8");
   const errors: ParseError[] = [];

@@ -1,0 +1,63 @@
+// Each recipe of the bundled skill, run as it is written.
+import { expect, test } from "vitest";
+import { open } from "../support/fixtures.js";
+import { needs, packageRoot } from "../support/machine.js";
+import { put, repository, text } from "../support/project.js";
+
+const skill = text(packageRoot, "skills/code-mode/SKILL.md");
+const [refactor, digest, startServer, useServer, experiment, ...untested] = skill.match(/(?<=^```ts\n).*?(?=^```)/gms);
+
+const project = (files) =>
+  repository({
+    "package.json": JSON.stringify({ type: "module", scripts: { test: "node --test", dev: "node dev.js" } }),
+    ...files,
+  });
+const testOf = (imports, claim) =>
+  `import assert from "node:assert"; import { test } from "node:test"; ${imports}\ntest("the claim", () => assert(${claim}));`;
+
+test("the skill has the header that OpenCode needs, and no recipe without a test", () => {
+  expect(skill).toMatch(/^---\nname: code-mode\ndescription: [^:\n]+\n---\n/);
+  expect(untested).toEqual([]);
+});
+
+test("the refactor is kept when the tests pass, and taken back when they fail", async () => {
+  const files = (claim) => ({
+    "src/user.js": "export const fetchUser = () => 1;\n",
+    "user.test.js": testOf('import { fetchUser } from "./src/user.js";', claim),
+  });
+  const good = open(project(files("fetchUser() === 1")));
+  expect(await good.value(refactor)).toBe("renamed in 2 files, and the tests pass");
+  expect(text(good.root, "src/user.js")).toContain("loadUser");
+  const bad = open(project(files('fetchUser.name.startsWith("fetch")')));
+  expect((await bad.run(refactor)).error?.code).toBe("COMMAND_FAILED");
+  expect(text(bad.root, "src/user.js")).toContain("fetchUser");
+});
+
+test("the digest names what failed", async () => {
+  const { value, root } = open(project({ "a.test.js": testOf("", "true") }));
+  expect(await value(digest)).toBe("all tests pass");
+  put(root, { "b.test.js": testOf("", "1 > 2") });
+  expect(await value(digest)).toMatch(/^\d failed\n.*the claim/);
+});
+
+test("the server answers in a later call, and is then stopped", async () => {
+  const dev = `import { createServer } from "node:http";
+    const server = createServer((_, response) => response.end("a page"));
+    server.listen(0, "127.0.0.1", () => console.log("http://127.0.0.1:" + server.address().port));`;
+  const { value } = open(project({ "dev.js": dev }));
+  const url = await value(startServer);
+  expect(await value(useServer)).toMatchObject({ page: "a page" });
+  await expect(fetch(url)).rejects.toThrow();
+});
+
+test.for([3, 1])("the experiment reaches the project only if it passes: the test wants %i", async (wanted, context) => {
+  needs(context, "bwrap");
+  const { value, root } = open(
+    project({
+      "src/config.js": "export const retries = 1;\n",
+      "config.test.js": testOf('import { retries } from "./src/config.js";', `retries === ${wanted}`),
+    }),
+  );
+  expect(await value(experiment)).toContain(wanted === 3 ? "the tests pass" : "fail 1");
+  expect(text(root, "src/config.js")).toBe(`export const retries = ${wanted};\n`);
+});
