@@ -15,7 +15,8 @@ const server = z.discriminatedUnion(
   [
     z.strictObject({
       type: z.literal("local"),
-      command: z.array(word).check(z.minLength(1)),
+      command: z.array(text).check(z.minLength(1)),
+      cwd: z.optional(word),
       environment: z.optional(environment),
     }),
     z.strictObject({ type: z.literal("remote"), url: word, headers: z.optional(environment) }),

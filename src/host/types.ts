@@ -29,7 +29,7 @@ export interface ToolDefinition {
 }
 
 export type McpServer =
-  | { type: "local"; command: string[]; environment?: Record<string, string> }
+  | { type: "local"; command: string[]; cwd?: string; environment?: Record<string, string> }
   | { type: "remote"; url: string; headers?: Record<string, string> };
 
 export interface HostOptions {

@@ -95,18 +95,18 @@ describe.for([1, 2])("OpenCode %i", { timeout: 180_000 }, (version) => {
 
   test("offers and loads the skill, shows an image, and lends its MCP servers under its rules", async (context) => {
     needs(context, program);
-    const directory = folder({ "dot.png": pixel, "a.txt": "from the server" });
+    const directory = folder({ "dot.png": pixel, "served/a.txt": "from the server" });
     const { results, requests } = await runOpenCode({
       version,
       directory,
       config: {
-        mcp: { files: referenceServer(directory), off: { ...referenceServer(directory), enabled: false } },
+        mcp: { files: { ...referenceServer("."), cwd: "served" }, off: { ...referenceServer("."), enabled: false } },
         permission: { files_write_file: "deny" },
       },
       replies: [
         { tool: "skill", input: version === 1 ? { name: "code-mode" } : { id: "code-mode" } },
-        script(`return (await tools.files.read_text_file({ path: directory + "/a.txt" })).content`),
-        script(`await tools.files.write_file({ path: directory + "/a.txt", content: "" })`),
+        script(`return (await tools.files.read_text_file({ path: "a.txt" })).content`),
+        script(`await tools.files.write_file({ path: "a.txt", content: "" })`),
         script(`await image("dot.png")`),
       ],
     });
@@ -119,6 +119,19 @@ describe.for([1, 2])("OpenCode %i", { timeout: 180_000 }, (version) => {
     expect(JSON.stringify(requests.at(-1).messages)).toContain(`data:image/png;base64,${pixel.toString("base64")}`);
   });
 
+  test("a service outlives its turn, and ends with a failed turn, its session, or OpenCode", async (context) => {
+    needs(context, program);
+    const host = await openOpenCode({ version, directory: folder() });
+    const endings = [(id) => host.turn(id, { httpStatus: 400 }), host.remove, () => host.close("SIGKILL")];
+    for (const end of endings) {
+      const [sleep, session] = [uniqueSleep(), await host.newSession("serving")];
+      await host.turn(session, script(`await scripts.service.start({ command: "${sleep.command}" })`));
+      await until(sleep.running).toBe(1);
+      await end(session);
+      await expect.poll(sleep.running, { timeout: 20_000 }).toBe(0);
+    }
+  });
+
   test("cancel ends a run's commands, and deleting a session erases its state", async (context) => {
     needs(context, program);
     const host = await openOpenCode({ version, directory: folder() });
@@ -129,8 +142,11 @@ describe.for([1, 2])("OpenCode %i", { timeout: 180_000 }, (version) => {
     ]);
 
     const sleep = uniqueSleep();
+    const events = await host.watch();
     const turn = host.turn(session, script(`await bash("${sleep.command}")`));
     await until(sleep.running).toBe(1);
+    // Version 1 drops what a plugin's tool reports while it runs.
+    if (version === 2) await until(events).toContain(`"progress":"bash(\\"${sleep.command}`);
     await host.cancel(session);
     await turn;
     await expect.poll(sleep.running, { timeout: 20_000 }).toBe(0);

@@ -149,6 +149,30 @@ describe.for([1, 2])("OpenCode %i", { timeout: 180_000 }, (version) => {
     },
   );
 
+  test("a rule that asks for the tool itself is asked once, before the script runs", async (context) => {
+    needs(context, program, "bwrap");
+    const directory = folder();
+    const host = await openOpenCode({ version, directory, config: { permission: { code_mode: "ask" } } });
+    const session = await host.newSession("careful");
+    for (const [answer, files] of [
+      ["reject", []],
+      ["once", ["a.txt"]],
+    ]) {
+      const turn = host.turn(session, script(`await write("a.txt", "")`));
+      const ask = await host.nextAsk(session);
+      await host.answer(ask, answer);
+      await turn;
+      expect([ask.permission, Object.keys(tree(directory))]).toEqual(["code_mode", files]);
+    }
+  });
+
+  test("a rule that denies the tool itself takes it away", async (context) => {
+    needs(context, program);
+    const config = { permission: { code_mode: "deny" } };
+    const { requests } = await runOpenCode({ version, directory: folder(), config });
+    expect(requests[0].tools.map((tool) => tool.function.name)).not.toContain("code_mode");
+  });
+
   test("a session's own rules hold", async (context) => {
     needs(context, program);
     const host = await openOpenCode({ version, directory: repository() });

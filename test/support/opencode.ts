@@ -163,8 +163,8 @@ export async function serveOpenCode(settings) {
     throw new Error(`OpenCode did not start: ${(await child).stderr}`);
   }
 
+  const headers = { authorization: `Basic ${btoa(`opencode:${password}`)}`, "content-type": "application/json" };
   async function send(method, path, body) {
-    const headers = { authorization: `Basic ${btoa(`opencode:${password}`)}`, "content-type": "application/json" };
     const response = await fetch(url + path, { method, headers, body: body && JSON.stringify(body) });
     const text = await response.text();
     if (!response.ok) throw new Error(`${method} ${path}: ${response.status} ${text}`);
@@ -174,6 +174,15 @@ export async function serveOpenCode(settings) {
   return {
     ...actions,
     home,
+    /** A function that gives the text of the events that clients have been sent since this call. */
+    async watch() {
+      const { body } = await fetch(`${url}${version === 2 ? "/api" : ""}/event`, { headers });
+      let seen = "";
+      (async () => {
+        for await (const chunk of body.pipeThrough(new TextDecoderStream())) seen += chunk;
+      })().catch(() => {});
+      return () => seen;
+    },
     requests: model.requests,
     async turn(sessionID, ...replies) {
       const first = model.requests.length;
@@ -181,8 +190,8 @@ export async function serveOpenCode(settings) {
       await prompt(sessionID);
       return toolResults(model.requests.at(-1)).slice(toolResults(model.requests[first]).length);
     },
-    async close() {
-      child.kill();
+    async close(signal = "SIGTERM") {
+      child.kill(signal);
       await child;
       model.close();
     },

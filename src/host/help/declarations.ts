@@ -43,13 +43,15 @@ const tidied = (text: string): string =>
   text
     .replace(/^export /gm, "")
     .replace(/^( {4})+/gm, (indent) => " ".repeat(indent.length / 2))
+    // A result is cut at 150 lines, so a block with no comment in it takes one.
+    .replace(/\{\n[^{}/(]*\}/g, (block) => block.replace(/;?\s+\}$/, " }").replace(/\s+/g, " "))
     .trimEnd();
 
-/** `text`, then every type that it leads to. Not `Sdk`, which leads to all. */
+/** `text`, then every type that it leads to. Not `Sdk`, which leads to all, or one that only lends a member. */
 function withTypes(text: string): string {
   const texts = new Map([["Sdk", text]]);
   for (const part of texts.values()) {
-    for (const name of withoutComments(part).match(/\b[A-Z]\w+/g) ?? []) {
+    for (const name of withoutComments(part).match(/\b[A-Z]\w+\b(?!\[")/g) ?? []) {
       const declared = allTypes().get(name);
       if (declared && !texts.has(name)) texts.set(name, declared);
     }

@@ -3,6 +3,7 @@ import type { McpServer, PermissionRequest } from "../../host/types.js";
 import { describeTool } from "../../runtime/description.js";
 import type { Engine } from "../../runtime/engine.js";
 import type { CodeModeToolArgs, Options } from "../../runtime/types.js";
+import { toolName } from "../tool.js";
 import { asOnePatch } from "./one-patch.js";
 import { present, type ToolReply } from "./reply.js";
 
@@ -45,6 +46,10 @@ export class Adapter {
       throw new Error(
         'The plugin takes no "permission" option: scripts follow OpenCode\'s own rules. Move it to the top level of opencode.json.',
       );
+    }
+    // OpenCode asks nothing for a plugin's tool, even where a rule names it.
+    if (call.authority.rules.some(({ permission }) => permission === toolName)) {
+      await call.ask({ permission: toolName, patterns: ["*"], always: ["*"], metadata: {} });
     }
     let refusal: Error | undefined;
     const ask = (request: PermissionRequest): Promise<Verdict> =>

@@ -12,9 +12,13 @@ export function usableServers(configured: [string, ConfiguredServer][]): Record<
   const servers: Record<string, McpServer> = {};
   for (const [name, server] of configured) {
     if (server.enabled === false || server.disabled || server.oauth) continue;
-    if (server.type === "local")
-      servers[name] = { type: "local", command: server.command, environment: server.environment };
-    if (server.type === "remote") servers[name] = { type: "remote", url: server.url, headers: server.headers };
+    // An entry with nothing to start or reach would be refused as an option, and fail every run.
+    if (server.type === "local" && server.command.length > 0) {
+      const { type, command, cwd, environment } = server;
+      servers[name] = { type, command, cwd: cwd || undefined, environment };
+    }
+    if (server.type === "remote" && server.url)
+      servers[name] = { type: "remote", url: server.url, headers: server.headers };
   }
   return servers;
 }

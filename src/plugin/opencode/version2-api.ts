@@ -55,9 +55,7 @@ export interface Context {
   event: {
     subscribe(options: { types: string[] }): AsyncIterable<{ type: string; data: { sessionID: string } }>;
   };
-  mcp: Editable<{ list(): [string, ConfiguredServer][] }> & {
-    list(): Promise<{ data: { name: string; status: { status: string } }[] }>;
-  };
+  mcp: Editable<{ list(): [string, ConfiguredServer][] }>;
   skill: Editable<{ get(id: string): Skill | undefined; add(skill: Skill): void }>;
   tool: Editable<{ add(tool: Tool): void }>;
 }

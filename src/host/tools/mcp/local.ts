@@ -1,4 +1,5 @@
 // The client package's own stdio transport cannot end a server's children, or let an idle program exit.
+import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from "@modelcontextprotocol/client";
 import { ProcessTree } from "../../../sandbox/launch.js";
@@ -23,10 +24,10 @@ export class LocalLink implements Link, Transport {
   #stderr = "";
   #closing?: Promise<void>;
 
-  constructor({ command, environment }: Extract<McpServer, { type: "local" }>, cwd: string) {
+  constructor({ command, cwd = ".", environment }: Extract<McpServer, { type: "local" }>, directory: string) {
     const argv = process.platform === "win32" ? command : ["/bin/sh", "-c", watched, "sh", ...command];
     const env = { ...(process.env as Record<string, string>), ...environment };
-    this.#tree = new ProcessTree(argv, { cwd, env }, ["pipe", "pipe", "pipe", "pipe"]);
+    this.#tree = new ProcessTree(argv, { cwd: resolve(directory, cwd), env }, ["pipe", "pipe", "pipe", "pipe"]);
   }
 
   async start(): Promise<void> {
