@@ -133,22 +133,6 @@ describe.for([1, 2])("OpenCode %i", { timeout: 180_000 }, (version) => {
     ]);
   });
 
-  test.runIf(version === 1)(
-    "the call's input has what the terminal shows of a prompt, only while it is open",
-    async (context) => {
-      needs(context, program, "bwrap");
-      const host = await openOpenCode({ version, directory: folder(), config: { permission: { bash: "ask" } } });
-      const session = await host.newSession("subject");
-      const code = `await bash("echo " + 6 * 7)`;
-      const turn = host.turn(session, script(code));
-      const ask = await host.nextAsk(session);
-      expect(await host.inputs(session)).toEqual([{ code, command: "echo 42" }]);
-      await host.answer(ask, "once");
-      await turn;
-      expect(await host.inputs(session)).toEqual([{ code }]);
-    },
-  );
-
   test("a rule that asks for the tool itself is asked once, before the script runs", async (context) => {
     needs(context, program, "bwrap");
     const directory = folder();
@@ -180,4 +164,19 @@ describe.for([1, 2])("OpenCode %i", { timeout: 180_000 }, (version) => {
     const [result] = await host.turn(session, script(`await bash("ls")`));
     expect(result).toContain('"ls" is denied by the rule');
   });
+});
+
+test("in OpenCode 1 a call's input has the prompt's subject, only while it is open", {
+  timeout: 180_000,
+}, async (context) => {
+  needs(context, "opencode1", "bwrap");
+  const host = await openOpenCode({ version: 1, directory: folder(), config: { permission: { bash: "ask" } } });
+  const session = await host.newSession("subject");
+  const code = `await bash("echo " + 6 * 7)`;
+  const turn = host.turn(session, script(code));
+  const ask = await host.nextAsk(session);
+  expect(await host.inputs(session)).toEqual([{ code, command: "echo 42" }]);
+  await host.answer(ask, "once");
+  await turn;
+  expect(await host.inputs(session)).toEqual([{ code }]);
 });
