@@ -1,0 +1,87 @@
+// The results as Markdown.
+import { sum } from "../test/first-try/lists.mjs";
+import { ways } from "./ways.mjs";
+
+export const kilobytes = (bytes) => (bytes / 1000).toFixed(1);
+
+/** Each task with its runs, in the order of `ways`. */
+export const byTask = (runs) =>
+  [...new Set(runs.map(({ task }) => task))].map((task) => ({
+    task,
+    runs: ways.map(({ id }) => runs.find((run) => run.task === task && run.way === id)),
+  }));
+
+function table(head, rows) {
+  const rule = head.map((_, index) => (index ? "--:" : "---"));
+  return [head, rule, ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
+}
+
+const scriptedCost = { title: "kB sent", of: (run) => run.bytes.sent, show: kilobytes };
+const liveCost = { title: "Tokens", of: (run) => run.tokens, show: String };
+
+function taskTable(runs, cost) {
+  const head = ["Task", ...["Turns (calls)", cost.title].flatMap((what) => ways.map((way) => `${what}, ${way.title}`))];
+  const rows = byTask(runs).map(({ task, runs: own }) => [
+    task,
+    ...own.map((run) => `${run.turns} (${run.toolCalls})${run.right ? "" : " wrong"}`),
+    ...own.map((run) => cost.show(cost.of(run))),
+  ]);
+  return table(head, rows);
+}
+
+function totalsTable(runs, cost) {
+  const row = (title, of, show = String) => [
+    title,
+    ...ways.map(({ id }) => show(sum(runs.filter(({ way }) => way === id).map((run) => Number(of(run)))))),
+  ];
+  const bytes = (title, key) => (cost === scriptedCost ? [row(title, (run) => run.bytes[key], kilobytes)] : []);
+  const seconds = (ms) => (ms / 1000).toFixed(1);
+  return table(
+    ["All tasks", ...ways.map(({ title }) => title)],
+    [
+      row(`Right, of ${byTask(runs).length}`, (run) => run.right),
+      row("Turns", (run) => run.turns),
+      row("Tool calls", (run) => run.toolCalls),
+      row(cost.title, cost.of, cost.show),
+      ...bytes("kB in first requests", "firstRequest"),
+      ...bytes("kB in last requests", "lastRequest"),
+      ...bytes("kB written by the model", "written"),
+      row("Seconds", (run) => run.durationMs, seconds),
+      row("Runs that loaded the skill", (run) => run.skillLoaded),
+      row("Writes outside the task's folder", (run) => run.outsideWrites.length),
+    ],
+  );
+}
+
+function losses(runs, cost) {
+  const tasks = byTask(runs);
+  return ways.slice(0, -1).map(({ title }, index) => {
+    const lost = tasks.filter((task) => cost.of(task.runs.at(-1)) > cost.of(task.runs[index])).map(({ task }) => task);
+    const names = lost.length && lost.length < tasks.length ? `: ${lost.join(", ")}` : "";
+    return `- By ${cost.title}, code_mode loses to ${title} in ${lost.length} of ${tasks.length} tasks${names}.`;
+  });
+}
+
+export function report({ model, opencode, machine, runs }) {
+  const cost = model === "scripted" ? scriptedCost : liveCost;
+  const label =
+    model === "scripted"
+      ? "Scripted model: the cost of a correct solution, not what a model would choose."
+      : `Live model: ${model}.`;
+  const strays = runs.flatMap(({ task, way, outsideWrites }) =>
+    outsideWrites.map((path) => `- ${task} (${way}) wrote outside its folder: ${path}`),
+  );
+  return [
+    `${label} OpenCode ${opencode} on ${machine}.`,
+    taskTable(runs, cost),
+    totalsTable(runs, cost),
+    [...losses(runs, cost), ...strays].join("\n"),
+  ].join("\n\n");
+}
+
+/** The page with a new report between its markers. */
+export function withReport(page, results) {
+  const marked = /(?<=<!-- eval -->).*(?=<!-- \/eval -->)/s;
+  if (!marked.test(page)) throw new Error("The page has no <!-- eval --> and <!-- /eval --> markers.");
+  return page.replace(marked, () => `\n${report(results)}\n`);
+}

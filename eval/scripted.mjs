@@ -1,0 +1,23 @@
+// A solution is a generator: it yields a turn's tool calls, gets their results, and returns the answer. So it knows
+// only what a model would, and a tool that gives a wrong result makes the answer wrong.
+import { sum } from "../test/first-try/lists.mjs";
+import { toolResults } from "../test/support/model.ts";
+import { runOpenCode } from "../test/support/opencode.ts";
+
+const sizeOf = (value) => Buffer.byteLength(JSON.stringify(value));
+
+export async function runScripted(solution, { way, ...settings }) {
+  const turns = solution(settings.directory);
+  let seen = 0;
+  let written = 0;
+  function replies(request) {
+    const results = toolResults(request).slice(seen);
+    seen += results.length;
+    const { done, value } = turns.next(results);
+    written += done ? sizeOf(value) : sum(value.map(({ input }) => sizeOf(input)));
+    return done ? JSON.stringify(value) : value;
+  }
+  const run = await runOpenCode({ ...settings, version: 1, replies, ...(!way.plugin && { plugin: false }) });
+  const sizes = run.requests.map(sizeOf);
+  return { ...run, bytes: { sent: sum(sizes), firstRequest: sizes[0] ?? 0, lastRequest: sizes.at(-1) ?? 0, written } };
+}
