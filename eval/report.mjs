@@ -11,9 +11,12 @@ export const byTask = (runs) =>
     runs: ways.map(({ id }) => runs.find((run) => run.task === task && run.way === id)),
   }));
 
+// Padded as the formatter would, so that a refreshed page passes the linter.
 function table(head, rows) {
-  const rule = head.map((_, index) => (index ? "--:" : "---"));
-  return [head, rule, ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
+  const widths = head.map((_, column) => Math.max(...[head, ...rows].map((cells) => cells[column].length)));
+  const rule = widths.map((width, column) => (column ? ":" : "").padStart(width, "-"));
+  const padded = (cell, column) => (column ? cell.padStart(widths[column]) : cell.padEnd(widths[column]));
+  return [head, rule, ...rows].map((cells) => `| ${cells.map(padded).join(" | ")} |`).join("\n");
 }
 
 const scriptedCost = { title: "kB sent", of: (run) => run.bytes.sent, show: kilobytes };
@@ -83,5 +86,5 @@ export function report({ model, opencode, machine, runs }) {
 export function withReport(page, results) {
   const marked = /(?<=<!-- eval -->).*(?=<!-- \/eval -->)/s;
   if (!marked.test(page)) throw new Error("The page has no <!-- eval --> and <!-- /eval --> markers.");
-  return page.replace(marked, () => `\n${report(results)}\n`);
+  return page.replace(marked, () => `\n\n${report(results)}\n\n`);
 }

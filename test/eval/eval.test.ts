@@ -19,7 +19,7 @@ async function evaluate(args, options) {
   const command = [join(packageRoot, "eval/run.mjs"), "--task", "small-edit", "--out", out, ...args];
   const { exitCode, stdout, stderr } = await execa(process.execPath, command, { reject: false, ...options });
   expect(existsSync(out), stderr).toBe(true);
-  return { exitCode, stdout, ...JSON.parse(readFileSync(out, "utf8")) };
+  return { exitCode, stdout: stdout.replace(/ +/g, " "), ...JSON.parse(readFileSync(out, "utf8")) };
 }
 
 test("one task is solved in three ways, and only the last pays for the tool", { timeout: slow }, async (context) => {

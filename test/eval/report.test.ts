@@ -34,9 +34,9 @@ test("a provider's error is the run's complaint", () => {
 
 test("a page is refreshed between its markers only, and names the tasks that we lose", () => {
   const page = withReport("before\n<!-- eval -->\nstale\n<!-- /eval -->\nafter\n", results);
-  expect(page).toMatch(/^before\n<!-- eval -->\nScripted model.*\n<!-- \/eval -->\nafter\n$/s);
+  expect(page).toMatch(/^before\n<!-- eval -->\n\nScripted model.*\n<!-- \/eval -->\nafter\n$/s);
   expect(page).not.toContain("stale");
-  expect(page).toContain("| kB sent | 9.0 | 2.0 | 6.0 |");
+  expect(page.replace(/ +/g, " ")).toContain("| kB sent | 9.0 | 2.0 | 6.0 |");
   expect(page).toContain("loses to native in 1 of 2 tasks: small.");
   expect(() => withReport("no markers", results)).toThrow("markers");
 });
