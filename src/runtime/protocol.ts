@@ -24,8 +24,6 @@ export interface RunMessage {
   /** An expression whose value is the script as an async function. */
   code: string;
   view: View;
-  /** Folders that the runner may read for itself, such as those of packages. */
-  ownFolders: string[];
   inputs: string[];
   maxConsoleBytes: number;
 }

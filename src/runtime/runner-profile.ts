@@ -19,8 +19,6 @@ export interface RunnerPlan {
   view: View;
   /** Where the runner can load installed packages from. */
   packages: string[];
-  /** What `node:fs` reads there without the gate. */
-  ownFolders: string[];
 }
 
 /** None of the host's secrets: only what decides how text and time are shown. */
@@ -75,11 +73,11 @@ export async function planRunner(scope: Scope): Promise<RunnerPlan> {
       sessionID: session.id,
       local: seesProject ? local() : undefined,
       tools: site.tools.names,
-    },
-    packages: folders,
     ownFolders: [
       ...apart,
       ...(bwrap ? ["/usr", "/lib", "/proc", "/dev"].filter((folder) => !isInside(worktree, folder)) : []),
     ],
+    },
+    packages: folders,
   };
 }

@@ -58,7 +58,7 @@ export class Supervisor implements RunnerListener {
     this.#sampler = setTimeout(() => void this.#sample(), Math.min(limits.memorySampleMs, settings.memoryMb / 16));
     runner.listener = this;
     const { inputs, maxConsoleBytes } = settings;
-    runner.send({ type: "run", code, view: plan.view, ownFolders: plan.ownFolders, inputs, maxConsoleBytes });
+    runner.send({ type: "run", code, view: plan.view, inputs, maxConsoleBytes });
   }
 
   #perform(name: string, request: unknown): Promise<Answer<unknown>> {

@@ -126,6 +126,8 @@ export interface View {
   tmp: string;
   sessionID: string;
   local?: LocalAccess;
+  /** Folders that `node:fs` reads in a runner without the gate, such as those of packages. */
+  ownFolders?: string[];
   /** The namespaces of `tools`, with their names where those are known without connecting. */
   tools?: Record<string, string[] | null>;
 }

@@ -28,8 +28,21 @@ function fits(pattern: string, text: string): boolean {
   return p === pattern.length;
 }
 
+const literals = new Map<string, string>();
+
+/** The longest run of plain text in a pattern. A search judges every file, and most lack it. */
+function literalOf(pattern: string): string {
+  let literal = literals.get(pattern);
+  if (literal === undefined) {
+    literal = pattern.split(/ ?\*|\?/).reduce((longest, part) => (part.length > longest.length ? part : longest));
+    if (literals.size < 10_000) literals.set(pattern, literal);
+  }
+  return literal;
+}
+
 /** "git *" also matches a bare "git". */
 export function matches(pattern: string, text: string): boolean {
+  if (!text.includes(literalOf(pattern))) return false;
   return fits(pattern, text) || (pattern.endsWith(" *") && fits(pattern.slice(0, -2), text));
 }
 

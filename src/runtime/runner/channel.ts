@@ -10,7 +10,7 @@ import { send, writeFrame } from "./write.js";
 export type Name = keyof AllOperations;
 type Settle = (failure: Error | undefined, value?: unknown) => void;
 
-const { port, delivered } = workerData as WorkerData;
+export const { port, delivered, ownFile } = workerData as WorkerData;
 const open = new Map<number, Settle>();
 /** Calls beyond the host's limit wait here, in order. */
 const heldBack: { id: number; frame: Buffer; settle: Settle }[] = [];

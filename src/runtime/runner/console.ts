@@ -28,9 +28,9 @@ function table(data: unknown, wanted?: string[]): string {
   return [[...(isList ? [] : ["key"]), ...columns], ...body].map((cells) => cells.map(cell).join(" | ")).join("\n");
 }
 
-/** Sends the console and the standard streams to the host. Returns what sends a last line that has no line break. */
-export function captureConsole(maxBytes: number): () => void {
-  let left = maxBytes;
+/** Sends the console and the standard streams to the host. `flush` sends a last line that has no line break. */
+export function captureConsole(): { allow(maxBytes: number): void; flush(): void } {
+  let left = 0;
   let unfinished = "";
   /** The host applies the limit. One entry past it is sent so that the host knows, and the rest is never even formatted. */
   const emit = (make: () => string): void => {
@@ -65,6 +65,7 @@ export function captureConsole(maxBytes: number): () => void {
     dir: (value: unknown) => log(() => format(value)),
     table: (data: unknown, columns?: string[]) => log(() => table(data, columns)),
   });
-  for (const name of ["stdout", "stderr"]) Object.defineProperty(process, name, { value: stream, configurable: true });
-  return flush;
+  // The streams themselves must stay, because Node's own messages to a worker call into them.
+  for (const own of [process.stdout, process.stderr]) own.write = (...args: unknown[]) => stream.write(...(args as [string])) || true;
+  return { allow: (maxBytes) => (left = maxBytes), flush };
 }

@@ -8,7 +8,6 @@ import { assembleSdk } from "../../sdk/create.js";
 import { invalid } from "../../sdk/errors.js";
 import { nearest } from "../../sdk/suggest.js";
 import { createImage } from "../../sdk/tools.js";
-import type { RunMessage } from "../protocol.js";
 import { createLoaders } from "./modules.js";
 import { gateChildProcess } from "./node/child-process.js";
 import { createFetch } from "./node/fetch.js";
@@ -41,8 +40,19 @@ function define(target: object, name: string, value: unknown): void {
   Object.defineProperty(target, name, { value, writable: true, configurable: true });
 }
 
+/** Puts Node's own modules behind the gate. It reads nothing of the view, so it can be done before the run is known. */
+export function gateNode(context: Context): void {
+  const { view } = context.host;
+  gateFs(context);
+  gateChildProcess(context);
+  define(globalThis, "fetch", createFetch(context));
+  define(os, "tmpdir", () => view.tmp);
+  Object.defineProperty(process, "stdin", { get: () => Readable.from([]), configurable: true });
+  syncBuiltinESMExports();
+}
+
 /** They are properties of the global object, so a script's own declarations simply hide them. */
-export function installGlobals(context: Context, { inputs, ownFolders }: RunMessage): void {
+export function installGlobals(context: Context, inputs: string[]): void {
   const { directory, tmp } = context.host.view;
   const sdk = { ...assembleSdk(context), inputs, image: createImage(context) };
   for (const name of ["fs", "git", "search", "job", "scripts", "sandbox"] as const) suggestMembers(name, sdk[name]);
@@ -54,7 +64,7 @@ export function installGlobals(context: Context, { inputs, ownFolders }: RunMess
   const filename = join(directory, "script.ts");
   const $meta = { url: pathToFileURL(filename).href, filename, dirname: directory, main: true };
   const asInNode = { ...loaders, module, exports: module.exports, $meta, __dirname: directory, __filename: filename };
-  for (const [name, value] of Object.entries({ ...sdk, ...asInNode, sdk, fetch: createFetch(context) }))
+  for (const [name, value] of Object.entries({ ...sdk, ...asInNode, sdk }))
     define(globalThis, name, value);
   for (const target of [globalThis, sdk]) {
     Object.defineProperty(target, "state", {
@@ -64,11 +74,5 @@ export function installGlobals(context: Context, { inputs, ownFolders }: RunMess
       configurable: true,
     });
   }
-
-  gateFs(context, ownFolders);
-  gateChildProcess(context);
   process.env.TMPDIR = tmp;
-  define(os, "tmpdir", () => tmp);
-  Object.defineProperty(process, "stdin", { get: () => Readable.from([]), configurable: true });
-  syncBuiltinESMExports();
 }

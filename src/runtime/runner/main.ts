@@ -9,8 +9,11 @@ export interface WorkerData {
   port: MessagePort;
   /** Counts deliveries, for a worker that waits in a synchronous call. */
   delivered: Int32Array;
+  /** The runner's own bundle. */
+  ownFile: string;
 }
 
+const ownFile = process.argv[1] ?? "";
 const largeBody = 1024 * 1024;
 let current: (WorkerData & { worker: Worker }) | undefined;
 let batch: Delivery = [];
@@ -22,8 +25,8 @@ async function reset(heapMb: number): Promise<void> {
   await old?.worker.terminate();
   const { port1, port2 } = new MessageChannel();
   const delivered = new Int32Array(new SharedArrayBuffer(4));
-  const worker = new Worker(join(dirname(process.argv[1] ?? ""), "worker.cjs"), {
-    workerData: { port: port2, delivered } satisfies WorkerData,
+  const worker = new Worker(join(dirname(ownFile), "worker.cjs"), {
+    workerData: { port: port2, delivered, ownFile } satisfies WorkerData,
     transferList: [port2],
     resourceLimits: { maxOldGenerationSizeMb: heapMb },
   });
@@ -34,7 +37,7 @@ async function reset(heapMb: number): Promise<void> {
     crashed(String(error), error?.code === "ERR_WORKER_OUT_OF_MEMORY"),
   );
   worker.on("exit", (code) => crashed(`its worker exited with code ${code}`));
-  current = { worker, port: port1, delivered };
+  current = { worker, port: port1, delivered, ownFile };
 }
 
 const reader = new FrameReader({ head: Infinity, body: Infinity }, (head, body) => {

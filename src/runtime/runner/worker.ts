@@ -2,15 +2,16 @@
 import { runInThisContext } from "node:vm";
 import { contextOf } from "../../sdk/context.js";
 import { CodeModeError, isErrorCode } from "../../sdk/errors.js";
-import type { Host } from "../../sdk/host.js";
+import type { Host, View } from "../../sdk/host.js";
 import { inMiB, limits } from "../../sdk/limits.js";
 import { clip } from "../../sdk/text.js";
 import { pack } from "../../sdk/values.js";
 import { idleBeatMs, type RunMessage, type ScriptFailure, scriptName } from "../protocol.js";
-import { call, listen, note } from "./channel.js";
+import { call, listen, note, ownFile } from "./channel.js";
 import { captureConsole } from "./console.js";
 import { format } from "./format.js";
-import { installGlobals } from "./globals.js";
+import { gateNode, installGlobals } from "./globals.js";
+import { rehearse } from "./rehearsal.js";
 import { saveState } from "./state.js";
 import { halt, send } from "./write.js";
 
@@ -52,50 +53,49 @@ function sendValue(value: unknown, isShown: boolean): void {
     );
 }
 
-async function run(message: RunMessage): Promise<never> {
-  const context = contextOf({ view: message.view, call, note } as Host);
-  const flush = captureConsole(message.maxConsoleBytes);
-  const unhandled = new Map<Promise<unknown>, unknown>();
-  let isShown = true;
+// All that does not depend on the script is done here, before it comes. Its view is filled in then.
+const view = {} as View;
+const context = contextOf({ view, call, note } as Host);
+const output = captureConsole();
+const unhandled = new Map<Promise<unknown>, unknown>();
+let hasScript = false;
 
-  function finish(failure?: ScriptFailure): never {
-    flush();
-    try {
-      saveState();
-    } catch (error) {
-      note(`state was not kept: ${format(error)}`);
-    }
-    send({ type: "done", failure });
-    return halt();
+function finish(failure?: ScriptFailure): never {
+  output.flush();
+  try {
+    saveState();
+  } catch (error) {
+    note(`state was not kept: ${format(error)}`);
   }
-  const exitFailure = (code: unknown): ScriptFailure | undefined =>
-    Number(code ?? 0) === 0
-      ? undefined
-      : failureOf(
-          new CodeModeError(
-            "SCRIPT",
-            `the script exited with code ${code}.`,
-            "Throw an error that says why, or return.",
-          ),
-        );
+  send({ type: "done", failure });
+  return halt();
+}
 
-  process.exit = (code) => finish(exitFailure(code ?? process.exitCode));
-  process.on("uncaughtException", (error) => finish(failureOf(error)));
-  // A rejection may yet be awaited, so it fails the run only if it is still unhandled at the end.
-  process.on("unhandledRejection", (reason, promise) => {
-    unhandled.set(promise, reason);
-    // Bun has no "rejectionHandled" in a worker, but `await` and `then` both look at a promise's constructor.
-    const get = (): PromiseConstructor => {
-      unhandled.delete(promise);
-      return Promise;
-    };
-    Object.defineProperty(promise, "constructor", { get });
-  });
+function exit(code: unknown = process.exitCode): never {
+  if (Number(code ?? 0) === 0) return finish();
+  return finish(failureOf(new CodeModeError("SCRIPT", `the script exited with code ${code}.`, "Throw an error that says why, or return.")));
+}
+
+/** A rejection may yet be awaited, so it fails the run only if it is still unhandled at the end. */
+function watchRejection(reason: unknown, promise: Promise<unknown>): void {
+  unhandled.set(promise, reason);
+  // Bun has no "rejectionHandled" in a worker, but `await` and `then` both look at a promise's constructor.
+  const get = (): PromiseConstructor => {
+    unhandled.delete(promise);
+    return Promise;
+  };
+  Object.defineProperty(promise, "constructor", { get });
+}
+
+async function run(message: RunMessage): Promise<never> {
+  hasScript = true;
+  Object.assign(view, message.view);
+  output.allow(message.maxConsoleBytes);
   setInterval(() => send({ type: "idle" }), idleBeatMs);
   try {
-    installGlobals(context, message);
+    installGlobals(context, message.inputs);
     const script: Script = runInThisContext(message.code, { filename: scriptName });
-    let isLast = false;
+    let [isLast, isShown] = [false, true];
     const value = await script((last, isAssignment) => {
       [isLast, isShown] = [true, !isAssignment];
       return last;
@@ -107,8 +107,13 @@ async function run(message: RunMessage): Promise<never> {
   } catch (error) {
     return finish(failureOf(error));
   }
-  return finish(exitFailure(process.exitCode));
+  return exit();
 }
 
 Error.stackTraceLimit = 20;
+gateNode(context);
+process.exit = exit;
+process.on("uncaughtException", (error) => finish(failureOf(error)));
+process.on("unhandledRejection", watchRejection);
 listen((message) => void run(message));
+rehearse(ownFile, () => hasScript).catch(() => {});

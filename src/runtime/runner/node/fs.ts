@@ -15,16 +15,16 @@ const chunkBytes = 1024 * 1024;
 const isPath = (value: unknown): value is PathLike =>
   typeof value === "string" || value instanceof URL || Buffer.isBuffer(value);
 
-export function gateFs(context: Context, ownFolders: string[]): void {
+export function gateFs(context: Context): void {
   const { host, calls, local } = context;
-  const { directory, worktree, tmp } = host.view;
   const functions = fs as unknown as Record<string, Call>;
   const promises = fs.promises as unknown as Record<string, Call>;
-  const absolute = (path: PathLike): string => resolve(directory, toPath(path));
+  const absolute = (path: PathLike): string => resolve(host.view.directory, toPath(path));
 
   /** Packages read their own files, and look upwards for settings; neither should set off a prompt. */
   function isOwn(name: string, given: unknown): boolean {
     if (!isPath(given)) return true;
+    const { worktree, tmp, ownFolders = [] } = host.view;
     const path = absolute(given);
     if (name !== "readFile" && !looks.has(name)) return false;
     if (ownFolders.some((folder) => isInside(path, folder))) return true;
