@@ -69,8 +69,11 @@ export class Scope {
   /** Ends every command, takes back an open transaction, and tells what has changed. */
   async finish(status: string): Promise<Sealed> {
     this.abort();
-    await this.commands.end();
+    // With no process left to change anything, the sandbox can come down while the files are compared.
+    const isQuiet = this.pending.isIdle && (await this.commands.areDone());
+    const ending = this.commands.end();
+    if (!isQuiet) await ending;
     if (!this.pending.isIdle) await Promise.race([this.pending.drained(), sleep(settleMs, undefined, { ref: false })]);
-    return this.recorder.finish(status);
+    return this.recorder.finish(status).finally(() => ending);
   }
 }

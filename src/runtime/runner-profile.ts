@@ -73,10 +73,10 @@ export async function planRunner(scope: Scope): Promise<RunnerPlan> {
       sessionID: session.id,
       local: seesProject ? local() : undefined,
       tools: site.tools.names,
-    ownFolders: [
-      ...apart,
-      ...(bwrap ? ["/usr", "/lib", "/proc", "/dev"].filter((folder) => !isInside(worktree, folder)) : []),
-    ],
+      ownFolders: [
+        ...apart,
+        ...(bwrap ? ["/usr", "/lib", "/proc", "/dev"].filter((folder) => !isInside(worktree, folder)) : []),
+      ],
     },
     packages: folders,
   };

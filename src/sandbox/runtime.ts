@@ -27,10 +27,10 @@ export function ripgrepPath(): string {
 /** What turns OpenCode's or Electron's executable into a plain runtime. Commands must not inherit these. */
 export const runtimeSwitches: Record<string, string> = { BUN_BE_BUN: "1", ELECTRON_RUN_AS_NODE: "1" };
 
-/** The command line that runs one of our bundles on the host's own runtime. */
-export function runtimeCommand(bundle: string): string[] {
+/** The command line that runs one of our bundles on the host's own runtime. `nodeFlags` apply only on Node. */
+export function runtimeCommand(bundle: string, nodeFlags: string[] = []): string[] {
   // Without these flags Bun loads the project's .env and bunfig.toml, and installs what is missing.
-  const flags = process.versions.bun ? ["--no-env-file", `--config=${devNull}`, "--no-install"] : [];
+  const flags = process.versions.bun ? ["--no-env-file", `--config=${devNull}`, "--no-install"] : nodeFlags;
   return [realpathSync(process.execPath), ...flags, distFile(bundle)];
 }
 

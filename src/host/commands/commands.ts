@@ -135,6 +135,12 @@ export class Commands {
     return started ? this.#end(started.spawner) : [];
   }
 
+  /** Whether no command, and nothing that one started, is running. */
+  async areDone(): Promise<boolean> {
+    const members = await Promise.all([...this.#spawners].map(({ tree }) => tree.members()));
+    return this.#running === 0 && members.every((pids) => pids.length <= 1);
+  }
+
   async end(): Promise<void> {
     if (this.#started.size === 0 && !this.#sampler) return;
     await Promise.allSettled(this.#started.values());

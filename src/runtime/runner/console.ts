@@ -66,6 +66,7 @@ export function captureConsole(): { allow(maxBytes: number): void; flush(): void
     table: (data: unknown, columns?: string[]) => log(() => table(data, columns)),
   });
   // The streams themselves must stay, because Node's own messages to a worker call into them.
-  for (const own of [process.stdout, process.stderr]) own.write = (...args: unknown[]) => stream.write(...(args as [string])) || true;
+  for (const own of [process.stdout, process.stderr])
+    own.write = (...args: unknown[]) => stream.write(...(args as [string])) || true;
   return { allow: (maxBytes) => (left = maxBytes), flush };
 }

@@ -8,6 +8,7 @@ import { assembleSdk } from "../../sdk/create.js";
 import { invalid } from "../../sdk/errors.js";
 import { nearest } from "../../sdk/suggest.js";
 import { createImage } from "../../sdk/tools.js";
+import type { Sdk } from "../../sdk/types/sdk.js";
 import { createLoaders } from "./modules.js";
 import { gateChildProcess } from "./node/child-process.js";
 import { createFetch } from "./node/fetch.js";
@@ -52,8 +53,8 @@ export function gateNode(context: Context): void {
 }
 
 /** They are properties of the global object, so a script's own declarations simply hide them. */
-export function installGlobals(context: Context, inputs: string[]): void {
-  const { directory, tmp } = context.host.view;
+export function installGlobals<Scope extends object>(context: Context, inputs: string[], scope: Scope): Scope & Sdk {
+  const { directory } = context.host.view;
   const sdk = { ...assembleSdk(context), inputs, image: createImage(context) };
   for (const name of ["fs", "git", "search", "job", "scripts", "sandbox"] as const) suggestMembers(name, sdk[name]);
   suggestMembers("scripts.service", sdk.scripts.service);
@@ -64,9 +65,8 @@ export function installGlobals(context: Context, inputs: string[]): void {
   const filename = join(directory, "script.ts");
   const $meta = { url: pathToFileURL(filename).href, filename, dirname: directory, main: true };
   const asInNode = { ...loaders, module, exports: module.exports, $meta, __dirname: directory, __filename: filename };
-  for (const [name, value] of Object.entries({ ...sdk, ...asInNode, sdk }))
-    define(globalThis, name, value);
-  for (const target of [globalThis, sdk]) {
+  for (const [name, value] of Object.entries({ ...sdk, ...asInNode, sdk })) define(scope, name, value);
+  for (const target of [scope, sdk]) {
     Object.defineProperty(target, "state", {
       get: getState,
       set: setState,
@@ -74,5 +74,5 @@ export function installGlobals(context: Context, inputs: string[]): void {
       configurable: true,
     });
   }
-  process.env.TMPDIR = tmp;
+  return scope as Scope & Sdk;
 }

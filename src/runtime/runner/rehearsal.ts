@@ -1,15 +1,16 @@
 // A fresh worker has compiled nothing, and cold code is several times slower. So while it waits for its script, it
 // runs the SDK's busiest paths against a host that only pretends. The one real effect is reading our own runner's file.
 import { basename, dirname } from "node:path";
-import { setTimeout as sleep, setImmediate as nextTurn } from "node:timers/promises";
+import { setTimeout as sleep } from "node:timers/promises";
+import { runInThisContext } from "node:vm";
 import { contextOf } from "../../sdk/context.js";
-import { assembleSdk } from "../../sdk/create.js";
 import type { Host, LocalAccess, Operation } from "../../sdk/host.js";
 import type { Policy } from "../../sdk/rules.js";
 import type { ScanRequest } from "../../sdk/search/scan.js";
 import { pack } from "../../sdk/values.js";
 import { encodeFrame, liftData } from "../protocol.js";
 import { format } from "./format.js";
+import { installGlobals } from "./globals.js";
 
 /** A run that follows hard on the last is better served by a free processor. */
 const delayMs = 20;
@@ -23,10 +24,13 @@ const policy = (...patterns: string[]): Policy => [
 function pretend(name: Operation, request: unknown): unknown {
   const { value, body } = liftData(request);
   encodeFrame({ name, request: value }, body);
-  if (name === "shell.run") return { data: Buffer.from("out"), split: 3, exitCode: 0, durationMs: 1, timedOut: false, truncated: false };
+  if (name === "shell.run")
+    return { data: Buffer.from("out"), split: 3, exitCode: 0, durationMs: 1, timedOut: false, truncated: false };
   if (name !== "search.scan") return undefined;
   const lines = (request as ScanRequest).lines ? "12:a needle\n\n" : "";
-  return { data: Buffer.from(Array.from({ length: 100 }, (_, n) => `./src/part/file${(n * 37) % 100}.ts\0${lines}`).join("")) };
+  return {
+    data: Buffer.from(Array.from({ length: 100 }, (_, n) => `./src/part/file${(n * 37) % 100}.ts\0${lines}`).join("")),
+  };
 }
 
 /** Stops at the next pause once `isOver` says that the script has come. */
@@ -40,12 +44,12 @@ export async function rehearse(ownFile: string, isOver: () => boolean): Promise<
   const view = { directory, worktree: directory, tmp: directory, sessionID: "", local };
   for (let round = 0; round < rounds && !isOver(); round++) {
     const context = contextOf({ view, call: async (name, request) => pretend(name, request), note() {} } as Host);
-    const { read, edit, glob, grep, bash } = assembleSdk(context);
+    const { read, edit, glob, grep, bash } = installGlobals(context, [], {});
     for (let n = 0; n < 60; n++) await read(file);
     for (let n = 0; n < 8; n++) await edit(file, '"use strict"', '"use strict" ', { allowMultiple: true });
     const results = [await glob("**/*.ts"), await grep(round % 2 ? "needle" : /ne+dle/), await bash("true")];
     for (const path of results[0] as string[]) context.local.mayRead(`${directory}/${path}`);
-    if (round < 2) pack(results.map(format));
-    await nextTurn();
+    if (round < 2) pack([results.map(format), format(await runInThisContext("(async () => 1)")())]);
+    await context.calls.pending.drained();
   }
 }

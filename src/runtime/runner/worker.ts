@@ -73,7 +73,11 @@ function finish(failure?: ScriptFailure): never {
 
 function exit(code: unknown = process.exitCode): never {
   if (Number(code ?? 0) === 0) return finish();
-  return finish(failureOf(new CodeModeError("SCRIPT", `the script exited with code ${code}.`, "Throw an error that says why, or return.")));
+  return finish(
+    failureOf(
+      new CodeModeError("SCRIPT", `the script exited with code ${code}.`, "Throw an error that says why, or return."),
+    ),
+  );
 }
 
 /** A rejection may yet be awaited, so it fails the run only if it is still unhandled at the end. */
@@ -93,7 +97,8 @@ async function run(message: RunMessage): Promise<never> {
   output.allow(message.maxConsoleBytes);
   setInterval(() => send({ type: "idle" }), idleBeatMs);
   try {
-    installGlobals(context, message.inputs);
+    process.env.TMPDIR = view.tmp;
+    installGlobals(context, message.inputs, globalThis);
     const script: Script = runInThisContext(message.code, { filename: scriptName });
     let [isLast, isShown] = [false, true];
     const value = await script((last, isAssignment) => {

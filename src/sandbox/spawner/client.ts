@@ -18,6 +18,9 @@ const replySchema = z.object({
   startError: z.optional(z.string().check(z.regex(/^E[A-Z0-9_]{1,40}$/))),
 });
 
+/** Node starts a command by forking itself, which costs less the less memory it has touched. */
+const smallProcess = ["--max-semi-space-size=1", "--no-opt", "--v8-pool-size=1"];
+
 export type SpawnOutcome = Omit<SpawnReply, "id"> & { output: Buffer };
 
 /** One sandbox, or one unconfined process tree, that runs any number of commands and ends as a whole. */
@@ -31,7 +34,7 @@ export class Spawner {
   constructor({ confinement, env }: Omit<LaunchOptions, "cwd">, maxReplyBytes: number) {
     const own = confinement ? [...runtimePaths(), distFile("spawner.cjs")].map(readOnly) : [];
     this.tree = new ProcessTree(
-      runtimeCommand("spawner.cjs"),
+      runtimeCommand("spawner.cjs", smallProcess),
       {
         confinement: confinement && {
           ...confinement,
