@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { Worker } from "node:worker_threads";
 import { rgPath } from "@vscode/ripgrep";
 import { nameOf } from "./fixture.mjs";
+import * as floors from "./floors.mjs";
 
 const rg = (cwd, ...args) =>
   execFileSync(rgPath, args, { cwd, encoding: "utf8", stdio: ["ignore", "pipe", "inherit"], maxBuffer: 2 ** 30 })
@@ -13,7 +14,7 @@ const rg = (cwd, ...args) =>
     .slice(0, -1);
 const prelude = `const nameOf = ${nameOf};`;
 
-/** `files` is the size of the repository that the work is done in, for `size` units of work. */
+/** `files` is the size of the repository that `size` units of work are done in. */
 export const cases = [
   {
     name: "An empty script",
@@ -29,6 +30,7 @@ export const cases = [
       });
       return (await once(worker, "message"))[0];
     },
+    floor: { name: "esbuild, then a waiting process", make: floors.empty },
   },
   {
     name: "2,000 reads of 4 KB",
@@ -59,6 +61,7 @@ export const cases = [
       }
       return size;
     },
+    floor: { name: "the same loop, replacing by rename", make: floors.edits },
   },
   {
     name: "grep over 10,000 files",
@@ -92,5 +95,6 @@ export const cases = [
         text += spawnSync("bash", ["-c", `echo ${n}`], { cwd: root, stdio: ["ignore", "pipe", "pipe"] }).stdout;
       return text.length;
     },
+    floor: { name: "a spawner under bwrap, between two git listings", make: floors.commands },
   },
 ];

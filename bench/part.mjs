@@ -9,7 +9,9 @@ const usual = isTiny ? { scale: 0.01, rounds: 1, pauseMs: 0 } : { scale: 1, roun
 const parts = {
   ratios: () => ratios(usual),
   figures: () => figures({ ...usual, rounds: Math.min(usual.rounds, 5) }),
-  scale: () => ratios({ ...usual, scale: usual.scale * 10, rounds: Math.min(usual.rounds, 3) }),
+  scale: () => ratios({ ...usual, scale: usual.scale * 10, isGrown: true, rounds: Math.min(usual.rounds, 3) }),
+  start: async () =>
+    (await import("./start.mjs")).start(isTiny ? { rounds: 1, versions: [1] } : { rounds: 11, versions: [1, 2] }),
   soak: () => soak(isTiny ? { runs: 40, sessions: 20 } : { runs: 2000, sessions: 20 }),
 };
 console.log(JSON.stringify(await parts[name]()));

@@ -10,26 +10,33 @@ export function sharedRepository(files) {
 }
 
 /** The bare primitive and a whole run() take turns. The first round only warms both. */
-async function compare({ files, script, bare }, size, { rounds, pauseMs }) {
+async function compare({ files, script, bare, floor }, size, { rounds, pauseMs }) {
   const root = sharedRepository(files(size));
   const codeMode = confined(root, { timeout: 600_000 });
-  const [bareMs, runMs] = [[], []];
+  const least = floor?.make();
+  const [bareMs, runMs, floorMs] = [[], [], []];
   for (let round = 0; round <= rounds; round++) {
     await sleep(pauseMs);
     const expected = await timed(() => bare(root, size));
     await sleep(pauseMs);
     const run = await timed(() => codeMode.run(script(size)));
     expectResult(run.value, expected.value);
-    if (round > 0) bareMs.push(expected.ms) && runMs.push(run.ms);
+    await sleep(least ? pauseMs : 0);
+    const leastMs = least && (await timed(() => least.work(root, size))).ms;
+    if (round === 0) continue;
+    bareMs.push(expected.ms);
+    runMs.push(run.ms);
+    floorMs.push(leastMs);
   }
   const runnerMb = Math.max(...runners().map(({ pid }) => memoryOf(pid, "VmHWM")), 0);
   await codeMode.dispose();
-  return { bareMs: median(bareMs), runMs: median(runMs), runnerMb };
+  least?.stop?.();
+  return { bareMs: median(bareMs), runMs: median(runMs), runnerMb, floor: floor?.name, floorMs: median(floorMs) };
 }
 
-export async function ratios({ scale, only = "", ...settings }) {
+export async function ratios({ scale, isGrown, ...settings }) {
   const rows = [];
-  for (const each of cases.filter(({ name, size }) => name.includes(only) && (scale <= 1 || size > 1))) {
+  for (const each of cases.filter(({ size }) => !isGrown || size > 1)) {
     const { name, baseline, goal, size } = each;
     rows.push({ name, baseline, goal, ...(await compare(each, Math.ceil(size * scale), settings)) });
   }

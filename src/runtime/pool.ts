@@ -6,7 +6,7 @@ import type { RunnerPlan } from "./runner-profile.js";
 
 /** The runners of one project: a bounded number at work, and one kept ready when all is quiet. */
 export class Pool {
-  readonly #slots = pLimit(limits.runners);
+  readonly #slots = pLimit(limits.busyRunners);
   readonly #all = new Set<Runner>();
   /** Oldest first. */
   #idle: Runner[] = [];

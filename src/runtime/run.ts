@@ -110,6 +110,7 @@ export class Run {
     const compiling = transpile(esbuild, settings.code);
     compiling.catch(() => {});
     this.#runner = await pool.acquire(session.id, plan, settings.heapMb);
+    const baseline = await this.#runner.tree.memory();
     this.#compiled = await compiling;
     if (this.#verdict) return;
     if (this.#compiled.isIdle)
@@ -126,7 +127,7 @@ export class Run {
       esbuild,
     };
     this.#clock.hold(false);
-    this.#supervisor = new Supervisor({ ...run, conclude, onProgress: hooks.onProgress });
+    this.#supervisor = new Supervisor({ ...run, baseline, conclude, onProgress: hooks.onProgress });
     if (this.#runner.cause) this.#supervisor.onDeath({ message: this.#runner.cause, isMemory: false });
     if (startsCommands.test(settings.code)) scope.commands.prepare();
   }

@@ -52,8 +52,6 @@ export class Runner {
   /** The only session that may use it again. A spare has none. */
   sessionID: string | undefined;
   listener: RunnerListener | undefined;
-  /** Resident bytes when its worker became ready. */
-  baseline = 0;
   /** Whether a fresh worker is waiting. False if the runner has died or is not fit for another run. */
   ready!: Promise<boolean>;
   heapMb = 0;
@@ -123,7 +121,6 @@ export class Runner {
   async #measure(): Promise<void> {
     const settle = this.#settle;
     const [memory, pids] = await Promise.all([this.tree.memory(), this.tree.members()]);
-    this.baseline = memory;
     this.#firstMemory ??= memory;
     if (pids.length > 1 || memory > this.#firstMemory + limits.runnerGrowthBytes) this.#die("it was retired");
     settle(!this.cause);

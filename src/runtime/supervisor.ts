@@ -18,6 +18,8 @@ import { crashed, finished, outOfMemory, timedOut, type Verdict } from "./verdic
 
 export interface Supervised {
   runner: Runner;
+  /** The runner's resident bytes before the script. */
+  baseline: number;
   plan: RunnerPlan;
   /** Transpiled. */
   code: string;
@@ -106,7 +108,7 @@ export class Supervisor implements RunnerListener {
     const memory = await runner.tree.memory();
     if (!this.#sampler) return;
     const at = performance.now();
-    const used = (memory - runner.baseline) / 2 ** 20;
+    const used = (memory - this.run.baseline) / 2 ** 20;
     if (used > settings.memoryMb) return conclude(outOfMemory(settings));
     this.#sampler = setTimeout(
       () => void this.#sample(),

@@ -6,10 +6,18 @@ import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { execa, type Options } from "execa";
 import pidtree from "pidtree";
-import pidusage from "pidusage";
 import { Capture } from "./capture.js";
 import { findProgram, realOrNothing } from "./machine.js";
-import { childrenOf, isAlive, listsChildren, markedWith, signalGroup, signalProcess, treeMarker } from "./processes.js";
+import {
+  childrenOf,
+  isAlive,
+  listsChildren,
+  markedWith,
+  residentBytes,
+  signalGroup,
+  signalProcess,
+  treeMarker,
+} from "./processes.js";
 import { bwrapArguments, mountAt, type Profile } from "./profile.js";
 
 export interface Confinement {
@@ -125,9 +133,7 @@ export class ProcessTree {
 
   /** Resident bytes of the tree, less its first `skip` processes. */
   async memory(skip = 0): Promise<number> {
-    const pids = (await this.pids()).slice(skip);
-    const stats = pids.length ? Object.values(await pidusage(pids).catch(() => ({}))).filter(Boolean) : [];
-    return stats.reduce((sum, stat) => sum + stat.memory, 0);
+    return residentBytes((await this.pids()).slice(skip));
   }
 
   /** Whether the tree keeps this program alive. */

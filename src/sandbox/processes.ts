@@ -32,6 +32,15 @@ export function childrenOf(pid: number): number[] {
   }
 }
 
+export async function residentBytes(pids: number[]): Promise<number> {
+  // On Linux pidusage keeps a descriptor open for every process that it has measured, for a minute or for good.
+  if (linux)
+    return pids.reduce((sum, pid) => sum + Number(/^VmRSS:\s*(\d+)/m.exec(proc(`${pid}/status`))?.[1] ?? 0) * 1024, 0);
+  const { default: pidusage } = await import("pidusage");
+  const stats = pids.length ? Object.values(await pidusage(pids).catch(() => ({}))) : [];
+  return stats.reduce((sum, stat) => sum + (stat?.memory ?? 0), 0);
+}
+
 export function markedWith(value: string): number[] {
   if (!linux) return [];
   return readdirSync("/proc")

@@ -43,7 +43,9 @@ export const limits = {
   images: 8,
   imageBytes: 5 * MiB,
   idleSessions: 100,
-  runners: 16,
+  /** At work, and with those that wait for their session's next run. */
+  busyRunners: 16,
+  runners: 32,
   /** How long a runner waits for another run: the last one used, and any other. */
   runnerIdleMs: 300_000,
   extraRunnerIdleMs: 1_000,

@@ -28,21 +28,8 @@ function fits(pattern: string, text: string): boolean {
   return p === pattern.length;
 }
 
-const literals = new Map<string, string>();
-
-/** The longest run of plain text in a pattern. A search judges every file, and most lack it. */
-function literalOf(pattern: string): string {
-  let literal = literals.get(pattern);
-  if (literal === undefined) {
-    literal = pattern.split(/ ?\*|\?/).reduce((longest, part) => (part.length > longest.length ? part : longest));
-    if (literals.size < 10_000) literals.set(pattern, literal);
-  }
-  return literal;
-}
-
 /** "git *" also matches a bare "git". */
 export function matches(pattern: string, text: string): boolean {
-  if (!text.includes(literalOf(pattern))) return false;
   return fits(pattern, text) || (pattern.endsWith(" *") && fits(pattern.slice(0, -2), text));
 }
 
@@ -65,4 +52,12 @@ export function ruleFor(policy: Policy, pattern: string): Rule {
 
 export function allowsAll(policy: Policy): boolean {
   return policy.every((rule) => rule.action === "allow");
+}
+
+/** Like `ruleFor`, for judging many texts. Most lack even the longest plain part of every pattern, which is quick to tell. */
+export function ruleFinder(policy: Policy): (text: string) => Rule {
+  const longestPart = ({ pattern }: Rule): string =>
+    pattern.split(/ ?\*|\?/).reduce((a, b) => (b.length > a.length ? b : a));
+  const parts = [...new Set(policy.slice(1).map(longestPart))];
+  return (text) => (parts.some((part) => text.includes(part)) ? ruleFor(policy, text) : policy[0]);
 }

@@ -1,7 +1,7 @@
 // A fresh worker has compiled nothing, and cold code is several times slower. So while it waits for its script, it
 // runs the SDK's busiest paths against a host that only pretends. The one real effect is reading our own runner's file.
 import { basename, dirname } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { runInThisContext } from "node:vm";
 import { contextOf } from "../../sdk/context.js";
 import type { Host, LocalAccess, Operation } from "../../sdk/host.js";
@@ -42,12 +42,19 @@ export async function rehearse(ownFile: string, isOver: () => boolean): Promise<
   const policies = { read: policy("*.env", "*.env.*"), glob: policy("*"), grep: policy("*") };
   const local: LocalAccess = { patternRoot: directory, policies, hidden: "\0", ripgrep: "", isGit: true };
   const view = { directory, worktree: directory, tmp: directory, sessionID: "", local };
+  const pause = (): Promise<boolean> => nextTurn().then(isOver);
   for (let round = 0; round < rounds && !isOver(); round++) {
     const context = contextOf({ view, call: async (name, request) => pretend(name, request), note() {} } as Host);
     const { read, edit, glob, grep, bash } = installGlobals(context, [], {});
     for (let n = 0; n < 60; n++) await read(file);
+    if (await pause()) return;
     for (let n = 0; n < 8; n++) await edit(file, '"use strict"', '"use strict" ', { allowMultiple: true });
-    const results = [await glob("**/*.ts"), await grep(round % 2 ? "needle" : /ne+dle/), await bash("true")];
+    if (await pause()) return;
+    const results = [
+      await glob(round % 2 ? "**/*.ts" : "**/*.{ts,js}*"),
+      await grep(round % 2 ? "needle" : /ne+dle/),
+      await bash("true"),
+    ];
     for (const path of results[0] as string[]) context.local.mayRead(`${directory}/${path}`);
     if (round < 2) pack([results.map(format), format(await runInThisContext("(async () => 1)")())]);
     await context.calls.pending.drained();

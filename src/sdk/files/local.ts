@@ -2,7 +2,7 @@ import { dirname, resolve } from "node:path";
 import type { View } from "../host.js";
 import { limits } from "../limits.js";
 import { isInside, relativeTo } from "../paths.js";
-import { ruleFor } from "../rules.js";
+import { type Rule, ruleFinder } from "../rules.js";
 import { native } from "./native.js";
 
 const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK } = native.constants;
@@ -11,6 +11,7 @@ const scratch = Buffer.allocUnsafeSlow(64 * 1024);
 /** Reads that need no round trip. Anything unusual, errors included, gives undefined and is left to the host. */
 export class LocalFiles {
   readonly #realFolders = new Set<string>();
+  #ruleFor: ((pattern: string) => Rule) | undefined;
 
   constructor(private readonly view: View) {}
 
@@ -37,7 +38,8 @@ export class LocalFiles {
   mayRead(path: string): boolean {
     const { local } = this.view;
     if (!local || isInside(path, local.hidden)) return false;
-    return ruleFor(local.policies.read, relativeTo(local.patternRoot, path)).action === "allow";
+    this.#ruleFor ??= ruleFinder(local.policies.read);
+    return this.#ruleFor(relativeTo(local.patternRoot, path)).action === "allow";
   }
 
   /** The bytes are valid only until the next read. */

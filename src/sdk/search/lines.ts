@@ -38,7 +38,11 @@ export function lineCollector(
       return;
     }
     const clipped = clip(content, maxLineLength);
-    for (let back = found.length - 1; back >= 0 && line - (found[back]?.line ?? 0) <= context; back--) {
+    for (
+      let back = found.length - 1;
+      found[back]?.file === file && line - (found[back]?.line ?? 0) <= context;
+      back--
+    ) {
       found[back]?.after?.push(clipped);
     }
     if (line !== last + 1) recent.length = 0;

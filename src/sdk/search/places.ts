@@ -24,6 +24,9 @@ const expandBraces = (pattern: string): string[] => fastGlob.generateTasks(patte
 
 function matcher(patterns: string[]): (name: string) => boolean {
   if (patterns.some((pattern) => pattern === "**" || pattern === "**/*")) return () => true;
+  const endings = patterns.map((pattern) => /^\*\*\/\*(\.\w+)$/.exec(pattern)?.[1]);
+  // The commonest pattern of all needs no regular expression.
+  if (endings.every((ending) => ending !== undefined)) return (name) => endings.some((ending) => name.endsWith(ending));
   // Folders such as [id] and (group) are common, so brackets also stand for themselves.
   const all = patterns.flatMap((pattern) => (hasBrackets(pattern) ? [pattern, withLiteralBrackets(pattern)] : pattern));
   const expressions = all

@@ -1,6 +1,8 @@
 // One pass of ripgrep over one place. It runs in the worker where that can see the place, and else in the host.
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
+import { StringDecoder } from "node:string_decoder";
+import { asBuffer } from "../files/encoding.js";
 
 export const skippedPlaces = ["node_modules", ".git", "dist", ".agents/jobs"] as const;
 export type SkippedPlace = (typeof skippedPlaces)[number];
@@ -51,7 +53,7 @@ export function ripgrepArguments(
 
 /** Reads ripgrep's output: each name ends in NUL and, in a search, is followed by its lines and an empty one. */
 export class ScanReader {
-  readonly #decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+  readonly #decoder = new StringDecoder();
   #rest = "";
   #inFile = false;
   #onLine: ((line: string) => void) | undefined;
@@ -62,7 +64,7 @@ export class ScanReader {
   ) {}
 
   push(chunk: Uint8Array): void {
-    const text = this.#decoder.decode(chunk, { stream: true });
+    const text = this.#decoder.write(asBuffer(chunk));
     for (let at = 0; ; ) {
       const end = text.indexOf(this.#inFile ? "\n" : "\0", at);
       if (end < 0) {

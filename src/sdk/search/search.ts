@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { capped } from "../calls.js";
 import type { Context } from "../context.js";
-import { invalid } from "../errors.js";
+import { CodeModeError, invalid, toFailure } from "../errors.js";
 import { defaults } from "../limits.js";
 import { relativeTo } from "../paths.js";
 import { clip } from "../text.js";
@@ -29,9 +29,15 @@ const positives = (patterns: string[]): string[] => patterns.filter((pattern) =>
 const negatives = (patterns: string[]): string[] => patterns.filter(isNegated).map((pattern) => pattern.slice(1));
 
 /** Whether the folder or file that a search starts from is a file. Throws if it is missing. */
-async function isFile({ host, local }: Context, path: string): Promise<boolean> {
-  if (path === host.view.directory) return false;
-  return local.stat(path)?.isFile() ?? (await host.call("fs.stat", { path, follow: true })).kind !== "folder";
+async function isFile({ host, local }: Context, path = "."): Promise<boolean> {
+  if (resolve(host.view.directory, path) === host.view.directory) return false;
+  const named = (error: unknown): never => {
+    const { code, message, hint } = toFailure(error);
+    throw new CodeModeError(code, `${path}: ${message}`, hint);
+  };
+  return (
+    local.stat(path)?.isFile() ?? (await host.call("fs.stat", { path, follow: true }).catch(named)).kind !== "folder"
+  );
 }
 
 async function glob(context: Context, given: string | string[], settings?: GlobOptions): Promise<Capped<string>> {
@@ -39,7 +45,7 @@ async function glob(context: Context, given: string | string[], settings?: GlobO
   const options = check(globOptions, settings, "options") ?? {};
   const { maxResults = defaults.globResults, gitignore = true, ignore = [] } = options;
   const cwd = resolve(context.host.view.directory, options.cwd ?? ".");
-  if (await isFile(context, cwd)) throw invalid("cwd is a file, not a folder.");
+  if (await isFile(context, options.cwd)) throw invalid("cwd is a file, not a folder.");
   const wanted = positives(patterns);
   const emptyFolders =
     options.directoriesOnly ?? (wanted.length > 0 && wanted.every((pattern) => pattern.endsWith("/")));
@@ -102,7 +108,7 @@ async function grep(context: Context, query: string | RegExp, settings?: GrepOpt
     ...(pattern.startsWith(prefix) ? [pattern.slice(prefix.length)] : []),
   ];
   const wanted = positives(globs).length ? positives(globs).map(anyDepth).flatMap(fromStart) : ["**"];
-  const isOneFile = await isFile(context, start);
+  const isOneFile = await isFile(context, options.path);
   const fits = isOneFile ? excluder(host.view.directory, wanted, []) : undefined;
   const places = await placesFor(context, start, isOneFile ? (fits?.(start) ? ["."] : []) : wanted);
   const lineQuery = { find, context: options.context ?? 0, maxLineLength };

@@ -3,8 +3,8 @@ import pLimit from "p-limit";
 import type { Context } from "../context.js";
 import { native } from "../files/native.js";
 import type { LocalAccess } from "../host.js";
-import { shownPath } from "../paths.js";
-import { allowsAll, ruleFor } from "../rules.js";
+import { isInside, relativeTo, shownPath } from "../paths.js";
+import { ruleFinder, ruleFor } from "../rules.js";
 import { oneLine, some } from "../text.js";
 import { ripgrepArguments, ScanReader, type ScanRequest, type Sink } from "./scan.js";
 
@@ -17,11 +17,17 @@ export const unreadNote = (stderr: string): string => `The search could not read
 function scanHere({ host, local }: Context, access: LocalAccess, request: ScanRequest, sink: Sink): Promise<void> {
   const { path, timeLimit } = request;
   const isFile = !native.statSync(path).isDirectory();
-  const unrestricted = allowsAll(access.policies.read) && !access.hidden.startsWith(path);
+  const ruleOf = ruleFinder(access.policies.read);
+  const way = relativeTo(access.patternRoot, path);
+  // Where the folder holds our own records, or is above the rules' root, a name cannot simply be added to its pattern.
+  const mayRead =
+    isInside(access.hidden, path) || way.endsWith("..")
+      ? (name: string) => local.mayRead(join(path, name))
+      : (name: string) => ruleOf(way ? `${way}/${name}` : name).action === "allow";
   const leftOut: string[] = [];
   const reader = new ScanReader(request.lines !== undefined, (name) => {
     if (isFile) return sink("");
-    if (unrestricted || local.mayRead(`${path}/${name}`)) return sink(name);
+    if (mayRead(name)) return sink(name);
     if (!join(path, name).startsWith(access.hidden)) leftOut.push(shownPath(host.view, join(path, name)));
     return undefined;
   });

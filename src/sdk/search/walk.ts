@@ -21,16 +21,20 @@ export interface Walk<T> {
 
 type Ignoring = Pick<ScanRequest, "gitignore" | "skip" | "timeLimit">;
 
-/** What one scan finds, by the name from the place. */
-async function pass<T>(context: Context, walk: Walk<T>, place: Place, ignoring: Ignoring): Promise<Map<string, T[]>> {
+/** What one scan finds in the files that `accepts` lets through, by their names from the place. */
+async function pass<T>(
+  context: Context,
+  walk: Walk<T>,
+  place: Place,
+  ignoring: Ignoring,
+  accepts = place.matches,
+): Promise<T[]> {
   const { view } = context.host;
-  const results = new Map<string, T[]>();
+  const found: T[] = [];
   const shown = shownPath(view, place.path);
   const isAbove = shown.startsWith("..") || view.worktree.startsWith(`${place.path}/`) || place.path === "/";
   const take = (name: string): ((line: string) => void) | undefined => {
-    if (!place.matches(name) || results.has(name) || walk.excludes?.(posix.join(place.path, name))) return undefined;
-    const found: T[] = [];
-    results.set(name, found);
+    if (!accepts(name) || walk.excludes?.(posix.join(place.path, name))) return undefined;
     if (isAbove || !name) return walk.collect(shownPath(view, posix.join(place.path, name)), found);
     return walk.collect(shown === "." ? name : `${shown}/${name}`, found);
   };
@@ -42,7 +46,7 @@ async function pass<T>(context: Context, walk: Walk<T>, place: Place, ignoring: 
     if (codeOf(error) !== "ENOENT" && codeOf(error) !== "ENOTDIR") throw error;
   });
   if (emptyFolders && !names.includes("")) for (const folder of foldersOf(names).add("")) take(folder);
-  return results;
+  return found;
 }
 
 const isNamed = ({ named }: Place, place: SkippedPlace): boolean => place.split("/").every((name) => named.has(name));
@@ -51,10 +55,10 @@ async function searchPlace<T>(context: Context, walk: Walk<T>, place: Place): Pr
   const inPackages = isNamed(place, "node_modules");
   const skip = skippedPlaces.filter((name) => !isNamed(place, name) && !(inPackages && name === "dist"));
   const gitignore = walk.gitignore && skip.length === skippedPlaces.length;
-  const found = [...(await pass(context, walk, place, { gitignore, skip })).values()].flat();
+  const found = await pass(context, walk, place, { gitignore, skip });
   if (found.length > 0 || !gitignore || place.named.size === 0) return found;
 
-  const ignored = [...(await pass(context, walk, place, { gitignore: false, skip }))].filter(([, all]) => all.length);
+  const ignored = await pass(context, walk, place, { gitignore: false, skip });
   if (ignored.length === 0) return [];
   // A named folder in which git ignores every file is an ignored place.
   const visible = new Set<string>();
@@ -71,20 +75,22 @@ async function searchPlace<T>(context: Context, walk: Walk<T>, place: Place): Pr
   const inUse = foldersOf(visible);
   const isInNamedPlace = (name: string): boolean =>
     [name, ...foldersOf([name])].some((way) => place.named.has(posix.basename(way)) && !inUse.has(way));
-  const isWhollyIgnored = visible.size === 0 && place.path !== context.host.view.worktree;
-  return ignored.filter(([name]) => isWhollyIgnored || isInNamedPlace(name)).flatMap(([, all]) => all);
+  if (visible.size === 0 && place.path !== context.host.view.worktree) return ignored;
+  return pass(context, walk, place, { gitignore: false, skip }, (name) => place.matches(name) && isInNamedPlace(name));
 }
 
 /** All that the walk finds, in no order. Overlapping places can give one file twice. */
 export async function search<T>(context: Context, walk: Walk<T>, fileOf: (found: T) => string): Promise<T[]> {
-  const found = (await Promise.all(walk.places.map((place) => searchPlace(context, walk, place)))).flat();
+  const found = ([] as T[]).concat(
+    ...(await Promise.all(walk.places.map((place) => searchPlace(context, walk, place)))),
+  );
   for (const place of found.length > 0 ? [] : walk.places) {
     const peek = await pass(context, walk, place, {
       gitignore: false,
       skip: [".git", ".agents/jobs"],
       timeLimit: peekMs,
     });
-    const [example] = [...peek.values()].flat();
+    const [example] = peek;
     if (example === undefined) continue;
     context.host.note(
       `${walk.request.pattern} matches only in ignored files, such as ${fileOf(example)}. Name that folder in the path or pattern, or pass { gitignore: false } for what git ignores.`,

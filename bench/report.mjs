@@ -1,0 +1,88 @@
+// The benchmark's results as Markdown, by the name of the marker that each part stands between in the manual.
+import { table } from "../eval/report.mjs";
+
+const ms = (value) => (value < 20 ? value.toFixed(1) : Math.round(value).toLocaleString("en"));
+const times = (value) => `${value.toFixed(2)}×`;
+const titles = { node: "Node", bun: "Bun" };
+
+/** A table with a row for each label and a column for each runtime. */
+function byRuntime(first, part, rows) {
+  const runtimes = Object.keys(part);
+  return table(
+    [first, ...runtimes.map((name) => titles[name])],
+    rows.map(([label, show]) => [label, ...runtimes.map((name) => show(part[name], name))]),
+  );
+}
+
+const rowsOf = (part) => Object.values(part)[0];
+
+function ratios(part) {
+  const cell = ({ runMs, bareMs, goal }) =>
+    `${times(runMs / bareMs)} (${ms(runMs)} / ${ms(bareMs)} ms)${runMs / bareMs > goal ? ", **missed**" : ""}`;
+  const label = ({ name, baseline, goal }) => `${name}, over ${baseline}; goal ${goal}×`;
+  const floors = rowsOf(part).flatMap(({ name, floor }, index) =>
+    floor
+      ? [
+          [
+            `${name}: ${floor}`,
+            (rows) => `${times(rows[index].floorMs / rows[index].bareMs)} (${ms(rows[index].floorMs)} ms)`,
+          ],
+        ]
+      : [],
+  );
+  return [
+    byRuntime(
+      "Work",
+      part,
+      rowsOf(part).map((row, index) => [label(row), (rows) => cell(rows[index])]),
+    ),
+    byRuntime("Floor, over the same baseline", part, floors),
+  ].join("\n\n");
+}
+
+const figures = (part) =>
+  byRuntime("Figure", part, [
+    ["A session's first run, on the spare runner", (row) => `${ms(row.spareMs)} ms`],
+    ["A session's first run, with no spare", (row) => `${ms(row.newSessionMs)} ms`],
+    ["An empty script straight after the last", (row) => `${ms(row.backToBackMs)} ms`],
+    ["A run of one command among 10,000 files: the host's first", (row) => `${ms(row.firstCommandMs)} ms`],
+    ["The same, later", (row) => `${ms(row.laterCommandMs)} ms`],
+    ["Peak over a 768 MB budget, allocating steadily; goal 10%", (row) => `${row.overshootPercent.toFixed(1)}%`],
+    ["Runners that an idle host keeps; goal 1", (row) => `${row.idleRunners}, of ${Math.round(row.idleMb)} MB`],
+  ]);
+
+function scale(part, { ratios: usual }) {
+  const cell = (index) => (rows, runtime) => {
+    const large = rows[index];
+    const small = usual[runtime].find(({ name }) => name === large.name);
+    const growth = (key) => `${(large[key] / small[key]).toFixed(1)}×`;
+    return `time ${growth("runMs")} (baseline ${growth("bareMs")}), memory ${growth("runnerMb")}`;
+  };
+  return byRuntime(
+    "Ten times the work of",
+    part,
+    rowsOf(part).map(({ name }, index) => [name, cell(index)]),
+  );
+}
+
+const level = ([third, fourth]) => `${Math.round(third)}, then ${Math.round(fourth)} MB`;
+const soak = (part) =>
+  byRuntime("Soak", part, [
+    ["Runs, all right, with nothing left", (row) => `${row.runs} in ${Math.round(row.seconds)} s`],
+    ["Most runners seen at once", (row) => String(row.mostRunners)],
+    ["The host's live memory, third and fourth quarter", (row) => level(row.heldMb)],
+    ["The host's resident memory, the same", (row) => level(row.residentMb)],
+  ]);
+
+const start = (part) =>
+  table(
+    ["Start of", "Without the plugin", "With it", "Added; goal 5%"],
+    rowsOf(part).map(({ version, withoutMs, withMs }) => [
+      `OpenCode ${version}`,
+      `${ms(withoutMs)} ms`,
+      `${ms(withMs)} ms`,
+      `${((withMs / withoutMs - 1) * 100).toFixed(1)}%`,
+    ]),
+  );
+
+export const sections = { ratios, figures, start, scale, soak };

@@ -1,0 +1,31 @@
+// What loading the plugin adds to OpenCode's start: the time until the model gets its first request.
+import { ok } from "node:assert";
+import { mkdtempSync } from "node:fs";
+import { register } from "node:module";
+import { join } from "node:path";
+import { repository, scratch } from "./fixture.mjs";
+import { median } from "./measure.mjs";
+
+export async function start({ rounds, versions }) {
+  register("../eval/typescript-hooks.mjs", import.meta.url);
+  const { runOpenCode } = await import("../test/support/opencode.ts");
+  const directory = repository(1);
+  const rows = [];
+  for (const version of versions) {
+    const ways = [false, undefined].map((plugin) => ({ plugin, home: mkdtempSync(join(scratch, "home-")), ms: [] }));
+    // The first round fills OpenCode's own caches. Each later one swaps the order.
+    for (let round = 0; round <= rounds; round++) {
+      for (const { plugin, home, ms } of round % 2 ? ways : ways.toReversed()) {
+        const began = performance.now();
+        const reply = () => {
+          if (round > 0) ms.push(performance.now() - began);
+          return "done";
+        };
+        const { requests } = await runOpenCode({ version, directory, home, plugin, replies: [reply] });
+        ok(requests[0].tools.some((tool) => tool.function.name === "code_mode") === (plugin !== false));
+      }
+    }
+    rows.push({ version, withoutMs: median(ways[0].ms), withMs: median(ways[1].ms) });
+  }
+  return rows;
+}
