@@ -2,7 +2,6 @@ import { existsSync, readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
-import { splitCommand } from "../../src/host/gate/shell-syntax.js";
 import { open, openSdk, serve } from "../support/fixtures.js";
 import { needs } from "../support/machine.js";
 import { folder, put, repository, text, tree } from "../support/project.js";
@@ -92,19 +91,15 @@ test("a denied command does not run, however it is spelled or nested", async () 
   expect([ran, tree(root)]).toEqual([[], {}]);
 });
 
-test("a command is split as OpenCode splits it", () => {
-  const { subjects, always } = splitCommand(
-    "cd . && FOO=1 git status -s | head -1; echo $(ls -a) > out.txt; npm run build x",
+test("a command is split as OpenCode splits it", async () => {
+  const { asked, ask } = asking(() => false);
+  const { bash } = openSdk({}, { ask, permission: { bash: "ask" } });
+  await expect(bash("cd . && FOO=1 git status -s | head -1; echo $(ls -a) > out.txt; npm run build x")).rejects.toThrow(
+    "refused",
   );
-  expect(subjects.map(({ pattern }) => pattern)).toEqual([
-    "cd .",
-    "FOO=1 git status -s",
-    "head -1",
-    "echo $(ls -a) > out.txt",
-    "ls -a",
-    "npm run build x",
-  ]);
-  expect(always).toEqual(["cd *", "git status *", "head *", "echo *", "ls *", "npm run build *"]);
+  const [{ patterns, always }] = asked;
+  expect(patterns).toEqual(["FOO=1 git status -s", "head -1", "echo $(ls -a) > out.txt", "ls -a", "npm run build x"]);
+  expect(always).toEqual(["git status *", "head *", "echo *", "ls *", "npm run build *"]);
 });
 
 test("a narrow allow rule covers neither a command that cannot be parsed nor a changed environment", async () => {

@@ -245,6 +245,20 @@ describe("what commands change", () => {
     expect([after, out]).toEqual([before, expect.any(String)]);
   });
 
+  test("includes a folder that was moved, whose files keep their old times", async () => {
+    const { run, root } = open(repository({ "old/a": "1", "old/deep/b": "2" }));
+    const before = tree(root);
+    const { changes } = await run('await bash("mv old new")');
+    expect(changes.map(({ kind, path }) => `${kind} ${path}`)).toEqual([
+      "created new/a",
+      "created new/deep/b",
+      "deleted old/a",
+      "deleted old/deep/b",
+    ]);
+    await run("fs.undo()");
+    expect(tree(root)).toEqual(before);
+  });
+
   test("leaves alone a file that only began or ceased to be ignored, and looks into submodules", async () => {
     const root = repository({ ".gitignore": "was\n" });
     git(root, "-c", "protocol.file.allow=always", "submodule", "add", "-q", repository({ inner: "1" }), "module");

@@ -68,6 +68,11 @@ describe.for(["required", "off"])("with the sandbox %s", (mode) => {
     expect(results[1].stdout).toBe("a.txt:word\n");
   });
 
+  test("the standard streams can be opened by name", async (context) => {
+    const code = 'bash("cat /dev/stdin | tee /dev/stderr > /dev/stdout; exit 2", { input: "text" })';
+    expect(await start(context).value(code)).toMatchObject({ stdout: "text", stderr: "text", exitCode: 2 });
+  });
+
   test("endless output stays bounded", async (context) => {
     const { stdout, truncated, timedOut } = await start(context).value(
       'bash("yes", { timeout: 700, maxBuffer: 1000 })',

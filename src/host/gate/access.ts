@@ -116,7 +116,8 @@ export class Access {
       .join("");
     return this.gate.check(...outside, {
       permission: "bash",
-      subjects: subjects.map(({ pattern, aliases = [] }) => ({
+      subjects: subjects.map(({ pattern, aliases = [], isHarmless }) => ({
+        isHarmless: isHarmless && !prefix && subjects.some((other) => !other.isHarmless),
         pattern: prefix + pattern,
         aliases: [pattern, ...aliases],
       })),

@@ -9,6 +9,8 @@ export interface Subject {
   pattern: string;
   /** Other spellings of the same thing. A later, stricter rule for one of them decides. */
   aliases?: string[];
+  /** It does nothing by itself, so only a rule that names it applies. */
+  isHarmless?: boolean;
 }
 
 export interface Demand {
@@ -89,6 +91,7 @@ export class Gate {
     const patterns = new Set<string>();
     for (const subject of subjects) {
       const { rule, pattern } = judge(policy, subject);
+      if (subject.isHarmless && isCatchAll(rule)) continue;
       if (rule.action === "allow" || (rule.action === "ask" && !isOpaque && this.#isAgreed(permission, pattern)))
         continue;
       if (rule.action === "deny") {

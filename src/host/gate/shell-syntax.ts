@@ -49,8 +49,10 @@ function split(command: string, nesting: number): SplitCommand {
       ? [node.name.value, ...node.args.map((arg) => (arg.type === "Word" ? arg.value : arg.text))]
       : [];
     const pattern = source.slice(node.pos, node.end) + redirects;
-    result.subjects.push({ pattern, aliases: words.length ? spellings(words, nesting) : [] });
-    result.always.push(words.length ? prefixOf(words) : pattern);
+    // OpenCode asks nothing for a plain cd either.
+    const isHarmless = words[0] === "cd" && node.prefix.length + node.redirects.length + redirects.length === 0;
+    result.subjects.push({ pattern, aliases: words.length ? spellings(words, nesting) : [], isHarmless });
+    if (!isHarmless) result.always.push(words.length ? prefixOf(words) : pattern);
   };
   const visit = (node: SyntaxNode, outerSource: string, outerRedirects: string): void => {
     let [source, redirects] = [outerSource, outerRedirects];

@@ -1,5 +1,5 @@
 // What a run's commands changed, found by comparing the files that git does not ignore before and after.
-import { dirname, resolve, sep } from "node:path";
+import { basename, dirname, resolve, sep } from "node:path";
 import { runProgram } from "../../sandbox/launch.js";
 import { limits } from "../../sdk/limits.js";
 import { isInside } from "../../sdk/paths.js";
@@ -10,7 +10,7 @@ import { lstatOrNothing } from "../files/space.js";
 import { hasRepository } from "../project.js";
 import type { Scope } from "../scope.js";
 import type { Journal } from "./journal.js";
-import { inSlices, isUnchanged, type Seen, tickOf } from "./snapshot-store.js";
+import { coarsenessOf, inSlices, isUnchanged, type Seen } from "./snapshot-store.js";
 
 const listingMs = 60_000;
 
@@ -77,21 +77,37 @@ export class CommandChanges {
       if (!this.#before) return;
       const before = this.#before;
       const listing = listFiles(this.scope, project.worktree).catch((error) => void this.#explain(error));
+      const gone = new Map<number, string>();
       await inSlices(before, ([path, seen]) => {
-        if (!isUnchanged(seen, lstatOrNothing(path))) this.#add(path, () => snapshots.load(seen), seen);
+        const stat = lstatOrNothing(path);
+        if (stat?.ino !== seen.ino) gone.set(seen.ino, path);
+        if (!isUnchanged(seen, stat)) this.#add(path, () => snapshots.load(seen), seen);
       });
-      const created = ((await listing) ?? []).filter((path) => !before.has(path) && this.#isNew(path));
+      const movedFolders = new Set<string>();
+      const created = ((await listing) ?? []).filter(
+        (path) => !before.has(path) && this.#isNew(path, gone, movedFolders),
+      );
       await inSlices(created, (path) => this.#add(path, () => absent, absent));
-      this.#addFolders(created, before);
+      this.#addFolders(created, before, movedFolders);
     } finally {
       if (this.#isTaken) snapshots.release();
     }
   }
 
-  /** A file that git has only stopped ignoring was there all along. */
-  #isNew(path: string): boolean {
+  /** A file that git has only stopped ignoring was there all along. One that came with a moved folder has old times too. */
+  #isNew(path: string, gone: Map<number, string>, movedFolders: Set<string>): boolean {
     const stat = lstatOrNothing(path);
-    return stat !== undefined && !stat.isDirectory() && stat.ctimeMs >= this.#startedMs - Math.min(tickOf(stat), 5);
+    if (!stat || stat.isDirectory()) return false;
+    if (stat.ctimeMs >= this.#startedMs - coarsenessOf(stat)) return true;
+    const origin = gone.get(stat.ino);
+    for (
+      let [from, to] = [origin, path];
+      from && basename(from) === basename(to) && to !== dirname(to);
+      [from, to] = [dirname(from), dirname(to)]
+    ) {
+      movedFolders.add(dirname(to));
+    }
+    return origin !== undefined;
   }
 
   #add(path: string, load: () => Version, { entry }: Pick<Version, "entry">): void {
@@ -106,7 +122,7 @@ export class CommandChanges {
   }
 
   /** Undo removes the folders that were made for new files, too. */
-  #addFolders(created: string[], before: Map<string, Seen>): void {
+  #addFolders(created: string[], before: Map<string, Seen>, moved: Set<string>): void {
     if (created.length === 0) return;
     const { worktree } = this.scope.site.project;
     const known = new Set([worktree]);
@@ -116,7 +132,8 @@ export class CommandChanges {
     };
     for (const path of before.keys()) for (const folder of newWay(path)) known.add(folder);
     for (const folder of new Set(created.flatMap(newWay))) {
-      if ((lstatOrNothing(folder)?.birthtimeMs ?? 0) >= this.#startedMs - 5) this.#add(folder, () => absent, absent);
+      if (moved.has(folder) || (lstatOrNothing(folder)?.birthtimeMs ?? 0) >= this.#startedMs)
+        this.#add(folder, () => absent, absent);
     }
   }
 }

@@ -11,8 +11,9 @@ import type { Project } from "../project.js";
 
 export interface Seen {
   entry: Entry;
+  ino: number;
   /** Absent if the file had changed so lately that another change might leave the same times. */
-  stamp?: Pick<Stats, "ctimeMs" | "mtimeMs" | "size" | "ino">;
+  stamp?: Pick<Stats, "ctimeMs" | "mtimeMs" | "size">;
   /** Where its bytes are in the store. */
   at?: number;
 }
@@ -20,18 +21,17 @@ export interface Seen {
 const sliceMs = 10;
 const batchBytes = 1024 * 1024;
 
-export function isUnchanged({ stamp }: Seen, stat: Stats | undefined): boolean {
+export function isUnchanged({ stamp, ino }: Seen, stat: Stats | undefined): boolean {
   if (!stamp || !stat) return false;
   return (
-    stamp.ctimeMs === stat.ctimeMs &&
-    stamp.mtimeMs === stat.mtimeMs &&
-    stamp.size === stat.size &&
-    stamp.ino === stat.ino
+    stamp.ctimeMs === stat.ctimeMs && stamp.mtimeMs === stat.mtimeMs && stamp.size === stat.size && ino === stat.ino
   );
 }
 
-/** The longest that a file system's clock may stand still. Whole seconds are the sign of a coarse one. */
-export const tickOf = ({ ctimeMs }: Stats): number => (ctimeMs % 1_000 === 0 ? 2_000 : 20);
+/** How far behind a file's time may be on a file system that keeps only whole seconds. */
+export const coarsenessOf = ({ ctimeMs }: Stats): number => (ctimeMs % 1_000 === 0 ? 2_000 : 0);
+/** The longest that the kernel's clock for file times stands still. */
+const tickMs = 20;
 
 /** Visits every item, letting the host's other work run in between. */
 export async function inSlices<T>(items: Iterable<T>, visit: (item: T) => void): Promise<void> {
@@ -78,13 +78,13 @@ export class SnapshotStore {
     );
     if (!stat || stat.isDirectory()) return undefined;
     const { ctimeMs, mtimeMs, size, ino } = stat;
-    const stamp = Date.now() - ctimeMs > tickOf(stat) ? { ctimeMs, mtimeMs, size, ino } : undefined;
-    if (!data || entry.kind !== "file") return { entry, stamp };
-    if (known?.entry.kind === "file" && known.entry.hash === entry.hash) return { entry, stamp, at: known.at };
+    const stamp = Date.now() - ctimeMs > tickMs + coarsenessOf(stat) ? { ctimeMs, mtimeMs, size } : undefined;
+    if (!data || entry.kind !== "file") return { entry, ino, stamp };
+    if (known?.entry.kind === "file" && known.entry.hash === entry.hash) return { entry, ino, stamp, at: known.at };
     const at = this.#size;
     this.#size += data.length;
     if (this.#unwritten.push(data) >= 512 || this.#size - this.#written > batchBytes) this.#flush();
-    return { entry, stamp, at };
+    return { entry, ino, stamp, at };
   }
 
   #flush(): void {

@@ -1,10 +1,10 @@
 // Modules that a script imports. Installed packages load as they are; other files are bundled, each through the gate.
 import { isBuiltin } from "node:module";
-import { dirname, extname, isAbsolute } from "node:path";
+import { basename, dirname, extname, isAbsolute } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import type { Loader, Message, OnLoadResult, Plugin } from "esbuild";
 import { readTarget } from "../../host/files/reads.js";
-import { type JobPackages, jobPackages } from "../../host/jobs/packages.js";
+import { jobPackages } from "../../host/jobs/packages.js";
 import type { Scope } from "../../host/scope.js";
 import { CodeModeError } from "../../sdk/errors.js";
 import { isInside, shownPath } from "../../sdk/paths.js";
@@ -28,10 +28,11 @@ const loaders: Record<string, Loader> = {
 const define = { "import.meta": "$file", __dirname: "$file.dirname", __filename: "$file.filename" };
 const notPackages = /^(@?(opencode-)?code-?mode(\/.*)?|@?sdk|.*\/sdk|bash|shell|search|git|glob|zx|state|tools)$/;
 
-async function loadFile(scope: Scope, path: string, job?: JobPackages): Promise<OnLoadResult> {
+async function loadFile(scope: Scope, path: string, packages: string[]): Promise<OnLoadResult> {
   const target = scope.space.locate(path, "read", true);
-  // A runner that cannot see the project cannot see the job's packages either, so those come this way.
-  if (!job || !isInside(target.real, job.folder) || scope.access.hidesPackages) await scope.access.read([target]);
+  // Installed packages are open to a script whether it loads them itself or they come this way.
+  if (scope.access.hidesPackages || !packages.some((folder) => isInside(target.real, folder)))
+    await scope.access.read([target]);
   const loader = loaders[extname(path).slice(1)] ?? "text";
   const text = new TextDecoder().decode(readTarget(target, path));
   if (loader === "json" || loader === "text") return { contents: text, loader };
@@ -63,6 +64,7 @@ export async function loadModule(
     path.includes("/node_modules/") &&
     packages.some((folder) => isInside(path, folder));
   const job = jobPackages(scope);
+  const installed = [...packages.filter((folder) => basename(folder) === "node_modules"), ...(job ? [job.folder] : [])];
   let found = "";
   let refusal: unknown;
 
@@ -82,7 +84,7 @@ export async function loadModule(
         return { path: resolved.path, external: isPackageFile(resolved.path) };
       });
       build.onLoad({ filter: /./ }, ({ path }) =>
-        loadFile(scope, path, job).catch((error) => {
+        loadFile(scope, path, installed).catch((error) => {
           refusal ??= error;
           throw error;
         }),

@@ -1,6 +1,8 @@
 // Starts a run's commands from inside their one sandbox, so that a server started by one is there for the next.
 import { type ChildProcess, spawn } from "node:child_process";
+import { closeSync, openSync, rmSync, writeFileSync } from "node:fs";
 import { constants } from "node:os";
+import { join } from "node:path";
 import { Capture } from "../capture.js";
 import { encodeFrame, FrameReader } from "../frames.js";
 import { markedWith, signalGroup, signalProcess, treeMarker } from "../processes.js";
@@ -11,6 +13,17 @@ const drainMs = 25;
 const marker = process.env[treeMarker];
 const groups = new Set<number>();
 let baseEnv: Record<string, string> = {};
+
+/** A pipe from Node is a socket, which a program cannot open as /dev/stdin. A file with no name can be. */
+function inputFile(input: Buffer): number {
+  const path = join(baseEnv.TMPDIR ?? "/tmp", `.input-${process.pid}-${Math.random().toString(36).slice(2)}`);
+  try {
+    writeFileSync(path, input, { flag: "wx", mode: 0o600 });
+    return openSync(path, "r");
+  } finally {
+    rmSync(path, { force: true });
+  }
+}
 
 function start({ id, argv, cwd, env, timeout, maxBuffer, streams }: SpawnRequest, input: Buffer): void {
   const stdout = new Capture(maxBuffer);
@@ -31,23 +44,26 @@ function start({ id, argv, cwd, env, timeout, maxBuffer, streams }: SpawnRequest
   const fail = (error: NodeJS.ErrnoException): void => answer(127, error.code ?? "EINVAL");
 
   let child: ChildProcess;
+  let stdin: number | undefined;
   try {
+    stdin = input.length ? inputFile(input) : undefined;
     child = spawn(argv[0] ?? "", argv.slice(1), {
       cwd,
       env: env ? { ...baseEnv, ...env } : baseEnv,
-      stdio: [input.length ? "pipe" : "ignore", streams ? 2 : "pipe", streams ? 2 : "pipe"],
+      stdio: [stdin ?? "ignore", streams ? 2 : "pipe", streams ? 2 : "pipe"],
       detached: process.platform !== "win32",
       windowsHide: true,
     });
   } catch (error) {
     fail(error as Error);
     return;
+  } finally {
+    if (stdin !== undefined) closeSync(stdin);
   }
   child.on("error", fail);
   const { pid } = child;
   if (pid === undefined) return;
   groups.add(pid);
-  child.stdin?.on("error", () => {}).end(input);
   child.stdout?.on("data", (chunk: Buffer) => answered || stdout.push(chunk));
   child.stderr?.on("data", (chunk: Buffer) => answered || stderr.push(chunk));
   const expire = (): void => {
