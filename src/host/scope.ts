@@ -1,5 +1,4 @@
 import { setMaxListeners } from "node:events";
-import { setTimeout as sleep } from "node:timers/promises";
 import { Pending } from "../sdk/calls.js";
 import { CodeModeError } from "../sdk/errors.js";
 import { Commands } from "./commands/commands.js";
@@ -66,6 +65,13 @@ export class Scope {
     this.#ending.abort(new CodeModeError("ABORTED", this.run ? "the run has ended." : "this SDK has been disposed."));
   }
 
+  #settled(): Promise<void> {
+    return new Promise((resolve) => {
+      const timer = setTimeout(resolve, settleMs);
+      void this.pending.drained().then(() => resolve(clearTimeout(timer)));
+    });
+  }
+
   /** Ends every command, takes back an open transaction, and tells what has changed. */
   async finish(status: string): Promise<Sealed> {
     this.abort();
@@ -73,7 +79,7 @@ export class Scope {
     const isQuiet = this.pending.isIdle && (await this.commands.areDone());
     const ending = this.commands.end();
     if (!isQuiet) await ending;
-    if (!this.pending.isIdle) await Promise.race([this.pending.drained(), sleep(settleMs, undefined, { ref: false })]);
+    if (!this.pending.isIdle) await this.#settled();
     return this.recorder.finish(status).finally(() => ending);
   }
 }

@@ -48,3 +48,9 @@ export function describeTool(toolNamespaces: string[]): string {
   if (toolNamespaces.length === 0) return description;
   return `${description}\n\ntools.<server>.<name>(input) calls other tools; help("some words") finds them. Servers: ${toolNamespaces.join(", ")}`;
 }
+
+/** How the description shows a call, such as "git.log(maxCount = 10, {path?, range?})". */
+export function signatureOf(name: string): string | undefined {
+  const signatures: string[] = description.match(/(?<=^|; )[\w.]+\([^()]*\)/gm) ?? [];
+  return signatures.find((signature) => signature.startsWith(`${name}(`));
+}

@@ -85,7 +85,7 @@ export class Runner {
       this.listener?.onMessage({ type: "log" }, chunk.subarray(0, chunk.at(-1) === 10 ? -1 : undefined), 0),
     );
     stderr?.on("data", (chunk: Buffer) => this.#stderr.push(chunk));
-    void this.tree.exited.then((code) => setTimeout(() => this.#onExit(code), this.cause ? 0 : 20).unref());
+    void this.tree.exited.then((code) => setTimeout(() => this.#onExit(code), this.cause ? 0 : 20));
     this.reset(heapMb);
   }
 

@@ -40,6 +40,8 @@ export interface CommandRequest {
   cwd?: string;
   env?: Record<string, string>;
   timeout?: number;
+  /** As in Node, only `timeout` cuts it short, and otherwise the run's own deadline strikes first. */
+  untilDeadline?: boolean;
   maxBuffer?: number;
   /** Standard input. */
   data?: Uint8Array;

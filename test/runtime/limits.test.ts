@@ -18,6 +18,11 @@ describe("a timeout", () => {
     expect((await run("await new Promise(() => {})", { timeout: 1500 })).output).toContain("promise");
   });
 
+  test("names a synchronous command too", async () => {
+    const run = await open().run('require("child_process").execSync("sleep 20")', { timeout: 1500 });
+    expect([run.status, run.output]).toEqual(["timeout", expect.stringContaining('waiting on bash("sleep 20")')]);
+  });
+
   test("names the call that was being waited on", async () => {
     const url = await serve(() => {});
     expect((await open().run(`await fetch("${url}")`, { timeout: 1500 })).output).toContain(

@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { appendFileSync, chmodSync, existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { createServer } from "node:net";
 import { delimiter, join } from "node:path";
 import { beforeEach, describe, expect, onTestFinished, test } from "vitest";
@@ -7,6 +7,7 @@ import { diagnose } from "../../src/sandbox/probe.js";
 import { open, runCli, serve, setEnv } from "../support/fixtures.js";
 import { needs } from "../support/machine.js";
 import { folder, git, put, repository, tree } from "../support/project.js";
+import { startRegistry } from "../support/registry.js";
 
 const home = process.env.HOME;
 
@@ -130,6 +131,19 @@ describe("confined", () => {
       "Test <test@example.com>\n",
       "",
     ]);
+  });
+
+  test("npm install needs no settings, and asks the user's own registry without the user's token", async (context) => {
+    needs(context, "npm");
+    const { requests, npmrc } = await startRegistry([{ name: "private-lib", version: "1.2.3" }]);
+    const { host } = new URL(/registry=(\S+)/.exec(readFileSync(npmrc, "utf8"))[1]);
+    appendFileSync(npmrc, `\n//${host}/:_authToken=hunter2\n`);
+    const { run, value } = open(repository({ "package.json": "{}", ".gitignore": "node_modules" }));
+    const { changes } = await run('await bash("npm install private-lib", { check: true })');
+    expect(changes.map(({ path }) => path)).toEqual(["package-lock.json", "package.json"]);
+    expect(await value('require("private-lib").version')).toBe("1.2.3");
+    expect(requests.filter(({ authorization }) => authorization)).toEqual([]);
+    expect(existsSync(join(home, ".npm"))).toBe(false);
   });
 
   test("a rewritten .git file cannot bring another repository into the sandbox", async () => {

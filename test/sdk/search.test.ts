@@ -77,7 +77,8 @@ describe.for([
   });
 
   test("an empty result says why, where there is a reason", async () => {
-    const { run } = project();
+    const { run } = project({ "export.csv": "a\0,only-in-binary" });
+    expect((await run('grep("only-in-binary")')).notes.join()).toContain("export.csv");
     expect((await run('grep("only-in-out")')).notes.join()).toContain("ignored files, such as out/c.js");
     expect((await run('glob("**/*.log")')).notes.join()).toContain("src/trace.log");
     expect((await run('grep("a|b")')).notes.join()).toContain("RegExp");
@@ -194,6 +195,10 @@ test("paths start at the directory, which may be below the repository's root", a
     ["../top.txt", "a.txt"],
     root,
   ]);
+});
+
+test("a pattern that is only a folder's name says what to write", async () => {
+  expect((await open({ "src/a": "" }).run('glob("src")')).notes.join()).toContain("src/**");
 });
 
 test("the user's global ignore list applies", async () => {

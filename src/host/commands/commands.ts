@@ -16,6 +16,8 @@ export interface CommandOptions {
   cwd?: string;
   env?: Record<string, string>;
   timeout?: number;
+  /** Leave the script no time to use the output. */
+  untilDeadline?: boolean;
   maxBuffer?: number;
   input?: Uint8Array;
   /** Another sandbox than the run's own. Commands with the same key share one, which ends with the run. */
@@ -96,12 +98,12 @@ export class Commands {
         options.sandbox || this.scope.recorder.beforeCommand(),
       ]);
       this.scope.signal.throwIfAborted();
+      const timeout = options.untilDeadline
+        ? Math.min(options.timeout ?? Infinity, longestTimer)
+        : this.timeoutFor(options.timeout);
       const started = performance.now();
       this.#running++;
-      const outcome = await spawner.run(
-        { argv, cwd, env, timeout: this.timeoutFor(options.timeout), maxBuffer },
-        options.input,
-      );
+      const outcome = await spawner.run({ argv, cwd, env, timeout, maxBuffer }, options.input);
       this.#running--;
       const { exitCode, output, split, timedOut, truncated, startError } = outcome;
       if (startError) throw this.#startFailure(startError, argv, cwd);

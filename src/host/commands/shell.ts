@@ -3,7 +3,7 @@ import { findProgram } from "../../sandbox/machine.js";
 import { CodeModeError } from "../../sdk/errors.js";
 import type { CommandRequest } from "../../sdk/host.js";
 import { limits } from "../../sdk/limits.js";
-import { bytes, environment, milliseconds, positive, word } from "../../sdk/validate.js";
+import { bytes, environment, flag, milliseconds, positive, word } from "../../sdk/validate.js";
 import { statOf } from "../files/entry.js";
 import { missing } from "../files/reads.js";
 import type { Space, Target } from "../files/space.js";
@@ -37,6 +37,7 @@ export const commandSchema: z.ZodMiniType<CommandRequest> = z.object({
   cwd: z.optional(word),
   env: z.optional(environment),
   timeout: z.optional(milliseconds),
+  untilDeadline: z.optional(flag),
   maxBuffer: z.optional(positive.check(z.maximum(limits.commandBuffer))),
   data: z.optional(bytes),
 });
@@ -44,16 +45,15 @@ export const commandSchema: z.ZodMiniType<CommandRequest> = z.object({
 export const shellHandlers: Handlers<"shell.run"> = {
   "shell.run": {
     schema: commandSchema,
-    async run(scope, { command, cwd: given, env, timeout, maxBuffer, data }, space) {
+    async run(scope, { command, cwd: given, env, data, ...bounds }, space) {
       const cwd = given === undefined ? undefined : locateFolder(space, given);
       await scope.access.command(command, { env, cwd });
       return scope.commands.run(shellArgv(command), {
         label: command,
         cwd: cwd?.real,
         env,
-        timeout,
-        maxBuffer,
         input: data,
+        ...bounds,
       });
     },
   },

@@ -114,6 +114,7 @@ export const searchHandlers: Handlers<"search.scan"> = {
       pattern: text,
       lines: z.optional(z.object({ regex: text, ignoreCase: flag, context: natural })),
       firstLineOnly: z.optional(flag),
+      binary: z.optional(flag),
       emptyFolders: z.optional(flag),
       gitignore: flag,
       skip: z.array(z.enum(skippedPlaces)),

@@ -99,8 +99,13 @@ function returnLast(program: t.Program, source: string, main: string | undefined
   const isAssignment =
     /^(Assignment|Update)Expression$/.test(expression.type) ||
     (expression.type === "UnaryExpression" && expression.operator === "delete");
+  const isExported =
+    expression.type === "AssignmentExpression" &&
+    source.startsWith("module.exports", start) &&
+    expression.left.end === start + "module.exports".length;
+  const isCalled = isFunction(isExported ? expression.right : expression);
   edits.push({ start, end: start, text: ";return $last((" });
-  edits.push({ start: stop, end: stop, text: isFunction(expression) ? ")());" : `),${isAssignment});` });
+  edits.push({ start: stop, end: stop, text: isCalled ? ")());" : `),${isAssignment});` });
   return true;
 }
 

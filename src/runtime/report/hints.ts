@@ -2,6 +2,7 @@
 import { findProgram } from "../../sandbox/machine.js";
 import { nearest } from "../../sdk/suggest.js";
 import type { ErrorCode } from "../../sdk/types/common.js";
+import { signatureOf } from "../description.js";
 import type { ScriptFailure } from "../protocol.js";
 
 export interface Setting {
@@ -19,6 +20,8 @@ const globals =
 const fsMembers = "lines readBytes list stat mkdir remove move copy transaction undo".split(" ");
 const inputsHint =
   "JavaScript reads ${…} inside backticks. Pass shell text and file bodies in inputs, and use inputs[0].";
+
+const commandHint = "An awaited command gives { stdout, stderr, exitCode }: use its stdout.";
 
 const byCode: Partial<Record<ErrorCode, string>> = {
   DENIED: "The user's permission rules forbid this. Tell the user if it is needed.",
@@ -54,6 +57,7 @@ function undefinedName(name: string, { source, line }: Setting): string {
   const near = member ? undefined : nearest(name, [...words, ...globals]);
   const inFs = member ?? (near ? undefined : nearest(name, fsMembers));
   if (/^(join|resolve|dirname|basename|extname|relative)$/.test(name)) return `Did you mean path.${name}?`;
+  if (name === "Bun" || name === "Deno") return "Use the globals read(), write(), glob() and bash().";
   if (/^(sleep|delay|wait)$/.test(name)) return "Use await new Promise((done) => setTimeout(done, ms)).";
   if (near || inFs) return `Did you mean ${near ?? `fs.${inFs}`}?`;
   return `Declare or import ${name}. Variables do not last from one run to the next; state does.`;
@@ -77,6 +81,10 @@ function forScriptError({ name, message }: ScriptFailure, setting: Setting, isPa
   if (name !== "TypeError") return "Correct the script at that line, and run it again.";
   if (/fs\.lines\(/.test(line) && !/for await/.test(line))
     return "Loop over it: for await (const line of fs.lines(path)).";
+  if (/\.(text|json|quiet|nothrow|lines) is not a function/.test(message) && /\$`|bash\(/.test(line))
+    return commandHint;
+  if (/chdir/.test(line))
+    return "The folder cannot be changed: pass { cwd } to bash() and glob(), or give longer paths.";
   if (/\.(isFile|isDirectory) is not a function/.test(message))
     return "isFile and isDirectory are booleans here, not methods.";
   if (
@@ -84,7 +92,7 @@ function forScriptError({ name, message }: ScriptFailure, setting: Setting, isPa
     /\b(bash|exec|sh)\b|\$`/.test(source) &&
     !source.includes("stdout")
   ) {
-    return "A command gives { stdout, stderr, exitCode }: use its stdout.";
+    return commandHint;
   }
   const unawaited =
     /(?<!await\s+(?:\w+\.)?|[\w.])((?:fs\.|git\.)\w+|read|glob|grep|bash|exec|exists)[(`]/.exec(
@@ -96,6 +104,8 @@ function forScriptError({ name, message }: ScriptFailure, setting: Setting, isPa
 
 export function hintFor(failure: ScriptFailure, setting: Setting, isParsed: boolean): string {
   if (failure.hint) return failure.hint;
+  const signature = failure.code === "INVALID_ARGUMENT" && signatureOf(failure.message.split("(")[0] ?? "");
+  if (signature) return `The call is ${signature}.`;
   if (failure.code === "SCRIPT") return forScriptError(failure, setting, isParsed);
   if (/^(ENETUNREACH|ECONNREFUSED|EAI_AGAIN|ENOTFOUND)$/.test(failure.code))
     return "A script has no sockets of its own: use fetch() or bash().";

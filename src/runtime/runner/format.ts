@@ -64,6 +64,8 @@ function matchLines(matches: GrepMatch[]): string {
 export function format(value: unknown): string {
   if (typeof value === "string") {
     if (value.includes("[object Promise]")) note(missingAwait);
+    if (value.includes("[object Object]"))
+      note("The output has [object Object]: print the object itself, or one of its fields, such as stdout.");
     return value;
   }
   if (value instanceof Error) return `${value.name}: ${value.message}`;

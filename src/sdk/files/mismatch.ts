@@ -43,6 +43,7 @@ function hintFor(text: string, old: string, newText: string): string {
 }
 
 export function noMatch(text: string, old: string | RegExp, newText: string): CodeModeError {
+  if (text === "") return new CodeModeError("NO_MATCH", "the file is empty.", "Use write().");
   if (typeof old !== "string") {
     const needsFlag = !old.multiline && new RegExp(old, `${old.flags}m`).test(text);
     const hint = needsFlag ? "Add the m flag, so that ^ and $ match at each line." : "Check the pattern with grep().";

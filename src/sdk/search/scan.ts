@@ -15,6 +15,8 @@ export interface ScanRequest {
   /** Without it, files are only listed. `regex` is in ripgrep's syntax. */
   lines?: { regex: string; ignoreCase: boolean; context: number };
   firstLineOnly?: boolean;
+  /** Search binary files too. */
+  binary?: boolean;
   /** Also list folders that hold no file, each with a slash after it. */
   emptyFolders?: boolean;
   gitignore: boolean;
@@ -30,7 +32,7 @@ export interface ScanRequest {
 export type Sink = (name: string) => ((line: string) => void) | undefined;
 
 export function ripgrepArguments(
-  { lines, firstLineOnly, gitignore, skip, extensions, depth }: ScanRequest,
+  { lines, firstLineOnly, binary, gitignore, skip, extensions, depth }: ScanRequest,
   { isGit, ignoreFile }: { isGit: boolean; ignoreFile?: string },
   file?: string,
 ): string[] {
@@ -47,7 +49,8 @@ export function ripgrepArguments(
     ...(depth ? [`--max-depth=${depth}`] : []),
     ...(firstLineOnly ? ["--max-count=1"] : []),
     // A file that was named is searched whatever it holds.
-    ...(file ? ["--text", "--", `./${file}`] : ["--", "."]),
+    ...(file || binary ? ["--text"] : []),
+    ...["--", file ? `./${file}` : "."],
   ];
 }
 

@@ -62,6 +62,11 @@ async function glob(context: Context, given: string | string[], settings?: GlobO
     (file) => file,
   );
   const files = (places.length > 1 ? [...new Set(found)] : found).sort();
+  const folder =
+    files.length === 0 &&
+    !emptyFolders &&
+    wanted.find((pattern) => context.local.stat(resolve(cwd, pattern))?.isDirectory());
+  if (folder) context.host.note(`glob gives files, and ${folder} is a folder: use ${folder}/** for what it holds.`);
   if (files.length <= maxResults) return capped(files, false);
   context.host.note(
     `glob found ${files.length} paths and returned the first ${maxResults}. maxResults: Infinity gives all.`,

@@ -19,7 +19,7 @@ export interface Walk<T> {
   collect(file: string, found: T[]): ((line: string) => void) | undefined;
 }
 
-type Ignoring = Pick<ScanRequest, "gitignore" | "skip" | "timeLimit">;
+type Ignoring = Pick<ScanRequest, "gitignore" | "skip" | "binary" | "timeLimit">;
 
 /** What one scan finds in the files that `accepts` lets through, by their names from the place. */
 async function pass<T>(
@@ -88,12 +88,13 @@ export async function search<T>(context: Context, walk: Walk<T>, fileOf: (found:
     const peek = await pass(context, walk, place, {
       gitignore: false,
       skip: [".git", ".agents/jobs"],
+      binary: true,
       timeLimit: peekMs,
     });
     const [example] = peek;
     if (example === undefined) continue;
     context.host.note(
-      `${walk.request.pattern} matches only in ignored files, such as ${fileOf(example)}. Name that folder in the path or pattern, or pass { gitignore: false } for what git ignores.`,
+      `${walk.request.pattern} matches only in ${walk.request.lines ? "binary or " : ""}ignored files, such as ${fileOf(example)}. Name that place in the path or pattern, or pass { gitignore: false } for what git ignores.`,
     );
     break;
   }

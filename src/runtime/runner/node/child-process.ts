@@ -71,6 +71,7 @@ function* execute({ command, file, options }: Invocation, usual: Options["encodi
     cwd: cwd && toPath(cwd),
     env: added.length ? Object.fromEntries(added.map(([name, value]) => [name, String(value)])) : undefined,
     timeout: timeout || undefined,
+    untilDeadline: true,
     maxBuffer: maxBuffer ? Math.ceil(Math.min(maxBuffer, limits.commandBuffer)) : undefined,
     data: input === undefined ? undefined : Buffer.from(input),
   };
