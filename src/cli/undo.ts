@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { latestStanding, summaryOf } from "../host/journal/history.js";
 import { recover } from "../host/journal/recover.js";
 import { openProject } from "../host/project.js";
+import { shownPath } from "../sdk/paths.js";
 import { count } from "../sdk/text.js";
 import { dirOption } from "./settings.js";
 
@@ -14,7 +15,10 @@ async function undo(runId: string | undefined, flags: { dir: string }): Promise<
   // Whoever types this command is the person who would be asked.
   const sdk = createSdk({ directory: flags.dir, ask: async () => true });
   const { restored, skipped } = await sdk.fs.undo(run.runId).finally(sdk.dispose);
-  for (const path of restored) console.log(`restored ${path}`);
+  const created = new Set(
+    run.changes.filter(({ kind }) => kind === "created").map(({ path }) => shownPath(project, path)),
+  );
+  for (const path of restored) console.log(`${created.has(path) ? "removed" : "restored"} ${path}`);
   for (const path of skipped) console.log(`skipped ${path}: it has changed since, or could not be put back`);
   console.log(`Run ${run.runId}: ${count(restored.length, "file")} restored, ${skipped.length} skipped.`);
 }

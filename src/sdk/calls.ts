@@ -33,6 +33,8 @@ export interface Transaction {
   id: number;
   status: "open" | "kept" | "undone";
   pending: Pending;
+  /** The errors of its calls. */
+  failures: Set<unknown>;
 }
 
 function subject(value: unknown): string {
@@ -53,6 +55,8 @@ export function callError(name: string, first: unknown, cause: unknown, site?: {
 export class Calls {
   readonly pending = new Pending();
   readonly context = new AsyncLocalStorage<Transaction>();
+  /** Rejections that nobody has awaited so far, where the runtime watches for them. */
+  readonly unhandled = new Map<Promise<unknown>, unknown>();
 
   /** The id of the transaction that the caller is inside. */
   get transaction(): number | undefined {
@@ -75,6 +79,12 @@ export class Calls {
     }
   }
 
+  /** Charges an error to the caller's transaction. */
+  failed<T>(error: T): T {
+    this.context.getStore()?.failures.add(error);
+    return error;
+  }
+
   /** Makes `work` a call of the SDK. */
   define<Args extends unknown[], T>(
     name: string,
@@ -85,13 +95,13 @@ export class Calls {
       try {
         outcome = work(...args);
       } catch (error) {
-        return Promise.reject(callError(name, args[0], error));
+        return Promise.reject(this.failed(callError(name, args[0], error)));
       }
       // Work that is already done, as most reads are, skips the cost of a stack.
       if (!(outcome instanceof Promise)) return Promise.resolve(outcome);
       const site = new Error();
       return this.track(() => outcome).catch((error) => {
-        throw callError(name, args[0], error, site);
+        throw this.failed(callError(name, args[0], error, site));
       });
     };
   }

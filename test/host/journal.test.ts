@@ -198,6 +198,18 @@ describe("a transaction", () => {
     expect(Object.keys(tree(root))).toEqual(["beside"]);
   });
 
+  test("is taken back when a call in it fails with nobody awaiting it", async () => {
+    const run = await open({ a: "old", b: "" }).run(
+      'await fs.transaction(async () => { ["a", "b"].forEach(async (f) => { await edit(f, "old", "new") }) })',
+    );
+    expect(run).toMatchObject({ error: { code: "NO_MATCH" }, changes: [] });
+  });
+
+  test("shows both ends of a failed command's output", async () => {
+    const { output } = await open().run('fs.transaction(() => bash("seq 100000 102000; exit 1"))');
+    expect(output).toMatch(/\n100000\n.*truncated.*\n102000\n/s);
+  });
+
   test("refuses a change that is too large to record, which elsewhere is made with a note", async () => {
     const { run, root } = open({ big: "" });
     truncateSync(join(root, "big"), 65 * 2 ** 20);

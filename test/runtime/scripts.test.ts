@@ -28,6 +28,7 @@ describe("the result", () => {
       "({ a: 1 })": { a: 1 },
       "(async () => { await 0; return 7 })()": 7,
       "async () => 7": 7,
+      "return import.meta.url === `file://${process.argv[1]}`": true,
       "module.exports = async () => 7": 7,
       "export default async function () { return 7 }": 7,
       "export default async function main() { return 7 }": 7,

@@ -45,6 +45,11 @@ describe("confined", () => {
     expect(requests).toBe(0);
   });
 
+  test("a write stream meets a read-only file system, and the hint names the call to use", async () => {
+    const { error } = await open().run('require("fs").createWriteStream("a").end("x"); return "written"');
+    expect(error).toMatchObject({ code: "EROFS", hint: expect.stringContaining("write()") });
+  });
+
   test("a Unix socket outside the allow-list is unreachable from scripts and commands", async () => {
     const outside = folder();
     const path = join(outside, "socket");

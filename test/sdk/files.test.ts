@@ -244,6 +244,11 @@ test("list, stat, exists, mkdir, copy, move and remove do what they say", async 
   const before = tree(directory);
   await expect(fs.move("c", "c/d/inner")).rejects.toThrow("itself");
   await expect(fs.copy("c", "c/d/inner")).rejects.toThrow("itself");
+  for (const change of [fs.move("c/a", "new/"), fs.copy("c/a", "new/"), fs.write("new/", "")].map((call) =>
+    call.catch(({ code }) => code),
+  )) {
+    expect(await change).toBe("EISDIR");
+  }
   await expect(fs.move("c/a", "e")).rejects.toMatchObject({ code: "EISDIR" });
   expect(tree(directory)).toEqual(before);
 });

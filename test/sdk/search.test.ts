@@ -82,7 +82,8 @@ describe.for([
     expect((await run('grep("only-in-out")')).notes.join()).toContain("ignored files, such as out/c.js");
     expect((await run('glob("**/*.log")')).notes.join()).toContain("src/trace.log");
     expect((await run('grep("a|b")')).notes.join()).toContain("RegExp");
-    expect((await run('grep("nowhere")')).notes).toEqual([]);
+    expect((await run('grep("nowhere", { glob: "*.ts" })')).notes).toEqual([]);
+    expect((await run('grep("needle", { glob: "*.js,*.ts" })')).notes.join()).toContain("no file fits");
     expect((await run('grep("x", { path: "scr" })')).error).toMatchObject({
       code: "ENOENT",
       hint: "Did you mean src?",

@@ -10,7 +10,7 @@ import { unifiedDiff } from "../journal/diff.js";
 import type { Scope } from "../scope.js";
 import { type Changer, fileVersion, refuseReadOnly } from "./changer.js";
 import { absent, inspect, readAt, statOf, type Version, withFile } from "./entry.js";
-import { missing, refuseNonFile } from "./reads.js";
+import { missing, refuseFolderName, refuseNonFile } from "./reads.js";
 import type { Space, Target } from "./space.js";
 import { copy, move, remove } from "./trees.js";
 
@@ -56,6 +56,7 @@ async function write(scope: Scope, request: WriteRequest, space: Space): Promise
       "Write it in parts, with append.",
     );
   }
+  refuseFolderName(request.path);
   const target = space.locate(request.path, "change", true);
   const asking = scope.access.edit([target], () => {
     const before = inspect(target.real);

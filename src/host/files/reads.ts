@@ -34,6 +34,11 @@ export function missing({ real, root, zone }: Target, given: string): CodeModeEr
   );
 }
 
+/** Resolving a path drops its last slash, and a file would then take the name that was meant for a folder. */
+export function refuseFolderName(path: string): void {
+  if (path.endsWith("/")) throw new CodeModeError("EISDIR", `${path} names a folder.`, "Add the file's name to it.");
+}
+
 export function refuseNonFile(stat: Stats): void {
   if (stat.isFile()) return;
   if (stat.isDirectory()) throw systemError("EISDIR", "Give a file's path. fs.list() shows what a folder holds.");

@@ -9,7 +9,7 @@ import { unifiedDiff } from "../journal/diff.js";
 import type { Scope } from "../scope.js";
 import { type Changer, refuseReadOnly } from "./changer.js";
 import { absent, type Entry, inspect, statOf, walk } from "./entry.js";
-import { missing, refuseNonFile } from "./reads.js";
+import { missing, refuseFolderName, refuseNonFile } from "./reads.js";
 import type { Space, Target } from "./space.js";
 
 type Member = Target & { name: string; stat: Stats };
@@ -99,6 +99,7 @@ export async function move(scope: Scope, request: Request<"fs.move">, space: Spa
   const members = membersOf(from);
   const [top] = members;
   if (!top) throw missing(from, request.from);
+  if (!top.stat.isDirectory()) refuseFolderName(request.to);
   if (from.real === to.real) return;
   if (isInside(to.real, from.real)) throw new CodeModeError("EINVAL", "it cannot be moved into itself.");
   const sources = leaves(members);
@@ -152,6 +153,7 @@ export async function copy(
   const [top] = all;
   if (!top) throw missing(from, request.from);
   if (!request.folders || !top.stat.isDirectory()) refuseNonFile(top.stat);
+  if (!top.stat.isDirectory()) refuseFolderName(request.to);
   const isSkipped = skips && isInside(to.real, from.real) && !all.some(({ real }) => real === dirname(to.real));
   if (isInside(to.real, from.real) && !isSkipped)
     throw new CodeModeError("EINVAL", "it cannot be copied onto or into itself.");

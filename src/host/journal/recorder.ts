@@ -87,7 +87,9 @@ export class Recorder {
       const left = failed.length
         ? ` It could not put back ${some(failed.map((path) => shownPath(this.scope.site.project, path)))}.`
         : "";
-      this.scope.note(`The transaction was rolled back (${count(files.length, "path")}).${left}`);
+      const hasStaged = this.scope.commands.records.some(({ command }) => /\bgit (add|commit|mv|rm)\b/.test(command));
+      const staged = hasStaged ? " What was staged or committed stays so." : "";
+      this.scope.note(`The transaction was rolled back (${count(files.length, "path")}).${left}${staged}`);
     }
     recording.journal.markTransaction(false);
     if (!this.scope.run) this.#seal(recording, "ok");

@@ -68,6 +68,8 @@ function forScriptError({ name, message }: ScriptFailure, setting: Setting, isPa
   if ((name === "ReferenceError" || !isParsed) && looksLikeShell(source))
     return 'The script is TypeScript. For a shell command: return await bash("…").';
   if (!isParsed) {
+    if (/^\s*(export )?namespace /.test(line))
+      return "A script is a function's body, so it cannot hold a namespace. Use an object.";
     if (/\$\{[^}]*$/.test(before) || /template/i.test(message)) return inputsHint;
     return /string/i.test(message)
       ? "A quoted string cannot span lines. Pass long text in inputs."
@@ -83,6 +85,7 @@ function forScriptError({ name, message }: ScriptFailure, setting: Setting, isPa
     return "Loop over it: for await (const line of fs.lines(path)).";
   if (/\.(text|json|quiet|nothrow|lines) is not a function/.test(message) && /\$`|bash\(/.test(line))
     return commandHint;
+  if (/state\.(get|set|has) is not a function/.test(message)) return "state is a plain object: use state.key = value.";
   if (/chdir/.test(line))
     return "The folder cannot be changed: pass { cwd } to bash() and glob(), or give longer paths.";
   if (/\.(isFile|isDirectory) is not a function/.test(message))

@@ -53,7 +53,7 @@ export function gateNode(context: Context): void {
 }
 
 /** They are properties of the global object, so a script's own declarations simply hide them. */
-export function installGlobals<Scope extends object>(context: Context, inputs: string[], scope: Scope): Scope & Sdk {
+export function installGlobals(context: Context, inputs: string[], scope: object): Sdk & { __filename: string } {
   const { directory } = context.host.view;
   const sdk = { ...assembleSdk(context), inputs, image: createImage(context) };
   for (const name of ["fs", "git", "search", "job", "scripts", "sandbox"] as const) suggestMembers(name, sdk[name]);
@@ -74,5 +74,5 @@ export function installGlobals<Scope extends object>(context: Context, inputs: s
       configurable: true,
     });
   }
-  return scope as Scope & Sdk;
+  return scope as Sdk & { __filename: string };
 }

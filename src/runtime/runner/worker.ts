@@ -1,4 +1,5 @@
 // One run of one script. The thread is started before the script is known, and is never used again.
+import { EventEmitter } from "node:events";
 import { runInThisContext } from "node:vm";
 import { contextOf } from "../../sdk/context.js";
 import { CodeModeError, isErrorCode } from "../../sdk/errors.js";
@@ -33,7 +34,8 @@ function failureOf(thrown: unknown): ScriptFailure {
   };
 }
 
-const isHandle = (value: unknown): boolean => typeof (value as { unref?: unknown } | null)?.unref === "function";
+const isHandle = (value: unknown): boolean =>
+  value instanceof EventEmitter || typeof (value as { unref?: unknown } | null)?.unref === "function";
 const isAllUndefined = (value: unknown): boolean =>
   Array.isArray(value) && value.length > 0 && value.every((item) => item === undefined);
 
@@ -57,7 +59,7 @@ function sendValue(value: unknown, isShown: boolean): void {
 const view = {} as View;
 const context = contextOf({ view, call, note } as Host);
 const output = captureConsole();
-const unhandled = new Map<Promise<unknown>, unknown>();
+const { unhandled } = context.calls;
 let hasScript = false;
 
 function finish(failure?: ScriptFailure): never {
@@ -98,7 +100,7 @@ async function run(message: RunMessage): Promise<never> {
   setInterval(() => send({ type: "idle" }), idleBeatMs);
   try {
     process.env.TMPDIR = view.tmp;
-    installGlobals(context, message.inputs, globalThis);
+    process.argv[1] = installGlobals(context, message.inputs, globalThis).__filename;
     const script: Script = runInThisContext(message.code, { filename: scriptName });
     let [isLast, isShown] = [false, true];
     const value = await script((last, isAssignment) => {

@@ -118,6 +118,8 @@ export function createFs(context: Context): Fs {
       check(textOrBytes, content, "content");
       const { overwrite = true, append = false, encoding } = check(writeOptions, orEncoding(given), "options") ?? {};
       const isText = typeof content === "string";
+      if (isText && content.includes("[object Promise]"))
+        host.note(`${path} was written with [object Promise] in it, so an await may be missing.`);
       if (encoding && !isText) throw invalid("encoding applies to text, and the content is bytes.");
       const how = overwrite ? (append ? "append" : "replace") : "create";
       const data = Buffer.from(content);
@@ -166,7 +168,12 @@ export function createFs(context: Context): Fs {
 
     remove: calls.define("fs.remove", (path) => {
       const request = { path: check(word, path, "path"), transaction: calls.transaction };
-      return inTurn(path, () => host.call("fs.remove", request));
+      return inTurn(path, async () => {
+        const wasThere = await host.call("fs.remove", request);
+        if (!wasThere && path.includes("*"))
+          host.note(`fs.remove takes one path, and nothing is named ${path}. Use glob() first.`);
+        return wasThere;
+      });
     }),
 
     move: calls.define("fs.move", (from, to) => {

@@ -12,10 +12,12 @@ export function createTransaction({ host, calls }: Context): Fs["transaction"] {
   async function transaction<T>(body: () => Promise<T>): Promise<T> {
     const id = await begin(body);
     if (calls.context.getStore()?.id === id) return body();
-    const own: Transaction = { id, status: "open", pending: new Pending() };
+    const own: Transaction = { id, status: "open", pending: new Pending(), failures: new Set() };
     try {
       const value = await calls.context.run(own, body);
       await own.pending.drained();
+      // As in `files.forEach(async …)`: nobody awaited the call, but its failure is still the transaction's.
+      for (const reason of calls.unhandled.values()) if (own.failures.has(reason)) throw reason;
       own.status = "kept";
       return value;
     } catch (error) {

@@ -11,7 +11,7 @@ import { cap, check, flag, natural, optionsOf, textOrRegExp, word, words } from 
 import { lineCollector } from "./lines.js";
 import { excluder, placesFor } from "./places.js";
 import { prefilter } from "./prefilter.js";
-import { search } from "./walk.js";
+import { search, seesAny, type Walk } from "./walk.js";
 
 const shared = { ignore: words, gitignore: flag, maxResults: cap };
 const globOptions = optionsOf({ cwd: word, ...shared, directoriesOnly: flag });
@@ -33,7 +33,11 @@ async function isFile({ host, local }: Context, path = "."): Promise<boolean> {
   if (resolve(host.view.directory, path) === host.view.directory) return false;
   const named = (error: unknown): never => {
     const { code, message, hint } = toFailure(error);
-    throw new CodeModeError(code, `${path}: ${message}`, hint);
+    throw new CodeModeError(
+      code,
+      `${path}: ${message}`,
+      path.includes("*") ? "That option takes a folder. Put a pattern in glob." : hint,
+    );
   };
   return (
     local.stat(path)?.isFile() ?? (await host.call("fs.stat", { path, follow: true }).catch(named)).kind !== "folder"
@@ -119,29 +123,29 @@ async function grep(context: Context, query: string | RegExp, settings?: GrepOpt
   const lineQuery = { find, context: options.context ?? 0, maxLineLength };
   const onBinary = (file: string): void =>
     host.note(`grep stopped at a NUL byte in ${file}. Give it as the path to search it all.`);
-  const found = await search<GrepMatch>(
-    context,
-    {
-      places,
-      request: {
-        pattern: typeof query === "string" ? query : query.source,
-        lines: { regex, ignoreCase, context: lineQuery.context },
-      },
-      gitignore,
-      excludes: excluder(
-        isOneFile ? host.view.directory : start,
-        [],
-        [...negatives(globs), ...[ignore].flat()].flatMap(fromStart),
-      ),
-      collect: (file, matches) => lineCollector(lineQuery, file, matches, () => onBinary(file)),
+  const walk: Walk<GrepMatch> = {
+    places,
+    gitignore,
+    excludes: excluder(
+      isOneFile ? host.view.directory : start,
+      [],
+      [...negatives(globs), ...[ignore].flat()].flatMap(fromStart),
+    ),
+    request: {
+      pattern: typeof query === "string" ? query : query.source,
+      lines: { regex, ignoreCase, context: lineQuery.context },
     },
-    ({ file }) => file,
-  );
+    collect: (file, matches) => lineCollector(lineQuery, file, matches, () => onBinary(file)),
+  };
+  const found = await search(context, walk, ({ file }) => file);
   found.sort((a, b) => (a.file === b.file ? a.line - b.line : a.file < b.file ? -1 : 1));
   const isNew = ({ file, line }: GrepMatch, index: number): boolean =>
     found[index - 1]?.line !== line || found[index - 1]?.file !== file;
   const matches = places.length > 1 ? found.filter(isNew) : found;
-  const why = matches.length === 0 && whyNothing(query);
+  const isEmpty = matches.length === 0 && globs.length > 0 && !(await seesAny(context, walk));
+  const why = isEmpty
+    ? `grep searched nothing: no file fits the glob ${globs.join(" ")}.`
+    : matches.length === 0 && whyNothing(query);
   if (why) host.note(why);
   if (matches.length <= maxResults) return capped(matches, false);
   host.note(`grep found ${matches.length} lines and returned the first ${maxResults}, as maxResults says.`);

@@ -12,7 +12,7 @@ const peekMs = 400;
 
 export interface Walk<T> {
   places: Place[];
-  request: Pick<ScanRequest, "pattern" | "lines" | "emptyFolders">;
+  request: Pick<ScanRequest, "pattern" | "lines" | "emptyFolders" | "firstLineOnly">;
   gitignore: boolean;
   excludes?: (path: string) => boolean;
   /** Given a file as results name it, and the list to put what it finds in; returns what takes its lines. */
@@ -63,20 +63,30 @@ async function searchPlace<T>(context: Context, walk: Walk<T>, place: Place): Pr
   // A named folder in which git ignores every file is an ignored place.
   const visible = new Set<string>();
   const { pattern, lines } = walk.request;
-  const everything = lines && { regex: "^", ignoreCase: false, context: 0 };
-  await scan(
-    context,
-    { pattern, lines: everything, firstLineOnly: true, path: place.path, gitignore, skip },
-    (name) => {
-      visible.add(name);
-      return undefined;
-    },
-  );
+  await scan(context, { pattern, ...(lines && anyLine), path: place.path, gitignore, skip }, (name) => {
+    visible.add(name);
+    return undefined;
+  });
   const inUse = foldersOf(visible);
   const isInNamedPlace = (name: string): boolean =>
     [name, ...foldersOf([name])].some((way) => place.named.has(posix.basename(way)) && !inUse.has(way));
   if (visible.size === 0 && place.path !== context.host.view.worktree) return ignored;
   return pass(context, walk, place, { gitignore: false, skip }, (name) => place.matches(name) && isInNamedPlace(name));
+}
+
+/** Matches each file once. A listing would need the permission for glob. */
+const anyLine = { lines: { regex: "^", ignoreCase: false, context: 0 }, firstLineOnly: true };
+
+/** Whether a search of lines has any file to look in. */
+export async function seesAny<T>(context: Context, walk: Walk<T>): Promise<boolean> {
+  const listing: Walk<string> = {
+    ...walk,
+    request: { ...walk.request, ...anyLine },
+    collect: (file, all) => void all.push(file),
+  };
+  return (await Promise.all(walk.places.map((place) => searchPlace(context, listing, place)))).some(
+    (files) => files.length > 0,
+  );
 }
 
 /** All that the walk finds, in no order. Overlapping places can give one file twice. */

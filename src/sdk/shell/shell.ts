@@ -5,7 +5,7 @@ import { CodeModeError, invalid } from "../errors.js";
 import { asBuffer } from "../files/encoding.js";
 import type { CommandReply } from "../host.js";
 import { limits } from "../limits.js";
-import { oneLine, tail } from "../text.js";
+import { head, oneLine, tail } from "../text.js";
 import type { CommandResult, Shell, ShellOptions } from "../types/shell.js";
 import { check, environment, flag, milliseconds, optionsOf, positive, text, word } from "../validate.js";
 import { fromTemplate } from "./quote.js";
@@ -29,6 +29,13 @@ export function commandResult(
   return { command, ok: exitCode === 0, stdout, stderr, exitCode, durationMs, timedOut, truncated };
 }
 
+/** A run's result cuts an error further, and keeps this much of it in a file. */
+const errorChars = 200_000;
+const bothEnds = (output: string): string =>
+  output.length > errorChars
+    ? `${head(output, errorChars / 2)}\n... [${output.length - errorChars} characters omitted] ...\n${tail(output, errorChars / 2)}`
+    : output;
+
 /** Throws for a failed command if it is to be checked, and otherwise says so in a note. */
 export function reportOutcome({ host }: Context, result: CommandResult, isChecked: boolean): CommandResult {
   const { command, ok, stdout, stderr, exitCode, timedOut, durationMs } = result;
@@ -37,7 +44,7 @@ export function reportOutcome({ host }: Context, result: CommandResult, isChecke
   if (ok) return result;
   const what = timedOut ? `timed out after ${durationMs} ms (exit code 124)` : `exited with code ${exitCode}`;
   if (isChecked) {
-    const output = [stdout, stderr].map((stream) => tail(stream.trim(), 1_000)).filter(Boolean);
+    const output = [stdout, stderr].map((stream) => bothEnds(stream.trim())).filter(Boolean);
     const hint = timedOut ? "Give the run, or the command, a longer timeout." : undefined;
     throw Object.assign(new CodeModeError("COMMAND_FAILED", [`${what}.`, ...output].join("\n"), hint), result);
   }

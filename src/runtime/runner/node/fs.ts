@@ -87,7 +87,7 @@ export function gateFs(context: Context): void {
 
   /** A descriptor cannot come from the host, so the host only decides whether the file may be opened. */
   function* mayOpen([path, flags]: unknown[]): Steps<void> {
-    const isRead = flags === undefined || typeof flags === "function" || flags === "r" || flags === 0;
+    const isRead = flags === undefined || flags === "r" || flags === 0;
     if (isRead && !isOwn("readFile", path) && local.stat(absolute(path as PathLike)) === undefined) {
       yield* ask("fs.read", { path: toPath(path as PathLike), length: 0 });
     }
@@ -95,9 +95,11 @@ export function gateFs(context: Context): void {
   const { openSync, open, createReadStream } = functions as Record<"openSync" | "open" | "createReadStream", Call>;
   const openHandle = promises.open as Call;
   functions.openSync = (...args) => runSync(context, mayOpen(args)) ?? openSync(...args);
-  functions.open = (...args) =>
-    withCallback(runAsync(context, mayOpen(args)), (error) => (error ? (args.at(-1) as Call)(error) : open(...args)));
-  promises.open = (...args) => runAsync(context, mayOpen(args)).then(() => openHandle(...args));
+  // The run waits for these, so that a write stream's EROFS is seen before it ends.
+  const opening = (args: unknown[], own: Call): Promise<unknown> =>
+    calls.track(() => runAsync(context, mayOpen(args)).then(() => own(...args)));
+  functions.open = (...args) => withCallback(opening(args.slice(0, -1), promisify(open)), args.at(-1) as Call);
+  promises.open = (...args) => opening(args, openHandle);
 
   functions.createReadStream = (path, given) => {
     const options = (typeof given === "string" ? { encoding: given } : (given ?? {})) as {

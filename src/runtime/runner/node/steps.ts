@@ -40,7 +40,7 @@ export function runAsync<T>({ host, calls }: Context, steps: Steps<T>): Promise<
   };
   return calls.track(drive).catch((error) => {
     if (error instanceof Error) error.stack = `${error}\n${site.stack?.replace(/^.*\n/, "")}`;
-    throw error;
+    throw calls.failed(error);
   });
 }
 
