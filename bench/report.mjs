@@ -76,12 +76,13 @@ const soak = (part) =>
 
 const start = (part) =>
   table(
-    ["Start of", "Without the plugin", "With it", "Added; goal 5%"],
-    rowsOf(part).map(({ version, withoutMs, withMs }) => [
+    ["Start of", "No plugin", "An empty plugin", "This plugin; goal 5%"],
+    rowsOf(part).map(({ version, withoutMs, emptyMs, withMs }) => [
       `OpenCode ${version}`,
       `${ms(withoutMs)} ms`,
-      `${ms(withMs)} ms`,
-      `${((withMs / withoutMs - 1) * 100).toFixed(1)}%`,
+      ...[emptyMs, withMs].map(
+        (time) => `${ms(time)} ms (${time < withoutMs ? "" : "+"}${((time / withoutMs - 1) * 100).toFixed(1)}%)`,
+      ),
     ]),
   );
 

@@ -1,10 +1,21 @@
 // What loading the plugin adds to OpenCode's start: the time until the model gets its first request.
 import { ok } from "node:assert";
-import { mkdtempSync } from "node:fs";
+import { mkdtempSync, writeFileSync } from "node:fs";
 import { register } from "node:module";
 import { join } from "node:path";
 import { repository, scratch } from "./fixture.mjs";
 import { median } from "./measure.mjs";
+
+/** Shows what OpenCode spends on loading any plugin at all. */
+function emptyPlugin() {
+  const folder = mkdtempSync(join(scratch, "plugin-"));
+  writeFileSync(
+    join(folder, "package.json"),
+    '{ "name": "empty", "type": "module", "exports": { "./server": "./server.js" } }',
+  );
+  writeFileSync(join(folder, "server.js"), 'export default { id: "empty", server: async () => ({}), setup() {} };');
+  return folder;
+}
 
 export async function start({ rounds, versions }) {
   register("../eval/typescript-hooks.mjs", import.meta.url);
@@ -12,7 +23,11 @@ export async function start({ rounds, versions }) {
   const directory = repository(1);
   const rows = [];
   for (const version of versions) {
-    const ways = [false, undefined].map((plugin) => ({ plugin, home: mkdtempSync(join(scratch, "home-")), ms: [] }));
+    const ways = [false, emptyPlugin(), undefined].map((plugin) => ({
+      plugin,
+      home: mkdtempSync(join(scratch, "home-")),
+      ms: [],
+    }));
     // The first round fills OpenCode's own caches. Each later one swaps the order.
     for (let round = 0; round <= rounds; round++) {
       for (const { plugin, home, ms } of round % 2 ? ways : ways.toReversed()) {
@@ -22,10 +37,10 @@ export async function start({ rounds, versions }) {
           return "done";
         };
         const { requests } = await runOpenCode({ version, directory, home, plugin, replies: [reply] });
-        ok(requests[0].tools.some((tool) => tool.function.name === "code_mode") === (plugin !== false));
+        ok(requests[0].tools.some((tool) => tool.function.name === "code_mode") === (plugin === undefined));
       }
     }
-    rows.push({ version, withoutMs: median(ways[0].ms), withMs: median(ways[1].ms) });
+    rows.push({ version, withoutMs: median(ways[0].ms), emptyMs: median(ways[1].ms), withMs: median(ways[2].ms) });
   }
   return rows;
 }

@@ -82,6 +82,9 @@ export class Run {
     const { site, pool, esbuild } = this.workshop;
     const { settings, hooks } = this;
     const transcript = this.#transcript;
+    // esbuild works in its own process while the rest is made ready.
+    const compiling = transpile(esbuild, settings.code);
+    compiling.catch(() => {});
     for (const note of site.tidy()) transcript.note(note);
     touchScratch(session);
     const { bwrap, why } = await site.confining();
@@ -107,8 +110,6 @@ export class Run {
     // Records that cannot be written fail the calls that need them, and not every run.
     await site.jobs.resume(session.id).catch(() => {});
     const plan = await planRunner(scope);
-    const compiling = transpile(esbuild, settings.code);
-    compiling.catch(() => {});
     this.#runner = await pool.acquire(session.id, plan, settings.heapMb);
     const baseline = await this.#runner.tree.memory();
     this.#compiled = await compiling;

@@ -15,6 +15,9 @@ export function unpinAll(): void {
   open.clear();
 }
 
+/** Whether the folder was found to be real in this turn of the event loop. */
+export const isPinned = (folder: string): boolean => open.has(folder);
+
 /** A path to the real `folder` that no later swap can redirect. Use it before the next await. */
 export function pinnedFolder(folder: string): string {
   if (!canPin) return folder;

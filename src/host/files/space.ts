@@ -2,6 +2,7 @@
 import { lstatSync, readlinkSync, type Stats } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { homeFolder, realOrNothing } from "../../sandbox/machine.js";
+import { isPinned } from "../../sandbox/pin.js";
 import { CodeModeError, systemError } from "../../sdk/errors.js";
 import { isInside } from "../../sdk/paths.js";
 import { ancestorsOf } from "../project.js";
@@ -42,7 +43,7 @@ export function resolveLinks(path: string, follow: boolean, toHost: (path: strin
   let current = path;
   for (let links = 0; links < maxLinks; links++) {
     const parent = dirname(toHost(current) ?? current);
-    const way = realOrNothing(parent) === parent ? [current] : ancestorsOf(current).reverse();
+    const way = isPinned(parent) || realOrNothing(parent) === parent ? [current] : ancestorsOf(current).reverse();
     const link = way
       .slice(0, follow ? undefined : -1)
       .find((part) => lstatOrNothing(toHost(part) ?? "")?.isSymbolicLink());

@@ -39,9 +39,16 @@ async function pass<T>(
     return walk.collect(shown === "." ? name : `${shown}/${name}`, found);
   };
   const names: string[] = [];
-  const { emptyFolders } = walk.request;
+  const { emptyFolders, lines } = walk.request;
   const { path, extensions, depth } = place;
-  const request = { ...walk.request, ...ignoring, path, ...(!emptyFolders && { extensions, depth }) };
+  // The filter saves opening files, but in a listing it costs more than it saves.
+  const request = {
+    ...walk.request,
+    ...ignoring,
+    path,
+    ...(!emptyFolders && { depth }),
+    extensions: lines && extensions,
+  };
   await scan(context, request, emptyFolders ? (name) => void names.push(name) : take).catch((error) => {
     if (codeOf(error) !== "ENOENT" && codeOf(error) !== "ENOTDIR") throw error;
   });
