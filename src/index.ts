@@ -1,9 +1,12 @@
 import { Engine } from "./runtime/engine.js";
 import type { CodeMode, Options } from "./runtime/types.js";
 
+export type { ErrorCode } from "./core/errors.js";
 export type * from "./host/types.js";
+export type { Action, PermissionRequest } from "./policy/authority.js";
 export { createSdk, type DirectSdk, type SdkOptions } from "./runtime/direct-sdk.js";
 export type * from "./runtime/types.js";
+export type { SandboxOptions } from "./sandbox/plan.js";
 export type * from "./sdk/types/common.js";
 export type * from "./sdk/types/fs.js";
 export type * from "./sdk/types/git.js";

@@ -7,11 +7,9 @@ import { packageRoot } from "./support/machine.js";
 
 const src = join(packageRoot, "src");
 /** Each folder may import those after it, except that the last three know only what is listed. */
-const order = ["cli", "plugin", "runtime", "host", "jobs", "sandbox", "sdk"];
+const order = ["cli", "plugin", "runtime", "host", "sdk", "jobs", "policy", "sandbox", "core"];
 const only = {
-  "runtime/runner": ["runtime/runner", "runtime/protocol.js", "sdk"],
-  jobs: ["jobs", "sandbox"],
-  sandbox: ["sandbox"],
+  "runtime/runner": ["runtime/runner", "runtime/protocol.js", "sdk", "policy", "core"],
 };
 
 function importsOf(file) {

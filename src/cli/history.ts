@@ -1,11 +1,11 @@
 import type { Command } from "commander";
+import { shownPath } from "../core/paths.js";
+import { openProject } from "../core/project.js";
+import { count, oneLine } from "../core/text.js";
 import { diffsOf, type Summary, summaries, summaryOf } from "../host/journal/history.js";
 import { recover } from "../host/journal/recover.js";
-import { openProject } from "../host/project.js";
 import { describeChange } from "../runtime/report/changes.js";
 import { plainText } from "../runtime/report/truncate.js";
-import { shownPath } from "../sdk/paths.js";
-import { count, oneLine } from "../sdk/text.js";
 import { dirOption } from "./settings.js";
 
 function heading({ runId, startedAt, status, changes, undoes, sessionID, description }: Summary): string {

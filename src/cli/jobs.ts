@@ -1,5 +1,7 @@
 import { Argument, type Command } from "commander";
-import { openProject, type Project } from "../host/project.js";
+import { toFailure } from "../core/errors.js";
+import { openProject, type Project } from "../core/project.js";
+import { count, oneLine } from "../core/text.js";
 import { removeDiscarded, removeJob } from "../jobs/clean.js";
 import { namesIn } from "../jobs/disk.js";
 import { jobsFolder, knownJobs, ownersOf } from "../jobs/job.js";
@@ -7,8 +9,6 @@ import { servicesOf } from "../jobs/services/record.js";
 import { isRecordedRunning, Services } from "../jobs/services/services.js";
 import { sizeOf } from "../jobs/trees.js";
 import { plainText } from "../runtime/report/truncate.js";
-import { toFailure } from "../sdk/errors.js";
-import { count, oneLine } from "../sdk/text.js";
 import { dirOption } from "./settings.js";
 
 /** Names and commands are a script's, and must not reach the terminal as escapes. */

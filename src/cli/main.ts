@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from "commander";
+import { toFailure } from "../core/errors.js";
 import { packageVersion } from "../sandbox/runtime.js";
-import { toFailure } from "../sdk/errors.js";
 import { commands } from "./commands.js";
 
 const program = new Command("code-mode")

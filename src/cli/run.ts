@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { text } from "node:stream/consumers";
 import { type Command, InvalidArgumentError } from "commander";
+import { invalid } from "../core/errors.js";
 import type { RunResult } from "../runtime/types.js";
-import { invalid } from "../sdk/errors.js";
 import { configOption, dirOption, interruption, loadOptions, readText } from "./settings.js";
 
 interface Flags {

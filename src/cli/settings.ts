@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { Option } from "commander";
 import { type ParseError, parse, printParseErrorCode } from "jsonc-parser";
+import { decode, encodingOf } from "../core/encoding.js";
+import { invalid, toFailure } from "../core/errors.js";
 import type { Options } from "../runtime/types.js";
-import { invalid, toFailure } from "../sdk/errors.js";
-import { decode, encodingOf } from "../sdk/files/encoding.js";
 
 export const dirOption = (): Option =>
   new Option("--dir <folder>", "the project's folder").default(".", "the current one");

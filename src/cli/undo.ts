@@ -1,9 +1,9 @@
 import type { Command } from "commander";
+import { shownPath } from "../core/paths.js";
+import { openProject } from "../core/project.js";
+import { count } from "../core/text.js";
 import { latestStanding, summaryOf } from "../host/journal/history.js";
 import { recover } from "../host/journal/recover.js";
-import { openProject } from "../host/project.js";
-import { shownPath } from "../sdk/paths.js";
-import { count } from "../sdk/text.js";
 import { dirOption } from "./settings.js";
 
 async function undo(runId: string | undefined, flags: { dir: string }): Promise<void> {

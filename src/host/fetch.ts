@@ -1,9 +1,9 @@
 import pLimit from "p-limit";
 import * as z from "zod/mini";
-import { CodeModeError, invalid } from "../sdk/errors.js";
+import { CodeModeError, invalid } from "../core/errors.js";
+import { inMiB, limits } from "../core/limits.js";
+import { bytes, text, word } from "../core/validate.js";
 import type { FetchReply, FetchRequest } from "../sdk/host.js";
-import { inMiB, limits } from "../sdk/limits.js";
-import { bytes, text, word } from "../sdk/validate.js";
 import type { Handlers } from "./handler.js";
 import type { Scope } from "./scope.js";
 

@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
-import { CodeModeError, invalid } from "../sdk/errors.js";
-import { inMiB, limits } from "../sdk/limits.js";
-import { bytes } from "../sdk/validate.js";
+import { CodeModeError, invalid } from "../core/errors.js";
+import { inMiB, limits } from "../core/limits.js";
+import { bytes } from "../core/validate.js";
 import type { Handlers } from "./handler.js";
 
 /** How each format begins, as hex. A model's API refuses a whole conversation for one image of another kind. */

@@ -1,6 +1,6 @@
-import { invalid } from "../sdk/errors.js";
+import { invalid } from "../core/errors.js";
+import { check } from "../core/validate.js";
 import type { Operation } from "../sdk/host.js";
-import { check } from "../sdk/validate.js";
 import { gitHandlers } from "./commands/git.js";
 import { shellHandlers } from "./commands/shell.js";
 import { fetchHandlers } from "./fetch.js";

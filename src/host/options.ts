@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { callback, environment, flag, text, word } from "../sdk/validate.js";
+import { callback, environment, flag, text, word } from "../core/validate.js";
 
 const action = z.enum(["allow", "ask", "deny"]);
 const rules = z.union(

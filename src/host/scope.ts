@@ -1,11 +1,11 @@
 import { setMaxListeners } from "node:events";
-import { Pending } from "../sdk/calls.js";
-import { CodeModeError } from "../sdk/errors.js";
+import { CodeModeError } from "../core/errors.js";
+import { Pending } from "../core/queues.js";
+import { Access } from "../policy/access.js";
+import type { Authority } from "../policy/authority.js";
+import { Gate } from "../policy/gate.js";
 import { Commands } from "./commands/commands.js";
 import { projectSpace, type Space } from "./files/space.js";
-import { Access } from "./gate/access.js";
-import type { Authority } from "./gate/authority.js";
-import { Gate } from "./gate/gate.js";
 import { Recorder } from "./journal/recorder.js";
 import type { Sealed } from "./journal/seal.js";
 import type { HostSession } from "./session.js";

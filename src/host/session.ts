@@ -1,9 +1,9 @@
 import { mkdirSync, utimesSync } from "node:fs";
 import { readdir, rm, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { limits } from "../sdk/limits.js";
-import type { Rule } from "../sdk/rules.js";
-import { type Project, shortHash } from "./project.js";
+import { limits } from "../core/limits.js";
+import { type Project, shortHash } from "../core/project.js";
+import type { Rule } from "../policy/rules.js";
 
 /** What the host knows of a session from one run to the next. */
 export interface HostSession {

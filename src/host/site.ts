@@ -1,19 +1,16 @@
 import { totalmem } from "node:os";
 import { resolve } from "node:path";
+import { eventualPath } from "../core/files.js";
+import { homeFolder } from "../core/home.js";
+import { openProject, type Project } from "../core/project.js";
 import { Jobs } from "../jobs/jobs.js";
-import { homeFolder } from "../sandbox/machine.js";
-import { probeBwrap } from "../sandbox/probe.js";
-import { CodeModeError } from "../sdk/errors.js";
-import { UserSettingsCache } from "./commands/user-settings.js";
+import type { Confining } from "../sandbox/plan.js";
+import { SandboxPlan } from "../sandbox/plan.js";
 import { recover } from "./journal/recover.js";
 import { SnapshotStore } from "./journal/snapshot-store.js";
-import { eventualPath, openProject, type Project } from "./project.js";
 import { type HostSession, purgeScratch, removeFolder } from "./session.js";
 import { Toolbox } from "./tools/toolbox.js";
 import type { HostOptions } from "./types.js";
-
-/** `bwrap` is its path where runs are confined; `why` is the cause and the remedy where they are not. */
-export type Confining = { bwrap: string; why?: undefined } | { bwrap?: undefined; why: string };
 
 /** The host's side of one project: what all of its sessions and runs share. */
 export class Site {
@@ -22,11 +19,11 @@ export class Site {
   readonly allowRead: string[];
   readonly allowWrite: string[];
   readonly commandMemoryMb: number;
-  readonly userSettings: UserSettingsCache;
+
   readonly snapshots: SnapshotStore;
   readonly tools: Toolbox;
   readonly jobs: Jobs;
-  #confining?: Promise<Confining>;
+  readonly sandbox: SandboxPlan;
   #purging?: Promise<void>;
 
   constructor(readonly options: HostOptions & { directory: string; maxCommandMemoryMb?: number }) {
@@ -41,23 +38,12 @@ export class Site {
     this.commandMemoryMb = options.maxCommandMemoryMb ?? Math.floor(totalmem() / 2 ** 21);
     this.tools = new Toolbox(options, this.project.directory);
     this.jobs = new Jobs(this.project);
-    this.userSettings = new UserSettingsCache(this.project);
+    this.sandbox = new SandboxPlan(this.project, options.sandbox);
     this.snapshots = new SnapshotStore(this.project);
   }
 
-  /** Rejects where the mode is "required" and bwrap does not work. */
   confining(): Promise<Confining> {
-    this.#confining ??= this.#probe();
-    return this.#confining;
-  }
-
-  async #probe(): Promise<Confining> {
-    const mode = this.options.sandbox?.mode;
-    if (mode === "off") return { why: 'sandbox.mode is "off".' };
-    const probe = await probeBwrap();
-    if (probe.ok) return { bwrap: probe.bwrap };
-    if (mode !== "required") return { why: `${probe.cause}. ${probe.remedy}` };
-    throw new CodeModeError("UNSUPPORTED", `sandbox.mode is "required", and ${probe.cause}.`, probe.remedy);
+    return this.sandbox.confining();
   }
 
   /** The first call clears up after earlier processes, and returns what a user should know of that. */

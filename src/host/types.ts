@@ -1,25 +1,6 @@
 import type { ZodType } from "zod";
-
-export type Action = "allow" | "ask" | "deny";
-
-export interface PermissionRequest {
-  permission: string;
-  patterns: string[];
-  /** What an answer of "always" allows from then on. */
-  always: string[];
-  metadata: Record<string, unknown>;
-}
-
-export interface SandboxOptions {
-  /** "auto", the default, uses bwrap where it works. "required" runs nothing without it. */
-  mode?: "auto" | "required" | "off";
-  /** Whether commands, managed scripts and fetch reach the network. Default true. */
-  network?: boolean;
-  /** More paths for commands to see. */
-  allowRead?: string[];
-  /** More paths for commands to change. */
-  allowWrite?: string[];
-}
+import type { PermissionOptions } from "../policy/authority.js";
+import type { SandboxOptions } from "../sandbox/plan.js";
 
 export interface ToolDefinition {
   description: string;
@@ -32,11 +13,7 @@ export type McpServer =
   | { type: "local"; command: string[]; cwd?: string; environment?: Record<string, string> }
   | { type: "remote"; url: string; headers?: Record<string, string> };
 
-export interface HostOptions {
-  /** Rules as OpenCode writes them, after its defaults. The last one that matches decides. */
-  permission?: Record<string, Action | Record<string, Action>>;
-  /** Decides what a rule leaves to "ask"; without it those are denied. "always" lasts for the session. */
-  ask?(request: PermissionRequest & { sessionID: string }): Promise<boolean | "always">;
+export interface HostOptions extends PermissionOptions {
   sandbox?: SandboxOptions;
   /** Functions for scripts to call as `tools.<namespace>.<name>()`. */
   tools?: Record<string, Record<string, ToolDefinition>>;

@@ -1,8 +1,7 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { namesIn } from "./disk.js";
-import { type Home, type Job, jobsFolder, linkSchema, linksFolder, locksFolder } from "./job.js";
-import { exclusively } from "./lock.js";
+import { type Home, type Job, jobsFolder, linkSchema, linksFolder, withJobsLocked } from "./job.js";
 import { readRecords } from "./records.js";
 import type { Services } from "./services/services.js";
 import { discardedPrefix, removeTree, setAside } from "./trees.js";
@@ -11,7 +10,7 @@ import { discardedPrefix, removeTree, setAside } from "./trees.js";
 export async function removeJob(home: Home, job: Job, isFree: () => boolean, services: Services): Promise<boolean> {
   if (!isFree()) return false;
   await services.stopAll(job);
-  const aside = await exclusively(locksFolder(home), () => {
+  const aside = await withJobsLocked(home, () => {
     // A session may have come back to it while the services stopped.
     if (!isFree()) return undefined;
     const moved = setAside(job.folder);

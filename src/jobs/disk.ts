@@ -1,22 +1,17 @@
 // Files under .agents/jobs. A clone or a command can put a link anywhere there, so nothing here follows one.
-import { randomUUID } from "node:crypto";
+
 import * as fs from "node:fs";
-import { dirname, join } from "node:path";
-import { realOrNothing } from "../sandbox/machine.js";
-import { canPin, pinned, pinnedFolder } from "../sandbox/pin.js";
-import { failure, hasCode } from "./errors.js";
+import { dirname } from "node:path";
+import { CodeModeError, hasCode } from "../core/errors.js";
+import { realOrNothing, replaceAtomically, unlessUnreachable } from "../core/files.js";
+import { canPin, pinned, pinnedFolder } from "../core/pin.js";
 
 const { O_RDONLY, O_NOFOLLOW = 0, O_NONBLOCK = 0 } = fs.constants;
 
 /** Undefined if nothing is there, or a link is on the way to it. */
 export function entryAt(path: string): fs.Stats | undefined {
-  try {
-    if (!canPin && realOrNothing(dirname(path)) !== dirname(path)) return undefined;
-    return fs.lstatSync(pinned(path), { throwIfNoEntry: false });
-  } catch (error) {
-    if (hasCode(error, "ENOENT", "ENOTDIR", "ELOOP", "EACCES")) return undefined;
-    throw error;
-  }
+  if (!canPin && realOrNothing(dirname(path)) !== dirname(path)) return undefined;
+  return unlessUnreachable(() => fs.lstatSync(pinned(path), { throwIfNoEntry: false }));
 }
 
 export const isFolder = (path: string): boolean => entryAt(path)?.isDirectory() === true;
@@ -35,7 +30,11 @@ export function makeFolder(path: string): boolean {
     if (!hasCode(error, "EEXIST")) throw error;
     if (isFolder(path)) return false;
     const kind = entryAt(path)?.isSymbolicLink() ? "a symbolic link" : "a file";
-    throw failure("ENOTDIR", `${path} is ${kind}, where a job needs a real folder.`, "Move it out of the way.");
+    throw new CodeModeError(
+      "ENOTDIR",
+      `${path} is ${kind}, where a job needs a real folder.`,
+      "Move it out of the way.",
+    );
   }
 }
 
@@ -77,12 +76,5 @@ export function createFile(path: string): number {
 /** Replaces what is at `path` in one step. A link there is replaced itself. */
 export function replaceFile(path: string, data: string | Uint8Array): void {
   makeFolder(dirname(path));
-  const temporary = pinned(join(dirname(path), `.${randomUUID()}.tmp`));
-  try {
-    fs.writeFileSync(temporary, data, { flag: "wx" });
-    fs.renameSync(temporary, pinned(path));
-  } catch (error) {
-    fs.rmSync(temporary, { force: true });
-    throw error;
-  }
+  replaceAtomically(pinned(path), data);
 }

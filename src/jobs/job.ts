@@ -1,11 +1,16 @@
 // One job: where its parts lie, and what the host's records say of it.
+
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
+import { CodeModeError } from "../core/errors.js";
+import { namesOf } from "../core/files.js";
+import { isLive } from "../core/liveness.js";
+import { acquireLock } from "../core/lock.js";
 import { entryAt, makeFolder, readEnd, replaceFile } from "./disk.js";
-import { isLive, processSchema } from "./liveness.js";
+import { limits } from "./limits.js";
 import { jobName } from "./names.js";
-import { namesOf, readRecord, readRecords } from "./records.js";
+import { processSchema, readRecord, readRecords } from "./records.js";
 
 /** A project, as jobs need it. Every path is absolute, with links resolved. */
 export interface Home {
@@ -31,7 +36,6 @@ export type KnownJob = Job & z.infer<typeof jobSchema>;
 
 export const jobsFolder = ({ worktree }: Pick<Home, "worktree">): string => join(worktree, ".agents", "jobs");
 export const linksFolder = ({ records }: Home): string => join(records, "sessions");
-export const locksFolder = ({ records }: Home): string => join(records, "locks");
 export const recordFile = ({ records }: Job): string => join(records, "job.json");
 export const ownersFolder = ({ records }: Job): string => join(records, "owners");
 
@@ -73,4 +77,18 @@ export function makeJobFolder(home: Home, { folder }: Job): void {
   // One that came with the repository stays as it is, and the job gets its own.
   const own = join(folder, ".gitignore");
   if (readEnd(shared, 100)?.data.toString() !== everything && !entryAt(own)) replaceFile(own, everything);
+}
+
+/** Runs `work` while no other process changes the project's jobs. */
+export async function withJobsLocked<T>({ records }: Home, work: () => T): Promise<T> {
+  const patience = AbortSignal.timeout(limits.lockWaitMs);
+  const release = await acquireLock(join(records, "locks"), patience).catch((error) => {
+    if (!patience.aborted) throw error;
+    throw new CodeModeError("EBUSY", "another process keeps the project's jobs locked.", "Try again later.");
+  });
+  try {
+    return work();
+  } finally {
+    release();
+  }
 }

@@ -1,9 +1,11 @@
-import { createHash, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { CodeModeError } from "../core/errors.js";
+import { recordOf } from "../core/liveness.js";
+import { shortHash } from "../core/project.js";
 import { removeJob } from "./clean.js";
 import { entryAt, isFolder, makeFolder } from "./disk.js";
-import { failure } from "./errors.js";
 import {
   forgetDeadOwners,
   type Home,
@@ -14,14 +16,12 @@ import {
   knownJobs,
   linkSchema,
   linksFolder,
-  locksFolder,
   makeJobFolder,
   ownersFolder,
   ownersOf,
   recordFile,
+  withJobsLocked,
 } from "./job.js";
-import { recordOf } from "./liveness.js";
-import { exclusively } from "./lock.js";
 import { slugOf, stampOf } from "./names.js";
 import { readRecord, writeRecord } from "./records.js";
 import { Services } from "./services/services.js";
@@ -40,7 +40,7 @@ export class Jobs {
   constructor(readonly home: Home) {}
 
   #linkFile(sessionID: string): string {
-    return join(linksFolder(this.home), `${createHash("sha256").update(sessionID).digest("hex").slice(0, 16)}.json`);
+    return join(linksFolder(this.home), `${shortHash(sessionID)}.json`);
   }
 
   #linked(sessionID: string): Job | undefined {
@@ -92,7 +92,7 @@ export class Jobs {
   /** A session that comes back has its job in use from its first run, even before it asks for it. */
   async resume(sessionID: string): Promise<void> {
     if (this.#claimed(sessionID) || !this.#linked(sessionID)) return;
-    await exclusively(locksFolder(this.home), () => {
+    await withJobsLocked(this.home, () => {
       const job = this.#linked(sessionID);
       if (job) this.#claim(sessionID, job);
     });
@@ -101,7 +101,7 @@ export class Jobs {
   /** The session's job, made if need be. */
   async open(session: Session): Promise<Job> {
     const take = (): Job => this.#claim(session.id, this.peek(session) ?? this.#create(slugOf(session.title)));
-    const job = this.#claimed(session.id) ?? (await exclusively(locksFolder(this.home), take));
+    const job = this.#claimed(session.id) ?? (await withJobsLocked(this.home, take));
     makeJobFolder(this.home, job);
     return job;
   }
@@ -113,7 +113,7 @@ export class Jobs {
       sessionID === session.id && host.pid === process.pid;
     if (await removeJob(this.home, job, () => ownersOf(job).every(isOurs), this.services))
       return this.#unclaim(session.id);
-    throw failure(
+    throw new CodeModeError(
       "EBUSY",
       "another session or process is using the job, so it was left as it is.",
       "Once that has ended, try again or run code-mode jobs clean.",

@@ -7,6 +7,7 @@ export const limits = {
   manifestBytes: MiB,
   lockfileBytes: 64 * MiB,
   installLogBytes: MiB,
+  installOutputBytes: 64 * MiB,
   /** An install's working folder that is this old was left by a host that died. */
   stagingAgeMs: 24 * 60 * 60 * 1000,
   runningServices: 32,

@@ -1,12 +1,14 @@
 // The host's own records of jobs. They lie outside the project, and they alone are acted on.
-import { randomUUID } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
-import type * as z from "zod/mini";
+
+import { existsSync, readFileSync, renameSync } from "node:fs";
+import { join } from "node:path";
+import * as z from "zod/mini";
+import { namesOf, savePrivately } from "../core/files.js";
 import { asJson } from "./disk.js";
-import { hasCode } from "./errors.js";
 
 export const format = 1;
+
+export const processSchema = z.object({ pid: z.int(), started: z.string(), boot: z.string() });
 
 function parsed(file: string): { format?: unknown } | undefined {
   try {
@@ -24,24 +26,8 @@ export function readRecord<T>(file: string, schema: z.ZodMiniType<T>): T | undef
 
 /** In one step. A file there that this version cannot read is kept beside it. */
 export function writeRecord(file: string, record: object): void {
-  const temporary = `${file}.${randomUUID()}.tmp`;
-  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
   if (existsSync(file) && parsed(file)?.format !== format) renameSync(file, `${file}.${Date.now()}.aside`);
-  try {
-    writeFileSync(temporary, asJson({ format, ...record }), { mode: 0o600 });
-    renameSync(temporary, file);
-  } finally {
-    rmSync(temporary, { force: true });
-  }
-}
-
-export function namesOf(folder: string): string[] {
-  try {
-    return readdirSync(folder).sort();
-  } catch (error) {
-    if (hasCode(error, "ENOENT", "ENOTDIR", "EACCES")) return [];
-    throw error;
-  }
+  savePrivately(file, asJson({ format, ...record }));
 }
 
 export function readRecords<T>(folder: string, schema: z.ZodMiniType<T>): (T & { file: string })[] {

@@ -12,9 +12,9 @@ import {
 } from "node:fs";
 import { chmod, lstat, open, readdir, rm, rmdir, unlink } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { canPin, O_PATH, pinned, pinnedFolder, unpinAll } from "../sandbox/pin.js";
+import { hasCode } from "../core/errors.js";
+import { canPin, O_PATH, pinned, pinnedFolder, unpinAll } from "../core/pin.js";
 import { entryAt } from "./disk.js";
-import { hasCode } from "./errors.js";
 
 /** Names are bytes, because a command can make one that is not UTF-8. */
 type Path = string | Buffer;

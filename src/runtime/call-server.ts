@@ -1,8 +1,9 @@
 // Answers one run's calls. A runner can flood the channel or stop reading it, and neither may fill the host's memory.
+
+import { type Failure, toFailure } from "../core/errors.js";
+import { limits } from "../core/limits.js";
+import { oneLine } from "../core/text.js";
 import type { Answer } from "../host/handler.js";
-import { type Failure, toFailure } from "../sdk/errors.js";
-import { limits } from "../sdk/limits.js";
-import { oneLine } from "../sdk/text.js";
 import { type FromRunner, liftData } from "./protocol.js";
 import type { Runner } from "./runner-process.js";
 

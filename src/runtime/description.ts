@@ -1,5 +1,5 @@
 // What a model is told of the tool. It is sent with every request, so each character has to earn its place.
-import { defaults } from "../sdk/limits.js";
+import { defaults } from "../core/limits.js";
 import type { CodeModeToolArgs } from "./types.js";
 
 export const argumentHelp: Record<keyof CodeModeToolArgs, string> = {

@@ -1,18 +1,18 @@
 import { randomUUID } from "node:crypto";
 import * as z from "zod/mini";
-import { authorityOf } from "../host/gate/authority.js";
+import { CodeModeError } from "../core/errors.js";
+import { check, word } from "../core/validate.js";
 import { perform } from "../host/operations.js";
 import { hostOptionShape } from "../host/options.js";
 import { Scope } from "../host/scope.js";
 import { openSession, touchScratch } from "../host/session.js";
 import { Site } from "../host/site.js";
 import type { HostOptions } from "../host/types.js";
+import { authorityOf } from "../policy/authority.js";
 import { contextOf } from "../sdk/context.js";
 import { assembleSdk } from "../sdk/create.js";
-import { CodeModeError } from "../sdk/errors.js";
 import type { Host } from "../sdk/host.js";
 import type { Sdk } from "../sdk/types/sdk.js";
-import { check, word } from "../sdk/validate.js";
 
 export type SdkOptions = HostOptions & {
   directory: string;

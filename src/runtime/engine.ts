@@ -1,16 +1,16 @@
-import { authorityOf } from "../host/gate/authority.js";
+import { CodeModeError } from "../core/errors.js";
+import { defaults } from "../core/limits.js";
 import { Scope } from "../host/scope.js";
 import { openSession } from "../host/session.js";
 import { Site } from "../host/site.js";
-import { CodeModeError } from "../sdk/errors.js";
-import { defaults } from "../sdk/limits.js";
+import { authorityOf } from "../policy/authority.js";
 import { EsbuildShare } from "./compile/esbuild.js";
 import { describeTool } from "./description.js";
 import { checkOptions, type RunSettings, runSettings } from "./options.js";
 import { Pool } from "./pool.js";
 import { type Report, refusalReport } from "./report/report.js";
 import { Run, type RunHooks, type Workshop } from "./run.js";
-import { planRunner } from "./runner-profile.js";
+import { planRunner } from "./runner-plan.js";
 import { Sessions } from "./sessions.js";
 import type { Options, RunOptions } from "./types.js";
 

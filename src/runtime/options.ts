@@ -1,8 +1,8 @@
 import * as z from "zod/mini";
+import { CodeModeError, invalid } from "../core/errors.js";
+import { defaults, inMiB, limits } from "../core/limits.js";
+import { check, flag, milliseconds, optionsOf, positive, text, word } from "../core/validate.js";
 import { hostOptionShape } from "../host/options.js";
-import { CodeModeError, invalid } from "../sdk/errors.js";
-import { defaults, inMiB, limits } from "../sdk/limits.js";
-import { check, flag, milliseconds, optionsOf, positive, text, word } from "../sdk/validate.js";
 import type { Options, RunOptions } from "./types.js";
 
 const duration = milliseconds.check(z.maximum(2 ** 31 - 1));

@@ -1,8 +1,8 @@
 import pLimit from "p-limit";
-import { CodeModeError } from "../sdk/errors.js";
-import { limits } from "../sdk/limits.js";
+import { CodeModeError } from "../core/errors.js";
+import { limits } from "../core/limits.js";
+import type { RunnerPlan } from "./runner-plan.js";
 import { Runner } from "./runner-process.js";
-import type { RunnerPlan } from "./runner-profile.js";
 
 /** The runners of one project: a bounded number at work, and one kept ready when all is quiet. */
 export class Pool {

@@ -1,8 +1,8 @@
 // What a host and a runner say to each other, in frames. A runner reads standard input and writes descriptor 3.
-import type { Failure } from "../sdk/errors.js";
+import type { Failure } from "../core/errors.js";
 import type { Operations, View } from "../sdk/host.js";
 
-export { encodeFrame, FrameReader } from "../sandbox/frames.js";
+export { encodeFrame, FrameReader } from "../core/frames.js";
 
 export const replyFd = 3;
 export const idleBeatMs = 40;

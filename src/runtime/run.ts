@@ -1,18 +1,18 @@
 // One run, from checked arguments to its report. It never rejects.
 import { setImmediate as nextTurn } from "node:timers/promises";
-import type { Authority } from "../host/gate/authority.js";
 import { newRunId } from "../host/journal/history.js";
 import { Scope } from "../host/scope.js";
 import { touchScratch } from "../host/session.js";
 import type { Site } from "../host/site.js";
+import type { Authority } from "../policy/authority.js";
 import { Clock } from "./clock.js";
 import type { EsbuildShare } from "./compile/esbuild.js";
 import { type Compiled, transpile } from "./compile/transpile.js";
 import type { RunSettings } from "./options.js";
 import type { Pool } from "./pool.js";
 import { type Report, report } from "./report/report.js";
+import { planRunner } from "./runner-plan.js";
 import type { Runner } from "./runner-process.js";
-import { planRunner } from "./runner-profile.js";
 import type { Session } from "./sessions.js";
 import { Supervisor } from "./supervisor.js";
 import { Transcript } from "./transcript.js";

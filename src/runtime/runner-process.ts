@@ -1,13 +1,16 @@
 // The host's end of one runner. Nothing that comes from it is trusted.
+
 import type { Readable } from "node:stream";
 import * as z from "zod/mini";
+import type { ErrorCode } from "../core/errors.js";
+import { isErrorCode } from "../core/errors.js";
+import { limits } from "../core/limits.js";
+import { flag, text } from "../core/validate.js";
 import { Capture } from "../sandbox/capture.js";
-import { type LaunchOptions, ProcessTree } from "../sandbox/launch.js";
+import type { LaunchOptions } from "../sandbox/launcher.js";
+import { startProcess } from "../sandbox/launcher.js";
+import type { ProcessTree } from "../sandbox/process-tree.js";
 import { runtimeCommand } from "../sandbox/runtime.js";
-import { isErrorCode } from "../sdk/errors.js";
-import { limits } from "../sdk/limits.js";
-import type { ErrorCode } from "../sdk/types/common.js";
-import { flag, text } from "../sdk/validate.js";
 import { encodeFrame, FrameReader, type FromRunner, replyFd, type ToRunner } from "./protocol.js";
 
 const messageSchema: z.ZodMiniType<FromRunner> = z.discriminatedUnion("type", [
@@ -67,7 +70,7 @@ export class Runner {
     launch: LaunchOptions,
     heapMb: number,
   ) {
-    this.tree = new ProcessTree(runtimeCommand("runner.cjs"), launch, ["pipe", "pipe", "pipe", "pipe"]);
+    this.tree = startProcess(runtimeCommand("runner.cjs"), launch, ["pipe", "pipe", "pipe", "pipe"]);
     const reader = new FrameReader({ head: limits.messageBytes, body: limits.fileBytes }, (...frame) =>
       this.#receive(...frame),
     );

@@ -1,6 +1,6 @@
-import type { Project } from "../host/project.js";
+import { limits } from "../core/limits.js";
+import type { Project } from "../core/project.js";
 import { type HostSession, openSession } from "../host/session.js";
-import { limits } from "../sdk/limits.js";
 import { StateStore } from "./state-store.js";
 
 export interface Session extends HostSession {

@@ -1,9 +1,9 @@
 import { readFileSync, renameSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { saveAtomically } from "../host/files/disk.js";
-import { type Project, shortHash } from "../host/project.js";
-import { encodeFrame, FrameReader } from "../sandbox/frames.js";
-import { digest } from "../sdk/files/encoding.js";
+import { digest } from "../core/encoding.js";
+import { savePrivately } from "../core/files.js";
+import { encodeFrame, FrameReader } from "../core/frames.js";
+import { type Project, shortHash } from "../core/project.js";
 
 const format = 1;
 const nothing = Buffer.alloc(0);
@@ -56,7 +56,7 @@ export class StateStore {
     try {
       if (body.length === 0) rmSync(this.#file, { force: true });
       else
-        saveAtomically(
+        savePrivately(
           this.#file,
           encodeFrame({ format, sessionID: this.sessionID, hash: digest(body) } satisfies Head, body),
         );

@@ -1,17 +1,17 @@
 // A script on its runner, from the first message to the verdict.
 import pLimit from "p-limit";
 import * as z from "zod/mini";
+import { limits } from "../core/limits.js";
+import { check, text, word } from "../core/validate.js";
 import type { Answer } from "../host/handler.js";
 import { perform } from "../host/operations.js";
 import type { Scope } from "../host/scope.js";
-import { limits } from "../sdk/limits.js";
-import { check, text, word } from "../sdk/validate.js";
 import { CallServer } from "./call-server.js";
 import type { EsbuildShare } from "./compile/esbuild.js";
 import type { RunSettings } from "./options.js";
 import { type FromRunner, idleBeatMs } from "./protocol.js";
+import type { RunnerPlan } from "./runner-plan.js";
 import type { Runner, RunnerListener } from "./runner-process.js";
-import type { RunnerPlan } from "./runner-profile.js";
 import type { StateStore } from "./state-store.js";
 import type { Transcript } from "./transcript.js";
 import { crashed, finished, outOfMemory, timedOut, type Verdict } from "./verdict.js";

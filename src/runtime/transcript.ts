@@ -1,5 +1,5 @@
-import { limits } from "../sdk/limits.js";
-import { clip } from "../sdk/text.js";
+import { limits } from "../core/limits.js";
+import { clip } from "../core/text.js";
 
 /** What a run has said so far, within the limits, whatever its runner sends. */
 export class Transcript {

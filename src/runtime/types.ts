@@ -1,5 +1,5 @@
+import type { ErrorCode } from "../core/errors.js";
 import type { Change, CommandRecord, HostOptions, Image } from "../host/types.js";
-import type { ErrorCode } from "../sdk/types/common.js";
 
 /** What a model passes to the tool. */
 export interface CodeModeToolArgs {

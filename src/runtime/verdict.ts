@@ -1,6 +1,6 @@
 // How a run ended, and the words for each ending that is not the script's own.
-import { toFailure } from "../sdk/errors.js";
-import { some } from "../sdk/text.js";
+import { toFailure } from "../core/errors.js";
+import { some } from "../core/text.js";
 import { type Position, ScriptSyntaxError } from "./compile/transpile.js";
 import type { RunSettings } from "./options.js";
 import type { ScriptFailure } from "./protocol.js";

@@ -1,24 +1,11 @@
 // What this machine has that a sandbox should show or hide.
-import { accessSync, constants, lstatSync, readlinkSync, realpathSync, statSync } from "node:fs";
-import { homedir } from "node:os";
+
+import { accessSync, constants, lstatSync, readlinkSync, statSync } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
-import { isWithin, type Mount, readOnly, type Secret } from "./profile.js";
-
-export function realOrNothing(path: string): string | undefined {
-  try {
-    return realpathSync.native(path);
-  } catch {
-    return undefined;
-  }
-}
-
-export const homeFolder = (): string => realOrNothing(homedir()) ?? homedir();
-
-const xdgDefaults = { CONFIG: ".config", DATA: ".local/share", STATE: ".local/state", CACHE: ".cache" };
-export function xdgFolder(kind: keyof typeof xdgDefaults): string {
-  const set = process.env[`XDG_${kind}_HOME`];
-  return set && isAbsolute(set) ? set : join(homeFolder(), xdgDefaults[kind]);
-}
+import { realOrNothing } from "../core/files.js";
+import { homeFolder, xdgFolder } from "../core/home.js";
+import { isInside } from "../core/paths.js";
+import { type Mount, readOnly, type Secret } from "./mounts.js";
 
 /** Relative entries are left out: they would find a project's own files. */
 const pathEntries = (): string[] => (process.env.PATH ?? "").split(delimiter).filter(isAbsolute);
@@ -69,7 +56,7 @@ export function systemMounts(): Mount[] {
 /** The folders to show for one entry of PATH: its install prefix, unless that holds more than a toolchain. */
 export function toolchainFolders(entry: string, home: string): string[] {
   const tooWide = (path: string): boolean =>
-    isWithin(home, path) || ["/tmp", "/run", "/var", "/var/run", "/home", "/mnt", "/srv"].includes(path);
+    isInside(home, path) || ["/tmp", "/run", "/var", "/var/run", "/home", "/mnt", "/srv"].includes(path);
   if (tooWide(entry)) return [];
   const prefix = ["bin", "sbin", "shims"].includes(basename(entry)) ? dirname(entry) : entry;
   if (prefix === join(home, ".local")) {
@@ -80,7 +67,7 @@ export function toolchainFolders(entry: string, home: string): string[] {
     return [entry, join(prefix, "config.toml"), process.env.RUSTUP_HOME ?? join(home, ".rustup")];
   }
   const shared = [".config", ".cache", ".local/share", ".local/state"].some((name) => prefix === join(home, name));
-  return [tooWide(prefix) || shared || isWithin(prefix, "/run") ? entry : prefix];
+  return [tooWide(prefix) || shared || isInside(prefix, "/run") ? entry : prefix];
 }
 
 export function toolchainMounts(): Mount[] {
@@ -96,9 +83,9 @@ export function toolchainMounts(): Mount[] {
   return [...folders]
     .filter(
       (path) =>
-        ![...system, ...folders].some((other) => (other !== path || system.includes(path)) && isWithin(path, other)),
+        ![...system, ...folders].some((other) => (other !== path || system.includes(path)) && isInside(path, other)),
     )
-    .filter((path) => !isWithin(home, realOrNothing(path) ?? "/"))
+    .filter((path) => !isInside(home, realOrNothing(path) ?? "/"))
     .map(readOnly);
 }
 

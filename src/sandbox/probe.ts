@@ -1,6 +1,6 @@
-import { execa } from "execa";
-import { findProgram, minimalMounts } from "./machine.js";
-import { bwrapArguments } from "./profile.js";
+import { runProgram } from "./launcher.js";
+import { findProgram } from "./machine.js";
+import { probeProfile } from "./profiles.js";
 
 export type Probe = { ok: true; bwrap: string } | { ok: false; cause: string; remedy: string };
 
@@ -31,14 +31,16 @@ export function diagnose(stderr: string): Probe {
 }
 
 async function start(bwrap: string): Promise<Probe> {
-  const profile = { mounts: minimalMounts(), secrets: [], network: false };
-  const { failed, stderr, shortMessage } = await execa(bwrap, [...bwrapArguments(profile, "/"), "true"], {
-    reject: false,
-    cleanup: false,
-    stdin: "ignore",
-    timeout: 10_000,
+  const confinement = { bwrap, profile: probeProfile() };
+  const env = { PATH: process.env.PATH ?? "" };
+  const { exitCode, stderr } = await runProgram(["true"], {
+    confinement,
+    cwd: "/",
+    env,
+    maxBytes: 8_192,
+    timeLimit: 10_000,
   });
-  return failed ? diagnose(stderr || shortMessage || "") : { ok: true, bwrap };
+  return exitCode === 0 ? { ok: true, bwrap } : diagnose(stderr);
 }
 
 const probes = new Map<string, Promise<Probe>>();

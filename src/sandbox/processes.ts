@@ -1,6 +1,8 @@
 // Finding and signalling processes. Ids come from the kernel, never from a sandbox.
+
 import { spawnSync } from "node:child_process";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
+import { readProc } from "../core/liveness.js";
 
 /** Set to a random value in an unconfined tree's environment, so that a process that left its group is still found. */
 export const treeMarker = "CODE_MODE_TREE";
@@ -8,24 +10,10 @@ export const treeMarker = "CODE_MODE_TREE";
 const linux = process.platform === "linux";
 export const listsChildren: boolean = linux && existsSync(`/proc/self/task/${process.pid}/children`);
 
-/** Empty once the process has gone, which it may at any moment. */
-function proc(path: string): string {
-  try {
-    return readFileSync(`/proc/${path}`, "utf8");
-  } catch {
-    return "";
-  }
-}
-
-function statFields(pid: number): string[] {
-  const stat = proc(`${pid}/stat`);
-  return stat ? stat.slice(stat.lastIndexOf(")") + 2).split(" ") : [];
-}
-
 export function childrenOf(pid: number): number[] {
   try {
     return readdirSync(`/proc/${pid}/task`).flatMap((task) =>
-      proc(`${pid}/task/${task}/children`).split(" ").filter(Boolean).map(Number),
+      readProc(`${pid}/task/${task}/children`).split(" ").filter(Boolean).map(Number),
     );
   } catch {
     return [];
@@ -35,7 +23,10 @@ export function childrenOf(pid: number): number[] {
 export async function residentBytes(pids: number[]): Promise<number> {
   // On Linux pidusage keeps a descriptor open for every process that it has measured, for a minute or for good.
   if (linux)
-    return pids.reduce((sum, pid) => sum + Number(/^VmRSS:\s*(\d+)/m.exec(proc(`${pid}/status`))?.[1] ?? 0) * 1024, 0);
+    return pids.reduce(
+      (sum, pid) => sum + Number(/^VmRSS:\s*(\d+)/m.exec(readProc(`${pid}/status`))?.[1] ?? 0) * 1024,
+      0,
+    );
   const { default: pidusage } = await import("pidusage");
   const stats = pids.length ? Object.values(await pidusage(pids).catch(() => ({}))) : [];
   return stats.reduce((sum, stat) => sum + (stat?.memory ?? 0), 0);
@@ -45,31 +36,10 @@ export function markedWith(value: string): number[] {
   if (!linux) return [];
   return readdirSync("/proc")
     .map(Number)
-    .filter((pid) => pid > 1 && proc(`${pid}/environ`).includes(`${treeMarker}=${value}\0`));
+    .filter((pid) => pid > 1 && readProc(`${pid}/environ`).includes(`${treeMarker}=${value}\0`));
 }
 
-export const commandLineOf = (pid: number): string => proc(`${pid}/cmdline`).replaceAll("\0", " ").trim();
-
-export function isAlive(pid: number): boolean {
-  if (linux) return !["Z", "X", undefined].includes(statFields(pid)[0]);
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code === "EPERM";
-  }
-}
-
-/** A process as a record names it. On Linux the start time tells it from a later one with the same id. */
-export interface ProcessIdentity {
-  pid: number;
-  started: string;
-}
-
-export const identify = (pid: number): ProcessIdentity => ({ pid, started: (linux && statFields(pid)[19]) || "" });
-
-export function isRunning({ pid, started }: ProcessIdentity): boolean {
-  return pid > 0 && isAlive(pid) && identify(pid).started === started;
-}
+export const commandLineOf = (pid: number): string => readProc(`${pid}/cmdline`).replaceAll("\0", " ").trim();
 
 /** False if there was nothing to signal. */
 function send(target: number, name: NodeJS.Signals | 0): boolean {

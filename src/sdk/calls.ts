@@ -1,33 +1,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
-import { setImmediate as nextTurn } from "node:timers/promises";
-import { CodeModeError, toFailure } from "./errors.js";
-import { clip } from "./text.js";
-
-/** A count of unfinished work. */
-export class Pending {
-  #count = 0;
-  #waiters: (() => void)[] = [];
-
-  get isIdle(): boolean {
-    return this.#count === 0;
-  }
-
-  add(): void {
-    this.#count++;
-  }
-
-  done(): void {
-    if (--this.#count === 0) for (const wake of this.#waiters.splice(0)) wake();
-  }
-
-  /** Resolves once the work is done and has not led to more. */
-  async drained(): Promise<void> {
-    do {
-      if (this.#count > 0) await new Promise<void>((resolve) => this.#waiters.push(resolve));
-      await nextTurn();
-    } while (this.#count > 0);
-  }
-}
+import { CodeModeError, toFailure } from "../core/errors.js";
+import { Pending } from "../core/queues.js";
+import { clip } from "../core/text.js";
 
 export interface Transaction {
   id: number;

@@ -1,8 +1,8 @@
 import * as z from "zod/mini";
+import { defaults } from "../core/limits.js";
+import { check, flag, natural, optionsOf, revision, word, words } from "../core/validate.js";
 import type { Context } from "./context.js";
-import { defaults } from "./limits.js";
 import type { Git } from "./types/git.js";
-import { check, flag, natural, optionsOf, revision, word, words } from "./validate.js";
 
 const diffOptions = optionsOf({ staged: flag, paths: words });
 const logOptions = optionsOf({ path: word, range: revision });

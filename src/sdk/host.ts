@@ -1,5 +1,5 @@
+import type { Policy } from "../policy/rules.js";
 import type { JobOperations } from "./jobs/operations.js";
-import type { Policy } from "./rules.js";
 import type { ScanRequest } from "./search/scan.js";
 import type { ToolOperations } from "./tools.js";
 import type { UndoResult } from "./types/fs.js";

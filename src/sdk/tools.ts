@@ -1,10 +1,10 @@
 import * as z from "zod/mini";
+import { limits } from "../core/limits.js";
+import { bytes, check, text, word } from "../core/validate.js";
+import { pack, unpack } from "../core/values.js";
 import type { Context } from "./context.js";
 import { readBytes } from "./files/reading.js";
-import { limits } from "./limits.js";
 import type { Sdk } from "./types/sdk.js";
-import { bytes, check, text, word } from "./validate.js";
-import { pack, unpack } from "./values.js";
 
 /** Inputs and results are packed in `data`. */
 export interface ToolOperations {

@@ -3,8 +3,8 @@ import { chmodSync, cpSync, linkSync, readdirSync, readFileSync, symlinkSync, tr
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { openProject } from "../../src/core/project.js";
 import { countLines } from "../../src/host/journal/diff.js";
-import { openProject } from "../../src/host/project.js";
 import { open, openSdk, runCli } from "../support/fixtures.js";
 import { folder, git, put, repository, text, tree } from "../support/project.js";
 

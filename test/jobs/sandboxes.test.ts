@@ -1,9 +1,9 @@
 import { existsSync, lstatSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, expect, test } from "vitest";
-import { runProgram } from "../../src/sandbox/launch.js";
+import { identityOf } from "../../src/core/pin.js";
+import { runProgram } from "../../src/sandbox/launcher.js";
 import { findProgram, minimalMounts } from "../../src/sandbox/machine.js";
-import { identityOf } from "../../src/sandbox/pin.js";
 import { open, openSdk, serve, setEnv, uniqueSleep } from "../support/fixtures.js";
 import { needs } from "../support/machine.js";
 import { folder, put, repository, text, tree } from "../support/project.js";

@@ -1,7 +1,7 @@
 // A script can write to the channel itself, so the host must hold up against anything there.
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { encodeFrame } from "../../src/sandbox/frames.js";
+import { encodeFrame } from "../../src/core/frames.js";
 import { open } from "../support/fixtures.js";
 import { needs } from "../support/machine.js";
 import { repository, tree } from "../support/project.js";

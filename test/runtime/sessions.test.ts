@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { openProject } from "../../src/host/project.js";
+import { openProject } from "../../src/core/project.js";
 import { Sessions } from "../../src/runtime/sessions.js";
 import { open, uniqueSleep } from "../support/fixtures.js";
 import { folder, tree } from "../support/project.js";

@@ -4,7 +4,7 @@ import { chmodSync, linkSync, lstatSync, readFileSync, statSync, symlinkSync, tr
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { editable } from "../../src/sdk/files/encoding.js";
+import { editable } from "../../src/core/encoding.js";
 import { replaceIn } from "../../src/sdk/files/replace.js";
 import { open, openSdk } from "../support/fixtures.js";
 import { cli } from "../support/machine.js";

@@ -1,4 +1,4 @@
-import { openProject } from "../../host/project.js";
+import { openProject } from "../../core/project.js";
 import type { Finding } from "./finding.js";
 import { checkPlugin } from "./plugin.js";
 import { checkPrograms } from "./programs.js";

@@ -1,6 +1,5 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { execa } from "execa";
 import {
   allConfigs,
   hasUnlistedPlugins,
@@ -10,21 +9,14 @@ import {
 } from "../../plugin/opencode/config-files.js";
 import { toolName } from "../../plugin/tool.js";
 import type { Finding } from "./finding.js";
-import { versionOf } from "./programs.js";
+import { runAsUser, versionOf } from "./programs.js";
 
 const check = "opencode";
 const problem = (detail: string, remedy: string): Finding => ({ check, status: "problem", detail, remedy });
 
 /** Version 1 can say which tools it has. Version 2 lists its plugins before it has loaded them. */
 async function hasTool(directory: string): Promise<boolean> {
-  const options = {
-    cwd: directory,
-    env: { PWD: directory },
-    reject: false,
-    stdin: "ignore",
-    timeout: 120_000,
-  } as const;
-  const { stdout } = await execa("opencode", ["debug", "agent", "build"], options);
+  const { stdout } = await runAsUser(["opencode", "debug", "agent", "build"], directory);
   return stdout.includes(`"${toolName}": true`);
 }
 

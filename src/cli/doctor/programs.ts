@@ -1,12 +1,21 @@
-import { execa } from "execa";
+import { limits } from "../../core/limits.js";
+import { ignoring } from "../../core/trace.js";
+import type { ProgramOutput } from "../../sandbox/launcher.js";
+import { runProgram } from "../../sandbox/launcher.js";
 import { probeBwrap } from "../../sandbox/probe.js";
 import { ripgrepPath } from "../../sandbox/runtime.js";
 import type { Finding } from "./finding.js";
 
+/** Runs one of the user's own programs, as they would. */
+export function runAsUser(argv: string[], cwd = process.cwd()): Promise<ProgramOutput> {
+  const env = { ...(process.env as Record<string, string>), PWD: cwd };
+  return runProgram(argv, { cwd, env, maxBytes: limits.fileBytes, timeLimit: 120_000 });
+}
+
 /** The version that a program prints, or undefined if it does not run. */
 export async function versionOf(program: string): Promise<string | undefined> {
-  const { failed, stdout } = await execa(program, ["--version"], { reject: false, stdin: "ignore", timeout: 30_000 });
-  return failed ? undefined : /\d+\.\d+\S*/.exec(stdout)?.[0];
+  const { exitCode, stdout } = await runAsUser([program, "--version"]);
+  return exitCode === 0 ? /\d+\.\d+\S*/.exec(stdout.toString())?.[0] : undefined;
 }
 
 async function node(): Promise<Finding> {
@@ -29,9 +38,7 @@ async function bwrap(): Promise<Finding> {
 
 async function ripgrep(): Promise<Finding> {
   // Finding the binary throws where its package was left out.
-  const version = await Promise.resolve()
-    .then(ripgrepPath)
-    .then(versionOf, () => undefined);
+  const version = await Promise.resolve().then(ripgrepPath).then(versionOf, ignoring("looking for ripgrep"));
   if (version) return { check: "ripgrep", status: "ok", detail: version };
   const remedy = "Install this package again on this machine, without --omit=optional.";
   return { check: "ripgrep", status: "problem", detail: "the bundled binary does not run, so searches fail", remedy };

@@ -1,9 +1,11 @@
 import { readFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import glob from "fast-glob";
-import { ancestors, globalConfigFolder } from "../../plugin/opencode/config-files.js";
+import { realOrNothing } from "../../core/files.js";
+import { homeFolder } from "../../core/home.js";
+import { ancestorsOf } from "../../core/paths.js";
+import { globalConfigFolder } from "../../plugin/opencode/config-files.js";
 import { skillFile, skillName } from "../../plugin/opencode/skill.js";
-import { homeFolder, realOrNothing } from "../../sandbox/machine.js";
 import type { Finding } from "./finding.js";
 
 const places = [".opencode/skill", ".opencode/skills", ".claude/skills", ".agents/skills"];
@@ -15,7 +17,7 @@ async function hasOurName(file: string): Promise<boolean> {
 }
 
 export async function checkSkills(directory: string): Promise<Finding[]> {
-  const roots = [...new Set([...ancestors(directory), homeFolder()])];
+  const roots = [...new Set([...ancestorsOf(directory), homeFolder()])];
   const folders = [
     ...roots.flatMap((root) => places.map((place) => join(root, place))),
     ...["skill", "skills"].map((place) => join(globalConfigFolder(), place)),

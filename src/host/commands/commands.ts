@@ -1,13 +1,13 @@
 import pLimit from "p-limit";
+import { CodeModeError, systemError } from "../../core/errors.js";
+import { defaults, limits } from "../../core/limits.js";
+import { clip, count, oneLine, some } from "../../core/text.js";
+import type { CommandSetup } from "../../sandbox/command-setup.js";
+import { explainFailure } from "../../sandbox/explain.js";
 import { Spawner, type SpawnOutcome } from "../../sandbox/spawner/client.js";
-import { CodeModeError, systemError } from "../../sdk/errors.js";
 import type { CommandReply } from "../../sdk/host.js";
-import { defaults, limits } from "../../sdk/limits.js";
-import { clip, count, oneLine, some } from "../../sdk/text.js";
 import type { Scope } from "../scope.js";
 import type { CommandRecord } from "../types.js";
-import { explainFailure } from "./explain.js";
-import { type CommandSetup, commandSetup } from "./setup.js";
 
 export interface CommandOptions {
   /** The command as the run's result lists it. */
@@ -49,7 +49,12 @@ export class Commands {
     this.#start().catch(() => {});
   }
 
-  async #start(sandbox = { key: "", setup: () => commandSetup(this.scope) }): Promise<Started> {
+  async #start(
+    sandbox = {
+      key: "",
+      setup: () => this.scope.site.sandbox.forCommands(this.scope.session.tmp, this.scope.access.writableFolders()),
+    },
+  ): Promise<Started> {
     const earlier = this.#started.get(sandbox.key);
     const known = earlier && (await earlier.catch(() => undefined));
     if (known && this.#spawners.has(known.spawner) && known.spawner.tree.running) return known;

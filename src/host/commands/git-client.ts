@@ -1,16 +1,15 @@
 import { type SimpleGit, simpleGit } from "simple-git";
-import { commandLine as launchLine } from "../../sandbox/launch.js";
+import { CodeModeError } from "../../core/errors.js";
+import { inMiB, limits } from "../../core/limits.js";
+import { clip } from "../../core/text.js";
+import { commandLine } from "../../policy/shell-words.js";
+import { launchLine } from "../../sandbox/launcher.js";
 import { distFile } from "../../sandbox/runtime.js";
-import { CodeModeError } from "../../sdk/errors.js";
-import { inMiB, limits } from "../../sdk/limits.js";
-import { commandLine } from "../../sdk/shell/quote.js";
-import { clip } from "../../sdk/text.js";
 import type { Scope } from "../scope.js";
-import { gitQuery } from "./git-query.js";
 
 /** Runs queries with simple-git. They end with the run, and what they print is bounded. */
 export async function withGit<T>(scope: Scope, work: (git: SimpleGit) => Promise<T>): Promise<T> {
-  const { argv, env, ...launch } = await gitQuery(scope, scope.site.project.directory);
+  const { argv, env, ...launch } = { ...(await scope.site.sandbox.forGitQueries()), cwd: scope.site.project.directory };
   scope.signal.throwIfAborted();
   const stopping = new AbortController();
   const stop = (): void => stopping.abort();

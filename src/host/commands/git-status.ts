@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import { shownPath } from "../../sdk/paths.js";
+import { shownPath } from "../../core/paths.js";
+import type { Project } from "../../core/project.js";
 import type { GitStatus } from "../../sdk/types/git.js";
-import type { Project } from "../project.js";
 
 export const statusArguments = ["status", "--porcelain=v2", "--branch", "--untracked-files=all", "-z"];
 

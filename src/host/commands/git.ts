@@ -2,19 +2,19 @@ import { join, resolve } from "node:path";
 import pLimit from "p-limit";
 import type { SimpleGit } from "simple-git";
 import * as z from "zod/mini";
-import { CodeModeError, invalid } from "../../sdk/errors.js";
+import { CodeModeError, invalid } from "../../core/errors.js";
+import { lstatOrNothing } from "../../core/files.js";
+import { isInside, relativeTo } from "../../core/paths.js";
+import { hasRepository } from "../../core/project.js";
+import { clip, some } from "../../core/text.js";
+import { flag, natural, revision, word } from "../../core/validate.js";
+import { allowsAll } from "../../policy/rules.js";
+import { commandLine } from "../../policy/shell-words.js";
+import { gitProgram } from "../../sandbox/git-query.js";
 import type { Operation, Request } from "../../sdk/host.js";
-import { isInside, relativeTo } from "../../sdk/paths.js";
-import { allowsAll } from "../../sdk/rules.js";
-import { commandLine } from "../../sdk/shell/quote.js";
-import { clip, some } from "../../sdk/text.js";
 import type { GitCommit } from "../../sdk/types/git.js";
-import { flag, natural, revision, word } from "../../sdk/validate.js";
-import { lstatOrNothing } from "../files/space.js";
 import type { Handlers } from "../handler.js";
-import { hasRepository } from "../project.js";
 import type { Scope } from "../scope.js";
-import { gitProgram } from "./git-query.js";
 import { parseStatus, statusArguments } from "./git-status.js";
 
 const plainDiff = [

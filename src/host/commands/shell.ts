@@ -1,12 +1,13 @@
 import * as z from "zod/mini";
+import { CodeModeError } from "../../core/errors.js";
+import { limits } from "../../core/limits.js";
+import type { Target } from "../../core/paths.js";
+import { bytes, environment, flag, milliseconds, positive, word } from "../../core/validate.js";
 import { findProgram } from "../../sandbox/machine.js";
-import { CodeModeError } from "../../sdk/errors.js";
 import type { CommandRequest } from "../../sdk/host.js";
-import { limits } from "../../sdk/limits.js";
-import { bytes, environment, flag, milliseconds, positive, word } from "../../sdk/validate.js";
 import { statOf } from "../files/entry.js";
 import { missing } from "../files/reads.js";
-import type { Space, Target } from "../files/space.js";
+import type { Space } from "../files/space.js";
 import type { Handlers } from "../handler.js";
 
 let bash: string | undefined;

@@ -1,13 +1,13 @@
 import { accessSync, constants, mkdirSync, readFileSync, rmdirSync, unlinkSync } from "node:fs";
 import { dirname } from "node:path";
-import { pinned, unpinAll } from "../../sandbox/pin.js";
-import { CodeModeError, systemError } from "../../sdk/errors.js";
-import { digest } from "../../sdk/files/encoding.js";
-import { inMiB, limits } from "../../sdk/limits.js";
+import { digest } from "../../core/encoding.js";
+import { CodeModeError, systemError } from "../../core/errors.js";
+import { inMiB, limits } from "../../core/limits.js";
+import type { Target } from "../../core/paths.js";
+import { pinned, unpinAll } from "../../core/pin.js";
 import type { Journal, Step } from "../journal/journal.js";
 import { appendInPlace, type Content, replaceByLink, replaceByRename, setMode, writeInPlace } from "./disk.js";
 import { absent, type Entry, type FileEntry, inodeOf, inspect, inspectQuietly, statOf, type Version } from "./entry.js";
-import type { Target } from "./space.js";
 
 export type Spot = Pick<Target, "real" | "zone">;
 

@@ -1,17 +1,19 @@
 import { dirname } from "node:path";
 import * as z from "zod/mini";
-import { CodeModeError, systemError } from "../../sdk/errors.js";
-import { asBuffer, storedText } from "../../sdk/files/encoding.js";
+import { storedText } from "../../core/encoding.js";
+import { CodeModeError, systemError } from "../../core/errors.js";
+import { asBuffer } from "../../core/frames.js";
+import { inMiB, limits } from "../../core/limits.js";
+import type { Target } from "../../core/paths.js";
+import { bytes, flag, natural, text, word } from "../../core/validate.js";
 import type { WriteRequest } from "../../sdk/host.js";
-import { inMiB, limits } from "../../sdk/limits.js";
-import { bytes, flag, natural, text, word } from "../../sdk/validate.js";
 import type { Handlers } from "../handler.js";
 import { unifiedDiff } from "../journal/diff.js";
 import type { Scope } from "../scope.js";
 import { type Changer, fileVersion, refuseReadOnly } from "./changer.js";
 import { absent, inspect, readAt, statOf, type Version, withFile } from "./entry.js";
 import { missing, refuseFolderName, refuseNonFile } from "./reads.js";
-import type { Space, Target } from "./space.js";
+import type { Space } from "./space.js";
 import { copy, move, remove } from "./trees.js";
 
 const transaction = z.optional(natural);

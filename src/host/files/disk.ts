@@ -1,8 +1,8 @@
 // The writes themselves. None follows a link, and none leaves a file half-written when it fails.
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
-import { pinned, pinnedFolder } from "../../sandbox/pin.js";
-import { codeOf } from "../../sdk/errors.js";
+import { codeOf } from "../../core/errors.js";
+import { pinned, pinnedFolder } from "../../core/pin.js";
 import { type FileEntry, readAt, withFile } from "./entry.js";
 
 /** Bytes, or the real path of a file that is too large to hold. */
@@ -119,17 +119,4 @@ export function replaceByLink(path: string, runId: string, target: string): void
 export function setMode(path: string, mode: number, isFolder: boolean): void {
   if (isFolder) fs.chmodSync(pinnedFolder(path), mode);
   else withFile(path, (fd) => fs.fchmodSync(fd, mode));
-}
-
-/** Replaces one of our own records, or a user's config, in one step. */
-export function saveAtomically(path: string, data: string | Uint8Array, mode = 0o600): void {
-  const temporary = `${path}.${process.pid}.tmp`;
-  fs.mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-  try {
-    fs.writeFileSync(temporary, data, { mode });
-    fs.renameSync(temporary, path);
-  } catch (error) {
-    fs.rmSync(temporary, { force: true });
-    throw error;
-  }
 }

@@ -1,10 +1,10 @@
 // What is at a path, in the terms that the journal keeps.
 import { closeSync, constants, lstatSync, openSync, readdirSync, readlinkSync, readSync, type Stats } from "node:fs";
 import { join } from "node:path";
-import { pinned, pinnedFolder } from "../../sandbox/pin.js";
-import { codeOf } from "../../sdk/errors.js";
-import { digest } from "../../sdk/files/encoding.js";
-import { limits } from "../../sdk/limits.js";
+import { digest } from "../../core/encoding.js";
+import { codeOf } from "../../core/errors.js";
+import { limits } from "../../core/limits.js";
+import { pinned, pinnedFolder } from "../../core/pin.js";
 
 export interface FileEntry {
   kind: "file";

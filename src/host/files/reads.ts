@@ -1,17 +1,18 @@
 import { fstatSync, readdirSync, readFileSync, type Stats } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import * as z from "zod/mini";
-import { pinnedFolder } from "../../sandbox/pin.js";
-import { CodeModeError, systemError } from "../../sdk/errors.js";
+import { CodeModeError, systemError } from "../../core/errors.js";
+import { lstatOrNothing } from "../../core/files.js";
+import { inMiB, limits } from "../../core/limits.js";
+import type { Target } from "../../core/paths.js";
+import { ancestorsOf } from "../../core/paths.js";
+import { pinnedFolder } from "../../core/pin.js";
+import { nearest } from "../../core/suggest.js";
+import { flag, natural, word } from "../../core/validate.js";
 import type { EntryKind } from "../../sdk/host.js";
-import { inMiB, limits } from "../../sdk/limits.js";
-import { nearest } from "../../sdk/suggest.js";
-import { flag, natural, word } from "../../sdk/validate.js";
 import type { Handlers } from "../handler.js";
-import { ancestorsOf } from "../project.js";
 import type { Scope } from "../scope.js";
 import { readAt, statOf, withFile } from "./entry.js";
-import { lstatOrNothing, type Target } from "./space.js";
 
 type Kinded = Pick<Stats, "isFile" | "isDirectory" | "isSymbolicLink">;
 const kindOf = (entry: Kinded): EntryKind =>

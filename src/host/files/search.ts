@@ -1,32 +1,24 @@
 import { basename, dirname, join } from "node:path";
 import pLimit from "p-limit";
 import * as z from "zod/mini";
-import { type ProgramOutput, runProgram } from "../../sandbox/launch.js";
-import { minimalMounts } from "../../sandbox/machine.js";
-import { type Mount, readOnly } from "../../sandbox/profile.js";
+import { CodeModeError, systemError } from "../../core/errors.js";
+import { inMiB, limits } from "../../core/limits.js";
+import type { Target } from "../../core/paths.js";
+import { isInside, shownPath, withSlashes } from "../../core/paths.js";
+import { hasRepository } from "../../core/project.js";
+import { flag, natural, positive, text, word } from "../../core/validate.js";
+import { confine, type ProgramOutput, runProgram } from "../../sandbox/launcher.js";
+import { searchProfile } from "../../sandbox/profiles.js";
 import { ripgrepPath } from "../../sandbox/runtime.js";
-import { CodeModeError, systemError } from "../../sdk/errors.js";
-import { inMiB, limits } from "../../sdk/limits.js";
-import { isInside, shownPath, withSlashes } from "../../sdk/paths.js";
 import { emptyFolders, ripgrepArguments, ScanReader, type ScanRequest, skippedPlaces } from "../../sdk/search/scan.js";
 import { leftOutNote, unreadNote } from "../../sdk/search/source.js";
-import { flag, natural, positive, text, word } from "../../sdk/validate.js";
 import type { Handlers } from "../handler.js";
-import { hasRepository, outerGitFolders, type Project } from "../project.js";
 import type { Scope } from "../scope.js";
 import { statOf } from "./entry.js";
 import { refuseNonFile } from "./reads.js";
-import { lstatOrNothing, type Space, type Target } from "./space.js";
+import type { Space } from "./space.js";
 
 const inTurn = pLimit(8);
-
-/** ripgrep, and the lists of what git ignores that lie outside the project. */
-export function searchMounts(project: Project, ignoreFile: string | undefined): Mount[] {
-  const git = outerGitFolders(project);
-  const lists = git ? [join(git.own, "commondir"), join(git.common, "info", "exclude")] : [];
-  const plain = lists.filter((path) => lstatOrNothing(path)?.isFile() && lstatOrNothing(dirname(path))?.isDirectory());
-  return [ripgrepPath(), ...plain, ...(ignoreFile ? [ignoreFile] : [])].map(readOnly);
-}
 
 async function ripgrep(
   scope: Scope,
@@ -35,16 +27,11 @@ async function ripgrep(
   request: ScanRequest,
 ): Promise<ProgramOutput> {
   const { bwrap, site, signal } = scope;
-  const { ignoreFile } = await site.userSettings.get(bwrap);
+  const { ignoreFile } = await site.sandbox.userSettings();
   const ignoring = { isGit: zone === "project" && hasRepository(site.project.worktree), ignoreFile };
-  const mounts = (): Mount[] => [
-    ...minimalMounts(),
-    ...searchMounts(site.project, ignoreFile),
-    { kind: "read", path: root, identity },
-  ];
   const output = await inTurn(() =>
     runProgram([ripgrepPath(), ...ripgrepArguments(request, ignoring, isFile ? basename(real) : undefined)], {
-      confinement: bwrap ? { bwrap, profile: { mounts: mounts(), secrets: [], network: false } } : undefined,
+      confinement: confine(bwrap, () => searchProfile(site.project, ignoreFile, { real, root, zone, identity })),
       cwd: isFile ? dirname(real) : real,
       env: {},
       maxBytes: limits.fileBytes,

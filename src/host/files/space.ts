@@ -1,39 +1,20 @@
 // From a path as a script gives it to the place on the host that it means.
-import { lstatSync, readlinkSync, type Stats } from "node:fs";
-import { dirname, join, resolve } from "node:path";
-import { homeFolder, realOrNothing } from "../../sandbox/machine.js";
-import { isPinned } from "../../sandbox/pin.js";
-import { CodeModeError, systemError } from "../../sdk/errors.js";
-import { isInside } from "../../sdk/paths.js";
-import { ancestorsOf } from "../project.js";
-import type { Site } from "../site.js";
 
-export interface Target {
-  /** On the host, with no link in it, unless the last part was not to be followed. */
-  real: string;
-  /** The path before links were resolved, if that is in the project. Rules apply to both. */
-  named?: string;
-  /** Nothing in "scratch" is asked about or journalled. */
-  zone: "project" | "scratch" | "outside";
-  /** A folder around `real` that no command can swap for a link, so a sandbox may mount it. */
-  root: string;
-  /** For a `root` that a command could swap after all: what a mount of it must turn out to be. */
-  identity?: string;
-}
+import { readlinkSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { CodeModeError, systemError } from "../../core/errors.js";
+import { lstatOrNothing, realOrNothing } from "../../core/files.js";
+import { homeFolder } from "../../core/home.js";
+import type { Target } from "../../core/paths.js";
+import { ancestorsOf, isInside } from "../../core/paths.js";
+import { isPinned } from "../../core/pin.js";
+import type { Site } from "../site.js";
 
 export interface Space {
   locate(path: string, intent: "read" | "change", follow: boolean): Target;
 }
 
 const maxLinks = 40;
-
-export function lstatOrNothing(path: string): Stats | undefined {
-  try {
-    return lstatSync(path, { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
-}
 
 /**
  * The absolute `path` with its links resolved as a sandbox would resolve them. `toHost` gives the host's path for one

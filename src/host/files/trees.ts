@@ -1,16 +1,17 @@
 // Changes that can take in a whole folder. Each entry in it passes the gate and the journal by itself.
 import { renameSync, type Stats } from "node:fs";
 import { dirname, join } from "node:path";
-import { pinned, unpinAll } from "../../sandbox/pin.js";
-import { CodeModeError, codeOf, invalid, systemError } from "../../sdk/errors.js";
+import { CodeModeError, codeOf, invalid, systemError } from "../../core/errors.js";
+import type { Target } from "../../core/paths.js";
+import { isInside } from "../../core/paths.js";
+import { pinned, unpinAll } from "../../core/pin.js";
 import type { Request } from "../../sdk/host.js";
-import { isInside } from "../../sdk/paths.js";
 import { unifiedDiff } from "../journal/diff.js";
 import type { Scope } from "../scope.js";
 import { type Changer, refuseReadOnly } from "./changer.js";
 import { absent, type Entry, inspect, statOf, walk } from "./entry.js";
 import { missing, refuseFolderName, refuseNonFile } from "./reads.js";
-import type { Space, Target } from "./space.js";
+import type { Space } from "./space.js";
 
 type Member = Target & { name: string; stat: Stats };
 

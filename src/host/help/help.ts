@@ -1,12 +1,12 @@
 import * as z from "zod/mini";
-import { toFailure } from "../../sdk/errors.js";
-import { clip, count, oneLine, some } from "../../sdk/text.js";
-import { text } from "../../sdk/validate.js";
+import { toFailure } from "../../core/errors.js";
+import { untilAbort } from "../../core/queues.js";
+import { clip, count, oneLine, some } from "../../core/text.js";
+import { text } from "../../core/validate.js";
 import type { Handlers } from "../handler.js";
 import type { Scope } from "../scope.js";
 import type { Tool } from "../tools/source.js";
 import { permissionOf } from "../tools/toolbox.js";
-import { untilAbort } from "../tools/until-abort.js";
 import { sdkDeclaration, sdkOverview, sdkTopics } from "./declarations.js";
 import { rank } from "./rank.js";
 import { accessor, docComment, typeOf } from "./schema-type.js";

@@ -1,5 +1,5 @@
 // JSON Schema as TypeScript, for a model to read. A schema comes from a server, so it may be anything.
-import { clip, oneLine } from "../../sdk/text.js";
+import { clip, oneLine } from "../../core/text.js";
 
 type Schema = Record<string, unknown>;
 

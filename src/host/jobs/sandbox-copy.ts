@@ -1,9 +1,9 @@
 import { readdirSync } from "node:fs";
 import { join, sep } from "node:path";
-import { pinnedFolder } from "../../sandbox/pin.js";
-import { CodeModeError } from "../../sdk/errors.js";
-import { isInside, shownPath } from "../../sdk/paths.js";
-import { some } from "../../sdk/text.js";
+import { CodeModeError } from "../../core/errors.js";
+import { isInside, shownPath } from "../../core/paths.js";
+import { pinnedFolder } from "../../core/pin.js";
+import { some } from "../../core/text.js";
 import { statOf } from "../files/entry.js";
 import type { Space } from "../files/space.js";
 import { copy } from "../files/trees.js";

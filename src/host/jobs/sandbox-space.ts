@@ -1,12 +1,12 @@
 // From a path inside a named sandbox to the place on the host that it means.
 import { join, resolve } from "node:path";
+import { CodeModeError } from "../../core/errors.js";
+import { isInside } from "../../core/paths.js";
+import { identityOf } from "../../core/pin.js";
+import type { Project } from "../../core/project.js";
 import { jobsFolder } from "../../jobs/job.js";
 import { type NamedSandbox, writableFolders } from "../../jobs/sandboxes/store.js";
-import { identityOf } from "../../sandbox/pin.js";
-import { CodeModeError } from "../../sdk/errors.js";
-import { isInside } from "../../sdk/paths.js";
 import { refuseRecords, resolveLinks, type Space } from "../files/space.js";
-import type { Project } from "../project.js";
 
 const workspace = "/workspace";
 

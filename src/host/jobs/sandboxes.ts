@@ -1,4 +1,6 @@
 import * as z from "zod/mini";
+import { CodeModeError } from "../../core/errors.js";
+import { bytes, check, flag, natural, text, word } from "../../core/validate.js";
 import { sandboxSetup } from "../../jobs/sandboxes/setup.js";
 import {
   checkName,
@@ -9,12 +11,10 @@ import {
   type NamedSandbox,
   sandboxNames,
 } from "../../jobs/sandboxes/store.js";
-import { CodeModeError } from "../../sdk/errors.js";
+import type { CommandSetup } from "../../sandbox/command-setup.js";
 import type { CommandReply, CommandRequest, Operation, Request } from "../../sdk/host.js";
 import { sandboxOperations, sandboxPlace } from "../../sdk/jobs/operations.js";
 import type { Place } from "../../sdk/types/jobs.js";
-import { bytes, check, flag, natural, text, word } from "../../sdk/validate.js";
-import type { CommandSetup } from "../commands/setup.js";
 import { commandSchema, locateFolder, shellArgv } from "../commands/shell.js";
 import { changeHandlers } from "../files/changes.js";
 import { readHandlers } from "../files/reads.js";

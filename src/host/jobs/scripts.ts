@@ -1,21 +1,20 @@
 import { randomUUID } from "node:crypto";
 import * as z from "zod/mini";
+import { defaults, limits } from "../../core/limits.js";
+import { shownPath } from "../../core/paths.js";
+import { clip, oneLine, some } from "../../core/text.js";
+import { milliseconds, word } from "../../core/validate.js";
 import type { Job } from "../../jobs/job.js";
 import { locateEntry } from "../../jobs/scripts/entry.js";
 import { install } from "../../jobs/scripts/install.js";
 import { checkSpecs } from "../../jobs/scripts/manifest.js";
 import { findNode } from "../../jobs/scripts/programs.js";
 import { scriptEnvironment, scriptsOf, setUpScripts, writeLog } from "../../jobs/scripts/project.js";
+import { commandLine } from "../../policy/shell-words.js";
+import { explainFailure } from "../../sandbox/explain.js";
+import { npmrcPath } from "../../sandbox/user-settings.js";
 import type { Reply, Request } from "../../sdk/host.js";
 import { argv, specs } from "../../sdk/jobs/operations.js";
-import { defaults, limits } from "../../sdk/limits.js";
-import { shownPath } from "../../sdk/paths.js";
-import { commandLine } from "../../sdk/shell/quote.js";
-import { clip, oneLine, some } from "../../sdk/text.js";
-import { milliseconds, word } from "../../sdk/validate.js";
-import { explainFailure } from "../commands/explain.js";
-import { commandSetup } from "../commands/setup.js";
-import { npmrcPath } from "../commands/user-settings.js";
 import type { Handlers } from "../handler.js";
 import type { Scope } from "../scope.js";
 
@@ -48,7 +47,10 @@ async function run(
   { entry, argv: args, timeout }: Request<"scripts.run">,
 ): Promise<Reply<"scripts.run">> {
   const { job, command, argv: line, cwd, env } = await admitEntry(scope, entry, args);
-  const [setup] = await Promise.all([commandSetup(scope), scope.recorder.beforeCommand()]);
+  const [setup] = await Promise.all([
+    scope.site.sandbox.forCommands(scope.session.tmp, scope.access.writableFolders()),
+    scope.recorder.beforeCommand(),
+  ]);
   // A sandbox of its own, so that its end takes even the children that left its process group.
   const sandbox = { key: randomUUID(), setup: async () => setup };
   let left: string[] = [];

@@ -1,12 +1,11 @@
 import * as z from "zod/mini";
+import { CodeModeError, invalid } from "../../core/errors.js";
+import { clip } from "../../core/text.js";
+import { word } from "../../core/validate.js";
 import { setUpScripts } from "../../jobs/scripts/project.js";
-import { CodeModeError, invalid } from "../../sdk/errors.js";
 import type { Request } from "../../sdk/host.js";
 import { argv, ready, serviceCommand, wait } from "../../sdk/jobs/operations.js";
-import { clip } from "../../sdk/text.js";
 import type { Service, ServiceCommand } from "../../sdk/types/jobs.js";
-import { word } from "../../sdk/validate.js";
-import { commandSetup } from "../commands/setup.js";
 import { locateFolder, shellArgv } from "../commands/shell.js";
 import type { Handlers } from "../handler.js";
 import type { Scope } from "../scope.js";
@@ -45,7 +44,10 @@ async function start(scope: Scope, request: Request<"scripts.service.start">): P
   const { job, ...program } = await ("entry" in request
     ? admitEntry(scope, request.entry, request.argv)
     : admitCommand(scope, request));
-  const [setup] = await Promise.all([commandSetup(scope), scope.recorder.beforeCommand()]);
+  const [setup] = await Promise.all([
+    scope.site.sandbox.forCommands(scope.session.tmp, scope.access.writableFolders()),
+    scope.recorder.beforeCommand(),
+  ]);
   const awaited = { ...request.ready, timeout: scope.commands.timeoutFor(request.ready?.timeout) };
   return scope.site.jobs.services.start(job, { ...program, setup, sessionID: scope.session.id }, awaited, scope.signal);
 }

@@ -1,22 +1,22 @@
 // What a run's commands changed, found by comparing the files that git does not ignore before and after.
 import { basename, dirname, resolve, sep } from "node:path";
-import { runProgram } from "../../sandbox/launch.js";
-import { limits } from "../../sdk/limits.js";
-import { isInside } from "../../sdk/paths.js";
-import { oneLine } from "../../sdk/text.js";
-import { gitQuery } from "../commands/git-query.js";
+import { lstatOrNothing } from "../../core/files.js";
+import { limits } from "../../core/limits.js";
+import { isInside } from "../../core/paths.js";
+import { hasRepository } from "../../core/project.js";
+import { inSlices } from "../../core/queues.js";
+import { oneLine } from "../../core/text.js";
+import { runProgram } from "../../sandbox/launcher.js";
 import { absent, inspectQuietly, isSame, type Version } from "../files/entry.js";
-import { lstatOrNothing } from "../files/space.js";
-import { hasRepository } from "../project.js";
 import type { Scope } from "../scope.js";
 import type { Journal } from "./journal.js";
-import { coarsenessOf, inSlices, isUnchanged, type Seen } from "./snapshot-store.js";
+import { coarsenessOf, isUnchanged, type Seen } from "./snapshot-store.js";
 
 const listingMs = 60_000;
 
 /** Absolute paths, those of submodules and nested repositories included. */
 async function listFiles(scope: Scope, root: string): Promise<string[]> {
-  const { argv, ...launch } = await gitQuery(scope, root);
+  const { argv, ...launch } = { ...(await scope.site.sandbox.forGitQueries()), cwd: root };
   const { exitCode, stdout, stderr } = await runProgram([...argv, "ls-files", "-z", "-cos", "--exclude-standard"], {
     ...launch,
     maxBytes: limits.fileBytes,

@@ -1,5 +1,5 @@
 import { createTwoFilesPatch, diffArrays, FILE_HEADERS_ONLY } from "diff";
-import { decode, encodingOf } from "../../sdk/files/encoding.js";
+import { decode, encodingOf } from "../../core/encoding.js";
 import type { Version } from "../files/entry.js";
 
 const maxDiffBytes = 4 * 1024 * 1024;

@@ -1,8 +1,8 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
+import { lstatOrNothing } from "../../core/files.js";
+import { outerGitFolders, type Project } from "../../core/project.js";
 import { inspectQuietly } from "../files/entry.js";
-import { lstatOrNothing } from "../files/space.js";
-import { outerGitFolders, type Project } from "../project.js";
 
 /** The repository's files that can make the user's own git run a program, each with what it holds. */
 export function gitSettings(project: Project): Map<string, string> {

@@ -2,10 +2,10 @@
 import { randomBytes } from "node:crypto";
 import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { CodeModeError, invalid } from "../../sdk/errors.js";
-import { limits } from "../../sdk/limits.js";
-import { shownPath } from "../../sdk/paths.js";
-import type { Project } from "../project.js";
+import { CodeModeError, invalid } from "../../core/errors.js";
+import { limits } from "../../core/limits.js";
+import { shownPath } from "../../core/paths.js";
+import type { Project } from "../../core/project.js";
 import type { Change } from "../types.js";
 import { unifiedDiff } from "./diff.js";
 import { type Header, Journal, journalFormat } from "./journal.js";

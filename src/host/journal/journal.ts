@@ -1,10 +1,11 @@
 // One run's record of changes: an append-only file of frames, each written before the change that it describes.
 import { closeSync, fstatSync, ftruncateSync, mkdirSync, openSync, rmSync, writevSync } from "node:fs";
 import { dirname } from "node:path";
-import { encodeFrame, framePrefix } from "../../sandbox/frames.js";
-import { identify, type ProcessIdentity } from "../../sandbox/processes.js";
-import { CodeModeError } from "../../sdk/errors.js";
-import { limits } from "../../sdk/limits.js";
+import { CodeModeError } from "../../core/errors.js";
+import { encodeFrame, framePrefix } from "../../core/frames.js";
+import { limits } from "../../core/limits.js";
+import type { ProcessIdentity } from "../../core/liveness.js";
+import { identify } from "../../core/liveness.js";
 import { type Entry, inodeOf, readAt, type Version } from "../files/entry.js";
 
 export const journalFormat = 1;

@@ -1,6 +1,6 @@
-import { CodeModeError, invalid } from "../../sdk/errors.js";
-import { shownPath } from "../../sdk/paths.js";
-import { count, some } from "../../sdk/text.js";
+import { CodeModeError, invalid } from "../../core/errors.js";
+import { shownPath } from "../../core/paths.js";
+import { count, some } from "../../core/text.js";
 import { Changer } from "../files/changer.js";
 import { type Entry, inspectQuietly, isSame } from "../files/entry.js";
 import type { Scope } from "../scope.js";

@@ -1,12 +1,12 @@
 // Clearing up after a host that was killed in the middle of a run.
 import { rmSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { pinned } from "../../sandbox/pin.js";
-import { isRunning } from "../../sandbox/processes.js";
-import { count } from "../../sdk/text.js";
+import { isRunning } from "../../core/liveness.js";
+import { pinned } from "../../core/pin.js";
+import type { Project } from "../../core/project.js";
+import { count } from "../../core/text.js";
 import { temporaryName, truncate, writeInPlace } from "../files/disk.js";
 import { inspectQuietly, isSame } from "../files/entry.js";
-import type { Project } from "../project.js";
 import { journalFile, runIds } from "./history.js";
 import { Journal, journalFormat } from "./journal.js";
 import { seal } from "./seal.js";

@@ -1,7 +1,7 @@
 import { dirname } from "node:path";
-import { saveAtomically } from "../files/disk.js";
+import { savePrivately } from "../../core/files.js";
+import type { Project } from "../../core/project.js";
 import { isSame } from "../files/entry.js";
-import type { Project } from "../project.js";
 import type { Change } from "../types.js";
 import { countLines } from "./diff.js";
 import { prune, type Summary, summaryFile } from "./history.js";
@@ -40,7 +40,7 @@ export function seal(
   } else {
     journal.close();
     try {
-      saveAtomically(
+      savePrivately(
         summaryFile(project, journal.runId),
         JSON.stringify({ ...header, ...ending, changes } satisfies Summary),
       );

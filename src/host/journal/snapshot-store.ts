@@ -1,13 +1,14 @@
 // Copies of the project's files as they were before a command. Git's own objects would not do: filters and
 // line-end settings change the bytes, and writing objects would touch the user's repository.
+
 import { randomUUID } from "node:crypto";
 import { closeSync, mkdirSync, openSync, type Stats, unlinkSync, writevSync } from "node:fs";
 import { join } from "node:path";
-import { setImmediate as nextTurn } from "node:timers/promises";
-import { limits } from "../../sdk/limits.js";
+import { lstatOrNothing } from "../../core/files.js";
+import { limits } from "../../core/limits.js";
+import type { Project } from "../../core/project.js";
+import { inSlices } from "../../core/queues.js";
 import { type Entry, inspectQuietly, readAt, type Version } from "../files/entry.js";
-import { lstatOrNothing } from "../files/space.js";
-import type { Project } from "../project.js";
 
 export interface Seen {
   entry: Entry;
@@ -18,7 +19,6 @@ export interface Seen {
   at?: number;
 }
 
-const sliceMs = 10;
 const batchBytes = 1024 * 1024;
 
 export function isUnchanged({ stamp, ino }: Seen, stat: Stats | undefined): boolean {
@@ -32,18 +32,6 @@ export function isUnchanged({ stamp, ino }: Seen, stat: Stats | undefined): bool
 export const coarsenessOf = ({ ctimeMs }: Stats): number => (ctimeMs % 1_000 === 0 ? 2_000 : 0);
 /** The longest that the kernel's clock for file times stands still. */
 const tickMs = 20;
-
-/** Visits every item, letting the host's other work run in between. */
-export async function inSlices<T>(items: Iterable<T>, visit: (item: T) => void): Promise<void> {
-  let since = performance.now();
-  let visited = 0;
-  for (const item of items) {
-    visit(item);
-    if (++visited % 64 > 0 || performance.now() - since < sliceMs) continue;
-    await nextTurn();
-    since = performance.now();
-  }
-}
 
 /** Keeps each file's bytes once, in a file with no name that goes when the host does. */
 export class SnapshotStore {

@@ -1,10 +1,10 @@
 import * as z from "zod/mini";
-import { isInside, shownPath } from "../../sdk/paths.js";
-import { count, some } from "../../sdk/text.js";
+import type { Target } from "../../core/paths.js";
+import { isInside, shownPath } from "../../core/paths.js";
+import { count, some } from "../../core/text.js";
+import { natural, word } from "../../core/validate.js";
 import type { UndoResult } from "../../sdk/types/fs.js";
-import { natural, word } from "../../sdk/validate.js";
 import { type Entry, inspectQuietly, isSame } from "../files/entry.js";
-import type { Target } from "../files/space.js";
 import type { Handlers } from "../handler.js";
 import type { Scope } from "../scope.js";
 import { unifiedDiff } from "./diff.js";

@@ -1,14 +1,14 @@
 import * as z from "zod/mini";
-import { CodeModeError, codeOf, invalid, isErrorCode } from "../../sdk/errors.js";
-import { inMiB, limits } from "../../sdk/limits.js";
-import { clip } from "../../sdk/text.js";
-import { bytes, word } from "../../sdk/validate.js";
-import { pack } from "../../sdk/values.js";
+import { CodeModeError, codeOf, invalid, isErrorCode } from "../../core/errors.js";
+import { inMiB, limits } from "../../core/limits.js";
+import { untilAbort } from "../../core/queues.js";
+import { clip } from "../../core/text.js";
+import { bytes, word } from "../../core/validate.js";
+import { pack } from "../../core/values.js";
 import type { Handlers } from "../handler.js";
 import type { Scope } from "../scope.js";
 import { unpackInput } from "./input.js";
 import { permissionOf } from "./toolbox.js";
-import { untilAbort } from "./until-abort.js";
 
 function toolError(error: unknown): never {
   if (error instanceof CodeModeError) throw error;

@@ -1,6 +1,6 @@
-import { CodeModeError } from "../../sdk/errors.js";
-import { inMiB, limits } from "../../sdk/limits.js";
-import { unpack } from "../../sdk/values.js";
+import { CodeModeError } from "../../core/errors.js";
+import { inMiB, limits } from "../../core/limits.js";
+import { unpack } from "../../core/values.js";
 
 const bytesPerMember = 16;
 

@@ -1,6 +1,6 @@
-import { CodeModeError, invalid } from "../../sdk/errors.js";
-import { nearest } from "../../sdk/suggest.js";
-import { some } from "../../sdk/text.js";
+import { CodeModeError, invalid } from "../../core/errors.js";
+import { nearest } from "../../core/suggest.js";
+import { some } from "../../core/text.js";
 import type { HostOptions } from "../types.js";
 import { ownTools } from "./own-tools.js";
 import type { Source, Tool } from "./source.js";

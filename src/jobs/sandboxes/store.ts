@@ -1,12 +1,14 @@
 // A job's named sandboxes: their folders in the job, and their settings in the host's records.
+
 import { rmdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as z from "zod/mini";
-import { pinned, unpinAll } from "../../sandbox/pin.js";
+import { CodeModeError, invalid } from "../../core/errors.js";
+import { namesOf } from "../../core/files.js";
+import { pinned, unpinAll } from "../../core/pin.js";
 import { entryAt, isFolder, makeFolder, namesIn } from "../disk.js";
-import { failure, invalid } from "../errors.js";
 import type { Job } from "../job.js";
-import { namesOf, readRecord, writeRecord } from "../records.js";
+import { readRecord, writeRecord } from "../records.js";
 import { removeTree, setAside } from "../trees.js";
 
 export interface NamedSandbox {
@@ -45,7 +47,7 @@ export function findSandbox(job: Job | undefined, name: string): NamedSandbox {
   if (found && entryAt(found.folder)) return found;
   const others = sandboxNames(job);
   const hint = `Make it with sandbox.create("${name}").${others.length ? ` It has ${others.slice(0, 20).join(", ")}.` : ""}`;
-  throw failure("ENOENT", `this session's job has no sandbox named ${name}.`, hint);
+  throw new CodeModeError("ENOENT", `this session's job has no sandbox named ${name}.`, hint);
 }
 
 /** Throws where a link has taken the place of one. */

@@ -1,7 +1,7 @@
 import { isAbsolute, join, relative, sep, win32 } from "node:path";
-import { realOrNothing } from "../../sandbox/machine.js";
+import { CodeModeError, invalid } from "../../core/errors.js";
+import { realOrNothing } from "../../core/files.js";
 import { entryAt, isFolder } from "../disk.js";
-import { failure, invalid } from "../errors.js";
 import type { ScriptsProject } from "./project.js";
 
 const form = 'An entry is a .mjs file named from sourceRoot, such as "task.mjs" or "nested/task.mjs".';
@@ -25,7 +25,7 @@ export function checkEntry(entry: string): void {
 /** The entry's absolute path. `project` is undefined for a session that has no job. */
 export function locateEntry(project: ScriptsProject | undefined, entry: string): string {
   checkEntry(entry);
-  const missing = (): Error => failure("ENOENT", `sourceRoot has no file ${entry}.`, missingHint);
+  const missing = (): Error => new CodeModeError("ENOENT", `sourceRoot has no file ${entry}.`, missingHint);
   if (!project || !entryAt(project.sourceRoot)) throw missing();
   const { sourceRoot } = project;
   if (!isFolder(sourceRoot)) throw invalid("sourceRoot has been replaced by a symbolic link or a file.", "Remove it.");

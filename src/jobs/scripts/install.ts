@@ -1,14 +1,16 @@
 // Brings node_modules in line with package.json. The job's files change only once npm has succeeded elsewhere.
+
 import { mkdirSync, mkdtempSync, statSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import satisfies from "semver/functions/satisfies.js";
+import { CodeModeError } from "../../core/errors.js";
+import { namesOf } from "../../core/files.js";
+import { KeyedQueue } from "../../core/queues.js";
 import { asJson, entryAt, isFolder, replaceFile } from "../disk.js";
-import { failure } from "../errors.js";
 import type { Home } from "../job.js";
 import { limits } from "../limits.js";
-import { namesOf } from "../records.js";
 import { bringIn, discardedBeside, removeTree, rename, setAside } from "../trees.js";
 import { foreignPackages, type Lockfile, lockfileValue, plainPackages, readLockfile } from "./lockfile.js";
 import { isTag, type Manifest, readManifest, type Specs, specsOf, withSpecs } from "./manifest.js";
@@ -29,15 +31,10 @@ export interface InstallSetup extends NpmSetup {
 }
 
 /** By project: installs take turns, so that each starts from the manifest that the last one left. */
-const queues = new Map<string, Promise<unknown>>();
+const installs = new KeyedQueue();
 
 export function install(home: Home, project: ScriptsProject, asked: Specs, setup: InstallSetup): Promise<Installed> {
-  const work = (): Promise<Installed> => new Install(home, project, asked, setup).run();
-  const turn = queues.get(project.root)?.then(work, work) ?? work();
-  const leave = (): void => void (queues.get(project.root) === turn && queues.delete(project.root));
-  queues.set(project.root, turn);
-  turn.then(leave, leave);
-  return turn;
+  return installs.inTurn(project.root, () => new Install(home, project, asked, setup).run());
 }
 
 async function newStaging({ records }: Home): Promise<string> {
@@ -104,7 +101,7 @@ class Install {
   /** Returns the log's path. */
   async #reinstall(): Promise<string> {
     if (!this.setup.network)
-      throw failure(
+      throw new CodeModeError(
         "DENIED",
         "npm cannot reach the registry: sandbox.network is off.",
         "Tell the user if it is needed.",
@@ -162,7 +159,11 @@ class Install {
       .replace(/^npm (error|ERR!) (Log files|You can rerun).*\n?/gm, "")
       .trim()
       .slice(-1_000);
-    throw failure("COMMAND_FAILED", `${what}, and nothing was changed. The log is ${logPath}\n${shown}`.trim(), hint);
+    throw new CodeModeError(
+      "COMMAND_FAILED",
+      `${what}, and nothing was changed. The log is ${logPath}\n${shown}`.trim(),
+      hint,
+    );
   }
 
   async #publish(staging: string, specs: Specs): Promise<void> {

@@ -1,7 +1,7 @@
 // What package.json may ask for: packages of the registry, and nothing from anywhere else.
 import validRange from "semver/ranges/valid.js";
+import { invalid } from "../../core/errors.js";
 import { entryAt, isObject, readObject } from "../disk.js";
-import { invalid } from "../errors.js";
 import { limits } from "../limits.js";
 import type { ScriptsProject } from "./project.js";
 

@@ -1,10 +1,12 @@
 // npm holds the user's tokens, so it works in a folder of the host's own and sees nothing of the project.
+
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, isAbsolute, join } from "node:path";
 import ini from "ini";
-import { runProgram } from "../../sandbox/launch.js";
-import { homeFolder, secrets, systemMounts, toolchainMounts } from "../../sandbox/machine.js";
-import { type Mount, mountAt, readOnly, writable } from "../../sandbox/profile.js";
+import { homeFolder } from "../../core/home.js";
+import { tail } from "../../core/text.js";
+import { confine, runProgram } from "../../sandbox/launcher.js";
+import { npmProfile } from "../../sandbox/profiles.js";
 import { runtimeSwitches } from "../../sandbox/runtime.js";
 import type { Home } from "../job.js";
 import { limits } from "../limits.js";
@@ -70,24 +72,13 @@ export async function runNpm(
   const [cache, tmp] = [join(home.caches, "npm"), join(folder, "tmp")];
   for (const made of [cache, tmp]) mkdirSync(made, { recursive: true, mode: 0o700 });
   const named = settings.filter(([key]) => fileKey.test(key)).map(([, path]) => path.replace(/^~(?=\/)/, homeFolder));
-  const mounts = (): Mount[] => {
-    const system = [...systemMounts(), ...toolchainMounts()];
-    return [
-      ...system,
-      ...named.filter((path) => isAbsolute(path) && !mountAt(system, path)).map(readOnly),
-      { kind: "read", path: "/.npmrc", source: npmrc },
-      ...[folder, cache].map(writable),
-    ];
-  };
   const path = [dirname(node), ...(process.env.PATH ?? "").split(delimiter)];
   const inherited = Object.entries(process.env).filter(
     ([name]) => !(name in runtimeSwitches) && !/^(NODE_OPTIONS|NODE_PATH)$/i.test(name),
   );
-  const timeLimit = setup.timeLimit();
-  const started = performance.now();
   const places = [`--cache=${cache}`, `--userconfig=${bwrap ? "/.npmrc" : npmrc}`];
   const { exitCode, stdout, stderr } = await runProgram([...npm, "install", ...places, ...flags], {
-    confinement: bwrap ? { bwrap, profile: { mounts: mounts(), secrets: secrets(), network: true } } : undefined,
+    confinement: confine(bwrap, () => npmProfile(npmrc, named, [folder, cache])),
     cwd: folder,
     env: {
       ...(Object.fromEntries(inherited) as Record<string, string>),
@@ -95,10 +86,9 @@ export async function runNpm(
       TMPDIR: tmp,
       NODE_OPTIONS: `--require ${JSON.stringify(preload)}`,
     },
-    maxBytes: limits.installLogBytes,
-    timeLimit,
+    maxBytes: limits.installOutputBytes,
+    timeLimit: Math.ceil(setup.timeLimit()),
     signal,
   });
-  const timedOut = exitCode === 137 && performance.now() - started >= timeLimit - 1;
-  return { exitCode: timedOut ? 124 : exitCode, output: withoutSecrets(`${stdout}${stderr}`, settings) };
+  return { exitCode, output: tail(withoutSecrets(`${stdout}${stderr}`, settings), limits.installLogBytes) };
 }

@@ -1,9 +1,12 @@
 // The user's own Node and npm. The host itself may be Bun, or OpenCode.
+
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { runProgram } from "../../sandbox/launch.js";
-import { findProgram, homeFolder, secrets, systemMounts, toolchainMounts } from "../../sandbox/machine.js";
-import { failure } from "../errors.js";
+import { CodeModeError } from "../../core/errors.js";
+import { homeFolder } from "../../core/home.js";
+import { confine, runProgram } from "../../sandbox/launcher.js";
+import { findProgram } from "../../sandbox/machine.js";
+import { versionProfile } from "../../sandbox/profiles.js";
 
 const oldestNode = 20;
 const versions = new Map<string, string>();
@@ -14,7 +17,7 @@ export const isPackageProgram = (path: string): boolean => /[\\/]node_modules[\\
 function find(name: string): string {
   const path = findProgram(name, (found) => !isPackageProgram(found));
   if (path) return path;
-  throw failure(
+  throw new CodeModeError(
     "UNSUPPORTED",
     `managed scripts need Node ${oldestNode} or later and npm, and ${name} is not on PATH.`,
     "Ask the user to install Node.js.",
@@ -31,19 +34,18 @@ export async function findNode(bwrap: string | undefined): Promise<string> {
   const node = find("node");
   let version = versions.get(node);
   if (!version) {
-    const profile = { mounts: [...systemMounts(), ...toolchainMounts()], secrets: secrets(), network: false };
     const { stdout, stderr } = await runProgram([node, "--version"], {
-      confinement: bwrap ? { bwrap, profile } : undefined,
+      confinement: confine(bwrap, versionProfile),
       cwd: "/",
       env: { ...(process.env as Record<string, string>), HOME: homeFolder(), NODE_OPTIONS: "" },
-      maxBytes: 200,
+      maxBytes: 8_192,
       timeLimit: 10_000,
     });
     version = stdout.toString().trim() || `not working (${stderr.trim().slice(0, 200)})`;
   }
   if (!(Number(/^v(\d+)\./.exec(version)?.[1]) >= oldestNode)) {
     const message = `managed scripts need Node ${oldestNode} or later, and ${node} is ${version}.`;
-    throw failure("UNSUPPORTED", message, "Ask the user to update Node.js.");
+    throw new CodeModeError("UNSUPPORTED", message, "Ask the user to update Node.js.");
   }
   versions.set(node, version);
   return node;

@@ -1,9 +1,11 @@
 // Where a dependency is, as Node would find it from the scripts' folder.
+
 import { existsSync } from "node:fs";
 import { dirname, join, sep } from "node:path";
 import satisfies from "semver/functions/satisfies.js";
 import valid from "semver/functions/valid.js";
-import { realOrNothing } from "../../sandbox/machine.js";
+import { realOrNothing } from "../../core/files.js";
+import { isInside } from "../../core/paths.js";
 import { readObject } from "../disk.js";
 import { type Home, type Job, jobsFolder } from "../job.js";
 import { limits } from "../limits.js";
@@ -18,8 +20,6 @@ export interface Dependency {
   path: string;
   workspace?: string;
 }
-
-const isBelow = (path: string, folder: string): boolean => path.startsWith(folder + sep);
 
 /** Of the package in the real `folder`. */
 export function versionAt(folder: string): string | undefined {
@@ -49,8 +49,8 @@ export function inheritedDependency(
       const real = realOrNothing(path) ?? "";
       const realPackages = realOrNothing(packages) ?? "";
       const isInSight =
-        isBelow(real, home.worktree) || (realPackages.endsWith(`${sep}node_modules`) && isBelow(real, realPackages));
-      const version = isInSight && !isBelow(path, jobsFolder(home)) ? versionAt(real) : undefined;
+        isInside(real, home.worktree) || (realPackages.endsWith(`${sep}node_modules`) && isInside(real, realPackages));
+      const version = isInSight && !isInside(path, jobsFolder(home)) ? versionAt(real) : undefined;
       if (!version || !satisfies(version, spec)) return undefined;
       return { name, requestedRange: spec, source: "inherited", version, path, workspace };
     }

@@ -1,5 +1,5 @@
 import { connect } from "node:net";
-import { failure } from "../errors.js";
+import { CodeModeError } from "../../core/errors.js";
 import type { Service } from "./service.js";
 import { until } from "./terminate.js";
 
@@ -48,8 +48,8 @@ export async function awaitReady(service: Service, { port, log, timeout }: Ready
     const output = service.log.tail.trim().slice(-1_500);
     const shown = output ? `\n${output}` : " It printed nothing.";
     if (exitCode !== null)
-      throw failure("COMMAND_FAILED", `${id} exited with code ${exitCode} before ${event}.${shown}`);
-    throw failure(
+      throw new CodeModeError("COMMAND_FAILED", `${id} exited with code ${exitCode} before ${event}.${shown}`);
+    throw new CodeModeError(
       "ETIMEDOUT",
       `${id} was stopped: it timed out after ${Math.round(timeout)} ms, before ${event}.${shown}`,
       "Check ready against the output, or raise ready.timeout and the run's timeout.",

@@ -3,8 +3,7 @@ import { join } from "node:path";
 import * as z from "zod/mini";
 import { asJson, isFolder, replaceFile } from "../disk.js";
 import type { Job } from "../job.js";
-import { processSchema } from "../liveness.js";
-import { format, readRecords, writeRecord } from "../records.js";
+import { format, processSchema, readRecords, writeRecord } from "../records.js";
 import { scriptsOf } from "../scripts/project.js";
 
 const schema = z.object({

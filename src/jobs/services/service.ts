@@ -1,11 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { LaunchOptions } from "../../sandbox/launch.js";
+import { recordOf } from "../../core/liveness.js";
+import type { LaunchOptions } from "../../sandbox/launcher.js";
 import { Spawner } from "../../sandbox/spawner/client.js";
 import type { Job } from "../job.js";
 import { limits } from "../limits.js";
-import { recordOf } from "../liveness.js";
 import { ServiceLog } from "./log.js";
 import { logPathOf, type ServiceRecord, saveService } from "./record.js";
 import { terminate } from "./terminate.js";

@@ -1,8 +1,8 @@
+import { CodeModeError } from "../../core/errors.js";
+import { isLive } from "../../core/liveness.js";
 import { readEnd } from "../disk.js";
-import { failure } from "../errors.js";
 import type { Job } from "../job.js";
 import { limits } from "../limits.js";
-import { isLive } from "../liveness.js";
 import { tailText } from "./log.js";
 import { accepts, awaitReady, type Ready } from "./ready.js";
 import { logPathOf, type ServiceRecord, saveService, servicesOf } from "./record.js";
@@ -27,10 +27,14 @@ export class Services {
   async start(job: Job, launch: Launch, ready: Ready, signal: AbortSignal): Promise<ServiceStatus> {
     if (ready.port !== undefined && (await accepts(ready.port))) {
       const hint = "Use another port, or stop what has it: scripts.service.list() shows this session's services.";
-      throw failure("EADDRINUSE", `port ${ready.port} is already in use, so nothing was started.`, hint);
+      throw new CodeModeError("EADDRINUSE", `port ${ready.port} is already in use, so nothing was started.`, hint);
     }
     if (this.#own(launch.sessionID).length >= limits.runningServices)
-      throw failure("LIMIT", `a session may have ${limits.runningServices} services running.`, "Stop one first.");
+      throw new CodeModeError(
+        "LIMIT",
+        `a session may have ${limits.runningServices} services running.`,
+        "Stop one first.",
+      );
     signal.throwIfAborted();
     const service = new Service(job, launch, ready.log);
     const { record } = service;
@@ -67,7 +71,11 @@ export class Services {
     if (own?.record.sessionID === sessionID) return [own.job, own.record];
     const record = job && this.#records(job, sessionID).find((other) => other.id === id);
     if (job && record) return [job, record];
-    throw failure("ENOENT", "this session has no service with that id.", "scripts.service.list() gives the ids.");
+    throw new CodeModeError(
+      "ENOENT",
+      "this session has no service with that id.",
+      "scripts.service.list() gives the ids.",
+    );
   }
 
   list(job: Job | undefined, sessionID: string): ServiceStatus[] {

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { childrenOf, identify, isRunning, signalProcess } from "../../sandbox/processes.js";
+import { identify, isLive, isRunning } from "../../core/liveness.js";
+import { childrenOf, signalProcess } from "../../sandbox/processes.js";
 import { limits } from "../limits.js";
-import { isLive } from "../liveness.js";
 import type { ServiceRecord } from "./record.js";
 
 /** Whether `isDone` came true within `ms`. */

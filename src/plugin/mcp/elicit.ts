@@ -1,6 +1,5 @@
 import type { Server } from "@modelcontextprotocol/server";
-import type { Authority, Verdict } from "../../host/gate/authority.js";
-import type { PermissionRequest } from "../../host/types.js";
+import type { Authority, Decision, PermissionRequest } from "../../policy/authority.js";
 
 const maxPatterns = 20;
 const maxDetail = 4000;
@@ -20,7 +19,7 @@ function question({ permission, patterns, metadata }: PermissionRequest): string
 /** Asks the client's user. Undefined where the client cannot show a form, which leaves nobody to ask. */
 export function elicitation(server: Server): Authority["ask"] {
   if (!server.getClientCapabilities()?.elicitation?.form) return undefined;
-  return async (request, signal): Promise<Verdict> => {
+  return async (request, signal): Promise<Decision> => {
     const always = {
       type: "boolean",
       title: `Allow ${request.always.join(", ")} from now on`,

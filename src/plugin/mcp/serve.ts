@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { type CallToolResult, ProtocolError, ProtocolErrorCode, Server } from "@modelcontextprotocol/server";
 import { StdioServerTransport } from "@modelcontextprotocol/server/stdio";
-import { authorityOf } from "../../host/gate/authority.js";
-import { openProject } from "../../host/project.js";
+import { openProject } from "../../core/project.js";
+import { authorityOf } from "../../policy/authority.js";
 import { Engine } from "../../runtime/engine.js";
 import { checkOptions } from "../../runtime/options.js";
 import type { CodeModeToolArgs, Options, RunResult } from "../../runtime/types.js";

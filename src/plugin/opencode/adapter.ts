@@ -1,5 +1,5 @@
-import type { Authority, Verdict } from "../../host/gate/authority.js";
-import type { McpServer, PermissionRequest } from "../../host/types.js";
+import type { McpServer } from "../../host/types.js";
+import type { Authority, Decision, PermissionRequest } from "../../policy/authority.js";
 import { describeTool } from "../../runtime/description.js";
 import type { Engine } from "../../runtime/engine.js";
 import type { CodeModeToolArgs, Options } from "../../runtime/types.js";
@@ -52,7 +52,7 @@ export class Adapter {
       await call.ask({ permission: toolName, patterns: ["*"], always: ["*"], metadata: {} });
     }
     let refusal: Error | undefined;
-    const ask = (request: PermissionRequest): Promise<Verdict> =>
+    const ask = (request: PermissionRequest): Promise<Decision> =>
       call.ask(drawable(request)).then(
         () => "allow",
         (error: Error) => {

@@ -1,4 +1,5 @@
 // Where OpenCode's config is, and which of its entries load this package.
+
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -10,7 +11,9 @@ import {
   parseTree,
   printParseErrorCode,
 } from "jsonc-parser";
-import { homeFolder, realOrNothing, xdgFolder } from "../../sandbox/machine.js";
+import { realOrNothing } from "../../core/files.js";
+import { homeFolder, xdgFolder } from "../../core/home.js";
+import { ancestorsOf } from "../../core/paths.js";
 
 export const packageName = "opencode-code-mode";
 
@@ -29,10 +32,6 @@ export interface PluginEntry {
   folder?: string;
 }
 
-export function ancestors(folder: string): string[] {
-  return dirname(folder) === folder ? [folder] : [folder, ...ancestors(dirname(folder))];
-}
-
 export const globalConfigFolder = (): string => join(xdgFolder("CONFIG"), "opencode");
 
 const filesIn = (folder: string): string[] => [join(folder, "opencode.json"), join(folder, "opencode.jsonc")];
@@ -49,12 +48,12 @@ export function projectConfigs(folder: string): string[] {
 export function allConfigs(directory: string): string[] {
   const { OPENCODE_CONFIG: file, OPENCODE_CONFIG_DIR: folder } = process.env;
   const named = [...(file ? [file] : []), ...(folder ? filesIn(folder) : [])].filter(existsSync);
-  return [...new Set([...globalConfigs(), ...ancestors(directory).reverse().flatMap(projectConfigs), ...named])];
+  return [...new Set([...globalConfigs(), ...ancestorsOf(directory).reverse().flatMap(projectConfigs), ...named])];
 }
 
 /** Whether plugins come from somewhere other than a config file's list. */
 export function hasUnlistedPlugins(directory: string): boolean {
-  const folders = [globalConfigFolder(), ...ancestors(directory).map((folder) => join(folder, ".opencode"))];
+  const folders = [globalConfigFolder(), ...ancestorsOf(directory).map((folder) => join(folder, ".opencode"))];
   return (
     /"plugins?"/.test(process.env.OPENCODE_CONFIG_CONTENT ?? "") ||
     folders.some((folder) => existsSync(join(folder, "plugin")) || existsSync(join(folder, "plugins")))

@@ -2,11 +2,10 @@ import { existsSync, mkdirSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { applyEdits, type Edit, type Node } from "jsonc-parser";
-import { saveAtomically } from "../../host/files/disk.js";
-import { realOrNothing } from "../../sandbox/machine.js";
+import { realOrNothing, replaceAtomically } from "../../core/files.js";
+import { ancestorsOf } from "../../core/paths.js";
 import { packageRoot } from "../../sandbox/runtime.js";
 import {
-  ancestors,
   type ConfigFile,
   globalConfigFolder,
   globalConfigs,
@@ -40,12 +39,12 @@ function save(path: string, text: string): void {
   // A config is often a link into a folder of dotfiles, and stays one.
   const real = realOrNothing(path) ?? path;
   mkdirSync(dirname(real), { recursive: true });
-  saveAtomically(real, text, statSync(real, { throwIfNoEntry: false })?.mode ?? 0o666);
+  replaceAtomically(real, text, statSync(real, { throwIfNoEntry: false })?.mode ?? 0o666);
 }
 
 /** Makes the global config, or that of the project around `directory`, load this copy. Returns what it did. */
 export function install(directory?: string): string {
-  const project = directory && (ancestors(directory).find((folder) => existsSync(join(folder, ".git"))) ?? directory);
+  const project = directory && (ancestorsOf(directory).find((folder) => existsSync(join(folder, ".git"))) ?? directory);
   const files = (project ? projectConfigs(project) : globalConfigs()).map(readConfig);
   const spec = JSON.stringify(pathToFileURL(packageRoot).href);
   // Of the global files, OpenCode 1 reads only the last list, so a second list would switch off the user's plugins.

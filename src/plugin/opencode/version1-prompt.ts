@@ -1,7 +1,7 @@
 // OpenCode 1's terminal takes a prompt's subject from the input of the tool call, where its own tools have it, and
 // not from the request. A person would see "Shell command" and no command, so the call's input has it while they are asked.
 import type { PluginInput, ToolContext } from "@opencode-ai/plugin";
-import type { PermissionRequest } from "../../host/types.js";
+import type { PermissionRequest } from "../../policy/authority.js";
 
 const inputNames = new Map(
   Object.entries({ bash: "command", read: "filePath", glob: "pattern", grep: "pattern", webfetch: "url" }),

@@ -1,6 +1,6 @@
 import type { Config, Hooks, PluginInput, ToolContext, ToolResult } from "@opencode-ai/plugin";
+import type { Rule } from "../../policy/rules.js";
 import type { CodeModeToolArgs, Options } from "../../runtime/types.js";
-import type { Rule } from "../../sdk/rules.js";
 import { toolName } from "../tool.js";
 import { Adapter, type Call } from "./adapter.js";
 import { usableServers } from "./servers.js";

@@ -1,5 +1,5 @@
+import { matches, type Rule } from "../../policy/rules.js";
 import type { CodeModeToolArgs } from "../../runtime/types.js";
-import { matches, type Rule } from "../../sdk/rules.js";
 import { argumentSchema, toolName } from "../tool.js";
 import { Adapter, type Call } from "./adapter.js";
 import { usableServers } from "./servers.js";

@@ -1,7 +1,8 @@
 import { createRequire } from "node:module";
 import { setTimeout as sleep } from "node:timers/promises";
 import type * as Esbuild from "esbuild";
-import { childrenOf, isAlive } from "../../sandbox/processes.js";
+import { isAlive } from "../../core/liveness.js";
+import { childrenOf } from "../../sandbox/processes.js";
 import { distFile } from "../../sandbox/runtime.js";
 
 let service: { api: typeof Esbuild; pids: number[] } | undefined;

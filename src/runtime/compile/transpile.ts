@@ -1,6 +1,6 @@
 import { LEAST_UPPER_BOUND, originalPositionFor, TraceMap } from "@jridgewell/trace-mapping";
 import type { Message, TransformOptions } from "esbuild";
-import { CodeModeError } from "../../sdk/errors.js";
+import { CodeModeError } from "../../core/errors.js";
 import type { EsbuildShare } from "./esbuild.js";
 import { type Rewritten, rewrite } from "./rewrite.js";
 

@@ -1,5 +1,5 @@
+import { clip } from "../../core/text.js";
 import type { Change } from "../../host/types.js";
-import { clip } from "../../sdk/text.js";
 
 const listed = 10;
 const letters = { created: "A", modified: "M", deleted: "D" };

@@ -1,5 +1,5 @@
-import { limits } from "../../sdk/limits.js";
-import { clip, tail } from "../../sdk/text.js";
+import { limits } from "../../core/limits.js";
+import { clip, tail } from "../../core/text.js";
 import { type Compiled, lineBreak, type Position } from "../compile/transpile.js";
 import { scriptName } from "../protocol.js";
 import type { RunError } from "../types.js";

@@ -1,7 +1,8 @@
 // One hint for each failure, chosen by its cause. An engine's own errors have no codes, so for those the words must do.
+
+import type { ErrorCode } from "../../core/errors.js";
+import { nearest } from "../../core/suggest.js";
 import { findProgram } from "../../sandbox/machine.js";
-import { nearest } from "../../sdk/suggest.js";
-import type { ErrorCode } from "../../sdk/types/common.js";
 import { signatureOf } from "../description.js";
 import type { ScriptFailure } from "../protocol.js";
 

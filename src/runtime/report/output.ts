@@ -1,5 +1,5 @@
 // The one text that a model reads.
-import { limits } from "../../sdk/limits.js";
+import { limits } from "../../core/limits.js";
 import type { Described } from "./failure.js";
 import { type Budget, fits, less, plainText, smartTruncate } from "./truncate.js";
 

@@ -1,12 +1,12 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { defaults } from "../../core/limits.js";
+import { shownPath } from "../../core/paths.js";
+import { clip } from "../../core/text.js";
+import { unpack } from "../../core/values.js";
 import { diffsOf, newRunId } from "../../host/journal/history.js";
 import type { Sealed } from "../../host/journal/seal.js";
 import type { Scope } from "../../host/scope.js";
-import { defaults } from "../../sdk/limits.js";
-import { shownPath } from "../../sdk/paths.js";
-import { clip } from "../../sdk/text.js";
-import { unpack } from "../../sdk/values.js";
 import type { Compiled } from "../compile/transpile.js";
 import type { RunSettings } from "../options.js";
 import { Transcript } from "../transcript.js";

@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
-import { head, tail } from "../../sdk/text.js";
+import { head, tail } from "../../core/text.js";
 
 export interface Budget {
   lines: number;

@@ -1,8 +1,8 @@
 // The worker's end of the channel: the `Host` that the SDK sees.
 import { receiveMessageOnPort, workerData } from "node:worker_threads";
-import { CodeModeError, fromFailure } from "../../sdk/errors.js";
-import { inMiB, limits } from "../../sdk/limits.js";
-import { clip } from "../../sdk/text.js";
+import { CodeModeError, fromFailure } from "../../core/errors.js";
+import { inMiB, limits } from "../../core/limits.js";
+import { clip } from "../../core/text.js";
 import { type AllOperations, encodeFrame, liftData, type RunMessage } from "../protocol.js";
 import type { Delivery, WorkerData } from "./main.js";
 import { send, writeFrame } from "./write.js";

@@ -3,10 +3,10 @@ import { createRequire, isBuiltin } from "node:module";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { runInThisContext } from "node:vm";
+import { CodeModeError } from "../../core/errors.js";
+import { nearest } from "../../core/suggest.js";
 import { callError } from "../../sdk/calls.js";
 import type { Context } from "../../sdk/context.js";
-import { CodeModeError } from "../../sdk/errors.js";
-import { nearest } from "../../sdk/suggest.js";
 import { call, callSync } from "./channel.js";
 
 type Namespace = Record<string, unknown>;

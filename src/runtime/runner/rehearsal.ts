@@ -3,11 +3,11 @@
 import { basename, dirname } from "node:path";
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { runInThisContext } from "node:vm";
+import { pack } from "../../core/values.js";
+import type { Policy } from "../../policy/rules.js";
 import { contextOf } from "../../sdk/context.js";
 import type { Host, LocalAccess, Operation } from "../../sdk/host.js";
-import type { Policy } from "../../sdk/rules.js";
 import type { ScanRequest } from "../../sdk/search/scan.js";
-import { pack } from "../../sdk/values.js";
 import { encodeFrame, liftData } from "../protocol.js";
 import { format } from "./format.js";
 import { installGlobals } from "./globals.js";

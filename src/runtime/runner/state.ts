@@ -1,8 +1,8 @@
 // `state` between runs. The host keeps only bytes, so none of it is ever revived there.
 import { runInThisContext } from "node:vm";
 import { parse, stringify } from "devalue";
-import { inMiB, limits } from "../../sdk/limits.js";
-import { exactReducers, exactRevivers } from "../../sdk/values.js";
+import { inMiB, limits } from "../../core/limits.js";
+import { exactReducers, exactRevivers } from "../../core/values.js";
 import { callSync, note } from "./channel.js";
 import { send } from "./write.js";
 

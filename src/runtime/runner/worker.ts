@@ -1,12 +1,12 @@
 // One run of one script. The thread is started before the script is known, and is never used again.
 import { EventEmitter } from "node:events";
 import { runInThisContext } from "node:vm";
+import { CodeModeError, isErrorCode } from "../../core/errors.js";
+import { inMiB, limits } from "../../core/limits.js";
+import { clip } from "../../core/text.js";
+import { pack } from "../../core/values.js";
 import { contextOf } from "../../sdk/context.js";
-import { CodeModeError, isErrorCode } from "../../sdk/errors.js";
 import type { Host, View } from "../../sdk/host.js";
-import { inMiB, limits } from "../../sdk/limits.js";
-import { clip } from "../../sdk/text.js";
-import { pack } from "../../sdk/values.js";
 import { idleBeatMs, type RunMessage, type ScriptFailure, scriptName } from "../protocol.js";
 import { call, listen, note, ownFile } from "./channel.js";
 import { captureConsole } from "./console.js";

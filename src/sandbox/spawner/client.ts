@@ -1,11 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod/mini";
+import { encodeFrame, FrameReader } from "../../core/frames.js";
+import { traceIgnored } from "../../core/trace.js";
 import { Capture } from "../capture.js";
-import { encodeFrame, FrameReader } from "../frames.js";
-import { type LaunchOptions, ProcessTree } from "../launch.js";
+import type { LaunchOptions } from "../launcher.js";
+import { startProcess } from "../launcher.js";
+import type { ProcessTree } from "../process-tree.js";
 import { commandLineOf } from "../processes.js";
-import { readOnly } from "../profile.js";
-import { distFile, runtimeCommand, runtimePaths, runtimeSwitches } from "../runtime.js";
+import { withSpawner } from "../profiles.js";
+import { runtimeCommand, runtimeSwitches } from "../runtime.js";
 import type { SpawnerSetup, SpawnReply, SpawnRequest } from "./messages.js";
 
 // A command can tamper with the spawner beside it, so its replies are checked like any other input.
@@ -32,14 +35,10 @@ export class Spawner {
 
   /** `options.env` is the commands' environment; `maxReplyBytes` bounds what one command can send back. */
   constructor({ confinement, env }: Omit<LaunchOptions, "cwd">, maxReplyBytes: number) {
-    const own = confinement ? [...runtimePaths(), distFile("spawner.cjs")].map(readOnly) : [];
-    this.tree = new ProcessTree(
+    this.tree = startProcess(
       runtimeCommand("spawner.cjs", smallProcess),
       {
-        confinement: confinement && {
-          ...confinement,
-          profile: { ...confinement.profile, mounts: [...own, ...confinement.profile.mounts] },
-        },
+        confinement: confinement && { ...confinement, profile: withSpawner(confinement.profile) },
         cwd: "/",
         env: { ...runtimeSwitches, PATH: env.PATH ?? "", ...(env.SystemRoot && { SystemRoot: env.SystemRoot }) },
       },
@@ -54,7 +53,8 @@ export class Spawner {
     stdout?.on("data", (chunk: Buffer) => {
       try {
         reader.push(chunk);
-      } catch {
+      } catch (error) {
+        traceIgnored("reading a spawner's reply", error);
         stdout.destroy();
         void this.tree.end();
       }

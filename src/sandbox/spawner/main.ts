@@ -3,8 +3,8 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { closeSync, openSync, rmSync, writeFileSync } from "node:fs";
 import { constants } from "node:os";
 import { join } from "node:path";
+import { encodeFrame, FrameReader } from "../../core/frames.js";
 import { Capture } from "../capture.js";
-import { encodeFrame, FrameReader } from "../frames.js";
 import { markedWith, signalGroup, signalProcess, treeMarker } from "../processes.js";
 import type { SpawnerSetup, SpawnReply, SpawnRequest } from "./messages.js";
 

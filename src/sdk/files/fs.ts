@@ -1,13 +1,23 @@
 import { basename, join, resolve } from "node:path";
 import * as z from "zod/mini";
+import { digest, editable, encodingHint } from "../../core/encoding.js";
+import { codeOf, invalid } from "../../core/errors.js";
+import { limits } from "../../core/limits.js";
+import { shownPath } from "../../core/paths.js";
+import {
+  check,
+  flag,
+  natural,
+  optionsOf,
+  positive,
+  text,
+  textOrBytes,
+  textOrRegExp,
+  word,
+} from "../../core/validate.js";
 import { callError, capped } from "../calls.js";
 import type { Context } from "../context.js";
-import { codeOf, invalid } from "../errors.js";
-import { limits } from "../limits.js";
-import { shownPath } from "../paths.js";
 import type { EditOptions, FileInfo, Fs } from "../types/fs.js";
-import { check, flag, natural, optionsOf, positive, text, textOrBytes, textOrRegExp, word } from "../validate.js";
-import { digest, editable, encodingHint } from "./encoding.js";
 import { readBytes, readLines, readPart, wholeText } from "./reading.js";
 import { replaceIn } from "./replace.js";
 import { createTransaction } from "./transaction.js";

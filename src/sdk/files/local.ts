@@ -1,8 +1,8 @@
 import { dirname, resolve } from "node:path";
+import { limits } from "../../core/limits.js";
+import { isInside, relativeTo } from "../../core/paths.js";
+import { type Rule, ruleFinder } from "../../policy/rules.js";
 import type { View } from "../host.js";
-import { limits } from "../limits.js";
-import { isInside, relativeTo } from "../paths.js";
-import { type Rule, ruleFinder } from "../rules.js";
 import { native } from "./native.js";
 
 const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK } = native.constants;

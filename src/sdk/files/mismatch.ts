@@ -1,8 +1,8 @@
 // The words for an edit that found no place, or several.
 import { distance } from "fastest-levenshtein";
-import { CodeModeError } from "../errors.js";
-import { clip, some } from "../text.js";
-import { encodingHint } from "./encoding.js";
+import { encodingHint } from "../../core/encoding.js";
+import { CodeModeError } from "../../core/errors.js";
+import { clip, some } from "../../core/text.js";
 
 const shownLines = 8;
 const comparedLines = 50_000;

@@ -1,10 +1,11 @@
 import { isUtf8 } from "node:buffer";
+import { decode, decoderFor, encodingOf } from "../../core/encoding.js";
+import { CodeModeError, invalid } from "../../core/errors.js";
+import { asBuffer } from "../../core/frames.js";
+import { inMiB, limits } from "../../core/limits.js";
+import { count } from "../../core/text.js";
 import type { Context } from "../context.js";
-import { CodeModeError, invalid } from "../errors.js";
-import { inMiB, limits } from "../limits.js";
-import { count } from "../text.js";
 import type { ReadOptions } from "../types/fs.js";
-import { asBuffer, decode, decoderFor, encodingOf } from "./encoding.js";
 
 const chunkBytes = 1024 * 1024;
 const cutMarker = "... [output truncated by maxBytes]";

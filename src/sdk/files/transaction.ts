@@ -1,7 +1,8 @@
-import { callError, Pending, type Transaction } from "../calls.js";
+import { Pending } from "../../core/queues.js";
+import { callback, check } from "../../core/validate.js";
+import { callError, type Transaction } from "../calls.js";
 import type { Context } from "../context.js";
 import type { Fs } from "../types/fs.js";
-import { callback, check } from "../validate.js";
 
 export function createTransaction({ host, calls }: Context): Fs["transaction"] {
   const begin = calls.define("fs.transaction", (body: unknown) => {

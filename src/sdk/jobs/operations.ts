@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
+import { environment, milliseconds, positive, text, word } from "../../core/validate.js";
 import type { CommandReply } from "../host.js";
 import type { InstallResult, Place, Service, ServiceCommand, ServiceOptions } from "../types/jobs.js";
-import { environment, milliseconds, positive, text, word } from "../validate.js";
 
 type NoArguments = Record<string, never>;
 

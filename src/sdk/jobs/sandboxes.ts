@@ -1,11 +1,11 @@
+import { invalid } from "../../core/errors.js";
+import { check, flag, optionsOf, text, word } from "../../core/validate.js";
 import { type Context, contextOf } from "../context.js";
-import { invalid } from "../errors.js";
 import { createFs } from "../files/fs.js";
 import type { Host, Request } from "../host.js";
 import { createSearch } from "../search/search.js";
 import { createShell } from "../shell/shell.js";
 import type { Place, Sandbox, Sandboxes } from "../types/jobs.js";
-import { check, flag, optionsOf, text, word } from "../validate.js";
 import { sandboxPlace } from "./operations.js";
 
 const createOptions = optionsOf({ network: flag });

@@ -1,9 +1,9 @@
 import * as z from "zod/mini";
+import { invalid } from "../../core/errors.js";
+import { check, milliseconds, optionsOf, word } from "../../core/validate.js";
 import type { Context } from "../context.js";
-import { invalid } from "../errors.js";
 import { commandResult, reportOutcome } from "../shell/shell.js";
 import type { Scripts } from "../types/jobs.js";
-import { check, milliseconds, optionsOf, word } from "../validate.js";
 import { argv, ready, serviceCommand, specs, wait } from "./operations.js";
 
 const runOptions = optionsOf({ argv, timeout: milliseconds });

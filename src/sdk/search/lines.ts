@@ -1,4 +1,4 @@
-import { clip, head, tail } from "../text.js";
+import { clip, head, tail } from "../../core/text.js";
 import type { GrepMatch } from "../types/search.js";
 
 export interface LineQuery {

@@ -2,8 +2,8 @@
 import { isAbsolute, posix, resolve } from "node:path";
 import fastGlob from "fast-glob";
 import picomatch from "picomatch";
+import { relativeTo, withSlashes } from "../../core/paths.js";
 import type { Context } from "../context.js";
-import { relativeTo, withSlashes } from "../paths.js";
 
 export interface Place {
   /** Absolute. */

@@ -2,7 +2,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { StringDecoder } from "node:string_decoder";
-import { asBuffer } from "../files/encoding.js";
+import { asBuffer } from "../../core/frames.js";
 
 export const skippedPlaces = ["node_modules", ".git", "dist", ".agents/jobs"] as const;
 export type SkippedPlace = (typeof skippedPlaces)[number];

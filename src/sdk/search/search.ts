@@ -1,13 +1,13 @@
 import { resolve } from "node:path";
+import { CodeModeError, invalid, toFailure } from "../../core/errors.js";
+import { defaults } from "../../core/limits.js";
+import { relativeTo } from "../../core/paths.js";
+import { clip } from "../../core/text.js";
+import { cap, check, flag, natural, optionsOf, textOrRegExp, word, words } from "../../core/validate.js";
 import { capped } from "../calls.js";
 import type { Context } from "../context.js";
-import { CodeModeError, invalid, toFailure } from "../errors.js";
-import { defaults } from "../limits.js";
-import { relativeTo } from "../paths.js";
-import { clip } from "../text.js";
 import type { Capped } from "../types/common.js";
 import type { GlobOptions, GrepMatch, GrepOptions, Search } from "../types/search.js";
-import { cap, check, flag, natural, optionsOf, textOrRegExp, word, words } from "../validate.js";
 import { lineCollector } from "./lines.js";
 import { excluder, placesFor } from "./places.js";
 import { prefilter } from "./prefilter.js";

@@ -1,11 +1,11 @@
 import { basename, dirname, join } from "node:path";
 import pLimit from "p-limit";
+import { isInside, relativeTo, shownPath } from "../../core/paths.js";
+import { oneLine, some } from "../../core/text.js";
+import { ruleFinder, ruleFor } from "../../policy/rules.js";
 import type { Context } from "../context.js";
 import { native } from "../files/native.js";
 import type { LocalAccess } from "../host.js";
-import { isInside, relativeTo, shownPath } from "../paths.js";
-import { ruleFinder, ruleFor } from "../rules.js";
-import { oneLine, some } from "../text.js";
 import { ripgrepArguments, ScanReader, type ScanRequest, type Sink } from "./scan.js";
 
 const inTurn = pLimit(8);

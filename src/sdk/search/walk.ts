@@ -1,8 +1,8 @@
 // Which files a search sees: not the ignored ones, unless it names them.
 import { posix } from "node:path";
+import { codeOf } from "../../core/errors.js";
+import { shownPath } from "../../core/paths.js";
 import type { Context } from "../context.js";
-import { codeOf } from "../errors.js";
-import { shownPath } from "../paths.js";
 import type { Place } from "./places.js";
 import { foldersOf, type ScanRequest, type SkippedPlace, skippedPlaces } from "./scan.js";
 import { scan } from "./source.js";

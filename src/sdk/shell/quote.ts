@@ -1,16 +1,8 @@
 import { forEachChild, parse, type SyntaxNode } from "unbash";
-import { invalid } from "../errors.js";
+import { invalid } from "../../core/errors.js";
+import { quote, singleQuoted } from "../../policy/shell-words.js";
 
 const windows = process.platform === "win32";
-const singleQuoted = (text: string): string =>
-  `'${windows ? text.replace(/['‘-‛]/g, "$&$&") : text.replaceAll("'", "'\\''")}'`;
-
-/** One shell word. Plain ones stay bare, so that permission rules and people read them as written. */
-export const quote = (text: string): string =>
-  /^[\w@%+:,./-]+$|^-[\w@%+:,./=-]+$/.test(text) ? text : singleQuoted(text);
-
-export const commandLine = (argv: string[]): string => argv.map(quote).join(" ");
-
 /** What closes, and then reopens, the quotes that a value stands inside. */
 type Around = [close: string, reopen: string];
 const bare: Around = ["", ""];

@@ -1,13 +1,13 @@
 import * as z from "zod/mini";
+import { CodeModeError, invalid } from "../../core/errors.js";
+import { asBuffer } from "../../core/frames.js";
+import { limits } from "../../core/limits.js";
+import { head, oneLine, tail } from "../../core/text.js";
+import { check, environment, flag, milliseconds, optionsOf, positive, text, word } from "../../core/validate.js";
 import { callError } from "../calls.js";
 import type { Context } from "../context.js";
-import { CodeModeError, invalid } from "../errors.js";
-import { asBuffer } from "../files/encoding.js";
 import type { CommandReply } from "../host.js";
-import { limits } from "../limits.js";
-import { head, oneLine, tail } from "../text.js";
 import type { CommandResult, Shell, ShellOptions } from "../types/shell.js";
-import { check, environment, flag, milliseconds, optionsOf, positive, text, word } from "../validate.js";
 import { fromTemplate } from "./quote.js";
 
 const maxBuffer = positive.check(z.maximum(limits.commandBuffer));

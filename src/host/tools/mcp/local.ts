@@ -1,10 +1,12 @@
 // The client package's own stdio transport cannot end a server's children, or let an idle program exit.
+
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from "@modelcontextprotocol/client";
-import { ProcessTree } from "../../../sandbox/launch.js";
-import { limits } from "../../../sdk/limits.js";
-import { tail } from "../../../sdk/text.js";
+import { limits } from "../../../core/limits.js";
+import { tail } from "../../../core/text.js";
+import { startProcess } from "../../../sandbox/launcher.js";
+import type { ProcessTree } from "../../../sandbox/process-tree.js";
 import type { McpServer } from "../../types.js";
 import type { Link } from "./link.js";
 
@@ -27,7 +29,7 @@ export class LocalLink implements Link, Transport {
   constructor({ command, cwd = ".", environment }: Extract<McpServer, { type: "local" }>, directory: string) {
     const argv = process.platform === "win32" ? command : ["/bin/sh", "-c", watched, "sh", ...command];
     const env = { ...(process.env as Record<string, string>), ...environment };
-    this.#tree = new ProcessTree(argv, { cwd: resolve(directory, cwd), env }, ["pipe", "pipe", "pipe", "pipe"]);
+    this.#tree = startProcess(argv, { cwd: resolve(directory, cwd), env }, ["pipe", "pipe", "pipe", "pipe"]);
   }
 
   async start(): Promise<void> {

@@ -1,11 +1,11 @@
 import { Client, type Tool as McpTool, ProtocolError, SdkHttpError } from "@modelcontextprotocol/client";
+import { CodeModeError } from "../../../core/errors.js";
+import { limits } from "../../../core/limits.js";
+import { untilAbort } from "../../../core/queues.js";
+import { tail } from "../../../core/text.js";
 import { packageVersion } from "../../../sandbox/runtime.js";
-import { CodeModeError } from "../../../sdk/errors.js";
-import { limits } from "../../../sdk/limits.js";
-import { tail } from "../../../sdk/text.js";
 import type { McpServer } from "../../types.js";
 import type { Source, Tool } from "../source.js";
-import { untilAbort } from "../until-abort.js";
 import type { Link } from "./link.js";
 import { LocalLink } from "./local.js";
 import { httpLink, sseLink } from "./remote.js";

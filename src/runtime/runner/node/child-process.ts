@@ -5,12 +5,12 @@ import { constants } from "node:os";
 import { PassThrough } from "node:stream";
 import { promisify } from "node:util";
 import workerThreads from "node:worker_threads";
+import { CodeModeError, codeOf } from "../../../core/errors.js";
+import { asBuffer } from "../../../core/frames.js";
+import { limits } from "../../../core/limits.js";
+import { commandLine } from "../../../policy/shell-words.js";
 import { callError } from "../../../sdk/calls.js";
 import type { Context } from "../../../sdk/context.js";
-import { CodeModeError, codeOf } from "../../../sdk/errors.js";
-import { asBuffer } from "../../../sdk/files/encoding.js";
-import { limits } from "../../../sdk/limits.js";
-import { commandLine } from "../../../sdk/shell/quote.js";
 import { type PathLike, toPath } from "./fs-steps.js";
 import { ask, runAsync, runSync, type Steps, withCallback } from "./steps.js";
 

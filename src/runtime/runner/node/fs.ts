@@ -3,9 +3,9 @@ import fs from "node:fs";
 import { dirname, resolve } from "node:path";
 import { Readable } from "node:stream";
 import { promisify } from "node:util";
+import { isInside } from "../../../core/paths.js";
 import type { Context } from "../../../sdk/context.js";
 import { readBytes } from "../../../sdk/files/reading.js";
-import { isInside } from "../../../sdk/paths.js";
 import { fsSteps, type PathLike, toPath } from "./fs-steps.js";
 import { ask, runAsync, runSync, type Steps, withCallback } from "./steps.js";
 

@@ -1,4 +1,4 @@
-import { relative, sep } from "node:path";
+import { dirname, relative, sep } from "node:path";
 
 export const withSlashes = (path: string): string => (sep === "/" ? path : path.replaceAll(sep, "/"));
 
@@ -16,4 +16,22 @@ export function relativeTo(folder: string, path: string): string {
 /** How results name a path: from `directory` within the project, and in full outside it. */
 export function shownPath({ directory, worktree }: { directory: string; worktree: string }, path: string): string {
   return isInside(path, worktree) ? relativeTo(directory, path) || "." : withSlashes(path);
+}
+
+export function ancestorsOf(path: string): string[] {
+  return dirname(path) === path ? [path] : [path, ...ancestorsOf(dirname(path))];
+}
+
+/** A path that a script named, as a workspace has resolved it. */
+export interface Target {
+  /** On the host, with no link in it, unless the last part was not to be followed. */
+  real: string;
+  /** The path before links were resolved, if that is in the project. Rules apply to both. */
+  named?: string;
+  /** Nothing in "scratch" is asked about or journalled. */
+  zone: "project" | "scratch" | "outside";
+  /** A folder around `real` that no command can swap for a link, so a sandbox may mount it. */
+  root: string;
+  /** For a `root` that a command could swap after all: what a mount of it must turn out to be. */
+  identity?: string;
 }

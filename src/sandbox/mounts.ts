@@ -1,4 +1,5 @@
 import { dirname } from "node:path";
+import { isInside } from "../core/paths.js";
 
 /**
  * One entry of a sandbox's file system. `source` is the host's path where it differs from `path`.
@@ -22,11 +23,6 @@ export interface Profile {
   network: boolean;
 }
 
-/** Whether `path` is `folder` or lies below it. Both are absolute and normal. */
-export function isWithin(path: string, folder: string): boolean {
-  return path.startsWith(folder) && (path.length === folder.length || path[folder.length] === "/" || folder === "/");
-}
-
 export const readOnly = (path: string): Mount => ({ kind: "read", path });
 export const writable = (path: string): Mount => ({ kind: "write", path });
 
@@ -35,7 +31,7 @@ const sourceOf = (mount: Mount): string => ("source" in mount && mount.source) |
 /** The mount through which a sandbox sees `path`, if any. */
 export function mountAt(mounts: Mount[], path: string): Mount | undefined {
   return mounts.reduce<Mount | undefined>(
-    (best, mount) => (isWithin(path, mount.path) && mount.path.length >= (best?.path.length ?? 0) ? mount : best),
+    (best, mount) => (isInside(path, mount.path) && mount.path.length >= (best?.path.length ?? 0) ? mount : best),
     undefined,
   );
 }
@@ -44,7 +40,7 @@ function masks(mounts: Mount[], secret: Secret): Mount[] {
   return mounts.flatMap((mount): Mount[] => {
     const source = sourceOf(mount);
     if ((mount.kind !== "read" && mount.kind !== "write") || secret.path === source) return [];
-    if (!isWithin(secret.path, source)) return [];
+    if (!isInside(secret.path, source)) return [];
     const path = mount.path + secret.path.slice(source.length);
     if (mountAt(mounts, path) !== mount) return [];
     const found: Mount[] = [secret.isDirectory ? { kind: "empty", path } : { kind: "read", path, source: "/dev/null" }];

@@ -1,9 +1,10 @@
 import { createHash } from "node:crypto";
 import { existsSync, lstatSync, readFileSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { realOrNothing, xdgFolder } from "../sandbox/machine.js";
-import { CodeModeError, invalid } from "../sdk/errors.js";
-import { isInside } from "../sdk/paths.js";
+import { CodeModeError, invalid } from "./errors.js";
+import { eventualPath, realOrNothing } from "./files.js";
+import { xdgFolder } from "./home.js";
+import { ancestorsOf, isInside } from "./paths.js";
 
 /** Every path here is absolute, with links resolved. */
 export interface Project {
@@ -18,15 +19,6 @@ export interface Project {
 }
 
 export const shortHash = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 16);
-
-export function ancestorsOf(path: string): string[] {
-  return dirname(path) === path ? [path] : [path, ...ancestorsOf(dirname(path))];
-}
-
-/** Where `path` is, or will be once it is made. */
-export function eventualPath(path: string): string {
-  return realOrNothing(path) ?? (dirname(path) === path ? path : join(eventualPath(dirname(path)), basename(path)));
-}
 
 export function hasRepository(folder: string): boolean {
   const stat = lstatSync(join(folder, ".git"), { throwIfNoEntry: false });
@@ -64,4 +56,11 @@ export function outerGitFolders({ worktree }: Project): { own: string; common: s
     return { own, common: dirname(dirname(own)) };
   }
   return pathIn(join(own, "config"), /^\s*worktree = (.+)/m) === worktree ? { own, common: own } : undefined;
+}
+
+/** The real `node_modules` folders that Node would look in from the project. A link by that name could lead anywhere. */
+export function packageFolders({ directory }: Project): string[] {
+  return ancestorsOf(directory)
+    .map((folder) => realOrNothing(join(folder, "node_modules")))
+    .filter((path): path is string => path?.endsWith("/node_modules") === true);
 }

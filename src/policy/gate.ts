@@ -1,9 +1,8 @@
-import { CodeModeError } from "../../sdk/errors.js";
-import { isCatchAll, matches, type Policy, policyFor, type Rule, ruleFor } from "../../sdk/rules.js";
-import { clip } from "../../sdk/text.js";
-import type { RunControl } from "../scope.js";
+import { CodeModeError } from "../core/errors.js";
+import { clip } from "../core/text.js";
 import type { Authority } from "./authority.js";
 import { Prompts } from "./prompts.js";
+import { isCatchAll, matches, type Policy, policyFor, type Rule, ruleFor } from "./rules.js";
 
 export interface Subject {
   pattern: string;
@@ -21,6 +20,14 @@ export interface Demand {
   isOpaque?: boolean;
   /** Made only if somebody is asked. */
   metadata(): Record<string, unknown>;
+}
+
+/** The run that a person is being asked about. */
+export interface PromptListener {
+  /** Stops the run's clock while a person is asked, and starts it again. */
+  pause(paused: boolean): void;
+  /** Ends the run, whatever the script does. */
+  onRefusal(error: CodeModeError): void;
 }
 
 const strictness = { allow: 0, ask: 1, deny: 2 };
@@ -51,7 +58,7 @@ export class Gate {
     private readonly authority: Authority,
     private readonly granted: Rule[],
     private readonly signal: AbortSignal,
-    private readonly run?: RunControl,
+    private readonly run?: PromptListener,
   ) {
     this.#prompts = authority.ask && new Prompts(authority.ask, signal, (paused) => run?.pause(paused));
   }
@@ -115,16 +122,19 @@ export class Gate {
       const { permission, always } = demand;
       const isAgreed = (): boolean =>
         !demand.isOpaque && patterns.every((pattern) => this.#isAgreed(permission, pattern));
-      const verdict = await this.#prompts?.ask({ permission, patterns, always, metadata: demand.metadata() }, isAgreed);
+      const decision = await this.#prompts?.ask(
+        { permission, patterns, always, metadata: demand.metadata() },
+        isAgreed,
+      );
       this.signal.throwIfAborted();
       const what = shown(permission, patterns[0] ?? "");
-      if (verdict === "deny") throw new CodeModeError("DENIED", `${what} is denied by a rule.`, deniedHint);
-      if (verdict === "refuse") {
+      if (decision === "deny") throw new CodeModeError("DENIED", `${what} is denied by a rule.`, deniedHint);
+      if (decision === "refuse") {
         const error = new CodeModeError("DENIED", `the user refused ${what}.`, "Stop, and ask the user how to go on.");
         this.run?.onRefusal(error);
         throw error;
       }
-      if (verdict === "always")
+      if (decision === "always")
         this.granted.push(...always.map((pattern) => ({ permission, pattern, action: "allow" as const })));
       if (remembered.has(permission)) for (const pattern of patterns) this.#approved.add(`${permission} ${pattern}`);
     }

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
-import { homeFolder } from "../../sandbox/machine.js";
-import { layout, mountAt, type Profile } from "../../sandbox/profile.js";
+import { homeFolder } from "../core/home.js";
+import { layout, mountAt, type Profile } from "./mounts.js";
 
 /** Which setting would have let a failed command through, if the sandbox was the cause. A program's words are all there is to go by. */
 export function explainFailure(

@@ -1,21 +1,19 @@
 // The user's git and npm settings, less their secrets, as files that a sandbox may see.
+
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import ini from "ini";
-import { runProgram } from "../../sandbox/launch.js";
-import { findProgram, homeFolder, systemMounts, toolchainMounts, xdgFolder } from "../../sandbox/machine.js";
-import { readOnly } from "../../sandbox/profile.js";
-import { saveAtomically } from "../files/disk.js";
-import { outerGitFolders, type Project, shortHash } from "../project.js";
+import { savePrivately } from "../core/files.js";
+import { homeFolder, xdgFolder } from "../core/home.js";
+import { type Project, shortHash } from "../core/project.js";
+import { confine, runProgram } from "./launcher.js";
+import { findProgram } from "./machine.js";
+import type { SettingsFiles } from "./profiles.js";
+import { gitConfigProfile } from "./profiles.js";
 
-export interface UserSettings {
-  /** Absent where the user has none, or runs are not confined. */
-  gitconfig?: string;
-  npmrc?: string;
+export interface UserSettings extends SettingsFiles {
   /** Git's global list of files to ignore. */
   ignoreFile?: string;
-  /** Files that the settings name, such as certificates. */
-  files: string[];
   /** Variables that npm's tokens are taken from. */
   tokenVariables: string[];
 }
@@ -35,20 +33,13 @@ function gitConfigPaths(): string[] {
   return named ? [named] : [join(xdgFolder("CONFIG"), "git", "config"), inHome(".gitconfig")];
 }
 
-/** `git config` starts no other program, so it may see the home folder, where included files can be anywhere. */
 async function gitEntries(project: Project, bwrap: string | undefined): Promise<[string, string][]> {
-  const { worktree, directory } = project;
   const git = findProgram("git");
   const entries: [string, string][] = [];
   for (const file of git ? gitConfigPaths().filter(existsSync) : []) {
-    const mounts = (): ReturnType<typeof readOnly>[] => [
-      ...systemMounts(),
-      ...toolchainMounts(),
-      ...[homeFolder(), worktree, outerGitFolders(project)?.common ?? worktree, file].map(readOnly),
-    ];
     const { stdout } = await runProgram([git as string, "config", "--file", file, "--includes", "--list", "-z"], {
-      confinement: bwrap ? { bwrap, profile: { mounts: mounts(), secrets: [], network: false } } : undefined,
-      cwd: directory,
+      confinement: confine(bwrap, () => gitConfigProfile(project, file)),
+      cwd: project.directory,
       env: { HOME: homeFolder() },
       maxBytes: 1024 * 1024,
       timeLimit: 10_000,
@@ -75,7 +66,7 @@ function gitConfigText(entries: [string, string][]): string {
 async function load(project: Project, bwrap: string | undefined): Promise<UserSettings> {
   const save = (name: string, text: string): string | undefined => {
     const path = join(project.caches, "settings", `${name}-${shortHash(text)}`);
-    if (text && bwrap && !existsSync(path)) saveAtomically(path, text);
+    if (text && bwrap && !existsSync(path)) savePrivately(path, text);
     return text && bwrap ? path : undefined;
   };
   const git = (await gitEntries(project, bwrap)).filter(([key]) => !gitSecret.test(key));

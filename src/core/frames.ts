@@ -1,5 +1,7 @@
 /** A frame is two little-endian 32-bit lengths, a JSON head and a binary body. Pipes and journals are made of them. */
 export const framePrefix = 8;
+export const asBuffer = (data: Uint8Array): Buffer => Buffer.from(data.buffer, data.byteOffset, data.length);
+
 const empty = new Uint8Array(0);
 
 export function encodeFrame(head: unknown, body: Uint8Array = empty): Buffer {

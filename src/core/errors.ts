@@ -1,4 +1,15 @@
-import type { ErrorCode } from "./types/common.js";
+/** The `code` of every error from the SDK: one of ours, or the system's own, such as "ENOENT". */
+export type ErrorCode =
+  | "DENIED"
+  | "INVALID_ARGUMENT"
+  | "NO_MATCH"
+  | "AMBIGUOUS_MATCH"
+  | "COMMAND_FAILED"
+  | "LIMIT"
+  | "UNSUPPORTED"
+  | "ABORTED"
+  | "SCRIPT"
+  | `E${string}`;
 
 /** An error as it crosses a channel. */
 export interface Failure {
@@ -26,6 +37,8 @@ export function isErrorCode(code: unknown): code is ErrorCode {
 
 export const codeOf = (error: unknown): unknown => (error as { code?: unknown } | null | undefined)?.code;
 
+export const hasCode = (error: unknown, ...codes: string[]): boolean => codes.includes(codeOf(error) as string);
+
 const systemWords: Partial<Record<ErrorCode, string>> = {
   ENOENT: "no such file or folder",
   EISDIR: "it is a folder (directory), not a file",
@@ -40,6 +53,8 @@ const systemWords: Partial<Record<ErrorCode, string>> = {
   EDQUOT: "the disk quota is used up",
   EROFS: "the file system is read-only",
   E2BIG: "the command line is too long",
+  EMFILE: "the limit on open files has been reached",
+  ENFILE: "the system's limit on open files has been reached",
 };
 
 /** A system error in our words. The system's own name the host's paths, which mean nothing to a script. */

@@ -1,16 +1,16 @@
 // What a script's own process can see.
+
 import { statSync } from "node:fs";
-import { packageFolders } from "../host/commands/setup.js";
-import { searchMounts } from "../host/files/search.js";
+import { homeFolder } from "../core/home.js";
+import { isInside } from "../core/paths.js";
+import { hasRepository, packageFolders } from "../core/project.js";
 import { jobPackages } from "../host/jobs/packages.js";
-import { hasRepository } from "../host/project.js";
 import type { Scope } from "../host/scope.js";
-import type { LaunchOptions } from "../sandbox/launch.js";
-import { homeFolder, minimalMounts, secrets } from "../sandbox/machine.js";
-import { type Mount, readOnly } from "../sandbox/profile.js";
-import { distFile, ripgrepPath, runtimePaths, runtimeSwitches } from "../sandbox/runtime.js";
+import type { LaunchOptions } from "../sandbox/launcher.js";
+import { confine } from "../sandbox/launcher.js";
+import { runnerProfile } from "../sandbox/profiles.js";
+import { ripgrepPath, runtimeSwitches } from "../sandbox/runtime.js";
 import type { LocalAccess, View } from "../sdk/host.js";
-import { isInside } from "../sdk/paths.js";
 
 export interface RunnerPlan {
   /** A runner is used again only under the same key. */
@@ -31,7 +31,7 @@ export async function planRunner(scope: Scope): Promise<RunnerPlan> {
   const { site, session, gate, access, bwrap } = scope;
   const { project } = site;
   const { directory, worktree } = project;
-  const { ignoreFile } = await site.userSettings.get(bwrap);
+  const { ignoreFile } = await site.sandbox.userSettings();
   const { seesProject, hidesPackages, patternRoot } = access;
   const apart = hidesPackages
     ? []
@@ -47,11 +47,6 @@ export async function planRunner(scope: Scope): Promise<RunnerPlan> {
     ignoreFile,
   });
 
-  const mounts = (): Mount[] => [
-    ...minimalMounts(),
-    ...(seesProject ? searchMounts(project, ignoreFile) : [{ kind: "empty", path: directory } as const]),
-    ...[...runtimePaths(), distFile("runner.cjs"), distFile("worker.cjs"), ...folders].map(readOnly),
-  ];
   return {
     // A mount stays with the folder that it was made from, even when another has taken its name.
     key: JSON.stringify([
@@ -62,7 +57,7 @@ export async function planRunner(scope: Scope): Promise<RunnerPlan> {
       ...[directory, ...folders].map((folder) => [folder, statSync(folder).ino]),
     ]),
     launch: () => ({
-      confinement: bwrap ? { bwrap, profile: { mounts: mounts(), secrets: secrets(), network: false } } : undefined,
+      confinement: confine(bwrap, () => runnerProfile(project, folders, ignoreFile)),
       cwd: directory,
       env: runnerEnvironment(),
     }),

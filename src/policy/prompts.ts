@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { clip } from "../../sdk/text.js";
-import type { PermissionRequest } from "../types.js";
-import type { Authority, Verdict } from "./authority.js";
+import { clip } from "../core/text.js";
+import { traceIgnored } from "../core/trace.js";
+import type { Authority, Decision, PermissionRequest } from "./authority.js";
 
 interface Waiting {
   request: PermissionRequest;
   /** An answer to an earlier prompt may have settled it in the meantime. */
   isAgreed(): boolean;
-  resolve(verdict: Verdict): void;
+  resolve(decision: Decision): void;
 }
 
 /** Asks count as arriving together until there is a gap this long, or for this many gaps' time. */
@@ -37,7 +37,7 @@ export class Prompts {
     private readonly pause: (paused: boolean) => void,
   ) {}
 
-  ask(request: PermissionRequest, isAgreed: () => boolean): Promise<Verdict> {
+  ask(request: PermissionRequest, isAgreed: () => boolean): Promise<Decision> {
     return new Promise((resolve) => {
       this.#waiting.push({ request, isAgreed, resolve });
       if (!this.#serving) void this.#serve();
@@ -55,24 +55,25 @@ export class Prompts {
       const batch = this.#waiting.filter(({ request }) => request.permission === permission);
       this.#waiting = this.#waiting.filter(({ request }) => request.permission !== permission);
       const open = new Set(batch.filter(({ isAgreed }) => !isAgreed()));
-      const verdict = open.size > 0 ? await this.#answer(merged([...open].map(({ request }) => request))) : "allow";
-      for (const waiting of batch) waiting.resolve(open.has(waiting) ? verdict : "allow");
+      const decision = open.size > 0 ? await this.#answer(merged([...open].map(({ request }) => request))) : "allow";
+      for (const waiting of batch) waiting.resolve(open.has(waiting) ? decision : "allow");
     }
     this.#serving = false;
   }
 
-  async #answer(request: PermissionRequest): Promise<Verdict> {
+  async #answer(request: PermissionRequest): Promise<Decision> {
     if (this.signal.aborted) return "refuse";
     let giveUp = (): void => {};
     this.pause(true);
     try {
-      return await new Promise<Verdict>((resolve, reject) => {
+      return await new Promise<Decision>((resolve, reject) => {
         giveUp = () => resolve("refuse");
         this.signal.addEventListener("abort", giveUp);
         this.show(request, this.signal).then(resolve, reject);
       });
-    } catch {
+    } catch (error) {
       // A prompt that failed has not been agreed to.
+      traceIgnored("asking for permission", error);
       return "refuse";
     } finally {
       this.signal.removeEventListener("abort", giveUp);

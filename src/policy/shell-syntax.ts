@@ -1,5 +1,6 @@
 import { basename } from "node:path";
 import { type Command, forEachChild, parse, type SyntaxNode } from "unbash";
+import { traceIgnored } from "../core/trace.js";
 import type { Subject } from "./gate.js";
 
 export interface SplitCommand {
@@ -74,7 +75,8 @@ function split(command: string, nesting: number): SplitCommand {
   };
   try {
     visit(parse(command), command, "");
-  } catch {
+  } catch (error) {
+    traceIgnored("parsing a command", error);
     result.isOpaque = true;
   }
   return result;

@@ -1,9 +1,8 @@
 import { isUtf8 } from "node:buffer";
 import { createHash } from "node:crypto";
 import iconv from "iconv-lite";
-import { CodeModeError, invalid } from "../errors.js";
+import { CodeModeError, invalid } from "./errors.js";
 
-export const asBuffer = (data: Uint8Array): Buffer => Buffer.from(data.buffer, data.byteOffset, data.length);
 export const digest = (data: Uint8Array): string => createHash("sha1").update(data).digest("base64url");
 
 export interface Encoding {

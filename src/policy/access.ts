@@ -1,13 +1,13 @@
 // Each effect as the permission that OpenCode's own tool asks for it.
 import { dirname, join } from "node:path";
-import { CodeModeError } from "../../sdk/errors.js";
-import { relativeTo, withSlashes } from "../../sdk/paths.js";
-import { allowsAll, ruleFor } from "../../sdk/rules.js";
-import { quote } from "../../sdk/shell/quote.js";
-import type { Target } from "../files/space.js";
-import type { Project } from "../project.js";
+import { CodeModeError } from "../core/errors.js";
+import type { Target } from "../core/paths.js";
+import { relativeTo, withSlashes } from "../core/paths.js";
+import type { Project } from "../core/project.js";
 import type { Demand, Gate, Subject } from "./gate.js";
+import { allowsAll, ruleFor } from "./rules.js";
 import { splitCommand } from "./shell-syntax.js";
+import { quote } from "./shell-words.js";
 
 type Checked = Promise<void> | undefined;
 

@@ -1,0 +1,55 @@
+// Small questions to the disk, and the one way to replace a file of our own.
+
+import { randomUUID } from "node:crypto";
+import type { Stats } from "node:fs";
+import { lstatSync, mkdirSync, readdirSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { hasCode } from "./errors.js";
+
+/** For these a path is simply not there, as far as we can see. */
+const unreachable = ["ENOENT", "ENOTDIR", "ELOOP", "EACCES", "EPERM", "ENAMETOOLONG"];
+
+/** Undefined if the path that `look` looks at cannot be reached. Any other error is thrown. */
+export function unlessUnreachable<T>(look: () => T): T | undefined {
+  try {
+    return look();
+  } catch (error) {
+    if (hasCode(error, ...unreachable)) return undefined;
+    throw error;
+  }
+}
+
+export const realOrNothing = (path: string): string | undefined => unlessUnreachable(() => realpathSync.native(path));
+
+export const lstatOrNothing = (path: string): Stats | undefined =>
+  unlessUnreachable(() => lstatSync(path, { throwIfNoEntry: false }));
+
+/** Sorted, and empty if the folder is not there. */
+export const namesOf = (folder: string): string[] => unlessUnreachable(() => readdirSync(folder).sort()) ?? [];
+
+/** Where `path` is, or will be once it is made. */
+export function eventualPath(path: string): string {
+  return realOrNothing(path) ?? (dirname(path) === path ? path : join(eventualPath(dirname(path)), basename(path)));
+}
+
+/** Replaces what is at `path` in one step. A link there is replaced itself. */
+export function replaceAtomically(path: string, data: string | Uint8Array, mode = 0o666): void {
+  const temporary = join(dirname(path), `.${randomUUID()}.tmp`);
+  try {
+    writeFileSync(temporary, data, { flag: "wx", mode });
+    renameSync(temporary, path);
+  } catch (error) {
+    rmSync(temporary, { force: true });
+    throw error;
+  }
+}
+
+export function makePrivateFolder(folder: string): void {
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+}
+
+/** Saves one of our own records, which only the user may read. */
+export function savePrivately(path: string, data: string | Uint8Array): void {
+  makePrivateFolder(dirname(path));
+  replaceAtomically(path, data, 0o600);
+}

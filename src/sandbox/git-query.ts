@@ -1,0 +1,40 @@
+import { CodeModeError } from "../core/errors.js";
+import { homeFolder } from "../core/home.js";
+import type { LaunchOptions } from "./launcher.js";
+import { findProgram } from "./machine.js";
+import type { Surroundings } from "./profiles.js";
+import { gitQueryProfile } from "./profiles.js";
+
+export type GitQuery = Omit<LaunchOptions, "cwd"> & { argv: string[] };
+
+const plainOutput = ["core.fsmonitor=false", "core.quotePath=false", "color.ui=false", "log.showSignature=false"];
+
+export function gitProgram(): string {
+  const git = findProgram("git");
+  if (git) return git;
+  throw new CodeModeError("UNSUPPORTED", "git is not on PATH.", "Install git.");
+}
+
+/** How to start a git that only reads. It lacks only the folder to start in. */
+export function gitQuery(bwrap: string | undefined, surroundings: Surroundings): GitQuery {
+  const argv = [
+    gitProgram(),
+    "--no-pager",
+    "--no-optional-locks",
+    ...plainOutput.flatMap((setting) => ["-c", setting]),
+  ];
+  const passed = Object.entries(process.env).filter(([name]) =>
+    /^(PATH|XDG_CONFIG_HOME|GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|SystemRoot)$/.test(name),
+  );
+  const env: Record<string, string> = {
+    ...(Object.fromEntries(passed) as Record<string, string>),
+    HOME: homeFolder(),
+    LC_ALL: "C",
+  };
+  if (!bwrap) return { argv, env };
+  return {
+    argv,
+    env: { ...env, GIT_CONFIG_GLOBAL: surroundings.settings.gitconfig ?? "/dev/null" },
+    confinement: { bwrap, profile: gitQueryProfile(surroundings) },
+  };
+}

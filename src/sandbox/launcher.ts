@@ -1,0 +1,139 @@
+// Starts every process of ours. What each may reach is in profiles.ts.
+
+import { spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { existsSync, lstatSync, unlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { realOrNothing } from "../core/files.js";
+import { asBuffer } from "../core/frames.js";
+import { trace } from "../core/trace.js";
+import { findProgram } from "./machine.js";
+import { bwrapArguments, mountAt, type Profile } from "./mounts.js";
+import { ProcessTree } from "./process-tree.js";
+import { treeMarker } from "./processes.js";
+
+export interface Confinement {
+  bwrap: string;
+  profile: Profile;
+}
+
+export interface LaunchOptions {
+  /** Without it the program runs unconfined, in a process group of its own. */
+  confinement?: Confinement;
+  cwd: string;
+  /** The whole environment. */
+  env: Record<string, string>;
+}
+
+/** `profile` is made only if there is a `bwrap` to enforce it. */
+export function confine(bwrap: string | undefined, profile: () => Profile): Confinement | undefined {
+  return bwrap ? { bwrap, profile: profile() } : undefined;
+}
+
+/** bwrap makes mount points inside folders of ours, such as the one that serves as /tmp, where a command may have left a link. */
+function clearMountPoints({ mounts }: Profile): void {
+  for (const { path } of mounts) {
+    const outer = mountAt(mounts, dirname(path));
+    if (outer?.kind !== "write" || !outer.source) continue;
+    let point = outer.source;
+    for (const name of path.slice(outer.path.length + 1).split("/")) {
+      point = join(point, name);
+      const stat = lstatSync(point, { throwIfNoEntry: false });
+      if (stat?.isSymbolicLink()) unlinkSync(point);
+      if (!stat?.isDirectory()) break;
+    }
+  }
+}
+
+const identityCheck =
+  '[ "$("$1" -c %d:%i -- "$2")" = "$3" ] || { echo "$2 was replaced as the sandbox started." >&2; exit 125; }; shift 3; exec "$@"';
+
+/** bwrap follows links in a mount's source, so only a look from inside can tell what was mounted. */
+function identityChecks({ mounts }: Profile): string[] {
+  return mounts.flatMap((mount) => {
+    if (!("identity" in mount) || !mount.identity) return [];
+    const stat = ["/usr/bin/stat", "/bin/stat"].find(existsSync) ?? findProgram("stat") ?? "/usr/bin/stat";
+    const program = join(realOrNothing(dirname(stat)) ?? dirname(stat), "stat");
+    return ["/bin/sh", "-c", identityCheck, "sh", program, mount.path, mount.identity];
+  });
+}
+
+/** `argv`, inside bwrap if it is to be confined. */
+export function launchLine(argv: string[], { confinement, cwd }: Omit<LaunchOptions, "env">): string[] {
+  trace("process", { program: argv[0], arguments: argv.length - 1, cwd, confined: confinement !== undefined });
+  if (!confinement) return argv;
+  clearMountPoints(confinement.profile);
+  return [
+    confinement.bwrap,
+    ...bwrapArguments(confinement.profile, cwd),
+    ...identityChecks(confinement.profile),
+    ...argv,
+  ];
+}
+
+/** A session of its own also takes the terminal away, so that a sandbox cannot type into it. */
+const apart = { detached: process.platform !== "win32", windowsHide: true };
+
+/** Starts a program that is talked to over its streams, and that ends with all that it has started. */
+export function startProcess(argv: string[], options: LaunchOptions, stdio: ("pipe" | "ignore")[]): ProcessTree {
+  const isConfined = options.confinement !== undefined;
+  const marker = randomUUID();
+  const [program = "", ...args] = launchLine(argv, options);
+  const child = spawn(program, args, {
+    ...apart,
+    cwd: isConfined ? "/" : options.cwd,
+    env: isConfined ? options.env : { ...options.env, [treeMarker]: marker },
+    stdio,
+  });
+  return new ProcessTree(child, isConfined, marker);
+}
+
+export interface ProgramOptions extends LaunchOptions {
+  /** Of each output stream. A program that prints more is cut off. */
+  maxBytes: number;
+  input?: string;
+  timeLimit?: number;
+  signal?: AbortSignal;
+}
+
+export interface ProgramOutput {
+  /** 124 after a timeout, 127 if it could not start. */
+  exitCode: number;
+  stdout: Buffer;
+  stderr: string;
+  truncated: boolean;
+}
+
+/** Runs one program to its end, in a sandbox of its own. */
+export async function runProgram(argv: string[], options: ProgramOptions): Promise<ProgramOutput> {
+  const { confinement, cwd, env, input, signal } = options;
+  const { execa } = await import("execa");
+  signal?.throwIfAborted();
+  const [program = "", ...args] = launchLine(argv, options);
+  const result = await execa(program, args, {
+    ...apart,
+    ...(input === undefined ? { stdin: "ignore" } : { input }),
+    cwd: confinement ? "/" : cwd,
+    env,
+    extendEnv: false,
+    encoding: "buffer",
+    stripFinalNewline: false,
+    maxBuffer: options.maxBytes,
+    timeout: options.timeLimit,
+    cancelSignal: signal,
+    killSignal: "SIGKILL",
+    reject: false,
+    cleanup: false,
+  });
+  signal?.throwIfAborted();
+  const [stdout, stderr] = [result.stdout, result.stderr].map((data) => asBuffer(data ?? Buffer.alloc(0))) as [
+    Buffer,
+    Buffer,
+  ];
+  return {
+    exitCode: result.timedOut ? 124 : (result.exitCode ?? (result.signal ? 137 : 127)),
+    stdout,
+    stderr: stderr.toString() || (result.originalMessage ?? ""),
+    truncated: result.isMaxBuffer,
+  };
+}

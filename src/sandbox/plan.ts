@@ -1,0 +1,84 @@
+import { resolve } from "node:path";
+import { CodeModeError } from "../core/errors.js";
+import { eventualPath } from "../core/files.js";
+import { homeFolder } from "../core/home.js";
+import type { Project } from "../core/project.js";
+import type { CommandSetup } from "./command-setup.js";
+import { commandSetup } from "./command-setup.js";
+import type { GitQuery } from "./git-query.js";
+import { gitQuery } from "./git-query.js";
+import { probeBwrap } from "./probe.js";
+import type { Allowances, Surroundings } from "./profiles.js";
+import type { UserSettings } from "./user-settings.js";
+import { UserSettingsCache } from "./user-settings.js";
+
+export interface SandboxOptions {
+  /** "auto", the default, uses bwrap where it works. "required" runs nothing without it. */
+  mode?: "auto" | "required" | "off";
+  /** Whether commands, managed scripts and fetch reach the network. Default true. */
+  network?: boolean;
+  /** More paths for commands to see. */
+  allowRead?: string[];
+  /** More paths for commands to change. */
+  allowWrite?: string[];
+}
+
+/** `bwrap` is its path where runs are confined; `why` is the cause and the remedy where they are not. */
+export type Confining = { bwrap: string; why?: undefined } | { bwrap?: undefined; why: string };
+
+/** The user's `sandbox` option on this machine: whether one project's processes are confined, and how they start. */
+export class SandboxPlan {
+  readonly allowances: Allowances;
+  readonly #settings: UserSettingsCache;
+  #confining: Promise<Confining> | undefined;
+
+  constructor(
+    private readonly project: Project,
+    readonly options: SandboxOptions = {},
+  ) {
+    const absolute = (paths: string[] = []): string[] => {
+      const named = paths.map((path) => resolve(project.directory, path.replace(/^~(?=\/|$)/, homeFolder)));
+      return [...new Set([...named, ...named.map(eventualPath)])];
+    };
+    const { network = true, allowRead, allowWrite } = options;
+    this.allowances = { network, allowRead: absolute(allowRead), allowWrite: absolute(allowWrite) };
+    this.#settings = new UserSettingsCache(project);
+  }
+
+  /** Rejects where the mode is "required" and bwrap does not work. */
+  confining(): Promise<Confining> {
+    this.#confining ??= this.#probe();
+    return this.#confining;
+  }
+
+  async #probe(): Promise<Confining> {
+    const { mode } = this.options;
+    if (mode === "off") return { why: 'sandbox.mode is "off".' };
+    const probe = await probeBwrap();
+    if (probe.ok) return { bwrap: probe.bwrap };
+    if (mode !== "required") return { why: `${probe.cause}. ${probe.remedy}` };
+    throw new CodeModeError("UNSUPPORTED", `sandbox.mode is "required", and ${probe.cause}.`, probe.remedy);
+  }
+
+  async userSettings(): Promise<UserSettings> {
+    return this.#settings.get((await this.confining()).bwrap);
+  }
+
+  async #surroundings(): Promise<Surroundings & { settings: UserSettings }> {
+    return { ...this.allowances, project: this.project, settings: await this.userSettings() };
+  }
+
+  /** `editable` are the folders of the project that the commands may change. */
+  async forCommands(tmp: string, editable: string[]): Promise<CommandSetup> {
+    return commandSetup((await this.confining()).bwrap, await this.#surroundings(), tmp, editable);
+  }
+
+  async forGitQueries(): Promise<GitQuery> {
+    return gitQuery((await this.confining()).bwrap, await this.#surroundings());
+  }
+
+  refuseWithoutNetwork(): void {
+    if (this.allowances.network) return;
+    throw new CodeModeError("DENIED", "sandbox.network is off.", "Tell the user if the network is needed.");
+  }
+}
