@@ -8,5 +8,7 @@ export default defineConfig({
     testTimeout: 60_000,
     hookTimeout: 120_000,
     maxWorkers: 2,
+    // Node loads the built package itself, as it does for users. Vite would transform it again for each file.
+    server: { deps: { external: [/\/dist\/[^/]+\.js$/] } },
   },
 });

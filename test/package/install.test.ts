@@ -14,7 +14,7 @@ const slow = 600_000;
 const npm = (cwd, ...args) =>
   execa("npm", [...args, "--prefer-offline", "--no-audit", "--no-fund"], {
     cwd,
-    env: { HOME: process.env.TEST_REAL_HOME },
+    env: { HOME: process.env.TEST_REAL_HOME, NODE_EXTRA_CA_CERTS: process.env.TEST_REAL_CA_CERTS || undefined },
   });
 const ownProgram = (name) => join(packageRoot, "node_modules/.bin", name);
 
