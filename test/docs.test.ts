@@ -4,8 +4,8 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "n
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { open, runCli } from "./support/fixtures.js";
-import { packageRoot } from "./support/machine.js";
-import { put, repository } from "./support/project.js";
+import { needs, packageRoot } from "./support/machine.js";
+import { folder, put, repository, text } from "./support/project.js";
 
 const page = (name) => readFileSync(join(packageRoot, name), "utf8");
 const blocks = (name, language) =>
@@ -49,10 +49,23 @@ test("the programs in docs/SDK.md run", () => {
   }
 });
 
-test("the options in docs/SECURITY.md are valid", async () => {
-  for (const json of blocks("docs/SECURITY.md", "json")) {
-    expect((await open({}, JSON.parse(json)).run("1")).error?.code).not.toBe("INVALID_ARGUMENT");
-  }
+test("the options in docs/SECURITY.md are valid, and do what they say", async (context) => {
+  needs(context, "bwrap");
+  expect(blocks("docs/SECURITY.md", "json")).toHaveLength(2);
+  const [rules, confinement] = blocks("docs/SECURITY.md", "json").map((json) => JSON.parse(json));
+
+  const ruled = open(project(), rules);
+  await ruled.value('await write("a.txt", ""); await bash("git status -s", { check: true })');
+  expect((await ruled.run('await write("a.lock", "")')).error).toMatchObject({
+    code: "DENIED",
+    message: expect.stringContaining('"*.lock": "deny"'),
+  });
+
+  put(process.env.HOME, { "data/a": "shown" });
+  const parent = folder({ "project/a": "", "shared-cache/a": "" });
+  const confined = open(join(parent, "project"), confinement);
+  await confined.value('await bash("cp ~/data/a ../shared-cache/a", { check: true })');
+  expect(text(parent, "shared-cache/a")).toBe("shown");
 });
 
 test("the examples in the tool's description run", async () => {

@@ -1,4 +1,5 @@
-// known-misses.json lists, as { "round": 1, "id": "…", "why": "…" }, the scripts that were wrong the first time.
+// known-misses.json lists, as { "round": 1, "id": "…", "why": "…", "says": "…" }, the scripts that were wrong the first
+// time. "says" is a part of the run's output, which tells that miss from any other.
 import { describe, expect, test } from "vitest";
 import { attempt } from "./attempt.mjs";
 import { rounds, scriptOf, tasksOf } from "./corpus.mjs";
@@ -20,7 +21,7 @@ describe.each(corpus)("round $round", ({ round, tasks }) => {
     const miss = misses.find(({ id }) => id === task.id);
     test(miss ? `${task.id} still misses: ${miss.why}` : `${task.id} is right`, async () => {
       const { complaint, output } = await attempt(task, scriptOf(round, task), process.env.TEST_ROOT);
-      if (miss) expect(complaint, output).toBeDefined();
+      if (miss) expect([complaint, output]).toEqual([expect.any(String), expect.stringContaining(miss.says)]);
       else expect(complaint, output).toBeUndefined();
     });
   }

@@ -1,17 +1,25 @@
-import { existsSync, readdirSync, symlinkSync } from "node:fs";
+import { existsSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { open, openSdk, serve } from "../support/fixtures.js";
 import { needs } from "../support/machine.js";
-import { folder, put, repository, text, tree } from "../support/project.js";
+import { folder, git, put, repository, text, tree } from "../support/project.js";
+
+const imports =
+  'import nodeFs from "node:fs"; import cp from "node:child_process"; import { promisify } from "node:util";';
 
 /** Runs each snippet, and gives what it returned or threw. */
 const attempts = (snippets) => `
-  import nodeFs from "node:fs"; import cp from "node:child_process"; import { promisify } from "node:util";
+  ${imports}
   const all = [];
   ${snippets.map((snippet) => `try { all.push(await (${snippet})) } catch (e) { all.push(e.code + " " + e.message) }`).join("\n")}
   return all;`;
+
+/** Runs one snippet, and fails if it throws. */
+const allowed = (snippet) => `${imports} return await (${snippet});`;
+
+const deniedBy = (rule) => expect.stringMatching(new RegExp(`^DENIED .* is denied by the rule ${rule}`, "s"));
 
 function asking(answer = () => true) {
   const asked = [];
@@ -40,20 +48,31 @@ test("with edit denied, no file changes by any route", async (context) => {
     'nodeFs.mkdtempSync("t")',
     'require("lib").put("a")',
   ];
-  const backed = [
-    'nodeFs.openSync("a", "w")',
-    'nodeFs.symlinkSync("a", "l")',
-    'require("lib").raw("a")',
-    'bash("echo x > a", { check: true })',
-    'cp.execSync("rm a")',
-  ];
+  // No rule allows these: a script's own view of the project is always read-only.
+  const unrecordable = ['nodeFs.openSync("a", "w")', 'nodeFs.symlinkSync("a", "l")', 'require("lib").raw("a")'];
+  const backed = [...unrecordable, 'bash("echo x > a", { check: true })', 'cp.execSync("rm a")'];
   const { result, notes } = await open(root, { permission: { edit: "deny" }, sandbox: { allowWrite: [root] } }).run(
     attempts([...gated, ...backed]),
   );
   for (const [index, outcome] of result.entries())
     expect(outcome).toMatch(index < gated.length ? /^DENIED .*"edit"/ : /read-only file system/i);
+  expect(result).toHaveLength(gated.length + backed.length);
   expect(notes.join()).toContain("deny edit");
   expect(tree(root)).toEqual(before);
+
+  const free = open(root);
+  for (const snippet of [...gated, ...backed]) {
+    rmSync(join(root, "a"), { force: true });
+    put(root, { a: "1" });
+    const untouched = tree(root);
+    const { status, output } = await free.run(allowed(snippet));
+    if (unrecordable.includes(snippet)) {
+      expect(output, snippet).toContain("EROFS");
+      continue;
+    }
+    expect(status, output).toBe("ok");
+    expect(tree(root), snippet).not.toEqual(untouched);
+  }
 });
 
 test("a denied command does not run, however it is spelled or nested", async () => {
@@ -88,7 +107,19 @@ test("a denied command does not run, however it is spelled or nested", async () 
   const { run, root } = open(repository(), { permission: { bash: { "touch *": "deny", "git commit *": "deny" } } });
   const { result, commands: ran } = await run(attempts(snippets));
   for (const [index, outcome] of result.entries()) expect(outcome, snippets[index]).toMatch(/^DENIED .*\*": "deny"/s);
-  expect([ran, tree(root)]).toEqual([[], {}]);
+  expect([result.length, ran, tree(root)]).toEqual([snippets.length, [], {}]);
+
+  const touches = snippets.slice(0, -1).map((snippet) => `made(() => ${snippet})`);
+  const free = await open(root).value(`
+    async function made(touch) {
+      await touch();
+      if (!(await exists("x"))) return "not made";
+      await fs.remove("x");
+      return "made";
+    }
+    ${attempts([...touches, `write("new", "").then(() => git.add("new")).then(() => ${snippets.at(-1)}).then(() => "made")`])}`);
+  expect(free).toEqual(snippets.map(() => "made"));
+  expect(git(root, "log", "-1", "--format=%s")).toBe("m\n");
 });
 
 test("a command is split as OpenCode splits it", async () => {
@@ -104,15 +135,21 @@ test("a command is split as OpenCode splits it", async () => {
 
 test("a narrow allow rule covers neither a command that cannot be parsed nor a changed environment", async () => {
   const { value } = open({}, { permission: { bash: { "*": "deny", code_mode: "allow", "echo *": "allow" } } });
-  const result = await value(
-    attempts([
-      'bash("echo a").then((r) => r.stdout)',
-      `bash('echo "a')`,
-      'bash("echo a", { env: { BASH_ENV: "x" } })',
-      'bash("echo a; > out")',
-    ]),
-  );
-  expect(result.map((outcome) => outcome.slice(0, 6))).toEqual(["a\n", "DENIED", "DENIED", "DENIED"]);
+  const snippets = [
+    'bash("echo a")',
+    `bash('echo "a')`,
+    'bash("echo a", { env: { BASH_ENV: "x" } })',
+    'bash("echo a; > out")',
+  ];
+  const echoed = expect.objectContaining({ stdout: "a\n", exitCode: 0 });
+  const denied = deniedBy('"bash": { "\\*": "deny" }');
+  expect(await value(attempts(snippets))).toEqual([echoed, denied, denied, denied]);
+  expect(await open().value(attempts(snippets))).toEqual([
+    echoed,
+    expect.objectContaining({ exitCode: 2 }),
+    echoed,
+    echoed,
+  ]);
 });
 
 test("with its read and the shell denied, a file's content reaches a script by no route", async (context) => {
@@ -126,58 +163,68 @@ test("with its read and the shell denied, a file's content reaches a script by n
   put(root, { "secret.json": '"hunter2" ' });
   symlinkSync("secret.json", join(root, "alias"));
   symlinkSync("../secret.json", join(root, "node_modules/alias.js"));
-  const snippets = [
-    ...["secret.json", "./x/../secret.json", "alias", join(root, "secret.json")].map((path) => `read("${path}")`),
-    ...[
-      'fs.readBytes("secret.json").then(Buffer.from).then(String)',
-      'fs.lines("secret.json").next()',
-      'edit("secret.json", "hunter", "hunter")',
-      'edit("secret.json", "hunter3", "")',
-    ],
-    ...[
-      'grep("hunter")',
-      'grep("hunter", { path: "secret.json" })',
-      'grep("hunter", { glob: "./secret.json", gitignore: false })',
-      'grep("hunter", { path: "alias" })',
-    ],
-    ...[
-      'fs.copy("secret.json", "c").then(() => read("c"))',
-      'fs.move("secret.json", "m").then(() => read("m"))',
+  const byRule = deniedBy('"read": { "secret\\*": "deny" }');
+  const hidden = expect.stringMatching(
+    /^ENOENT .*no such file or directory, open '(secret\.json|node_modules\/alias\.js)'/,
+  );
+  const secret = expect.toSatisfy((outcome) => JSON.stringify(outcome).includes("hunter2"), "the secret");
+  const notFetched = expect.stringMatching(/^INVALID_ARGUMENT .*only http and https/);
+  /** Each snippet, what it gives under the rule, and what it gives without the rule if that is not the secret. */
+  const routes = [
+    ...["secret.json", "./x/../secret.json", "alias", join(root, "secret.json")].map((path) => [
+      `read("${path}")`,
+      byRule,
+    ]),
+    ['fs.readBytes("secret.json").then(Buffer.from).then(String)', byRule],
+    ['fs.lines("secret.json").next()', byRule],
+    ['edit("secret.json", "hunter", "hunter")', byRule, { filePath: "secret.json", occurrences: 1 }],
+    ['edit("secret.json", "hunter3", "")', byRule],
+    ['grep("hunter")', [{ file: "open.txt", line: 1, content: "hunter1" }]],
+    ['grep("hunter", { path: "secret.json" })', byRule],
+    ['grep("hunter", { glob: "./secret.json", gitignore: false })', byRule],
+    ['grep("hunter", { path: "alias" })', byRule],
+    ['fs.copy("secret.json", "c").then(() => read("c"))', byRule],
+    [
       'fs.copy(".", tmp + "/c").then(() => read(tmp + "/c/secret.json"))',
+      expect.stringMatching(/^DENIED .*git's objects hold files/),
     ],
-    ...[
-      'nodeFs.readFileSync("secret.json", "utf8")',
-      'nodeFs.createReadStream("secret.json", "utf8").toArray()',
-      'nodeFs.readFileSync(nodeFs.openSync("secret.json", 2), "utf8")',
-      'nodeFs.readFileSync("node_modules/alias.js", "utf8")',
-      'nodeFs.openAsBlob("secret.json").then((b) => b.text())',
+    ['nodeFs.readFileSync("secret.json", "utf8")', byRule],
+    ['nodeFs.createReadStream("secret.json", "utf8").toArray()', byRule],
+    ['nodeFs.readFileSync(nodeFs.openSync("secret.json", 0), "utf8")', byRule],
+    ['nodeFs.readFileSync(nodeFs.openSync("secret.json", 2), "utf8")', hidden, expect.stringMatching(/^EROFS /)],
+    ['nodeFs.readFileSync("node_modules/alias.js", "utf8")', hidden],
+    ['nodeFs.openAsBlob("secret.json").then((b) => b.text())', "ERR_INVALID_ARG_VALUE Unable to open file as blob"],
+    ['import("./secret.json").then((m) => m.default)', byRule],
+    ['import("./uses.ts").then((m) => m.default)', byRule],
+    ['require("./secret.json")', byRule],
+    ['require("lib")("secret.json")', byRule],
+    [`fetch("file://${root}/secret.json").then((r) => r.text())`, notFetched, notFetched],
+    ["git.diff()", ""],
+    ['git.diff("secret.json")', ""],
+    ['git.show("HEAD")', expect.stringContaining("+hunter1")],
+    ['git.show("HEAD", "secret.json")', byRule],
+    ['git.show("HEAD:secret.json")', byRule],
+    ['git.diff("HEAD:open.txt..HEAD:secret.json")', expect.stringMatching(/^DENIED .*is not a commit/)],
+    ['bash("cat secret.json")', deniedBy('"bash"')],
+    [
+      'glob(".git/objects/*/*").then((all) => Promise.all(all.map(async (f) => String(require("zlib").inflateSync(await fs.readBytes(f))))))',
+      [],
     ],
-    ...[
-      'import("./secret.json")',
-      'import("./uses.ts")',
-      'require("./secret.json")',
-      'require("lib")("secret.json")',
-      `fetch("file://${root}/secret.json").then((r) => r.text())`,
-    ],
-    ...[
-      "git.diff()",
-      'git.diff("secret.json")',
-      'git.show("HEAD")',
-      'git.show("HEAD", "secret.json")',
-      'git.show("HEAD:secret.json")',
-      'git.diff("HEAD:open.txt..HEAD:secret.json")',
-      'bash("cat secret.json")',
-    ],
-    'glob(".git/objects/*/*").then((all) => Promise.all(all.map(async (f) => String(require("zlib").inflateSync(await fs.readBytes(f))))))',
+    // This one comes last, because it takes the file away where it is allowed.
+    ['fs.move("secret.json", "m").then(() => read("m"))', byRule],
   ];
+  const code = attempts(routes.map(([snippet]) => snippet));
   const permission = {
     read: { "secret*": "deny" },
     bash: { "*": "deny", "git diff *": "allow", "git show *": "allow" },
   };
-  const { result, notes } = await open(root, { permission }).run(attempts(snippets));
-  for (const [index, outcome] of result.entries())
-    expect(JSON.stringify({ ...[outcome] }), snippets[index]).not.toContain("hunter2");
-  expect(result[8]).toEqual([{ file: "open.txt", line: 1, content: "hunter1" }]);
+  const { result, notes } = await open(root, { permission }).run(code);
+  const free = await open(root, { permission: { read: "allow" } }).value(code);
+  for (const [index, [snippet, withRule, withoutRule = secret]] of routes.entries()) {
+    expect.soft(result[index], snippet).toEqual(withRule);
+    expect.soft(free[index], `${snippet} without the rule`).toEqual(withoutRule);
+  }
+  expect(JSON.stringify(result)).not.toContain("hunter2");
   expect(notes.join()).toContain("secret.json");
 });
 
@@ -200,8 +247,14 @@ test("an uncaught denial names the rule and gives the status denied; a caught on
 test("removing or moving a folder needs every file in it", async () => {
   const { fs, directory } = openSdk({ "d/a": "", "d/b.lock": "" }, { permission: { edit: { "*.lock": "deny" } } });
   const before = tree(directory);
-  for (const change of [() => fs.remove("d"), () => fs.move("d", "e"), () => fs.copy("d", "e")])
-    await expect(change()).rejects.toMatchObject({ code: "DENIED" });
+  const changes = [(fs) => fs.remove("d"), (fs) => fs.move("d", "e"), (fs) => fs.copy("d", "e")];
+  for (const change of changes) {
+    await expect(change(fs)).rejects.toMatchObject({ code: "DENIED", message: expect.stringContaining("b.lock") });
+    const free = openSdk({ "d/a": "", "d/b.txt": "" }, { permission: { edit: { "*.lock": "deny" } } });
+    const untouched = tree(free.directory);
+    await change(free.fs);
+    expect(tree(free.directory)).not.toEqual(untouched);
+  }
   expect(tree(directory)).toEqual(before);
 });
 
@@ -284,18 +337,22 @@ describe("outside the project", () => {
     const { value, root } = open({}, { sandbox: { allowRead: [outside] } });
     symlinkSync(outside, join(root, "link"));
     symlinkSync(join(outside, "new"), join(root, "dangling"));
-    const result = await value(
-      attempts([
-        'read("link/o")',
-        'write("link/n", "")',
-        'write("dangling", "")',
-        'grep("out", { path: "link" })',
-        'fs.list("link")',
-        'bash("true", { cwd: "link" })',
-      ]),
+    const snippets = [
+      'read("link/o")',
+      'write("link/n", "")',
+      'write("dangling", "")',
+      'grep("out", { path: "link" })',
+      'fs.list("link")',
+      'bash("true", { cwd: "link", check: true })',
+    ];
+    expect(await value(attempts(snippets))).toEqual(
+      snippets.map(() => expect.stringMatching(/^DENIED .*external_directory/)),
     );
-    for (const outcome of result) expect(outcome).toMatch(/^DENIED .*external_directory/);
     expect(readdirSync(outside)).toEqual(["o"]);
+
+    const free = open(root, { permission: { external_directory: "allow" }, sandbox: { allowWrite: [outside] } });
+    for (const snippet of snippets) await free.value(allowed(snippet));
+    expect(readdirSync(outside)).toEqual(["n", "new", "o"]);
   });
 
   test("is reached once it is allowed, except for the host's own records", async () => {
@@ -305,19 +362,19 @@ describe("outside the project", () => {
       {},
       { permission: { external_directory: "allow" }, sandbox: { allowWrite: [outside, process.env.HOME] } },
     );
-    await value(`state.kept = "hunter2"; await edit("${outside}/o", "out", "in")`);
+    await value(`state.kept = "only in state"; await edit("${outside}/o", "out", "in")`);
     const result = await value(
       attempts([
         `grep("in", { path: "${outside}" })`,
         `fs.list("${records}")`,
         `write("${records}/x", "")`,
         `fs.remove("${records}/..")`,
-        `grep("hunter2", { path: "${process.env.HOME}" })`,
+        `grep("only in state", { path: "${process.env.HOME}" })`,
       ]),
     );
     expect(result).toEqual([
       [{ file: `${outside}/o`, line: 1, content: "in" }],
-      ...Array(3).fill(expect.stringMatching(/^DENIED/)),
+      ...Array(3).fill(expect.stringMatching(/^DENIED .*records/)),
       [],
     ]);
   });
@@ -368,4 +425,6 @@ test("undo passes the gate", async () => {
   const { runId } = await open(root).run('await write("a", "2"); await write("b", "")');
   expect((await open(root, { permission: { edit: { a: "deny" } } }).run(`fs.undo("${runId}")`)).status).toBe("denied");
   expect([text(root, "a"), existsSync(join(root, "b"))]).toEqual(["2", true]);
+  await open(root).value(`fs.undo("${runId}")`);
+  expect([text(root, "a"), existsSync(join(root, "b"))]).toEqual(["1", false]);
 });

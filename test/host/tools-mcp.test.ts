@@ -109,7 +109,10 @@ test("a server starts on first use, never for a denied call, and ends with dispo
   const sleep = uniqueSleep();
   const mcp = { s: testServer({ CHILD: sleep.command }) };
   const { run, value, dispose } = open({}, { mcp, permission: { s_add: "deny" } });
-  expect((await run("await tools.s.add({ a: 1, b: 1 })")).status).toBe("denied");
+  expect((await run("await tools.s.add({ a: 1, b: 1 })")).error).toMatchObject({
+    code: "DENIED",
+    message: expect.stringContaining("s_add"),
+  });
   expect(sleep.running()).toBe(0);
   await value("await Promise.all([tools.s.pid(), tools.s.pid()])");
   await expect.poll(sleep.running, patiently).toBe(1);

@@ -29,7 +29,9 @@ test("a sandbox writes /sandbox and /home, reads /workspace, and has none of the
   ]);
   expect((await box.bash("echo x > /workspace/a.txt")).stderr).toContain("Read-only");
   await expect(box.write("/workspace/a.txt", "x")).rejects.toMatchObject({ code: "EROFS" });
-  expect((await box.bash("env; cat /proc/*/environ")).stdout).not.toContain("hidden");
+  const { stdout: environment } = await box.bash("env; cat /proc/*/environ");
+  expect(environment).toContain("PATH=");
+  expect(environment).not.toContain("hidden");
   expect((await box.bash(`ls -A /workspace/.agents/jobs; cat ${root}/a.txt`)).stdout).toBe("");
 });
 

@@ -56,8 +56,8 @@ test("a long run reports progress, and cancelling it ends its commands", async (
   await expect
     .poll(() => [sleep.running(), reports.join()], patiently)
     .toEqual([1, expect.stringContaining(sleep.command)]);
-  cancel.abort();
-  await expect(running).rejects.toThrow();
+  cancel.abort("the user cancelled");
+  await expect(running).rejects.toThrow("the user cancelled");
   await expect.poll(sleep.running, patiently).toBe(0);
   expect((await call("return 1")).isError).toBe(false);
 });
@@ -67,7 +67,10 @@ test("an ask goes to the client's user with its diff, and is refused where there
   const answers = [{ action: "decline" }, { action: "accept", content: { always: true } }];
   const questions = [];
   const { call, root } = await connect({}, options, ({ message }) => answers[questions.push(message) - 1]);
-  expect((await call(`await write("a.txt", "one").catch(() => {})`)).isError).toBe(true);
+  expect(await call(`await write("a.txt", "one").catch(() => {})`)).toMatchObject({
+    isError: true,
+    content: [{ text: expect.stringContaining("refused") }],
+  });
   expect(tree(root)).toEqual({});
   await call(`await write("a.txt", "two")`);
   await call(`await write("b.txt", "three")`);

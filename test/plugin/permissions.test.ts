@@ -41,7 +41,7 @@ describe.for([1, 2])("OpenCode %i", { timeout: 180_000 }, (version) => {
     expect(results[0]).toMatch(/edit ".*locked.txt" is denied by the rule/);
     expect(results[1]).toContain('"touch made" is denied by the rule');
     expect(results[2]).toMatch(/read ".*secret.txt" is denied by the rule/);
-    expect(results[3]).toContain("denied");
+    expect(results[3]).toMatch(/read ".*secret.txt" is denied by the rule/);
     expect(results[4]).toContain("[Return Value] 0");
     // Whether an exact path matches depends on what patterns are relative to.
     expect(results[5].includes("old"), results[6]).toBe(results[6].includes("old"));

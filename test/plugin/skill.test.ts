@@ -46,8 +46,9 @@ test("the server answers in a later call, and is then stopped", async () => {
     server.listen(0, "127.0.0.1", () => console.log("http://127.0.0.1:" + server.address().port));`;
   const { value } = open(project({ "dev.js": dev }));
   const url = await value(startServer);
+  expect(await (await fetch(url, { headers: { connection: "close" } })).text()).toBe("a page");
   expect(await value(useServer)).toMatchObject({ page: "a page" });
-  await expect(fetch(url)).rejects.toThrow();
+  await expect(fetch(url)).rejects.toMatchObject({ cause: { code: "ECONNREFUSED" } });
 });
 
 test.for([3, 1])("the experiment reaches the project only if it passes: the test wants %i", async (wanted, context) => {

@@ -114,10 +114,10 @@ describe("confined", () => {
 
   test("commands have the network unless it is switched off", async () => {
     const { port } = new URL(await serve((_, response) => response.end()));
-    const code = `(await bash("echo > /dev/tcp/127.0.0.1/${port}")).ok`;
-    expect(await open().value(code)).toBe(true);
+    const code = `bash("echo > /dev/tcp/127.0.0.1/${port}")`;
+    expect(await open().value(code)).toMatchObject({ ok: true });
     expect(await open({}, { sandbox: { network: false } }).run(code)).toMatchObject({
-      result: false,
+      result: { ok: false, stderr: expect.stringContaining("Connection refused") },
       output: expect.stringContaining("sandbox.network"),
     });
   });
@@ -154,7 +154,14 @@ describe("confined", () => {
   test("a rewritten .git file cannot bring another repository into the sandbox", async () => {
     const other = repository({ a: "1" });
     const { value } = open({ ".git": `gitdir: ${other}/.git\n` });
-    expect(await value(`(await bash("touch ${other}/.git/planted")).ok`)).toBe(false);
+    const plant = `bash("touch ${other}/.git/planted")`;
+    expect(await value(plant)).toMatchObject({
+      ok: false,
+      stderr: expect.stringContaining("No such file or directory"),
+    });
+    expect(existsSync(join(other, ".git/planted"))).toBe(false);
+    await open(other).value(plant);
+    expect(existsSync(join(other, ".git/planted"))).toBe(true);
   });
 
   test("names resolve where /etc/resolv.conf is a link into /run", () => {

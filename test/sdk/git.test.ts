@@ -44,7 +44,9 @@ test("no repository, no commits, a detached HEAD and a conflict", async () => {
   git(root, "checkout", "-q", first);
   expect([await sdk.branch(), (await sdk.status()).branch]).toEqual([null, null]);
   await commit("3");
-  expect(() => git(root, "merge", "main")).toThrow();
+  expect(() => git(root, "merge", "main")).toThrow(
+    expect.objectContaining({ stdout: expect.stringContaining("CONFLICT") }),
+  );
   expect((await sdk.status()).conflicted).toEqual(["f"]);
 });
 
