@@ -7,6 +7,7 @@ export default defineConfig({
     setupFiles: ["test/support/scratch-home.ts"],
     testTimeout: 60_000,
     hookTimeout: 120_000,
+    expect: { poll: { timeout: 20_000, interval: 20 } },
     maxWorkers: 2,
     // Node loads the built package itself, as it does for users. Vite would transform it again for each file.
     server: { deps: { external: [/\/dist\/[^/]+\.js$/] } },

@@ -2,6 +2,7 @@ import { existsSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
+import { withEnoughTime } from "../support/deadline.mjs";
 import { open, openSdk, serve } from "../support/fixtures.js";
 import { needs } from "../support/machine.js";
 import { folder, git, put, repository, text, tree } from "../support/project.js";
@@ -309,8 +310,13 @@ describe("asking", () => {
   });
 
   test("stops the clock", async () => {
-    const { value } = open({}, { ask: () => delay(2500, true), permission: { edit: "ask" } });
-    expect(await value('await write("a", "1"); return read("a")', { timeout: 2000 })).toBe("1");
+    const answerLate = (timeout) =>
+      open({}, { ask: () => delay(timeout + 200, true), permission: { edit: "ask" } }).run(
+        'await write("a", "1"); return read("a")',
+        { timeout },
+      );
+    const run = await withEnoughTime(500, answerLate, ({ status }) => status !== "timeout");
+    expect(run).toMatchObject({ status: "ok", result: "1" });
   });
 
   test("and being refused ends the run, even if the script catches it", async () => {
@@ -324,10 +330,17 @@ describe("asking", () => {
 
   test("can be aborted, and a late yes changes nothing", async () => {
     const controller = new AbortController();
-    const { run, root } = open({}, { ask: () => controller.abort() ?? delay(100, true), permission: { edit: "ask" } });
-    expect((await run('await write("a", "")', { signal: controller.signal })).status).toBe("aborted");
-    await delay(300);
-    expect(tree(root)).toEqual({});
+    const answers = [];
+    const ask = () => new Promise((answer) => answers.push(answer));
+    const { run, value, root } = open({}, { ask, permission: { edit: { a: "ask" } } });
+    const running = run('await write("a", "")', { signal: controller.signal });
+    await expect.poll(() => answers).toHaveLength(1);
+    controller.abort();
+    expect((await running).status).toBe("aborted");
+    answers[0](true);
+    // A write that the yes had let through would land before this one.
+    await value('await write("later", "")');
+    expect(Object.keys(tree(root))).toEqual(["later"]);
   });
 });
 
@@ -384,8 +397,12 @@ describe("outside the project", () => {
     const outside = folder();
     const { value } = open({}, { sandbox: { allowRead: [outside] } });
     await value(`
-      await bash('mkdir real; ln -s ${outside} link; (timeout 20 node -e "for (const f = require(\\'fs\\');;) for (const n of [\\'real\\', \\'link\\']) try { f.renameSync(n, \\'d\\'); f.renameSync(\\'d\\', n) } catch { f.rmSync(\\'d\\', { recursive: true, force: true }) }" &)');
-      for (const end = Date.now() + 2000; Date.now() < end; ) try { require("fs").writeFileSync("d/x", String(Math.random())) } catch {}`);
+      await bash('mkdir real; ln -s ${outside} link; (timeout 50 node -e "for (const f = require(\\'fs\\');;) for (const n of [\\'real\\', \\'link\\']) try { f.renameSync(n, \\'d\\'); f.renameSync(\\'d\\', n) } catch { f.rmSync(\\'d\\', { recursive: true, force: true }) }" &)');
+      // The contest starts once a write has met the folder and another the link.
+      const seen = new Set();
+      const attempt = () => { try { require("fs").writeFileSync("d/x", String(Math.random())); seen.add("written") } catch (e) { seen.add(e.code) } };
+      while (!seen.has("written") || !seen.has("DENIED")) attempt();
+      for (const end = Date.now() + 2000; Date.now() < end; ) attempt();`);
     expect(readdirSync(outside)).toEqual([]);
   });
 });

@@ -5,7 +5,8 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { openProject } from "../../src/core/project.js";
 import { countLines } from "../../src/host/journal/diff.js";
-import { open, openSdk, runCli } from "../support/fixtures.js";
+import { timeOutAfter } from "../support/deadline.mjs";
+import { checkpoint, open, openSdk, runCli } from "../support/fixtures.js";
 import { folder, git, put, repository, text, tree } from "../support/project.js";
 
 const many = (count, content) => Object.fromEntries(Array.from({ length: count }, (_, n) => [`src/f${n}.js`, content]));
@@ -24,10 +25,10 @@ describe("the summary", () => {
   });
 
   test("stays short for 1,000 files, and is there after a timeout", async () => {
-    const run = await open().run(
-      "await Promise.all(Array.from({ length: 1000 }, (_, n) => write(`f${n}`, 'x'))); await new Promise(() => {})",
-      { timeout: 4000 },
-    );
+    const codeMode = open();
+    const { mark, reached } = await checkpoint(codeMode);
+    const code = `await Promise.all(Array.from({ length: 1000 }, (_, n) => write("f" + n, "x"))); ${mark} await new Promise(() => {})`;
+    const run = await timeOutAfter(reached, (options) => codeMode.run(code, options));
     expect([run.status, run.changes.length]).toEqual(["timeout", 1000]);
     expect(run.output.split("\n").at(-1)).toMatch(/^\[Changes\] 1000 files .{1,200}$/);
   });
@@ -157,25 +158,21 @@ describe("undo", () => {
 describe("a transaction", () => {
   test.for([
     ["error", 'await bash("echo more >> a; exit 1")', {}],
-    ["timeout", "for (const end = Date.now() + 20000; Date.now() < end; );", { timeout: 1500 }],
+    ["timeout", "for (const end = Date.now() + 20000; Date.now() < end; );", {}],
     [
       "memory",
-      "const all = []; for (let i = 0; i < 200; i++) all.push(Buffer.alloc(5e6, 1))",
+      "const all = []; for (let i = 0; i < 200; i++) all.push(Buffer.alloc(5e6, 1)); await new Promise(() => {})",
       { maxMemoryDeltaMb: 64 },
     ],
-    ["aborted", 'await write("ready", ""); await new Promise(() => {})', {}],
+    ["aborted", "await new Promise(() => {})", {}],
   ])("is taken back when the run ends as %s, and earlier changes stay", async ([status, ending, options]) => {
-    const { run, root } = open(repository({ a: "0", b: "0" }));
+    const { run, value, root } = open(repository({ a: "0", b: "0" }));
+    const { mark, reached } = await checkpoint({ value });
     const controller = new AbortController();
-    const running = run(
-      `await write("a", "1"); await fs.transaction(async () => { await write("a", "2"); await fs.move("b", "d/c"); ${ending} })`,
-      { ...options, signal: controller.signal },
-    );
-    if (status === "aborted")
-      await expect
-        .poll(() => readdirSync(root), { timeout: 20_000 })
-        .toContain("ready")
-        .then(() => controller.abort());
+    const code = `await write("a", "1"); await fs.transaction(async () => { await write("a", "2"); await fs.move("b", "d/c"); await write("new", ""); ${mark} ${ending} })`;
+    const start = (deadline) => run(code, { ...options, ...deadline, signal: controller.signal });
+    const running = status === "timeout" ? timeOutAfter(reached, start) : start();
+    if (status === "aborted") await reached().then(() => controller.abort());
     expect(await running).toMatchObject({ status, changes: [{ path: "a" }] });
     expect([Object.keys(tree(root)), text(root, "a")]).toEqual([["a", "b"], "1"]);
   });
@@ -183,17 +180,24 @@ describe("a transaction", () => {
   test("owns the calls in its context: a nested one joins, one that overlaps is refused, a late one cannot land", async () => {
     const { value, root } = open();
     const result = await value(`
-      const pause = (ms) => new Promise((r) => setTimeout(r, ms));
+      const signal = () => { let give; return Object.assign(new Promise((resolve) => { give = resolve }), { give }) };
+      const [isOpen, mayFail, hasFailed] = [signal(), signal(), signal()];
       let late;
       const failing = fs.transaction(async () => {
         await fs.transaction(() => write("nested", ""));
         require("fs").writeFileSync("sync", "");
-        late = pause(300).then(() => write("late", "")).catch((e) => e.code);
-        await pause(100);
+        late = hasFailed.then(() => write("late", "")).catch((e) => e.code);
+        isOpen.give();
+        await mayFail;
         throw new Error("no");
       }).catch((e) => e.message);
+      await isOpen;
       await write("beside", "");
-      return [await fs.transaction(async () => {}).catch((e) => e.code), await failing, await late, await fs.transaction(async () => 5)];`);
+      const overlapping = await fs.transaction(async () => {}).catch((e) => e.code);
+      mayFail.give();
+      const failure = await failing;
+      hasFailed.give();
+      return [overlapping, failure, await late, await fs.transaction(async () => 5)];`);
     expect(result).toEqual(["INVALID_ARGUMENT", "no", "ABORTED", 5]);
     expect(Object.keys(tree(root))).toEqual(["beside"]);
   });

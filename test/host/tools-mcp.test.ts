@@ -1,6 +1,9 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { execa } from "execa";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { timeOutAfter } from "../support/deadline.mjs";
 import { open, openSdk, serve, uniqueSleep } from "../support/fixtures.js";
 import { library, needs, programs } from "../support/machine.js";
 import { respond } from "../support/mcp-server.mjs";
@@ -70,9 +73,14 @@ test("results come as values from the last page of a long list, and errors throw
 });
 
 test("a server hears that a call was cancelled, and is started again after a crash", async () => {
-  const { value, run } = open({}, { mcp: { s: testServer() } });
+  const mark = join(folder(), "hanging");
+  const { value, run } = open({}, { mcp: { s: testServer({ HANG_MARK: mark }) } });
   const first = await value("return await tools.s.pid()");
-  expect((await run("await tools.s.hang()", { timeout: 2_000 })).status).toBe("timeout");
+  const hung = await timeOutAfter(
+    () => expect.poll(() => existsSync(mark)).toBe(true),
+    (options) => run("await tools.s.hang()", options),
+  );
+  expect(hung.status).toBe("timeout");
   expect(await value("return [await tools.s.cancelled(), await tools.s.pid()]")).toEqual(["1", first]);
   expect((await run("await tools.s.crash()")).error?.code).toBe("ENOTCONN");
   expect(await value("return await tools.s.pid()")).not.toBe(first);

@@ -1,6 +1,7 @@
 import { appendFileSync, existsSync, mkdtempSync, readdirSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { withEnoughTime } from "../support/deadline.mjs";
 import { open, openSdk, serve, setEnv } from "../support/fixtures.js";
 import { needs } from "../support/machine.js";
 import { folder, put, text, tree } from "../support/project.js";
@@ -169,9 +170,15 @@ test("a failed install leaves the manifest, the lockfile and the packages as the
 
 test("an install that outlasts the run's time is ended, and changes nothing", async () => {
   const { npmrc } = await startRegistry([]);
-  appendFileSync(npmrc, `registry=${await serve(() => {})}\n`);
+  let requests = 0;
+  appendFileSync(npmrc, `registry=${await serve(() => requests++)}\n`);
   const { run, value } = open();
-  expect((await run(`await scripts.install({ a: "1" })`, { timeout: 4_000 })).error.message).toContain("npm timed out");
+  const { error } = await withEnoughTime(
+    2_000,
+    (timeout) => run(`await scripts.install({ a: "1" })`, { timeout }),
+    ({ status }) => requests > 0 && status !== "timeout",
+  );
+  expect(error.message).toContain("npm timed out");
   expect(await value("return scripts.install()")).toEqual({ changed: false, dependencies: [] });
 });
 

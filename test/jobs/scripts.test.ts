@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { withEnoughTime } from "../support/deadline.mjs";
 import { open, openSdk, setEnv, uniqueSleep } from "../support/fixtures.js";
 import { needs } from "../support/machine.js";
 import { folder, put, repository, text } from "../support/project.js";
@@ -88,7 +89,11 @@ test.for(["auto", "off"])("with mode %s, a timeout ends even a detached child, a
   const source = `import { spawn } from "node:child_process";
     spawn("sleep", ["${sleep.command.slice(6)}"], { detached: true, stdio: "ignore" }).on("spawn", () => console.log("began"));`;
   const { scripts } = await withScripts({ "a.mjs": source }, { sandbox: { mode } });
-  const result = await scripts.run("a.mjs", { timeout: 2_500 });
+  const result = await withEnoughTime(
+    500,
+    (timeout) => scripts.run("a.mjs", { timeout }),
+    ({ stdout }) => stdout,
+  );
   expect(result).toMatchObject({ timedOut: true, exitCode: 124, stdout: "began\n" });
   expect(readFileSync(result.logPath, "utf8")).toMatch(/began.*timed out/s);
   expect(sleep.running()).toBe(0);

@@ -66,9 +66,15 @@ test("a session may run 32 services at once", async () => {
 });
 
 test("ready finds a text that comes in pieces and colours", async () => {
-  const { service } = openSdk().scripts;
-  const command = "printf 'now \\033[1mrea'; sleep 0.2; printf 'dy\\033[0m'; sleep 30";
-  expect(await service.start({ command }, { ready: { log: "now ready" } })).toMatchObject({
+  const {
+    scripts: { service },
+    directory,
+  } = openSdk();
+  const command = "printf 'now \\033[1mrea'; until [ -e go ]; do sleep 0.02; done; printf 'dy\\033[0m'; sleep 30";
+  const starting = service.start({ command }, { ready: { log: "now ready" } });
+  await expect.poll(() => service.list()).toMatchObject([{ logTail: "now rea" }]);
+  put(directory, { go: "" });
+  expect(await starting).toMatchObject({
     running: true,
     logTail: "now ready",
   });

@@ -1,45 +1,77 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { createCodeMode, createSdk } from "../../dist/index.js";
 import { renderOutput } from "../../src/runtime/report/output.js";
-import { open, serve } from "../support/fixtures.js";
+import { timeOutAfter } from "../support/deadline.mjs";
+import { checkpoint, open, serve, uniqueSleep } from "../support/fixtures.js";
 import { folder } from "../support/project.js";
 
 describe("a timeout", () => {
-  test("keeps the logs and says what the script was doing", async () => {
-    const { run } = open();
-    const busy = await run('console.log("step 1"); for (const end = Date.now() + 20000; Date.now() < end; );', {
-      timeout: 1000,
-    });
+  /** A script counts as computing once it has been silent for 400 ms. Waiting longer does no harm. */
+  const pastSilence = () => delay(500);
+
+  test("stops a loop that never ends", async () => {
+    const run = await open().run("for (const end = Date.now() + 30000; Date.now() < end; );", { timeout: 200 });
+    expect([run.status, run.output]).toEqual(["timeout", expect.stringContaining("stopped after 200 ms")]);
+  });
+
+  test("keeps the logs and says that the script was computing", async () => {
+    const codeMode = open();
+    const { mark, reached } = await checkpoint(codeMode);
+    const code = `console.log("step 1"); ${mark} for (const end = Date.now() + 30000; Date.now() < end; );`;
+    const busy = await timeOutAfter(
+      () => reached().then(pastSilence),
+      (options) => codeMode.run(code, options),
+    );
     expect(busy).toMatchObject({ status: "timeout", logs: ["step 1"] });
     expect(busy.output).toMatch(/\[Execution Timeout\].*computing/);
-    expect((await run("await new Promise(() => {})", { timeout: 1500 })).output).toContain("promise");
+  });
+
+  test("says that the script was waiting on a promise", async () => {
+    const codeMode = open();
+    const { mark, reached } = await checkpoint(codeMode);
+    const { output } = await timeOutAfter(
+      () => reached().then(pastSilence),
+      (options) => codeMode.run(`${mark} await new Promise(() => {})`, options),
+    );
+    expect(output).toContain("waiting on a timer or a promise");
   });
 
   test("names a synchronous command too", async () => {
-    const run = await open().run('require("child_process").execSync("sleep 20")', { timeout: 1500 });
-    expect([run.status, run.output]).toEqual(["timeout", expect.stringContaining('waiting on bash("sleep 20")')]);
+    const sleep = uniqueSleep();
+    const run = await timeOutAfter(
+      () => expect.poll(sleep.running).toBe(1),
+      (options) => open().run(`require("child_process").execSync("${sleep.command}")`, options),
+    );
+    expect([run.status, run.output]).toEqual([
+      "timeout",
+      expect.stringContaining(`waiting on bash("${sleep.command}")`),
+    ]);
   });
 
   test("names the call that was being waited on", async () => {
-    const url = await serve(() => {});
-    expect((await open().run(`await fetch("${url}")`, { timeout: 1500 })).output).toContain(
-      `waiting on fetch("${url}/")`,
+    let requests = 0;
+    const url = await serve(() => requests++);
+    const { output } = await timeOutAfter(
+      () => expect.poll(() => requests).toBe(1),
+      (options) => open().run(`await fetch("${url}")`, options),
     );
+    expect(output).toContain(`waiting on fetch("${url}/")`);
   });
 });
 
 test("a script past its memory budget is told what to retry with, and the retry works", async () => {
   const { run } = open({}, { maxMemoryDeltaMb: 100 });
-  const code = "const a = Buffer.alloc(150e6, 1); await new Promise((r) => setTimeout(r, 1500)); return a.length";
-  const first = await run(code);
+  const code = "const a = Buffer.alloc(150e6, 1); await new Promise((r) => setTimeout(r, inputs[0])); return a.length";
+  const first = await run(code, { inputs: ["30000"] });
   expect(first).toMatchObject({
     status: "memory",
     error: { code: "LIMIT", hint: expect.stringContaining("maxMemoryDeltaMb: 200") },
   });
-  expect((await run(code, { maxMemoryDeltaMb: 200 })).result).toBe(150e6);
+  expect((await run(code, { maxMemoryDeltaMb: 200, inputs: ["1500"] })).result).toBe(150e6);
 });
 
 test("the heap grows when a call asks for more memory", async () => {

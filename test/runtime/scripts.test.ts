@@ -91,7 +91,7 @@ describe("pending work", () => {
 
   test("that fails and is awaited later does not", async () => {
     const code =
-      'const p = read("missing"); await new Promise((r) => setTimeout(r, 100)); try { await p } catch { return "caught" }';
+      'const p = read("missing"); while (!require("util").inspect(p).includes("<rejected>")) await new Promise((r) => setTimeout(r, 10)); try { await p } catch { return "caught" }';
     expect(await open().value(code)).toBe("caught");
   });
 });

@@ -3,7 +3,8 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { openProject } from "../../src/core/project.js";
 import { Sessions } from "../../src/runtime/sessions.js";
-import { open, uniqueSleep } from "../support/fixtures.js";
+import { timeOutAfter } from "../support/deadline.mjs";
+import { checkpoint, open, uniqueSleep } from "../support/fixtures.js";
 import { folder, tree } from "../support/project.js";
 
 describe("state", () => {
@@ -20,7 +21,11 @@ describe("state", () => {
   test("is kept by a run that throws, and not by one that is killed", async () => {
     const { run, value } = open();
     await run('state.n = 1; throw new Error("x")');
-    await run("state.n = 2; await new Promise(() => {})", { timeout: 300 });
+    const { mark, reached } = await checkpoint({ value });
+    const killed = await timeOutAfter(reached, (options) =>
+      run(`state.n = 2; ${mark} await new Promise(() => {})`, options),
+    );
+    expect(killed.status).toBe("timeout");
     expect(await value("state.n")).toBe(1);
   });
 

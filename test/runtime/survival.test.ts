@@ -57,7 +57,8 @@ test.for(setups)(
     host.kill("SIGKILL");
     await expect
       .poll(() => processes().filter(({ pid, command }) => started.has(pid) || command === sleep.command), {
-        timeout: 1000,
+        // Well short of the 30 s after which the first of them would end by itself.
+        timeout: 10_000,
       })
       .toEqual([]);
   },

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as delay } from "node:timers/promises";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { open, openSdk, uniqueSleep } from "../support/fixtures.js";
+import { withEnoughTime } from "../support/deadline.mjs";
+import { open, openSdk, processes, uniqueSleep } from "../support/fixtures.js";
 import { needs } from "../support/machine.js";
 import { repository, tree } from "../support/project.js";
 
@@ -49,13 +49,15 @@ describe.for(["required", "off"])("with the sandbox %s", (mode) => {
 
   test("a command is cut short in time for the script to use its output", async (context) => {
     const { run, root } = start(context);
-    expect((await run('bash("echo so far; sleep 20")', { timeout: 5000 })).result).toMatchObject({
-      stdout: "so far\n",
-      exitCode: 124,
-      timedOut: true,
-    });
-    await run('await bash("sleep 2; touch x")', { timeout: 1000 });
-    await delay(2000);
+    const sleep = uniqueSleep();
+    const { result } = await withEnoughTime(
+      1000,
+      (timeout) => run(`bash("echo so far; ${sleep.command}; touch x")`, { timeout }),
+      ({ result }) => result?.stdout,
+    );
+    expect(result).toMatchObject({ stdout: "so far\n", exitCode: 124, timedOut: true });
+    // Neither the sleep nor its shell is left to go on.
+    expect(processes().filter(({ command }) => command.includes(sleep.command))).toEqual([]);
     expect(existsSync(join(root, "x"))).toBe(false);
   });
 
@@ -74,8 +76,11 @@ describe.for(["required", "off"])("with the sandbox %s", (mode) => {
   });
 
   test("endless output stays bounded", async (context) => {
-    const { stdout, truncated, timedOut } = await start(context).value(
-      'bash("yes", { timeout: 700, maxBuffer: 1000 })',
+    const { value } = start(context);
+    const { stdout, truncated, timedOut } = await withEnoughTime(
+      500,
+      (timeout) => value(`bash("yes", { timeout: ${timeout}, maxBuffer: 1000 })`),
+      ({ stdout }) => stdout,
     );
     expect({ truncated, timedOut }).toEqual({ truncated: true, timedOut: true });
     expect(stdout.length).toBeLessThan(1100);

@@ -1,6 +1,7 @@
 // Tests drive the built package, as users do. Each fixture ends what it started when its test does.
 import { spawnSync } from "node:child_process";
-import { readdirSync, readFileSync } from "node:fs";
+import { randomUUID } from "node:crypto";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { expect, onTestFinished } from "vitest";
 import { createCodeMode, createSdk } from "../../dist/index.js";
@@ -43,6 +44,18 @@ export async function serve(handler) {
     server.closeAllConnections();
   });
   return `http://127.0.0.1:${server.address().port}`;
+}
+
+/**
+ * A place for a script to tell that it has got to. `mark` is the statement, which changes nothing in the project,
+ * and `reached` waits for it.
+ */
+export async function checkpoint({ value }) {
+  const file = `${await value("tmp")}/checkpoint-${randomUUID()}`;
+  return {
+    mark: `require("fs").writeFileSync("${file}", "");`,
+    reached: () => expect.poll(() => existsSync(file)).toBe(true),
+  };
 }
 
 /** Sets variables of this process until the test ends. */

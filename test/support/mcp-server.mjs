@@ -1,5 +1,6 @@
 // An MCP server for tests: `node mcp-server.mjs` on stdio, or `respond` behind any other transport.
 import { spawn } from "node:child_process";
+import { writeFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 
@@ -13,7 +14,10 @@ const behaviour = {
     content: [...says("a dot").content, { type: "image", mimeType: "image/gif", data: btoa("GIF89a") }],
   }),
   fail: () => says(`the key ${process.env.SERVER_KEY} has expired`, { isError: true }),
-  hang: () => new Promise(() => {}),
+  hang: () => {
+    if (process.env.HANG_MARK) writeFileSync(process.env.HANG_MARK, "");
+    return new Promise(() => {});
+  },
   cancelled: () => says(String(cancelled.length)),
   pid: () => says(String(process.pid)),
   crash: () => process.exit(3),
