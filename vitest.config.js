@@ -4,6 +4,8 @@ export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
     exclude: ["**/node_modules/**"],
+    // npm run test:quick leaves out the tests with this tag, and the files named *.slow.test.ts.
+    tags: [{ name: "slow", description: "Takes seconds, or needs what npm run test:hosts installs." }],
     setupFiles: ["test/support/scratch-home.ts"],
     testTimeout: 60_000,
     hookTimeout: 120_000,

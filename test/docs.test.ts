@@ -28,17 +28,17 @@ test.for(["README.md", "docs/SDK.md", "docs/UNDO.md"])("the scripts in %s give w
   }
 });
 
-test("the README shows the output that its script gives", async () => {
+test("the README shows the output that its script gives", { tags: ["slow"] }, async () => {
   const { output } = await open(project()).run(blocks("README.md", "ts")[0]);
   expect(page("README.md")).toContain(output.split("\n").slice(-2).join("\n"));
 });
 
-test("the README's example runs", () => {
+test("the README's example runs", { tags: ["slow"] }, () => {
   const [, file] = /cli\.js run (\S+)/.exec(JSON.parse(page("package.json")).scripts.example);
   expect(runCli(["run", file], { cwd: packageRoot }).stdout).toMatch(/^\d+ files\nfolder \| lines\nsrc\/\w+ \| \d+/);
 });
 
-test("the programs in docs/SDK.md run", () => {
+test("the programs in docs/SDK.md run", { tags: ["slow"] }, () => {
   const root = project();
   mkdirSync(join(root, "node_modules"));
   symlinkSync(packageRoot, join(root, "node_modules/opencode-code-mode"));
@@ -68,7 +68,7 @@ test("the options in docs/SECURITY.md are valid, and do what they say", async (c
   expect(text(parent, "shared-cache/a")).toBe("shown");
 });
 
-test("the examples in the tool's description run", async () => {
+test("the examples in the tool's description run", { tags: ["slow"] }, async () => {
   const { description, value, root } = open(project());
   const examples = description.split("\n\n").filter((part) => /^[^\n]*:\nconst /.test(part));
   expect(examples).toHaveLength(2);

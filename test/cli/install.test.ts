@@ -14,7 +14,7 @@ const globalConfig = ".config/opencode/opencode.jsonc";
 const inHome = (home, args, cwd = folder(), env = {}) =>
   runCli(args, { cwd, env: { ...offlineEnvironment(home), ...env } });
 
-describe.for([1, 2])("OpenCode %i", { timeout: 180_000 }, (version) => {
+describe.for([1, 2])("OpenCode %i", { tags: ["slow"], timeout: 180_000 }, (version) => {
   test.for([[["install"]], [["install", "--project"]]])("runs a script after %j", async ([args], context) => {
     needs(context, `opencode${version}`);
     const [home, directory] = [newHome(), repository()];

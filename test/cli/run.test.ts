@@ -31,7 +31,7 @@ test("--json prints any result", () => {
   });
 });
 
-test("state lasts only with --session", () => {
+test("state lasts only with --session", { tags: ["slow"] }, () => {
   const cwd = folder();
   const count = (...args) =>
     JSON.parse(runCli(["run", "--json", "-e", "state.n = (state.n ?? 0) + 1", ...args], { cwd }).stdout).result;
@@ -56,7 +56,9 @@ test.for([
   expect(stderr).not.toMatch(/^\s+at /m);
 });
 
-test("one script renames a name across a real package, checks it and sums up; undo takes it back", () => {
+test("one script renames a name across a real package, checks it and sums up; undo takes it back", {
+  tags: ["slow"],
+}, () => {
   const root = repository();
   cpSync(join(packageRoot, "node_modules/semver"), root, { recursive: true });
   git(root, "add", "-A");

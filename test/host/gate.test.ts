@@ -392,7 +392,9 @@ describe("outside the project", () => {
     ]);
   });
 
-  test("stays safe from a command that swaps a folder for a link while the host writes", async (context) => {
+  test("stays safe from a command that swaps a folder for a link while the host writes", {
+    tags: ["slow"],
+  }, async (context) => {
     needs(context, "bwrap");
     const outside = folder();
     const { value } = open({}, { sandbox: { allowRead: [outside] } });

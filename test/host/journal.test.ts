@@ -51,6 +51,7 @@ describe("the summary", () => {
 
 describe("undo", () => {
   test("restores the tree exactly after any sequence of operations, and so does a failed transaction", {
+    tags: ["slow"],
     timeout: 180_000,
   }, async () => {
     const path = fc

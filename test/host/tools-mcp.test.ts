@@ -42,7 +42,9 @@ async function olderServer() {
   return { type: "remote", url };
 }
 
-test("one script joins the reference filesystem server's data with files and a command", async () => {
+test("one script joins the reference filesystem server's data with files and a command", {
+  tags: ["slow"],
+}, async () => {
   const elsewhere = folder({ "prices.csv": "pear,3\napple,2\n" });
   const { value, root } = open({ "order.txt": "apple\npear\n" }, { mcp: { files: referenceServer(elsewhere) } });
   const total = await value(
@@ -128,7 +130,7 @@ test("a server starts on first use, never for a denied call, and ends with dispo
   expect(sleep.running()).toBe(0);
 });
 
-describe.for(["node", "bun"])("a program on %s", (runtime) => {
+describe.for(["node", "bun"])("a program on %s", { tags: ["slow"] }, (runtime) => {
   function start(context, mcp, ending) {
     if (runtime === "bun") needs(context, "bun");
     const directory = folder({

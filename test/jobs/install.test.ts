@@ -47,7 +47,7 @@ test("versions, ranges and tags install, and a log is written only when there wa
   expect((await scripts.run("v.mjs")).stdout).toBe("1.5.0\n");
 });
 
-test("install with no argument follows package.json, and repairs node_modules", async () => {
+test("install with no argument follows package.json, and repairs node_modules", { tags: ["slow"] }, async () => {
   await startRegistry(packages);
   const { scripts } = openSdk();
   const { root } = await scripts.project();
@@ -61,7 +61,7 @@ test("install with no argument follows package.json, and repairs node_modules", 
   expect(text(root, "node_modules/a/index.js")).toContain("2.0.0");
 });
 
-test("a tag stays at its version when something else is installed", async () => {
+test("a tag stays at its version when something else is installed", { tags: ["slow"] }, async () => {
   await startRegistry(packages.slice(0, 1));
   const { scripts } = openSdk();
   await scripts.install({ a: "latest" });
@@ -121,14 +121,16 @@ test("a dependency's own dependency from outside the registry fails the install"
   expect(existsSync(join((await scripts.project()).root, "node_modules"))).toBe(false);
 });
 
-test("npm starts no git for a dependency's own dependency", async () => {
+test("npm starts no git for a dependency's own dependency", { tags: ["slow"] }, async () => {
   const other = await startRegistry([]);
   await startRegistry([{ name: "d", version: "1.0.0", dependencies: { c: `git+${other.url}/c.git` } }]);
   await expect(openSdk().scripts.install({ d: "1" })).rejects.toThrow("needs git or a script");
   expect(other.requests).toEqual([]);
 });
 
-test("overrides in package.json apply, and the variables that npm run sets do not move the install", async () => {
+test("overrides in package.json apply, and the variables that npm run sets do not move the install", {
+  tags: ["slow"],
+}, async () => {
   await startRegistry(packages);
   const { scripts, worktree } = openSdk({ "package.json": "{}" });
   setEnv({ npm_config_local_prefix: worktree, npm_config_prefix: folder(), npm_config_global: "true" });
@@ -139,7 +141,7 @@ test("overrides in package.json apply, and the variables that npm run sets do no
   expect([(await scripts.install()).changed, readdirSync(worktree)]).toEqual([false, [".agents", "package.json"]]);
 });
 
-test("a matching version above the job is inherited, and any other is installed", async () => {
+test("a matching version above the job is inherited, and any other is installed", { tags: ["slow"] }, async () => {
   const { requests } = await startRegistry(packages);
   const { scripts, worktree } = openSdk(installedA("1.2.0"));
   const path = join(worktree, "node_modules/a");
@@ -156,7 +158,9 @@ test("a matching version above the job is inherited, and any other is installed"
   expect(text(path, "package.json")).toContain("1.2.0");
 });
 
-test("a failed install leaves the manifest, the lockfile and the packages as they were", async () => {
+test("a failed install leaves the manifest, the lockfile and the packages as they were", {
+  tags: ["slow"],
+}, async () => {
   await startRegistry(packages);
   const { scripts } = openSdk();
   await scripts.install({ a: "1.0.0" });
@@ -168,7 +172,7 @@ test("a failed install leaves the manifest, the lockfile and the packages as the
   expect(withoutLogs(root)).toEqual(before);
 });
 
-test("an install that outlasts the run's time is ended, and changes nothing", async () => {
+test("an install that outlasts the run's time is ended, and changes nothing", { tags: ["slow"] }, async () => {
   const { npmrc } = await startRegistry([]);
   let requests = 0;
   appendFileSync(npmrc, `registry=${await serve(() => requests++)}\n`);
@@ -182,7 +186,9 @@ test("an install that outlasts the run's time is ended, and changes nothing", as
   expect(await value("return scripts.install()")).toEqual({ changed: false, dependencies: [] });
 });
 
-test("npm gets the user's token, runs no install script, and the token shows nowhere", async (context) => {
+test("npm gets the user's token, runs no install script, and the token shows nowhere", {
+  tags: ["slow"],
+}, async (context) => {
   needs(context, "bwrap");
   const token = "token-of-the-test-123";
   const hooks = { postinstall: "touch ran" };
@@ -204,7 +210,9 @@ test("npm gets the user's token, runs no install script, and the token shows now
   expect(Object.keys(tree(root)).filter((name) => name.endsWith("/ran"))).toEqual([]);
 });
 
-test("a token that the registry repeats in its error is kept out of the error and the log", async () => {
+test("a token that the registry repeats in its error is kept out of the error and the log", {
+  tags: ["slow"],
+}, async () => {
   const url = await serve((request, response) => {
     response.writeHead(403, { "content-type": "application/json" });
     response.end(JSON.stringify({ error: `bad login ${request.headers.authorization}` }));
@@ -244,6 +252,7 @@ test.for([
   ["not mounted", { read: { "*": "deny" }, bash: { "*": "deny", "npm install *": "allow" } }],
 ])(
   "with the project %s, a script imports the job's version, in the same run and the next",
+  { tags: ["slow"] },
   async ([, permission], context) => {
     needs(context, "bwrap");
     await startRegistry(packages);
@@ -256,7 +265,7 @@ test.for([
   },
 );
 
-test("packages arrive when the host's records are on another file system", async (context) => {
+test("packages arrive when the host's records are on another file system", { tags: ["slow"] }, async (context) => {
   if (!existsSync("/dev/shm") || statSync("/dev/shm").dev === statSync(process.env.TEST_ROOT).dev)
     context.skip("there is no second file system");
   const state = mkdtempSync("/dev/shm/code-mode-test-");

@@ -55,7 +55,9 @@ test("its read, write, edit, glob, grep and bash take what the SDK's own do", as
   ]);
 });
 
-test("there is no network unless asked for, and nothing that a sandbox or a command writes changes that", async () => {
+test("there is no network unless asked for, and nothing that a sandbox or a command writes changes that", {
+  tags: ["slow"],
+}, async () => {
   const url = await serve((_, response) => response.end("reached"));
   const probe = `node -e 'fetch("${url}").then((r) => r.text()).then(console.log, () => {})'`;
   const { sandbox, box, home, root } = await withBox();
@@ -177,7 +179,7 @@ test("copy works between sandboxes, and never takes or makes .agents/jobs", asyn
   expect(existsSync(join(root, ".agents/jobs/planted"))).toBe(false);
 });
 
-test("names are checked, and are looked up only in the session's own job", async () => {
+test("names are checked, and are looked up only in the session's own job", { tags: ["slow"] }, async () => {
   const root = folder({ ".agents/sandboxes/old/sandbox/a": "legacy" });
   const legacy = tree(join(root, ".agents/sandboxes"));
   const { value, run } = open(root);

@@ -59,7 +59,7 @@ test("what a service leaves in the background ends with it, and its log says so"
   expect(sleep.running()).toBe(0);
 });
 
-test("a session may run 32 services at once", async () => {
+test("a session may run 32 services at once", { tags: ["slow"] }, async () => {
   const { service } = openSdk({}, { sandbox: { mode: "off" } }).scripts;
   const starts = await Promise.allSettled(Array.from({ length: 33 }, () => service.start({ command: "sleep 40" })));
   expect(starts.flatMap(({ reason }) => reason?.code ?? [])).toEqual(["LIMIT"]);
@@ -126,7 +126,7 @@ test("services are refused off Linux", async () => {
   await expect(service.start({ command: "true" })).rejects.toThrow("only on Linux");
 });
 
-test("yes as a service leaves a bounded log", async () => {
+test("yes as a service leaves a bounded log", { tags: ["slow"] }, async () => {
   const { service } = openSdk().scripts;
   const { id, logPath } = await service.start(
     { command: "yes | head -c 20000000; echo last; yes" },
@@ -137,7 +137,7 @@ test("yes as a service leaves a bounded log", async () => {
   expect(readFileSync(logPath, "utf8").slice(0, 40)).toContain("earlier output dropped");
 });
 
-test.for(modes)("with mode %s, stop sends TERM to every process, then KILL", async (mode) => {
+test.for(modes)("with mode %s, stop sends TERM to every process, then KILL", { tags: ["slow"] }, async (mode) => {
   const sleep = uniqueSleep();
   const polite = `process.on("SIGTERM", () => setTimeout(() => { console.log("bye"); process.exit() }, 100)); console.log("up"); setTimeout(() => {}, 40000)`;
   const { service } = openSdk({ "polite.cjs": polite }, { sandbox: { mode } }).scripts;
@@ -185,7 +185,7 @@ test.for(modes)("with mode %s, a service dies with a host that is killed", async
   await soon(async () => expect(await service.list()).toMatchObject([{ running: false, exitCode: null }]));
 });
 
-test.for(modes)("with mode %s, a service does not keep an idle program alive", async (mode) => {
+test.for(modes)("with mode %s, a service does not keep an idle program alive", { tags: ["slow"] }, async (mode) => {
   const sleep = uniqueSleep();
   const host = startHost(folder(), mode, sleep.command, "");
   const [output, [code]] = await Promise.all([once(host.stdout, "data"), once(host, "exit")]);
@@ -193,27 +193,31 @@ test.for(modes)("with mode %s, a service does not keep an idle program alive", a
   await soon(() => expect(sleep.running()).toBe(0));
 });
 
-test.for(modes)("with mode %s, another process of the same session sees a service and can stop it", async (mode) => {
-  const sleep = uniqueSleep();
-  const sdk = openSdk({}, { sessionID: "s", sandbox: { mode } });
-  const { id } = await sdk.scripts.service.start({ command: sleep.command });
-  const code = `return [(await scripts.service.status("${id}")).running, (await scripts.service.stop("${id}")).running]`;
-  const { stdout } = await promisify(execFile)(process.execPath, [
-    cli,
-    "run",
-    "--json",
-    "--dir",
-    sdk.worktree,
-    "--session",
-    "s",
-    "-e",
-    code,
-  ]);
-  expect([JSON.parse(stdout).result, sleep.running()]).toEqual([[true, false], 0]);
-  expect((await sdk.scripts.service.status(id)).exitCode).toBe(143);
-});
+test.for(modes)(
+  "with mode %s, another process of the same session sees a service and can stop it",
+  { tags: ["slow"] },
+  async (mode) => {
+    const sleep = uniqueSleep();
+    const sdk = openSdk({}, { sessionID: "s", sandbox: { mode } });
+    const { id } = await sdk.scripts.service.start({ command: sleep.command });
+    const code = `return [(await scripts.service.status("${id}")).running, (await scripts.service.stop("${id}")).running]`;
+    const { stdout } = await promisify(execFile)(process.execPath, [
+      cli,
+      "run",
+      "--json",
+      "--dir",
+      sdk.worktree,
+      "--session",
+      "s",
+      "-e",
+      code,
+    ]);
+    expect([JSON.parse(stdout).result, sleep.running()]).toEqual([[true, false], 0]);
+    expect((await sdk.scripts.service.status(id)).exitCode).toBe(143);
+  },
+);
 
-test("on Bun too, a service does not keep an idle program alive", async (context) => {
+test("on Bun too, a service does not keep an idle program alive", { tags: ["slow"] }, async (context) => {
   needs(context, "bun");
   const sleep = uniqueSleep();
   const host = startHost(folder(), "auto", sleep.command, "", programs.bun);
@@ -227,8 +231,14 @@ test("jobs clean stops a service that is left in a job which nobody has", async 
   const sdk = openSdk();
   await sdk.scripts.service.start({ command: sleep.command });
   rmSync(recordsOf(sdk.worktree, "jobs", basename(await sdk.job.dir()), "owners"), { recursive: true });
-  const { stdout } = await promisify(execFile)(process.execPath, [cli, "jobs", "clean", "--dir", sdk.worktree]);
-  expect([stdout, sleep.running()]).toEqual([expect.stringContaining("removed"), 0]);
+  const { stdout, code } = await promisify(execFile)(process.execPath, [
+    cli,
+    "jobs",
+    "clean",
+    "--dir",
+    sdk.worktree,
+  ]).catch((error) => error);
+  expect([stdout, code, sleep.running()]).toEqual([expect.stringContaining("  removed"), undefined, 0]);
 });
 
 test("neither a stale record nor one in services/ leads to a signal", async (context) => {

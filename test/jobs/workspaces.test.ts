@@ -43,7 +43,9 @@ test("a renamed session keeps its job, also in a new instance", async () => {
   expect(await open(first.root).value(dir, { sessionID: "a", title: "three" })).toBe(path);
 });
 
-test("a session takes the newest free job with its slug, but not the state that went with it", async () => {
+test("a session takes the newest free job with its slug, but not the state that went with it", {
+  tags: ["slow"],
+}, async () => {
   const first = open();
   const older = await first.value(`state.mine = 1; ${dir}`, { sessionID: "a", title: "task" });
   const newer = await first.value(`state.mine = 2; ${dir}`, { sessionID: "b", title: "task" });
@@ -57,7 +59,7 @@ test("a session takes the newest free job with its slug, but not the state that 
   expect([older, newer]).not.toContain(await value(dir, { sessionID: "f", title: "Task" }));
 });
 
-test("a resumed session has its job in use before it asks for it", async () => {
+test("a resumed session has its job in use before it asks for it", { tags: ["slow"] }, async () => {
   const first = open();
   const path = await first.value(dir, { sessionID: "a", title: "task" });
   await first.dispose();
@@ -66,7 +68,7 @@ test("a resumed session has its job in use before it asks for it", async () => {
   expect(await value(dir, { sessionID: "b", title: "task" })).not.toBe(path);
 });
 
-test("processes that ask at once get one job", async () => {
+test("processes that ask at once get one job", { tags: ["slow"] }, async () => {
   const root = folder();
   const code = `await write("here-" + crypto.randomUUID(), "");
     while ((await glob("here-*")).length < 3) await new Promise((resolve) => setTimeout(resolve, 5));
@@ -168,7 +170,7 @@ test("a job outlives its session, and comes back empty after git clean", async (
   expect([existsSync(path), git(root, "status", "--porcelain")]).toEqual([true, ""]);
 });
 
-test("code-mode jobs lists age, size and services, and clean spares what is in use", async () => {
+test("code-mode jobs lists age, size and services, and clean spares what is in use", { tags: ["slow"] }, async () => {
   const { value, endSession, dispose, root } = open();
   const jobs = (...args) => runCli(["jobs", ...args, "--dir", root]);
   expect(jobs().stdout).toBe("This project has no jobs.\n");
@@ -193,7 +195,7 @@ test("code-mode jobs lists age, size and services, and clean spares what is in u
   expect([jobs("clean").status, existsSync(busy), jobs("tidy").status]).toEqual([0, false, 2]);
 });
 
-test("state saved under Node is found under Bun, and the other way round", async (context) => {
+test("state saved under Node is found under Bun, and the other way round", { tags: ["slow"] }, async (context) => {
   needs(context, "bun");
   const root = folder();
   const run = async (program, code) => {

@@ -46,7 +46,7 @@ test("the official client lists the one tool, and gets text, images, state and f
   await expect(client.callTool({ name: "other" })).rejects.toThrow('There is no tool "other"');
 });
 
-test("a long run reports progress, and cancelling it ends its commands", async () => {
+test("a long run reports progress, and cancelling it ends its commands", { tags: ["slow"] }, async () => {
   const { call } = await connect();
   const sleep = uniqueSleep();
   const cancel = new AbortController();
@@ -62,7 +62,9 @@ test("a long run reports progress, and cancelling it ends its commands", async (
   expect((await call("return 1")).isError).toBe(false);
 });
 
-test("an ask goes to the client's user with its diff, and is refused where there is none", async () => {
+test("an ask goes to the client's user with its diff, and is refused where there is none", {
+  tags: ["slow"],
+}, async () => {
   const options = { permission: { edit: "ask" } };
   const answers = [{ action: "decline" }, { action: "accept", content: { always: true } }];
   const questions = [];

@@ -15,7 +15,7 @@ test("what OpenCode loads at its start is small, and leaves the engine for the f
   expect(text(packageRoot, "dist/server.js")).not.toMatch(/^import .* from "(?!node:)/m);
 });
 
-describe.for([1, 2])("OpenCode %i", { timeout: 180_000 }, (version) => {
+describe.for([1, 2])("OpenCode %i", { tags: ["slow"], timeout: 180_000 }, (version) => {
   const program = `opencode${version}`;
 
   test("survives a script that exhausts its memory, and keeps state from the call before", async (context) => {

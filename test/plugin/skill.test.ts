@@ -20,7 +20,7 @@ test("the skill has the header that OpenCode needs, and no recipe without a test
   expect(untested).toEqual([]);
 });
 
-test("the refactor is kept when the tests pass, and taken back when they fail", async () => {
+test("the refactor is kept when the tests pass, and taken back when they fail", { tags: ["slow"] }, async () => {
   const files = (claim) => ({
     "src/user.js": "export const fetchUser = () => 1;\n",
     "user.test.js": testOf('import { fetchUser } from "./src/user.js";', claim),
@@ -33,14 +33,14 @@ test("the refactor is kept when the tests pass, and taken back when they fail", 
   expect(text(bad.root, "src/user.js")).toContain("fetchUser");
 });
 
-test("the digest names what failed", async () => {
+test("the digest names what failed", { tags: ["slow"] }, async () => {
   const { value, root } = open(project({ "a.test.js": testOf("", "true") }));
   expect(await value(digest)).toBe("all tests pass");
   put(root, { "b.test.js": testOf("", "1 > 2") });
   expect(await value(digest)).toMatch(/^\d failed\n.*the claim/);
 });
 
-test("the server answers in a later call, and is then stopped", async () => {
+test("the server answers in a later call, and is then stopped", { tags: ["slow"] }, async () => {
   const dev = `import { createServer } from "node:http";
     const server = createServer((_, response) => response.end("a page"));
     server.listen(0, "127.0.0.1", () => console.log("http://127.0.0.1:" + server.address().port));`;
@@ -51,14 +51,18 @@ test("the server answers in a later call, and is then stopped", async () => {
   await expect(fetch(url)).rejects.toMatchObject({ cause: { code: "ECONNREFUSED" } });
 });
 
-test.for([3, 1])("the experiment reaches the project only if it passes: the test wants %i", async (wanted, context) => {
-  needs(context, "bwrap");
-  const { value, root } = open(
-    project({
-      "src/config.js": "export const retries = 1;\n",
-      "config.test.js": testOf('import { retries } from "./src/config.js";', `retries === ${wanted}`),
-    }),
-  );
-  expect(await value(experiment)).toContain(wanted === 3 ? "the tests pass" : "fail 1");
-  expect(text(root, "src/config.js")).toBe(`export const retries = ${wanted};\n`);
-});
+test.for([3, 1])(
+  "the experiment reaches the project only if it passes: the test wants %i",
+  { tags: ["slow"] },
+  async (wanted, context) => {
+    needs(context, "bwrap");
+    const { value, root } = open(
+      project({
+        "src/config.js": "export const retries = 1;\n",
+        "config.test.js": testOf('import { retries } from "./src/config.js";', `retries === ${wanted}`),
+      }),
+    );
+    expect(await value(experiment)).toContain(wanted === 3 ? "the tests pass" : "fail 1");
+    expect(text(root, "src/config.js")).toBe(`export const retries = ${wanted};\n`);
+  },
+);

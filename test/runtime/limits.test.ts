@@ -63,7 +63,9 @@ describe("a timeout", () => {
   });
 });
 
-test("a script past its memory budget is told what to retry with, and the retry works", async () => {
+test("a script past its memory budget is told what to retry with, and the retry works", {
+  tags: ["slow"],
+}, async () => {
   const { run } = open({}, { maxMemoryDeltaMb: 100 });
   const code = "const a = Buffer.alloc(150e6, 1); await new Promise((r) => setTimeout(r, inputs[0])); return a.length";
   const first = await run(code, { inputs: ["30000"] });
@@ -74,14 +76,14 @@ test("a script past its memory budget is told what to retry with, and the retry 
   expect((await run(code, { maxMemoryDeltaMb: 200, inputs: ["1500"] })).result).toBe(150e6);
 });
 
-test("the heap grows when a call asks for more memory", async () => {
+test("the heap grows when a call asks for more memory", { tags: ["slow"] }, async () => {
   const { run } = open({}, { maxHeapMb: 32, maxMemoryDeltaMb: 400 });
   const code = "return Array.from({ length: 1.5e6 }, (_, i) => ({ i })).length";
   expect((await run(code)).status).toBe("memory");
   expect((await run(code, { maxMemoryDeltaMb: 3200 })).result).toBe(1.5e6);
 });
 
-test("commands have a memory limit of their own", async () => {
+test("commands have a memory limit of their own", { tags: ["slow"] }, async () => {
   const hog = 'node -e "globalThis.a = Buffer.alloc(250e6, 1); setTimeout(() => {}, inputs)"';
   const within = await open({}, { maxMemoryDeltaMb: 100 }).run("return (await bash(inputs[0])).exitCode", {
     inputs: [hog.replace("inputs", "500")],

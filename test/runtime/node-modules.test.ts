@@ -1,8 +1,8 @@
 // Node's own modules in a script must act as they do in Node, through the gate and the journal.
 import { execFileSync } from "node:child_process";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { runCli } from "../support/fixtures.js";
-import { cli, needs, programs } from "../support/machine.js";
+import { cli, needs, programs, runtimes } from "../support/machine.js";
 import { folder, tree } from "../support/project.js";
 
 const program = `
@@ -41,27 +41,25 @@ const commands = Object.fromEntries(
 );
 const restricted = { read: { "secret*": "deny" }, bash: { "*": "deny", code_mode: "allow", ...commands } };
 
-test.for([
-  ["node", {}],
-  ["node", restricted],
-  ["bun", {}],
-  ["bun", restricted],
-])(
-  "on %s, node:fs and node:child_process give Node's own results and errors under %j",
-  ([runtime, permission], context) => {
-    if (runtime === "bun") needs(context, "bun");
-    const [plain, root] = [folder(files), folder(files)];
-    const before = tree(root);
-    const expected = JSON.parse(execFileSync(process.execPath, ["main.mjs"], { cwd: plain, encoding: "utf8" }));
-    const config = `${folder({ "config.json": JSON.stringify({ permission }) })}/config.json`;
-    const run = JSON.parse(
-      execFileSync(programs[runtime] ?? process.execPath, [cli, "run", "main.mjs", "--json", "--config", config], {
-        cwd: root,
-      }),
-    );
-    expect(JSON.parse(run.logs[0])).toEqual(expected);
-    expect(tree(root)).toEqual(tree(plain));
-    runCli(["undo"], { cwd: root });
-    expect(tree(root)).toEqual(before);
-  },
-);
+describe.for(runtimes)("on $runtime", ({ runtime, tags }) => {
+  test.for([{}, restricted])(
+    "node:fs and node:child_process give Node's own results and errors under %j",
+    { tags },
+    (permission, context) => {
+      if (runtime === "bun") needs(context, "bun");
+      const [plain, root] = [folder(files), folder(files)];
+      const before = tree(root);
+      const expected = JSON.parse(execFileSync(process.execPath, ["main.mjs"], { cwd: plain, encoding: "utf8" }));
+      const config = `${folder({ "config.json": JSON.stringify({ permission }) })}/config.json`;
+      const run = JSON.parse(
+        execFileSync(programs[runtime] ?? process.execPath, [cli, "run", "main.mjs", "--json", "--config", config], {
+          cwd: root,
+        }),
+      );
+      expect(JSON.parse(run.logs[0])).toEqual(expected);
+      expect(tree(root)).toEqual(tree(plain));
+      runCli(["undo"], { cwd: root });
+      expect(tree(root)).toEqual(before);
+    },
+  );
+});

@@ -70,6 +70,7 @@ const send =
   'const fs = require("fs"); const send = (data) => { for (let at = 0; at < data.length; ) try { at += fs.writeSync(3, data, at) } catch (e) { if (e.code !== "EAGAIN") throw e } };';
 
 test("malformed, oversized, late and flooding messages harm nothing and pass no gate", {
+  tags: ["slow"],
   timeout: 180_000,
 }, async (context) => {
   needs(context, "bwrap");
@@ -113,7 +114,7 @@ test("a change that is sent after the run's end is dropped, though the rules all
   expect(Object.keys(tree(root))).toEqual(["early"]);
 });
 
-test("a flood of large reads counts against the script, not the host", async () => {
+test("a flood of large reads counts against the script, not the host", { tags: ["slow"] }, async () => {
   const { run } = open({}, { maxMemoryDeltaMb: 200 });
   await run('await write(tmp + "/big", Buffer.alloc(20e6))');
   const before = process.memoryUsage().rss;

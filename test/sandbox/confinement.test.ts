@@ -100,7 +100,7 @@ describe("confined", () => {
     expect(readdirSync(own)).toEqual(before);
   });
 
-  test("a failure that the sandbox caused names the option, and the option mends it", async () => {
+  test("a failure that the sandbox caused names the option, and the option mends it", { tags: ["slow"] }, async () => {
     const outside = join(home, "data");
     put(outside, { a: "1" });
     const [read, write] = [`(await bash("cat ${outside}/a")).stdout`, `(await bash("touch ${outside}/b")).ok`];
@@ -122,7 +122,7 @@ describe("confined", () => {
     });
   });
 
-  test("a C compile, npm test and git commit need no settings", async (context) => {
+  test("a C compile, npm test and git commit need no settings", { tags: ["slow"] }, async (context) => {
     needs(context, "cc", "npm");
     const root = repository({
       "package.json": '{ "scripts": { "test": "./hello" } }',
@@ -138,7 +138,9 @@ describe("confined", () => {
     ]);
   });
 
-  test("npm install needs no settings, and asks the user's own registry without the user's token", async (context) => {
+  test("npm install needs no settings, and asks the user's own registry without the user's token", {
+    tags: ["slow"],
+  }, async (context) => {
     needs(context, "npm");
     const { requests, npmrc } = await startRegistry([{ name: "private-lib", version: "1.2.3" }]);
     const { host } = new URL(/registry=(\S+)/.exec(readFileSync(npmrc, "utf8"))[1]);

@@ -194,7 +194,7 @@ describe("read", () => {
     }
   });
 
-  test("works 10,000 times at once with 1,024 descriptors", () => {
+  test("works 10,000 times at once with 1,024 descriptors", { tags: ["slow"] }, () => {
     const root = folder({ f: "x" });
     const code =
       'await write(tmp + "/f", "x"); const all = (f) => Promise.all(Array.from({ length: 10000 }, () => read(f))); return [...(await all("f")), ...(await all(tmp + "/f"))].join("").length';

@@ -23,12 +23,12 @@ const files = {
 const throughHost = { read: { "secret*": "deny" }, bash: { "*": "deny", code_mode: "allow" } };
 
 describe.for([
-  ["in the worker", {}],
-  ["through the host", throughHost],
-])("%s", ([, permission]) => {
+  ["in the worker", {}, []],
+  ["through the host", throughHost, ["slow"]],
+])("%s", ([, permission, tags]) => {
   const project = (more) => open(repository({ ...files, ...more }), { permission });
 
-  test("glob finds what its pattern means", async () => {
+  test("glob finds what its pattern means", { tags }, async () => {
     const { value } = project();
     const cases = {
       '"**/*.{ts,tsx}"': ["app/[id]/(group)/page.ts", "app/i/group/other.ts", "src/a.ts", "src/deep/b.tsx"],
@@ -60,7 +60,7 @@ describe.for([
     expect(await value('glob("{out,src,x}*", { directoriesOnly: true })')).toEqual(["src"]);
   });
 
-  test("grep sees the files that glob sees, and ignored places that it names", async () => {
+  test("grep sees the files that glob sees, and ignored places that it names", { tags: ["slow"] }, async () => {
     const { value } = project();
     const where = (args) => value(`(await grep(${args})).map((m) => m.file)`);
     expect(await where('"needle"')).toEqual([".github/workflows/ci.yml", "app/[id]/(group)/page.ts", "src/a.ts"]);
@@ -76,7 +76,7 @@ describe.for([
     expect(await where('"--flag"')).toEqual(["src/a.ts"]);
   });
 
-  test("an empty result says why, where there is a reason", async () => {
+  test("an empty result says why, where there is a reason", { tags: ["slow"] }, async () => {
     const { run } = project({ "export.csv": "a\0,only-in-binary" });
     expect((await run('grep("only-in-binary")')).notes.join()).toContain("export.csv");
     expect((await run('grep("only-in-out")')).notes.join()).toContain("ignored files, such as out/c.js");
@@ -107,7 +107,7 @@ describe.for([
     expect(long.content.length).toBeLessThanOrEqual(100);
   });
 
-  test("grep agrees with a plain JavaScript scan", async () => {
+  test("grep agrees with a plain JavaScript scan", { tags: ["slow"] }, async () => {
     const letter = fc.constantFrom(
       "a",
       "b",

@@ -47,7 +47,7 @@ describe.for(["required", "off"])("with the sandbox %s", (mode) => {
     expect(sleep.running()).toBe(0);
   });
 
-  test("a command is cut short in time for the script to use its output", async (context) => {
+  test("a command is cut short in time for the script to use its output", { tags: ["slow"] }, async (context) => {
     const { run, root } = start(context);
     const sleep = uniqueSleep();
     const { result } = await withEnoughTime(
@@ -75,7 +75,7 @@ describe.for(["required", "off"])("with the sandbox %s", (mode) => {
     expect(await start(context).value(code)).toMatchObject({ stdout: "text", stderr: "text", exitCode: 2 });
   });
 
-  test("endless output stays bounded", async (context) => {
+  test("endless output stays bounded", { tags: ["slow"] }, async (context) => {
     const { value } = start(context);
     const { stdout, truncated, timedOut } = await withEnoughTime(
       500,
@@ -87,7 +87,10 @@ describe.for(["required", "off"])("with the sandbox %s", (mode) => {
   });
 });
 
-test("a command has as long as the run has, beyond the default minute", { timeout: 120_000 }, async () => {
+test("a command has as long as the run has, beyond the default minute", {
+  tags: ["slow"],
+  timeout: 120_000,
+}, async () => {
   expect(await open().value('(await bash("sleep 61; echo done")).stdout', { timeout: 300_000 })).toBe("done\n");
 });
 

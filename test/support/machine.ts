@@ -14,6 +14,12 @@ export const programs = {
   opencode2: `${hosts}/@opencode/cli-${platform}/bin/opencode`,
 };
 
+/** The runtimes that the package runs on, each with the tags of a test that uses it. */
+export const runtimes = [
+  { runtime: "node", tags: [] },
+  { runtime: "bun", tags: ["slow"] },
+];
+
 function whyMissing(need) {
   if (need in programs) return existsSync(programs[need]) ? "" : `${need} is not installed: run npm run test:hosts`;
   const args = need === "bwrap" ? ["--ro-bind", "/", "/", "--unshare-all", "--proc", "/proc", "true"] : ["--version"];
@@ -24,7 +30,10 @@ const reasons = new Map();
 
 /** Skips the test, with the reason, where a program it needs cannot run. Under CI it fails instead. */
 export function needs(context, ...wanted) {
+  const { tags, file } = context.task;
+  const isSlow = tags?.includes("slow") || file.name.endsWith(".slow.test.ts");
   for (const need of wanted) {
+    if (need in programs && !isSlow) throw new Error(`The quick tier has no ${need}: give this test the tag "slow".`);
     if (!reasons.has(need)) reasons.set(need, whyMissing(need));
     const reason = reasons.get(need);
     if (reason && process.env.CI === "true") throw new Error(reason);
