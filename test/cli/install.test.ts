@@ -81,7 +81,7 @@ test.for(['{ "plugin": [', '{ "plugin": "x" }', "[]"])(
   },
 );
 
-test("doctor gives a remedy for each missing program and each skill that shadows ours", () => {
+test("doctor gives a remedy for each missing program and each skill that shadows ours", { tags: ["slow"] }, () => {
   const [home, directory] = [folder(), repository()];
   const skills = [".opencode", ".claude", ".agents"].map((place) => `${place}/skills/code-mode/SKILL.md`);
   for (const root of [home, directory]) put(root, Object.fromEntries(skills.map((file) => [file, "mine"])));

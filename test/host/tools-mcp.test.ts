@@ -115,7 +115,9 @@ test("a remote server gets its headers, may restart, and its key stays out of er
   expect(error.message).not.toContain("wrong-key");
 });
 
-test("a server starts on first use, never for a denied call, and ends with dispose, children and all", async () => {
+test("a server starts on first use, never for a denied call, and ends with dispose, children and all", {
+  tags: ["slow"],
+}, async () => {
   const sleep = uniqueSleep();
   const mcp = { s: testServer({ CHILD: sleep.command }) };
   const { run, value, dispose } = open({}, { mcp, permission: { s_add: "deny" } });

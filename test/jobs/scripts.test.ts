@@ -84,20 +84,24 @@ test("success and failure each leave a log of both streams", async () => {
   }
 });
 
-test.for(["auto", "off"])("with mode %s, a timeout ends even a detached child, and is logged", async (mode) => {
-  const sleep = uniqueSleep();
-  const source = `import { spawn } from "node:child_process";
+test.for(["auto", "off"])(
+  "with mode %s, a timeout ends even a detached child, and is logged",
+  { tags: ["slow"] },
+  async (mode) => {
+    const sleep = uniqueSleep();
+    const source = `import { spawn } from "node:child_process";
     spawn("sleep", ["${sleep.command.slice(6)}"], { detached: true, stdio: "ignore" }).on("spawn", () => console.log("began"));`;
-  const { scripts } = await withScripts({ "a.mjs": source }, { sandbox: { mode } });
-  const result = await withEnoughTime(
-    500,
-    (timeout) => scripts.run("a.mjs", { timeout }),
-    ({ stdout }) => stdout,
-  );
-  expect(result).toMatchObject({ timedOut: true, exitCode: 124, stdout: "began\n" });
-  expect(readFileSync(result.logPath, "utf8")).toMatch(/began.*timed out/s);
-  expect(sleep.running()).toBe(0);
-});
+    const { scripts } = await withScripts({ "a.mjs": source }, { sandbox: { mode } });
+    const result = await withEnoughTime(
+      500,
+      (timeout) => scripts.run("a.mjs", { timeout }),
+      ({ stdout }) => stdout,
+    );
+    expect(result).toMatchObject({ timedOut: true, exitCode: 124, stdout: "began\n" });
+    expect(readFileSync(result.logPath, "utf8")).toMatch(/began.*timed out/s);
+    expect(sleep.running()).toBe(0);
+  },
+);
 
 test("a script is confined like a command, and what it changes is reported", async (context) => {
   needs(context, "bwrap");

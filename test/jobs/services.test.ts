@@ -106,7 +106,7 @@ test("a run that is aborted while it waits for a service takes the service along
   await soon(() => expect(sleep.running()).toBe(0));
 });
 
-test("wrong calls are refused with what to do", async () => {
+test("wrong calls are refused with what to do", { tags: ["slow"] }, async () => {
   const { run } = open({}, { sandbox: { network: false } });
   const start = async (args) => (await run(`await scripts.service.start(${args})`)).output;
   expect(await start('"npm run dev"')).toContain('{ command: "npm run dev" }');
@@ -149,7 +149,7 @@ test.for(modes)("with mode %s, stop sends TERM to every process, then KILL", { t
   expect(sleep.running()).toBe(0);
 });
 
-test("endSession stops only its own services, and dispose the rest", async () => {
+test("endSession stops only its own services, and dispose the rest", { tags: ["slow"] }, async () => {
   const { value, endSession, dispose } = open();
   const sleeps = { a: uniqueSleep(), b: uniqueSleep() };
   for (const [sessionID, { command }] of Object.entries(sleeps))
@@ -174,7 +174,7 @@ function startHost(root, mode, command, rest, program = process.execPath) {
   return host;
 }
 
-test.for(modes)("with mode %s, a service dies with a host that is killed", async (mode) => {
+test.for(modes)("with mode %s, a service dies with a host that is killed", { tags: ["slow"] }, async (mode) => {
   const [sleep, root] = [uniqueSleep(), folder()];
   const host = startHost(root, mode, sleep.command, "process.stdin.resume()");
   expect(String(await once(host.stdout, "data"))).toBe("ok\n");

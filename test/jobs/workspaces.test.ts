@@ -98,7 +98,7 @@ test("looking, and calls that are refused, create nothing", async (context) => {
   expect(existsSync(recordsOf(root, "jobs"))).toBe(false);
 });
 
-test("a job that came with a clone is not taken, trusted or cleaned", async () => {
+test("a job that came with a clone is not taken, trusted or cleaned", { tags: ["slow"] }, async () => {
   const source = open();
   const name = basename(await source.value(`state.a = 1; await scripts.project(); ${dir}`));
   git(source.root, "init", "-q");
@@ -228,14 +228,14 @@ test.for([
   expect(readFileSync(aside)).toEqual(spoilt);
 });
 
-test("with persistState off, state stays in memory", async () => {
+test("with persistState off, state stays in memory", { tags: ["slow"] }, async () => {
   const first = open({}, { persistState: false });
   await first.value("state.a = 1");
   expect(await first.value("return state.a")).toBe(1);
   expect(await open(first.root).value("return state.a")).toBeUndefined();
 });
 
-test("every record carries its format, and a link of a newer one is kept", async (context) => {
+test("every record carries its format, and a link of a newer one is kept", { tags: ["slow"] }, async (context) => {
   needs(context, "bwrap");
   const { value, dispose, root } = open();
   const path = await value(`await sandbox.create("a"); await scripts.service.start({ command: "true" }); ${dir}`);

@@ -60,7 +60,7 @@ describe("state", () => {
     expect(await value("state")).toEqual({ good: 1 });
   });
 
-  test("round-trips any data", async () => {
+  test("round-trips any data", { tags: ["slow"] }, async () => {
     const { value } = open();
     const anything = fc.anything({
       withBigInt: true,

@@ -50,7 +50,9 @@ describe("confined", () => {
     expect(error).toMatchObject({ code: "EROFS", hint: expect.stringContaining("write()") });
   });
 
-  test("a Unix socket outside the allow-list is unreachable from scripts and commands", async () => {
+  test("a Unix socket outside the allow-list is unreachable from scripts and commands", {
+    tags: ["slow"],
+  }, async () => {
     const outside = folder();
     const path = join(outside, "socket");
     const server = createServer((socket) => socket.end());
@@ -166,7 +168,7 @@ describe("confined", () => {
     expect(existsSync(join(other, ".git/planted"))).toBe(true);
   });
 
-  test("names resolve where /etc/resolv.conf is a link into /run", () => {
+  test("names resolve where /etc/resolv.conf is a link into /run", { tags: ["slow"] }, () => {
     const root = folder({ "resolv.conf": "nameserver 127.0.0.53\n" });
     const etc = folder({ passwd: readFileSync("/etc/passwd") });
     symlinkSync("../run/resolve/resolv.conf", join(etc, "resolv.conf"));

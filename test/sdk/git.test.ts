@@ -50,7 +50,7 @@ test("no repository, no commits, a detached HEAD and a conflict", async () => {
   expect((await sdk.status()).conflicted).toEqual(["f"]);
 });
 
-test("log, show and diff are plain whatever git's config says", async () => {
+test("log, show and diff are plain whatever git's config says", { tags: ["slow"] }, async () => {
   const root = repository({ f: "one\n", g: "one\n" });
   for (const setting of ["diff.external=false", "color.ui=always", "color.diff=always", "diff.noprefix=true"])
     git(root, "config", ...setting.split("="));
@@ -93,7 +93,7 @@ test.for(["a linked worktree", "a submodule", "a folder below the root"])(
   },
 );
 
-test("remotes and branches can be changed, and a change to config or hooks is noted", async () => {
+test("remotes and branches can be changed, and a change to config or hooks is noted", { tags: ["slow"] }, async () => {
   const { run, root } = open(repository({ a: "1" }));
   const changed = await run(
     'await bash("git remote add self . && git fetch -q self && git branch -m old && git checkout -q --track self/main && git status --short", { check: true })',

@@ -9,7 +9,7 @@ import { startRegistry } from "../support/registry.js";
 
 const manual = text(packageRoot, "docs/JOBS.md");
 
-test("the examples of docs/JOBS.md work, in order, in one session", { tags: ["slow"] }, async (context) => {
+test("the examples of docs/JOBS.md work, in order, in one session", async (context) => {
   needs(context, "bwrap");
   const files = { "index.js": 'module.exports = (text) => ({ "2s": 2000, "1m": 60000 })[text]' };
   await startRegistry([{ name: "ms", version: "2.1.3", files }]);
@@ -25,7 +25,7 @@ test("the examples of docs/JOBS.md work, in order, in one session", { tags: ["sl
   expect(text(root, "config.json")).toContain("3");
 });
 
-test("the manual's pattern keeps Vitest out of a sandbox's copy of the tests", { tags: ["slow"] }, async () => {
+test("the manual's pattern keeps Vitest out of a sandbox's copy of the tests", async () => {
   const root = folder({ "a.test.js": "", ".agents/jobs/j/sandboxes/s/sandbox/a.test.js": "" });
   const [, pattern] = /Exclude `(.*?)`/.exec(manual);
   const args = [join(packageRoot, "node_modules/vitest/vitest.mjs"), "list", "--filesOnly", "--exclude", pattern];

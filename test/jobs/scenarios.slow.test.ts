@@ -26,7 +26,7 @@ const turns = [
 
 test.for([1, 2])(
   "in OpenCode %i, turns install, write, start, fetch and stop, and a new process finds state",
-  { tags: ["slow"], timeout: 240_000 },
+  { timeout: 240_000 },
   async (version, context) => {
     needs(context, `opencode${version}`, "bwrap");
     const { npmrc } = await startRegistry([{ name: "greeting", version: "1.2.0" }]);
@@ -59,7 +59,7 @@ test.for([1, 2])(
 
 test.for([1, 2])(
   "in OpenCode %i, a failed turn and a deleted session each stop the session's services",
-  { tags: ["slow"], timeout: 240_000 },
+  { timeout: 240_000 },
   async (version, context) => {
     needs(context, `opencode${version}`, "bwrap");
     const host = await serveOpenCode({ version, directory: repository() });
@@ -76,9 +76,7 @@ test.for([1, 2])(
   },
 );
 
-test("a change is tried in a sandbox, and only the file that is copied back changes in the project", {
-  tags: ["slow"],
-}, async (context) => {
+test("a change is tried in a sandbox, and only the file that is copied back changes in the project", async (context) => {
   needs(context, "bwrap");
   const root = repository({
     "package.json": JSON.stringify({ scripts: { test: "node test.cjs" } }),
@@ -102,7 +100,7 @@ test("a change is tried in a sandbox, and only the file that is copied back chan
   expect(git(root, "status", "--porcelain")).toBe(" M sum.cjs\n");
 });
 
-test("on Bun, packages, scripts, services and sandboxes work in one run", { tags: ["slow"] }, async (context) => {
+test("on Bun, packages, scripts, services and sandboxes work in one run", async (context) => {
   needs(context, "bun", "bwrap");
   await startRegistry([
     { name: "greeting", version: "1.2.0" },
