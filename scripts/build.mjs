@@ -3,6 +3,7 @@ import { chmodSync, copyFileSync, mkdirSync, readdirSync, readFileSync, rmSync, 
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { declarations } from "./declarations.mjs";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 rmSync("dist", { recursive: true, force: true });
@@ -17,6 +18,26 @@ const shared = {
   mainFields: ["module", "main"],
   logLevel: "warning",
 };
+
+/** Replaces a module by the values that it exports, so that a bundle need not hold what computes them. */
+const evaluated = (filter) => ({
+  name: "evaluated",
+  setup(plugin) {
+    plugin.onLoad({ filter }, async ({ path }) => {
+      const { outputFiles } = await build({
+        ...shared,
+        entryPoints: [path],
+        format: "esm",
+        write: false,
+        sourcemap: false,
+      });
+      const values = await import(`data:text/javascript,${encodeURIComponent(outputFiles[0].text)}`);
+      const lines = Object.entries(values).map(([name, value]) => `export const ${name} = ${JSON.stringify(value)};`);
+      return { contents: lines.join("\n") };
+    });
+  },
+});
+
 const builds = await Promise.all([
   build({
     ...shared,
@@ -40,6 +61,7 @@ const builds = await Promise.all([
     entryPoints: { server: "src/plugin/server.ts" },
     format: "esm",
     plugins: [
+      evaluated(/call-help\.ts$/),
       {
         name: "engine-apart",
         setup: (build) => build.onResolve({ filter: /\/engine\.js$/ }, () => ({ path: "./engine.js", external: true })),
@@ -58,9 +80,19 @@ const builds = await Promise.all([
     outExtension: { ".js": ".cjs" },
     minifyWhitespace: true,
   }),
+  // The writer starts for a run's first change, so it too must load quickly.
+  build({
+    ...shared,
+    entryPoints: { writer: "src/workspace/writer/main.ts" },
+    format: "cjs",
+    outExtension: { ".js": ".cjs" },
+    define: { "import.meta.url": "__fileUrl" },
+    banner: { js: 'const __fileUrl = require("node:url").pathToFileURL(__filename).href;' },
+  }),
 ]);
+writeFileSync("dist/help.json", JSON.stringify(declarations()));
 chmodSync("dist/cli.js", 0o755);
-copyFileSync("src/host/commands/launch.sh", "dist/launch.sh");
+copyFileSync("src/sdk/git/launch.sh", "dist/launch.sh");
 
 const packages = new Set(
   builds

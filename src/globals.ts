@@ -1,5 +1,5 @@
 // Types for a script kept in a file: /// <reference types="opencode-code-mode/globals" />
-import type { Sdk } from "./sdk/types/sdk.js";
+import type { Sdk } from "./sdk/sdk.js";
 
 declare global {
   /** Every other global again, and Node's `crypto`, whose name the standard library's declarations have taken. */

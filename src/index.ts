@@ -2,18 +2,23 @@ import { Engine } from "./runtime/engine.js";
 import type { CodeMode, Options } from "./runtime/types.js";
 
 export type { ErrorCode } from "./core/errors.js";
-export type * from "./host/types.js";
 export type { Action, PermissionRequest } from "./policy/authority.js";
 export { createSdk, type DirectSdk, type SdkOptions } from "./runtime/direct-sdk.js";
 export type * from "./runtime/types.js";
+export type { CommandRecord } from "./sandbox/commands.js";
 export type { SandboxOptions } from "./sandbox/plan.js";
-export type * from "./sdk/types/common.js";
-export type * from "./sdk/types/fs.js";
-export type * from "./sdk/types/git.js";
-export type * from "./sdk/types/jobs.js";
-export type * from "./sdk/types/sdk.js";
-export type * from "./sdk/types/search.js";
-export type * from "./sdk/types/shell.js";
+export type { Capped } from "./sdk/capped.js";
+export type * from "./sdk/fs/contract.js";
+export type * from "./sdk/git/contract.js";
+export type * from "./sdk/image/contract.js";
+export type * from "./sdk/job/contract.js";
+export type * from "./sdk/sandbox/contract.js";
+export type * from "./sdk/scripts/contract.js";
+export type * from "./sdk/sdk.js";
+export type * from "./sdk/search/contract.js";
+export type * from "./sdk/shell/contract.js";
+export type * from "./sdk/tools/contract.js";
+export type { Change } from "./workspace/journal/history.js";
 
 /** Runs scripts in the project at `directory`. Bad options come back in each run's result. */
 export function createCodeMode(options: Options & { directory: string }): CodeMode {

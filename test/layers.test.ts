@@ -6,37 +6,72 @@ import { expect, test } from "vitest";
 import { packageRoot } from "./support/machine.js";
 
 const src = join(packageRoot, "src");
-/** Each folder may import those after it, except that the last three know only what is listed. */
-const order = ["cli", "plugin", "runtime", "host", "sdk", "jobs", "policy", "sandbox", "core"];
-const only = {
-  "runtime/runner": ["runtime/runner", "runtime/protocol.js", "sdk", "policy", "core"],
-};
+/** Each folder may import those after it. */
+const order = ["cli", "plugin", "runtime", "sdk", "jobs", "workspace", "policy", "sandbox", "core"];
 
+/** Each is [file, whether only its types are used]. */
 function importsOf(file) {
   const found = [];
-  JSON.stringify(
-    parse(readFileSync(join(src, file), "utf8"), {
-      sourceType: "module",
-      plugins: ["typescript"],
-      createImportExpressions: true,
-    }).program,
-    (key, node) => {
-      if (key === "source" && node?.value?.startsWith("."))
-        found.push(relative(src, join(src, dirname(file), node.value)));
-      return node;
-    },
-  );
+  const options = { sourceType: "module", plugins: ["typescript"], createImportExpressions: true };
+  JSON.stringify(parse(readFileSync(join(src, file), "utf8"), options).program, (_, node) => {
+    const path = node?.source?.value;
+    if (path?.startsWith(".")) {
+      const target = relative(src, join(src, dirname(file), path)).replace(/\.js$/, ".ts");
+      found.push([target, (node.importKind ?? node.exportKind) === "type"]);
+    }
+    return node;
+  });
   return found;
 }
 
-test("imports go one way", () => {
-  const edges = glob.sync("*/**/*.ts", { cwd: src }).flatMap((file) => importsOf(file).map((target) => [file, target]));
-  const wrong = edges.filter(([file, target]) => {
-    const allowed =
-      Object.entries(only).find(([folder]) => file.startsWith(`${folder}/`))?.[1] ??
-      order.slice(order.indexOf(file.split("/")[0]));
-    return !allowed.some((place) => `${target}/`.startsWith(`${place}/`));
-  });
-  expect(edges.length).toBeGreaterThan(100);
-  expect(wrong).toEqual([]);
+const imports = new Map(glob.sync("**/*.ts", { cwd: src }).map((file) => [file, importsOf(file)]));
+
+/** All that a file loads when it runs. */
+function loadedBy(file) {
+  const loaded = new Set([file]);
+  for (const each of loaded) for (const [target, isType] of imports.get(each)) if (!isType) loaded.add(target);
+  return [...loaded];
+}
+
+test("imports go down the table of folders", () => {
+  const rank = (file) => order.indexOf(file.split("/")[0]);
+  const edges = [...imports].flatMap(([file, targets]) => targets.map(([target]) => [file, target]));
+  expect(edges.length).toBeGreaterThan(500);
+  expect(glob.sync("*", { cwd: src, onlyDirectories: true }).sort()).toEqual(order.toSorted());
+  expect(edges.filter(([file, target]) => rank(target) < rank(file))).toEqual([]);
+});
+
+test("no files import each other in a circle, even for types", () => {
+  const circles = [];
+  const done = new Set();
+  const visit = (file, path) => {
+    if (path.includes(file)) circles.push([...path.slice(path.indexOf(file)), file].join(" > "));
+    if (path.includes(file) || done.has(file)) return;
+    for (const [target] of imports.get(file)) visit(target, [...path, file]);
+    done.add(file);
+  };
+  for (const file of imports.keys()) visit(file, []);
+  expect(circles).toEqual([]);
+});
+
+test("the worker loads every client, and nothing of the host's", () => {
+  const loaded = loadedBy("runtime/runner/worker.ts");
+  expect(loaded).toEqual(expect.arrayContaining(glob.sync("sdk/*/client.ts", { cwd: src })));
+  expect(loaded.filter((file) => /^(jobs|workspace|sandbox)\/|\/handler\.ts$/.test(file))).toEqual([]);
+});
+
+test("only the launcher starts a process of the host's", () => {
+  const starting = [...imports.keys()].filter((file) =>
+    /^import (?!type).*"node:child_process"|import\("execa"\)|from "execa"/m.test(
+      readFileSync(join(src, file), "utf8"),
+    ),
+  );
+  // The others run inside a sandbox, or end a process tree on Windows.
+  expect(starting.sort()).toEqual([
+    "runtime/runner/node/child-process.ts",
+    "sandbox/launcher.ts",
+    "sandbox/processes.ts",
+    "sandbox/spawner/main.ts",
+    "sdk/fs/native.ts",
+  ]);
 });

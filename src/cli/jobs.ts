@@ -1,18 +1,15 @@
 import { Argument, type Command } from "commander";
 import { toFailure } from "../core/errors.js";
-import { openProject, type Project } from "../core/project.js";
+import { jobsFolder, openProject, type Project } from "../core/project.js";
 import { count, oneLine } from "../core/text.js";
 import { removeDiscarded, removeJob } from "../jobs/clean.js";
 import { namesIn } from "../jobs/disk.js";
-import { jobsFolder, knownJobs, ownersOf } from "../jobs/job.js";
+import { knownJobs, ownersOf } from "../jobs/job.js";
 import { servicesOf } from "../jobs/services/record.js";
 import { isRecordedRunning, Services } from "../jobs/services/services.js";
 import { sizeOf } from "../jobs/trees.js";
-import { plainText } from "../runtime/report/truncate.js";
+import { print } from "./print.js";
 import { dirOption } from "./settings.js";
-
-/** Names and commands are a script's, and must not reach the terminal as escapes. */
-const print = (text: string): void => console.log(plainText(text));
 
 /** In the largest of the units that it fills. */
 function inUnits(value: number, units: [size: number, name: string][]): string {

@@ -1,33 +1,37 @@
 import type { Command } from "commander";
 import { shownPath } from "../core/paths.js";
-import { openProject } from "../core/project.js";
 import { count } from "../core/text.js";
-import { latestStanding, summaryOf } from "../host/journal/history.js";
-import { recover } from "../host/journal/recover.js";
+import { findRun, latestStanding } from "../workspace/journal/history.js";
+import { print } from "./print.js";
+import { recoveredProject, undoCall } from "./recover.js";
 import { dirOption } from "./settings.js";
 
-async function undo(runId: string | undefined, flags: { dir: string }): Promise<void> {
-  const project = openProject(flags.dir);
-  recover(project);
-  const run = runId === undefined ? latestStanding(project, undefined, []) : summaryOf(project, runId);
-  if (!run) return console.log("No run has changes to undo in this project.");
-  const { createSdk } = await import("../runtime/direct-sdk.js");
+async function undo(prefix: string | undefined, flags: { dir: string }): Promise<void> {
+  const project = await recoveredProject(flags.dir);
+  const run = prefix === undefined ? latestStanding(project) : findRun(project, prefix);
+  if (!run) return print("No run has changes to undo in this project.");
+  const { openSdk } = await import("../runtime/direct-sdk.js");
+  const notes: string[] = [];
+  const note = (text: string): void => {
+    notes.push(text);
+  };
   // Whoever types this command is the person who would be asked.
-  const sdk = createSdk({ directory: flags.dir, ask: async () => true });
+  const sdk = openSdk({ directory: flags.dir, ask: async () => true }, { note, warn: note, undoCall });
   const { restored, skipped } = await sdk.fs.undo(run.runId).finally(sdk.dispose);
   const created = new Set(
     run.changes.filter(({ kind }) => kind === "created").map(({ path }) => shownPath(project, path)),
   );
-  for (const path of restored) console.log(`${created.has(path) ? "removed" : "restored"} ${path}`);
-  for (const path of skipped) console.log(`skipped ${path}: it has changed since, or could not be put back`);
-  console.log(`Run ${run.runId}: ${count(restored.length, "file")} restored, ${skipped.length} skipped.`);
+  for (const path of restored) print(`${created.has(path) ? "removed" : "restored"} ${path}`);
+  for (const path of skipped) print(`skipped ${path}`);
+  for (const text of notes) print(text);
+  print(`Run ${run.runId}: ${count(restored.length, "file")} restored, ${skipped.length} skipped.`);
 }
 
 export function register(program: Command): void {
   program
     .command("undo")
     .description("take back a run's changes")
-    .argument("[run]", "its id; by default the latest whose changes still stand")
+    .argument("[run]", "its id, or the start of that; by default the latest whose changes still stand")
     .addOption(dirOption())
     .action(undo);
 }

@@ -73,3 +73,6 @@ export const fromFailure = ({ code, message, hint }: Failure): CodeModeError => 
 
 export const invalid = (message: string, hint?: string): CodeModeError =>
   new CodeModeError("INVALID_ARGUMENT", message, hint);
+
+export const cancelledError = (): CodeModeError =>
+  new CodeModeError("ABORTED", "it was cancelled by its signal.", "Catch the error where a cancel is expected.");

@@ -15,6 +15,20 @@ export function encodeFrame(head: unknown, body: Uint8Array = empty): Buffer {
   return frame;
 }
 
+/** For a body that is written by itself, which spares copying it. */
+export function encodeFrameHead(head: unknown, bodyLength: number): Buffer {
+  const start = encodeFrame(head);
+  start.writeUInt32LE(bodyLength, 4);
+  return start;
+}
+
+const largeBytes = 1024 * 1024;
+
+/** A frame as the pieces to write, in order. */
+export function frameParts(head: unknown, body: Uint8Array = empty): Uint8Array[] {
+  return body.length > largeBytes ? [encodeFrameHead(head, body.length), body] : [encodeFrame(head, body)];
+}
+
 export interface FrameLimits {
   head: number;
   body: number;
@@ -25,6 +39,8 @@ export class FrameReader {
   #chunks: Buffer[] = [];
   #held = 0;
   #needed = framePrefix;
+  /** A large frame is gathered as it comes, because joining it at the end would hold the thread. */
+  #large: Buffer | undefined;
 
   constructor(
     private readonly limits: FrameLimits,
@@ -32,6 +48,21 @@ export class FrameReader {
   ) {}
 
   push(chunk: Buffer): void {
+    const large = this.#large;
+    if (!large) {
+      this.#cut(chunk);
+      return;
+    }
+    const taken = chunk.copy(large, this.#held);
+    this.#held += taken;
+    if (this.#held < large.length) return;
+    this.#large = undefined;
+    this.#held = 0;
+    this.#cut(large);
+    if (taken < chunk.length) this.push(chunk.subarray(taken));
+  }
+
+  #cut(chunk: Buffer): void {
     this.#chunks.push(chunk);
     this.#held += chunk.length;
     if (this.#held < this.#needed) return;
@@ -56,6 +87,12 @@ export class FrameReader {
       at = end;
     }
     this.#held = data.length - at;
+    if (this.#needed > largeBytes) {
+      this.#large = Buffer.allocUnsafeSlow(this.#needed);
+      data.copy(this.#large, 0, at);
+      this.#chunks = [];
+      return;
+    }
     // A copy, so that what is left does not hold on to a large frame that has been handed over.
     this.#chunks = this.#held ? [at ? Buffer.from(data.subarray(at)) : data] : [];
   }

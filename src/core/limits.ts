@@ -55,11 +55,20 @@ export const limits = {
   scratchAgeMs: 7 * day,
   journalFileBytes: 64 * MiB,
   journalRunBytes: 512 * MiB,
+  /** Past this size a journal keeps only the bytes that undo needs. */
+  journalDiffBytes: 64 * MiB,
   journalTotalBytes: 1024 * MiB,
   journalRuns: 200,
   journalAgeMs: 30 * day,
   snapshotFiles: 200_000,
   snapshotBytes: 1024 * MiB,
+  /** Outside git every file has to be copied. */
+  plainSnapshotFiles: 20_000,
+  plainSnapshotBytes: 256 * MiB,
+  /** A move of more than this is recorded by its names alone. */
+  copiedMoveFiles: 200,
+  copiedMoveBytes: 8 * MiB,
+  writerIdleMs: 300_000,
 } as const;
 
 export const inMiB = (bytes: number): string => `${Math.round(bytes / MiB)} MiB`;

@@ -19,11 +19,15 @@ export function shownPath({ directory, worktree }: { directory: string; worktree
 }
 
 export function ancestorsOf(path: string): string[] {
-  return dirname(path) === path ? [path] : [path, ...ancestorsOf(dirname(path))];
+  const ancestors = [path];
+  for (let up = dirname(path); up !== ancestors.at(-1); up = dirname(up)) ancestors.push(up);
+  return ancestors;
 }
 
 /** A path that a script named, as a workspace has resolved it. */
 export interface Target {
+  /** As the script wrote it. */
+  given: string;
   /** On the host, with no link in it, unless the last part was not to be followed. */
   real: string;
   /** The path before links were resolved, if that is in the project. Rules apply to both. */
@@ -34,4 +38,10 @@ export interface Target {
   root: string;
   /** For a `root` that a command could swap after all: what a mount of it must turn out to be. */
   identity?: string;
+}
+
+/** `join`, for a name that is known to be normal. It is many times quicker. */
+export function below(folder: string, name: string): string {
+  if (!name) return folder;
+  return folder.endsWith(sep) ? folder + name : folder + sep + name;
 }

@@ -6,7 +6,7 @@ import { basename, dirname } from "node:path";
 export const canPin: boolean = process.platform === "linux" && existsSync("/proc/self/fd");
 /** Linux's flag for a descriptor that only names a place. Node does not export it. */
 export const O_PATH = 0o10000000;
-const maxOpen = 64;
+const maxOpen = 16;
 const open = new Map<string, number>();
 
 /** Call it after moving or removing a folder. */

@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
-import { existsSync, lstatSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { CodeModeError, invalid } from "./errors.js";
-import { eventualPath, realOrNothing } from "./files.js";
+import { eventualPath, lstatOrNothing, realOrNothing } from "./files.js";
 import { xdgFolder } from "./home.js";
 import { ancestorsOf, isInside } from "./paths.js";
 
@@ -21,7 +21,7 @@ export interface Project {
 export const shortHash = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 16);
 
 export function hasRepository(folder: string): boolean {
-  const stat = lstatSync(join(folder, ".git"), { throwIfNoEntry: false });
+  const stat = lstatOrNothing(join(folder, ".git"));
   return stat !== undefined && (stat.isFile() || existsSync(join(folder, ".git", "HEAD")));
 }
 
@@ -45,12 +45,15 @@ function pathIn(file: string, pattern: RegExp): string | undefined {
   return named && realOrNothing(resolve(dirname(file), named.trim()));
 }
 
+/** Where a `.git` that is a file says that the repository is. */
+export const linkedGitFolder = (root: string): string | undefined => pathIn(join(root, ".git"), /^gitdir: (.+)/);
+
 /**
  * The repository's own folder, then the one it shares, for a linked worktree or a submodule. A command can rewrite
  * `.git`, so a folder outside the project counts only if it points back at the project.
  */
 export function outerGitFolders({ worktree }: Project): { own: string; common: string } | undefined {
-  const own = pathIn(join(worktree, ".git"), /^gitdir: (.+)/);
+  const own = linkedGitFolder(worktree);
   if (!own || isInside(own, worktree)) return undefined;
   if (basename(dirname(own)) === "worktrees" && pathIn(join(own, "gitdir"), /(.+)/) === join(worktree, ".git")) {
     return { own, common: dirname(dirname(own)) };
@@ -64,3 +67,5 @@ export function packageFolders({ directory }: Project): string[] {
     .map((folder) => realOrNothing(join(folder, "node_modules")))
     .filter((path): path is string => path?.endsWith("/node_modules") === true);
 }
+
+export const jobsFolder = ({ worktree }: Pick<Project, "worktree">): string => join(worktree, ".agents", "jobs");

@@ -54,15 +54,23 @@ export function check<T>(schema: z.ZodMiniType<T>, value: unknown, name: string)
   if (parsed.success) return parsed.data;
   const { issues } = parsed.error;
   const issue = issues.find(({ code }) => code === "unrecognized_keys") ?? (issues[0] as z.core.$ZodIssue);
+  // Options are named as the script wrote them, without the argument that holds them.
+  const whole = [name, ...issue.path];
+  const path = whole.filter(
+    (part, index) => part !== "options" || (index === whole.length - 1 && issue.code !== "unrecognized_keys"),
+  );
   if (issue.code === "unrecognized_keys") {
     const key = issue.keys[0] ?? "";
     const known = keysAt(schema, issue.path);
     const near = nearest(key, known);
     const all = known.length ? `The options are ${known.join(", ")}.` : undefined;
-    throw invalid(`unknown option "${[...issue.path, key].join(".")}".`, near ? `Did you mean ${near}? ${all}` : all);
+    throw invalid(
+      `unknown option "${[...path.slice(name === "options" ? 0 : 1), key].join(".")}".`,
+      near ? `Did you mean ${near}? ${all}` : all,
+    );
   }
   const actual = issue.path.reduce((inner, key) => (inner as Record<PropertyKey, unknown>)?.[key], value);
-  const subject = [...(name === "options" && issue.path.length ? [] : [name]), ...issue.path].join(".");
+  const subject = path.join(".");
   const hint = actual instanceof Promise ? "An await is missing before that argument." : undefined;
   throw invalid(`${subject} must be ${expectation(issue)}, not ${describe(actual)}.`, hint);
 }
@@ -89,3 +97,13 @@ export const callback = z.custom<(...args: never[]) => unknown>((value) => typeo
 export const environment = z.record(z.string().check(z.regex(/^[^=\0]+$/)), z.string());
 /** Git would take a leading dash as an option. */
 export const revision = word.check(z.regex(/^[^-]/, "a revision or a path, with no leading dash"));
+
+export const abortSignal = z.custom<AbortSignal>(
+  (value) => typeof (value as AbortSignal)?.addEventListener === "function",
+  "an AbortSignal",
+);
+export const noInput = z.strictObject({});
+
+export function refuseArguments(given: unknown[], hint?: string): void {
+  if (given.some((value) => value !== undefined)) throw invalid("it takes no argument.", hint);
+}

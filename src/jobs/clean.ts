@@ -1,7 +1,8 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
+import { jobsFolder } from "../core/project.js";
 import { namesIn } from "./disk.js";
-import { type Home, type Job, jobsFolder, linkSchema, linksFolder, withJobsLocked } from "./job.js";
+import { type Home, type Job, linkSchema, linksFolder, withJobsLocked } from "./job.js";
 import { readRecords } from "./records.js";
 import type { Services } from "./services/services.js";
 import { discardedPrefix, removeTree, setAside } from "./trees.js";

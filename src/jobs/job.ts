@@ -7,8 +7,9 @@ import { CodeModeError } from "../core/errors.js";
 import { namesOf } from "../core/files.js";
 import { isLive } from "../core/liveness.js";
 import { acquireLock } from "../core/lock.js";
+import { jobsFolder } from "../core/project.js";
 import { entryAt, makeFolder, readEnd, replaceFile } from "./disk.js";
-import { limits } from "./limits.js";
+import { jobLimits } from "./limits.js";
 import { jobName } from "./names.js";
 import { processSchema, readRecord, readRecords } from "./records.js";
 
@@ -34,7 +35,6 @@ export const linkSchema = z.object({ sessionID: z.string(), job: z.string().chec
 
 export type KnownJob = Job & z.infer<typeof jobSchema>;
 
-export const jobsFolder = ({ worktree }: Pick<Home, "worktree">): string => join(worktree, ".agents", "jobs");
 export const linksFolder = ({ records }: Home): string => join(records, "sessions");
 export const recordFile = ({ records }: Job): string => join(records, "job.json");
 export const ownersFolder = ({ records }: Job): string => join(records, "owners");
@@ -81,7 +81,7 @@ export function makeJobFolder(home: Home, { folder }: Job): void {
 
 /** Runs `work` while no other process changes the project's jobs. */
 export async function withJobsLocked<T>({ records }: Home, work: () => T): Promise<T> {
-  const patience = AbortSignal.timeout(limits.lockWaitMs);
+  const patience = AbortSignal.timeout(jobLimits.lockWaitMs);
   const release = await acquireLock(join(records, "locks"), patience).catch((error) => {
     if (!patience.aborted) throw error;
     throw new CodeModeError("EBUSY", "another process keeps the project's jobs locked.", "Try again later.");

@@ -3,7 +3,7 @@ import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { CodeModeError } from "../core/errors.js";
 import { recordOf } from "../core/liveness.js";
-import { shortHash } from "../core/project.js";
+import { jobsFolder, shortHash } from "../core/project.js";
 import { removeJob } from "./clean.js";
 import { entryAt, isFolder, makeFolder } from "./disk.js";
 import {
@@ -11,7 +11,6 @@ import {
   type Home,
   type Job,
   jobAt,
-  jobsFolder,
   knownJob,
   knownJobs,
   linkSchema,

@@ -1,7 +1,7 @@
 const MiB = 1024 * 1024;
 
 /** docs/JOBS.md lists them. */
-export const limits = {
+export const jobLimits = {
   slugBytes: 100,
   lockWaitMs: 10_000,
   manifestBytes: MiB,

@@ -1,4 +1,4 @@
-import { limits } from "./limits.js";
+import { jobLimits } from "./limits.js";
 
 const trimmed = (text: string): string => text.replace(/^_|_$/g, "");
 
@@ -10,7 +10,7 @@ export function slugOf(title: string): string {
       .replace(/[^\p{L}\p{N}]+/gu, "_"),
   );
   // This stops before a character that does not fit whole.
-  const { read } = new TextEncoder().encodeInto(whole, new Uint8Array(limits.slugBytes));
+  const { read } = new TextEncoder().encodeInto(whole, new Uint8Array(jobLimits.slugBytes));
   return trimmed(whole.slice(0, read)) || "untitled";
 }
 

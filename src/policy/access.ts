@@ -1,19 +1,20 @@
 // Each effect as the permission that OpenCode's own tool asks for it.
+
 import { dirname, join } from "node:path";
 import { CodeModeError } from "../core/errors.js";
 import type { Target } from "../core/paths.js";
 import { relativeTo, withSlashes } from "../core/paths.js";
 import type { Project } from "../core/project.js";
+import { oneLine } from "../core/text.js";
 import type { Demand, Gate, Subject } from "./gate.js";
 import { allowsAll, ruleFor } from "./rules.js";
+import type { SplitCommand } from "./shell-syntax.js";
 import { splitCommand } from "./shell-syntax.js";
 import { quote } from "./shell-words.js";
 
-type Checked = Promise<void> | undefined;
-
 export class Access {
   constructor(
-    private readonly gate: Gate,
+    readonly gate: Gate,
     private readonly project: Project,
     readonly patternRoot: string,
   ) {}
@@ -46,12 +47,12 @@ export class Access {
     return !this.seesProject && /\/\.git\/(.+\/)?objects\//.test(withSlashes(path));
   }
 
-  #subjects(targets: Target[]): Subject[] {
-    return targets.flatMap(({ real, named, zone }): Subject[] => {
-      if (zone === "scratch") return [];
-      const own = { pattern: this.patternOf(real), aliases: zone === "outside" ? [withSlashes(real)] : undefined };
-      return named && named !== real ? [own, { pattern: this.patternOf(named) }] : [own];
-    });
+  *#subjects(targets: Target[]): Generator<Subject> {
+    for (const { real, named, zone } of targets) {
+      if (zone === "scratch") continue;
+      yield { pattern: this.patternOf(real), aliases: zone === "outside" ? [withSlashes(real)] : undefined };
+      if (named && named !== real) yield { pattern: this.patternOf(named) };
+    }
   }
 
   #outside(targets: Target[], areFolders = false): Demand[] {
@@ -59,7 +60,7 @@ export class Access {
     const [first] = outside;
     if (!first) return [];
     const folderOf = ({ real }: Target): string => (areFolders ? real : dirname(real));
-    const patterns = [...new Set(outside.map((target) => withSlashes(join(folderOf(target), "*"))))];
+    const patterns = Array.from(new Set(outside.map(folderOf)), (folder) => withSlashes(join(folder, "*")));
     const metadata = (): Record<string, unknown> => ({ filepath: first.real, parentDir: folderOf(first) });
     return [
       {
@@ -72,7 +73,7 @@ export class Access {
   }
 
   #reading(targets: Target[]): Demand {
-    if (targets.some(({ real, zone }) => zone !== "scratch" && this.#holdsHistory(real))) {
+    if (!this.seesProject && targets.some(({ real, zone }) => zone !== "scratch" && this.#holdsHistory(real))) {
       throw new CodeModeError(
         "DENIED",
         "git's objects hold files that the read rules restrict.",
@@ -83,22 +84,22 @@ export class Access {
   }
 
   /** To learn that something is there, or to work in a folder. */
-  reach(target: Target, isFolder = false): Checked {
+  async reach(target: Target, isFolder = false): Promise<void> {
     return this.gate.check(...this.#outside([target], isFolder));
   }
 
-  read(targets: Target[], areFolders = false): Checked {
+  async read(targets: Target[], areFolders = false): Promise<void> {
     return this.gate.check(...this.#outside(targets, areFolders), this.#reading(targets));
   }
 
   /** `sources` are files whose content the change carries elsewhere. */
-  edit(targets: Target[], diff: () => string, sources: Target[] = []): Checked {
+  async edit(targets: Target[], diff: () => Promise<string>, sources: Target[] = []): Promise<void> {
     const subjects = this.#subjects(targets);
-    const metadata = (): Record<string, unknown> => ({
+    const metadata = async (): Promise<Record<string, unknown>> => ({
       filepath: targets.find(({ zone }) => zone !== "scratch")?.real,
-      diff: diff(),
+      diff: await diff(),
     });
-    return this.gate.check(...this.#outside([...sources, ...targets]), this.#reading(sources), {
+    return this.gate.check(...this.#outside(sources.concat(targets)), this.#reading(sources), {
       permission: "edit",
       subjects,
       always: ["*"],
@@ -107,10 +108,13 @@ export class Access {
   }
 
   /** `env` counts as assignments before each command, since PATH or BASH_ENV can make any command another. */
-  command(command: string, { env = {}, cwd }: { env?: Record<string, string>; cwd?: Target } = {}): Checked {
+  command(command: string, { env = {}, cwd }: { env?: Record<string, string>; cwd?: Target } = {}): Promise<void> {
     const outside = cwd ? this.#outside([cwd], true) : [];
-    if (allowsAll(this.gate.policy("bash"))) return this.gate.check(...outside);
-    const { subjects, always, isOpaque } = splitCommand(command);
+    // Where every command is allowed, none has to be taken apart.
+    const whole = { subjects: [{ pattern: command }], always: [], isOpaque: false };
+    const { subjects, always, isOpaque }: SplitCommand = allowsAll(this.gate.policy("bash"))
+      ? whole
+      : splitCommand(command);
     const prefix = Object.entries(env)
       .map(([name, value]) => `${name}=${quote(value)} `)
       .join("");
@@ -124,11 +128,12 @@ export class Access {
       always,
       isOpaque,
       metadata: () => ({ command: prefix + command }),
+      traced: oneLine(command, 200),
     });
   }
 
   /** A permission with one pattern, such as `webfetch` and its URL. */
-  simple(permission: string, pattern: string, metadata: Record<string, unknown> = {}, always = "*"): Checked {
+  simple(permission: string, pattern: string, metadata: Record<string, unknown> = {}, always = "*"): Promise<void> {
     return this.gate.check({ permission, subjects: [{ pattern }], always: [always], metadata: () => metadata });
   }
 

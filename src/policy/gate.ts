@@ -1,5 +1,7 @@
 import { CodeModeError } from "../core/errors.js";
+import { inSlices } from "../core/queues.js";
 import { clip } from "../core/text.js";
+import { trace } from "../core/trace.js";
 import type { Authority } from "./authority.js";
 import { Prompts } from "./prompts.js";
 import { isCatchAll, matches, type Policy, policyFor, type Rule, ruleFor } from "./rules.js";
@@ -14,12 +16,15 @@ export interface Subject {
 
 export interface Demand {
   permission: string;
-  subjects: Subject[];
+  /** There may be many thousands, so they are made as they are judged. */
+  subjects: Iterable<Subject>;
   always: string[];
   /** The subject could not be taken apart, so only the catch-all can allow it. */
   isOpaque?: boolean;
   /** Made only if somebody is asked. */
-  metadata(): Record<string, unknown>;
+  metadata(): Promise<Record<string, unknown>> | Record<string, unknown>;
+  /** What the trace shows, where the patterns could hold a secret. */
+  traced?: string;
 }
 
 /** The run that a person is being asked about. */
@@ -47,6 +52,15 @@ function judge(policy: Policy, { pattern, aliases = [] }: Subject): { rule: Rule
 
 const shown = (permission: string, pattern: string): string => `${permission} ${JSON.stringify(clip(pattern, 200))}`;
 const ruleText = ({ permission, pattern, action }: Rule): string => `"${permission}": { "${pattern}": "${action}" }`;
+
+function denial(permission: string, pattern: string, rule: Rule): CodeModeError {
+  const what = shown(permission, pattern);
+  const message =
+    rule.action === "deny"
+      ? `${what} is denied by the rule ${ruleText(rule)}.`
+      : `${what} is denied: the rule is ${ruleText(rule)}, and there is nobody to ask.`;
+  return new CodeModeError("DENIED", message, deniedHint);
+}
 
 /** Decides every effect of one run. */
 export class Gate {
@@ -84,36 +98,36 @@ export class Gate {
     return this.granted.some((rule) => rule.permission === permission && matches(rule.pattern, pattern));
   }
 
-  /** Throws DENIED, or returns a promise if somebody must be asked first. All denials come before any prompt. */
-  check(...demands: Demand[]): Promise<void> | undefined {
-    const open = demands
-      .map((demand) => ({ demand, patterns: this.#undecided(demand) }))
-      .filter(({ patterns }) => patterns.length);
-    return open.length > 0 ? this.#askAll(open) : undefined;
+  /** Rejects with DENIED unless the rules, or a person, allow it all. Every denial comes before any prompt. */
+  async check(...demands: Demand[]): Promise<void> {
+    const open: { demand: Demand; patterns: string[] }[] = [];
+    for (const demand of demands) {
+      const patterns = await this.#undecided(demand);
+      if (patterns.length > 0) open.push({ demand, patterns });
+    }
+    if (open.length > 0) await this.#askAll(open);
   }
 
-  #undecided({ permission, subjects, isOpaque }: Demand): string[] {
+  /** The patterns that somebody must be asked about. */
+  async #undecided({ permission, subjects, isOpaque, traced }: Demand): Promise<string[]> {
     const whole = this.policy(permission);
     const policy = isOpaque ? (whole.filter((rule) => isCatchAll(rule) || rule.action !== "allow") as Policy) : whole;
     const patterns = new Set<string>();
-    for (const subject of subjects) {
+    let firstAllowed: string | undefined;
+    await inSlices(subjects, (subject) => {
       const { rule, pattern } = judge(policy, subject);
-      if (subject.isHarmless && isCatchAll(rule)) continue;
-      if (rule.action === "allow" || (rule.action === "ask" && !isOpaque && this.#isAgreed(permission, pattern)))
-        continue;
-      if (rule.action === "deny") {
-        throw new CodeModeError(
-          "DENIED",
-          `${shown(permission, pattern)} is denied by the rule ${ruleText(rule)}.`,
-          deniedHint,
-        );
+      if (subject.isHarmless && isCatchAll(rule)) return;
+      if (rule.action === "allow" || (rule.action === "ask" && !isOpaque && this.#isAgreed(permission, pattern))) {
+        firstAllowed ??= pattern;
+      } else if (rule.action === "ask" && this.#prompts) {
+        patterns.add(isOpaque && this.authority.matchesAgain ? `(unparsed) ${pattern}` : pattern);
+      } else {
+        trace("permission", { permission, pattern: traced ?? pattern, decision: "deny", rule: ruleText(rule) });
+        throw denial(permission, pattern, rule);
       }
-      if (!this.#prompts) {
-        const message = `${shown(permission, pattern)} is denied: the rule is ${ruleText(rule)}, and there is nobody to ask.`;
-        throw new CodeModeError("DENIED", message, deniedHint);
-      }
-      patterns.add(isOpaque && this.authority.matchesAgain ? `(unparsed) ${pattern}` : pattern);
-    }
+    });
+    if (firstAllowed !== undefined && patterns.size === 0)
+      trace("permission", { permission, pattern: traced ?? firstAllowed, decision: "allow" });
     return [...patterns];
   }
 
@@ -122,10 +136,9 @@ export class Gate {
       const { permission, always } = demand;
       const isAgreed = (): boolean =>
         !demand.isOpaque && patterns.every((pattern) => this.#isAgreed(permission, pattern));
-      const decision = await this.#prompts?.ask(
-        { permission, patterns, always, metadata: demand.metadata() },
-        isAgreed,
-      );
+      const request = { permission, patterns, always, metadata: await demand.metadata() };
+      const decision = await this.#prompts?.ask(request, isAgreed);
+      trace("permission", { permission, pattern: demand.traced ?? patterns[0], decision, wasAsked: true });
       this.signal.throwIfAborted();
       const what = shown(permission, patterns[0] ?? "");
       if (decision === "deny") throw new CodeModeError("DENIED", `${what} is denied by a rule.`, deniedHint);

@@ -90,3 +90,9 @@ export function splitCommand(command: string): SplitCommand {
   const aliases = subjects.flatMap(({ pattern, aliases: more = [] }) => [pattern, ...more]);
   return { subjects: [{ pattern: command, aliases }], always: [], isOpaque: true };
 }
+
+/** Whether any of the line's commands stages or commits. */
+export function changesIndex(command: string): boolean {
+  const changing = ["git add *", "git commit *", "git mv *", "git rm *"];
+  return splitCommand(command).always.some((prefix) => changing.includes(prefix));
+}

@@ -1,13 +1,16 @@
 // Answers one run's calls. A runner can flood the channel or stop reading it, and neither may fill the host's memory.
 
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { type Failure, toFailure } from "../core/errors.js";
 import { limits } from "../core/limits.js";
+import { isSliceOver } from "../core/queues.js";
 import { oneLine } from "../core/text.js";
-import type { Answer } from "../host/handler.js";
-import { type FromRunner, liftData } from "./protocol.js";
+import type { Answer } from "../sdk/handler.js";
+import type { Dispatcher } from "./dispatcher.js";
+import type { CallMessage } from "./protocol.js";
+import { liftData } from "./protocol.js";
 import type { Runner } from "./runner-process.js";
 
-type Call = Extract<FromRunner, { type: "call" }>;
 type Outcome = { answer: Answer<unknown>; failure?: undefined } | { failure: Failure };
 
 /** Replies wait while this much is unsent. */
@@ -21,17 +24,28 @@ const sizeOf = (outcome: Outcome): number => {
   return typeof answer === "string" ? answer.length : (liftData(answer).body?.length ?? 0);
 };
 
+/** The outcome with its answer made, if that was left for later. */
+async function made(outcome: Outcome): Promise<Outcome> {
+  if (outcome.failure || typeof outcome.answer !== "function") return outcome;
+  try {
+    return { answer: await outcome.answer() };
+  } catch (error) {
+    return { failure: toFailure(error) };
+  }
+}
+
 export class CallServer {
-  readonly #open = new Map<number, Call>();
+  readonly #open = new Map<number, CallMessage & { cancel: AbortController }>();
   readonly #answered: { id: number; outcome: Outcome; bytes: number }[] = [];
   #held = 0;
   #sending = 0;
   #backlog = 0;
   #isClosed = false;
+  #isPumping = false;
 
   constructor(
     private readonly runner: Runner,
-    private readonly perform: (name: string, request: unknown) => Promise<Answer<unknown>>,
+    private readonly dispatcher: Dispatcher,
     private readonly onBacklog: () => void,
   ) {}
 
@@ -44,56 +58,65 @@ export class CallServer {
   get waitingOn(): string[] {
     return Array.from(this.#open.values(), ({ name, request }) => {
       const subject = request.command ?? request.path ?? request.url ?? request.from ?? request.name ?? request.entry;
-      return `${name === "shell.run" ? "bash" : name}(${typeof subject === "string" ? JSON.stringify(oneLine(subject, 80)) : ""})`;
+      return `${name}(${typeof subject === "string" ? JSON.stringify(oneLine(subject, 80)) : ""})`;
     });
   }
 
   /** Throws if the runner has broken the protocol. */
-  take(call: Call, body: Buffer, headBytes: number): void {
-    const { id, name, request, hasData } = call;
+  take(call: CallMessage, body: Buffer, headBytes: number): void {
+    const { id, name, request, hasData, workspace, transaction } = call;
     // One more than the limit, for a synchronous call.
     if (this.#open.size > limits.openCalls || this.#open.has(id)) throw new Error("it has too many calls open");
     const bytes = headBytes + body.length;
-    this.#open.set(id, call);
+    const cancel = new AbortController();
+    this.#open.set(id, { ...call, cancel });
     this.#held += bytes;
     if (this.#held > requestBytes) this.runner.replies?.pause();
     const settle = (outcome: Outcome): void => {
       this.#answered.push({ id, outcome, bytes });
       this.#backlog += sizeOf(outcome);
       if (this.#backlog > backlogBytes) this.onBacklog();
-      this.#pump();
+      void this.#pump();
     };
-    this.perform(name, hasData ? { ...request, data: body } : request).then(
+    const envelope = { workspace, transaction, signal: cancel.signal };
+    this.dispatcher.perform(name, hasData ? { ...request, data: body } : request, envelope).then(
       (answer) => settle({ answer }),
       (error) => settle({ failure: toFailure(error) }),
     );
   }
 
-  #pump(): void {
+  cancel(id: number): void {
+    this.#open.get(id)?.cancel.abort();
+  }
+
+  async #pump(): Promise<void> {
+    if (this.#isPumping) return;
+    this.#isPumping = true;
     while (!this.#isClosed && this.#sending < sendingBytes) {
       const next = this.#answered.shift();
-      if (!next) return;
+      if (!next) break;
+      const outcome = await made(next.outcome);
       this.#open.delete(next.id);
       this.#backlog -= sizeOf(next.outcome);
       this.#held -= next.bytes;
       if (this.#held + next.bytes > requestBytes && this.#held <= requestBytes) this.runner.replies?.resume();
-      this.#reply(next.id, next.outcome);
+      if (!this.#isClosed) this.#reply(next.id, outcome);
+      if (this.#answered.length > 0 && isSliceOver()) await nextTurn();
     }
+    this.#isPumping = false;
   }
 
   #reply(id: number, outcome: Outcome): void {
     let size = 0;
     const onSent = (): void => {
       this.#sending -= size;
-      this.#pump();
+      void this.#pump();
     };
+    const { body, ...reply } = outcome.failure
+      ? { failure: outcome.failure, body: undefined }
+      : liftData(outcome.answer);
     try {
-      if (outcome.failure) {
-        size = this.runner.send({ type: "reply", id, failure: outcome.failure }, undefined, onSent);
-      } else {
-        const { body, ...reply } = liftData(typeof outcome.answer === "function" ? outcome.answer() : outcome.answer);
-        size = this.runner.send({ type: "reply", id, ...reply }, body, onSent);
-      }
+      size = this.runner.send({ type: "reply", id, ...reply }, body, onSent);
     } catch (error) {
       size = this.runner.send({ type: "reply", id, failure: toFailure(error) }, undefined, onSent);
     }

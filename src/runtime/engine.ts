@@ -1,16 +1,18 @@
 import { CodeModeError } from "../core/errors.js";
 import { defaults } from "../core/limits.js";
-import { Scope } from "../host/scope.js";
-import { openSession } from "../host/session.js";
-import { Site } from "../host/site.js";
+import { ignoring, traceIgnored } from "../core/trace.js";
+import { Access } from "../policy/access.js";
 import { authorityOf } from "../policy/authority.js";
+import { Gate } from "../policy/gate.js";
 import { EsbuildShare } from "./compile/esbuild.js";
 import { describeTool } from "./description.js";
+import { OpenProject } from "./open-project.js";
 import { checkOptions, type RunSettings, runSettings } from "./options.js";
 import { Pool } from "./pool.js";
 import { type Report, refusalReport } from "./report/report.js";
-import { Run, type RunHooks, type Workshop } from "./run.js";
+import { Run, type RunHooks, type RunResources } from "./run.js";
 import { planRunner } from "./runner-plan.js";
+import { openSession } from "./scratch.js";
 import { Sessions } from "./sessions.js";
 import type { Options, RunOptions } from "./types.js";
 
@@ -18,7 +20,7 @@ export type { Report };
 
 /** Runs scripts in one project. The library, the command line and each host's adapter are thin layers over it. */
 export class Engine {
-  #opened: (Workshop & { sessions: Sessions }) | undefined;
+  #opened: (RunResources & { sessions: Sessions }) | undefined;
   #warming: Promise<void> | undefined;
   #disposing: Promise<void> | undefined;
 
@@ -29,14 +31,14 @@ export class Engine {
     return describeTool(Object.keys({ ...this.options?.mcp, ...this.options?.tools }));
   }
 
-  #open(): Workshop & { sessions: Sessions } {
+  #open(): RunResources & { sessions: Sessions } {
     if (this.#disposing) throw new CodeModeError("ABORTED", "this instance has been disposed.", "Create a new one.");
     if (this.#opened) return this.#opened;
     checkOptions(this.options);
-    const site = new Site(this.options);
-    const sessions = new Sessions(site.project, this.options.persistState ?? true);
+    const held = new OpenProject(this.options);
+    const sessions = new Sessions(held.project, this.options.persistState ?? true);
     this.#opened = {
-      site,
+      held,
       sessions,
       pool: new Pool(),
       esbuild: new EsbuildShare(),
@@ -48,17 +50,19 @@ export class Engine {
   /** Starts esbuild and a runner ahead of the first run. What goes wrong here, that run reports. */
   warm(): void {
     const start = async (): Promise<void> => {
-      const { site, pool, esbuild, heapMb } = this.#open();
-      const session = openSession(site.project, defaults.sessionID);
-      const scope = new Scope(site, session, authorityOf(this.options, session.id), (await site.confining()).bwrap);
-      pool.prepare(await planRunner(scope), heapMb);
+      const { held, pool, esbuild, heapMb } = this.#open();
+      const session = openSession(held.project, defaults.sessionID);
+      const { bwrap } = await held.sandbox.confining();
+      const gate = new Gate(authorityOf(this.options, session.id), session.granted, new AbortController().signal);
+      const access = new Access(gate, held.project, held.project.worktree);
+      pool.prepare(await planRunner({ ...held, session, access, bwrap }), heapMb);
       await esbuild.api.transform("");
     };
-    this.#warming ??= start().catch(() => {});
+    this.#warming ??= start().catch(ignoring("warming up"));
   }
 
   async run(code: string, options?: RunOptions, hooks: RunHooks = {}): Promise<Report> {
-    let opened: Workshop & { sessions: Sessions };
+    let opened: RunResources & { sessions: Sessions };
     let settings: RunSettings;
     try {
       opened = this.#open();
@@ -93,30 +97,31 @@ export class Engine {
   }
 
   async endSession(sessionID: string): Promise<void> {
-    let opened: Workshop & { sessions: Sessions };
+    let opened: RunResources & { sessions: Sessions };
     try {
       opened = this.#opened ?? this.#open();
-    } catch {
+    } catch (error) {
       // With options that never worked, no session has begun.
+      traceIgnored("ending a session", error);
       return;
     }
     opened.sessions.abort(sessionID);
     await opened.sessions.inTurn(sessionID, async (session) => {
       session.state.erase();
       session.granted.length = 0;
-      await Promise.all([opened.pool.endSession(sessionID), opened.site.endSession(session)]);
+      await Promise.all([opened.pool.endSession(sessionID), opened.held.endSession(session)]);
     });
   }
 
   /** Stops the session's services, and keeps the rest of it. */
   async stopServices(sessionID: string): Promise<void> {
-    await this.#opened?.site.jobs.services.stopOwn(sessionID);
+    await this.#opened?.held.jobs.services.stopOwn(sessionID);
   }
 
   dispose(): Promise<void> {
     this.#disposing ??= (async () => {
       await Promise.all([this.#opened?.sessions.abortAll(), this.#warming]);
-      await Promise.all([this.#opened?.pool.dispose(), this.#opened?.site.dispose(), this.#opened?.esbuild.release()]);
+      await Promise.all([this.#opened?.pool.dispose(), this.#opened?.held.dispose(), this.#opened?.esbuild.release()]);
     })();
     return this.#disposing;
   }

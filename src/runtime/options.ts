@@ -1,8 +1,8 @@
 import * as z from "zod/mini";
 import { CodeModeError, invalid } from "../core/errors.js";
 import { defaults, inMiB, limits } from "../core/limits.js";
-import { check, flag, milliseconds, optionsOf, positive, text, word } from "../core/validate.js";
-import { hostOptionShape } from "../host/options.js";
+import { abortSignal, check, flag, milliseconds, optionsOf, positive, text, word } from "../core/validate.js";
+import { hostOptionShape } from "./host-options.js";
 import type { Options, RunOptions } from "./types.js";
 
 const duration = milliseconds.check(z.maximum(2 ** 31 - 1));
@@ -33,10 +33,7 @@ const runSchema = optionsOf({
   maxOutputLines: z.union([positive, z.literal(Infinity)], "a whole number from 1"),
   sessionID: word,
   title: text,
-  signal: z.custom<AbortSignal>(
-    (value) => typeof (value as AbortSignal)?.addEventListener === "function",
-    "an AbortSignal",
-  ),
+  signal: abortSignal,
 });
 
 export function checkOptions(options: unknown): asserts options is Options & { directory: string } {

@@ -63,6 +63,7 @@ export class Pool {
     runner.sessionID = sessionID;
     if (await runner.ready) return runner;
     await this.discard(runner);
+    if (runner.tree.startError) throw runner.tree.startError;
     throw new CodeModeError(
       "EFAILED",
       `the runner could not start: ${runner.cause}.`,
@@ -91,6 +92,11 @@ export class Pool {
 
   async #endIdle(runners: Runner[]): Promise<void> {
     await Promise.all(runners.map((runner) => this.discard(runner)));
+  }
+
+  /** Each runner holds four descriptors, so when those have run out the idle ones give theirs back. */
+  endIdle(): Promise<void> {
+    return this.#endIdle(this.#idle);
   }
 
   endSession(sessionID: string): Promise<void> {

@@ -1,8 +1,10 @@
 // What a host and a runner say to each other, in frames. A runner reads standard input and writes descriptor 3.
-import type { Failure } from "../core/errors.js";
-import type { Operations, View } from "../sdk/host.js";
 
-export { encodeFrame, FrameReader } from "../core/frames.js";
+import * as z from "zod/mini";
+import type { Failure } from "../core/errors.js";
+import { noInput, text, word } from "../core/validate.js";
+import type { CallEnvelope, View } from "../sdk/host.js";
+import { operation, returns } from "../sdk/operation.js";
 
 export const replyFd = 3;
 export const idleBeatMs = 40;
@@ -10,14 +12,29 @@ export const idleBeatMs = 40;
 export const scriptName = "code-mode-script";
 
 /** Calls that serve the runtime and not the SDK. */
-export interface RuntimeOperations {
-  /** Replies with a file for the runtime's own loader, or with a bundle of it in `data`. */
-  "module.load": [{ specifier: string; kind: "import" | "require" }, { path: string; data?: Uint8Array }];
-  "state.load": [Record<string, never>, { data: Uint8Array }];
-  /** For each function's source: why it cannot be kept, or null. */
-  "state.check": [{ sources: string[] }, (string | null)[]];
-}
-export type AllOperations = Operations & RuntimeOperations;
+export const runtimeOperations = {
+  loadModule: operation({
+    name: "module.load",
+    input: z.strictObject({ specifier: word, kind: z.enum(["import", "require"]) }),
+    /** A file for the runtime's own loader, or a bundle of it in `data`. */
+    output: returns<{ path: string; data?: Uint8Array }>(),
+    // Which files it reads is found while bundling, and each is judged then.
+    needs: () => [],
+  }),
+  loadState: operation({
+    name: "state.load",
+    input: noInput,
+    output: returns<{ data: Uint8Array }>(),
+    needs: () => [],
+  }),
+  checkState: operation({
+    name: "state.check",
+    input: z.strictObject({ sources: z.array(text).check(z.maxLength(10_000)) }),
+    /** For each function's source: why it cannot be kept, or null. */
+    output: returns<(string | null)[]>(),
+    needs: () => [],
+  }),
+};
 
 export interface RunMessage {
   type: "run";
@@ -41,13 +58,25 @@ export interface ScriptFailure extends Failure {
   stack?: string;
 }
 
+export interface CallMessage extends Omit<CallEnvelope, "signal"> {
+  type: "call";
+  id: number;
+  name: string;
+  request: Record<string, unknown>;
+  hasData?: boolean;
+  isSync?: boolean;
+}
+
 export type FromRunner =
   | { type: "ready" }
   /** Sent at a steady pace while the event loop turns, so silence means that the script is computing. */
   | { type: "idle" }
-  | { type: "call"; id: number; name: string; request: Record<string, unknown>; hasData?: boolean; isSync?: boolean }
+  | CallMessage
+  | { type: "cancel"; id: number }
   /** Each of these is its frame's body. */
   | { type: "log" | "note" | "state" | "result" | "display" }
+  /** An error of the worker's own that no script is there to hear of. */
+  | { type: "ignored"; during: string; error: string }
   | { type: "done"; failure?: ScriptFailure }
   /** From the runner's main thread, when the worker has died. */
   | { type: "crashed"; isMemory: boolean; message: string };

@@ -1,18 +1,21 @@
-// One run, from checked arguments to its report. It never rejects.
-import { setImmediate as nextTurn } from "node:timers/promises";
-import { newRunId } from "../host/journal/history.js";
-import { Scope } from "../host/scope.js";
-import { touchScratch } from "../host/session.js";
-import type { Site } from "../host/site.js";
+import { hasCode } from "../core/errors.js";
+import { ignoring } from "../core/trace.js";
 import type { Authority } from "../policy/authority.js";
+import type { Change } from "../workspace/journal/history.js";
+import { newRunId } from "../workspace/journal/history.js";
+import { recoveryNotes, scriptUndoCall } from "../workspace/notes.js";
 import { Clock } from "./clock.js";
 import type { EsbuildShare } from "./compile/esbuild.js";
 import { type Compiled, transpile } from "./compile/transpile.js";
+import type { RunControl } from "./dispatcher.js";
+import { Dispatcher } from "./dispatcher.js";
+import type { OpenProject } from "./open-project.js";
 import type { RunSettings } from "./options.js";
 import type { Pool } from "./pool.js";
 import { type Report, report } from "./report/report.js";
 import { planRunner } from "./runner-plan.js";
 import type { Runner } from "./runner-process.js";
+import { touchScratch } from "./scratch.js";
 import type { Session } from "./sessions.js";
 import { Supervisor } from "./supervisor.js";
 import { Transcript } from "./transcript.js";
@@ -24,8 +27,8 @@ export interface RunHooks {
   onProgress?(text: string): void;
 }
 
-export interface Workshop {
-  site: Site;
+export interface RunResources {
+  held: OpenProject;
   pool: Pool;
   esbuild: EsbuildShare;
   /** The heap that a waiting worker is given. */
@@ -46,13 +49,13 @@ export class Run {
   #announce: (verdict: Verdict) => void = () => {};
   #verdict: Verdict | undefined;
   #isRefused = false;
-  #scope: Scope | undefined;
+  #dispatcher: Dispatcher | undefined;
   #compiled: Compiled | undefined;
   #runner: Runner | undefined;
   #supervisor: Supervisor | undefined;
 
   constructor(
-    private readonly workshop: Workshop,
+    private readonly resources: RunResources,
     private readonly settings: RunSettings,
     private readonly hooks: RunHooks & { authority: Authority },
   ) {
@@ -69,7 +72,7 @@ export class Run {
     this.#clock.hold(true);
     this.#supervisor?.stop();
     // A script that ended by itself may have sent changes just before, and those still land.
-    if (!this.#supervisor?.isDone) this.#scope?.abort();
+    if (!this.#supervisor?.isDone) this.#dispatcher?.abort();
     if (this.#supervisor && !this.#supervisor.isDone) void this.#runner?.end();
     this.#announce(verdict);
   }
@@ -79,37 +82,40 @@ export class Run {
   }
 
   async #start(session: Session): Promise<void> {
-    const { site, pool, esbuild } = this.workshop;
+    const { held, pool, esbuild } = this.resources;
     const { settings, hooks } = this;
     const transcript = this.#transcript;
     // esbuild works in its own process while the rest is made ready.
     const compiling = transpile(esbuild, settings.code);
-    compiling.catch(() => {});
-    for (const note of site.tidy()) transcript.note(note);
+    compiling.catch(ignoring("compiling a script, which its run reports"));
+    const note = (text: string): void => transcript.note(text);
+    const wording = { project: held.project, undoCall: scriptUndoCall };
+    for (const run of await held.tidy()) recoveryNotes(wording, run).forEach(note);
     touchScratch(session);
-    const { bwrap, why } = await site.confining();
-    const scope = new Scope(site, session, hooks.authority, bwrap, {
+    const { bwrap, why } = await held.sandbox.confining();
+    const control: RunControl = {
       runId: this.#runId,
       description: settings.description,
       remainingMs: () => this.#clock.remainingMs,
       pause: (paused) => this.#clock.hold(paused),
-      note: (text) => transcript.note(text),
       onRefusal: (error) => {
         this.#isRefused = !this.#verdict;
         this.#conclude(failed(error));
       },
-    });
-    this.#scope = scope;
+    };
+    const { authority } = hooks;
+    const dispatcher = new Dispatcher(held, { ...wording, session, authority, bwrap, run: control, note, warn: note });
+    this.#dispatcher = dispatcher;
     if (this.#verdict) return;
     if (why) {
       // Unconfined, a script is as strong as a shell command.
-      await scope.access.simple("bash", "code_mode", { command: settings.code }, "code_mode");
+      await dispatcher.services.access.simple("bash", "code_mode", { command: settings.code }, "code_mode");
       if (!session.hasHeardUnconfined) transcript.note(`This session's runs are unconfined: ${why}`);
       session.hasHeardUnconfined = true;
     }
     // Records that cannot be written fail the calls that need them, and not every run.
-    await site.jobs.resume(session.id).catch(() => {});
-    const plan = await planRunner(scope);
+    await held.jobs.resume(session.id).catch(ignoring("resuming a job"));
+    const plan = await planRunner(dispatcher.services);
     this.#runner = await pool.acquire(session.id, plan, settings.heapMb);
     const baseline = await this.#runner.tree.memory();
     this.#compiled = await compiling;
@@ -122,7 +128,7 @@ export class Run {
       plan,
       code: this.#compiled.code,
       settings,
-      scope,
+      dispatcher,
       state: session.state,
       transcript,
       esbuild,
@@ -130,47 +136,41 @@ export class Run {
     this.#clock.hold(false);
     this.#supervisor = new Supervisor({ ...run, baseline, conclude, onProgress: hooks.onProgress });
     if (this.#runner.cause) this.#supervisor.onDeath({ message: this.#runner.cause, isMemory: false });
-    if (startsCommands.test(settings.code)) scope.commands.prepare();
+    if (startsCommands.test(settings.code)) dispatcher.prepareForCommands();
   }
 
   /** Call it with a place in the pool. */
   async execute(session: Session): Promise<Report> {
-    const { pool, heapMb } = this.workshop;
+    const { pool, heapMb } = this.resources;
     this.hasBegun = true;
     session.title = this.settings.title ?? session.title;
     if (!this.#verdict) await this.#start(session).catch((error) => this.#conclude(failed(error)));
-    const { status } = await this.#concluded;
-    const scope = this.#scope;
-    if (scope && !scope.pending.isIdle) await nextTurn();
+    const { status, failure } = await this.#concluded;
+    if (hasCode(failure, "EMFILE", "ENFILE")) await pool.endIdle();
     const runner = this.#runner;
     const isReusable = runner && !runner.cause && status !== "memory" && (this.#supervisor?.isDone ?? true);
-    const [sealed] = await Promise.all([
-      scope
-        ?.finish(status)
-        .catch((error) => void this.#transcript.note(`The run's changes could not be recorded: ${error.message}`)),
+    const explain = (error: Error): undefined => {
+      this.#transcript.note(`The run's changes could not be recorded: ${error.message}`);
+    };
+    const [changes] = await Promise.all([
+      this.#dispatcher?.finish(status).catch(explain),
       runner && !isReusable && pool.discard(runner),
     ]);
-    const made = await this.report(sealed);
+    const made = await this.report(changes);
     // Starting the next worker takes a processor, so it waits until the report is made.
     if (isReusable) pool.release(runner, heapMb);
     return made;
   }
 
-  report(sealed?: Awaited<ReturnType<Scope["finish"]>>): Promise<Report> {
-    const [runId, verdict, scope, compiled, transcript] = [
-      this.#runId,
-      this.#verdict ?? aborted,
-      this.#scope,
-      this.#compiled,
-      this.#transcript,
-    ];
+  report(changes?: Change[]): Promise<Report> {
     return report({
-      runId,
-      verdict,
-      scope,
-      compiled,
-      transcript,
-      sealed,
+      runId: this.#runId,
+      verdict: this.#verdict ?? aborted,
+      services: this.#dispatcher?.services,
+      writer: this.resources.held.writer,
+      compiled: this.#compiled,
+      transcript: this.#transcript,
+      changes,
       settings: this.settings,
       isRefused: this.#isRefused,
       startedAt: this.#startedAt,

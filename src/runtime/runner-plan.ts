@@ -4,12 +4,12 @@ import { statSync } from "node:fs";
 import { homeFolder } from "../core/home.js";
 import { isInside } from "../core/paths.js";
 import { hasRepository, packageFolders } from "../core/project.js";
-import { jobPackages } from "../host/jobs/packages.js";
-import type { Scope } from "../host/scope.js";
+import { jobPackages } from "../jobs/scripts/packages.js";
 import type { LaunchOptions } from "../sandbox/launcher.js";
 import { confine } from "../sandbox/launcher.js";
 import { runnerProfile } from "../sandbox/profiles.js";
 import { ripgrepPath, runtimeSwitches } from "../sandbox/runtime.js";
+import type { Call } from "../sdk/handler.js";
 import type { LocalAccess, View } from "../sdk/host.js";
 
 export interface RunnerPlan {
@@ -27,11 +27,13 @@ function runnerEnvironment(): Record<string, string> {
   return { ...(Object.fromEntries(kept) as Record<string, string>), HOME: homeFolder(), ...runtimeSwitches };
 }
 
-export async function planRunner(scope: Scope): Promise<RunnerPlan> {
-  const { site, session, gate, access, bwrap } = scope;
-  const { project } = site;
+export async function planRunner(
+  services: Pick<Call, "project" | "session" | "access" | "bwrap" | "sandbox" | "jobs" | "tools">,
+): Promise<RunnerPlan> {
+  const { project, session, access, bwrap, sandbox, jobs, tools } = services;
+  const { gate } = access;
   const { directory, worktree } = project;
-  const { ignoreFile } = await site.sandbox.userSettings();
+  const { ignoreFile } = await sandbox.userSettings();
   const { seesProject, hidesPackages, patternRoot } = access;
   const apart = hidesPackages
     ? []
@@ -53,7 +55,7 @@ export async function planRunner(scope: Scope): Promise<RunnerPlan> {
       seesProject,
       ignoreFile,
       // Bun remembers what it has resolved for as long as its process lives.
-      jobPackages(scope)?.stamp,
+      jobPackages(jobs.peek(session))?.stamp,
       ...[directory, ...folders].map((folder) => [folder, statSync(folder).ino]),
     ]),
     launch: () => ({
@@ -67,7 +69,7 @@ export async function planRunner(scope: Scope): Promise<RunnerPlan> {
       tmp: session.tmp,
       sessionID: session.id,
       local: seesProject ? local() : undefined,
-      tools: site.tools.names,
+      tools: tools.names,
       ownFolders: [
         ...apart,
         ...(bwrap ? ["/usr", "/lib", "/proc", "/dev"].filter((folder) => !isInside(worktree, folder)) : []),

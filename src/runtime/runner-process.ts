@@ -4,14 +4,17 @@ import type { Readable } from "node:stream";
 import * as z from "zod/mini";
 import type { ErrorCode } from "../core/errors.js";
 import { isErrorCode } from "../core/errors.js";
+import { FrameReader, frameParts } from "../core/frames.js";
 import { limits } from "../core/limits.js";
+import { clip } from "../core/text.js";
+import { traceIgnored } from "../core/trace.js";
 import { flag, text } from "../core/validate.js";
 import { Capture } from "../sandbox/capture.js";
 import type { LaunchOptions } from "../sandbox/launcher.js";
 import { startProcess } from "../sandbox/launcher.js";
 import type { ProcessTree } from "../sandbox/process-tree.js";
 import { runtimeCommand } from "../sandbox/runtime.js";
-import { encodeFrame, FrameReader, type FromRunner, replyFd, type ToRunner } from "./protocol.js";
+import { type FromRunner, replyFd, type ToRunner } from "./protocol.js";
 
 const messageSchema: z.ZodMiniType<FromRunner> = z.discriminatedUnion("type", [
   z.object({
@@ -21,7 +24,11 @@ const messageSchema: z.ZodMiniType<FromRunner> = z.discriminatedUnion("type", [
     request: z.custom<Record<string, unknown>>((value) => typeof value === "object" && value !== null),
     hasData: z.optional(flag),
     isSync: z.optional(flag),
+    workspace: z.optional(text),
+    transaction: z.optional(z.int()),
   }),
+  z.object({ type: z.literal("cancel"), id: z.int() }),
+  z.object({ type: z.literal("ignored"), during: text, error: text }),
   z.object({ type: z.enum(["log", "note", "state", "result", "display"]) }),
   z.object({ type: z.enum(["ready", "idle"]) }),
   z.object({
@@ -93,7 +100,7 @@ export class Runner {
   }
 
   get replies(): Readable | undefined {
-    return this.tree.child.stdio[replyFd] as Readable | undefined;
+    return this.tree.child.stdio?.[replyFd] as Readable | undefined;
   }
 
   #onExit(code: number): void {
@@ -117,6 +124,7 @@ export class Runner {
     if (message.type === "crashed") this.#die(message.message, message.isMemory);
     else if (this.listener) this.listener.onMessage(message, body, headBytes);
     else if (++this.#strays > strayMessages) throw new Error("it went on after its run");
+    else if (message.type === "ignored") traceIgnored(clip(message.during, 100), clip(message.error, 2_000));
     else if (message.type === "ready") void this.#measure();
   }
 
@@ -148,9 +156,9 @@ export class Runner {
         stdin?.uncork();
       });
     }
-    const frame = encodeFrame(message, body);
-    stdin?.write(frame, onSent);
-    return frame.length;
+    const parts = frameParts(message, body);
+    for (const part of parts) stdin?.write(part, part === parts.at(-1) ? onSent : undefined);
+    return parts.reduce((sum, part) => sum + part.length, 0);
   }
 
   /** Drops the worker, and whatever it still sends, and starts the next. */

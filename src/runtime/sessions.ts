@@ -1,9 +1,9 @@
 import { limits } from "../core/limits.js";
 import type { Project } from "../core/project.js";
-import { type HostSession, openSession } from "../host/session.js";
+import { openSession, type SessionBasics } from "./scratch.js";
 import { StateStore } from "./state-store.js";
 
-export interface Session extends HostSession {
+export interface Session extends SessionBasics {
   state: StateStore;
   /** Aborts the runs that have begun or are waiting. */
   ending: AbortController;

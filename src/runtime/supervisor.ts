@@ -1,15 +1,15 @@
 // A script on its runner, from the first message to the verdict.
+
 import pLimit from "p-limit";
-import * as z from "zod/mini";
 import { limits } from "../core/limits.js";
-import { check, text, word } from "../core/validate.js";
-import type { Answer } from "../host/handler.js";
-import { perform } from "../host/operations.js";
-import type { Scope } from "../host/scope.js";
+import { untilAbort } from "../core/queues.js";
+import type { Served } from "../sdk/handler.js";
+import { serve } from "../sdk/handler.js";
 import { CallServer } from "./call-server.js";
 import type { EsbuildShare } from "./compile/esbuild.js";
+import type { Dispatcher } from "./dispatcher.js";
 import type { RunSettings } from "./options.js";
-import { type FromRunner, idleBeatMs } from "./protocol.js";
+import { type FromRunner, idleBeatMs, runtimeOperations } from "./protocol.js";
 import type { RunnerPlan } from "./runner-plan.js";
 import type { Runner, RunnerListener } from "./runner-process.js";
 import type { StateStore } from "./state-store.js";
@@ -24,7 +24,7 @@ export interface Supervised {
   /** Transpiled. */
   code: string;
   settings: RunSettings;
-  scope: Scope;
+  dispatcher: Dispatcher;
   state: StateStore;
   transcript: Transcript;
   esbuild: EsbuildShare;
@@ -33,8 +33,6 @@ export interface Supervised {
   onProgress?(text: string): void;
 }
 
-const moduleRequest = z.object({ specifier: word, kind: z.enum(["import", "require"]) });
-const checkRequest = z.object({ sources: z.array(text).check(z.maxLength(10_000)) });
 /** Close to the budget, a fast allocator would overshoot it within one ordinary sample. */
 const closeSampleMs = 4;
 const silentMs = 10 * idleBeatMs;
@@ -51,39 +49,40 @@ export class Supervisor implements RunnerListener {
   #reportedAt = performance.now();
 
   constructor(private readonly run: Supervised) {
-    const { runner, plan, code, settings, conclude } = run;
-    this.#calls = new CallServer(
-      runner,
-      (name, request) => this.#perform(name, request),
-      () => conclude(outOfMemory(settings)),
-    );
+    const { runner, plan, code, settings, conclude, dispatcher } = run;
+    dispatcher.alsoServe(this.#runtimeHandlers());
+    this.#calls = new CallServer(runner, dispatcher, () => conclude(outOfMemory(settings)));
     this.#sampler = setTimeout(() => void this.#sample(), Math.min(limits.memorySampleMs, settings.memoryMb / 16));
     runner.listener = this;
     const { inputs, maxConsoleBytes } = settings;
     runner.send({ type: "run", code, view: plan.view, inputs, maxConsoleBytes });
   }
 
-  #perform(name: string, request: unknown): Promise<Answer<unknown>> {
-    const { scope, state, esbuild, plan, code } = this.run;
-    if (name === "state.load") return Promise.resolve(() => ({ data: state.load((note) => scope.note(note)) }));
-    if (name === "state.check") {
-      return import("./compile/closure.js").then(
-        ({ whyNotKept }) =>
-          () =>
-            whyNotKept(code, check(checkRequest, request, "options").sources),
-      );
-    }
-    if (name !== "module.load") return perform(scope, name, request);
-    return this.#bundling(async () => {
-      const { loadModule } = await import("./compile/bundle.js");
-      scope.signal.throwIfAborted();
-      return loadModule(esbuild, scope, plan.packages, check(moduleRequest, request, "options"));
+  #runtimeHandlers(): Served[] {
+    const { state, esbuild, plan, code } = this.run;
+    return serve(runtimeOperations, {
+      async loadState(_, { note }) {
+        return () => ({ data: state.load(note) });
+      },
+      async checkState({ sources }) {
+        const { whyNotKept } = await import("./compile/closure.js");
+        return whyNotKept(code, sources);
+      },
+      loadModule: (request, call) => {
+        const loading = this.#bundling(async () => {
+          const { loadModule } = await import("./compile/bundle.js");
+          call.signal.throwIfAborted();
+          return loadModule(esbuild, call, plan.packages, request);
+        });
+        return untilAbort(loading, call.signal);
+      },
     });
   }
 
   onMessage(message: FromRunner, body: Buffer, headBytes: number): void {
     const { transcript, settings, state, conclude } = this.run;
     if (message.type === "call") this.#calls.take(message, body, headBytes);
+    else if (message.type === "cancel") this.#calls.cancel(message.id);
     else if (message.type === "idle") this.#idleAt = performance.now();
     else if (message.type === "log") transcript.log(body);
     else if (message.type === "note") transcript.note(body.toString("utf8", 0, 4 * limits.noteChars), "script");

@@ -1,5 +1,10 @@
 import type { ErrorCode } from "../core/errors.js";
-import type { Change, CommandRecord, HostOptions, Image } from "../host/types.js";
+import type { PermissionOptions } from "../policy/authority.js";
+import type { CommandRecord } from "../sandbox/commands.js";
+import type { SandboxOptions } from "../sandbox/plan.js";
+import type { Image } from "../sdk/image/contract.js";
+import type { ToolOptions } from "../sdk/tools/contract.js";
+import type { Change } from "../workspace/journal/history.js";
 
 /** What a model passes to the tool. */
 export interface CodeModeToolArgs {
@@ -53,6 +58,10 @@ export interface RunResult {
   /** Whether bwrap confined the run. */
   confined: boolean;
   durationMs: number;
+}
+
+export interface HostOptions extends PermissionOptions, ToolOptions {
+  sandbox?: SandboxOptions;
 }
 
 /** Less its functions, this is also the plugin's options and the command line's --config file. */

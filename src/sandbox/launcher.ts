@@ -58,9 +58,14 @@ function identityChecks({ mounts }: Profile): string[] {
   });
 }
 
+/** Arguments can hold secrets, so they are only counted. */
+export function traceProcess([program, ...args]: string[], cwd: string, confined: boolean): void {
+  trace("process", { program, arguments: args.length, cwd, confined });
+}
+
 /** `argv`, inside bwrap if it is to be confined. */
 export function launchLine(argv: string[], { confinement, cwd }: Omit<LaunchOptions, "env">): string[] {
-  trace("process", { program: argv[0], arguments: argv.length - 1, cwd, confined: confinement !== undefined });
+  traceProcess(argv, cwd, confinement !== undefined);
   if (!confinement) return argv;
   clearMountPoints(confinement.profile);
   return [

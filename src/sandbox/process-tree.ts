@@ -3,7 +3,7 @@ import { constants } from "node:os";
 import type { Readable, Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import pidtree from "pidtree";
-import { toFailure } from "../core/errors.js";
+import { CodeModeError, toFailure } from "../core/errors.js";
 import { isAlive } from "../core/liveness.js";
 import { ignoring, traceIgnored } from "../core/trace.js";
 import { childrenOf, listsChildren, markedWith, residentBytes, signalGroup, signalProcess } from "./processes.js";
@@ -12,7 +12,7 @@ import { childrenOf, listsChildren, markedWith, residentBytes, signalGroup, sign
 export class ProcessTree {
   /** The exit code: 128 + n after signal n, 127 if it could not start. */
   readonly exited: Promise<number>;
-  startError: Error | undefined;
+  startError: CodeModeError | undefined;
   #running = true;
   #ending: Promise<void> | undefined;
 
@@ -27,7 +27,8 @@ export class ProcessTree {
       child.once("exit", (code, signal) => resolve(code ?? 128 + (signal ? constants.signals[signal] : 0)));
       child.on("error", (error) => {
         if (child.pid !== undefined) return traceIgnored("managing a process", error);
-        this.startError = new Error(`${error.message}: ${toFailure(error).message}`);
+        const { code, message } = toFailure(error);
+        this.startError = new CodeModeError(code, `${child.spawnfile}: ${message}`);
         resolve(127);
       });
     }).finally(() => {

@@ -80,7 +80,3 @@ export class Calls {
     };
   }
 }
-
-export function capped<T>(items: T[], truncated: boolean): T[] & { readonly truncated: boolean } {
-  return Object.defineProperty(items, "truncated", { value: truncated }) as T[] & { truncated: boolean };
-}

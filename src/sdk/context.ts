@@ -1,22 +1,27 @@
+import { check } from "../core/validate.js";
 import { Calls } from "./calls.js";
-import { LocalFiles } from "./files/local.js";
-import type { Host, Operation } from "./host.js";
+import { LocalFiles } from "./fs/local.js";
+import type { Connection, Host } from "./host.js";
 
-/** What each part of the SDK is built from. */
+/** What each client is built from. */
 export interface Context {
+  connection: Connection;
   host: Host;
   calls: Calls;
   local: LocalFiles;
 }
 
-const keepsLinks = new Set<Operation>(["fs.read", "fs.write", "fs.stat"]);
-
-/** Pass the `calls` of an existing SDK to make a second one, such as a sandbox's, that the same run waits for. */
-export function contextOf(host: Host, calls = new Calls()): Context {
-  const local = new LocalFiles(host.view);
-  const call: Host["call"] = (name, request) => {
-    const reply = host.call(name, request);
-    return keepsLinks.has(name) ? reply : reply.finally(() => local.forget());
+/** Pass the `calls` of an existing SDK to make a second one, on another workspace, that the same run waits for. */
+export function contextOf(connection: Connection, calls = new Calls(), workspace?: string): Context {
+  const { view, note } = connection;
+  const local = new LocalFiles(view);
+  const call: Host["call"] = async (operation, input, signal) => {
+    const envelope = { workspace, transaction: operation.changes ? calls.transaction : undefined, signal };
+    try {
+      return (await connection.send(operation.name, check(operation.input, input, "options"), envelope)) as never;
+    } finally {
+      if (!operation.keepsFolders) local.forget();
+    }
   };
-  return { host: { view: host.view, note: (text) => host.note(text), call }, calls, local };
+  return { connection, host: { view, note, call }, calls, local };
 }

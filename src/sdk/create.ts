@@ -2,15 +2,16 @@ import crypto from "node:crypto";
 import os from "node:os";
 import path from "node:path";
 import type { Context } from "./context.js";
-import { createFs } from "./files/fs.js";
-import { createGit } from "./git.js";
-import { createJob } from "./jobs/job.js";
-import { createSandboxes } from "./jobs/sandboxes.js";
-import { createScripts } from "./jobs/scripts.js";
-import { createSearch } from "./search/search.js";
-import { createShell } from "./shell/shell.js";
-import { createHelp, createTools } from "./tools.js";
-import type { Sdk } from "./types/sdk.js";
+import { createFs } from "./fs/client.js";
+import { createGit } from "./git/client.js";
+import { createHelp } from "./help/client.js";
+import { createJob } from "./job/client.js";
+import { createSandboxes } from "./sandbox/client.js";
+import { createScripts } from "./scripts/client.js";
+import type { Sdk } from "./sdk.js";
+import { createSearch } from "./search/client.js";
+import { createShell } from "./shell/client.js";
+import { createTools } from "./tools/client.js";
 
 /** The SDK over any host, less the members that only a run has. */
 export function assembleSdk(context: Context): Omit<Sdk, "inputs" | "image" | "state"> {

@@ -207,7 +207,7 @@ describe("an error", () => {
       'await write("a.txt", "1\\n");\nconsole.log("wrote");\nthrow new Error("boom")',
     );
     expect(output).toMatch(
-      /^wrote\n\[Execution Error\] boom\n {2}3 \| .*\n\[Debug Hint\] .*\n\[Changes\] A a.txt \+1$/,
+      /^wrote\n\[Execution Error\] boom\n {2}3 \| .*\n\[Debug Hint\] .*\n\[Changes\] A a.txt \+1 \(run \w+\)$/,
     );
   });
 

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { editable } from "../../src/core/encoding.js";
-import { replaceIn } from "../../src/sdk/files/replace.js";
+import { replaceIn } from "../../src/sdk/fs/replace.js";
 import { open, openSdk } from "../support/fixtures.js";
 import { cli } from "../support/machine.js";
 import { folder, text, tree } from "../support/project.js";

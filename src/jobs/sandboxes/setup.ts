@@ -1,10 +1,11 @@
 // What the commands of a named sandbox can see.
 
 import { delimiter, isAbsolute, join } from "node:path";
+import { jobsFolder } from "../../core/project.js";
 import type { CommandSetup } from "../../sandbox/command-setup.js";
 import { mountAt } from "../../sandbox/mounts.js";
 import { namedSandboxProfile, namedSandboxTools } from "../../sandbox/profiles.js";
-import { type Home, jobsFolder } from "../job.js";
+import type { Home } from "../job.js";
 import { type NamedSandbox, writableFolders } from "./store.js";
 
 export interface SandboxPermissions {

@@ -10,7 +10,7 @@ import { namesOf } from "../../core/files.js";
 import { KeyedQueue } from "../../core/queues.js";
 import { asJson, entryAt, isFolder, replaceFile } from "../disk.js";
 import type { Home } from "../job.js";
-import { limits } from "../limits.js";
+import { jobLimits } from "../limits.js";
 import { bringIn, discardedBeside, removeTree, rename, setAside } from "../trees.js";
 import { foreignPackages, type Lockfile, lockfileValue, plainPackages, readLockfile } from "./lockfile.js";
 import { isTag, type Manifest, readManifest, type Specs, specsOf, withSpecs } from "./manifest.js";
@@ -42,7 +42,7 @@ async function newStaging({ records }: Home): Promise<string> {
   mkdirSync(all, { recursive: true, mode: 0o700 });
   for (const old of namesOf(all).map((name) => join(all, name))) {
     const age = Date.now() - (statSync(old, { throwIfNoEntry: false })?.mtimeMs ?? Date.now());
-    if (age > limits.stagingAgeMs) await rm(old, { recursive: true, force: true });
+    if (age > jobLimits.stagingAgeMs) await rm(old, { recursive: true, force: true });
   }
   return mkdtempSync(join(all, "npm-"));
 }

@@ -1,7 +1,7 @@
 // package-lock.json. It lies in the project, so it may pin versions but never say where they come from.
 import valid from "semver/functions/valid.js";
 import { isObject, readObject } from "../disk.js";
-import { limits } from "../limits.js";
+import { jobLimits } from "../limits.js";
 import { isPackageName, type Specs } from "./manifest.js";
 
 type Locked = Record<string, unknown>;
@@ -18,7 +18,7 @@ const isPackagePath = (path: string): boolean =>
   path.startsWith("node_modules/") && path.slice("node_modules/".length).split("/node_modules/").every(isPackageName);
 
 export function readLockfile(path: string): Lockfile {
-  const all = readObject<{ packages: unknown }>(path, limits.lockfileBytes)?.packages;
+  const all = readObject<{ packages: unknown }>(path, jobLimits.lockfileBytes)?.packages;
   const { "": root, ...rest } = isObject(all) ? all : {};
   const { dependencies, overrides } = isObject(root) ? root : ({} as Locked);
   const packages = Object.entries(rest).filter((entry): entry is [string, Locked] => isObject(entry[1]));

@@ -2,7 +2,7 @@
 import validRange from "semver/ranges/valid.js";
 import { invalid } from "../../core/errors.js";
 import { entryAt, isObject, readObject } from "../disk.js";
-import { limits } from "../limits.js";
+import { jobLimits } from "../limits.js";
 import type { ScriptsProject } from "./project.js";
 
 export type Specs = Record<string, string>;
@@ -51,7 +51,7 @@ function checkOverrides(overrides: Record<string, unknown>): void {
 }
 
 export function readManifest({ manifest }: ScriptsProject): Manifest {
-  const value = readObject<Manifest>(manifest, limits.manifestBytes);
+  const value = readObject<Manifest>(manifest, jobLimits.manifestBytes);
   if (value) return value;
   const fault = entryAt(manifest)?.isFile() ? "does not hold a JSON object" : "is not a regular file";
   throw invalid(`${manifest} ${fault}.`, "Correct it, or remove it to start afresh.");

@@ -9,7 +9,7 @@ import { confine, runProgram } from "../../sandbox/launcher.js";
 import { npmProfile } from "../../sandbox/profiles.js";
 import { runtimeSwitches } from "../../sandbox/runtime.js";
 import type { Home } from "../job.js";
-import { limits } from "../limits.js";
+import { jobLimits } from "../limits.js";
 import { findNode, isPackageProgram, npmCommand } from "./programs.js";
 
 export interface NpmSetup {
@@ -86,9 +86,9 @@ export async function runNpm(
       TMPDIR: tmp,
       NODE_OPTIONS: `--require ${JSON.stringify(preload)}`,
     },
-    maxBytes: limits.installOutputBytes,
+    maxBytes: jobLimits.installOutputBytes,
     timeLimit: Math.ceil(setup.timeLimit()),
     signal,
   });
-  return { exitCode, output: tail(withoutSecrets(`${stdout}${stderr}`, settings), limits.installLogBytes) };
+  return { exitCode, output: tail(withoutSecrets(`${stdout}${stderr}`, settings), jobLimits.installLogBytes) };
 }

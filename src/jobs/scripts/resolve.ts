@@ -6,9 +6,10 @@ import satisfies from "semver/functions/satisfies.js";
 import valid from "semver/functions/valid.js";
 import { realOrNothing } from "../../core/files.js";
 import { isInside } from "../../core/paths.js";
+import { jobsFolder } from "../../core/project.js";
 import { readObject } from "../disk.js";
-import { type Home, type Job, jobsFolder } from "../job.js";
-import { limits } from "../limits.js";
+import type { Home, Job } from "../job.js";
+import { jobLimits } from "../limits.js";
 import { declares, isTag, type Manifest } from "./manifest.js";
 import { type ScriptsProject, scriptsOf } from "./project.js";
 
@@ -23,7 +24,7 @@ export interface Dependency {
 
 /** Of the package in the real `folder`. */
 export function versionAt(folder: string): string | undefined {
-  const version = readObject<Manifest>(join(folder, "package.json"), limits.manifestBytes)?.version;
+  const version = readObject<Manifest>(join(folder, "package.json"), jobLimits.manifestBytes)?.version;
   return typeof version === "string" && valid(version) ? version : undefined;
 }
 
@@ -60,6 +61,6 @@ export function inheritedDependency(
 
 /** Whether the job's package.json names the package that `specifier` is in. */
 export function jobDeclares(job: Job, specifier: string): boolean {
-  const manifest = readObject<Manifest>(scriptsOf(job).manifest, limits.manifestBytes);
+  const manifest = readObject<Manifest>(scriptsOf(job).manifest, jobLimits.manifestBytes);
   return manifest !== undefined && declares(manifest, /^(@[^/]+\/)?[^/]*/.exec(specifier)?.[0] ?? "");
 }

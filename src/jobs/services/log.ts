@@ -1,7 +1,8 @@
 import { closeSync, ftruncateSync, readSync, writeSync } from "node:fs";
 import { stripVTControlCharacters } from "node:util";
+import { traceIgnored } from "../../core/trace.js";
 import { createFile } from "../disk.js";
-import { limits } from "../limits.js";
+import { jobLimits } from "../limits.js";
 
 const marker = Buffer.from("... [earlier output dropped] ...\n");
 
@@ -22,7 +23,7 @@ export class ServiceLog {
   }
 
   get tail(): string {
-    return tailText(this.#end.subarray(-limits.logTailBytes));
+    return tailText(this.#end.subarray(-jobLimits.logTailBytes));
   }
 
   get hasShownText(): boolean {
@@ -34,21 +35,22 @@ export class ServiceLog {
     const recent = Buffer.concat([this.#end, chunk]);
     const awaited = this.#awaited ?? "";
     if (awaited && (recent.includes(awaited) || tailText(recent).includes(awaited))) this.#awaited = undefined;
-    this.#end = recent.subarray(-limits.logTailBytes - Buffer.byteLength(awaited));
+    this.#end = recent.subarray(-jobLimits.logTailBytes - Buffer.byteLength(awaited));
     if (this.#fd === undefined) return false;
-    const isFull = this.#size + chunk.length > limits.serviceLogBytes;
+    const isFull = this.#size + chunk.length > jobLimits.serviceLogBytes;
     try {
       if (isFull) this.#cut(this.#fd);
       this.#size += writeSync(this.#fd, chunk, 0, chunk.length, this.#size);
-    } catch {
+    } catch (error) {
       // A full disk must not end the service or the host, and the tail is still here.
+      traceIgnored("writing a service's log", error);
       return true;
     }
     return isFull;
   }
 
   #cut(fd: number): void {
-    const kept = Buffer.alloc(Math.min(this.#size, limits.serviceLogKeptBytes));
+    const kept = Buffer.alloc(Math.min(this.#size, jobLimits.serviceLogKeptBytes));
     readSync(fd, kept, 0, kept.length, this.#size - kept.length);
     const data = Buffer.concat([marker, kept.subarray(kept.indexOf("\n") + 1)]);
     this.#size = writeSync(fd, data, 0, data.length, 0);

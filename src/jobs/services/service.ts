@@ -2,10 +2,11 @@ import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { recordOf } from "../../core/liveness.js";
+import { traceIgnored } from "../../core/trace.js";
 import type { LaunchOptions } from "../../sandbox/launcher.js";
 import { Spawner } from "../../sandbox/spawner/client.js";
 import type { Job } from "../job.js";
-import { limits } from "../limits.js";
+import { jobLimits } from "../limits.js";
 import { ServiceLog } from "./log.js";
 import { logPathOf, type ServiceRecord, saveService } from "./record.js";
 import { terminate } from "./terminate.js";
@@ -52,10 +53,12 @@ export class Service {
       output.pause();
       setTimeout(() => output.resume(), floodPauseMs).unref();
     });
-    this.ended = this.#spawner.run({ argv, cwd, env, maxBuffer: 0, streams: true }).then(({ exitCode, startError }) => {
-      if (startError) this.log.push(Buffer.from(`${argv[0]} could not start in ${cwd} (${startError}).\n`));
-      return this.#finish(exitCode);
-    });
+    this.ended = this.#spawner
+      .run({ argv, cwd, env, maxBuffer: 0, streams: true })
+      .outcome.then(({ exitCode, startError }) => {
+        if (startError) this.log.push(Buffer.from(`${argv[0]} could not start in ${cwd} (${startError}).\n`));
+        return this.#finish(exitCode);
+      });
     tree.hold(false);
   }
 
@@ -73,12 +76,13 @@ export class Service {
     this.record.exitCode = exitCode;
     try {
       if (existsSync(this.job.records)) saveService(this.job, this.record);
-    } catch {
-      // Nobody is waiting to be told. This process still knows the exit code, and others see that it has ended.
+    } catch (error) {
+      // This process still knows the exit code, and others see that it has ended.
+      traceIgnored("saving a service's record", error);
     }
   }
 
-  async stop(graceMs: number = limits.stopGraceMs): Promise<void> {
+  async stop(graceMs: number = jobLimits.stopGraceMs): Promise<void> {
     if (this.#hasExited) return this.ended;
     const { tree } = this.#spawner;
     tree.hold(true);

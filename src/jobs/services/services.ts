@@ -2,7 +2,7 @@ import { CodeModeError } from "../../core/errors.js";
 import { isLive } from "../../core/liveness.js";
 import { readEnd } from "../disk.js";
 import type { Job } from "../job.js";
-import { limits } from "../limits.js";
+import { jobLimits } from "../limits.js";
 import { tailText } from "./log.js";
 import { accepts, awaitReady, type Ready } from "./ready.js";
 import { logPathOf, type ServiceRecord, saveService, servicesOf } from "./record.js";
@@ -29,10 +29,10 @@ export class Services {
       const hint = "Use another port, or stop what has it: scripts.service.list() shows this session's services.";
       throw new CodeModeError("EADDRINUSE", `port ${ready.port} is already in use, so nothing was started.`, hint);
     }
-    if (this.#own(launch.sessionID).length >= limits.runningServices)
+    if (this.#own(launch.sessionID).length >= jobLimits.runningServices)
       throw new CodeModeError(
         "LIMIT",
-        `a session may have ${limits.runningServices} services running.`,
+        `a session may have ${jobLimits.runningServices} services running.`,
         "Stop one first.",
       );
     signal.throwIfAborted();
@@ -58,7 +58,7 @@ export class Services {
     const { id, exitCode, startedAt } = record;
     const own = this.#running.get(id);
     const logPath = logPathOf(job, id);
-    const logTail = own?.log.tail ?? tailText(readEnd(logPath, limits.logTailBytes)?.data ?? Buffer.alloc(0));
+    const logTail = own?.log.tail ?? tailText(readEnd(logPath, jobLimits.logTailBytes)?.data ?? Buffer.alloc(0));
     return { id, running: own ? exitCode === null : isRecordedRunning(record), exitCode, startedAt, logPath, logTail };
   }
 

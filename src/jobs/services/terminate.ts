@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { identify, isLive, isRunning } from "../../core/liveness.js";
 import { childrenOf, signalProcess } from "../../sandbox/processes.js";
-import { limits } from "../limits.js";
+import { jobLimits } from "../limits.js";
 import type { ServiceRecord } from "./record.js";
 
 /** Whether `isDone` came true within `ms`. */
@@ -10,7 +10,7 @@ export async function until(
   ms: number,
   signal?: AbortSignal,
 ): Promise<boolean> {
-  for (const deadline = performance.now() + ms; !(await isDone()); await sleep(limits.pollMs)) {
+  for (const deadline = performance.now() + ms; !(await isDone()); await sleep(jobLimits.pollMs)) {
     signal?.throwIfAborted();
     if (performance.now() >= deadline) return false;
   }
@@ -34,7 +34,7 @@ export async function terminateRecorded({ root, confined }: ServiceRecord): Prom
     return found;
   };
   // bwrap's two processes and the spawner stay, so that the service's host learns the exit code.
-  await terminate(() => tree().slice(confined ? 3 : 1), limits.stopGraceMs);
+  await terminate(() => tree().slice(confined ? 3 : 1), jobLimits.stopGraceMs);
   if (await until(() => !isLive(root), 1_000)) return;
   for (const pid of tree()) signalProcess(pid, "SIGKILL");
   await until(() => !isLive(root), 1_000);

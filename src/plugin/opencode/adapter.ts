@@ -1,14 +1,14 @@
-import type { McpServer } from "../../host/types.js";
 import type { Authority, Decision, PermissionRequest } from "../../policy/authority.js";
 import { describeTool } from "../../runtime/description.js";
 import type { Engine } from "../../runtime/engine.js";
 import type { CodeModeToolArgs, Options } from "../../runtime/types.js";
+import type { McpServer } from "../../sdk/tools/contract.js";
 import { toolName } from "../tool.js";
 import { asOnePatch } from "./one-patch.js";
 import { present, type ToolReply } from "./reply.js";
 
 /** One call of the tool, in the terms that both versions of OpenCode share. */
-export interface Call {
+export interface ToolCall {
   sessionID: string;
   title?: string;
   signal: AbortSignal;
@@ -41,7 +41,7 @@ export class Adapter {
     return describeTool(Object.keys(this.#mcp));
   }
 
-  async run({ code, ...args }: CodeModeToolArgs, call: Call): Promise<ToolReply> {
+  async run({ code, ...args }: CodeModeToolArgs, call: ToolCall): Promise<ToolReply> {
     if (this.options.permission) {
       throw new Error(
         'The plugin takes no "permission" option: scripts follow OpenCode\'s own rules. Move it to the top level of opencode.json.',

@@ -11,7 +11,7 @@ export interface ToolReply {
 const maxCommands = 200;
 const maxCommandLength = 1000;
 
-export function present(report: Report): ToolReply {
+export async function present(report: Report): Promise<ToolReply> {
   const { runId, status, confined, durationMs, output, changes, commands, images } = report.result;
   return {
     output,
@@ -21,7 +21,7 @@ export function present(report: Report): ToolReply {
       confined,
       durationMs,
       changeCount: changes.length,
-      diffs: report.diffs(),
+      diffs: await report.diffs(),
       commandCount: commands.length,
       commands: commands
         .slice(0, maxCommands)

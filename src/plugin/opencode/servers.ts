@@ -1,4 +1,4 @@
-import type { McpServer } from "../../host/types.js";
+import type { McpServer } from "../../sdk/tools/contract.js";
 
 /** An entry of OpenCode's `mcp` setting. One without a `type` only switches a server on or off. */
 export type ConfiguredServer = (McpServer | { type?: undefined }) & {

@@ -2,7 +2,7 @@ import type { Config, Hooks, PluginInput, ToolContext, ToolResult } from "@openc
 import type { Rule } from "../../policy/rules.js";
 import type { CodeModeToolArgs, Options } from "../../runtime/types.js";
 import { toolName } from "../tool.js";
-import { Adapter, type Call } from "./adapter.js";
+import { Adapter, type ToolCall } from "./adapter.js";
 import { usableServers } from "./servers.js";
 import { skillsFolder } from "./skill.js";
 import { argumentShape } from "./version1-arguments.js";
@@ -11,7 +11,7 @@ import { askShowing } from "./version1-prompt.js";
 /** The client's declarations are older than the server, which lists rules. */
 const rulesOf = (owner: object): Rule[] => (owner as { permission?: Rule[] }).permission ?? [];
 
-async function callOf(host: PluginInput, context: ToolContext, title: string): Promise<Call> {
+async function callOf(host: PluginInput, context: ToolContext, title: string): Promise<ToolCall> {
   const { client } = host;
   const [agents, session] = await Promise.all([
     client.app.agents({ throwOnError: true }),

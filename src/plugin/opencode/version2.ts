@@ -1,7 +1,7 @@
 import { matches, type Rule } from "../../policy/rules.js";
 import type { CodeModeToolArgs } from "../../runtime/types.js";
 import { argumentSchema, toolName } from "../tool.js";
-import { Adapter, type Call } from "./adapter.js";
+import { Adapter, type ToolCall } from "./adapter.js";
 import { usableServers } from "./servers.js";
 import { readSkill } from "./skill.js";
 import type { Context, Permission, ToolContext, ToolResult } from "./version2-api.js";
@@ -21,7 +21,7 @@ export function toRules(permissions: Permission[]): Rule[] {
   ];
 }
 
-async function callOf(host: Context, context: ToolContext): Promise<Call> {
+async function callOf(host: Context, context: ToolContext): Promise<ToolCall> {
   const { sessionID, agent, messageID, id, signal } = context;
   const [{ data }, session] = await Promise.all([host.agent.get({ agentID: agent }), host.session.get({ sessionID })]);
   return {

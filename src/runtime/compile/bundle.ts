@@ -1,18 +1,20 @@
 // Modules that a script imports. Installed packages load as they are; other files are bundled, each through the gate.
+
 import { isBuiltin } from "node:module";
 import { basename, dirname, extname, isAbsolute } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import type { Loader, Message, OnLoadResult, Plugin } from "esbuild";
 import { CodeModeError } from "../../core/errors.js";
 import { isInside, shownPath } from "../../core/paths.js";
-import { readTarget } from "../../host/files/reads.js";
-import { jobPackages } from "../../host/jobs/packages.js";
-import type { Scope } from "../../host/scope.js";
-import type { RuntimeOperations } from "../protocol.js";
+import { jobPackages } from "../../jobs/scripts/packages.js";
+import type { Call } from "../../sdk/handler.js";
+import type { InputOf, OutputOf } from "../../sdk/operation.js";
+import type { runtimeOperations } from "../protocol.js";
 import type { EsbuildShare } from "./esbuild.js";
 import { rewrite } from "./rewrite.js";
 
-type Load = RuntimeOperations["module.load"];
+type Load = typeof runtimeOperations.loadModule;
+type Loading = Pick<Call, "project" | "workspace" | "access" | "jobs" | "session">;
 
 const loaders: Record<string, Loader> = {
   ts: "ts",
@@ -28,13 +30,13 @@ const loaders: Record<string, Loader> = {
 const define = { "import.meta": "$file", __dirname: "$file.dirname", __filename: "$file.filename" };
 const notPackages = /^(@?(opencode-)?code-?mode(\/.*)?|@?sdk|.*\/sdk|bash|shell|search|git|glob|zx|state|tools)$/;
 
-async function loadFile(scope: Scope, path: string, packages: string[]): Promise<OnLoadResult> {
-  const target = scope.space.locate(path, "read", true);
+async function loadFile(call: Loading, path: string, packages: string[]): Promise<OnLoadResult> {
+  const target = call.workspace.layout.locate(path, "read", true);
   // Installed packages are open to a script whether it loads them itself or they come this way.
-  if (scope.access.hidesPackages || !packages.some((folder) => isInside(target.real, folder)))
-    await scope.access.read([target]);
+  if (call.access.hidesPackages || !packages.some((folder) => isInside(target.real, folder)))
+    await call.access.read([target]);
   const loader = loaders[extname(path).slice(1)] ?? "text";
-  const text = new TextDecoder().decode(readTarget(target, path));
+  const text = new TextDecoder().decode(await call.workspace.read(target));
   if (loader === "json" || loader === "text") return { contents: text, loader };
   const meta = JSON.stringify({ url: pathToFileURL(path).href, filename: path, dirname: dirname(path) });
   return { contents: `var $file = ${meta};${text.startsWith("#!") ? "//" : ""}${text}`, loader };
@@ -52,18 +54,18 @@ function notFound(specifier: string): CodeModeError {
 /** `packages` are the folders whose modules the runner can load for itself. */
 export async function loadModule(
   esbuild: EsbuildShare,
-  scope: Scope,
+  call: Loading,
   packages: string[],
-  { specifier, kind }: Load[0],
-): Promise<Load[1]> {
-  const { project } = scope.site;
+  { specifier, kind }: InputOf<Load>,
+): Promise<OutputOf<Load>> {
+  const { project } = call;
   const named = specifier.startsWith("file:") ? fileURLToPath(specifier) : specifier;
-  const entry = isAbsolute(named) ? scope.space.locate(named, "read", false).real : named;
+  const entry = isAbsolute(named) ? call.workspace.layout.locate(named, "read", false).real : named;
   const isPackageFile = (path: string): boolean =>
     /\.([cm]?js|node)$/.test(path) &&
     path.includes("/node_modules/") &&
     packages.some((folder) => isInside(path, folder));
-  const job = jobPackages(scope);
+  const job = jobPackages(call.jobs.peek(call.session));
   const installed = [...packages.filter((folder) => basename(folder) === "node_modules"), ...(job ? [job.folder] : [])];
   let found = "";
   let refusal: unknown;
@@ -84,7 +86,7 @@ export async function loadModule(
         return { path: resolved.path, external: isPackageFile(resolved.path) };
       });
       build.onLoad({ filter: /./ }, ({ path }) =>
-        loadFile(scope, path, installed).catch((error) => {
+        loadFile(call, path, installed).catch((error) => {
           refusal ??= error;
           throw error;
         }),
@@ -111,11 +113,11 @@ export async function loadModule(
       },
       ...{ format: kind === "import" ? "esm" : "cjs", conditions: [], plugins: [gate] },
       // esbuild would read the project's tsconfig.json without asking the gate.
-      tsconfigRaw: scope.access.seesProject ? undefined : {},
+      tsconfigRaw: call.access.seesProject ? undefined : {},
     })
     .catch(({ errors, message }: Error & { errors?: Message[] }) => {
       const { text = message, location } = errors?.[0] ?? {};
-      const where = location && shownPath(project, scope.space.locate(location.file, "read", false).real);
+      const where = location && shownPath(project, call.workspace.layout.locate(location.file, "read", false).real);
       throw (
         refusal ??
         new CodeModeError(

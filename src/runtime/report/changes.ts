@@ -1,5 +1,5 @@
 import { clip } from "../../core/text.js";
-import type { Change } from "../../host/types.js";
+import type { Change } from "../../workspace/journal/history.js";
 
 const listed = 10;
 const letters = { created: "A", modified: "M", deleted: "D" };

@@ -2,11 +2,13 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { defaults } from "../../core/limits.js";
 import { shownPath } from "../../core/paths.js";
-import { clip } from "../../core/text.js";
+import { mapInSlices } from "../../core/queues.js";
+import { attempt, ignoring } from "../../core/trace.js";
 import { unpack } from "../../core/values.js";
-import { diffsOf, newRunId } from "../../host/journal/history.js";
-import type { Sealed } from "../../host/journal/seal.js";
-import type { Scope } from "../../host/scope.js";
+import type { Call } from "../../sdk/handler.js";
+import type { Change } from "../../workspace/journal/history.js";
+import { newRunId } from "../../workspace/journal/history.js";
+import type { Writer } from "../../workspace/writer/client.js";
 import type { Compiled } from "../compile/transpile.js";
 import type { RunSettings } from "../options.js";
 import { Transcript } from "../transcript.js";
@@ -24,7 +26,7 @@ export interface Report {
   /** The call itself was wrong, and no script ran. */
   isBadCall: boolean;
   /** Of the first changed files, within a fixed size. */
-  diffs(): { path: string; diff: string }[];
+  diffs(): Promise<{ path: string; diff: string }[]>;
 }
 
 interface Ended {
@@ -33,54 +35,55 @@ interface Ended {
   settings: Pick<RunSettings, "code" | "maxOutputLines" | "maxOutputChars">;
   transcript: Transcript;
   startedAt: number;
-  scope?: Scope;
+  services?: Pick<Call, "project" | "session" | "commands" | "images" | "bwrap">;
+  writer?: Writer;
   compiled?: Compiled;
-  sealed?: Sealed;
+  /** With absolute paths. */
+  changes?: Change[];
   isRefused?: boolean;
 }
 
-const diffLimits = { files: 50, charsEach: 20_000, chars: 200_000 };
+const diffFiles = 50;
+const diffChars = { charsEach: 20_000, chars: 200_000 };
 
-function boundedDiffs({ scope, sealed }: Ended): { path: string; diff: string }[] {
-  const diffs: { path: string; diff: string }[] = [];
-  let room = diffLimits.chars;
-  for (const { path, diff } of scope && sealed ? diffsOf(scope.site.project, sealed) : []) {
-    diffs.push({ path, diff: clip(diff, Math.min(room, diffLimits.charsEach)) });
-    room -= Math.min(diff.length, diffLimits.charsEach);
-    if (diffs.length === diffLimits.files || room < 1_000) break;
-  }
-  return diffs;
+async function boundedDiffs({ runId, writer, changes = [] }: Ended): Promise<{ path: string; diff: string }[]> {
+  if (!writer || changes.length === 0) return [];
+  const items = changes.slice(0, diffFiles).map(({ path }) => path);
+  const reply = await writer.call("diffs", { runId, ...diffChars }, { items }).catch(ignoring("making a run's diffs"));
+  return reply?.items ?? [];
 }
 
 /** The bytes come from the script, so they may be anything. */
 function returnedValue(data: Buffer | undefined): unknown {
-  try {
-    return data && unpack(data);
-  } catch {
-    return undefined;
-  }
+  return data && attempt("reading a return value", () => unpack(data));
 }
 
-function keepWhole({ scope, runId }: Ended, text: string): string | undefined {
-  const file = scope && join(scope.session.tmp, `${runId}.txt`);
-  try {
+function keepWhole({ services, runId }: Ended, text: string): string | undefined {
+  if (!services) return undefined;
+  const file = join(services.session.tmp, `${runId}.txt`);
+  return attempt("keeping a long output", () => {
     // "wx" follows no link that a command may have left there.
-    if (file) writeFileSync(file, text, { flag: "wx" });
+    writeFileSync(file, text, { flag: "wx" });
     return file;
-  } catch {
-    return undefined;
-  }
+  });
 }
 
 export async function report(ended: Ended): Promise<Report> {
-  const { runId, verdict, settings, transcript, scope, sealed } = ended;
+  const { runId, verdict, settings, transcript, services } = ended;
   const failure = await describeFailure(verdict, settings.code, ended.compiled);
-  const changes = scope
-    ? (sealed?.changes ?? []).map((change) => ({ ...change, path: shownPath(scope.site.project, change.path) }))
+  const changes = ended.changes ?? [];
+  const shown = services
+    ? await mapInSlices(changes, (change) => ({ ...change, path: shownPath(services.project, change.path) }))
     : [];
   const notes = transcript.notes.map((note) => plainText(note).replaceAll("\n", " "));
   const { logs, display } = transcript;
-  const parts = { logs, display, failure, notes, changes: summarizeChanges(changes) };
+  const parts = {
+    logs,
+    display,
+    failure,
+    notes,
+    changes: shown.length > 0 ? `${summarizeChanges(shown)} (run ${runId})` : "",
+  };
   const result: RunResult = {
     runId,
     success: verdict.status === "ok",
@@ -90,10 +93,10 @@ export async function report(ended: Ended): Promise<Report> {
     result: returnedValue(transcript.result),
     ...(failure && { error: failure.error }),
     notes,
-    changes,
-    commands: scope?.commands.records ?? [],
-    images: scope?.images ?? [],
-    confined: scope?.bwrap !== undefined,
+    changes: shown,
+    commands: services?.commands.records ?? [],
+    images: services?.images ?? [],
+    confined: services?.bwrap !== undefined,
     durationMs: Math.round(performance.now() - ended.startedAt),
   };
   return { result, refused: ended.isRefused ?? false, isBadCall: false, diffs: () => boundedDiffs(ended) };

@@ -1,20 +1,22 @@
-// The worker's end of the channel: the `Host` that the SDK sees.
+// The worker's end of the channel: the `Connection` that the SDK sees.
+
 import { receiveMessageOnPort, workerData } from "node:worker_threads";
-import { CodeModeError, fromFailure } from "../../core/errors.js";
+import { CodeModeError, cancelledError, fromFailure } from "../../core/errors.js";
+import { encodeFrame } from "../../core/frames.js";
 import { inMiB, limits } from "../../core/limits.js";
 import { clip } from "../../core/text.js";
-import { type AllOperations, encodeFrame, liftData, type RunMessage } from "../protocol.js";
+import type { CallEnvelope } from "../../sdk/host.js";
+import type { InputOf, Operation, OutputOf } from "../../sdk/operation.js";
+import { liftData, type RunMessage } from "../protocol.js";
 import type { Delivery, WorkerData } from "./main.js";
 import { send, writeFrame } from "./write.js";
 
-export type Name = keyof AllOperations;
 type Settle = (failure: Error | undefined, value?: unknown) => void;
 
 export const { port, delivered, ownFile } = workerData as WorkerData;
 const open = new Map<number, Settle>();
 /** Calls beyond the host's limit wait here, in order. */
-const heldBack: { id: number; frame: Buffer; settle: Settle }[] = [];
-let nextHeld = 0;
+const heldBack = new Map<number, { frame: Buffer; settle: Settle }>();
 let lastId = 0;
 let onRun: (message: RunMessage) => void = () => {};
 
@@ -26,14 +28,17 @@ function receive(delivery: Delivery): void {
     open.get(id)?.(failure && fromFailure(failure), hasData ? { ...(value as object), data } : value);
     open.delete(id);
   }
-  for (let next = heldBack[nextHeld]; next && open.size < limits.openCalls; next = heldBack[nextHeld]) {
-    delete heldBack[nextHeld++];
-    open.set(next.id, next.settle);
-    writeFrame(next.frame);
+  for (const [id, { frame, settle }] of heldBack) {
+    if (open.size >= limits.openCalls) break;
+    heldBack.delete(id);
+    open.set(id, settle);
+    writeFrame(frame);
   }
 }
 
-function start(name: Name, request: unknown, settle: Settle, mayWait: boolean): void {
+/** Returns the call's id. */
+function start(name: string, request: unknown, envelope: CallEnvelope, settle: Settle, mayWait: boolean): number {
+  const { workspace, transaction } = envelope;
   const { value, hasData, body } = liftData(request);
   if (body && body.length > limits.fileBytes) {
     throw new CodeModeError(
@@ -44,7 +49,7 @@ function start(name: Name, request: unknown, settle: Settle, mayWait: boolean): 
   }
   const id = ++lastId;
   const frame = encodeFrame(
-    { type: "call", id, name, request: value, hasData, isSync: mayWait ? undefined : true },
+    { type: "call", id, name, request: value, hasData, workspace, transaction, isSync: mayWait ? undefined : true },
     body,
   );
   if (frame.readUInt32LE(0) > limits.messageBytes) {
@@ -54,23 +59,45 @@ function start(name: Name, request: unknown, settle: Settle, mayWait: boolean): 
       "Put the data in a file.",
     );
   }
-  if (mayWait && (open.size >= limits.openCalls || nextHeld < heldBack.length)) {
-    heldBack.push({ id, frame, settle });
-    return;
+  if (mayWait && (open.size >= limits.openCalls || heldBack.size > 0)) {
+    heldBack.set(id, { frame, settle });
+    return id;
   }
   open.set(id, settle);
   writeFrame(frame);
+  return id;
 }
 
-export function call<N extends Name>(name: N, request: AllOperations[N][0]): Promise<AllOperations[N][1]> {
+/** The host answers a cancelled call once it has stopped. One that was never sent ends here. */
+function cancel(id: number): void {
+  const held = heldBack.get(id);
+  heldBack.delete(id);
+  if (held) held.settle(cancelledError());
+  else send({ type: "cancel", id });
+}
+
+export function sendCall(name: string, request: unknown, envelope: CallEnvelope): Promise<unknown> {
+  const { signal } = envelope;
+  if (signal?.aborted) return Promise.reject(cancelledError());
   return new Promise((resolve, reject) => {
-    start(name, request, (failure, value) => (failure ? reject(failure) : resolve(value as AllOperations[N][1])), true);
+    const onAbort = (): void => cancel(id);
+    const settle: Settle = (failure, value) => {
+      signal?.removeEventListener("abort", onAbort);
+      if (failure) reject(failure);
+      else resolve(value);
+    };
+    const id = start(name, request, envelope, settle, true);
+    signal?.addEventListener("abort", onAbort);
   });
 }
 
-export function callSync<N extends Name>(name: N, request: AllOperations[N][0]): AllOperations[N][1] {
+export function callSync<Declared extends Operation>(
+  operation: Declared,
+  input: InputOf<Declared>,
+  transaction?: number,
+): OutputOf<Declared> {
   let outcome: Parameters<Settle> | undefined;
-  start(name, request, (...settled) => (outcome = settled), false);
+  start(operation.name, input, { transaction }, (...settled) => (outcome = settled), false);
   while (!outcome) {
     const seen = Atomics.load(delivered, 0);
     const waiting = receiveMessageOnPort(port);
@@ -78,7 +105,7 @@ export function callSync<N extends Name>(name: N, request: AllOperations[N][0]):
     else Atomics.wait(delivered, 0, seen);
   }
   if (outcome[0]) throw outcome[0];
-  return outcome[1] as AllOperations[N][1];
+  return outcome[1] as OutputOf<Declared>;
 }
 
 const noted = new Set<string>();

@@ -1,8 +1,8 @@
 // Values as a model reads them: whole, and in few characters.
 import { type InspectOptions, inspect } from "node:util";
 import { isPlainObject } from "../../core/values.js";
-import type { GrepMatch } from "../../sdk/types/search.js";
-import type { CommandResult } from "../../sdk/types/shell.js";
+import type { GrepMatch } from "../../sdk/search/contract.js";
+import type { CommandResult } from "../../sdk/shell/contract.js";
 import { note } from "./channel.js";
 
 export const whole: InspectOptions = {

@@ -7,11 +7,11 @@ import { invalid } from "../../core/errors.js";
 import { nearest } from "../../core/suggest.js";
 import type { Context } from "../../sdk/context.js";
 import { assembleSdk } from "../../sdk/create.js";
-import { createImage } from "../../sdk/tools.js";
-import type { Sdk } from "../../sdk/types/sdk.js";
+import { createFetch } from "../../sdk/fetch/client.js";
+import { createImage } from "../../sdk/image/client.js";
+import type { Sdk } from "../../sdk/sdk.js";
 import { createLoaders } from "./modules.js";
 import { gateChildProcess } from "./node/child-process.js";
-import { createFetch } from "./node/fetch.js";
 import { gateFs } from "./node/fs.js";
 import { getState, setState } from "./state.js";
 

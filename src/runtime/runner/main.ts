@@ -1,7 +1,8 @@
 // The runner's main thread. It keeps a fresh worker ready and passes it the host's messages, so it never runs a script.
 import { dirname, join } from "node:path";
 import { MessageChannel, type MessagePort, Worker } from "node:worker_threads";
-import { FrameReader, type ToRunner } from "../protocol.js";
+import { FrameReader } from "../../core/frames.js";
+import type { ToRunner } from "../protocol.js";
 import { send } from "./write.js";
 
 export type Delivery = [message: ToRunner, body: Uint8Array][];

@@ -1,4 +1,5 @@
 // `import` and `require` in a script. The host finds each module, and bundles those that the runner cannot see.
+
 import { createRequire, isBuiltin } from "node:module";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -7,7 +8,8 @@ import { CodeModeError } from "../../core/errors.js";
 import { nearest } from "../../core/suggest.js";
 import { callError } from "../../sdk/calls.js";
 import type { Context } from "../../sdk/context.js";
-import { call, callSync } from "./channel.js";
+import { runtimeOperations } from "../protocol.js";
+import { callSync } from "./channel.js";
 
 type Namespace = Record<string, unknown>;
 
@@ -22,7 +24,7 @@ export function createLoaders({ host, calls }: Context): { $mport: unknown; requ
   async function load(specifier: string): Promise<Namespace> {
     if (isBuiltin(specifier)) return { ...own(specifier), default: own(specifier) };
     if (specifier.startsWith("data:")) return import(specifier);
-    const { path, data } = await call("module.load", { specifier, kind: "import" });
+    const { path, data } = await host.call(runtimeOperations.loadModule, { specifier, kind: "import" });
     const loading =
       imported.get(path) ?? (data ? (evaluate(path, data)() as Promise<Namespace>) : import(pathToFileURL(path).href));
     imported.set(path, loading);
@@ -49,7 +51,7 @@ export function createLoaders({ host, calls }: Context): { $mport: unknown; requ
     if (isBuiltin(specifier)) return own(specifier);
     let found: { path: string; data?: Uint8Array };
     try {
-      found = callSync("module.load", { specifier, kind: "require" });
+      found = callSync(runtimeOperations.loadModule, { specifier, kind: "require" });
     } catch (error) {
       throw callError("require", specifier, error);
     }

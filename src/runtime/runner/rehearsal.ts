@@ -1,14 +1,18 @@
 // A fresh worker has compiled nothing, and cold code is several times slower. So while it waits for its script, it
 // runs the SDK's busiest paths against a host that only pretends. The one real effect is reading our own runner's file.
+
 import { basename, dirname } from "node:path";
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { runInThisContext } from "node:vm";
+import { encodeFrame } from "../../core/frames.js";
 import { pack } from "../../core/values.js";
 import type { Policy } from "../../policy/rules.js";
 import { contextOf } from "../../sdk/context.js";
-import type { Host, LocalAccess, Operation } from "../../sdk/host.js";
+import type { LocalAccess } from "../../sdk/host.js";
+import { searchOperations } from "../../sdk/search/contract.js";
 import type { ScanRequest } from "../../sdk/search/scan.js";
-import { encodeFrame, liftData } from "../protocol.js";
+import { shellOperations } from "../../sdk/shell/contract.js";
+import { liftData } from "../protocol.js";
 import { format } from "./format.js";
 import { installGlobals } from "./globals.js";
 
@@ -21,12 +25,12 @@ const policy = (...patterns: string[]): Policy => [
   ...patterns.map((pattern) => ({ permission: "*", pattern, action: "ask" as const })),
 ];
 
-function pretend(name: Operation, request: unknown): unknown {
+function pretend(name: string, request: unknown): unknown {
   const { value, body } = liftData(request);
   encodeFrame({ name, request: value }, body);
-  if (name === "shell.run")
+  if (name === shellOperations.run.name)
     return { data: Buffer.from("out"), split: 3, exitCode: 0, durationMs: 1, timedOut: false, truncated: false };
-  if (name !== "search.scan") return undefined;
+  if (name !== searchOperations.scan.name) return undefined;
   const lines = (request as ScanRequest).lines ? "12:a needle\n\n" : "";
   return {
     data: Buffer.from(Array.from({ length: 100 }, (_, n) => `./src/part/file${(n * 37) % 100}.ts\0${lines}`).join("")),
@@ -44,7 +48,7 @@ export async function rehearse(ownFile: string, isOver: () => boolean): Promise<
   const view = { directory, worktree: directory, tmp: directory, sessionID: "", local };
   const pause = (): Promise<boolean> => nextTurn().then(isOver);
   for (let round = 0; round < rounds && !isOver(); round++) {
-    const context = contextOf({ view, call: async (name, request) => pretend(name, request), note() {} } as Host);
+    const context = contextOf({ view, send: async (name, request) => pretend(name, request), note() {} });
     const { read, edit, glob, grep, bash } = installGlobals(context, [], {});
     for (let n = 0; n < 60; n++) await read(file);
     if (await pause()) return;

@@ -1,4 +1,5 @@
 // One run of one script. The thread is started before the script is known, and is never used again.
+
 import { EventEmitter } from "node:events";
 import { runInThisContext } from "node:vm";
 import { CodeModeError, isErrorCode } from "../../core/errors.js";
@@ -6,9 +7,9 @@ import { inMiB, limits } from "../../core/limits.js";
 import { clip } from "../../core/text.js";
 import { pack } from "../../core/values.js";
 import { contextOf } from "../../sdk/context.js";
-import type { Host, View } from "../../sdk/host.js";
+import type { View } from "../../sdk/host.js";
 import { idleBeatMs, type RunMessage, type ScriptFailure, scriptName } from "../protocol.js";
-import { call, listen, note, ownFile } from "./channel.js";
+import { listen, note, ownFile, sendCall } from "./channel.js";
 import { captureConsole } from "./console.js";
 import { format } from "./format.js";
 import { gateNode, installGlobals } from "./globals.js";
@@ -57,7 +58,7 @@ function sendValue(value: unknown, isShown: boolean): void {
 
 // All that does not depend on the script is done here, before it comes. Its view is filled in then.
 const view = {} as View;
-const context = contextOf({ view, call, note } as Host);
+const context = contextOf({ view, send: sendCall, note });
 const output = captureConsole();
 const { unhandled } = context.calls;
 let hasScript = false;
@@ -123,4 +124,6 @@ process.exit = exit;
 process.on("uncaughtException", (error) => finish(failureOf(error)));
 process.on("unhandledRejection", watchRejection);
 listen((message) => void run(message));
-rehearse(ownFile, () => hasScript).catch(() => {});
+rehearse(ownFile, () => hasScript).catch((error) =>
+  send({ type: "ignored", during: "rehearsing", error: String(error?.stack) }),
+);

@@ -1,5 +1,6 @@
-import { native } from "../../sdk/files/native.js";
-import { encodeFrame, type FromRunner, replyFd } from "../protocol.js";
+import { encodeFrame } from "../../core/frames.js";
+import { native } from "../../sdk/fs/native.js";
+import { type FromRunner, replyFd } from "../protocol.js";
 
 const never = new Int32Array(new SharedArrayBuffer(4));
 

@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod/mini";
-import { encodeFrame, FrameReader } from "../../core/frames.js";
+import { encodeFrame, FrameReader, frameParts } from "../../core/frames.js";
 import { traceIgnored } from "../../core/trace.js";
 import { Capture } from "../capture.js";
 import type { LaunchOptions } from "../launcher.js";
-import { startProcess } from "../launcher.js";
+import { startProcess, traceProcess } from "../launcher.js";
 import type { ProcessTree } from "../process-tree.js";
 import { commandLineOf } from "../processes.js";
 import { withSpawner } from "../profiles.js";
 import { runtimeCommand, runtimeSwitches } from "../runtime.js";
-import type { SpawnerSetup, SpawnReply, SpawnRequest } from "./messages.js";
+import type { SpawnCancel, SpawnerSetup, SpawnReply, SpawnRequest } from "./messages.js";
 
 // A command can tamper with the spawner beside it, so its replies are checked like any other input.
 const replySchema = z.object({
@@ -69,16 +69,26 @@ export class Spawner {
   }
 
   #killed(): SpawnOutcome {
-    return { exitCode: 137, split: 0, timedOut: false, truncated: false, output: this.#stderr.bytes() };
+    const startError = this.tree.startError?.code;
+    return { exitCode: 137, split: 0, timedOut: false, truncated: false, output: this.#stderr.bytes(), startError };
   }
 
-  async run(request: Omit<SpawnRequest, "id">, input?: Uint8Array): Promise<SpawnOutcome> {
-    if (!this.tree.running) return this.#killed();
+  /** `cancel` kills the command's processes, and `outcome` then comes as usual. */
+  run(request: Omit<SpawnRequest, "id">, input?: Uint8Array): { outcome: Promise<SpawnOutcome>; cancel(): void } {
     const id = this.#nextId++;
+    traceProcess(request.argv, request.cwd, this.tree.confined);
+    const cancel = (): void => {
+      this.tree.child.stdin?.write(encodeFrame({ cancel: id } satisfies SpawnCancel));
+    };
+    return { outcome: this.#outcomeOf({ id, ...request }, input), cancel };
+  }
+
+  async #outcomeOf(request: SpawnRequest, input?: Uint8Array): Promise<SpawnOutcome> {
+    if (!this.tree.running) return this.#killed();
     if (this.#waiting.size === 0) this.tree.hold(true);
     const outcome = await new Promise<SpawnOutcome>((resolve) => {
-      this.#waiting.set(id, resolve);
-      this.tree.child.stdin?.write(encodeFrame({ id, ...request }, input));
+      this.#waiting.set(request.id, resolve);
+      for (const part of frameParts(request, input)) this.tree.child.stdin?.write(part);
     });
     if (this.#waiting.size === 0 && !this.#ended) this.tree.hold(false);
     return outcome;

@@ -1,17 +1,20 @@
 // Starts a run's commands from inside their one sandbox, so that a server started by one is there for the next.
+
 import { type ChildProcess, spawn } from "node:child_process";
 import { closeSync, openSync, rmSync, writeFileSync } from "node:fs";
 import { constants } from "node:os";
 import { join } from "node:path";
 import { encodeFrame, FrameReader } from "../../core/frames.js";
 import { Capture } from "../capture.js";
-import { markedWith, signalGroup, signalProcess, treeMarker } from "../processes.js";
-import type { SpawnerSetup, SpawnReply, SpawnRequest } from "./messages.js";
+import { childrenOf, markedWith, signalGroup, signalProcess, treeMarker } from "../processes.js";
+import type { SpawnCancel, SpawnerSetup, SpawnReply, SpawnRequest } from "./messages.js";
 
 /** How long to wait for output that a background process's open pipe keeps from ending. */
 const drainMs = 25;
 const marker = process.env[treeMarker];
 const groups = new Set<number>();
+/** The first process of each command that is running. */
+const running = new Map<number, number>();
 let baseEnv: Record<string, string> = {};
 
 /** A pipe from Node is a socket, which a program cannot open as /dev/stdin. A file with no name can be. */
@@ -25,7 +28,17 @@ function inputFile(input: Buffer): number {
   }
 }
 
-function start({ id, argv, cwd, env, timeout, maxBuffer, streams }: SpawnRequest, input: Buffer): void {
+/** Its process group, and those below it that have started one of their own. */
+function kill(leader: number | undefined): void {
+  if (leader === undefined) return;
+  const family = [leader];
+  for (const pid of family) family.push(...childrenOf(pid));
+  signalGroup(leader, "SIGKILL");
+  for (const pid of family.slice(1)) signalProcess(pid, "SIGKILL");
+}
+
+function start({ id, argv, cwd, env, maxBuffer, streams, ...limits }: SpawnRequest, input: Buffer): void {
+  const timeout = limits.deadline === undefined ? limits.timeout : Math.max(1, limits.deadline - Date.now());
   const stdout = new Capture(maxBuffer);
   const stderr = new Capture(maxBuffer);
   const timers: NodeJS.Timeout[] = [];
@@ -64,15 +77,17 @@ function start({ id, argv, cwd, env, timeout, maxBuffer, streams }: SpawnRequest
   const { pid } = child;
   if (pid === undefined) return;
   groups.add(pid);
+  running.set(id, pid);
   child.stdout?.on("data", (chunk: Buffer) => answered || stdout.push(chunk));
   child.stderr?.on("data", (chunk: Buffer) => answered || stderr.push(chunk));
   const expire = (): void => {
     timedOut = true;
-    signalGroup(pid, "SIGKILL");
+    kill(pid);
   };
   const limit = timeout === undefined ? undefined : setTimeout(expire, timeout);
   child.on("exit", (code, signal) => {
     clearTimeout(limit);
+    running.delete(id);
     const exitCode = timedOut ? 124 : (code ?? 128 + (signal ? constants.signals[signal] : 0));
     // The immediate lets one more read of the pipes happen, however late the timer fired.
     timers.push(setTimeout(() => setImmediate(answer, exitCode), drainMs));
@@ -82,8 +97,9 @@ function start({ id, argv, cwd, env, timeout, maxBuffer, streams }: SpawnRequest
 }
 
 const reader = new FrameReader({ head: Infinity, body: Infinity }, (head, body) => {
-  const message = head as SpawnerSetup | SpawnRequest;
+  const message = head as SpawnerSetup | SpawnRequest | SpawnCancel;
   if ("baseEnv" in message) baseEnv = { ...message.baseEnv, ...(marker && { [treeMarker]: marker }) };
+  else if ("cancel" in message) kill(running.get(message.cancel));
   else start(message, body);
 });
 

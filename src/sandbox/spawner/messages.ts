@@ -10,6 +10,8 @@ export interface SpawnRequest {
   cwd: string;
   env?: Record<string, string>;
   timeout?: number;
+  /** In the place of `timeout`: a time by `Date.now()`. */
+  deadline?: number;
   maxBuffer: number;
   /** The output goes, as it comes, to the spawner's own standard error. */
   streams?: boolean;
@@ -24,4 +26,9 @@ export interface SpawnReply {
   truncated: boolean;
   /** The system's code, when the program could not start. */
   startError?: string;
+}
+
+/** Kills the processes of the command with this id. */
+export interface SpawnCancel {
+  cancel: number;
 }

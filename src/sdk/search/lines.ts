@@ -1,5 +1,5 @@
 import { clip, head, tail } from "../../core/text.js";
-import type { GrepMatch } from "../types/search.js";
+import type { GrepMatch } from "./contract.js";
 
 export interface LineQuery {
   /** Where the match starts in the line, or -1. */

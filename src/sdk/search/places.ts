@@ -1,9 +1,11 @@
 // From glob patterns to the places that must be scanned.
+
 import { isAbsolute, posix, resolve } from "node:path";
 import fastGlob from "fast-glob";
 import picomatch from "picomatch";
 import { relativeTo, withSlashes } from "../../core/paths.js";
 import type { Context } from "../context.js";
+import { fsOperations } from "../fs/contract.js";
 
 export interface Place {
   /** Absolute. */
@@ -66,7 +68,7 @@ async function resolveBrackets({ host }: Context, cwd: string, pattern: string):
   const literal = withLiteralBrackets(pattern);
   const { base } = split(literal);
   if (!hasBrackets(base)) return pattern;
-  return host.call("fs.stat", { path: resolve(cwd, base), follow: true }).then(
+  return host.call(fsOperations.stat, { path: resolve(cwd, base), follow: true }).then(
     () => literal,
     () => pattern,
   );

@@ -1,32 +1,14 @@
 // One pass of ripgrep over one place. It runs in the worker where that can see the place, and else in the host.
+
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { StringDecoder } from "node:string_decoder";
 import { asBuffer } from "../../core/frames.js";
+import type { InputOf } from "../operation.js";
+import type { searchOperations, skippedPlaces } from "./contract.js";
 
-export const skippedPlaces = ["node_modules", ".git", "dist", ".agents/jobs"] as const;
+export type ScanRequest = InputOf<typeof searchOperations.scan>;
 export type SkippedPlace = (typeof skippedPlaces)[number];
-
-export interface ScanRequest {
-  /** A folder or a file. */
-  path: string;
-  /** The search's own pattern, as a person is shown it. */
-  pattern: string;
-  /** Without it, files are only listed. `regex` is in ripgrep's syntax. */
-  lines?: { regex: string; ignoreCase: boolean; context: number };
-  firstLineOnly?: boolean;
-  /** Search binary files too. */
-  binary?: boolean;
-  /** Also list folders that hold no file, each with a slash after it. */
-  emptyFolders?: boolean;
-  gitignore: boolean;
-  skip: SkippedPlace[];
-  /** Only files with one of these extensions. */
-  extensions?: string[];
-  depth?: number;
-  /** Stop after this long, with what was found. */
-  timeLimit?: number;
-}
 
 /** Receives a file's name, from the scanned folder, and returns what receives its lines. A scanned file's name is "". */
 export type Sink = (name: string) => ((line: string) => void) | undefined;

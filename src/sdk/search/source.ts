@@ -4,8 +4,9 @@ import { isInside, relativeTo, shownPath } from "../../core/paths.js";
 import { oneLine, some } from "../../core/text.js";
 import { ruleFinder, ruleFor } from "../../policy/rules.js";
 import type { Context } from "../context.js";
-import { native } from "../files/native.js";
+import { native } from "../fs/native.js";
 import type { LocalAccess } from "../host.js";
+import { searchOperations } from "./contract.js";
 import { ripgrepArguments, ScanReader, type ScanRequest, type Sink } from "./scan.js";
 
 const inTurn = pLimit(8);
@@ -63,5 +64,5 @@ export async function scan(context: Context, request: ScanRequest, sink: Sink): 
     local.isPlain(request.path) &&
     (request.path === host.view.worktree || local.stat(request.path));
   if (isHere) return inTurn(() => scanHere(context, access, request, sink));
-  new ScanReader(request.lines !== undefined, sink).push((await host.call("search.scan", request)).data);
+  new ScanReader(request.lines !== undefined, sink).push((await host.call(searchOperations.scan, request)).data);
 }

@@ -3,8 +3,9 @@ import { posix } from "node:path";
 import { codeOf } from "../../core/errors.js";
 import { shownPath } from "../../core/paths.js";
 import type { Context } from "../context.js";
+import { skippedPlaces } from "./contract.js";
 import type { Place } from "./places.js";
-import { foldersOf, type ScanRequest, type SkippedPlace, skippedPlaces } from "./scan.js";
+import { foldersOf, type ScanRequest, type SkippedPlace } from "./scan.js";
 import { scan } from "./source.js";
 
 /** How long to look through ignored files just to tell that a match is there. */

@@ -1,4 +1,5 @@
 // Puts node:child_process behind the gate: a program runs as one of the run's commands.
+
 import childProcess from "node:child_process";
 import { EventEmitter } from "node:events";
 import { constants } from "node:os";
@@ -11,6 +12,7 @@ import { limits } from "../../../core/limits.js";
 import { commandLine } from "../../../policy/shell-words.js";
 import { callError } from "../../../sdk/calls.js";
 import type { Context } from "../../../sdk/context.js";
+import { shellOperations } from "../../../sdk/shell/contract.js";
 import { type PathLike, toPath } from "./fs-steps.js";
 import { ask, runAsync, runSync, type Steps, withCallback } from "./steps.js";
 
@@ -85,7 +87,7 @@ function* execute({ command, file, options }: Invocation, usual: Options["encodi
     error: startError("ENOENT", file),
   };
   try {
-    const { data, split, exitCode, timedOut, truncated } = yield* ask("shell.run", request);
+    const { data, split, exitCode, timedOut, truncated } = yield* ask(shellOperations.run, request);
     const streams = [asBuffer(data).subarray(0, split), asBuffer(data).subarray(split)] as const;
     if (file && exitCode === 127 && streams[1].includes(`line 1: ${file}: `)) return unstarted;
     const [stdout = null, stderr = null] = streams.map((bytes, index) => {

@@ -1,4 +1,5 @@
 // node:fs's functions as calls to the host, with Node's own results and errors.
+
 import { randomBytes } from "node:crypto";
 import { constants as system } from "node:os";
 import { dirname, join } from "node:path";
@@ -8,8 +9,9 @@ import { CodeModeError, codeOf, systemError } from "../../../core/errors.js";
 import { asBuffer } from "../../../core/frames.js";
 import { callError } from "../../../sdk/calls.js";
 import type { Context } from "../../../sdk/context.js";
-import { native } from "../../../sdk/files/native.js";
-import type { EntryKind } from "../../../sdk/host.js";
+import { fsOperations } from "../../../sdk/fs/contract.js";
+import { native } from "../../../sdk/fs/native.js";
+import type { EntryKind } from "../../../workspace/change-set/walk.js";
 import { ask, type Steps } from "./steps.js";
 
 export type PathLike = string | Buffer | URL;
@@ -41,7 +43,7 @@ function asNodeError(error: unknown, syscall: string, path: string, dest?: strin
   return Object.defineProperty(made, "hint", { value: error.hint });
 }
 
-function* as<T>(syscall: string, path: PathLike, steps: (path: string) => Steps<T>, dest?: PathLike): Steps<T> {
+function* asSyscall<T>(syscall: string, path: PathLike, steps: (path: string) => Steps<T>, dest?: PathLike): Steps<T> {
   try {
     if (path === "") throw systemError("ENOENT");
     return yield* steps(toPath(path));
@@ -70,34 +72,31 @@ function toData(data: unknown, encoding?: BufferEncoding | null): Buffer {
 
 export type FsSteps = Record<string, (path: PathLike, ...rest: never[]) => Steps<unknown>>;
 
-export function fsSteps({ calls, local }: Context): FsSteps {
-  const changing = (): { transaction?: number } => ({ transaction: calls.transaction });
-
+export function fsSteps({ local }: Context): FsSteps {
   const write = (usual: string) => (path: PathLike, data: unknown, given: Given) =>
-    as("open", path, (path) => {
+    asSyscall("open", path, (path) => {
       const { encoding, flag = usual, mode } = optionsOf(given);
       const how = flag.includes("x") ? "create" : flag.includes("a") ? "append" : "replace";
       if (flag.startsWith("r"))
         throw new CodeModeError("UNSUPPORTED", `the flag "${flag}" is not available.`, "Use edit() or write().");
-      return ask("fs.write", {
+      return ask(fsOperations.write, {
         path,
         data: toData(data, encoding),
         how,
         parents: false,
         mode: toMode(mode),
-        ...changing(),
       });
     });
 
   const remove = (syscall: string, path: PathLike, only?: "file" | "empty folder", force = false): Steps<void> =>
-    as(syscall, path, function* (path) {
-      if (!(yield* ask("fs.remove", { path, only, ...changing() })) && !force) throw systemError("ENOENT");
+    asSyscall(syscall, path, function* (path) {
+      if (!(yield* ask(fsOperations.remove, { path, only })) && !force) throw systemError("ENOENT");
     });
 
   const stat = (follow: boolean) => (path: PathLike, given: Given) =>
-    as(follow ? "stat" : "lstat", path, function* (path) {
+    asSyscall(follow ? "stat" : "lstat", path, function* (path) {
       try {
-        const { kind, mtimeMs, birthtimeMs, ...info } = yield* ask("fs.stat", { path, follow });
+        const { kind, mtimeMs, birthtimeMs, ...info } = yield* ask(fsOperations.stat, { path, follow });
         const times = {
           mtimeMs,
           ctimeMs: mtimeMs,
@@ -114,7 +113,7 @@ export function fsSteps({ calls, local }: Context): FsSteps {
     });
 
   function* names(path: string, folder: string, recursive: boolean): Steps<[string, EntryKind][]> {
-    const { entries } = yield* ask("fs.list", { path: join(path, folder), recursive: false });
+    const { entries } = yield* ask(fsOperations.list, { path: join(path, folder), recursive: false });
     const found = entries.map(([name, kind]): [string, EntryKind] => [join(folder, name), kind]);
     const inner = [];
     for (const [name, kind] of found) if (recursive && kind === "folder") inner.push(yield* names(path, name, true));
@@ -127,29 +126,29 @@ export function fsSteps({ calls, local }: Context): FsSteps {
     if (wanted instanceof Promise)
       throw new CodeModeError("UNSUPPORTED", "an async filter is not available.", "Make the filter synchronous.");
     if (!wanted) return;
-    if (!filter || !recursive || (yield* ask("fs.stat", { path: from, follow: false })).kind !== "folder") {
+    if (!filter || !recursive || (yield* ask(fsOperations.stat, { path: from, follow: false })).kind !== "folder") {
       const existing = force ? "replace" : errorOnExist ? "fail" : "keep";
-      return yield* ask("fs.copy", { from, to, parents: true, folders: recursive, existing, ...changing() });
+      return yield* ask(fsOperations.copy, { from, to, parents: true, folders: recursive, existing });
     }
-    yield* ask("fs.mkdir", { path: to, parents: true, ...changing() });
+    yield* ask(fsOperations.mkdir, { path: to, parents: true });
     for (const [name] of yield* names(from, "", false)) yield* copyTree(join(from, name), join(to, name), options);
   }
 
   return {
     readFile: (path, given: Given) =>
-      as("open", path, function* (path) {
-        const data = local.read(path) ?? asBuffer((yield* ask("fs.read", { path })).data);
+      asSyscall("open", path, function* (path) {
+        const data = local.read(path) ?? asBuffer((yield* ask(fsOperations.read, { path })).data);
         const { encoding } = optionsOf(given);
         return encoding ? data.toString(encoding) : data;
       }),
     stat: stat(true),
     lstat: stat(false),
     access: (path) =>
-      as("access", path, function* (path) {
-        yield* ask("fs.stat", { path, follow: true });
+      asSyscall("access", path, function* (path) {
+        yield* ask(fsOperations.stat, { path, follow: true });
       }),
     readdir: (path, given: Given) =>
-      as("scandir", path, function* (path) {
+      asSyscall("scandir", path, function* (path) {
         const { recursive = false, withFileTypes } = optionsOf(given);
         return (yield* names(path, "", recursive)).map(([name, kind]) => {
           const parentPath = join(path, dirname(name));
@@ -161,15 +160,15 @@ export function fsSteps({ calls, local }: Context): FsSteps {
     writeFile: write("w"),
     appendFile: write("a"),
     mkdir: (path, given: Given | number) =>
-      as("mkdir", path, function* (path) {
+      asSyscall("mkdir", path, function* (path) {
         const { recursive = false, mode } = typeof given === "object" ? (given ?? {}) : { mode: given };
-        const first = yield* ask("fs.mkdir", { path, parents: recursive, mode: toMode(mode), ...changing() });
+        const first = yield* ask(fsOperations.mkdir, { path, parents: recursive, mode: toMode(mode) });
         return recursive ? first : undefined;
       }),
     mkdtemp: (prefix) =>
-      as("mkdtemp", prefix, function* (start) {
+      asSyscall("mkdtemp", prefix, function* (start) {
         const path = start + randomBytes(3).toString("hex");
-        yield* ask("fs.mkdir", { path, parents: false, mode: 0o700, ...changing() });
+        yield* ask(fsOperations.mkdir, { path, parents: false, mode: 0o700 });
         return path;
       }),
     rm: (path, given: Given) =>
@@ -177,19 +176,19 @@ export function fsSteps({ calls, local }: Context): FsSteps {
     rmdir: (path, given: Given) => remove("rmdir", path, optionsOf(given).recursive ? undefined : "empty folder"),
     unlink: (path) => remove("unlink", path, "file"),
     rename: (path, to: PathLike) =>
-      as("rename", path, (from) => ask("fs.move", { from, to: toPath(to), parents: false, ...changing() }), to),
+      asSyscall("rename", path, (from) => ask(fsOperations.move, { from, to: toPath(to), parents: false }), to),
     copyFile(path, to: PathLike, flags = 0) {
       const existing = flags & native.constants.COPYFILE_EXCL ? "fail" : "replace";
-      return as(
+      return asSyscall(
         "copyfile",
         path,
-        (from) => ask("fs.copy", { from, to: toPath(to), parents: false, folders: false, existing, ...changing() }),
+        (from) => ask(fsOperations.copy, { from, to: toPath(to), parents: false, folders: false, existing }),
         to,
       );
     },
     cp: (path, to: PathLike, given: Given) =>
-      as("cp", path, (from) => copyTree(from, toPath(to), optionsOf(given)), to),
+      asSyscall("cp", path, (from) => copyTree(from, toPath(to), optionsOf(given)), to),
     chmod: (path, mode: number | string) =>
-      as("chmod", path, (path) => ask("fs.chmod", { path, mode: toMode(mode) as number, ...changing() })),
+      asSyscall("chmod", path, (path) => ask(fsOperations.chmod, { path, mode: toMode(mode) as number })),
   };
 }

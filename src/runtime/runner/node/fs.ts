@@ -1,11 +1,13 @@
 // Puts node:fs behind the gate. What is not replaced here can only read, because the runner's file system is read-only.
+
 import fs from "node:fs";
 import { dirname, resolve } from "node:path";
 import { Readable } from "node:stream";
 import { promisify } from "node:util";
 import { isInside } from "../../../core/paths.js";
 import type { Context } from "../../../sdk/context.js";
-import { readBytes } from "../../../sdk/files/reading.js";
+import { fsOperations } from "../../../sdk/fs/contract.js";
+import { readBytes } from "../../../sdk/fs/reading.js";
 import { fsSteps, type PathLike, toPath } from "./fs-steps.js";
 import { ask, runAsync, runSync, type Steps, withCallback } from "./steps.js";
 
@@ -89,7 +91,7 @@ export function gateFs(context: Context): void {
   function* mayOpen([path, flags]: unknown[]): Steps<void> {
     const isRead = flags === undefined || flags === "r" || flags === 0;
     if (isRead && !isOwn("readFile", path) && local.stat(absolute(path as PathLike)) === undefined) {
-      yield* ask("fs.read", { path: toPath(path as PathLike), length: 0 });
+      yield* ask(fsOperations.read, { path: toPath(path as PathLike), length: 0 });
     }
   }
   const { openSync, open, createReadStream } = functions as Record<"openSync" | "open" | "createReadStream", Call>;

@@ -1,20 +1,25 @@
 // Node's functions come in synchronous, promise and callback forms. Each is written once, as a generator of host calls.
+
 import type { Context } from "../../../sdk/context.js";
-import type { Operation, Reply, Request } from "../../../sdk/host.js";
+import type { InputOf, Operation, OutputOf } from "../../../sdk/operation.js";
 import { callSync } from "../channel.js";
 
 export type Steps<T> = Generator<[Operation, unknown], T, unknown>;
 
-export function* ask<Name extends Operation>(name: Name, request: Request<Name>): Steps<Reply<Name>> {
-  return (yield [name, request]) as Reply<Name>;
+export function* ask<Declared extends Operation>(
+  operation: Declared,
+  input: InputOf<Declared>,
+): Steps<OutputOf<Declared>> {
+  return (yield [operation, input]) as OutputOf<Declared>;
 }
 
-export function runSync<T>({ local }: Context, steps: Steps<T>): T {
+export function runSync<T>({ local, calls }: Context, steps: Steps<T>): T {
   let step = steps.next();
   while (!step.done) {
     let reply: unknown;
     try {
-      reply = callSync(step.value[0], step.value[1] as never);
+      const [operation, input] = step.value;
+      reply = callSync(operation, input, operation.changes ? calls.transaction : undefined);
     } catch (error) {
       step = steps.throw(error);
       continue;
@@ -31,7 +36,7 @@ export function runAsync<T>({ host, calls }: Context, steps: Steps<T>): Promise<
   const drive = async (): Promise<T> => {
     let step = steps.next();
     while (!step.done) {
-      step = await host.call(step.value[0], step.value[1] as never).then(
+      step = await host.call(step.value[0], step.value[1]).then(
         (reply) => steps.next(reply),
         (error) => steps.throw(error),
       );

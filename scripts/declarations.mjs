@@ -1,0 +1,110 @@
+// What help() says of the SDK: the interfaces of its contracts, with their comments, by topic.
+import { readFileSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import { parse } from "@babel/parser";
+import glob from "fast-glob";
+
+/** Every type that the contracts export, by name, with the source that it stands in. */
+function readTypes() {
+  const types = new Map();
+  for (const file of glob.sync(["*/contract.ts", "{sdk,capped}.ts"], {
+    cwd: fileURLToPath(new URL("../src/sdk", import.meta.url)),
+    absolute: true,
+  })) {
+    const source = readFileSync(file, "utf8");
+    for (const statement of parse(source, { sourceType: "module", plugins: ["typescript"] }).program.body) {
+      const node = statement.declaration;
+      if (node?.type.startsWith("TS")) types.set(node.id.name, { source, node, comments: statement.leadingComments });
+    }
+  }
+  return types;
+}
+
+const types = readTypes();
+const annotationOf = (node) => node.typeAnnotation?.typeAnnotation;
+const ownMembers = (node) => node.body?.body ?? annotationOf(node)?.members ?? [];
+const partsOf = ({ source, node }) =>
+  ownMembers(node).map((member) => ({ source, node: member, comments: member.leadingComments }));
+
+function commentOf({ comments }, indent) {
+  const doc = comments?.findLast(({ type }) => type === "CommentBlock");
+  return doc
+    ? `${indent}/** ${doc.value
+        .replace(/^\s*\*/gm, "")
+        .replace(/\s+/g, " ")
+        .trim()} */\n`
+    : "";
+}
+
+/** A result is cut at 150 lines, so a block of plain fields takes one. */
+function textOf(part, indent = "") {
+  const { source, node } = part;
+  const members = partsOf(part);
+  const oneLine = (start, end) => source.slice(start, end).replace(/\s+/g, " ").replace("( ", "(").replace(", )", ")");
+  const isPlain = members.every((member) => member.node.type === "TSPropertySignature" && !commentOf(member, ""));
+  if (isPlain) return `${commentOf(part, indent)}${indent}${oneLine(node.start, node.end).replace("; }", " }")}`;
+  const block = node.body ?? annotationOf(node);
+  const lines = members.map((member) => textOf(member, `${indent}  `));
+  return [
+    `${commentOf(part, indent)}${indent}${oneLine(node.start, block.start)}{`,
+    ...lines,
+    `${indent}}${node.body ? "" : ";"}`,
+  ].join("\n");
+}
+
+/** The types that a declaration names. One that only lends a member, as in `Fs["read"]`, is left out. */
+function namedIn(node) {
+  const names = [];
+  JSON.stringify(node, (key, value) => {
+    if (value?.type === "TSTypeReference") names.push(value.typeName.name);
+    return key.endsWith("Comments") || value?.type === "TSIndexedAccessType" ? undefined : value;
+  });
+  return names.filter((name) => types.has(name));
+}
+
+function withTypes(part) {
+  const names = new Set(namedIn(part.node));
+  for (const name of names) for (const inner of namedIn(types.get(name).node)) names.add(inner);
+  return [part, ...Array.from(names, (name) => types.get(name))].map((each) => textOf(each)).join("\n");
+}
+
+/** What a shortcut such as `read: Fs["read"]` stands for. */
+function lentMember({ node }) {
+  const type = annotationOf(node);
+  if (type?.type !== "TSIndexedAccessType") return undefined;
+  return partsOf(types.get(type.objectType.typeName.name)).find(
+    (member) => member.node.key?.name === type.indexType.literal.value,
+  );
+}
+
+/** The members of a property, whether its type has a name or is written in place. */
+function membersOf(part) {
+  const named = part.node.type === "TSPropertySignature" && types.get(annotationOf(part.node).typeName?.name);
+  return partsOf(named || part).filter(({ node }) => node.key);
+}
+
+export function declarations() {
+  const sdk = types.get("Sdk");
+  const topics = Object.fromEntries(Array.from(types, ([name, type]) => [name, textOf(type)]));
+  const searchable = [];
+  const addMembers = (owner, part) => {
+    for (const member of membersOf(part)) {
+      const name = `${owner}.${member.node.key.name}`;
+      topics[name] = `// ${name}\n${withTypes(member)}`;
+      addMembers(name, member);
+    }
+  };
+  for (const global of partsOf(sdk)) {
+    const { name } = global.node.key;
+    const lent = lentMember(global);
+    topics[name] = withTypes(lent ?? global);
+    addMembers(name, global);
+    const isShell = annotationOf(global.node)?.typeName?.name === "Shell";
+    if (lent || (isShell && name !== "bash")) continue;
+    const members = isShell ? [] : membersOf(global);
+    if (members.length === 0) searchable.push({ name, description: textOf(global) });
+    for (const member of members)
+      searchable.push({ name: `${name}.${member.node.key.name}`, description: textOf(member) });
+  }
+  return { overview: textOf(sdk), topics, searchable };
+}

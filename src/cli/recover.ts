@@ -1,0 +1,19 @@
+// What `history` and `undo` share.
+import type { Project } from "../core/project.js";
+import { openProject } from "../core/project.js";
+import { abandonedRunIds } from "../workspace/journal/recover.js";
+import { repairNote } from "../workspace/notes.js";
+import { Writer } from "../workspace/writer/client.js";
+import { print } from "./print.js";
+
+export const undoCall = (runId: string): string => `code-mode undo ${runId}`;
+
+/** The project, once the runs that were cut short in it have been recovered. */
+export async function recoveredProject(folder: string): Promise<Project> {
+  const project = openProject(folder);
+  if (abandonedRunIds(project).length === 0) return project;
+  const writer = new Writer(project);
+  const { value } = await writer.call("recover", {}).finally(() => writer.dispose());
+  for (const { repair } of value) if (repair) print(repairNote({ project, undoCall }, repair));
+  return project;
+}

@@ -1,0 +1,194 @@
+// The one way in to every effect: it checks a call's input, finds its workspace, asks the gate, and runs its handler.
+
+import { CodeModeError, cancelledError, invalid, toFailure } from "../core/errors.js";
+import type { Target } from "../core/paths.js";
+import { Pending, settlesWithin, untilAbort } from "../core/queues.js";
+import { trace } from "../core/trace.js";
+import { check } from "../core/validate.js";
+import { Access } from "../policy/access.js";
+import type { Authority } from "../policy/authority.js";
+import type { PromptListener } from "../policy/gate.js";
+import { Gate } from "../policy/gate.js";
+import { Commands } from "../sandbox/commands.js";
+import type { Answer, Call, Served } from "../sdk/handler.js";
+import { sdkHandlers } from "../sdk/handlers.js";
+import type { CallEnvelope } from "../sdk/host.js";
+import { openSandbox } from "../sdk/sandbox/handler.js";
+import type { Change } from "../workspace/journal/history.js";
+import { projectLayout } from "../workspace/project-layout.js";
+import type { Envelope, RecorderSetup } from "../workspace/recorder.js";
+import { Recorder } from "../workspace/recorder.js";
+import { Workspace } from "../workspace/workspace.js";
+import { grant } from "./grant.js";
+import type { OpenProject } from "./open-project.js";
+import type { SessionBasics } from "./scratch.js";
+
+/** What only a run has. Without it, as in `createSdk`, each change is an undo step of its own. */
+export interface RunControl extends PromptListener {
+  runId: string;
+  description?: string;
+  remainingMs(): number;
+}
+
+export interface DispatcherSetup extends Pick<RecorderSetup, "note" | "warn" | "undoCall"> {
+  session: SessionBasics;
+  authority: Authority;
+  /** Its path, where the calls are confined. */
+  bwrap: string | undefined;
+  run?: RunControl;
+}
+
+/** How long the end of a run waits for changes that were on their way, and for an effect that ignores the abort. */
+const settleMs = 2_000;
+
+const byName = (all: Served[]): Map<string, Served> => new Map(all.map((served) => [served.operation.name, served]));
+const sdkOperations = byName(sdkHandlers);
+
+/** Serves the calls of one run, or of one `createSdk`. */
+export class Dispatcher {
+  /** What each handler is given, beside its envelope. */
+  readonly services: Omit<Call, keyof Envelope>;
+  readonly #ending = new AbortController();
+  readonly #asking = new AbortController();
+  readonly #open = new Set<AbortController>();
+  readonly #pending = new Pending();
+  readonly #changing = new Pending();
+  #extra = new Map<string, Served>();
+
+  constructor(
+    { project, sandbox, writer, jobs, tools, commandMemoryMb }: OpenProject,
+    { session, authority, bwrap, run, note, warn, undoCall }: DispatcherSetup,
+  ) {
+    const { signal } = this.#ending;
+    const gate = new Gate(authority, session.granted, this.#asking.signal, run);
+    const access = new Access(gate, project, authority.patternRoot ?? project.worktree);
+    const commands = new Commands({ signal, memoryMb: commandMemoryMb, remainingMs: run?.remainingMs, note });
+    const recorder = new Recorder({
+      project,
+      writer,
+      access,
+      run,
+      signal,
+      note,
+      warn,
+      undoCall,
+      sessionID: session.id,
+      gitQuery: () => sandbox.forGitQueries(),
+      isCommandRunning: async () => !(await commands.areDone()),
+    });
+    const layout = projectLayout({
+      project,
+      sandbox,
+      access,
+      recorder,
+      tmp: session.tmp,
+      isConfined: bwrap !== undefined,
+    });
+    const workspace = new Workspace(layout, { project, writer, recorder, note });
+    const isRun = run !== undefined;
+    this.services = {
+      project,
+      workspace,
+      session,
+      access,
+      recorder,
+      commands,
+      sandbox,
+      bwrap,
+      jobs,
+      tools,
+      images: [],
+      isRun,
+      note,
+    };
+  }
+
+  /** Adds operations that serve the runtime and not the SDK. */
+  alsoServe(served: Served[]): void {
+    this.#extra = byName(served);
+  }
+
+  /** `name` and `input` may be anything. */
+  async perform(name: string, input: unknown, envelope: CallEnvelope): Promise<Answer<unknown>> {
+    this.#ending.signal.throwIfAborted();
+    const served = sdkOperations.get(name) ?? this.#extra.get(name);
+    if (!served) throw invalid("the host has no such operation.");
+    const controller = new AbortController();
+    const cancel = (): void => controller.abort(cancelledError());
+    if (envelope.signal?.aborted) cancel();
+    envelope.signal?.addEventListener("abort", cancel);
+    const counts = served.operation.changes ? [this.#pending, this.#changing] : [this.#pending];
+    for (const count of counts) count.add();
+    this.#open.add(controller);
+    const started = performance.now();
+    let outcome = "ok";
+    try {
+      return await this.#serve(served, input, { ...envelope, signal: controller.signal });
+    } catch (error) {
+      outcome = toFailure(error).code;
+      throw error;
+    } finally {
+      const { workspace, transaction } = envelope;
+      trace("operation", { name, workspace, transaction, outcome, ms: Math.round(performance.now() - started) });
+      envelope.signal?.removeEventListener("abort", cancel);
+      this.#open.delete(controller);
+      for (const count of counts) count.done();
+    }
+  }
+
+  async #serve(
+    { operation, plan }: Served,
+    given: unknown,
+    envelope: CallEnvelope & Envelope,
+  ): Promise<Answer<unknown>> {
+    const { services } = this;
+    const { transaction, signal } = envelope;
+    const input = check(operation.input, given, "options");
+    if (envelope.workspace !== undefined && !operation.isPortable)
+      throw new CodeModeError("UNSUPPORTED", "it acts only on the project.", "Call it outside the sandbox.");
+    const workspace =
+      envelope.workspace === undefined ? services.workspace : await openSandbox(envelope.workspace, services);
+    const allowed = async (): Promise<() => Promise<Answer<unknown>>> => {
+      const planned = await plan(input, { ...services, workspace, transaction, signal });
+      const { layout } = planned.workspace ?? workspace;
+      const targets: (Target | undefined)[] = [];
+      for (const need of planned.needs) targets.push(await grant(need, layout, services.access));
+      return () => planned.run(targets);
+    };
+    // Nothing has been done up to here, so a cancel need not wait for a server or a person.
+    const run = await untilAbort(allowed(), signal);
+    signal.throwIfAborted();
+    return run();
+  }
+
+  /** Starts the commands' sandbox and the writer ahead of the first command. */
+  prepareForCommands(): void {
+    const { commands, workspace, recorder } = this.services;
+    commands.prepare(workspace.layout.commandPlace(undefined, ""));
+    recorder.prepare();
+  }
+
+  /** Cancels every call, and lets no more begin. */
+  abort(): void {
+    const reason = new CodeModeError(
+      "ABORTED",
+      this.services.isRun ? "the run has ended." : "this SDK has been disposed.",
+    );
+    for (const controller of [this.#ending, this.#asking, ...this.#open]) controller.abort(reason);
+  }
+
+  /** Ends every command, takes back an open transaction, and tells what has changed. */
+  async finish(status: string): Promise<Change[]> {
+    const { commands, recorder } = this.services;
+    // A script that ended by itself may have sent changes just before. Those still land, but nobody is asked about them.
+    this.#asking.abort(new CodeModeError("ABORTED", "the run has ended."));
+    if (!this.#changing.isIdle) await settlesWithin(this.#changing.drained(), settleMs);
+    this.abort();
+    // With no process left to change anything, the sandbox can come down while the files are compared.
+    const isQuiet = this.#pending.isIdle && (await commands.areDone());
+    const ending = commands.end();
+    if (!isQuiet) await ending;
+    if (!this.#pending.isIdle) await settlesWithin(this.#pending.drained(), settleMs);
+    return recorder.finish(status).finally(() => ending);
+  }
+}

@@ -1,0 +1,45 @@
+import { CodeModeError } from "../core/errors.js";
+import { lstatOrNothing } from "../core/files.js";
+import type { Target } from "../core/paths.js";
+import type { Access } from "../policy/access.js";
+import type { Need } from "../policy/needs.js";
+import { commandLine } from "../policy/shell-words.js";
+import { statOf } from "../workspace/change-set/entry.js";
+import type { Layout } from "../workspace/layout.js";
+import { missing } from "../workspace/refusals.js";
+
+/** The folder that a command is to start in. */
+function locateFolder(layout: Layout, cwd: string): Target {
+  const target = layout.locate(cwd, "read", true);
+  const stat = statOf(target.real);
+  if (stat?.isDirectory()) return target;
+  if (stat) throw new CodeModeError("ENOTDIR", `cwd ${cwd} is not a folder.`);
+  throw new CodeModeError("ENOENT", `cwd ${cwd} does not exist.`, missing(target).hint);
+}
+
+const isFolder = ({ real }: Target): boolean => lstatOrNothing(real)?.isDirectory() === true;
+
+/** Resolves one need in its workspace, and has the gate decide it. */
+export async function grant(need: Need, layout: Layout, access: Access): Promise<Target | undefined> {
+  if (need.kind === "use") {
+    await access.simple(need.permission, need.pattern, need.metadata);
+    return undefined;
+  }
+  if (need.kind === "run") {
+    const { command, env } = need;
+    const cwd = need.cwd === undefined ? undefined : locateFolder(layout, need.cwd);
+    await access.command(typeof command === "string" ? command : commandLine(command), { env, cwd });
+    return cwd;
+  }
+  if (need.kind === "search") {
+    const { path, permission, pattern } = need;
+    const target = layout.locate(path, "read", true);
+    await access.reach(target, lstatOrNothing(target.real)?.isDirectory() !== false);
+    if (target.zone !== "scratch") await access.simple(permission, pattern, { pattern, path });
+    return target;
+  }
+  const target = layout.locate(need.path, need.intent, need.follow);
+  if (need.kind === "read") await access.read([target], need.enters);
+  if (need.kind === "reach") await access.reach(target, need.enters && isFolder(target));
+  return target;
+}

@@ -1,0 +1,50 @@
+import { totalmem } from "node:os";
+import type { Project } from "../core/project.js";
+import { openProject } from "../core/project.js";
+import { ignoring } from "../core/trace.js";
+import { Jobs } from "../jobs/jobs.js";
+import { SandboxPlan } from "../sandbox/plan.js";
+import { Toolbox } from "../sdk/tools/toolbox.js";
+import type { Recovered } from "../workspace/journal/recover.js";
+import { abandonedRunIds } from "../workspace/journal/recover.js";
+import { Writer } from "../workspace/writer/client.js";
+import type { SessionBasics } from "./scratch.js";
+import { purgeUnused, removeFolder } from "./scratch.js";
+import type { HostOptions } from "./types.js";
+
+/** A project as one host holds it: what all of its sessions and runs share. */
+export class OpenProject {
+  readonly project: Project;
+  readonly sandbox: SandboxPlan;
+  readonly writer: Writer;
+  readonly tools: Toolbox;
+  readonly jobs: Jobs;
+  readonly commandMemoryMb: number;
+  #purging: Promise<void> | undefined;
+
+  constructor(options: HostOptions & { directory: string; maxCommandMemoryMb?: number }) {
+    this.project = openProject(options.directory);
+    this.sandbox = new SandboxPlan(this.project, options.sandbox);
+    this.writer = new Writer(this.project);
+    this.tools = new Toolbox(options, this.project.directory);
+    this.jobs = new Jobs(this.project);
+    this.commandMemoryMb = options.maxCommandMemoryMb ?? Math.floor(totalmem() / 2 ** 21);
+  }
+
+  /** The first call clears up after earlier processes, and gives the runs that it has recovered. */
+  async tidy(): Promise<Recovered[]> {
+    if (this.#purging) return [];
+    this.#purging = purgeUnused(this.project).catch(ignoring("removing unused folders"));
+    if (abandonedRunIds(this.project).length === 0) return [];
+    return (await this.writer.call("recover", {})).value;
+  }
+
+  async endSession(session: SessionBasics): Promise<void> {
+    await this.jobs.endSession(session.id);
+    await removeFolder(session.tmp);
+  }
+
+  async dispose(): Promise<void> {
+    await Promise.all([this.writer.dispose(), this.tools.close(), this.jobs.dispose(), this.#purging]);
+  }
+}

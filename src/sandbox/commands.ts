@@ -1,0 +1,223 @@
+import pLimit from "p-limit";
+import { CodeModeError, systemError } from "../core/errors.js";
+import { defaults, limits } from "../core/limits.js";
+import { untilAbort } from "../core/queues.js";
+import { clip, count, oneLine, some } from "../core/text.js";
+import { ignoring } from "../core/trace.js";
+import type { CommandSetup } from "./command-setup.js";
+import { explainFailure } from "./explain.js";
+import { Spawner, type SpawnOutcome } from "./spawner/client.js";
+
+export interface CommandRecord {
+  command: string;
+  exitCode: number;
+  durationMs: number;
+}
+
+/** Where a command runs. Commands with the same key share one sandbox, which ends with the run. */
+export interface CommandPlace {
+  key: string;
+  setup(): Promise<CommandSetup>;
+  /** A path in the sandbox. */
+  cwd: string;
+  /** Awaited before each command. */
+  before?(signal: AbortSignal, command: string): Promise<void>;
+  /** The project, if a failure that the sandbox caused is to be explained. */
+  worktree?: string;
+}
+
+export interface CommandOptions {
+  /** The command as the run's result lists it. */
+  label: string;
+  env?: Record<string, string>;
+  timeout?: number;
+  /** Leave the script no time to use the output. */
+  untilDeadline?: boolean;
+  maxBuffer?: number;
+  input?: Uint8Array;
+  signal: AbortSignal;
+}
+
+export interface CommandReply {
+  exitCode: number;
+  durationMs: number;
+  timedOut: boolean;
+  /** What it ran out of was the run's time, and not a timeout of its own. */
+  isCutByRun: boolean;
+  truncated: boolean;
+  /** Standard output, then standard error from byte `split`. */
+  data: Uint8Array;
+  split: number;
+}
+
+/** Whose commands they are: a run's, or those of `createSdk`, which has no deadline. */
+export interface CommandsOwner {
+  /** Aborts when it ends. */
+  signal: AbortSignal;
+  memoryMb: number;
+  remainingMs?(): number;
+  note(text: string): void;
+}
+
+interface Started {
+  spawner: Spawner;
+  setup: CommandSetup;
+}
+
+const maxAtOnce = 128;
+const sampleMs = 100;
+const longestTimer = 2 ** 31 - 1;
+
+/** One owner's commands. Every process that they start ends with it. */
+export class Commands {
+  readonly records: CommandRecord[] = [];
+  readonly #started = new Map<string, Promise<Started>>();
+  readonly #spawners = new Set<Spawner>();
+  readonly #inTurn = pLimit(maxAtOnce);
+  #running = 0;
+  #sampler: NodeJS.Timeout | undefined;
+
+  constructor(private readonly owner: CommandsOwner) {}
+
+  /** Starts the sandbox ahead of the first command. */
+  prepare(place: CommandPlace): void {
+    this.#start(place).catch(ignoring("starting the commands' sandbox early"));
+  }
+
+  async #start(sandbox: CommandPlace): Promise<Started> {
+    const earlier = this.#started.get(sandbox.key);
+    const known = earlier && (await earlier.catch(ignoring("starting a sandbox")));
+    if (known && this.#spawners.has(known.spawner) && known.spawner.tree.running) return known;
+    if (this.#started.get(sandbox.key) !== earlier) return this.#start(sandbox);
+    const starting = sandbox.setup().then((setup) => {
+      this.owner.signal.throwIfAborted();
+      const spawner = new Spawner(setup, 2 * limits.commandBuffer + 1_000);
+      this.#spawners.add(spawner);
+      this.#sampler ??= setInterval(() => void this.#checkMemory(), sampleMs).unref();
+      return { spawner, setup };
+    });
+    this.#started.set(sandbox.key, starting);
+    return starting;
+  }
+
+  async #checkMemory(): Promise<void> {
+    const spawners = [...this.#spawners];
+    const usages = await Promise.all(spawners.map(({ tree }) => tree.memory(1)));
+    const { memoryMb } = this.owner;
+    if (usages.reduce((sum, memory) => sum + memory, 0) <= memoryMb * 2 ** 20) return;
+    this.owner.note(
+      `The commands were killed: together they used more than ${memoryMb} MB of memory (the option maxCommandMemoryMb).`,
+    );
+    await Promise.all(spawners.map((spawner) => this.#end(spawner)));
+  }
+
+  async #end(spawner: Spawner): Promise<string[]> {
+    const left = await spawner.end();
+    this.#spawners.delete(spawner);
+    return left;
+  }
+
+  /** The time that a command may take: what was asked for, but never so much that the script could not use the output. */
+  timeoutFor(asked?: number): number {
+    const left = this.owner.remainingMs?.();
+    if (left === undefined) return Math.min(asked ?? defaults.timeout, longestTimer);
+    return Math.max(1, Math.min(asked ?? Infinity, left - Math.min(1_000, Math.max(50, left / 10))));
+  }
+
+  record(command: string, exitCode: number, durationMs: number): void {
+    if (this.records.length < limits.recordedCommands)
+      this.records.push({ command: clip(command, 10_000), exitCode, durationMs });
+  }
+
+  /** Runs a program that has passed the gate. */
+  run(argv: string[], place: CommandPlace, options: CommandOptions): Promise<CommandReply> {
+    const { signal } = options;
+    let begin = (): void => {};
+    const turn = new Promise<void>((resolve) => {
+      begin = resolve;
+    });
+    const reply = this.#inTurn(() => {
+      begin();
+      return this.#run(argv, place, options);
+    });
+    // One that is cancelled while it waits for its turn has no process to wait for.
+    return Promise.all([untilAbort(turn, signal), reply]).then(([, value]) => value);
+  }
+
+  async #run(argv: string[], place: CommandPlace, options: CommandOptions): Promise<CommandReply> {
+    const { label, env, input, signal, untilDeadline, maxBuffer = defaults.commandBuffer } = options;
+    const { cwd } = place;
+    signal.throwIfAborted();
+    const [{ spawner, setup }] = await Promise.all([this.#start(place), place.before?.(signal, label)]);
+    signal.throwIfAborted();
+    const asked = options.timeout ?? Infinity;
+    const allowed = untilDeadline ? Math.min(asked, longestTimer) : this.timeoutFor(options.timeout);
+    const isBoundByRun = !untilDeadline && this.owner.remainingMs !== undefined && allowed < asked;
+    // The run's time goes on while the sandbox starts, and a command's own does not.
+    const limit = isBoundByRun ? { deadline: Date.now() + allowed } : { timeout: allowed };
+    const started = performance.now();
+    this.#running++;
+    const running = spawner.run({ argv, cwd, env, maxBuffer, ...limit }, input);
+    // At the run's end the whole sandbox goes, and names what was still running in it.
+    const cancel = (): void => {
+      if (!this.owner.signal.aborted) running.cancel();
+    };
+    signal.addEventListener("abort", cancel);
+    const outcome = await running.outcome;
+    signal.removeEventListener("abort", cancel);
+    this.#running--;
+    const { exitCode, output, split, timedOut, truncated, startError } = outcome;
+    if (startError) throw this.#startFailure(startError, argv, cwd);
+    const durationMs = Math.round(performance.now() - started);
+    this.record(label, exitCode, durationMs);
+    signal.throwIfAborted();
+    if (exitCode !== 0 && place.worktree) this.#explain(setup, place.worktree, label, outcome);
+    return { exitCode, durationMs, timedOut, isCutByRun: timedOut && isBoundByRun, truncated, split, data: output };
+  }
+
+  #startFailure(code: string, [program]: string[], cwd: string): CodeModeError {
+    if (code === "EMFILE" || code === "ENFILE") return systemError(code);
+    if (code === "E2BIG") return systemError(code, "Pass long text in { input }, or in a file.");
+    const hint = "Check cwd. A folder outside the project must be in the option sandbox.allowRead.";
+    return new CodeModeError(code as `E${string}`, `${program} could not start in ${cwd} (${code}).`, hint);
+  }
+
+  #explain({ confinement }: CommandSetup, worktree: string, label: string, { output, split }: SpawnOutcome): void {
+    const ends =
+      output.toString("utf8", Math.max(0, split - 2_000), split) +
+      output.toString("utf8", Math.max(split, output.length - 4_000));
+    const why = confinement && explainFailure(confinement.profile, worktree, label, ends);
+    if (why) this.owner.note(why);
+  }
+
+  /** Ends one sandbox's processes, as before its folder is removed. Resolves to the command lines of those it ended. */
+  async endSandbox(key: string): Promise<string[]> {
+    const starting = this.#started.get(key);
+    const started = await starting?.catch(ignoring("starting a sandbox"));
+    if (this.#started.get(key) === starting) this.#started.delete(key);
+    return started ? this.#end(started.spawner) : [];
+  }
+
+  /** Whether no command, and nothing that one started, is running. */
+  async areDone(): Promise<boolean> {
+    const members = await Promise.all([...this.#spawners].map(({ tree }) => tree.members()));
+    return this.#running === 0 && members.every((pids) => pids.length <= 1);
+  }
+
+  async end(): Promise<void> {
+    if (this.#started.size === 0 && !this.#sampler) return;
+    await Promise.allSettled(this.#started.values());
+    clearInterval(this.#sampler);
+    const wasRunning = this.#running > 0;
+    const left = (await Promise.all([...this.#spawners].map((spawner) => this.#end(spawner)))).flat();
+    if (left.length === 0) return;
+    const what = `${count(left.length, wasRunning ? "process" : "background process", wasRunning ? "processes" : "background processes")}`;
+    const advice = wasRunning ? "" : " scripts.service.start() keeps one running.";
+    this.owner.note(
+      `Ended ${what} with the run: ${some(
+        left.map((line) => oneLine(line, 60)),
+        3,
+      )}.${advice}`,
+    );
+  }
+}

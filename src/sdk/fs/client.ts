@@ -1,0 +1,195 @@
+import { basename, join, resolve } from "node:path";
+import * as z from "zod/mini";
+import { digest, editable, encodingHint } from "../../core/encoding.js";
+import { codeOf, invalid } from "../../core/errors.js";
+import { limits } from "../../core/limits.js";
+import { shownPath } from "../../core/paths.js";
+import {
+  check,
+  flag,
+  natural,
+  optionsOf,
+  positive,
+  refuseArguments,
+  text,
+  textOrBytes,
+  textOrRegExp,
+  word,
+} from "../../core/validate.js";
+import { callError } from "../calls.js";
+import { capped } from "../capped.js";
+import type { Context } from "../context.js";
+import type { EditOptions, FileInfo, Fs } from "./contract.js";
+import { fsOperations } from "./contract.js";
+import { PathQueue } from "./path-queue.js";
+import { readBytes, readLines, readPart, wholeText } from "./reading.js";
+import { replaceIn } from "./replace.js";
+import { createTransaction } from "./transaction.js";
+
+const lastLine = z.union([positive, z.literal(Infinity)], "a whole number from 1");
+const readOptions = optionsOf({
+  startLine: positive,
+  endLine: lastLine,
+  maxBytes: natural,
+  lineNumbers: flag,
+  encoding: word,
+});
+const linesOptions = optionsOf({ encoding: word });
+const writeOptions = optionsOf({ overwrite: flag, append: flag, encoding: word });
+const editOptions = optionsOf({ allowMultiple: flag, encoding: word });
+/** How long an edit keeps starting again while something else changes its file. */
+const editPatience = { tries: 50, ms: 10_000 };
+
+/** Node's habit of naming an encoding in place of the options is unambiguous, so it is taken. */
+const orEncoding = (options: unknown): unknown => (typeof options === "string" ? { encoding: options } : options);
+
+export function createFs(context: Context): Fs {
+  const { host, calls, local } = context;
+  const absolute = (path: string): string => resolve(host.view.directory, path);
+  const queue = new PathQueue();
+  const inTurn = <T>(path: string, work: () => Promise<T>): Promise<T> => queue.inTurn([absolute(path)], work);
+  const isBusy = (path: string): boolean => !queue.isEmpty && queue.isBusy(absolute(path));
+  const bothEnds = (from: string, to: string): string[] =>
+    [check(word, from, "from"), check(word, to, "to")].map(absolute);
+
+  async function edit(path: string, old: string | RegExp, newText: string, options: EditOptions): Promise<number> {
+    const started = performance.now();
+    for (let tries = 1; ; tries++) {
+      const before = local.borrow(path) ?? (await readBytes(context, path));
+      const file = editable(before, options.encoding);
+      const edited = replaceIn(file.text, old, newText, options.allowMultiple ?? false);
+      if (file.hasStrays && !options.encoding && /[^\0-\x7f]/.test(newText)) {
+        throw invalid("the file is not UTF-8, so new text beyond ASCII needs the encoding option.", encodingHint);
+      }
+      const request = { path, data: file.toBytes(edited.text), expect: digest(before) };
+      try {
+        await host.call(fsOperations.write, { ...request, how: "replace", parents: false });
+        return edited.occurrences;
+      } catch (error) {
+        const isHopeless = tries >= editPatience.tries && performance.now() - started > editPatience.ms;
+        if (codeOf(error) !== "ESTALE" || isHopeless) throw error;
+      }
+    }
+  }
+
+  async function stat(path: string): Promise<FileInfo> {
+    const own = local.stat(check(word, path, "path"));
+    const info = own
+      ? { ...own, kind: own.isFile() ? "file" : "folder" }
+      : await host.call(fsOperations.stat, { path, follow: true });
+    return {
+      size: info.size,
+      isFile: info.kind === "file",
+      isDirectory: info.kind === "folder",
+      modifiedTime: new Date(info.mtimeMs),
+      createdTime: new Date(info.birthtimeMs),
+    };
+  }
+
+  return {
+    read: calls.define("read", (path, given) => {
+      check(word, path, "path");
+      const options = given === undefined ? undefined : check(readOptions, orEncoding(given), "options");
+      if (options && Object.keys(options).some((key) => key !== "encoding")) {
+        return inTurn(path, () => readPart(context, path, options));
+      }
+      const data = isBusy(path) ? undefined : local.borrow(path);
+      if (data) return wholeText(context, path, data, options?.encoding);
+      return inTurn(path, async () => wholeText(context, path, await readBytes(context, path), options?.encoding));
+    }),
+
+    lines(path, options) {
+      const site = new Error();
+      return (async function* lines() {
+        try {
+          yield* readLines(
+            context,
+            check(word, path, "path"),
+            check(linesOptions, orEncoding(options), "options") ?? {},
+          );
+        } catch (error) {
+          throw callError("fs.lines", path, error, site);
+        }
+      })();
+    },
+
+    readBytes: calls.define("fs.readBytes", (path) =>
+      inTurn(check(word, path, "path"), async () => new Uint8Array(await readBytes(context, path))),
+    ),
+
+    write: calls.define("write", (path, content, given) => {
+      check(word, path, "path");
+      check(textOrBytes, content, "content");
+      const { overwrite = true, append = false, encoding } = check(writeOptions, orEncoding(given), "options") ?? {};
+      const isText = typeof content === "string";
+      if (isText && content.includes("[object Promise]"))
+        host.note(`${path} was written with [object Promise] in it, so an await may be missing.`);
+      if (encoding && !isText) throw invalid("encoding applies to text, and the content is bytes.");
+      const how = overwrite ? (append ? "append" : "replace") : "create";
+      const data = Buffer.from(content);
+
+      const request = { path, data, how, parents: true, text: isText ? { encoding } : undefined } as const;
+      return inTurn(path, () => host.call(fsOperations.write, request));
+    }),
+
+    edit: calls.define("edit", async (path, old, newText, given) => {
+      check(word, path, "path");
+      check(textOrRegExp, old, "oldText");
+      check(text, newText, "newText");
+      const options = check(editOptions, given, "options") ?? {};
+      const occurrences = await inTurn(path, () => edit(path, old, newText, options));
+      return { filePath: shownPath(host.view, absolute(path)), occurrences };
+    }),
+
+    exists: calls.define("exists", (path) => {
+      const own = isBusy(check(word, path, "path")) ? undefined : local.stat(path);
+      if (own !== undefined) return own !== null;
+      return inTurn(path, () => host.call(fsOperations.stat, { path, follow: true })).then(
+        () => true,
+        (error) => (["ENOENT", "ENOTDIR", "ELOOP"].includes(codeOf(error) as string) ? false : Promise.reject(error)),
+      );
+    }),
+
+    list: calls.define("fs.list", async (path = ".", recursive = false) => {
+      const { entries, truncated } = await inTurn(check(word, path, "path"), () =>
+        host.call(fsOperations.list, { path, recursive }),
+      );
+      if (truncated) host.note(`fs.list stopped at ${limits.listEntries} entries. List a smaller folder, or use glob.`);
+      const folder = absolute(path);
+      const listed = entries.map(([name, kind]) => ({
+        name: basename(name),
+        path: shownPath(host.view, join(folder, name)),
+        isFile: kind === "file",
+        isDirectory: kind === "folder",
+      }));
+      return capped(listed, truncated);
+    }),
+
+    stat: calls.define("fs.stat", (path) => inTurn(check(word, path, "path"), () => stat(path))),
+
+    mkdir: calls.define("fs.mkdir", async (path) => {
+      await inTurn(check(word, path, "path"), () => host.call(fsOperations.mkdir, { path, parents: true }));
+    }),
+    remove: calls.define("fs.remove", (path) =>
+      inTurn(check(word, path, "path"), async () => {
+        const wasThere = await host.call(fsOperations.remove, { path });
+        if (!wasThere && path.includes("*"))
+          host.note(`fs.remove takes one path, and nothing is named ${path}. Use glob() first.`);
+        return wasThere;
+      }),
+    ),
+    move: calls.define("fs.move", (from, to) =>
+      queue.inTurn(bothEnds(from, to), () => host.call(fsOperations.move, { from, to, parents: true })),
+    ),
+    copy: calls.define("fs.copy", (from, to) => {
+      const request = { from, to, parents: true, folders: true, existing: "replace" } as const;
+      return queue.inTurn(bothEnds(from, to), () => host.call(fsOperations.copy, request));
+    }),
+    transaction: createTransaction(context),
+    undo: calls.define("fs.undo", (runId) => inTurn(host.view.worktree, () => host.call(fsOperations.undo, { runId }))),
+    history: calls.define("fs.history", (...given: unknown[]) => {
+      refuseArguments(given, "Filter the list that it gives.");
+      return inTurn(host.view.worktree, () => host.call(fsOperations.history, {}));
+    }),
+  };
+}

@@ -1,0 +1,226 @@
+import * as z from "zod/mini";
+import { bytes, flag, natural, noInput, text, word } from "../../core/validate.js";
+import { mayChange, mayReach, mayRead } from "../../policy/needs.js";
+import type { EntryKind, Member } from "../../workspace/change-set/walk.js";
+import type { Capped } from "../capped.js";
+import { operation, returns } from "../operation.js";
+
+export interface Fs {
+  /** The file's text, less any BOM. Lines are numbered from 1 and a range includes both ends. `maxBytes` applies first. */
+  read(path: string, options?: ReadOptions): Promise<string>;
+  /** Each line without its line break, for a file of any size. */
+  lines(path: string, options?: { encoding?: string }): AsyncIterable<string>;
+  readBytes(path: string): Promise<Uint8Array>;
+  /** Makes missing folders. Text keeps the BOM and encoding of the file that it replaces. */
+  write(path: string, content: string | Uint8Array, options?: WriteOptions): Promise<void>;
+  /** Replaces exactly one match, or all with `allowMultiple` or a g flag. `$1` works only with a RegExp. */
+  edit(path: string, oldText: string | RegExp, newText: string, options?: EditOptions): Promise<EditResult>;
+  exists(path: string): Promise<boolean>;
+  /** Sorted by path. When recursive, leaves out node_modules and .git and stops at 10,000 entries. */
+  list(path?: string, recursive?: boolean): Promise<Capped<ListEntry>>;
+  stat(path: string): Promise<FileInfo>;
+  mkdir(path: string): Promise<void>;
+  /** Deletes a file or a folder with its contents. False when nothing was there. */
+  remove(path: string): Promise<boolean>;
+  /** `to` is the new path itself. A file there is replaced. */
+  move(from: string, to: string): Promise<void>;
+  /** `to` is the copy's own path. A folder there is merged into. */
+  copy(from: string, to: string): Promise<void>;
+  /**
+   * If `body` throws or the run is killed, the files that it changed through the SDK are put back, except where someone else has changed them since.
+   * Files that only its commands changed stay changed, until `undo`.
+   */
+  transaction<T>(body: () => Promise<T>): Promise<T>;
+  /** Reverts a run, commands' changes included: by default this session's latest that changed files. An id's start is enough. Skips files that have changed since. */
+  undo(runId?: string): Promise<UndoResult>;
+  /** The project's runs that changed files, newest first. */
+  history(): Promise<HistoryRun[]>;
+}
+
+export interface ReadOptions {
+  startLine?: number;
+  endLine?: number;
+  maxBytes?: number;
+  lineNumbers?: boolean;
+  encoding?: string;
+}
+export interface WriteOptions {
+  /** False refuses to replace a file. */
+  overwrite?: boolean;
+  append?: boolean;
+  encoding?: string;
+}
+export interface EditOptions {
+  allowMultiple?: boolean;
+  encoding?: string;
+}
+export interface EditResult {
+  filePath: string;
+  occurrences: number;
+}
+export interface ListEntry {
+  name: string;
+  path: string;
+  isFile: boolean;
+  isDirectory: boolean;
+}
+export interface FileInfo {
+  size: number;
+  isFile: boolean;
+  isDirectory: boolean;
+  modifiedTime: Date;
+  createdTime: Date;
+}
+export interface UndoResult {
+  restored: string[];
+  skipped: string[];
+}
+
+export interface HistoryRun {
+  runId: string;
+  sessionID: string;
+  description?: string;
+  time: string;
+  files: string[];
+  undone: boolean;
+}
+
+const mode = natural.check(z.maximum(0o7777));
+
+export const fsOperations = {
+  read: operation({
+    name: "fs.read",
+    help: {
+      "read(path, {startLine?, endLine?, lineNumbers?, maxBytes?, encoding?})": "→ string",
+      "fs.lines(path)": "for await",
+      "fs.readBytes(path)": "",
+    },
+    input: z.strictObject({ path: word, offset: z.optional(natural), length: z.optional(natural) }),
+    output: returns<{ data: Uint8Array }>(),
+    needs: ({ path }) => [mayRead(path)],
+    isPortable: true,
+    keepsFolders: true,
+  }),
+  write: operation({
+    name: "fs.write",
+    help: {
+      "write(path, content, {append?, overwrite?, encoding?})": "makes folders, as move and copy do",
+      "edit(path, oldText | RegExp, newText, {allowMultiple?})":
+        '→ {occurrences}; throws on no match, and on several without allowMultiple or /g; $1 only with a RegExp\nread drops a BOM, and write and edit keep it; edit matches LF text in a CRLF file. encoding: "latin1" and the like.',
+    },
+    input: z.strictObject({
+      path: word,
+      data: bytes,
+      how: z.enum(["replace", "create", "append"]),
+      text: z.optional(z.strictObject({ encoding: z.optional(word) })),
+      expect: z.optional(text),
+      parents: flag,
+      mode: z.optional(mode),
+    }),
+    output: returns<void>(),
+    needs: ({ path }) => [mayChange(path)],
+    changes: true,
+    isPortable: true,
+    keepsFolders: true,
+  }),
+  stat: operation({
+    name: "fs.stat",
+    help: { "exists(path)": "→ boolean", "fs.stat(path)": "→ {size, isFile, isDirectory, modifiedTime}" },
+    input: z.strictObject({ path: word, follow: flag }),
+    output: returns<{ kind: EntryKind; mode: number; size: number; mtimeMs: number; birthtimeMs: number }>(),
+    needs: ({ path, follow }) => [mayReach(path, { follow, enters: true })],
+    isPortable: true,
+    keepsFolders: true,
+  }),
+  list: operation({
+    name: "fs.list",
+    help: { "fs.list(path?, recursive?)": "→ {name, path, isFile, isDirectory}[]" },
+    input: z.strictObject({ path: word, recursive: flag }),
+    output: returns<{ entries: Member[]; truncated: boolean }>(),
+    needs: ({ path }) => [mayRead(path, { enters: true })],
+    isPortable: true,
+    keepsFolders: true,
+  }),
+  mkdir: operation({
+    name: "fs.mkdir",
+    help: { "fs.mkdir(path)": "" },
+    input: z.strictObject({ path: word, parents: flag, mode: z.optional(mode) }),
+    /** The first folder that it made. */
+    output: returns<string | undefined>(),
+    needs: ({ path }) => [mayReach(path, { intent: "change", enters: true })],
+    changes: true,
+    isPortable: true,
+  }),
+  chmod: operation({
+    name: "fs.chmod",
+    input: z.strictObject({ path: word, mode }),
+    output: returns<void>(),
+    needs: ({ path }) => [mayChange(path)],
+    changes: true,
+    isPortable: true,
+  }),
+  remove: operation({
+    name: "fs.remove",
+    help: { "fs.remove(path)": "" },
+    input: z.strictObject({ path: word, only: z.optional(z.enum(["file", "empty folder"])) }),
+    output: returns<boolean>(),
+    needs: ({ path }) => [mayReach(path, { intent: "change", follow: false })],
+    changes: true,
+    isPortable: true,
+  }),
+  move: operation({
+    name: "fs.move",
+    help: { "fs.move(from, to)": "" },
+    input: z.strictObject({ from: word, to: word, parents: flag }),
+    output: returns<void>(),
+    needs: ({ from, to }) => [mayReach(from, { intent: "change", follow: false }), mayChange(to, { follow: false })],
+    changes: true,
+    isPortable: true,
+  }),
+  copy: operation({
+    name: "fs.copy",
+    help: { "fs.copy(from, to)": "" },
+    input: z.strictObject({
+      from: word,
+      to: word,
+      parents: flag,
+      folders: flag,
+      existing: z.enum(["replace", "keep", "fail"]),
+    }),
+    output: returns<void>(),
+    needs: ({ from, to }) => [mayReach(from), mayChange(to)],
+    changes: true,
+    isPortable: true,
+  }),
+  begin: operation({
+    name: "transaction.begin",
+    help: {
+      "fs.transaction(async () => {…})":
+        "puts back its own file changes if it throws, but not files that only commands changed; in it a failing command throws",
+    },
+    input: noInput,
+    output: returns<number>(),
+    needs: () => [],
+  }),
+  end: operation({
+    name: "transaction.end",
+    input: z.strictObject({ id: natural, keep: flag }),
+    output: returns<void>(),
+    needs: () => [],
+  }),
+  undo: operation({
+    name: "fs.undo",
+    help: { "fs.undo(runId?)": "takes back a run, by default the last, with its commands' changes" },
+    input: z.strictObject({ runId: z.optional(word) }),
+    output: returns<UndoResult>(),
+    needs: () => [],
+    changes: true,
+  }),
+  history: operation({
+    name: "fs.history",
+    help: { "fs.history()": "" },
+    input: noInput,
+    output: returns<HistoryRun[]>(),
+    needs: () => [],
+  }),
+};

@@ -1,0 +1,27 @@
+import { kindOf } from "../../workspace/change-set/walk.js";
+import { serve } from "../handler.js";
+import { fsOperations } from "./contract.js";
+
+export const fsHandlers = serve(fsOperations, {
+  async read({ offset, length }, { workspace }, [file]) {
+    return async () => ({ data: await workspace.read(file, offset, length) });
+  },
+  write: ({ path: _, ...writing }, call, [file]) => call.workspace.write(file, writing, call),
+  async stat(_, { workspace }, [target]) {
+    const stat = workspace.stat(target);
+    const { mode, size, mtimeMs, birthtimeMs } = stat;
+    return { kind: kindOf(stat), mode, size, mtimeMs, birthtimeMs };
+  },
+  async list({ recursive }, { workspace }, [folder]) {
+    return () => workspace.list(folder, recursive);
+  },
+  mkdir: (options, call, [folder]) => call.workspace.makeFolder(folder, options, call),
+  chmod: ({ mode }, call, [target]) => call.workspace.setMode(target, mode, call),
+  remove: ({ only }, call, [target]) => call.workspace.remove(target, only, call),
+  move: ({ parents }, call, [from, to]) => call.workspace.move(from, to, parents, call),
+  copy: (options, call, [from, to]) => call.workspace.copy(from, to, options, call),
+  begin: (_, { recorder }) => recorder.begin(),
+  end: ({ id, keep }, { recorder }) => recorder.end(id, keep),
+  undo: ({ runId }, call) => call.recorder.undo(runId, call),
+  history: (_, { recorder }) => recorder.history(),
+});

@@ -1,0 +1,89 @@
+import { dirname, resolve } from "node:path";
+import { limits } from "../../core/limits.js";
+import { isInside, relativeTo } from "../../core/paths.js";
+import { type Rule, ruleFinder } from "../../policy/rules.js";
+import type { View } from "../host.js";
+import { native } from "./native.js";
+
+const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK } = native.constants;
+const scratch = Buffer.allocUnsafeSlow(64 * 1024);
+
+/** Reads that need no round trip. Anything unusual, errors included, gives undefined and is left to the host. */
+export class LocalFiles {
+  readonly #realFolders = new Set<string>();
+  #ruleFor: ((pattern: string) => Rule) | undefined;
+
+  constructor(private readonly view: View) {}
+
+  /** Call it when something may have put a link where a folder was. */
+  forget(): void {
+    this.#realFolders.clear();
+  }
+
+  /** Whether the absolute `path` is in the project, with no link on the way to it. */
+  isPlain(path: string): boolean {
+    const { local, worktree } = this.view;
+    if (!local) return false;
+    if (this.#realFolders.has(path)) return true;
+    if (!isInside(path, worktree) || isInside(path, local.hidden)) return false;
+    try {
+      if (native.realpath(path) !== path) return false;
+    } catch {
+      // The host makes the same call, and reports what is wrong.
+      return false;
+    }
+    this.#realFolders.add(path);
+    return true;
+  }
+
+  mayRead(path: string): boolean {
+    const { local } = this.view;
+    if (!local || isInside(path, local.hidden)) return false;
+    this.#ruleFor ??= ruleFinder(local.policies.read);
+    return this.#ruleFor(relativeTo(local.patternRoot, path)).action === "allow";
+  }
+
+  /** The bytes are valid only until the next read. */
+  borrow(path: string, offset = 0, length = Infinity): Buffer | undefined {
+    const file = resolve(this.view.directory, path);
+    if (!this.isPlain(dirname(file)) || !this.mayRead(file)) return undefined;
+    let fd: number | undefined;
+    try {
+      fd = native.openSync(file, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+      // A read at a position fails on a pipe and a folder, so a small file needs no stat.
+      const first = native.readSync(fd, scratch, 0, Math.min(scratch.length, length), offset);
+      if (first > 0 && first < scratch.length) return scratch.subarray(0, first);
+      const stat = native.fstatSync(fd);
+      const size = Math.max(0, Math.min(stat.size - offset, length));
+      if (!stat.isFile() || size > limits.fileBytes) return undefined;
+      const data = Buffer.allocUnsafeSlow(size);
+      return data.subarray(0, native.readSync(fd, data, 0, size, offset));
+    } catch {
+      // The host makes the same call, and reports what is wrong.
+      return undefined;
+    } finally {
+      if (fd !== undefined) native.closeSync(fd);
+    }
+  }
+
+  read(path: string, offset?: number, length?: number): Buffer | undefined {
+    const data = this.borrow(path, offset, length);
+    if (data?.buffer !== scratch.buffer) return data;
+    const own = Buffer.allocUnsafeSlow(data.length);
+    own.set(data);
+    return own;
+  }
+
+  /** The project's own answer to lstat, null if nothing is there. */
+  stat(path: string): import("node:fs").Stats | null | undefined {
+    const file = resolve(this.view.directory, path);
+    if (!this.isPlain(dirname(file)) || !this.mayRead(file)) return undefined;
+    try {
+      const stat = native.lstatSync(file, { throwIfNoEntry: false }) ?? null;
+      return stat && !stat.isFile() && !stat.isDirectory() ? undefined : stat;
+    } catch {
+      // The host makes the same call, and reports what is wrong.
+      return undefined;
+    }
+  }
+}

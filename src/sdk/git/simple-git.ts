@@ -1,0 +1,58 @@
+import { type SimpleGit, simpleGit } from "simple-git";
+import { CodeModeError } from "../../core/errors.js";
+import { inMiB, limits } from "../../core/limits.js";
+import { clip } from "../../core/text.js";
+import { commandLine } from "../../policy/shell-words.js";
+import type { GitQuery } from "../../sandbox/git-query.js";
+import { launchLine } from "../../sandbox/launcher.js";
+import { distFile } from "../../sandbox/runtime.js";
+
+/** Runs queries with simple-git. They end with `signal`, and what they print is bounded. */
+export async function withGit<T>(
+  query: GitQuery,
+  cwd: string,
+  signal: AbortSignal,
+  work: (git: SimpleGit) => Promise<T>,
+): Promise<T> {
+  const { argv, env, confinement } = query;
+  const launch = { confinement, cwd };
+  signal.throwIfAborted();
+  const stopping = new AbortController();
+  const stop = (): void => stopping.abort();
+  let bytes = 0;
+  const assignments = Object.entries(env).map(([name, value]) => `${name}=${value}`);
+  const line = launchLine(
+    ["/usr/bin/env", "-i", ...assignments, argv[0] as string, "-C", launch.cwd, ...argv.slice(1)],
+    launch,
+  );
+  const git =
+    process.platform === "win32"
+      ? simpleGit({ baseDir: launch.cwd, abort: stopping.signal })
+      : simpleGit({ baseDir: distFile("."), binary: ["/bin/sh", "launch.sh"], abort: stopping.signal }).env({
+          CODE_MODE_LAUNCH: commandLine(line),
+        });
+  git.outputHandler((_, stdout, stderr) => {
+    for (const stream of [stdout, stderr]) {
+      stream.on("data", (chunk: Buffer) => {
+        bytes += chunk.length;
+        if (bytes > limits.commandBuffer) stop();
+      });
+    }
+  });
+  signal.addEventListener("abort", stop);
+  try {
+    return await work(git);
+  } catch (error) {
+    signal.throwIfAborted();
+    if (error instanceof CodeModeError) throw error;
+    if (stopping.signal.aborted)
+      throw new CodeModeError("LIMIT", `git printed more than ${inMiB(limits.commandBuffer)}.`, "Name fewer paths.");
+    throw new CodeModeError(
+      "COMMAND_FAILED",
+      clip((error as Error).message.trim(), 1_000),
+      "Check the revision and the path.",
+    );
+  } finally {
+    signal.removeEventListener("abort", stop);
+  }
+}

@@ -1,0 +1,80 @@
+import * as z from "zod/mini";
+import { defaults } from "../../core/limits.js";
+import { flag, natural, positive, text, word } from "../../core/validate.js";
+import { maySearch } from "../../policy/needs.js";
+import type { Capped } from "../capped.js";
+import { operation, returns } from "../operation.js";
+
+/** Both see dot files, and pass over node_modules, .git, dist, .agents/jobs and git-ignored files unless you name them. */
+export interface Search {
+  /** Sorted paths: the first 1,000 unless `maxResults` (Infinity works) says otherwise. */
+  glob(patterns: string | string[], options?: GlobOptions): Promise<Capped<string>>;
+  /** Every matching line, by file and line. A string is literal; a RegExp is JavaScript's. */
+  grep(query: string | RegExp, options?: GrepOptions): Promise<Capped<GrepMatch>>;
+}
+export interface GlobOptions {
+  cwd?: string;
+  ignore?: string[];
+  gitignore?: boolean;
+  maxResults?: number;
+  directoriesOnly?: boolean;
+}
+export interface GrepOptions {
+  /** A file or a folder. */
+  path?: string;
+  /** One with no slash, such as "*.ts", matches at any depth. */
+  glob?: string | string[];
+  ignore?: string[];
+  gitignore?: boolean;
+  caseInsensitive?: boolean;
+  /** Lines to give in `before` and `after`. */
+  context?: number;
+  maxResults?: number;
+  /** Longer lines are clipped around the match. Default 2,000. */
+  maxLineLength?: number;
+}
+export interface GrepMatch {
+  file: string;
+  line: number;
+  content: string;
+  before?: string[];
+  after?: string[];
+}
+
+export const skippedPlaces = ["node_modules", ".git", "dist", ".agents/jobs"] as const;
+
+export const searchOperations = {
+  scan: operation({
+    name: "search.scan",
+    help: {
+      "glob(pattern | patterns, {cwd?, ignore?, gitignore?, maxResults?, directoriesOnly?})": `→ string[], sorted, the first ${defaults.globResults} unless maxResults: Infinity`,
+      "grep(text | RegExp, {path?, glob?, ignore?, gitignore?, caseInsensitive?, context?, maxResults?})":
+        '→ {file, line, content, before?, after?}[], every matching line; a string is literal; glob "*.ts" is at any depth\nBoth see dot files, and take [id] and (group) folders as written. Unless the pattern or path names them, they always skip node_modules, .git and dist, and by default git-ignored files.',
+    },
+    input: z.strictObject({
+      /** A folder or a file. */
+      path: word,
+      /** The search's own pattern, as a person is shown it. */
+      pattern: text,
+      /** Without it, files are only listed. `regex` is in ripgrep's syntax. */
+      lines: z.optional(z.strictObject({ regex: text, ignoreCase: flag, context: natural })),
+      firstLineOnly: z.optional(flag),
+      /** Search binary files too. */
+      binary: z.optional(flag),
+      /** Also list folders that hold no file, each with a slash after it. */
+      emptyFolders: z.optional(flag),
+      gitignore: flag,
+      skip: z.array(z.enum(skippedPlaces)),
+      /** Only files with one of these extensions. */
+      extensions: z.optional(z.array(text.check(z.regex(/^\w+$/)))),
+      depth: z.optional(positive),
+      /** Stop after this long, with what was found. */
+      timeLimit: z.optional(positive.check(z.maximum(60_000))),
+    }),
+    /** ripgrep's output, less the files that may not be read. */
+    output: returns<{ data: Uint8Array }>(),
+    needs: ({ path, lines, pattern }) => [maySearch(path, lines ? "grep" : "glob", pattern)],
+    isPortable: true,
+    keepsFolders: true,
+  }),
+};

@@ -1,0 +1,89 @@
+import { CodeModeError, invalid } from "../../core/errors.js";
+import { asBuffer } from "../../core/frames.js";
+import { head, oneLine, tail } from "../../core/text.js";
+import { abortSignal, check, flag, optionsOf, text, word } from "../../core/validate.js";
+import type { CommandReply } from "../../sandbox/commands.js";
+import { callError } from "../calls.js";
+import type { Context } from "../context.js";
+import type { CommandResult, Shell, ShellOptions } from "./contract.js";
+import { commandOptions, shellOperations } from "./contract.js";
+import { fromTemplate } from "./template.js";
+
+const shellOptions = optionsOf({ ...commandOptions, input: text, check: flag, signal: abortSignal });
+
+export function commandResult(
+  command: string,
+  { data, split, exitCode, durationMs, timedOut, truncated }: CommandReply,
+): CommandResult {
+  const output = asBuffer(data);
+  const [stdout, stderr] = [output.toString("utf8", 0, split), output.toString("utf8", split)];
+  return { command, ok: exitCode === 0, stdout, stderr, exitCode, durationMs, timedOut, truncated };
+}
+
+/** A run's result cuts an error further, and keeps this much of it in a file. */
+const errorChars = 200_000;
+const bothEnds = (output: string): string =>
+  output.length > errorChars
+    ? `${head(output, errorChars / 2)}\n... [${output.length - errorChars} characters omitted] ...\n${tail(output, errorChars / 2)}`
+    : output;
+
+/** Throws for a failed command if it is to be checked, and otherwise says so in a note. */
+export function reportOutcome(
+  { host }: Context,
+  result: CommandResult,
+  isChecked: boolean,
+  { isCutByRun }: Pick<CommandReply, "isCutByRun">,
+): CommandResult {
+  const { command, ok, stdout, stderr, exitCode, timedOut, durationMs } = result;
+  const name = `\`${oneLine(command, 60)}\``;
+  if (result.truncated) host.note(`${name} printed more than maxBuffer, so the middle is left out.`);
+  if (ok) return result;
+  const what = timedOut ? `timed out after ${durationMs} ms (exit code 124)` : `exited with code ${exitCode}`;
+  const advice = isCutByRun
+    ? "The run had no more time: raise the run's timeout, which is an argument of the tool."
+    : "Raise timeout to give it longer.";
+  if (isChecked) {
+    const output = [stdout, stderr].map((stream) => bothEnds(stream.trim())).filter(Boolean);
+    const hint = timedOut ? advice : undefined;
+    throw Object.assign(new CodeModeError("COMMAND_FAILED", [`${what}.`, ...output].join("\n"), hint), result);
+  }
+  // A script that has run out of time may never get to print the output.
+  const last = oneLine(tail((isCutByRun ? stdout + stderr : stderr).trim(), 160), 160);
+  if (timedOut) host.note(`${name} ${what}. ${advice}${isCutByRun && last ? ` Its output ended: ${last}` : ""}`);
+  else host.note(`${name} ${what}${last ? `: ${last}` : "."}`);
+  return result;
+}
+
+export function createShell(context: Context, preset: ShellOptions = {}): Shell {
+  const { host, calls } = context;
+
+  const exec = calls.define("bash", async (command: string, given?: ShellOptions): Promise<CommandResult> => {
+    check(word, command, "command");
+    const own = check(shellOptions, given, "options");
+    const { input, signal, check: isChecked = calls.transaction !== undefined, ...options } = { ...preset, ...own };
+    const env = options.env && { ...preset.env, ...own?.env };
+    const reply = await host.call(
+      shellOperations.run,
+      { ...options, env, command, data: input ? Buffer.from(input) : undefined },
+      signal,
+    );
+    return reportOutcome(context, commandResult(command, reply), isChecked, reply);
+  });
+
+  function shell(first: unknown, ...rest: unknown[]): Shell | Promise<CommandResult> {
+    if (Array.isArray(first) && "raw" in first) {
+      try {
+        return exec(fromTemplate(first as unknown as TemplateStringsArray, rest));
+      } catch (error) {
+        return Promise.reject(callError("$", undefined, error));
+      }
+    }
+    if (typeof first !== "object" || first === null || Array.isArray(first) || first instanceof Promise) {
+      return exec(first as string, rest[0] as ShellOptions);
+    }
+    if ("command" in first) throw invalid("bash takes the command first.", 'Write bash("ls", { cwd }).');
+    const options = check(shellOptions, first, "options");
+    return createShell(context, { ...preset, ...options, env: { ...preset.env, ...options?.env } });
+  }
+  return Object.assign(shell, { exec }) as Shell;
+}

@@ -1,2 +1,0 @@
-/** An array whose hidden `truncated` tells whether a cap cut it short. */
-export type Capped<T> = T[] & { readonly truncated: boolean };

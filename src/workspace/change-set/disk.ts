@@ -1,0 +1,171 @@
+// The writes themselves. None follows a link, and none leaves a file half-written when it fails.
+
+import * as fs from "node:fs";
+import { dirname, join } from "node:path";
+import { CodeModeError, hasCode } from "../../core/errors.js";
+import { pinned, pinnedFolder, unpinAll } from "../../core/pin.js";
+import { attempt } from "../../core/trace.js";
+import type { FileEntry, Version } from "./entry.js";
+import { masked, readAt, withFile } from "./entry.js";
+
+const { O_WRONLY, O_APPEND, O_NOFOLLOW = 0, O_NONBLOCK = 0 } = fs.constants;
+const chunkBytes = 4 * 1024 * 1024;
+/** A running program, and a file that may be replaced though not written. */
+const notWritable = ["ETXTBSY", "EACCES", "EPERM"];
+/** Its owner cannot be kept, its folder is closed, or it is a mount. */
+const notReplaceable = ["EPERM", "EACCES", "EBUSY", "EINVAL"];
+
+/** A run makes one change at a time, so one name is enough, and recovery knows what to look for. */
+export const temporaryName = (runId: string): string => `.code-mode-${runId}.tmp`;
+
+function writeAt(fd: number, data: Buffer, position: number | null): void {
+  for (let done = 0; done < data.length; ) {
+    done += fs.writeSync(fd, data, done, data.length - done, position === null ? null : position + done);
+  }
+}
+
+/** Returns the number of bytes written. */
+function fill(fd: number, { data, copyOf }: Version): number {
+  if (data) {
+    writeAt(fd, data, 0);
+    return data.length;
+  }
+  if (copyOf === undefined) throw new CodeModeError("ENODATA", "the file's bytes were not kept.");
+  return withFile(copyOf, (source) => {
+    for (let offset = 0; ; offset += chunkBytes) {
+      const chunk = readAt(source, offset, chunkBytes);
+      writeAt(fd, chunk, offset);
+      if (chunk.length < chunkBytes) return offset + chunk.length;
+    }
+  });
+}
+
+function withOpen(path: string, flags: number | string, work: (fd: number) => void): void {
+  const fd = fs.openSync(path, flags, 0o600);
+  try {
+    work(fd);
+  } finally {
+    fs.closeSync(fd);
+  }
+}
+
+function keepOwner(fd: number, { owner }: FileEntry): void {
+  if (!owner || !process.geteuid) return;
+  if (owner[0] !== process.geteuid() || owner[1] !== process.getegid?.()) fs.fchownSync(fd, ...owner);
+}
+
+/** A file that comes back from the journal is better with another owner than not there. */
+function createFile(path: string, version: Version, needsOwner: boolean): void {
+  const entry = version.entry as FileEntry;
+  withOpen(path, "wx", (fd) => {
+    try {
+      fill(fd, version);
+      if (needsOwner) keepOwner(fd, entry);
+      else attempt("restoring an owner", () => keepOwner(fd, entry));
+      fs.fchmodSync(fd, entry.mode);
+    } catch (error) {
+      fs.rmSync(path, { force: true });
+      throw error;
+    }
+  });
+}
+
+function viaTemporary(path: string, runId: string, make: (temporary: string) => void): void {
+  const temporary = join(pinnedFolder(dirname(path)), temporaryName(runId));
+  try {
+    make(temporary);
+    fs.renameSync(temporary, pinned(path));
+  } catch (error) {
+    fs.rmSync(temporary, { force: true });
+    throw error;
+  }
+}
+
+/** Writes over the old bytes before it truncates, so that on a full disk they still have room to go back. */
+export function writeInPlace(path: string, version: Version, old?: Buffer): void {
+  withOpen(pinned(path), O_WRONLY | O_NOFOLLOW | O_NONBLOCK, (fd) => {
+    try {
+      const size = fill(fd, version);
+      if (!old || size < old.length) fs.ftruncateSync(fd, size);
+    } catch (error) {
+      if (old) fs.ftruncateSync(fd, old.length);
+      if (old) writeAt(fd, old, 0);
+      throw error;
+    }
+  });
+}
+
+export function appendInPlace(path: string, data: Buffer): void {
+  withOpen(pinned(path), O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK, (fd) => {
+    const { size } = fs.fstatSync(fd);
+    try {
+      writeAt(fd, data, null);
+    } catch (error) {
+      fs.ftruncateSync(fd, size);
+      throw error;
+    }
+  });
+}
+
+export function truncateFile(path: string, size: number): void {
+  withOpen(pinned(path), O_WRONLY | O_NOFOLLOW | O_NONBLOCK, (fd) => fs.ftruncateSync(fd, size));
+}
+
+export function renameEntry(from: string, to: string, isFolder: boolean): void {
+  fs.renameSync(pinned(from), pinned(to));
+  if (isFolder) unpinAll();
+}
+
+function tryInOrder(first: () => void, codes: string[], second: () => void): void {
+  try {
+    first();
+  } catch (error) {
+    if (!hasCode(error, ...codes)) throw error;
+    second();
+  }
+}
+
+export interface Writing {
+  runId: string;
+  /** Whether a write that is cut short could be repaired. */
+  isRepairable: boolean;
+}
+
+function putFile(path: string, before: Version, after: Version, { runId, isRepairable }: Writing): void {
+  const old = before.entry;
+  const entry = after.entry as FileEntry;
+  const inPlace = (): void => writeInPlace(path, after, before.data);
+  const byRename = (): void =>
+    viaTemporary(path, runId, (temporary) => createFile(temporary, after, old.kind === "file"));
+  if (old.kind === "absent") return createFile(pinned(path), after, false);
+  // A file's other names share in the change only if it is meant for that very file, and not just for this path.
+  if (old.kind !== "file" || (old.inode !== undefined && old.inode !== entry.inode)) return byRename();
+  if (old.inode !== undefined) inPlace();
+  else if (isRepairable) tryInOrder(inPlace, notWritable, byRename);
+  else tryInOrder(byRename, notReplaceable, inPlace);
+  // A write clears the set-id bits.
+  if (old.mode !== entry.mode || entry.mode > 0o777) setFileMode(path, entry.mode);
+}
+
+export function setFileMode(path: string, mode: number): void {
+  withFile(path, (fd) => fs.fchmodSync(fd, mode));
+}
+
+/** Makes the path hold `after`. Unless it is to be absent, a folder there must stay one, and nothing else become one. */
+export function putVersion(path: string, before: Version, after: Version, writing: Writing): void {
+  const { entry } = after;
+  const wasFolder = before.entry.kind === "folder";
+  if (entry.kind === "file") {
+    putFile(path, before, after, writing);
+  } else if (entry.kind === "link") {
+    viaTemporary(path, writing.runId, (temporary) => fs.symlinkSync(entry.target, temporary));
+  } else if (entry.kind === "folder") {
+    if (!wasFolder) fs.mkdirSync(pinned(path), entry.mode);
+    if (wasFolder || entry.mode !== masked(entry.mode & 0o777)) fs.chmodSync(pinnedFolder(path), entry.mode);
+  } else if (wasFolder) {
+    fs.rmdirSync(pinned(path));
+    unpinAll();
+  } else {
+    fs.unlinkSync(pinned(path));
+  }
+}

@@ -1,0 +1,125 @@
+// What is at a path, in the terms that the journal keeps.
+
+import { closeSync, constants, lstatSync, openSync, readlinkSync, readSync, type Stats } from "node:fs";
+import { digest } from "../../core/encoding.js";
+import { codeOf, hasCode } from "../../core/errors.js";
+import { limits } from "../../core/limits.js";
+import { pinned } from "../../core/pin.js";
+import { traceIgnored } from "../../core/trace.js";
+
+export interface FileEntry {
+  kind: "file";
+  mode: number;
+  size: number;
+  /** Of its bytes, if they were read. */
+  hash?: string;
+  /** Its size and time, which tell it from another file where there is no hash. */
+  stamp?: string;
+  owner?: [number, number];
+  /** Only for a file with several names, which all change together. */
+  inode?: number;
+}
+export type Entry =
+  FileEntry | { kind: "folder"; mode: number } | { kind: "link"; target: string } | { kind: "absent" | "other" };
+
+export interface Version {
+  entry: Entry;
+  /** A file's bytes, unless there are too many or they were not asked for. */
+  data?: Buffer;
+  /** Where to read a file that is too large for `data`. */
+  copyOf?: string;
+  stat?: Stats;
+}
+
+export const nothing: Entry = { kind: "absent" };
+export const absent: Version = { entry: nothing };
+const { O_RDONLY, O_NOFOLLOW = 0, O_NONBLOCK = 0 } = constants;
+
+export const openToRead = (path: string): number => openSync(pinned(path), O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+
+export function withFile<T>(path: string, work: (fd: number) => T): T {
+  const fd = openToRead(path);
+  try {
+    return work(fd);
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/** Up to `length` bytes, and fewer only at the end of the file. */
+export function readAt(fd: number, offset: number, length: number): Buffer {
+  const data = Buffer.allocUnsafe(length);
+  let filled = 0;
+  for (let got = 1; got > 0 && filled < length; filled += got)
+    got = readSync(fd, data, filled, length - filled, offset + filled);
+  return filled === length ? data : data.subarray(0, filled);
+}
+
+export function statOf(path: string): Stats | undefined {
+  try {
+    return lstatSync(pinned(path), { throwIfNoEntry: false });
+  } catch (error) {
+    if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return undefined;
+    throw error;
+  }
+}
+
+export function fileEntry(stat: Stats, data?: Buffer): FileEntry {
+  return {
+    kind: "file",
+    mode: stat.mode & 0o7777,
+    size: data?.length ?? stat.size,
+    hash: data && digest(data),
+    stamp: `${stat.size}@${stat.mtimeMs}`,
+    owner: [stat.uid, stat.gid],
+    inode: stat.nlink > 1 ? stat.ino : undefined,
+  };
+}
+
+/** For `inspect`: no file is read, not even an empty one. */
+export const unread = -1;
+
+/** What is at the real `path`. A file larger than `maxBytes` is not read. */
+export function inspect(path: string, maxBytes: number = limits.journalFileBytes): Version {
+  const stat = statOf(path);
+  if (!stat) return absent;
+  if (stat.isDirectory()) return { entry: { kind: "folder", mode: stat.mode & 0o7777 }, stat };
+  if (stat.isSymbolicLink()) return { entry: { kind: "link", target: readlinkSync(pinned(path)) }, stat };
+  if (!stat.isFile()) return { entry: { kind: "other" }, stat };
+  if (stat.size > maxBytes) return { entry: fileEntry(stat), copyOf: path, stat };
+  const data = withFile(path, (fd) => readAt(fd, 0, stat.size));
+  return { entry: fileEntry(stat, data), data, stat };
+}
+
+/** Like `inspect`, but nothing is there if a link has taken the place of a folder, and what cannot be read is "other". */
+export function inspectQuietly(path: string, maxBytes?: number): Version {
+  try {
+    return inspect(path, maxBytes);
+  } catch (error) {
+    if (hasCode(error, "ELOOP")) return absent;
+    traceIgnored(`inspecting ${path}`, error);
+    return { entry: { kind: "other" } };
+  }
+}
+
+export const inodeOf = (entry: Entry): number | undefined => (entry.kind === "file" ? entry.inode : undefined);
+export const sizeOfEntry = (entry: Entry): number => (entry.kind === "file" ? entry.size : 0);
+
+export function isSame(a: Entry, b: Entry): boolean {
+  if (a.kind === "file" && b.kind === "file") {
+    if (a.mode !== b.mode || a.size !== b.size) return false;
+    if (a.hash && b.hash) return a.hash === b.hash;
+    return a.stamp === b.stamp || !a.stamp || !b.stamp;
+  }
+  if (a.kind === "folder" && b.kind === "folder") return a.mode === b.mode;
+  if (a.kind === "link" && b.kind === "link") return a.target === b.target;
+  return a.kind === b.kind;
+}
+
+let umask: number | undefined;
+
+/** The mode that a new file or folder gets. Only the writer may call it: reading the mask is unsafe beside threads. */
+export function masked(mode: number): number {
+  umask ??= process.umask();
+  return mode & ~umask;
+}

@@ -1,0 +1,205 @@
+// From what a call asks for to the change set that does it, given what the paths hold now. Nothing here writes.
+
+import { accessSync, constants, readdirSync } from "node:fs";
+import { dirname } from "node:path";
+import { digest, storedText } from "../../core/encoding.js";
+import { systemError } from "../../core/errors.js";
+import { limits } from "../../core/limits.js";
+import { below } from "../../core/paths.js";
+import { pinned, pinnedFolder } from "../../core/pin.js";
+import { inSlices } from "../../core/queues.js";
+import { refuseNonFile } from "../refusals.js";
+import { staleError } from "./apply.js";
+import type { ChangeSet } from "./change-set.js";
+import type { Entry, FileEntry, Version } from "./entry.js";
+import { absent, inodeOf, inspect, masked, nothing, readAt, unread, withFile } from "./entry.js";
+import type { Member } from "./walk.js";
+
+interface Place {
+  path: string;
+  isScratch?: boolean;
+}
+
+export interface WriteProposal extends Place {
+  kind: "write";
+  how: "replace" | "create" | "append";
+  /** The bytes are UTF-8 text, to be stored in the encoding that is named or that the file's BOM gives. */
+  text?: { encoding?: string };
+  /** The digest of the bytes that the new ones were made from. It fails with ESTALE if the file now has others. */
+  expect?: string;
+  /** For a new file. */
+  mode?: number;
+}
+
+export type Existing = "replace" | "keep" | "fail";
+
+export type Proposal =
+  | WriteProposal
+  /** A folder and those above it, where they are missing. */
+  | (Place & { kind: "folder"; mode?: number })
+  | (Place & { kind: "mode"; mode: number })
+  | (Place & { kind: "remove" })
+  | (Place & { kind: "copy"; from: string; existing: Existing })
+  /** The "member" proposals after it name what it carries. */
+  | (Place & { kind: "move"; from: Place })
+  | { kind: "member"; member: Member };
+
+const ownPath = "The second argument is the new path itself, with the file's name.";
+const noBytes = Buffer.alloc(0);
+
+/** Root may write any file, and a rename would replace one that the user has made read-only. */
+function refuseReadOnly(path: string, { stat }: Version): void {
+  if (!stat?.isFile()) return;
+  if (!(stat.mode & 0o200) || stat.uid !== process.geteuid?.()) accessSync(pinned(path), constants.W_OK);
+}
+
+/** What a file keeps of the one whose place it takes. */
+function inherited(old: Entry): Pick<FileEntry, "owner" | "inode"> {
+  return old.kind === "file" ? { owner: old.owner, inode: old.inode } : {};
+}
+
+class Planner {
+  readonly changes: ChangeSet = [];
+  /** The folders that are there, or that the changes so far make. */
+  readonly #folders = new Set<string>();
+  readonly #newFolders = new Set<string>();
+
+  #peek(path: string): Version {
+    return this.#newFolders.has(dirname(path)) ? absent : inspect(path, unread);
+  }
+
+  folder({ path, isScratch }: Place, mode = 0o777): void {
+    if (this.#folders.has(path)) return;
+    const { entry } = this.#peek(path);
+    if (entry.kind !== "folder" && entry.kind !== "absent") throw systemError("ENOTDIR");
+    if (entry.kind === "absent") {
+      this.folder({ path: dirname(path), isScratch });
+      this.changes.push({ path, isScratch, before: nothing, after: { kind: "folder", mode: masked(mode) } });
+      this.#newFolders.add(path);
+    }
+    this.#folders.add(path);
+  }
+
+  write({ path, isScratch, how, text, expect, mode = 0o666 }: WriteProposal, given: Buffer): void {
+    const maxBytes = expect ? limits.fileBytes : limits.journalFileBytes;
+    const found = this.#newFolders.has(dirname(path)) ? absent : inspect(path, how === "append" ? unread : maxBytes);
+    const { entry: before, stat } = found;
+    if (stat && how === "create") throw systemError("EEXIST", "Leave out overwrite: false to replace it.");
+    if (stat) refuseNonFile(stat);
+    if (expect && (before.kind !== "file" || before.hash !== expect)) throw staleError();
+    refuseReadOnly(path, found);
+    const start = (): Buffer => found.data ?? (stat ? withFile(path, (fd) => readAt(fd, 0, 4)) : noBytes);
+    const data = text ? storedText(given, start(), how === "append", text.encoding) : given;
+    if (stat && how === "append") {
+      this.changes.push({ path, isScratch, before, after: before, isAnyContent: true, appended: data });
+      return;
+    }
+    if (found.data?.equals(data)) return;
+    const after: FileEntry = {
+      kind: "file",
+      mode: before.kind === "file" ? before.mode : masked(mode),
+      size: data.length,
+      hash: data.length > limits.journalFileBytes ? undefined : digest(data),
+      ...inherited(before),
+    };
+    const isFirst = this.changes.length === 0;
+    this.changes.push({
+      path,
+      isScratch,
+      before,
+      after,
+      load: () => ({ entry: after, data }),
+      found: isFirst ? found : undefined,
+    });
+  }
+
+  mode({ path, isScratch }: Place, mode: number): void {
+    const { entry, stat } = this.#peek(path);
+    if (!stat) throw systemError("ENOENT");
+    if (entry.kind !== "file" && entry.kind !== "folder") return refuseNonFile(stat);
+    this.changes.push({ path, isScratch, before: entry, after: { ...entry, mode }, isAnyContent: true });
+  }
+
+  remove({ path, isScratch }: Place): void {
+    this.changes.push({ path, isScratch, before: this.#peek(path).entry, after: nothing, isAnyContent: true });
+  }
+
+  /** A copy is the user's own file, without special bits. What is `carried` by a move stays as it is. */
+  copy(place: Place, from: string, existing: Existing, isCarried = false): void {
+    const { path, isScratch } = place;
+    const source = inspect(from, unread);
+    const there = this.#peek(path);
+    const wasFolder = there.entry.kind === "folder";
+    if (!source.stat) throw systemError("ENOENT");
+    if (there.stat && wasFolder !== source.stat.isDirectory())
+      throw systemError(wasFolder ? "EISDIR" : "ENOTDIR", ownPath);
+    if (there.stat && !wasFolder && existing === "fail") throw systemError("EEXIST");
+    if (wasFolder || (there.stat && existing === "keep")) return;
+    if (source.entry.kind === "folder") return this.folder(place, (source.entry.mode & 0o777) | 0o700);
+    if (source.entry.kind === "other") return refuseNonFile(source.stat);
+    if (!isCarried) refuseReadOnly(path, there);
+    const asCopy = (entry: Entry): Entry => {
+      if (entry.kind !== "file") return entry;
+      const own = { ...entry, stamp: undefined, inode: undefined };
+      return isCarried ? own : { ...own, mode: entry.mode & 0o777, owner: undefined, ...inherited(there.entry) };
+    };
+    const load = (): Version => {
+      const version = inspect(from);
+      if (version.entry.kind !== source.entry.kind) throw staleError();
+      return { ...version, entry: asCopy(version.entry) };
+    };
+    this.changes.push({ path, isScratch, before: there.entry, after: asCopy(source.entry), isAnyContent: true, load });
+  }
+
+  move(to: Place, from: Place, members: Member[], crossesDevices: boolean): void {
+    const source = inspect(from.path, unread);
+    const there = this.#peek(to.path);
+    if (!source.stat) throw systemError("ENOENT");
+    if (there.stat && there.stat.isDirectory() !== source.stat.isDirectory())
+      throw systemError(there.stat.isDirectory() ? "EISDIR" : "ENOTDIR", ownPath);
+    if (there.entry.kind === "folder" && readdirSync(pinnedFolder(to.path)).length > 0)
+      throw systemError("ENOTEMPTY", ownPath);
+    // Renaming one link of a file onto another does nothing.
+    const isSameFile = inodeOf(there.entry) === source.stat.ino && there.stat?.dev === source.stat.dev;
+    if (isSameFile) {
+      this.remove(from);
+    } else if (crossesDevices) {
+      for (const [name] of members)
+        this.copy({ ...to, path: below(to.path, name) }, below(from.path, name), "replace", true);
+      for (const [name] of members.toReversed()) this.remove({ ...from, path: below(from.path, name) });
+    } else {
+      const moved = { from: from.path, members, isScratch: from.isScratch };
+      this.changes.push({ ...to, before: there.entry, after: source.entry, isAnyContent: true, moved });
+    }
+  }
+}
+
+export interface Planning {
+  /** The bytes of a write. */
+  data: Buffer;
+  /** A move has to copy and remove. */
+  crossesDevices?: boolean;
+  signal?: AbortSignal;
+}
+
+/** Throws if any of it could not be done. */
+export async function planChangeSet(
+  proposals: Proposal[],
+  { data, crossesDevices = false, signal }: Planning,
+): Promise<ChangeSet> {
+  const planner = new Planner();
+  const plan = (proposal: Proposal): void => {
+    if (proposal.kind === "write") planner.write(proposal, data);
+    if (proposal.kind === "folder") planner.folder(proposal, proposal.mode);
+    if (proposal.kind === "mode") planner.mode(proposal, proposal.mode);
+    if (proposal.kind === "remove") planner.remove(proposal);
+    if (proposal.kind === "copy") planner.copy(proposal, proposal.from, proposal.existing);
+    if (proposal.kind !== "move") return;
+    const members = proposals.flatMap((other) => (other.kind === "member" ? [other.member] : []));
+    planner.move({ path: proposal.path, isScratch: proposal.isScratch }, proposal.from, members, crossesDevices);
+  };
+  // A write is applied in the same turn in which its file was read.
+  if (proposals.at(-1)?.kind === "write") proposals.forEach(plan);
+  else await inSlices(proposals, plan, signal);
+  return planner.changes;
+}

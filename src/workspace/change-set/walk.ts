@@ -1,0 +1,46 @@
+import type { Stats } from "node:fs";
+import { readdirSync } from "node:fs";
+import { sep } from "node:path";
+import { CodeModeError } from "../../core/errors.js";
+import { lstatOrNothing } from "../../core/files.js";
+import { below } from "../../core/paths.js";
+import { pinnedFolder } from "../../core/pin.js";
+import { statOf } from "./entry.js";
+
+export type EntryKind = "file" | "folder" | "link" | "other";
+/** Its name from the root of a walk, whose own is "". */
+export type Member = [name: string, kind: EntryKind];
+
+type Kinded = Pick<Stats, "isFile" | "isDirectory" | "isSymbolicLink">;
+
+export function kindOf(entry: Kinded): EntryKind {
+  if (entry.isFile()) return "file";
+  if (entry.isDirectory()) return "folder";
+  return entry.isSymbolicLink() ? "link" : "other";
+}
+
+/** Such a name arrives with \ufffd in place of its bytes, and no call finds the file by that. */
+export const isMisread = (path: string): boolean => path.includes("\ufffd") && !lstatOrNothing(path);
+
+/** `root` and all below it, parents first, following no link. `skips` is given the path of each one below. */
+export function* walk(root: string, skips?: (path: string, kind: EntryKind) => boolean): Generator<Member> {
+  const stat = statOf(root);
+  if (!stat) return;
+  yield ["", kindOf(stat)];
+  const folders = stat.isDirectory() ? [""] : [];
+  for (const folder of folders) {
+    for (const child of readdirSync(pinnedFolder(below(root, folder)), { withFileTypes: true })) {
+      const name = folder ? folder + sep + child.name : child.name;
+      const kind = kindOf(child);
+      if (skips?.(below(root, name), kind)) continue;
+      if (kind === "folder") folders.push(name);
+      yield [name, kind];
+    }
+  }
+}
+
+export function refuseMisread(root: string, member: Member): Member {
+  if (!isMisread(below(root, member[0]))) return member;
+  const message = `it holds ${JSON.stringify(member[0])}, whose name is not UTF-8, so nothing was changed.`;
+  throw new CodeModeError("EILSEQ", message, "Use a command, such as cp -a, mv or rm -r.");
+}

@@ -1,0 +1,184 @@
+// What a run's commands changed, found by comparing the project before the first of them and after the last.
+
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { toFailure } from "../../core/errors.js";
+import { shownPath } from "../../core/paths.js";
+import type { Project } from "../../core/project.js";
+import { hasRepository } from "../../core/project.js";
+import { inSlices, isSliceOver } from "../../core/queues.js";
+import { ignoring } from "../../core/trace.js";
+import type { GitQuery } from "../../sandbox/git-query.js";
+import type { Version } from "../change-set/entry.js";
+import { absent, inspectQuietly, isSame } from "../change-set/entry.js";
+import type { Claims } from "../journal/claims.js";
+import type { HeadMove } from "../journal/history.js";
+import type { Journal } from "../journal/journal.js";
+import { costOf, tooLarge } from "../journal/keeper.js";
+import type { Step, Track } from "../journal/tracks.js";
+import { hasChanged } from "../journal/tracks.js";
+import type { Sample } from "../sample.js";
+import { addToSample } from "../sample.js";
+import type { Difference } from "./differences.js";
+import { Comparison } from "./differences.js";
+import { Listing } from "./listing.js";
+import type { Snapshot, Snapshots } from "./snapshots.js";
+import { askerOf } from "./snapshots.js";
+
+export interface CommandFindings {
+  /** Why some or all of their changes are not known. */
+  gaps: string[];
+  /** The paths that a run with commands of its own has listed already, by that run's id. */
+  listedByOthers: Record<string, Sample>;
+  head?: HeadMove;
+}
+
+async function headOf(query: GitQuery | undefined, { worktree }: Project): Promise<string | undefined> {
+  if (!hasRepository(worktree)) return undefined;
+  const asking = askerOf(query)(worktree, ["rev-parse", "HEAD", "--abbrev-ref", "HEAD", "--"]);
+  const [commit, branch] = (await asking.catch(ignoring("reading HEAD")))?.toString().split("\n") ?? [];
+  return commit && (branch === "HEAD" ? commit.slice(0, 8) : `${branch} at ${commit.slice(0, 8)}`);
+}
+
+export const unwatchedNote = (why: string): string =>
+  `What commands changed is not shown and cannot be undone: ${why}.`;
+
+export class CommandChanges {
+  readonly ready: Promise<void>;
+  readonly #findings: CommandFindings = { gaps: [], listedByOthers: {} };
+  #snapshot: Snapshot | undefined;
+  #head: string | undefined;
+  /** For these the journal has something older than the snapshot. */
+  #trackedFirst = new Set<string>();
+
+  constructor(
+    private readonly journal: Journal,
+    private readonly claims: Claims,
+    private readonly snapshots: Snapshots,
+    private readonly query: GitQuery | undefined,
+    signal: AbortSignal,
+  ) {
+    this.ready = this.#take(signal).catch((error) => {
+      if (!signal.aborted) this.#findings.gaps.push(unwatchedNote(toFailure(error).message.replace(/\.$/, "")));
+    });
+  }
+
+  async #take(signal: AbortSignal): Promise<void> {
+    const { project, tracks } = this.journal;
+    const head = headOf(this.query, project);
+    this.#snapshot = await this.snapshots.take(this.query, signal);
+    this.#trackedFirst = new Set(tracks.keys());
+    this.#head = await head;
+  }
+
+  /** Adds to the journal whatever differs now. Call it once, when the commands have ended. */
+  async finish(): Promise<CommandFindings> {
+    await this.ready;
+    try {
+      const written = [...this.journal.tracks];
+      if (this.#snapshot) await this.#compare(this.#snapshot);
+      this.claims.refresh();
+      await inSlices(written, ([path, track]) => this.#catchUp(path, track));
+      return this.#findings;
+    } finally {
+      this.snapshots.release();
+    }
+  }
+
+  async #compare(snapshot: Snapshot): Promise<void> {
+    const { project } = this.journal;
+    const { gaps } = this.#findings;
+    const comparison = new Comparison(snapshot, this.query);
+    const [listing] = await Promise.all([
+      new Listing(project, askerOf(this.query), snapshot.listing).read().catch((error) => {
+        gaps.push(`The files that commands made are not shown and cannot be undone: ${error.message}.`);
+      }),
+      comparison.findChanged(),
+    ]);
+    if (listing) await comparison.findCreated(listing);
+    for (const [folder, why] of snapshot.listing.gaps)
+      gaps.push(unwatchedNote(`in ${shownPath(project, folder)}, ${why}`));
+    if (comparison.misread.length > 0)
+      gaps.push(unwatchedNote(`${shownPath(project, comparison.misread[0] ?? "")} has a name that is not UTF-8`));
+    this.claims.refresh();
+    for await (const difference of comparison.differences()) {
+      this.#add(difference, snapshot.startedAt);
+      if (isSliceOver()) await nextTurn();
+    }
+    const after = this.#head && this.journal.tracks.size > 0 ? await headOf(this.query, project) : undefined;
+    if (this.#head && after && after !== this.#head) this.#findings.head = { before: this.#head, after };
+  }
+
+  /** The part of a difference that no other run claims. */
+  #unclaimed({ path, before, after }: Difference, since: number): { before: Version; after: Version } {
+    const all = this.claims.on(path, since);
+    // Those that came while the snapshot was being taken are in it already.
+    const claims = all.slice(all.findLastIndex((claim) => isSame(claim.after, before.entry)) + 1);
+    const [first] = claims;
+    const last = claims.at(-1);
+    if (!first || !last) return { before, after };
+    if (last.by === "command") {
+      const { listedByOthers } = this.#findings;
+      listedByOthers[last.runId] = addToSample(listedByOthers[last.runId], path);
+    }
+    if (isSame(last.after, after.entry)) return { before, after: this.claims.load(first, first.before) };
+    return { before: this.claims.load(last, last.after), after };
+  }
+
+  #add(difference: Difference, since: number): void {
+    const { path, movedFrom } = difference;
+    const track = this.journal.tracks.get(path);
+    if (track?.movedTo !== undefined && track.by === "command") {
+      this.journal.settle(path, difference.after);
+    } else if (track) {
+      this.#startEarlier(track, difference, since);
+    } else {
+      const { before, after } = this.#unclaimed(difference, since);
+      if (isSame(before.entry, after.entry)) return;
+      const isFollowed =
+        movedFrom !== undefined &&
+        this.journal.tracks.canFollowMove(movedFrom, path) &&
+        this.claims.on(movedFrom, since).length === 0;
+      const lost =
+        difference.lost ??
+        (movedFrom !== undefined && !isFollowed ? "it was moved from a file that has no copy" : undefined);
+      const step: Step = { path, before: before.entry, after: after.entry, by: "command", lost };
+      this.#record(isFollowed ? { ...step, movedFrom } : step, before, after);
+    }
+  }
+
+  /** A command may have changed a file before the script did. */
+  #startEarlier(track: Track, { path, before }: Difference, since: number): void {
+    const isMoved = track.movedFrom !== undefined || track.movedTo !== undefined;
+    if (this.#trackedFirst.has(path) || isMoved || isSame(track.before, before.entry)) return;
+    if (this.claims.on(path, since).some(({ time }) => time <= track.time)) return;
+    const by = hasChanged(track) ? undefined : "command";
+    this.#record({ path, before: before.entry, after: track.after, by, restarts: true }, before, absent, track.time);
+  }
+
+  /** Or after it. */
+  #catchUp(path: string, track: Track): void {
+    if (track.movedFrom !== undefined) return;
+    const now = inspectQuietly(path);
+    if (isSame(now.entry, track.after)) return;
+    const last = this.claims.on(path, track.time).at(-1);
+    if (last && isSame(last.after, now.entry)) return;
+    const before = last ? this.claims.load(last, last.after) : this.journal.load(track.after);
+    const step: Step = { path, before: before.entry, after: now.entry };
+    if (last) this.#record({ ...step, interposed: "other" }, before, now);
+    else if (hasChanged(track)) this.journal.settle(path, now);
+    else
+      this.#record(
+        { ...step, before: track.before, by: "command", restarts: true },
+        this.journal.load(track.before),
+        now,
+      );
+  }
+
+  #record(step: Step, before: Version, after: Version, time = Date.now()): void {
+    const { journal } = this;
+    const isKept = before.entry.kind !== "file" || before.data !== undefined;
+    const fits = isKept && costOf(before.entry) <= journal.room;
+    const lost = step.lost ?? (fits ? undefined : tooLarge);
+    journal.appendAnyway({ time, steps: [{ ...step, lost }] }, fits ? [before, ...journal.forDiff(after)] : []);
+  }
+}

@@ -1,0 +1,163 @@
+// Git already has the bytes of clean files. Its object files are pinned by hard link in a repository of our own, so
+// that they are still there after `rm -rf .git` or `git gc`.
+
+import { createHash } from "node:crypto";
+import { linkSync, readdirSync, rmSync, utimesSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { hasCode } from "../../core/errors.js";
+import { lstatOrNothing, makePrivateFolder, namesOf, savePrivately } from "../../core/files.js";
+import { below, isInside } from "../../core/paths.js";
+import { pinned, pinnedFolder } from "../../core/pin.js";
+import type { Project } from "../../core/project.js";
+import { linkedGitFolder, outerGitFolders, shortHash } from "../../core/project.js";
+import { inSlices } from "../../core/queues.js";
+import { ignoring } from "../../core/trace.js";
+import type { GitQuery } from "../../sandbox/git-query.js";
+import { confine } from "../../sandbox/launcher.js";
+import { gitObjectsProfile } from "../../sandbox/profiles.js";
+import { statOf } from "../change-set/entry.js";
+import { gitAsker, pathInRepository, recordsOf } from "./listing.js";
+
+/** A blob that holds exactly the bytes of a file. */
+export interface GitBlob {
+  id: string;
+  size: number;
+  /** Our repository that has it. */
+  store: string;
+}
+
+/** An object that the project has dropped may still be needed by a run that is going on in another process. */
+const droppedObjectMs = 60 * 60 * 1000;
+const objectName = /^([0-9a-f]{38}|[0-9a-f]{62}|[\w-]+\.(pack|idx))$/;
+const objectFolder = /^([0-9a-f]{2}|pack)$/;
+/** Settings that would let git overlook a change. */
+const strictStat = ["-c", "core.trustctime=true", "-c", "core.checkStat=default", "-c", "core.ignoreStat=false"];
+/** With these attributes a blob can have the file's size and other bytes. */
+const unconverted = ":(attr:!filter !ident !working-tree-encoding)";
+/** "H" is neither assume-unchanged nor skip-worktree. */
+const plainRecord = /^H 100(?:644|755) ([0-9a-f]{40,64}) 0\t(.*)$/s;
+
+export const objectStores = ({ records }: Pick<Project, "records">): string => join(records, "objects");
+
+/** Returns whether an object was let go. The copy takes the folder's time once the two agree. */
+function pinFolder(from: string, to: string): boolean {
+  const changedAt = statOf(from)?.mtimeMs ?? 0;
+  const pinnedAt = lstatOrNothing(to)?.mtimeMs;
+  if (pinnedAt !== undefined && Math.abs(pinnedAt - changedAt) < 0.01) return false;
+  makePrivateFolder(to);
+  const stale = new Set(readdirSync(to));
+  for (const entry of changedAt ? readdirSync(pinnedFolder(from), { withFileTypes: true }) : []) {
+    if (stale.delete(entry.name) || !entry.isFile() || !objectName.test(entry.name)) continue;
+    try {
+      linkSync(pinned(below(from, entry.name)), below(to, entry.name));
+    } catch (error) {
+      // Git has just packed it, or another process has just pinned it.
+      if (!hasCode(error, "ENOENT", "EEXIST")) throw error;
+    }
+  }
+  const old = [...stale].filter(
+    (name) => Date.now() - (lstatOrNothing(below(to, name))?.ctimeMs ?? 0) > droppedObjectMs,
+  );
+  for (const name of old) rmSync(below(to, name), { force: true });
+  if (old.length === stale.size) utimesSync(to, changedAt / 1_000, changedAt / 1_000);
+  return old.length > 0;
+}
+
+export interface Pinning {
+  store: string;
+  hasDropped: boolean;
+}
+
+/** Throws where hard links cannot be made, as between two file systems. */
+export async function pinObjects(project: Project, root: string): Promise<Pinning> {
+  const dotGit = join(root, ".git");
+  const named = lstatOrNothing(dotGit)?.isDirectory() ? dotGit : linkedGitFolder(root);
+  const outer = outerGitFolders({ ...project, worktree: root })?.common;
+  const objects = join(outer ?? (named && isInside(named, project.worktree) ? named : dotGit), "objects");
+  const store = join(objectStores(project), shortHash(objects));
+  makePrivateFolder(join(store, "refs"));
+  writeFileSync(join(store, "HEAD"), "ref: refs/heads/none\n");
+  const pins = join(store, "objects");
+  makePrivateFolder(pins);
+  let hasDropped = false;
+  const folders = new Set([...namesOf(objects), ...namesOf(pins)].filter((name) => objectFolder.test(name)));
+  await inSlices(folders, (name) => {
+    hasDropped = pinFolder(below(objects, name), below(pins, name)) || hasDropped;
+  });
+  return { store, hasDropped };
+}
+
+/** The git of `query`, on one of our stores. */
+function askStore(
+  query: GitQuery,
+  store: string,
+  args: string[],
+  ids: string[],
+  signal?: AbortSignal,
+): Promise<Buffer> {
+  const isSha256 = (ids[0]?.length ?? 0) > 40;
+  const format = "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n";
+  if (isSha256) savePrivately(join(store, "config"), format);
+  const confinement = confine(query.confinement?.bwrap, () => gitObjectsProfile(store));
+  const env = { ...query.env, GIT_DIR: store, GIT_CONFIG_GLOBAL: "/dev/null" };
+  return gitAsker({ argv: query.argv, confinement, env }, signal)(store, args, `${ids.join("\n")}\n`);
+}
+
+/** By path: the pinned blob of each file that git takes to be clean. It is exact if it has the file's size. */
+export async function cleanBlobs(
+  query: GitQuery,
+  root: string,
+  store: string,
+  signal: AbortSignal,
+): Promise<Map<string, GitBlob>> {
+  const git = gitAsker(query, signal);
+  const sized = async (): Promise<Map<string, GitBlob>> => {
+    const listed = recordsOf(await git(root, ["ls-files", "-z", "-s", "-v", "--", unconverted]));
+    const plain = listed.map((record) => plainRecord.exec(record)).filter((match) => match !== null);
+    const ids = [...new Set(plain.map(([, id]) => id as string))];
+    if (ids.length === 0) return new Map();
+    const answers = await askStore(query, store, ["cat-file", "--buffer", "--batch-check=%(objectsize)"], ids, signal);
+    const sizes = new Map(
+      answers
+        .toString()
+        .split("\n")
+        .map((answer, index) => [ids[index], Number(answer)]),
+    );
+    return new Map(plain.map(([, id = "", name = ""]) => [name, { id, size: sizes.get(id) ?? Number.NaN, store }]));
+  };
+  const [blobs, dirty] = await Promise.all([
+    sized(),
+    git(root, [...strictStat, "diff-files", "-z", "--name-only", "--ignore-submodules"]),
+  ]);
+  for (const name of recordsOf(dirty)) blobs.delete(name);
+  return new Map(Array.from(blobs, ([name, blob]) => [pathInRepository(root, name) ?? "", blob]));
+}
+
+export function isBlobOf({ id }: GitBlob, data: Buffer): boolean {
+  const hash = createHash(id.length > 40 ? "sha256" : "sha1");
+  return hash.update(`blob ${data.length}\0`).update(data).digest("hex") === id;
+}
+
+/** By id. One that is missing, or that something has tampered with, is left out. */
+export async function readBlobs(query: GitQuery, blobs: GitBlob[]): Promise<Map<string, Buffer>> {
+  const found = new Map<string, Buffer>();
+  for (const store of new Set(blobs.map((blob) => blob.store))) {
+    const own = blobs.filter((blob) => blob.store === store);
+    const asking = askStore(
+      query,
+      store,
+      ["cat-file", "--buffer", "--batch=%(objectsize)"],
+      own.map(({ id }) => id),
+    );
+    const output = (await asking.catch(ignoring("reading git's objects"))) ?? Buffer.alloc(0);
+    let at = 0;
+    for (const blob of own) {
+      const start = output.indexOf("\n", at) + 1;
+      const size = Number(output.toString("latin1", at, start));
+      const data = output.subarray(start, start + size);
+      at = Number.isNaN(size) ? start : start + size + 1;
+      if (isBlobOf(blob, data)) found.set(blob.id, data);
+    }
+  }
+  return found;
+}

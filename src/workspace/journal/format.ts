@@ -1,0 +1,71 @@
+// What a journal's frames hold, and how those of earlier formats are read.
+import type { ProcessIdentity } from "../../core/liveness.js";
+import type { Entry } from "../change-set/entry.js";
+import { nothing } from "../change-set/entry.js";
+import type { Settling, Step, Tracks } from "./tracks.js";
+
+export const journalFormat = 2;
+export const isKnownFormat = (format: unknown): boolean => format === 1 || format === journalFormat;
+
+export interface RunIdentity {
+  runId: string;
+  sessionID: string;
+  description?: string;
+  /** It holds no work of its own, only what the rollback or the repair of this other run overwrote. */
+  keptFor?: string;
+}
+
+export interface Header extends RunIdentity {
+  format: number;
+  startedAt: string;
+  /** The host. If that is gone and there is no summary, the run was cut short. */
+  owner: ProcessIdentity;
+}
+
+/** A file that is being written, and what it held. */
+export interface Tear {
+  path: string;
+  entry: Entry;
+  isAppend?: boolean;
+}
+
+export interface Frame {
+  header?: Header;
+  time?: number;
+  steps?: (Step | Settling)[];
+  /** The steps are a transaction's. */
+  isTransactional?: boolean;
+  /** The steps take something back, and so are not the run's own work. */
+  isTakingBack?: boolean;
+  /** Null once the file is whole again. */
+  tear?: Tear | null;
+  /** A transaction has begun, or ended. */
+  inTransaction?: boolean;
+  /** The hash and length of each file in the frame's body. */
+  blobs?: [string, number][];
+}
+
+export type Format1Frame = Omit<Frame, "steps"> & {
+  steps?: { path: string; before?: Entry; after: Entry; by?: "command"; lost?: boolean }[];
+};
+
+/** Format 1 kept a large file's stamp in the place of its hash. */
+function fromFormat1Entry(entry: Entry): Entry {
+  if (entry.kind !== "file" || !entry.hash?.includes("@")) return entry;
+  return { ...entry, hash: undefined, stamp: entry.hash };
+}
+
+/** Format 1 gave `before` only to start a path's track, or to start it again. */
+export function fromFormat1(frame: Format1Frame, tracks: Tracks): Frame {
+  const steps = frame.steps?.map(
+    ({ path, before, after, by, lost }): Step => ({
+      path,
+      before: before ? fromFormat1Entry(before) : (tracks.get(path)?.after ?? nothing),
+      after: fromFormat1Entry(after),
+      by,
+      restarts: before !== undefined && tracks.has(path),
+      lost: lost ? "it was too large to record" : undefined,
+    }),
+  );
+  return { ...frame, steps };
+}

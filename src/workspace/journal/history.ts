@@ -1,0 +1,174 @@
+// The project's runs that changed files: a journal and a summary for each.
+
+import { randomBytes } from "node:crypto";
+import { readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { CodeModeError, invalid } from "../../core/errors.js";
+import { lstatOrNothing, namesOf } from "../../core/files.js";
+import { limits } from "../../core/limits.js";
+import { shownPath } from "../../core/paths.js";
+import type { Project } from "../../core/project.js";
+import { clip, some } from "../../core/text.js";
+import { attempt } from "../../core/trace.js";
+import { unifiedDiff } from "../change-set/diff.js";
+import type { Version } from "../change-set/entry.js";
+import { inspectQuietly, isSame } from "../change-set/entry.js";
+import type { Header } from "./format.js";
+import { isKnownFormat } from "./format.js";
+import { Journal, journalFile, runsFolder } from "./journal.js";
+import type { Track } from "./tracks.js";
+
+export interface Change {
+  path: string;
+  kind: "created" | "modified" | "deleted";
+  /** "command" is whatever else differed once the run's commands had ended. */
+  by: "sdk" | "command";
+  added: number;
+  removed: number;
+}
+
+/** Where git's HEAD was, as a branch and a commit, before and after a run's commands. */
+export interface HeadMove {
+  before: string;
+  after: string;
+}
+
+export interface Summary extends Omit<Header, "owner"> {
+  /** The run's status; "interrupted" if its host died; "kept" if it has `keptFor`. */
+  status: string;
+  /** The runs that it took back. */
+  undoes: string[];
+  /** The runs that it tried to, and of which there was nothing that it could. */
+  passes?: string[];
+  /** It changed nothing else. */
+  isUndo: boolean;
+  head?: HeadMove;
+  /** With absolute paths. */
+  changes: Change[];
+}
+
+export const summaryFile = (project: Project, runId: string): string => join(runsFolder(project), `${runId}.json`);
+
+let lastTime = 0;
+/** Ids sort by time. */
+export function newRunId(): string {
+  lastTime = Math.max(lastTime + 1, Date.now() * 36);
+  return lastTime.toString(36).padStart(10, "0") + randomBytes(2).toString("hex");
+}
+
+/** Newest first. */
+export function runIds(project: Project, ending: ".journal" | ".json"): string[] {
+  const names = namesOf(runsFolder(project)).filter((name) => name.endsWith(ending));
+  return names.map((name) => name.slice(0, -ending.length)).reverse();
+}
+
+/** The journals of runs that are going on, or were cut short. */
+export function unsealedRunIds(project: Project): string[] {
+  const sealed = new Set(runIds(project, ".json"));
+  return runIds(project, ".journal").filter((runId) => !sealed.has(runId));
+}
+
+function readSummary(project: Project, runId: string): Summary {
+  const summary: Summary = JSON.parse(readFileSync(summaryFile(project, runId), "utf8"));
+  if (isKnownFormat(summary.format)) return summary;
+  throw new CodeModeError("UNSUPPORTED", `run ${runId} was recorded by a newer version.`, "Update opencode-code-mode.");
+}
+
+/** The run with this id, or the only one whose id starts so. */
+export function findRun(project: Project, prefix: string): Summary {
+  const [runId, ...others] = runIds(project, ".json").filter((id) => id.startsWith(prefix));
+  const shown = JSON.stringify(clip(prefix, 100));
+  if (runId === undefined) {
+    throw invalid(
+      `no run ${shown} has changed files in this project.`,
+      "fs.history() and code-mode history list those that have.",
+    );
+  }
+  if (others.length > 0)
+    throw invalid(`${shown} starts several ids: ${some([runId, ...others])}.`, "Give more of the id.");
+  return readSummary(project, runId);
+}
+
+export interface PastRun {
+  summary: Summary;
+  /** An undo that still stands has taken it back. */
+  isUndone: boolean;
+  /** An undo has found nothing in it to take back. */
+  isPassed: boolean;
+}
+
+/** Newest first. One that is damaged, or of a newer format, is passed over. */
+export function* pastRuns(project: Project, alreadyUndone: string[] = []): Generator<PastRun> {
+  const undone = new Set(alreadyUndone);
+  const passed = new Set<string>();
+  for (const runId of runIds(project, ".json")) {
+    const summary = attempt(`reading the summary of ${runId}`, () => readSummary(project, runId));
+    if (!summary) continue;
+    const isUndone = undone.has(runId);
+    for (const other of isUndone ? [] : summary.undoes) undone.add(other);
+    for (const other of summary.passes ?? []) passed.add(other);
+    if (summary.changes.length > 0) yield { summary, isUndone, isPassed: passed.has(runId) };
+  }
+}
+
+/** The latest run that no undo has dealt with. Undos are passed over, so that each call goes one run further back. */
+export function latestStanding(project: Project, sessionID?: string, alreadyUndone?: string[]): Summary | undefined {
+  for (const { summary, isUndone, isPassed } of pastRuns(project, alreadyUndone)) {
+    const isOwn = sessionID === undefined || summary.sessionID === sessionID;
+    if (isOwn && !isUndone && !isPassed && !summary.isUndo) return summary;
+  }
+  return undefined;
+}
+
+/** Whether any of the run's changes is still there. Git or OpenCode may have taken them back without our knowing. */
+export function stillStands(project: Project, { summary, isUndone }: PastRun): boolean {
+  if (isUndone) return false;
+  const isThere = (path: string): boolean => lstatOrNothing(path) !== undefined;
+  if (summary.changes.some(({ path, kind }) => (kind === "created") === isThere(path))) return true;
+  const journal = Journal.open(project, summary.runId);
+  journal.close();
+  return summary.changes.some(({ path }) => {
+    const track = journal.tracks.get(path);
+    return !track || !isSame(track.before, inspectQuietly(path).entry);
+  });
+}
+
+/** What the run left at the path: from the journal, or else from the disk if that still has it. */
+export function versionLeft(journal: Journal, path: string, { after, movedFrom }: Track): Version {
+  if (journal.has(after) || after.kind !== "file" || movedFrom !== undefined) return journal.load(after);
+  const now = inspectQuietly(path);
+  return isSame(now.entry, after) ? now : { entry: after };
+}
+
+/** A unified diff for each path, made as it is asked for. */
+export function* diffsOf(project: Project, runId: string, paths: string[]): Generator<{ path: string; diff: string }> {
+  const journal = Journal.open(project, runId);
+  try {
+    for (const real of paths) {
+      const track = journal.tracks.get(real);
+      if (!track) continue;
+      const path = shownPath(project, real);
+      const [from, to] = [track.movedFrom ?? real, track.movedTo ?? real].map((end) => shownPath(project, end));
+      const diff =
+        from === to
+          ? unifiedDiff(path, journal.load(track.before), versionLeft(journal, real, track))
+          : `rename from ${from}\nrename to ${to}\n`;
+      yield { path, diff };
+    }
+  } finally {
+    journal.close();
+  }
+}
+
+/** Removes the oldest runs beyond the limits of number, age and size. The newest always stays. */
+export function prune(project: Project): void {
+  let bytes = 0;
+  for (const [index, runId] of runIds(project, ".json").entries()) {
+    const stat = lstatOrNothing(journalFile(project, runId)) ?? lstatOrNothing(summaryFile(project, runId));
+    bytes += stat?.size ?? 0;
+    const isOld = Date.now() - (stat?.mtimeMs ?? 0) > limits.journalAgeMs;
+    if (index === 0 || (index < limits.journalRuns && bytes <= limits.journalTotalBytes && !isOld)) continue;
+    rmSync(journalFile(project, runId), { force: true });
+    rmSync(summaryFile(project, runId), { force: true });
+  }
+}

@@ -1,0 +1,118 @@
+// Clearing up after a host, or a writer, that was killed in the middle of a run. Call these with the project's lock held.
+
+import { existsSync, rmSync, statSync, truncateSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { digest } from "../../core/encoding.js";
+import { unlessUnreachable } from "../../core/files.js";
+import { isRunning } from "../../core/liveness.js";
+import { pinned } from "../../core/pin.js";
+import type { Project } from "../../core/project.js";
+import { inSlices } from "../../core/queues.js";
+import { attempt, ignoring } from "../../core/trace.js";
+import { putVersion, temporaryName, truncateFile } from "../change-set/disk.js";
+import type { Version } from "../change-set/entry.js";
+import { inspectQuietly, isSame, sizeOfEntry, unread } from "../change-set/entry.js";
+import type { Tear } from "./format.js";
+import { isKnownFormat } from "./format.js";
+import { unsealedRunIds } from "./history.js";
+import { Journal, openMarker } from "./journal.js";
+import { keepOverwritten, seal } from "./seal.js";
+
+/** A file that changed later than this after the journal's last word has been changed by someone else. */
+const tearWindowMs = 5_000;
+const unstartedMs = 60_000;
+
+export interface Repair {
+  path: string;
+  /** The run that has the bytes which were found there. */
+  keptAs: string;
+}
+
+export interface Recovered {
+  runId: string;
+  files: number;
+  inTransaction: boolean;
+  repair?: Repair;
+}
+
+function isTorn(journal: Journal, { path, entry }: Tear, now: Version): boolean {
+  if (!now.data || !now.stat || now.stat.mtimeMs > statSync(journal.file).mtimeMs + tearWindowMs) return false;
+  return !isSame(now.entry, entry) && !isSame(now.entry, journal.tracks.get(path)?.after ?? entry);
+}
+
+/** Gives a half-written file its old bytes, once its present ones are kept: they could be a person's after all. */
+async function repairTear(journal: Journal): Promise<Repair | undefined> {
+  const { tear } = journal;
+  if (!tear) return undefined;
+  const { path, entry, isAppend } = tear;
+  const now = inspectQuietly(path);
+  if (!now.data || !isTorn(journal, tear, now)) return undefined;
+  const start = now.data.subarray(0, sizeOfEntry(entry));
+  const isGrown = isAppend && entry.kind === "file" && now.data.length > entry.size;
+  if (!isGrown && (isAppend || !journal.has(entry))) return undefined;
+  const old = isGrown ? { entry: { ...entry, hash: digest(start), stamp: undefined } } : journal.load(entry);
+  const keptAs = await keepOverwritten(journal, "repair", [{ path, load: () => now, after: old.entry }]);
+  if (isGrown) truncateFile(path, start.length);
+  else putVersion(path, now, old, { runId: journal.runId, isRepairable: true });
+  journal.tracks.add({ path, after: old.entry, settles: true }, 0);
+  return { path, keptAs };
+}
+
+/** Makes the journal and the disk agree again after its writer has died. */
+export async function mendJournal(journal: Journal): Promise<Repair | undefined> {
+  const { runId, tracks } = journal;
+  for (const folder of new Set(Array.from(tracks.keys(), dirname))) {
+    unlessUnreachable(() => rmSync(pinned(join(folder, temporaryName(runId))), { force: true }));
+  }
+  const repair = await repairTear(journal).catch(ignoring("repairing a torn file"));
+  truncateSync(journal.file, journal.size);
+  journal.markWhole();
+  await inSlices(tracks, ([path, { before, after, previous, movedFrom }]) => {
+    const now = inspectQuietly(path, movedFrom === undefined ? undefined : unread);
+    // The last step was written but not made.
+    const isUnmade = !isSame(now.entry, after) && (isSame(now.entry, previous) || isSame(now.entry, before));
+    if (isUnmade || path === repair?.path) journal.settle(path, now);
+  });
+  return repair;
+}
+
+function isAbandoned(project: Project, runId: string): boolean {
+  const journal = Journal.open(project, runId, { onlyHeader: true });
+  journal.close();
+  const { header } = journal;
+  const hasEnded = !existsSync(openMarker(project, runId));
+  if (!header) return Date.now() - statSync(journal.file).mtimeMs > unstartedMs;
+  if (!isKnownFormat(header.format)) return false;
+  return !isRunning(header.owner) || (header.format > 1 && hasEnded);
+}
+
+/** The runs that nobody is going to finish. */
+export function abandonedRunIds(project: Project): string[] {
+  return unsealedRunIds(project).filter((runId) =>
+    attempt(`looking at run ${runId}`, () => isAbandoned(project, runId)),
+  );
+}
+
+async function recoverRun(project: Project, runId: string): Promise<Recovered | undefined> {
+  const journal = Journal.open(project, runId);
+  if (!journal.header) {
+    journal.close();
+    for (const file of [journal.file, openMarker(project, runId)]) rmSync(file, { force: true });
+    return undefined;
+  }
+  const repair = await mendJournal(journal);
+  const inTransaction = journal.transaction !== undefined;
+  // An undo that was cut short has not dealt with its run, so the next undo finishes that.
+  const changes = await seal(journal, { status: "interrupted", undoes: [], isUndo: !journal.hasOwnSteps });
+  return changes.length > 0 || repair ? { runId, files: changes.length, inTransaction, repair } : undefined;
+}
+
+/** Removes temporary files, repairs torn ones and makes the runs undoable. */
+export async function recoverRuns(project: Project): Promise<Recovered[]> {
+  const recovered: Recovered[] = [];
+  for (const runId of abandonedRunIds(project)) {
+    const run = await recoverRun(project, runId).catch(ignoring(`recovering run ${runId}`));
+    if (run) recovered.push(run);
+  }
+  return recovered;
+}

@@ -1,0 +1,99 @@
+// The end of a journal: a summary beside it, or nothing at all if nothing has changed.
+
+import { rmSync } from "node:fs";
+import { dirname } from "node:path";
+import { savePrivately } from "../../core/files.js";
+import { identify } from "../../core/liveness.js";
+import type { Project } from "../../core/project.js";
+import { mapInSlices } from "../../core/queues.js";
+import { attempt } from "../../core/trace.js";
+import { countLines } from "../change-set/diff.js";
+import type { Entry, Version } from "../change-set/entry.js";
+import type { Header } from "./format.js";
+import type { Change, Summary } from "./history.js";
+import { newRunId, prune, summaryFile, versionLeft } from "./history.js";
+import { Journal, openMarker } from "./journal.js";
+import type { Track, Tracks } from "./tracks.js";
+import { hasChanged } from "./tracks.js";
+
+export type Ending = Pick<Summary, "status" | "undoes" | "passes" | "isUndo" | "head">;
+
+/** Summaries that a full disk has refused so far. */
+const unsaved = new Map<Summary, Project>();
+
+function changeKind({ before, after }: Track): Change["kind"] {
+  if (before.kind === "absent") return "created";
+  return after.kind === "absent" ? "deleted" : "modified";
+}
+
+/** The changed paths, sorted. A folder is listed only if nothing in it is. */
+export function listedPaths(tracks: Tracks): string[] {
+  const changed = [...tracks].filter(([, track]) => hasChanged(track));
+  const parents = new Set(changed.map(([path]) => dirname(path)));
+  const isLeaf = ({ kind }: Entry): boolean => kind === "file" || kind === "link";
+  const listed = changed.filter(([path, { before, after }]) => !parents.has(path) || isLeaf(before) || isLeaf(after));
+  return listed.map(([path]) => path).sort();
+}
+
+function summarize(journal: Journal, path: string): Change {
+  const track = journal.tracks.get(path) as Track;
+  const after = versionLeft(journal, path, track);
+  // An append leaves no hash, which a later undo needs. The rest is for the diff.
+  const isUnhashed = track.after.kind === "file" && !track.after.hash;
+  if (after.stat && after.data && (isUnhashed || journal.forDiff(after).length > 0)) journal.settle(path, after);
+  return { path, kind: changeKind(track), by: track.by, ...countLines(journal.load(track.before), after) };
+}
+
+/** Saves the summaries that are waiting. Until then another process recovers such a run from its journal. */
+export function saveSummaries(): void {
+  for (const [summary, project] of unsaved) {
+    attempt("saving a run's summary", () => {
+      savePrivately(summaryFile(project, summary.runId), JSON.stringify(summary));
+      unsaved.delete(summary);
+      prune(project);
+    });
+  }
+}
+
+export async function seal(journal: Journal, ending: Ending): Promise<Change[]> {
+  const { project, runId } = journal;
+  const changes = await mapInSlices(listedPaths(journal.tracks), (path) => summarize(journal, path));
+  const { owner: _, ...header } = journal.header as Header;
+  const isWorthKeeping = changes.length + ending.undoes.length + (ending.passes?.length ?? 0) > 0;
+  journal.close();
+  if (isWorthKeeping) unsaved.set({ ...header, ...ending, changes }, project);
+  saveSummaries();
+  attempt("closing a journal", () => {
+    if (changes.length === 0) rmSync(journal.file, { force: true });
+    rmSync(openMarker(project, runId), { force: true });
+  });
+  return changes;
+}
+
+export interface Overwritten {
+  path: string;
+  /** The bytes to keep, read when it is their turn. */
+  load(): Version;
+  after: Entry;
+}
+
+/**
+ * Keeps what a rollback or a repair is about to overwrite, as a run of its own whose undo brings it back.
+ * Returns that run's id, and throws if it cannot be written.
+ */
+export async function keepOverwritten(source: Journal, what: string, files: Overwritten[]): Promise<string> {
+  const runId = newRunId();
+  const description = `what the ${what} of ${source.runId} overwrote`;
+  const run = { runId, sessionID: source.header?.sessionID ?? "", description, keptFor: source.runId };
+  const journal = Journal.start(source.project, run, identify(process.pid));
+  try {
+    for (const { path, load, after } of files) {
+      const before = load();
+      const steps = [{ path, before: before.entry, after }];
+      journal.append({ steps, isTakingBack: true }, [before, ...journal.forDiff(source.load(after))]);
+    }
+  } finally {
+    await seal(journal, { status: "kept", undoes: [], isUndo: true });
+  }
+  return runId;
+}

@@ -1,0 +1,32 @@
+import { readlinkSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import { CodeModeError, systemError } from "../core/errors.js";
+import { lstatOrNothing, realOrNothing } from "../core/files.js";
+import { ancestorsOf, isInside } from "../core/paths.js";
+import { isPinned } from "../core/pin.js";
+import type { Project } from "../core/project.js";
+
+const maxLinks = 40;
+
+/**
+ * The absolute `path` with its links resolved as a sandbox would resolve them. `toHost` gives the host's path for one
+ * of the sandbox's, or undefined for a folder that only leads to mounts. The result is the sandbox's path.
+ */
+export function resolveLinks(path: string, follow: boolean, toHost: (path: string) => string | undefined): string {
+  let current = path;
+  for (let links = 0; links < maxLinks; links++) {
+    const parent = dirname(toHost(current) ?? current);
+    const way = isPinned(parent) || realOrNothing(parent) === parent ? [current] : ancestorsOf(current).reverse();
+    const link = way
+      .slice(0, follow ? undefined : -1)
+      .find((part) => lstatOrNothing(toHost(part) ?? "")?.isSymbolicLink());
+    if (!link) return current;
+    current = resolve(dirname(link), readlinkSync(toHost(link) ?? link), `.${current.slice(link.length)}`);
+  }
+  throw systemError("ELOOP");
+}
+
+export function refuseRecords({ allRecords }: Project, real: string): void {
+  if (!isInside(real, allRecords)) return;
+  throw new CodeModeError("DENIED", "that folder holds code_mode's own records.", "No script may read or change them.");
+}

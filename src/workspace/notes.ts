@@ -1,0 +1,101 @@
+// The words for what taking back did, and what it left. An id comes before any list, which may be cut.
+
+import { shownPath } from "../core/paths.js";
+import type { Project } from "../core/project.js";
+import { clip, count } from "../core/text.js";
+import type { Recovered, Repair } from "./journal/recover.js";
+import type { Sample } from "./sample.js";
+import { sampleOf } from "./sample.js";
+import type { Finished, RolledBack, Undone } from "./writer/messages.js";
+
+export interface Wording {
+  project: Project;
+  /** How this reader takes a run back. */
+  undoCall(runId: string): string;
+}
+
+export const scriptUndoCall = (runId: string): string => `fs.undo("${runId}")`;
+
+function named({ project }: Wording, { first, total }: Sample): string {
+  const names = first.map((path) => clip(shownPath(project, path), 100)).join(", ");
+  return total > first.length ? `${names} and ${total - first.length} more` : names;
+}
+
+const partlyNote = (words: Wording, paths: Sample): string =>
+  `Someone else changed ${named(words, paths)} in between, so only what came after their change was taken back.`;
+
+export function rollbackNote({ restored }: RolledBack, hasStaged: boolean): string {
+  return `The transaction was rolled back (${count(restored, "path")}).${hasStaged ? " What was staged or committed stays so." : ""}`;
+}
+
+/** Where a rollback met someone else's work. */
+export function rollbackWarnings(words: Wording, { left, partly, overwritten, keptAs }: RolledBack): string[] {
+  const notes: string[] = [];
+  if (left.total > 0)
+    notes.push(
+      `The rollback left the transaction's change in place where something else has changed the file since, or it could not be put back: ${named(words, left)}.`,
+    );
+  if (partly.total > 0) notes.push(partlyNote(words, partly));
+  if (keptAs)
+    notes.push(
+      `${words.undoCall(keptAs)} brings back what a command or a person had written over the transaction's files, and the rollback took out: ${named(words, overwritten)}.`,
+    );
+  return notes;
+}
+
+export function standingCommandsNote(words: Wording, runId: string, paths: Sample): string {
+  return `A rollback does not put back what commands changed. ${words.undoCall(runId)} takes back the whole run, with ${named(words, paths)}.`;
+}
+
+export function undoNotes(
+  words: Wording,
+  runId: string,
+  { partly, head, hasChanged }: Undone,
+  left: Map<string, Sample>,
+): string[] {
+  const notes = Array.from(
+    left,
+    ([why, paths]) => `undo skipped ${count(paths.total, "file")} (${why}): ${named(words, paths)}.`,
+  );
+  if (partly.length > 0) notes.push(partlyNote(words, sampleOf(partly)));
+  if (!hasChanged) {
+    const what =
+      left.size > 0 ? `Nothing of run ${runId} could be taken back` : `Run ${runId} had been taken back already`;
+    notes.push(`${what}. The next undo goes further back.`);
+  }
+  if (head && hasChanged)
+    notes.push(
+      `That run also moved git's HEAD from ${head.before} to ${head.after}. Undo does not move it back, so git shows the restored files as changed.`,
+    );
+  return notes;
+}
+
+export function repairNote(words: Wording, { path, keptAs }: Repair): string {
+  return `${words.undoCall(keptAs)} brings back the half-written bytes of ${named(words, sampleOf([path]))}, which has been repaired.`;
+}
+
+export function recoveryNotes(words: Wording, { runId, files, inTransaction, repair }: Recovered): string[] {
+  const what = `Run ${runId} was cut short${inTransaction ? " inside a transaction" : ""} after changing ${count(files, "file")}.`;
+  const notes = files > 0 ? [`${what} ${words.undoCall(runId)} takes that back.`] : [];
+  return repair ? [...notes, repairNote(words, repair)] : notes;
+}
+
+export function finishingNotes(
+  words: Wording,
+  runId: string,
+  { commands, lost, hasUndone, gitSettings }: Finished,
+): string[] {
+  const notes = [...(commands?.gaps ?? [])];
+  for (const [other, paths] of Object.entries(commands?.listedByOthers ?? {})) {
+    notes.push(
+      `Run ${other} had commands at the same time, and has listed these changes as its own: ${named(words, paths)}.`,
+    );
+  }
+  if (lost) notes.push(`The change to ${named(words, lost)} cannot be undone: ${lost.why}.`);
+  if (hasUndone) notes.push(`${words.undoCall(runId)} takes this undo back.`);
+  if (gitSettings.length > 0)
+    notes.push(
+      `This run changed git's hooks or config, which the user's own git obeys: ${named(words, sampleOf(gitSettings))}.`,
+    );
+  return notes;
+}

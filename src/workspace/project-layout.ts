@@ -1,0 +1,55 @@
+// The project as a workspace: from a path as a script gives it to the place on the host that it means.
+
+import { join, resolve } from "node:path";
+import { lstatOrNothing, realOrNothing } from "../core/files.js";
+import { homeFolder } from "../core/home.js";
+import { isInside } from "../core/paths.js";
+import type { Project } from "../core/project.js";
+import type { Access } from "../policy/access.js";
+import type { SandboxPlan } from "../sandbox/plan.js";
+import type { Layout } from "./layout.js";
+import { refuseRecords, resolveLinks } from "./links.js";
+import type { Recorder } from "./recorder.js";
+
+export interface ProjectView {
+  project: Project;
+  sandbox: SandboxPlan;
+  access: Access;
+  recorder: Recorder;
+  tmp: string;
+  isConfined: boolean;
+}
+
+export function projectLayout({ project, sandbox, access, recorder, tmp, isConfined }: ProjectView): Layout {
+  const { directory, worktree } = project;
+  const { allowRead, allowWrite } = sandbox.allowances;
+  const shared = [worktree, tmp, ...allowRead, ...allowWrite];
+  const inScratch = (path: string): string => {
+    if (!isConfined || !isInside(path, "/tmp")) return path;
+    const isShared = shared.some((folder) => isInside(path, folder) || (path !== "/tmp" && isInside(folder, path)));
+    return isShared ? path : join(tmp, path.slice("/tmp".length));
+  };
+  return {
+    locate(path, intent, follow) {
+      const named = /^~\//.test(path) ? join(homeFolder(), path.slice(2)) : resolve(directory, path);
+      let real = inScratch(resolveLinks(named, follow, inScratch));
+      if (intent === "read" && inScratch(named) !== named && !lstatOrNothing(real) && lstatOrNothing(named)) {
+        real = resolveLinks(named, follow, (same) => same);
+      }
+      // Other systems may ignore case, and a rule must see the name that the file really has.
+      if (process.platform !== "linux" && follow) real = realOrNothing(real) ?? real;
+      refuseRecords(project, real);
+      const alias = isInside(named, worktree) && !isInside(named, tmp) ? named : undefined;
+      if (isInside(real, tmp)) return { given: path, real, zone: "scratch", root: tmp };
+      if (isInside(real, worktree)) return { given: path, real, named: alias, zone: "project", root: worktree };
+      return { given: path, real, named: alias, zone: "outside", root: real };
+    },
+    commandPlace: (cwd) => ({
+      key: "",
+      setup: () => sandbox.forCommands(tmp, access.writableFolders()),
+      cwd: cwd?.real ?? directory,
+      before: (signal, command) => recorder.beforeCommand(signal, command),
+      worktree,
+    }),
+  };
+}

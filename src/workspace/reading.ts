@@ -1,0 +1,85 @@
+// Reading files that have passed the gate, without holding the thread for long.
+
+import type { Stats } from "node:fs";
+import { closeSync, read, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { promisify } from "node:util";
+import pLimit from "p-limit";
+import { CodeModeError } from "../core/errors.js";
+import { inMiB, limits } from "../core/limits.js";
+import type { Target } from "../core/paths.js";
+import { pinnedFolder } from "../core/pin.js";
+import { isSliceOver } from "../core/queues.js";
+import { openToRead, readAt, statOf, withFile } from "./change-set/entry.js";
+import type { Member } from "./change-set/walk.js";
+import { kindOf } from "./change-set/walk.js";
+import { missing, refuseNonFile } from "./refusals.js";
+
+const readInto = promisify(read);
+const quickBytes = 1024 * 1024;
+
+export function statTarget(target: Target): Stats {
+  const stat = statOf(target.real);
+  if (!stat) throw missing(target);
+  return stat;
+}
+
+async function readLarge(path: string, offset: number, length: number): Promise<Buffer> {
+  const data = Buffer.allocUnsafe(length);
+  const fd = openToRead(path);
+  let filled = 0;
+  try {
+    for (let got = 1; got > 0 && filled < length; filled += got) {
+      got = (await readInto(fd, data, filled, length - filled, offset + filled)).bytesRead;
+    }
+  } finally {
+    closeSync(fd);
+  }
+  return data.subarray(0, filled);
+}
+
+/** Large reads take turns, so that a flood of them holds few descriptors. */
+const inTurn = pLimit(4);
+
+export async function readTarget(target: Target, offset = 0, length = Infinity): Promise<Buffer> {
+  const { real } = target;
+  const stat = statTarget(target);
+  refuseNonFile(stat);
+  // The files of /proc have content but no size.
+  if (stat.size === 0 && real.startsWith("/proc/"))
+    return withFile(real, (fd) => readFileSync(fd)).subarray(offset, offset + length);
+  const wanted = Math.max(0, Math.min(stat.size - offset, length));
+  if (wanted <= quickBytes) return withFile(real, (fd) => readAt(fd, offset, wanted));
+  if (wanted <= limits.fileBytes) return inTurn(() => readLarge(real, offset, wanted));
+  const message = `it has ${inMiB(stat.size)}, and the limit for one file is ${inMiB(limits.fileBytes)}.`;
+  throw new CodeModeError("LIMIT", message, "Use fs.lines(), or read() with startLine and endLine.");
+}
+
+export interface Listed {
+  entries: Member[];
+  truncated: boolean;
+}
+
+const byName = ([a]: Member, [b]: Member): number => (a < b ? -1 : 1);
+
+/** Sorted. When recursive, it is capped, and does not go into packages, git's folder or `hidden`. */
+export async function listTarget(target: Target, recursive: boolean, hidden: string): Promise<Listed> {
+  statTarget(target);
+  const entries: Member[] = [];
+  const max = recursive ? limits.listEntries : Infinity;
+  const visit = async (folder: string): Promise<void> => {
+    const children = readdirSync(pinnedFolder(join(target.real, folder)), { withFileTypes: true });
+    const members = children.map((child): Member => [child.name, kindOf(child)]).sort(byName);
+    for (const [child, kind] of members) {
+      const name = folder ? `${folder}/${child}` : child;
+      if (entries.length > max) return;
+      if (recursive && (child === "node_modules" || child === ".git")) continue;
+      entries.push([name, kind]);
+      if (isSliceOver()) await nextTurn();
+      if (recursive && kind === "folder" && join(target.real, name) !== hidden) await visit(name);
+    }
+  };
+  await visit("");
+  return { entries: entries.slice(0, max).sort(byName), truncated: entries.length > max };
+}

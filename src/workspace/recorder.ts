@@ -1,0 +1,263 @@
+// The host's side of a run's changes. Every change set goes to the gate here, and then to the writer.
+
+import { CodeModeError, hasCode, invalid, toFailure } from "../core/errors.js";
+import type { Target } from "../core/paths.js";
+import { isInside, shownPath } from "../core/paths.js";
+import { inSlices, mapInSlices, untilAbort } from "../core/queues.js";
+import { clip } from "../core/text.js";
+import { ignoring } from "../core/trace.js";
+import type { Access } from "../policy/access.js";
+import { changesIndex } from "../policy/shell-syntax.js";
+import type { GitQuery } from "../sandbox/git-query.js";
+import { stoppedHint } from "./change-set/apply.js";
+import type { Proposal } from "./change-set/proposals.js";
+import type { RunIdentity } from "./journal/format.js";
+import type { Change } from "./journal/history.js";
+import { newRunId } from "./journal/history.js";
+import type { Repair } from "./journal/recover.js";
+import type { Wording } from "./notes.js";
+import {
+  finishingNotes,
+  repairNote,
+  rollbackNote,
+  rollbackWarnings,
+  standingCommandsNote,
+  undoNotes,
+} from "./notes.js";
+import type { Sample } from "./sample.js";
+import { addToSample, sampleOf } from "./sample.js";
+import type { Sending, Writer } from "./writer/client.js";
+import type { HistoryEntry, Recorded, WriterCall, WriterCalls, WriterReply } from "./writer/messages.js";
+
+/** What a call brings with it, whatever it asks for. */
+export interface Envelope {
+  transaction?: number;
+  signal: AbortSignal;
+}
+
+/** A change set as a workspace proposes it. */
+export interface Proposed {
+  proposals: Proposal[];
+  data?: Uint8Array;
+  /** The paths that the rules are asked about, and the files whose content goes to them. */
+  targets: Target[];
+  sources?: Target[];
+}
+
+export interface RecorderSetup extends Wording {
+  writer: Writer;
+  access: Access;
+  sessionID: string;
+  /** Without a run, as in `createSdk`, each change or transaction is an undo step of its own. */
+  run?: { runId: string; description?: string };
+  /** Aborts when the run ends. */
+  signal: AbortSignal;
+  note(text: string): void;
+  /** For what must be heard even where there are no notes. */
+  warn(text: string): void;
+  gitQuery(): Promise<GitQuery>;
+  /** Whether any command, or anything that one started, is running. */
+  isCommandRunning(): Promise<boolean>;
+}
+
+interface OpenTransaction {
+  id: number;
+  run: RunIdentity;
+  hadCommands: boolean;
+  hasStaged: boolean;
+}
+
+const descriptionChars = 500;
+
+export class Recorder {
+  #run: RunIdentity | undefined;
+  #transaction: OpenTransaction | undefined;
+  #transactions = 0;
+  #hadCommands = false;
+  #hasRolledBackCommands = false;
+  #watching: Promise<unknown> | undefined;
+  #hasMoved = false;
+
+  constructor(private readonly setup: RecorderSetup) {}
+
+  /** Starts the writer ahead of its first work. */
+  prepare(): void {
+    this.setup.writer.start();
+  }
+
+  #identity(): RunIdentity {
+    const { run, sessionID, writer } = this.setup;
+    if (this.#run) return this.#run;
+    const description = run?.description && clip(run.description, descriptionChars);
+    const identity = { runId: run?.runId ?? newRunId(), sessionID, description };
+    writer.retain(true);
+    if (run) this.#run = identity;
+    return identity;
+  }
+
+  #call<Name extends WriterCall>(
+    name: Name,
+    args: WriterCalls[Name][0],
+    sending?: Sending<Name>,
+  ): Promise<WriterReply<Name>> {
+    const onRepair = (repair: Repair): void => this.setup.warn(repairNote(this.setup, repair));
+    return this.setup.writer.call(name, args, { ...sending, onRepair });
+  }
+
+  #open(id: number): OpenTransaction {
+    if (this.#transaction?.id === id) return this.#transaction;
+    throw new CodeModeError("ABORTED", "its transaction has ended.");
+  }
+
+  /** Runs `work` in the undo step that the call belongs to. */
+  async #recording<T>({ transaction }: Envelope, work: (recorded: () => Recorded) => Promise<T>): Promise<T> {
+    const run = transaction === undefined ? this.#identity() : this.#open(transaction).run;
+    const recorded = (): Recorded => {
+      if (transaction !== undefined) this.#open(transaction);
+      return { run, isTransactional: transaction !== undefined, hadCommands: this.#hadCommands };
+    };
+    try {
+      return await work(recorded);
+    } catch (error) {
+      const isStopped = toFailure(error).hint === stoppedHint && transaction === undefined;
+      if (isStopped)
+        this.setup.note(
+          `A change was cut short: ${toFailure(error).message} ${this.setup.undoCall(run.runId)} takes back what was done.`,
+        );
+      throw error;
+    } finally {
+      if (transaction === undefined && !this.setup.run) await this.#seal(run, "ok");
+    }
+  }
+
+  /** Applies the change set once the gate has passed it. Resolves to the first folder that it made. */
+  async apply({ proposals, data, targets, sources }: Proposed, envelope: Envelope): Promise<string | undefined> {
+    const { access } = this.setup;
+    const sending = { items: proposals, data, signal: envelope.signal };
+    const preview = async (): Promise<string> =>
+      (await this.#call("preview", { patternRoot: access.patternRoot }, sending)).value;
+    await access.edit(targets, preview, sources);
+    const { value } = await this.#recording(envelope, (recorded) => this.#call("apply", recorded(), sending));
+    // Only a large move leaves files without a copy, but the writer knows which that was.
+    this.#hasMoved ||= proposals.length > 1 && proposals.at(-1)?.kind === "member";
+    return value.firstFolder;
+  }
+
+  /** Takes back the run with this id or prefix, or else the session's latest. */
+  undo(wanted: string | undefined, envelope: Envelope): Promise<Record<"restored" | "skipped", string[]>> {
+    const { project, access, note } = this.setup;
+    const { signal } = envelope;
+    return this.#recording(envelope, async (recorded) => {
+      const { value: plan, items: paths } = await this.#call("planUndo", { ...recorded(), wanted }, { signal });
+      if (!plan) {
+        note("No earlier run of this session has changes to undo.");
+        return { restored: [], skipped: [] };
+      }
+      const toTarget = (real: string): Target => ({
+        given: real,
+        real,
+        root: real,
+        zone: isInside(real, project.worktree) ? "project" : "outside",
+      });
+      const preview = async (): Promise<string> =>
+        (await this.#call("previewUndo", { ...recorded(), ...plan, patternRoot: access.patternRoot })).value;
+      await access.edit(await mapInSlices(paths, toTarget, signal), preview);
+      const { value, items } = await this.#call("undo", { ...recorded(), ...plan }, { signal });
+      this.#hasMoved = true;
+      const result: Record<"restored" | "skipped", string[]> = { restored: [], skipped: [] };
+      const left = new Map<string, Sample>();
+      await inSlices(items, ([path, why]) => {
+        result[why ? "skipped" : "restored"].push(shownPath(project, path));
+        if (why) left.set(why, addToSample(left.get(why), path));
+      });
+      for (const text of undoNotes(this.setup, plan.runId, value, left)) note(text);
+      return result;
+    });
+  }
+
+  /** Newest first. */
+  async history(): Promise<(HistoryEntry & { files: string[] })[]> {
+    const runs: (HistoryEntry & { files: string[] })[] = [];
+    await inSlices((await this.#call("history", {})).items, (item) => {
+      if (typeof item === "string") runs.at(-1)?.files.push(item);
+      else runs.push({ ...item, files: [] });
+    });
+    return runs;
+  }
+
+  async begin(): Promise<number> {
+    if (this.#transaction)
+      throw invalid("it overlaps another transaction.", "Await each transaction before the next, or nest them.");
+    const open = { id: ++this.#transactions, run: this.#identity(), hadCommands: false, hasStaged: false };
+    this.#transaction = open;
+    const [isRunning] = await Promise.all([
+      this.#hadCommands && this.setup.isCommandRunning(),
+      this.#call("begin", { run: open.run, hadCommands: this.#hadCommands }),
+    ]).catch((error) => {
+      this.#transaction = undefined;
+      throw error;
+    });
+    open.hadCommands ||= isRunning;
+    return open.id;
+  }
+
+  async end(id: number, keep: boolean): Promise<void> {
+    const { run, hadCommands, hasStaged } = this.#open(id);
+    const { note, warn } = this.setup;
+    this.#transaction = undefined;
+    try {
+      if (keep) return void (await this.#call("commit", { run, hadCommands }));
+      this.#hasRolledBackCommands ||= hadCommands;
+      const { value } = await this.#call("rollBack", { run, hadCommands });
+      if (value.restored > 0) note(rollbackNote(value, hasStaged));
+      for (const text of rollbackWarnings(this.setup, value)) warn(text);
+    } finally {
+      if (!this.setup.run) await this.#seal(run, "ok");
+    }
+  }
+
+  /** Await this before starting anything that may change the project behind the journal's back. */
+  async beforeCommand(signal: AbortSignal, command: string): Promise<void> {
+    this.#hadCommands = true;
+    if (this.#transaction) {
+      this.#transaction.hadCommands = true;
+      this.#transaction.hasStaged ||= changesIndex(command);
+    }
+    const run = this.setup.run ? this.#identity() : this.#transaction?.run;
+    if (!run) return;
+    if (this.#hasMoved) await this.#call("keepMoved", { run, hadCommands: true }, { signal });
+    this.#hasMoved = false;
+    if (this.setup.run) this.#watching ??= this.#watch(run);
+    if (this.#watching) await untilAbort(this.#watching, signal);
+  }
+
+  /** All of a run's commands share the snapshot, so only the run's end stops it. */
+  async #watch(run: RunIdentity): Promise<unknown> {
+    this.prepare();
+    const query = await this.setup.gitQuery().catch(ignoring("finding git"));
+    return this.#call("watch", { run, hadCommands: true, query }, { signal: this.setup.signal });
+  }
+
+  async #seal(run: RunIdentity, status: string): Promise<Change[]> {
+    const { writer, note } = this.setup;
+    const wasWatched = await (this.#watching?.then(
+      () => true,
+      (error) => !hasCode(error, "ABORTED"),
+    ) ?? false);
+    const sealing = this.#call("finish", { run, hadCommands: this.#hadCommands, status, wasWatched });
+    const { value, items } = await sealing.finally(() => writer.retain(false));
+    for (const text of finishingNotes(this.setup, run.runId, value)) note(text);
+    return items;
+  }
+
+  /** Takes back an open transaction, and tells what has changed. Call it once the commands have ended. */
+  async finish(status: string): Promise<Change[]> {
+    if (this.#transaction) await this.end(this.#transaction.id, false);
+    if (!this.#run) return [];
+    const changes = await this.#seal(this.#run, status);
+    const standing = this.#hasRolledBackCommands ? changes.filter(({ by }) => by === "command") : [];
+    if (standing.length > 0)
+      this.setup.note(standingCommandsNote(this.setup, this.#run.runId, sampleOf(standing.map(({ path }) => path))));
+    return changes;
+  }
+}

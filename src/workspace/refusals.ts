@@ -1,0 +1,46 @@
+// The words for a path that is not what a call needs.
+
+import type { Stats } from "node:fs";
+import { readdirSync } from "node:fs";
+import { basename, dirname } from "node:path";
+import { CodeModeError, systemError } from "../core/errors.js";
+import { lstatOrNothing } from "../core/files.js";
+import type { Target } from "../core/paths.js";
+import { ancestorsOf } from "../core/paths.js";
+import { pinnedFolder } from "../core/pin.js";
+import { nearest } from "../core/suggest.js";
+
+/** ENOENT, with the neighbour that was most likely meant. */
+export function missing({ given, real, root, zone }: Target): CodeModeError {
+  const first = ancestorsOf(real).findLast((path) => !lstatOrNothing(path)) ?? real;
+  const parent = lstatOrNothing(dirname(first));
+  if (!parent?.isDirectory()) return systemError("ENOTDIR");
+  const wrong = basename(first);
+  const ending = wrong + real.slice(first.length);
+  if (zone === "outside" || first === root || !given.endsWith(ending)) return systemError("ENOENT");
+  const names = readdirSync(pinnedFolder(dirname(first))).slice(0, 5_000);
+  const stem = (name: string): string => name.replace(/(?<=.)\.[^.]*$/, "").toLowerCase();
+  const near = names.find((name) => stem(name) === stem(wrong)) ?? nearest(wrong, names);
+  return systemError(
+    "ENOENT",
+    near && `Did you mean ${given.slice(0, -ending.length)}${near}${real.slice(first.length)}?`,
+  );
+}
+
+/** Resolving a path drops its last slash, and a file would then take the name that was meant for a folder. */
+export function refuseFolderName(path: string): void {
+  if (path.endsWith("/")) throw new CodeModeError("EISDIR", `${path} names a folder.`, "Add the file's name to it.");
+}
+
+export function refuseNonFile(stat: Stats): void {
+  if (stat.isFile()) return;
+  if (stat.isDirectory()) throw systemError("EISDIR", "Give a file's path. fs.list() shows what a folder holds.");
+  const kind = stat.isFIFO()
+    ? "FIFO (named pipe)"
+    : stat.isSocket()
+      ? "socket"
+      : stat.isSymbolicLink()
+        ? "link"
+        : "device";
+  throw new CodeModeError("EINVAL", `it is a ${kind}, not a regular file.`, "Use a command for special files.");
+}

@@ -1,0 +1,156 @@
+// The one owner of a tree of files: the project, or a named sandbox.
+
+import type { Stats } from "node:fs";
+import { dirname } from "node:path";
+import { CodeModeError, systemError } from "../core/errors.js";
+import { inMiB, limits } from "../core/limits.js";
+import type { Target } from "../core/paths.js";
+import { ancestorsOf, isInside } from "../core/paths.js";
+import type { Project } from "../core/project.js";
+import { statOf } from "./change-set/entry.js";
+import type { Existing, Proposal, WriteProposal } from "./change-set/proposals.js";
+import type { Member } from "./change-set/walk.js";
+import { kindOf } from "./change-set/walk.js";
+import { parentsOf, placeOf, proposeCopy, proposeMove, proposeRemoval, refuseRoots } from "./folders.js";
+import type { Layout } from "./layout.js";
+import type { Listed } from "./reading.js";
+import { listTarget, readTarget, statTarget } from "./reading.js";
+import type { Envelope, Recorder } from "./recorder.js";
+import { refuseFolderName, refuseNonFile } from "./refusals.js";
+import type { Writer } from "./writer/client.js";
+
+/** What the workspaces of one run share. */
+export interface WorkspaceServices {
+  project: Project;
+  writer: Writer;
+  recorder: Recorder;
+  note(text: string): void;
+}
+
+export type Writing = Omit<WriteProposal, "kind" | "path" | "isScratch"> & { data: Uint8Array; parents: boolean };
+
+export interface CopyOptions {
+  parents: boolean;
+  folders: boolean;
+  existing: Existing;
+  /** The endings of paths that are not even looked into. */
+  skipped?: string[];
+  /** Leaves out some of what was found. */
+  select?(members: Member[]): Promise<Member[]>;
+}
+
+/** Its methods take targets that have been located, and each change is judged as a whole before any of it is made. */
+export class Workspace {
+  constructor(
+    readonly layout: Layout,
+    private readonly services: WorkspaceServices,
+  ) {}
+
+  /** Another tree, whose changes belong to the same run. */
+  withLayout(layout: Layout): Workspace {
+    return new Workspace(layout, this.services);
+  }
+
+  stat(target: Target): Stats {
+    return statTarget(target);
+  }
+
+  read(target: Target, offset?: number, length?: number): Promise<Buffer> {
+    return readTarget(target, offset, length);
+  }
+
+  list(target: Target, recursive: boolean): Promise<Listed> {
+    return listTarget(target, recursive, this.services.project.allRecords);
+  }
+
+  /** The target and all below it, parents first. */
+  async #membersOf(target: Target, signal: AbortSignal, skipped: string[] = []): Promise<Member[]> {
+    const stat = statTarget(target);
+    if (!stat.isDirectory()) return [["", kindOf(stat)]];
+    const { project, writer } = this.services;
+    return (await writer.call("walk", { root: target.real, skipped: [project.allRecords, ...skipped] }, { signal }))
+      .items;
+  }
+
+  async write(target: Target, { data, parents, ...writing }: Writing, envelope: Envelope): Promise<void> {
+    if (data.length > limits.fileBytes) {
+      throw new CodeModeError(
+        "LIMIT",
+        `the limit for one file is ${inMiB(limits.fileBytes)}.`,
+        "Write it in parts, with append.",
+      );
+    }
+    refuseFolderName(target.given);
+    const write: Proposal = { kind: "write", ...placeOf(target), ...writing };
+    await this.services.recorder.apply(
+      { proposals: parents ? [parentsOf(target), write] : [write], data, targets: [target] },
+      envelope,
+    );
+  }
+
+  /** Resolves to the first folder that it made. One that is there already is no change. */
+  async makeFolder(
+    target: Target,
+    { parents, mode }: { parents: boolean; mode?: number },
+    envelope: Envelope,
+  ): Promise<string | undefined> {
+    const stat = statOf(target.real);
+    if (stat?.isDirectory() && parents) return undefined;
+    if (stat) throw systemError("EEXIST");
+    if (!parents && !statOf(dirname(target.real))) throw systemError("ENOENT");
+    return this.services.recorder.apply(
+      { proposals: [{ kind: "folder", ...placeOf(target), mode }], targets: [target] },
+      envelope,
+    );
+  }
+
+  async setMode(target: Target, mode: number, envelope: Envelope): Promise<void> {
+    await this.services.recorder.apply(
+      { proposals: [{ kind: "mode", ...placeOf(target), mode }], targets: [target] },
+      envelope,
+    );
+  }
+
+  /** False if nothing was there. */
+  async remove(target: Target, only: "file" | "empty folder" | undefined, envelope: Envelope): Promise<boolean> {
+    refuseRoots(this.services.project, target);
+    const stat = statOf(target.real);
+    if (!stat) return false;
+    if (only === "file" && stat.isDirectory()) throw systemError("EISDIR");
+    if (only === "empty folder" && !stat.isDirectory()) throw systemError("ENOTDIR");
+    const members = await this.#membersOf(target, envelope.signal);
+    if (only && members.length > 1) throw systemError("ENOTEMPTY");
+    await this.services.recorder.apply(await proposeRemoval(target, members, envelope.signal), envelope);
+    return true;
+  }
+
+  async move(from: Target, to: Target, parents: boolean, envelope: Envelope): Promise<void> {
+    refuseRoots(this.services.project, from);
+    if (!statTarget(from).isDirectory()) refuseFolderName(to.given);
+    if (from.real === to.real) return;
+    if (isInside(to.real, from.real)) throw new CodeModeError("EINVAL", "it cannot be moved into itself.");
+    const proposed = await proposeMove(from, to, await this.#membersOf(from, envelope.signal), envelope.signal);
+    if (parents) proposed.proposals.unshift(parentsOf(to));
+    await this.services.recorder.apply(proposed, envelope);
+  }
+
+  /** `to` is in this workspace, and `from` may be in another. */
+  async copy(from: Target, to: Target, options: CopyOptions, envelope: Envelope): Promise<void> {
+    const { parents, folders, existing, skipped = [], select } = options;
+    const stat = statTarget(from);
+    if (!folders || !stat.isDirectory()) refuseNonFile(stat);
+    if (!stat.isDirectory()) refuseFolderName(to.given);
+    const isSkipped = (folder: string): boolean =>
+      !isInside(from.real, folder) && skipped.some((ending) => folder.endsWith(ending));
+    if (isInside(to.real, from.real) && !ancestorsOf(to.real).some(isSkipped))
+      throw new CodeModeError("EINVAL", "it cannot be copied onto or into itself.");
+    const found = await this.#membersOf(from, envelope.signal, skipped);
+    const all = select ? await select(found) : found;
+    const members = all.filter(([, kind]) => kind !== "other");
+    if (members.length < all.length)
+      this.services.note(`The copy of ${from.given} leaves out its sockets, pipes and devices.`);
+    const proposed = await proposeCopy({ from, to, existing, layout: this.layout }, members, envelope.signal);
+    if (parents) proposed.proposals.unshift(parentsOf(to));
+    await this.services.recorder.apply(proposed, envelope);
+  }
+}

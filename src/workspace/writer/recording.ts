@@ -1,0 +1,147 @@
+// One undo step while it is being recorded: a run, or one change or transaction of `createSdk`.
+
+import { hasCode, invalid } from "../../core/errors.js";
+import { Pending } from "../../core/queues.js";
+import { attempt } from "../../core/trace.js";
+import type { GitQuery } from "../../sandbox/git-query.js";
+import type { Applying } from "../change-set/apply.js";
+import { applyChangeSet } from "../change-set/apply.js";
+import type { Proposal } from "../change-set/proposals.js";
+import { planChangeSet } from "../change-set/proposals.js";
+import type { CommandFindings } from "../commands/command-changes.js";
+import { CommandChanges, unwatchedNote } from "../commands/command-changes.js";
+import { changedSettings, gitSettings } from "../commands/git-settings.js";
+import type { Snapshots } from "../commands/snapshots.js";
+import { Claims } from "../journal/claims.js";
+import { findRun, latestStanding } from "../journal/history.js";
+import type { Journal } from "../journal/journal.js";
+import type { Keeping } from "../journal/keeper.js";
+import { costOf, Keeper } from "../journal/keeper.js";
+import { seal } from "../journal/seal.js";
+import { Tracks } from "../journal/tracks.js";
+import { sampleOf } from "../sample.js";
+import type { RolledBack, WriterReply } from "./messages.js";
+import { rollBack } from "./rollback.js";
+import { PlannedUndo } from "./undo.js";
+
+/** What the recordings of one writer share. */
+export interface Shared {
+  snapshots: Snapshots;
+  /** Leaves, if the host has gone. */
+  betweenFiles(): void;
+}
+
+export class Recording {
+  /** The work that waits for the lock, or holds it. */
+  readonly pending = new Pending();
+  readonly #claims: Claims;
+  readonly #gitSettings: Map<string, string>;
+  #commands: CommandChanges | undefined;
+  #undoes: string[] = [];
+  readonly #passes: string[] = [];
+  /** How many of `#undoes` came before the open transaction. */
+  #undoesBefore = 0;
+  #planned: { token: number; undo: PlannedUndo } | undefined;
+
+  constructor(
+    readonly journal: Journal,
+    private readonly shared: Shared,
+  ) {
+    const { project, runId, header } = journal;
+    this.#claims = new Claims(project, runId, Date.parse(header?.startedAt ?? ""));
+    this.#gitSettings = attempt("reading git's settings", () => gitSettings(project)) ?? new Map();
+  }
+
+  #applying(keeping: Keeping, signal?: AbortSignal): Applying {
+    return { keeper: new Keeper(this.journal, this.#claims, keeping), signal, betweenFiles: this.shared.betweenFiles };
+  }
+
+  /** Returns the first folder that it made. */
+  async apply(proposals: Proposal[], data: Buffer, keeping: Keeping, signal: AbortSignal): Promise<string | undefined> {
+    const applying = this.#applying(keeping, signal);
+    const make = async (crossesDevices: boolean): Promise<string | undefined> => {
+      const changes = await planChangeSet(proposals, { data, crossesDevices, signal });
+      // What a transaction could not take back is refused before any of it is made.
+      const fresh = changes.filter(({ path, isScratch }) => !isScratch && !this.journal.transaction?.has(path));
+      if (keeping.isTransactional) applying.keeper.admit(fresh.reduce((sum, { before }) => sum + costOf(before), 0));
+      await applyChangeSet(changes, applying);
+      return changes.find(({ before, after }) => before.kind === "absent" && after.kind === "folder")?.path;
+    };
+    return make(false).catch((error) => (hasCode(error, "EXDEV") ? make(true) : Promise.reject(error)));
+  }
+
+  async planUndo(wanted: string | undefined, signal: AbortSignal): Promise<WriterReply<"planUndo">> {
+    const { project, header } = this.journal;
+    const dealtWith = [...this.#undoes, ...this.#passes];
+    const summary = wanted ? findRun(project, wanted) : latestStanding(project, header?.sessionID, dealtWith);
+    if (!summary) return { value: undefined, items: [] };
+    const undo = await PlannedUndo.of(summary, this.journal, signal);
+    this.#planned?.undo.close();
+    this.#planned = { token: (this.#planned?.token ?? 0) + 1, undo };
+    return { value: { token: this.#planned.token, runId: summary.runId }, items: undo.judged };
+  }
+
+  /** Only the plan that the gate has seen can be applied. */
+  plannedUndo(token: number): PlannedUndo {
+    if (this.#planned?.token === token) return this.#planned.undo;
+    throw invalid("it overlaps another undo.", "Await each undo before the next.");
+  }
+
+  async undo(token: number, keeping: Keeping, signal: AbortSignal): Promise<WriterReply<"undo">> {
+    const undo = this.plannedUndo(token);
+    const { runId, head } = undo.summary;
+    const items = await undo.apply(this.#applying({ ...keeping, takesBack: "undo" }, signal));
+    const hasChanged = items.some(([, leftBecause]) => leftBecause === undefined);
+    // Either way the next undo goes further back.
+    (hasChanged || items.length === 0 ? this.#undoes : this.#passes).push(runId);
+    return { value: { partly: undo.plan.partly.slice(0, 5), head, hasChanged }, items };
+  }
+
+  begin(): void {
+    this.#undoesBefore = this.#undoes.length;
+    this.journal.markTransaction(true);
+  }
+
+  commit(): void {
+    this.journal.markTransaction(false);
+  }
+
+  rollBack(hadCommands: boolean): Promise<RolledBack> {
+    const tracks = this.journal.transaction ?? new Tracks();
+    this.#undoes = this.#undoes.slice(0, this.#undoesBefore);
+    const rolling = rollBack(tracks, this.#claims, this.#applying({ hadCommands, takesBack: "rollback" }));
+    return rolling.finally(() => this.journal.markTransaction(false));
+  }
+
+  keepMovedFiles(signal: AbortSignal): Promise<void> {
+    return new Keeper(this.journal, this.#claims, { hadCommands: true }).keepMovedFiles(signal);
+  }
+
+  watch(query: GitQuery | undefined, signal: AbortSignal): Promise<void> {
+    this.#commands ??= new CommandChanges(this.journal, this.#claims, this.shared.snapshots, query, signal);
+    return this.#commands.ready;
+  }
+
+  async finish(status: string, wasWatched: boolean): Promise<WriterReply<"finish">> {
+    const { journal } = this;
+
+    await this.pending.drained();
+    const unwatched: CommandFindings = {
+      gaps: [unwatchedNote("the process that watched them was killed")],
+      listedByOthers: {},
+    };
+    const commands = (await this.#commands?.finish()) ?? (wasWatched ? unwatched : undefined);
+    this.#claims.close();
+    this.#planned?.undo.close();
+    const ending = { status, undoes: this.#undoes, passes: this.#passes, head: commands?.head };
+    const items = await seal(journal, { ...ending, isUndo: !journal.hasOwnSteps });
+    const lost = items.map(({ path }) => path).filter((path) => journal.tracks.get(path)?.lost);
+    const why = journal.tracks.get(lost[0] ?? "")?.lost;
+    const settings = this.#gitSettings.size > 0 ? changedSettings(this.#gitSettings, gitSettings(journal.project)) : [];
+    const hasUndone = this.#undoes.length > 0 && items.length > 0;
+    return {
+      value: { commands, lost: why ? { ...sampleOf(lost), why } : undefined, hasUndone, gitSettings: settings },
+      items,
+    };
+  }
+}

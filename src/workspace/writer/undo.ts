@@ -1,0 +1,58 @@
+// An undo, from choosing its run to saying what came of it.
+
+import { dirname } from "node:path";
+import { hasCode, toFailure } from "../../core/errors.js";
+import type { Applying } from "../change-set/apply.js";
+import { applyEach } from "../change-set/apply.js";
+import type { TakingBack } from "../change-set/take-back.js";
+import { changedSince, planTakeBack } from "../change-set/take-back.js";
+import type { Summary } from "../journal/history.js";
+import { Journal } from "../journal/journal.js";
+import type { Track } from "../journal/tracks.js";
+import type { Outcome } from "./messages.js";
+
+export class PlannedUndo {
+  private constructor(
+    readonly summary: Summary,
+    private readonly source: Journal,
+    readonly plan: TakingBack,
+  ) {}
+
+  static async of(summary: Summary, { project, room }: Journal, signal: AbortSignal): Promise<PlannedUndo> {
+    const source = Journal.open(project, summary.runId);
+    try {
+      return new PlannedUndo(summary, source, await planTakeBack(source.tracks, source, { room, signal }));
+    } catch (error) {
+      source.close();
+      throw error;
+    }
+  }
+
+  /** The paths that the rules are asked about. Other folders change only with what is in them. */
+  get judged(): string[] {
+    const parents = new Set(Array.from(this.plan.restored, dirname));
+    const isFolder = (path: string): boolean => {
+      const { before, after } = this.source.tracks.get(path) as Track;
+      return [before, after].every(({ kind }) => kind === "folder" || kind === "absent");
+    };
+    return [...this.plan.restored].filter((path) => !parents.has(path) || !isFolder(path));
+  }
+
+  /** Throws if the disk is full, since the run is then still to be undone. */
+  async apply(applying: Applying): Promise<Outcome[]> {
+    const { changes, restored, left } = this.plan;
+    for (const [path, error] of await applyEach(changes, applying)) {
+      if (hasCode(error, "ENOSPC", "EDQUOT")) throw error;
+      left.set(path, hasCode(error, "ESTALE") ? changedSince : toFailure(error).message.replace(/\.$/, ""));
+    }
+    return this.summary.changes.flatMap(({ path }): Outcome[] => {
+      if (!this.source.tracks.has(path)) return [[path, "it was not recorded"]];
+      if (left.has(path)) return [[path, left.get(path)]];
+      return restored.has(path) ? [[path]] : [];
+    });
+  }
+
+  close(): void {
+    this.source.close();
+  }
+}
