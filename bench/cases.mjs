@@ -61,7 +61,6 @@ export const cases = [
       }
       return size;
     },
-    floor: { name: "the same loop, replacing by rename", make: floors.edits },
   },
   {
     name: "grep over 10,000 files",

@@ -1,10 +1,8 @@
 // The least that a kind of work can cost while it keeps our promises, with none of our code in it.
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync, renameSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+
 import { transform } from "esbuild";
-import { nameOf } from "./fixture.mjs";
 
 /** A transpile, and a round trip to a thread in another process. */
 export function empty() {
@@ -21,17 +19,6 @@ export function empty() {
     stop: () => child.stdin.end(),
   };
 }
-
-/** No file half-written. It writes what the file already holds. */
-export const edits = () => ({
-  work(root, size) {
-    for (let n = 0; n < size; n++) {
-      const path = join(root, nameOf(n));
-      writeFileSync(`${path}.tmp`, readFileSync(path, "utf8").replace("version: A", "version: A"));
-      renameSync(`${path}.tmp`, path);
-    }
-  },
-});
 
 /** One sandbox with a runtime in it that can run commands side by side, and git's list of files before and after. */
 export const commands = () => ({

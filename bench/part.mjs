@@ -2,6 +2,7 @@
 import { figures } from "./figures.mjs";
 import { ratios } from "./ratios.mjs";
 import { soak } from "./soak.mjs";
+import { stalls } from "./stalls.mjs";
 
 const [name, size] = process.argv.slice(2);
 const isTiny = size === "tiny";
@@ -9,6 +10,7 @@ const usual = isTiny ? { scale: 0.01, rounds: 1, pauseMs: 0 } : { scale: 1, roun
 const parts = {
   ratios: () => ratios(usual),
   figures: () => figures({ ...usual, rounds: Math.min(usual.rounds, 5) }),
+  stalls: () => stalls({ ...usual, rounds: Math.min(usual.rounds, 3) }),
   scale: () => ratios({ ...usual, scale: usual.scale * 10, isGrown: true, rounds: Math.min(usual.rounds, 3) }),
   start: async () =>
     (await import("./start.mjs")).start(isTiny ? { rounds: 1, versions: [1] } : { rounds: 7, versions: [1, 2] }),

@@ -51,6 +51,31 @@ const figures = (part) =>
     ["Runners that an idle host keeps; goal 1", (row) => `${row.idleRunners}, of ${Math.round(row.idleMb)} MB`],
   ]);
 
+function stalls(part) {
+  const change =
+    (index) =>
+    ({ changes }) => {
+      const { stallMs, ms: runMs } = changes[index];
+      return `${ms(stallMs)} ms of ${ms(runMs)}${stallMs > 50 ? ", **missed**" : ""}`;
+    };
+  const command =
+    (key) =>
+    ({ commands }) =>
+      `${times(commands[key] / commands.statusMs)} (${ms(commands[key])} / ${ms(commands.statusMs)} ms)`;
+  return [
+    byRuntime(
+      "Longest stall in a run on 50,000 files; goal 50 ms",
+      part,
+      rowsOf(part).changes.map(({ name }, index) => [name, change(index)]),
+    ),
+    byRuntime("One command among 50,000 files, over `git status`", part, [
+      ["The project's first ever", command("veryFirstMs")],
+      ["A host's first", command("firstMs")],
+      ["Later", command("laterMs")],
+    ]),
+  ].join("\n\n");
+}
+
 function scale(part, { ratios: usual }) {
   const cell = (index) => (rows, runtime) => {
     const large = rows[index];
@@ -86,4 +111,4 @@ const start = (part) =>
     ]),
   );
 
-export const sections = { ratios, figures, start, scale, soak };
+export const sections = { ratios, figures, stalls, start, scale, soak };
