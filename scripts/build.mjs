@@ -9,12 +9,18 @@ process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 rmSync("dist", { recursive: true, force: true });
 mkdirSync("dist");
 
+// What is loaded only on demand is an ordinary dependency, which users can audit and patch. Of zod, the host's start needs a part.
+const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
+const external = Object.keys(dependencies).filter((name) => name !== "zod");
+
 const shared = {
   bundle: true,
   platform: "node",
   target: "node20",
   outdir: "dist",
   metafile: true,
+  sourcemap: true,
+  sourcesContent: false,
   mainFields: ["module", "main"],
   logLevel: "warning",
 };
@@ -49,7 +55,7 @@ const builds = await Promise.all([
     },
     format: "esm",
     splitting: true,
-    external: ["esbuild", "@vscode/ripgrep"],
+    external,
     // The CommonJS packages in the bundle require Node's own modules.
     banner: {
       js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',
@@ -86,6 +92,8 @@ const builds = await Promise.all([
     entryPoints: { writer: "src/workspace/writer/main.ts" },
     format: "cjs",
     outExtension: { ".js": ".cjs" },
+    external,
+    minifyWhitespace: true,
     define: { "import.meta.url": "__fileUrl" },
     banner: { js: 'const __fileUrl = require("node:url").pathToFileURL(__filename).href;' },
   }),

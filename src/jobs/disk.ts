@@ -5,6 +5,7 @@ import { dirname } from "node:path";
 import { CodeModeError, hasCode } from "../core/errors.js";
 import { realOrNothing, replaceAtomically, unlessUnreachable } from "../core/files.js";
 import { canPin, pinned, pinnedFolder } from "../core/pin.js";
+import { traceIgnored } from "../core/trace.js";
 
 const { O_RDONLY, O_NOFOLLOW = 0, O_NONBLOCK = 0 } = fs.constants;
 
@@ -57,8 +58,8 @@ export function readObject<T>(path: string, maxBytes: number): Partial<T> | unde
     const file = readEnd(path, maxBytes);
     const value = file && file.size <= maxBytes ? JSON.parse(new TextDecoder().decode(file.data)) : undefined;
     return isObject(value) ? (value as Partial<T>) : undefined;
-  } catch {
-    return undefined;
+  } catch (error) {
+    return traceIgnored(`reading ${path}`, error);
   }
 }
 

@@ -3,7 +3,8 @@
 import { existsSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
-import { namesOf, savePrivately } from "../core/files.js";
+import { namesOf, savePrivately, unlessUnreachable } from "../core/files.js";
+import { attempt } from "../core/trace.js";
 import { asJson } from "./disk.js";
 
 export const format = 1;
@@ -11,11 +12,7 @@ export const format = 1;
 export const processSchema = z.object({ pid: z.int(), started: z.string(), boot: z.string() });
 
 function parsed(file: string): { format?: unknown } | undefined {
-  try {
-    return JSON.parse(readFileSync(file, "utf8"));
-  } catch {
-    return undefined;
-  }
+  return attempt(`reading ${file}`, () => unlessUnreachable(() => JSON.parse(readFileSync(file, "utf8"))));
 }
 
 /** Undefined if it is missing, damaged or of another format. */

@@ -1,4 +1,5 @@
 // Whole folders under .agents/jobs, which commands may be changing at the same time.
+
 import { randomUUID } from "node:crypto";
 import {
   closeSync,
@@ -14,6 +15,7 @@ import { chmod, lstat, open, readdir, rm, rmdir, unlink } from "node:fs/promises
 import { basename, dirname, join } from "node:path";
 import { hasCode } from "../core/errors.js";
 import { canPin, O_PATH, pinned, pinnedFolder, unpinAll } from "../core/pin.js";
+import { ignoring } from "../core/trace.js";
 import { entryAt } from "./disk.js";
 
 /** Names are bytes, because a command can make one that is not UTF-8. */
@@ -84,14 +86,16 @@ async function measure(path: Path): Promise<number> {
   return inFolder(path, async (folder) => {
     let total = 0;
     for (const name of await readdir(folder, { encoding: "buffer" }))
-      total += await measure(below(folder, name)).catch(() => 0);
+      total += (await measure(below(folder, name)).catch(ignoring("measuring a job"))) ?? 0;
     return total;
   });
 }
 
 /** The bytes of the files that can be seen below `path`. */
-export const sizeOf = async (path: string): Promise<number> =>
-  entryAt(path) ? atEntry(path, measure).catch(() => 0) : 0;
+export async function sizeOf(path: string): Promise<number> {
+  if (!entryAt(path)) return 0;
+  return (await atEntry(path, measure).catch(ignoring("measuring a job"))) ?? 0;
+}
 
 async function copyIn(from: string, to: string): Promise<void> {
   const stat = await lstat(from);

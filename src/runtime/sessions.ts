@@ -32,7 +32,7 @@ export class Sessions {
         entry.waiting--;
         this.#evict();
       });
-    entry.queue = turn.catch(() => {});
+    entry.queue = Promise.allSettled([turn]);
     return turn;
   }
 

@@ -4,6 +4,7 @@ import { digest } from "../core/encoding.js";
 import { savePrivately } from "../core/files.js";
 import { encodeFrame, FrameReader } from "../core/frames.js";
 import { type Project, shortHash } from "../core/project.js";
+import { attempt } from "../core/trace.js";
 
 const format = 1;
 const nothing = Buffer.alloc(0);
@@ -17,9 +18,8 @@ interface Head {
 
 function parse(data: Buffer): { head?: Partial<Head>; body?: Buffer } {
   let found = {};
-  try {
-    new FrameReader({ head: data.length, body: data.length }, (head, body) => (found = { head, body })).push(data);
-  } catch {}
+  const reader = new FrameReader({ head: data.length, body: data.length }, (head, body) => (found = { head, body }));
+  attempt("reading saved state", () => reader.push(data));
   return found;
 }
 

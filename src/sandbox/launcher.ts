@@ -112,6 +112,7 @@ export interface ProgramOutput {
 /** Runs one program to its end, in a sandbox of its own. */
 export async function runProgram(argv: string[], options: ProgramOptions): Promise<ProgramOutput> {
   const { confinement, cwd, env, input, signal } = options;
+  // The writer has this file too, and most of its runs start no program.
   const { execa } = await import("execa");
   signal?.throwIfAborted();
   const [program = "", ...args] = launchLine(argv, options);

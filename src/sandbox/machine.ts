@@ -2,7 +2,7 @@
 
 import { accessSync, constants, lstatSync, readlinkSync, statSync } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
-import { realOrNothing } from "../core/files.js";
+import { realOrNothing, unlessUnreachable } from "../core/files.js";
 import { homeFolder, xdgFolder } from "../core/home.js";
 import { isInside } from "../core/paths.js";
 import { type Mount, readOnly, type Secret } from "./mounts.js";
@@ -14,14 +14,12 @@ export function findProgram(name: string, accepts: (path: string) => boolean = (
   const file = process.platform === "win32" ? `${name}.exe` : name;
   return pathEntries()
     .map((entry) => join(entry, file))
-    .find((path) => {
-      try {
-        accessSync(path, constants.X_OK);
-        return statSync(path).isFile() && accepts(path);
-      } catch {
-        return false;
-      }
-    });
+    .find((path) => unlessUnreachable(() => isRunnable(path)) && accepts(path));
+}
+
+function isRunnable(path: string): boolean {
+  accessSync(path, constants.X_OK);
+  return statSync(path).isFile();
 }
 
 const programFolders = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store", "/gnu/store"];

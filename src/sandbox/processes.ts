@@ -2,7 +2,10 @@
 
 import { spawnSync } from "node:child_process";
 import { existsSync, readdirSync } from "node:fs";
+import { hasCode } from "../core/errors.js";
+import { namesOf } from "../core/files.js";
 import { readProc } from "../core/liveness.js";
+import { attempt, ignoring, traceIgnored } from "../core/trace.js";
 
 /** Set to a random value in an unconfined tree's environment, so that a process that left its group is still found. */
 export const treeMarker = "CODE_MODE_TREE";
@@ -11,30 +14,27 @@ const linux = process.platform === "linux";
 export const listsChildren: boolean = linux && existsSync(`/proc/self/task/${process.pid}/children`);
 
 export function childrenOf(pid: number): number[] {
-  try {
-    return readdirSync(`/proc/${pid}/task`).flatMap((task) =>
-      readProc(`${pid}/task/${task}/children`).split(" ").filter(Boolean).map(Number),
-    );
-  } catch {
-    return [];
-  }
+  const tasks = attempt("listing a process's threads", () => namesOf(`/proc/${pid}/task`)) ?? [];
+  return tasks.flatMap((task) => readProc(`${pid}/task/${task}/children`).split(" ").filter(Boolean).map(Number));
+}
+
+/** For any system. */
+export async function residentBytesByPidusage(pids: number[]): Promise<number> {
+  const { default: pidusage } = await import("pidusage");
+  const stats = pids.length > 0 ? await pidusage(pids).catch(ignoring("measuring memory")) : {};
+  return Object.values(stats ?? {}).reduce((sum, stat) => sum + (stat?.memory ?? 0), 0);
 }
 
 export async function residentBytes(pids: number[]): Promise<number> {
   // On Linux pidusage keeps a descriptor open for every process that it has measured, for a minute or for good.
-  if (linux)
-    return pids.reduce(
-      (sum, pid) => sum + Number(/^VmRSS:\s*(\d+)/m.exec(readProc(`${pid}/status`))?.[1] ?? 0) * 1024,
-      0,
-    );
-  const { default: pidusage } = await import("pidusage");
-  const stats = pids.length ? Object.values(await pidusage(pids).catch(() => ({}))) : [];
-  return stats.reduce((sum, stat) => sum + (stat?.memory ?? 0), 0);
+  if (!linux) return residentBytesByPidusage(pids);
+  const kilobytesOf = (pid: number): number => Number(/^VmRSS:\s*(\d+)/m.exec(readProc(`${pid}/status`))?.[1] ?? 0);
+  return pids.reduce((sum, pid) => sum + kilobytesOf(pid) * 1024, 0);
 }
 
 export function markedWith(value: string): number[] {
   if (!linux) return [];
-  return readdirSync("/proc")
+  return (attempt("listing processes", () => readdirSync("/proc")) ?? [])
     .map(Number)
     .filter((pid) => pid > 1 && readProc(`${pid}/environ`).includes(`${treeMarker}=${value}\0`));
 }
@@ -46,7 +46,8 @@ function send(target: number, name: NodeJS.Signals | 0): boolean {
   if (!Number.isInteger(target) || Math.abs(target) <= 1) return false;
   try {
     return process.kill(target, name);
-  } catch {
+  } catch (error) {
+    if (!hasCode(error, "ESRCH")) traceIgnored(`sending ${name} to ${target}`, error);
     return false;
   }
 }

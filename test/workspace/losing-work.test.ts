@@ -120,7 +120,10 @@ describe("undo", () => {
     });
   });
 
-  test("that is killed part of the way, and typed again, restores all 200 files", { timeout: 180_000 }, async () => {
+  test("that is killed part of the way, and typed again, restores all 200 files", {
+    timeout: 180_000,
+    tags: ["slow"],
+  }, async () => {
     const files = numbered("f", 200, (n) => `old ${n}\n`.repeat(10_000));
     // A kill can come too late, and then shows nothing.
     for (let attempt = 0; attempt < 8; attempt++) {
@@ -176,6 +179,7 @@ describe("undo", () => {
   });
 
   test("restores a 4-byte file beside 1 GiB of tracked assets, which are not copied", {
+    tags: ["slow"],
     timeout: 180_000,
   }, async () => {
     const assets = numbered("assets/", 32, () => "");

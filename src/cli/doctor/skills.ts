@@ -4,6 +4,7 @@ import glob from "fast-glob";
 import { realOrNothing } from "../../core/files.js";
 import { homeFolder } from "../../core/home.js";
 import { ancestorsOf } from "../../core/paths.js";
+import { ignoring } from "../../core/trace.js";
 import { globalConfigFolder } from "../../plugin/opencode/config-files.js";
 import { skillFile, skillName } from "../../plugin/opencode/skill.js";
 import type { Finding } from "./finding.js";
@@ -13,7 +14,8 @@ const nameLine = new RegExp(`^name:\\s*["']?${skillName}["']?\\s*$`, "m");
 
 /** OpenCode 1 knows a skill by the name in its header, and version 2 by its folder. */
 async function hasOurName(file: string): Promise<boolean> {
-  return basename(dirname(file)) === skillName || nameLine.test(await readFile(file, "utf8").catch(() => ""));
+  if (basename(dirname(file)) === skillName) return true;
+  return nameLine.test((await readFile(file, "utf8").catch(ignoring(`reading ${file}`))) ?? "");
 }
 
 export async function checkSkills(directory: string): Promise<Finding[]> {

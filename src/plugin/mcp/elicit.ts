@@ -1,4 +1,5 @@
 import type { Server } from "@modelcontextprotocol/server";
+import { ignoring } from "../../core/trace.js";
 import type { Authority, Decision, PermissionRequest } from "../../policy/authority.js";
 
 const maxPatterns = 20;
@@ -30,7 +31,7 @@ export function elicitation(server: Server): Authority["ask"] {
         { message: question(request), requestedSchema: { type: "object", properties: { always } } },
         { signal, timeout: noTimeout },
       )
-      .catch(() => undefined);
+      .catch(ignoring("asking the client's user"));
     if (answer?.action !== "accept") return "refuse";
     return answer.content?.always === true ? "always" : "allow";
   };

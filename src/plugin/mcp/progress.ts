@@ -1,4 +1,5 @@
 import type { ServerContext } from "@modelcontextprotocol/server";
+import { ignoring } from "../../core/trace.js";
 
 const intervalMs = 1000;
 
@@ -16,7 +17,7 @@ export function startProgress({ mcpReq }: ServerContext): Progress {
     if (progressToken === undefined) return;
     const params = { progressToken, progress: ++progress, message };
     // It fails only when the client has gone, which ends the run.
-    mcpReq.notify({ method: "notifications/progress", params }).catch(() => {});
+    mcpReq.notify({ method: "notifications/progress", params }).catch(ignoring("reporting progress"));
   }, intervalMs);
   return {
     update(text) {

@@ -14,6 +14,7 @@ import {
 import { realOrNothing } from "../../core/files.js";
 import { homeFolder, xdgFolder } from "../../core/home.js";
 import { ancestorsOf } from "../../core/paths.js";
+import { traceIgnored } from "../../core/trace.js";
 
 export const packageName = "opencode-code-mode";
 
@@ -89,8 +90,8 @@ function pathOf(spec: string, file: ConfigFile): string | undefined {
 function nameOfPackage(folder: string): unknown {
   try {
     return JSON.parse(readFileSync(join(folder, "package.json"), "utf8")).name;
-  } catch {
-    return undefined;
+  } catch (error) {
+    return traceIgnored(`reading the package in ${folder}`, error);
   }
 }
 

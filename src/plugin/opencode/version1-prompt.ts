@@ -1,6 +1,8 @@
 // OpenCode 1's terminal takes a prompt's subject from the input of the tool call, where its own tools have it, and
 // not from the request. A person would see "Shell command" and no command, so the call's input has it while they are asked.
+
 import type { PluginInput, ToolContext } from "@opencode-ai/plugin";
+import { ignoring } from "../../core/trace.js";
 import type { PermissionRequest } from "../../policy/authority.js";
 
 const inputNames = new Map(
@@ -27,7 +29,8 @@ export async function askShowing(host: PluginInput, context: ToolContext, reques
   const name = inputNames.get(request.permission);
   if (!name) return context.ask(request);
   // Only what is shown depends on these, never what is decided.
-  const show = (value?: unknown): Promise<void> => setInput(host, context, name, value).catch(() => {});
+  const show = (value?: unknown): Promise<void> =>
+    setInput(host, context, name, value).catch(ignoring("showing a prompt's subject"));
   await show(request.metadata.command ?? request.patterns.join(", "));
   try {
     await context.ask(request);

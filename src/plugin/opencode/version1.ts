@@ -1,4 +1,5 @@
 import type { Config, Hooks, PluginInput, ToolContext, ToolResult } from "@opencode-ai/plugin";
+import { ignoring } from "../../core/trace.js";
 import type { Rule } from "../../policy/rules.js";
 import type { CodeModeToolArgs, Options } from "../../runtime/types.js";
 import { toolName } from "../tool.js";
@@ -43,7 +44,7 @@ export async function server(input: PluginInput, options?: Options): Promise<Hoo
   // OpenCode does not await event hooks, and exits on an unhandled rejection.
   async function logFailure(error: unknown): Promise<void> {
     const body = { service: toolName, level: "error", message: String(error) } as const;
-    await input.client.app.log({ body }).catch(() => {});
+    await input.client.app.log({ body }).catch(ignoring(`logging ${error}`));
   }
 
   return {

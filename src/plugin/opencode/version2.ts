@@ -1,3 +1,4 @@
+import { ignoring } from "../../core/trace.js";
 import { matches, type Rule } from "../../policy/rules.js";
 import type { CodeModeToolArgs } from "../../runtime/types.js";
 import { argumentSchema, toolName } from "../tool.js";
@@ -44,7 +45,7 @@ async function callOf(host: Context, context: ToolContext): Promise<ToolCall> {
       }),
     isDenial: (error) => (error as { error?: { _tag?: string } }).error?._tag === "Permission.BlockedError",
     // It rejects once the call has been interrupted.
-    onProgress: (progress) => void context.progress({ progress }).catch(() => {}),
+    onProgress: (progress) => void context.progress({ progress }).catch(ignoring("reporting progress")),
   };
 }
 

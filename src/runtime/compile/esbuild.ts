@@ -2,6 +2,7 @@ import { createRequire } from "node:module";
 import { setTimeout as sleep } from "node:timers/promises";
 import type * as Esbuild from "esbuild";
 import { isAlive } from "../../core/liveness.js";
+import { ignoring } from "../../core/trace.js";
 import { childrenOf } from "../../sandbox/processes.js";
 import { distFile } from "../../sandbox/runtime.js";
 
@@ -18,7 +19,7 @@ function start(): NonNullable<typeof service> {
   if (theirs) require.cache[file] = theirs;
   else delete require.cache[file];
   const others = childrenOf(process.pid);
-  api.transform("", { loader: "ts" }).catch(() => {});
+  api.transform("", { loader: "ts" }).catch(ignoring("starting esbuild"));
   return { api, pids: childrenOf(process.pid).filter((pid) => !others.includes(pid)) };
 }
 

@@ -1,5 +1,6 @@
 import { limits } from "../../core/limits.js";
 import { clip, tail } from "../../core/text.js";
+import { ignoring } from "../../core/trace.js";
 import { type Compiled, lineBreak, type Position } from "../compile/transpile.js";
 import { scriptName } from "../protocol.js";
 import type { RunError } from "../types.js";
@@ -38,7 +39,10 @@ export async function describeFailure(
     line: Number(line),
     column: Number(column),
   }));
-  const located = frames.length > 0 ? await compiled?.locate(frames.slice(0, 50)).catch(() => []) : undefined;
+  const located =
+    frames.length > 0
+      ? await compiled?.locate(frames.slice(0, 50)).catch(ignoring("finding a script's lines"))
+      : undefined;
   const all = failure.position ? [failure.position] : (located ?? []);
   const positions = all
     .filter(({ line }, index) => all.findIndex((other) => other.line === line) === index)

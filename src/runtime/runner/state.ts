@@ -96,6 +96,7 @@ export function saveState(): void {
       const text = stringify(saved, exactReducers);
       return Buffer.byteLength(text) <= limits.stateBytes ? text : undefined;
     } catch {
+      // dropUnfit finds the key that is at fault, and names it.
       return undefined;
     }
   };

@@ -131,15 +131,17 @@ export interface Writing {
   isRepairable: boolean;
 }
 
-function putFile(path: string, before: Version, after: Version, { runId, isRepairable }: Writing): void {
+function overwriteFile(path: string, before: Version, after: Version, { runId, isRepairable }: Writing): void {
   const old = before.entry;
   const entry = after.entry as FileEntry;
   const inPlace = (): void => writeInPlace(path, after, before.data);
   const byRename = (): void =>
     viaTemporary(path, runId, (temporary) => createFile(temporary, after, old.kind === "file"));
-  if (old.kind === "absent") return createFile(pinned(path), after, false);
   // A file's other names share in the change only if it is meant for that very file, and not just for this path.
-  if (old.kind !== "file" || (old.inode !== undefined && old.inode !== entry.inode)) return byRename();
+  if (old.kind !== "file" || (old.inode !== undefined && old.inode !== entry.inode)) {
+    byRename();
+    return;
+  }
   if (old.inode !== undefined) inPlace();
   else if (isRepairable) tryInOrder(inPlace, notWritable, byRename);
   else tryInOrder(byRename, notReplaceable, inPlace);
@@ -155,8 +157,10 @@ export function setFileMode(path: string, mode: number): void {
 export function putVersion(path: string, before: Version, after: Version, writing: Writing): void {
   const { entry } = after;
   const wasFolder = before.entry.kind === "folder";
-  if (entry.kind === "file") {
-    putFile(path, before, after, writing);
+  if (entry.kind === "file" && before.entry.kind === "absent") {
+    createFile(pinned(path), after, false);
+  } else if (entry.kind === "file") {
+    overwriteFile(path, before, after, writing);
   } else if (entry.kind === "link") {
     viaTemporary(path, writing.runId, (temporary) => fs.symlinkSync(entry.target, temporary));
   } else if (entry.kind === "folder") {

@@ -116,8 +116,8 @@ class Planner {
   mode({ path, isScratch }: Place, mode: number): void {
     const { entry, stat } = this.#peek(path);
     if (!stat) throw systemError("ENOENT");
-    if (entry.kind !== "file" && entry.kind !== "folder") return refuseNonFile(stat);
-    this.changes.push({ path, isScratch, before: entry, after: { ...entry, mode }, isAnyContent: true });
+    if (!stat.isDirectory()) refuseNonFile(stat);
+    this.changes.push({ path, isScratch, before: entry, after: { ...entry, mode } as Entry, isAnyContent: true });
   }
 
   remove({ path, isScratch }: Place): void {
@@ -135,8 +135,11 @@ class Planner {
       throw systemError(wasFolder ? "EISDIR" : "ENOTDIR", ownPath);
     if (there.stat && !wasFolder && existing === "fail") throw systemError("EEXIST");
     if (wasFolder || (there.stat && existing === "keep")) return;
-    if (source.entry.kind === "folder") return this.folder(place, (source.entry.mode & 0o777) | 0o700);
-    if (source.entry.kind === "other") return refuseNonFile(source.stat);
+    if (source.entry.kind === "folder") {
+      this.folder(place, (source.entry.mode & 0o777) | 0o700);
+      return;
+    }
+    if (source.entry.kind === "other") refuseNonFile(source.stat);
     if (!isCarried) refuseReadOnly(path, there);
     const asCopy = (entry: Entry): Entry => {
       if (entry.kind !== "file") return entry;

@@ -7,7 +7,7 @@ import { identify } from "../../core/liveness.js";
 import type { Project } from "../../core/project.js";
 import { settlesWithin } from "../../core/queues.js";
 import { oneLine } from "../../core/text.js";
-import { traceVariable } from "../../core/trace.js";
+import { isTracing, traceVariable } from "../../core/trace.js";
 import { Capture } from "../../sandbox/capture.js";
 import { startProcess } from "../../sandbox/launcher.js";
 import type { ProcessTree } from "../../sandbox/process-tree.js";
@@ -51,7 +51,11 @@ class WriterProcess {
 
   constructor(project: Project) {
     const launch = { cwd: dirname(distFile("writer.cjs")), env: writerEnvironment() };
-    this.tree = startProcess(runtimeCommand("writer.cjs"), launch, ["pipe", "pipe", "pipe"]);
+    this.tree = startProcess(runtimeCommand("writer.cjs", isTracing() ? ["--enable-source-maps"] : []), launch, [
+      "pipe",
+      "pipe",
+      "pipe",
+    ]);
     const { stdin, stdout, stderr } = this.tree.child;
     this.wire = stdin ? new Wire(stdin, (message, items) => this.#receive(message, items)) : undefined;
     stdout?.on("data", (chunk: Buffer) => this.wire?.receive(chunk));

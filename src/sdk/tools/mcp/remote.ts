@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { SSEClientTransport, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
+import { ignoring } from "../../../core/trace.js";
 import type { McpServer } from "../contract.js";
 import type { Link } from "./link.js";
 
@@ -31,7 +32,8 @@ export function sseLink({ url, headers }: Remote): Link {
     transport,
     hold(isBusy) {
       clearTimeout(timer);
-      if (!isBusy) timer = setTimeout(() => transport.close().catch(() => {}), idleMs).unref();
+      if (!isBusy)
+        timer = setTimeout(() => transport.close().catch(ignoring("closing an idle stream")), idleMs).unref();
     },
   };
 }

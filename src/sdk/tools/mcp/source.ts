@@ -3,6 +3,7 @@ import { CodeModeError } from "../../../core/errors.js";
 import { limits } from "../../../core/limits.js";
 import { untilAbort } from "../../../core/queues.js";
 import { tail } from "../../../core/text.js";
+import { ignoring, traceIgnored } from "../../../core/trace.js";
 import { packageVersion } from "../../../sandbox/runtime.js";
 import type { McpServer } from "../contract.js";
 import type { Source, Tool } from "../source.js";
@@ -57,7 +58,10 @@ export class McpSource implements Source {
     return this.#connectBy(httpLink(server)).catch((error) => {
       // This is how a server that has only the older transport answers.
       if (this.#isClosed || ![400, 404, 405].includes(statusOf(error) ?? 0)) throw error;
-      return this.#connectBy(sseLink(server)).catch(() => Promise.reject(error));
+      return this.#connectBy(sseLink(server)).catch((older) => {
+        traceIgnored("trying the older transport", withoutSecrets(String(older), server));
+        throw error;
+      });
     });
   }
 
@@ -129,7 +133,7 @@ export class McpSource implements Source {
 
   async close(): Promise<void> {
     this.#isClosed = true;
-    await this.#link?.leave?.().catch(() => {});
+    await this.#link?.leave?.().catch(ignoring("leaving a server"));
     await this.#link?.transport.close();
   }
 }

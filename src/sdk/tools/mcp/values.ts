@@ -1,5 +1,7 @@
 // Between a script's values and the protocol's.
+
 import { type CallToolResult, fromJsonSchema, type Tool as McpTool } from "@modelcontextprotocol/client";
+import { traceIgnored } from "../../../core/trace.js";
 import type { Tool } from "../source.js";
 
 export const textOf = ({ content }: CallToolResult): string =>
@@ -20,7 +22,8 @@ type Validator = ReturnType<typeof fromJsonSchema>["~standard"];
 function compile(schema: McpTool["inputSchema"]): Validator | null {
   try {
     return fromJsonSchema(schema as Parameters<typeof fromJsonSchema>[0])["~standard"];
-  } catch {
+  } catch (error) {
+    traceIgnored("compiling a tool's schema", error);
     return null;
   }
 }
