@@ -1,11 +1,11 @@
 // A lock between processes. Each contender announces itself with an empty file, and goes on only if it sees no live
 // rival. Unlike one shared lock file, that leaves nothing to take over from a process that has died.
 
-import { closeSync, openSync, readdirSync, rmSync, unlinkSync } from "node:fs";
+import { closeSync, openSync, rmSync, unlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { hasCode } from "./errors.js";
-import { makePrivateFolder } from "./files.js";
+import { makePrivateFolder, namesOf } from "./files.js";
 import type { RecordedProcess } from "./liveness.js";
 import { isLive, recordOf } from "./liveness.js";
 import { attempt } from "./trace.js";
@@ -35,8 +35,9 @@ function announce(claim: string): void {
   }
 }
 
-function hasLiveRival(folder: string, own: string): boolean {
-  for (const name of readdirSync(folder)) {
+/** Whether a live process has announced itself in `folder`, other than by the claim `own`. */
+export function hasPresence(folder: string, own?: string): boolean {
+  for (const name of namesOf(folder)) {
     if (name === own) continue;
     if (isLive(claimant(name))) return true;
     rmSync(join(folder, name), { force: true });
@@ -44,14 +45,25 @@ function hasLiveRival(folder: string, own: string): boolean {
   return false;
 }
 
+/** Lets other processes see this one in `folder`, until it calls the result or dies. */
+export function announcePresence(folder: string): () => void {
+  const claim = join(folder, claimName());
+  announce(claim);
+  return () => withdraw(claim);
+}
+
+function withdraw(claim: string): void {
+  attempt("withdrawing a claim", () => unlinkSync(claim));
+}
+
 /** Waits for the lock that `folder` stands for, until `signal` aborts. Resolves to the function that releases it. */
 export async function acquireLock(folder: string, signal?: AbortSignal): Promise<() => void> {
   const name = claimName();
   const claim = join(folder, name);
-  const release = (): void => attempt("releasing a lock", () => unlinkSync(claim));
+  const release = (): void => withdraw(claim);
   for (;;) {
     announce(claim);
-    if (!hasLiveRival(folder, name)) return release;
+    if (!hasPresence(folder, name)) return release;
     release();
     await sleep(Math.random() * retryMs);
     signal?.throwIfAborted();

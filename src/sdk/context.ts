@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { check } from "../core/validate.js";
 import { Calls } from "./calls.js";
 import { LocalFiles } from "./fs/local.js";
@@ -16,6 +17,8 @@ export function contextOf(connection: Connection, calls = new Calls(), workspace
   const { view, note } = connection;
   const local = new LocalFiles(view);
   const call: Host["call"] = async (operation, input, signal) => {
+    // One signal may well be meant for many calls.
+    if (signal instanceof AbortSignal) setMaxListeners(0, signal);
     const envelope = { workspace, transaction: operation.changes ? calls.transaction : undefined, signal };
     try {
       return (await connection.send(operation.name, check(operation.input, input, "options"), envelope)) as never;

@@ -99,3 +99,7 @@ export function finishingNotes(
     );
   return notes;
 }
+
+export function stoppedNote(words: Wording, runId: string, howFar: string): string {
+  return `A change was cut short: ${howFar} ${words.undoCall(runId)} takes back what was done.`;
+}

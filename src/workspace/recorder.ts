@@ -9,7 +9,6 @@ import { ignoring } from "../core/trace.js";
 import type { Access } from "../policy/access.js";
 import { changesIndex } from "../policy/shell-syntax.js";
 import type { GitQuery } from "../sandbox/git-query.js";
-import { stoppedHint } from "./change-set/apply.js";
 import type { Proposal } from "./change-set/proposals.js";
 import type { RunIdentity } from "./journal/format.js";
 import type { Change } from "./journal/history.js";
@@ -22,6 +21,7 @@ import {
   rollbackNote,
   rollbackWarnings,
   standingCommandsNote,
+  stoppedNote,
   undoNotes,
 } from "./notes.js";
 import type { Sample } from "./sample.js";
@@ -119,12 +119,10 @@ export class Recorder {
     try {
       return await work(recorded);
     } catch (error) {
-      const isStopped = toFailure(error).hint === stoppedHint && transaction === undefined;
-      if (isStopped)
-        this.setup.note(
-          `A change was cut short: ${toFailure(error).message} ${this.setup.undoCall(run.runId)} takes back what was done.`,
-        );
-      throw error;
+      if (!hasCode(error, "ECANCELED")) throw error;
+      const { message } = toFailure(error);
+      if (transaction === undefined) this.setup.note(stoppedNote(this.setup, run.runId, message));
+      throw new CodeModeError("ABORTED", message);
     } finally {
       if (transaction === undefined && !this.setup.run) await this.#seal(run, "ok");
     }
@@ -206,7 +204,10 @@ export class Recorder {
     const { note, warn } = this.setup;
     this.#transaction = undefined;
     try {
-      if (keep) return void (await this.#call("commit", { run, hadCommands }));
+      if (keep) {
+        await this.#call("commit", { run, hadCommands });
+        return;
+      }
       this.#hasRolledBackCommands ||= hadCommands;
       const { value } = await this.#call("rollBack", { run, hadCommands });
       if (value.restored > 0) note(rollbackNote(value, hasStaged));

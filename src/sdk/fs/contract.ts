@@ -196,7 +196,7 @@ export const fsOperations = {
     name: "transaction.begin",
     help: {
       "fs.transaction(async () => {…})":
-        "puts back its own file changes if it throws, but not files that only commands changed; in it a failing command throws",
+        "if it throws, puts back the files it changed through these calls, unless someone else has since; files that only commands changed stay. In it a failing command throws",
     },
     input: noInput,
     output: returns<number>(),

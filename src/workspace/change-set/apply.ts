@@ -24,11 +24,9 @@ export interface Applying {
 /** A change set that was cancelled part of the way. What was done stands, and is in the journal. */
 export class StoppedError extends CodeModeError {
   constructor(done: number, total: number) {
-    super("ABORTED", `it was stopped after ${done} of ${total} paths.`, stoppedHint);
+    super("ECANCELED", `it was stopped after ${done} of ${total} paths.`);
   }
 }
-
-export const stoppedHint = "What it had done by then stands.";
 
 /** An append to a file that the run has already appended to needs none of its bytes, which keeps a long log cheap. */
 function observe({ path, isScratch, appended, load }: PathChange, keeper: Keeper): Version {

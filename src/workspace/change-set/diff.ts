@@ -17,6 +17,12 @@ function textOf({ entry, data }: Version, asBytes = false): string | undefined {
 
 const linesOf = (text: string): string[] => text.match(/[^\n]*\n|[^\n]+/g) ?? [];
 
+function lineCount(text: string): number {
+  let breaks = 0;
+  for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) breaks++;
+  return text === "" || text.endsWith("\n") ? breaks : breaks + 1;
+}
+
 /** How many of `length` places agree, found by halving, because comparing slices is far faster than a loop. */
 function agreeing(length: number, isSame: (from: number, to: number) => boolean): number {
   let low = 0;
@@ -45,6 +51,7 @@ function differing(a: string, b: string): [string[], string[]] {
 export function countLines(before: Version, after: Version): { added: number; removed: number } {
   const [a, b] = [textOf(before, true), textOf(after, true)];
   if (a === undefined || b === undefined) return { added: 0, removed: 0 };
+  if (a === "" || b === "") return { added: lineCount(b), removed: lineCount(a) };
   const [old, fresh] = differing(a, b);
   const unmatched = new Map<string, number>();
   for (const line of old) unmatched.set(line, (unmatched.get(line) ?? 0) + 1);

@@ -2,18 +2,21 @@
 
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { toFailure } from "../../core/errors.js";
+import { announcePresence } from "../../core/lock.js";
 import { shownPath } from "../../core/paths.js";
 import type { Project } from "../../core/project.js";
 import { hasRepository } from "../../core/project.js";
 import { inSlices, isSliceOver } from "../../core/queues.js";
-import { ignoring } from "../../core/trace.js";
+import { attempt, ignoring } from "../../core/trace.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
 import type { Version } from "../change-set/entry.js";
 import { absent, inspectQuietly, isSame } from "../change-set/entry.js";
 import type { Claims } from "../journal/claims.js";
 import type { HeadMove } from "../journal/history.js";
 import type { Journal } from "../journal/journal.js";
+import { watchersFolder } from "../journal/journal.js";
 import { costOf, tooLarge } from "../journal/keeper.js";
+import type { ProjectLock } from "../journal/project-lock.js";
 import type { Step, Track } from "../journal/tracks.js";
 import { hasChanged } from "../journal/tracks.js";
 import type { Sample } from "../sample.js";
@@ -45,6 +48,7 @@ export const unwatchedNote = (why: string): string =>
 export class CommandChanges {
   readonly ready: Promise<void>;
   readonly #findings: CommandFindings = { gaps: [], listedByOthers: {} };
+  readonly #stopWatching: (() => void) | undefined;
   #snapshot: Snapshot | undefined;
   #head: string | undefined;
   /** For these the journal has something older than the snapshot. */
@@ -54,9 +58,11 @@ export class CommandChanges {
     private readonly journal: Journal,
     private readonly claims: Claims,
     private readonly snapshots: Snapshots,
+    private readonly lock: ProjectLock,
     private readonly query: GitQuery | undefined,
     signal: AbortSignal,
   ) {
+    this.#stopWatching = attempt("announcing a watch", () => announcePresence(watchersFolder(journal.project)));
     this.ready = this.#take(signal).catch((error) => {
       if (!signal.aborted) this.#findings.gaps.push(unwatchedNote(toFailure(error).message.replace(/\.$/, "")));
     });
@@ -74,17 +80,30 @@ export class CommandChanges {
   async finish(): Promise<CommandFindings> {
     await this.ready;
     try {
-      const written = [...this.journal.tracks];
-      if (this.#snapshot) await this.#compare(this.#snapshot);
-      this.claims.refresh();
-      await inSlices(written, ([path, track]) => this.#catchUp(path, track));
+      const comparison = this.#snapshot && (await this.#compare(this.#snapshot));
+      if (comparison?.isEmpty !== false && this.journal.tracks.size === 0) return this.#findings;
+      // While the lock is held, every change that another run has made is in its journal.
+      await this.lock.holding(() => this.#recordAll(comparison));
+      const after = this.#head && (await headOf(this.query, this.journal.project));
+      if (this.#head && after && after !== this.#head) this.#findings.head = { before: this.#head, after };
       return this.#findings;
     } finally {
       this.snapshots.release();
+      this.#stopWatching?.();
     }
   }
 
-  async #compare(snapshot: Snapshot): Promise<void> {
+  async #recordAll(comparison: Comparison | undefined): Promise<void> {
+    const written = [...this.journal.tracks];
+    this.claims.refresh();
+    for await (const difference of comparison?.differences() ?? []) {
+      this.#add(difference, this.#snapshot?.startedAt ?? 0);
+      if (isSliceOver()) await nextTurn();
+    }
+    await inSlices(written, ([path, track]) => this.#catchUp(path, track));
+  }
+
+  async #compare(snapshot: Snapshot): Promise<Comparison> {
     const { project } = this.journal;
     const { gaps } = this.#findings;
     const comparison = new Comparison(snapshot, this.query);
@@ -99,13 +118,7 @@ export class CommandChanges {
       gaps.push(unwatchedNote(`in ${shownPath(project, folder)}, ${why}`));
     if (comparison.misread.length > 0)
       gaps.push(unwatchedNote(`${shownPath(project, comparison.misread[0] ?? "")} has a name that is not UTF-8`));
-    this.claims.refresh();
-    for await (const difference of comparison.differences()) {
-      this.#add(difference, snapshot.startedAt);
-      if (isSliceOver()) await nextTurn();
-    }
-    const after = this.#head && this.journal.tracks.size > 0 ? await headOf(this.query, project) : undefined;
-    if (this.#head && after && after !== this.#head) this.#findings.head = { before: this.#head, after };
+    return comparison;
   }
 
   /** The part of a difference that no other run claims. */

@@ -47,6 +47,10 @@ export class Comparison {
     private readonly query: GitQuery | undefined,
   ) {}
 
+  get isEmpty(): boolean {
+    return this.#suspects.size + this.#arrivals.size === 0;
+  }
+
   async findChanged(): Promise<void> {
     await inSlices(this.snapshot.seen, ([path, seen]) => {
       const stat = lstatOrNothing(path);
@@ -78,24 +82,26 @@ export class Comparison {
   /** Call it after `findChanged`. */
   async findCreated({ files }: Listing): Promise<void> {
     const { seen, listing, markerMs } = this.snapshot;
-    for (const path of [...files, ...listing.files]) {
-      if (files.has(path) !== listing.files.has(path) && isMisread(path)) this.misread.push(path);
-    }
+    for (const path of files) if (isMisread(path) && !listing.files.has(path)) this.misread.push(path);
+    for (const path of listing.files) if (isMisread(path) && !files.has(path)) this.misread.push(path);
     for (const path of this.#suspects.keys()) {
       const stat = lstatOrNothing(path);
       if (stat?.isFile() && stat.ino !== seen.get(path)?.ino && !this.#isNew(stat)) this.#traceOrigin(path, stat);
     }
-    await inSlices(files, (path) => {
-      const stat = seen.has(path) ? undefined : lstatOrNothing(path);
-      if (!stat || stat.isDirectory()) return;
-      const isKnown = this.#isNew(stat) || this.#traceOrigin(path, stat);
-      // A file that git has only stopped ignoring was there all along.
-      if (!isKnown && !isSince(stat.ctimeMs, markerMs) && listing.overlooks(path)) return;
-      // So was one that is still the same file, though it has been changed.
-      const wasHere = !isKnown && listing.overlooks(path);
-      this.#arrivals.set(path, isKnown ? undefined : wasHere ? "git ignored it before" : cameFromElsewhere);
-      this.#addNewFolders(dirname(path));
-    });
+    await inSlices(
+      [...files].filter((path) => !seen.has(path)),
+      (path) => {
+        const stat = lstatOrNothing(path);
+        if (!stat || stat.isDirectory()) return;
+        const isKnown = this.#isNew(stat) || this.#traceOrigin(path, stat);
+        // A file that git has only stopped ignoring was there all along.
+        if (!isKnown && !isSince(stat.ctimeMs, markerMs) && listing.overlooks(path)) return;
+        // So was one that is still the same file, though it has been changed.
+        const wasHere = !isKnown && listing.overlooks(path);
+        this.#arrivals.set(path, isKnown ? undefined : wasHere ? "git ignored it before" : cameFromElsewhere);
+        this.#addNewFolders(dirname(path));
+      },
+    );
   }
 
   #addNewFolders(folder: string): void {

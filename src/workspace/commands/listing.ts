@@ -40,6 +40,30 @@ export function pathInRepository(root: string, name: string): string | undefined
 const stagedRecord = /^\d{6} [0-9a-f]{40,64} \d\t/;
 const packagesFolder = "node_modules";
 
+interface Parsed {
+  output: Buffer;
+  files: string[];
+  nested: string[];
+}
+
+/** By repository: the last list of names that git gave. It seldom changes, and reading it costs as much as making it. */
+const lastParsed = new Map<string, Parsed>();
+
+function parseListing(root: string, output: Buffer, isOurs: (path: string) => boolean): Parsed {
+  const last = lastParsed.get(root);
+  if (last?.output.equals(output)) return last;
+  const parsed: Parsed = { output, files: [], nested: [] };
+  for (const record of recordsOf(output)) {
+    const name = stagedRecord.test(record) ? record.slice(record.indexOf("\t") + 1) : record;
+    const path = pathInRepository(root, name);
+    if (!path || isOurs(path)) continue;
+    const isNested = name.endsWith("/") || record.startsWith("160000 ");
+    parsed[isNested ? "nested" : "files"].push(path);
+  }
+  lastParsed.set(root, parsed);
+  return parsed;
+}
+
 /** Absolute paths, those of submodules and nested repositories included. */
 export class Listing {
   readonly files = new Set<string>();
@@ -89,17 +113,11 @@ export class Listing {
       this.git(root, ["ls-files", "-z", "-cos", "--exclude-standard"]),
       this.earlier ? Buffer.alloc(0) : this.git(root, ["ls-files", "-z", "-oi", "--exclude-standard", "--directory"]),
     ]);
-    const records = recordsOf(listed);
-    if (this.files.size + records.length > limits.snapshotFiles)
+    const parsed = parseListing(root, listed, (path) => this.#isOurs(path));
+    if (this.files.size + parsed.files.length > limits.snapshotFiles)
       throw new Error(`there are more than ${limits.snapshotFiles} files`);
-    const nested = new Set<string>();
-    for (const record of records) {
-      const name = stagedRecord.test(record) ? record.slice(record.indexOf("\t") + 1) : record;
-      const path = pathInRepository(root, name);
-      if (!path || this.#isOurs(path)) continue;
-      if (name.endsWith("/") || record.startsWith("160000 ")) nested.add(path);
-      else this.files.add(path);
-    }
+    for (const path of parsed.files) this.files.add(path);
+    const nested = new Set(parsed.nested);
     for (const name of recordsOf(ignored)) {
       const path = pathInRepository(root, name);
       if (!path || this.#isOurs(path)) continue;

@@ -1,7 +1,7 @@
 // What the project's files held before a run's first command.
 
 import type { Stats } from "node:fs";
-import { dirname } from "node:path";
+import { dirname, sep } from "node:path";
 import { lstatOrNothing } from "../../core/files.js";
 import { inMiB, limits } from "../../core/limits.js";
 import type { Project } from "../../core/project.js";
@@ -68,21 +68,22 @@ export class Snapshots {
     this.#users++;
     const startedAt = Date.now();
     const markerMs = fileClock(this.project);
-    const listing = await new Listing(this.project, askerOf(query, signal)).read();
+    const listed = new Listing(this.project, askerOf(query, signal)).read();
+    const [listing, seen] = await Promise.all([listed, this.#stillKnown(signal)]);
     const stores = await this.#pin(listing.repositories);
+    if (this.#known.size === 0) seen.clear();
     const findBlobs = (): Promise<Map<string, GitBlob>[]> => this.#findBlobs(query, stores, signal);
     // The first time nearly every file is new, so git can work while they are looked at.
-    const early = this.#known.size === 0 ? findBlobs() : undefined;
-    const seen = new Map<string, Seen>();
+    const early = seen.size === 0 ? findBlobs() : undefined;
+    for (const path of seen.keys()) if (!listing.files.has(path)) seen.delete(path);
     const fresh: [string, Stats][] = [];
+    const look = (path: string): void => {
+      const stat = lstatOrNothing(path);
+      if (stat && !stat.isDirectory()) fresh.push([path, stat]);
+    };
     await inSlices(
-      listing.files,
-      (path) => {
-        const stat = lstatOrNothing(path);
-        const known = this.#known.get(path);
-        if (known && isUnchanged(known, stat)) seen.set(path, known);
-        else if (stat && !stat.isDirectory()) fresh.push([path, stat]);
-      },
+      [...listing.files].filter((path) => !seen.has(path)),
+      look,
       signal,
     );
     const bytes = fresh.reduce((sum, [, { size }]) => sum + (size > limits.journalFileBytes ? 0 : size), 0);
@@ -93,6 +94,16 @@ export class Snapshots {
     this.#known = new Map(seen);
     this.#addFolders(seen);
     return { markerMs, startedAt, listing, seen, ignored: ignoredFiles(listing), copies: this.#copies };
+  }
+
+  /** The files of earlier snapshots that have not changed. */
+  async #stillKnown(signal: AbortSignal): Promise<Map<string, Seen>> {
+    const same = new Map<string, Seen>();
+    const check = ([path, known]: [string, Seen]): void => {
+      if (isUnchanged(known, lstatOrNothing(path))) same.set(path, known);
+    };
+    await inSlices(this.#known, check, signal);
+    return same;
   }
 
   /** By repository: where its objects are pinned. */
@@ -163,8 +174,12 @@ export class Snapshots {
 
   #addFolders(seen: Map<string, Seen>): void {
     const { worktree } = this.project;
+    let last = "";
     for (const path of seen.keys()) {
+      // Most files follow a sibling.
+      if (path.lastIndexOf(sep) === last.length && path.startsWith(last)) continue;
       const folder = dirname(path);
+      last = folder;
       const stat = folder === worktree || seen.has(folder) ? undefined : lstatOrNothing(folder);
       if (stat?.isDirectory()) seen.set(folder, { entry: { kind: "folder", mode: stat.mode & 0o7777 }, ino: stat.ino });
     }

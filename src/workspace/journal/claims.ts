@@ -6,7 +6,7 @@ import type { Project } from "../../core/project.js";
 import type { Entry, Version } from "../change-set/entry.js";
 import { nothing } from "../change-set/entry.js";
 import { runIds, summaryFile } from "./history.js";
-import { Journal, journalFile } from "./journal.js";
+import { Journal, journalFile, spentFile } from "./journal.js";
 import type { Settling, Step } from "./tracks.js";
 
 export interface Claim {
@@ -35,9 +35,9 @@ export class Claims {
 
   /** Reads the journals that have grown. */
   refresh(): this {
-    for (const runId of runIds(this.project, ".journal")) {
+    for (const runId of runIds(this.project, ".journal", ".spent")) {
       if (runId === this.ownRunId || this.#past.has(runId)) continue;
-      const stat = lstatOrNothing(journalFile(this.project, runId));
+      const stat = lstatOrNothing(journalFile(this.project, runId)) ?? lstatOrNothing(spentFile(this.project, runId));
       if (!stat || stat.size === this.#runs.get(runId)?.size) continue;
       const isRecent = stat.mtimeMs > this.since - fileTimeLagMs;
       if (isRecent) this.#runs.set(runId, { size: stat.size, byPath: this.#read(runId) });

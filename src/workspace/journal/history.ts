@@ -57,9 +57,9 @@ export function newRunId(): string {
 }
 
 /** Newest first. */
-export function runIds(project: Project, ending: ".journal" | ".json"): string[] {
-  const names = namesOf(runsFolder(project)).filter((name) => name.endsWith(ending));
-  return names.map((name) => name.slice(0, -ending.length)).reverse();
+export function runIds(project: Project, ...endings: (".journal" | ".json" | ".spent")[]): string[] {
+  const names = namesOf(runsFolder(project)).filter((name) => endings.some((ending) => name.endsWith(ending)));
+  return names.map((name) => name.slice(0, name.lastIndexOf("."))).reverse();
 }
 
 /** The journals of runs that are going on, or were cut short. */

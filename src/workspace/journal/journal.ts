@@ -21,6 +21,11 @@ export const journalFile = (project: Project, runId: string): string => join(run
 /** It exists while the run goes on. Removing it takes no space, so even a full disk lets a run say that it has ended. */
 export const openMarker = (project: Project, runId: string): string => join(runsFolder(project), `${runId}.open`);
 
+/** The journal of a run that changed nothing in the end. It stays while another run may have seen its passing changes. */
+export const spentFile = (project: Project, runId: string): string => join(runsFolder(project), `${runId}.spent`);
+/** Where runs that are watching their commands announce themselves. */
+export const watchersFolder = ({ records }: Project): string => join(records, "watchers");
+
 export interface Replay {
   onlyHeader?: boolean;
   onStep?(step: Step | Settling, time: number): void;
@@ -53,7 +58,8 @@ export class Journal {
   /** Replays the file, if there is one. A frame that was cut short was never acted on, and is left out. */
   static open(project: Project, runId: string, { onlyHeader, onStep }: Replay = {}): Journal {
     const journal = new Journal(project, runId);
-    const fd = unlessUnreachable(() => openSync(journal.file, "r+"));
+    const open = (file: string): number | undefined => unlessUnreachable(() => openSync(file, "r+"));
+    const fd = open(journal.file) ?? open(spentFile(project, runId));
     if (fd === undefined) return journal;
     journal.#fd = fd;
     for (const { head, bodyAt, end } of storedFrames(fd)) {

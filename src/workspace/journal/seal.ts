@@ -1,9 +1,9 @@
 // The end of a journal: a summary beside it, or nothing at all if nothing has changed.
-
-import { rmSync } from "node:fs";
+import { existsSync, renameSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
 import { savePrivately } from "../../core/files.js";
 import { identify } from "../../core/liveness.js";
+import { hasPresence } from "../../core/lock.js";
 import type { Project } from "../../core/project.js";
 import { mapInSlices } from "../../core/queues.js";
 import { attempt } from "../../core/trace.js";
@@ -11,8 +11,8 @@ import { countLines } from "../change-set/diff.js";
 import type { Entry, Version } from "../change-set/entry.js";
 import type { Header } from "./format.js";
 import type { Change, Summary } from "./history.js";
-import { newRunId, prune, summaryFile, versionLeft } from "./history.js";
-import { Journal, openMarker } from "./journal.js";
+import { newRunId, prune, runIds, summaryFile, versionLeft } from "./history.js";
+import { Journal, openMarker, spentFile, watchersFolder } from "./journal.js";
 import type { Track, Tracks } from "./tracks.js";
 import { hasChanged } from "./tracks.js";
 
@@ -55,18 +55,23 @@ export function saveSummaries(): void {
   }
 }
 
+function putAway({ project, runId, file }: Journal, isSpent: boolean): void {
+  if (isSpent && existsSync(file)) renameSync(file, spentFile(project, runId));
+  rmSync(openMarker(project, runId), { force: true });
+  const spent = runIds(project, ".spent");
+  if (spent.length === 0 || hasPresence(watchersFolder(project))) return;
+  for (const id of spent) rmSync(spentFile(project, id), { force: true });
+}
+
 export async function seal(journal: Journal, ending: Ending): Promise<Change[]> {
-  const { project, runId } = journal;
+  const { project } = journal;
   const changes = await mapInSlices(listedPaths(journal.tracks), (path) => summarize(journal, path));
   const { owner: _, ...header } = journal.header as Header;
   const isWorthKeeping = changes.length + ending.undoes.length + (ending.passes?.length ?? 0) > 0;
   journal.close();
   if (isWorthKeeping) unsaved.set({ ...header, ...ending, changes }, project);
   saveSummaries();
-  attempt("closing a journal", () => {
-    if (changes.length === 0) rmSync(journal.file, { force: true });
-    rmSync(openMarker(project, runId), { force: true });
-  });
+  attempt("closing a journal", () => putAway(journal, changes.length === 0));
   return changes;
 }
 

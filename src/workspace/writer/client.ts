@@ -5,7 +5,7 @@ import { CodeModeError, fromFailure } from "../../core/errors.js";
 import { limits } from "../../core/limits.js";
 import { identify } from "../../core/liveness.js";
 import type { Project } from "../../core/project.js";
-import { settlesWithin } from "../../core/queues.js";
+import { isSliceOver, settlesWithin } from "../../core/queues.js";
 import { oneLine } from "../../core/text.js";
 import { isTracing, traceVariable } from "../../core/trace.js";
 import { Capture } from "../../sandbox/capture.js";
@@ -58,7 +58,14 @@ class WriterProcess {
     ]);
     const { stdin, stdout, stderr } = this.tree.child;
     this.wire = stdin ? new Wire(stdin, (message, items) => this.#receive(message, items)) : undefined;
-    stdout?.on("data", (chunk: Buffer) => this.wire?.receive(chunk));
+    stdout?.on("data", (chunk: Buffer) => {
+      // A long list arrives faster than it can be read, and would otherwise be read in one turn.
+      if (isSliceOver()) {
+        stdout.pause();
+        setImmediate(() => stdout.resume());
+      }
+      this.wire?.receive(chunk);
+    });
     stderr?.on("data", (chunk: Buffer) => this.#stderr.push(chunk));
     void this.wire?.send({ type: "open", project, host: identify(process.pid) });
     void this.tree.exited.then((code) => this.#onExit(code));

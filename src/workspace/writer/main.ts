@@ -48,7 +48,7 @@ function serve(project: Project, host: ProcessIdentity): Handlers {
   const betweenFiles = (): void => {
     if (process.ppid !== parent) process.exit(0);
   };
-  const shared = { snapshots: new Snapshots(project), betweenFiles };
+  const shared = { snapshots: new Snapshots(project), lock, betweenFiles };
 
   /** A journal that is already there was an earlier writer's, which has been killed. */
   async function openRecording({ run, isTransactional }: Recorded, id: number): Promise<Recording> {

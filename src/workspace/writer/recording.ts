@@ -17,6 +17,7 @@ import { findRun, latestStanding } from "../journal/history.js";
 import type { Journal } from "../journal/journal.js";
 import type { Keeping } from "../journal/keeper.js";
 import { costOf, Keeper } from "../journal/keeper.js";
+import type { ProjectLock } from "../journal/project-lock.js";
 import { seal } from "../journal/seal.js";
 import { Tracks } from "../journal/tracks.js";
 import { sampleOf } from "../sample.js";
@@ -27,6 +28,7 @@ import { PlannedUndo } from "./undo.js";
 /** What the recordings of one writer share. */
 export interface Shared {
   snapshots: Snapshots;
+  lock: ProjectLock;
   /** Leaves, if the host has gone. */
   betweenFiles(): void;
 }
@@ -93,7 +95,7 @@ export class Recording {
     const items = await undo.apply(this.#applying({ ...keeping, takesBack: "undo" }, signal));
     const hasChanged = items.some(([, leftBecause]) => leftBecause === undefined);
     // Either way the next undo goes further back.
-    (hasChanged || items.length === 0 ? this.#undoes : this.#passes).push(runId);
+    (hasChanged ? this.#undoes : this.#passes).push(runId);
     return { value: { partly: undo.plan.partly.slice(0, 5), head, hasChanged }, items };
   }
 
@@ -118,7 +120,14 @@ export class Recording {
   }
 
   watch(query: GitQuery | undefined, signal: AbortSignal): Promise<void> {
-    this.#commands ??= new CommandChanges(this.journal, this.#claims, this.shared.snapshots, query, signal);
+    this.#commands ??= new CommandChanges(
+      this.journal,
+      this.#claims,
+      this.shared.snapshots,
+      this.shared.lock,
+      query,
+      signal,
+    );
     return this.#commands.ready;
   }
 
