@@ -85,6 +85,10 @@ export function isSliceOver(): boolean {
   return false;
 }
 
+export async function yieldIfDue(): Promise<void> {
+  if (isSliceOver()) await nextTurn();
+}
+
 /** Visits every item, and lets the thread's other work run in between. `signal` stops it there. */
 export async function inSlices<T>(items: Iterable<T>, visit: (item: T) => void, signal?: AbortSignal): Promise<void> {
   for (const item of items) {

@@ -1,9 +1,8 @@
 // Answers one run's calls. A runner can flood the channel or stop reading it, and neither may fill the host's memory.
 
-import { setImmediate as nextTurn } from "node:timers/promises";
 import { type Failure, toFailure } from "../core/errors.js";
 import { limits } from "../core/limits.js";
-import { isSliceOver } from "../core/queues.js";
+import { yieldIfDue } from "../core/queues.js";
 import { oneLine } from "../core/text.js";
 import type { Answer } from "../sdk/handler.js";
 import type { Dispatcher } from "./dispatcher.js";
@@ -95,13 +94,13 @@ export class CallServer {
     while (!this.#isClosed && this.#sending < sendingBytes) {
       const next = this.#answered.shift();
       if (!next) break;
+      await yieldIfDue();
       const outcome = await made(next.outcome);
       this.#open.delete(next.id);
       this.#backlog -= sizeOf(next.outcome);
       this.#held -= next.bytes;
       if (this.#held + next.bytes > requestBytes && this.#held <= requestBytes) this.runner.replies?.resume();
       if (!this.#isClosed) this.#reply(next.id, outcome);
-      if (this.#answered.length > 0 && isSliceOver()) await nextTurn();
     }
     this.#isPumping = false;
   }

@@ -136,8 +136,8 @@ export class Recorder {
       (await this.#call("preview", { patternRoot: access.patternRoot }, sending)).value;
     await access.edit(targets, preview, sources);
     const { value } = await this.#recording(envelope, (recorded) => this.#call("apply", recorded(), sending));
-    // Only a large move leaves files without a copy, but the writer knows which that was.
-    this.#hasMoved ||= proposals.length > 1 && proposals.at(-1)?.kind === "member";
+    // A large move leaves files without a copy, and only the writer knows which moves were large.
+    this.#hasMoved ||= proposals.at(-1)?.kind === "member";
     return value.firstFolder;
   }
 

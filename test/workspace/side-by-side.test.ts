@@ -102,3 +102,11 @@ test("undo does not delete a file that is too large to keep", async () => {
   ]);
   expect(statSync(join(root, "made")).size).toBe(65 * 2 ** 20);
 });
+
+test("a person's save while they are asked about the first command is not taken for that command's change", async () => {
+  const root = repository({ a: "old" });
+  const ask = async () => put(root, { a: "saved" }) ?? true;
+  const { value } = open(root, { ask, permission: { bash: { "true *": "ask" } } });
+  await value('await write("a", "ours"); await bash("true")');
+  expect([await value("fs.undo()"), text(root, "a")]).toEqual([{ restored: [], skipped: ["a"] }, "saved"]);
+});

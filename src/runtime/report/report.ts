@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { defaults } from "../../core/limits.js";
 import { shownPath } from "../../core/paths.js";
-import { mapInSlices } from "../../core/queues.js";
+import { mapInSlices, yieldIfDue } from "../../core/queues.js";
 import { attempt, ignoring } from "../../core/trace.js";
 import { unpack } from "../../core/values.js";
 import type { Call } from "../../sdk/handler.js";
@@ -84,11 +84,17 @@ export async function report(ended: Ended): Promise<Report> {
     notes,
     changes: shown.length > 0 ? `${summarizeChanges(shown)} (run ${runId})` : "",
   };
+  // Each of these can take many milliseconds, so each gets a turn of its own if it needs one.
+  await yieldIfDue();
+  const output = renderOutput(parts, settings.maxOutputLines, settings.maxOutputChars, (text) =>
+    keepWhole(ended, text),
+  );
+  await yieldIfDue();
   const result: RunResult = {
     runId,
     success: verdict.status === "ok",
     status: verdict.status,
-    output: renderOutput(parts, settings.maxOutputLines, settings.maxOutputChars, (text) => keepWhole(ended, text)),
+    output,
     logs,
     result: returnedValue(transcript.result),
     ...(failure && { error: failure.error }),

@@ -71,9 +71,19 @@ export class CommandChanges {
   async #take(signal: AbortSignal): Promise<void> {
     const { project, tracks } = this.journal;
     const head = headOf(this.query, project);
+    if (tracks.size > 0)
+      await this.lock.holding(() => inSlices(tracks, (each) => this.#markOthersChange(...each)), signal);
     this.#snapshot = await this.snapshots.take(this.query, signal);
     this.#trackedFirst = new Set(tracks.keys());
     this.#head = await head;
+  }
+
+  /** No command has run yet, so a file that is not as the script left it is someone else's work, such as during a prompt. */
+  #markOthersChange(path: string, { after, movedFrom }: Track): void {
+    if (movedFrom !== undefined || after.kind !== "file") return;
+    const now = inspectQuietly(path);
+    if (!isSame(now.entry, after))
+      this.#record({ path, before: now.entry, after: now.entry, interposed: "other" }, now, now);
   }
 
   /** Adds to the journal whatever differs now. Call it once, when the commands have ended. */
@@ -175,16 +185,15 @@ export class CommandChanges {
     if (isSame(now.entry, track.after)) return;
     const last = this.claims.on(path, track.time).at(-1);
     if (last && isSame(last.after, now.entry)) return;
-    const before = last ? this.claims.load(last, last.after) : this.journal.load(track.after);
-    const step: Step = { path, before: before.entry, after: now.entry };
-    if (last) this.#record({ ...step, interposed: "other" }, before, now);
-    else if (hasChanged(track)) this.journal.settle(path, now);
-    else
-      this.#record(
-        { ...step, before: track.before, by: "command", restarts: true },
-        this.journal.load(track.before),
-        now,
-      );
+    if (last) {
+      const theirs = this.claims.load(last, last.after);
+      this.#record({ path, before: theirs.entry, after: now.entry, interposed: "other" }, theirs, now);
+    } else if (hasChanged(track)) {
+      this.journal.settle(path, now);
+    } else {
+      const step: Step = { path, before: track.before, after: now.entry, by: "command", restarts: true };
+      this.#record(step, this.journal.load(track.before), now);
+    }
   }
 
   #record(step: Step, before: Version, after: Version, time = Date.now()): void {
