@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import { defaults } from "../../core/limits.js";
-import { flag, natural, positive, text, word } from "../../core/validate.js";
+import { flag, natural, positive, text, word, words } from "../../core/validate.js";
 import { maySearch } from "../../policy/needs.js";
 import type { Capped } from "../capped.js";
 import { operation, returns } from "../operation.js";
@@ -9,23 +9,33 @@ import { operation, returns } from "../operation.js";
 export interface Search {
   /** Sorted paths: the first 1,000 unless `maxResults` (Infinity works) says otherwise. */
   glob(patterns: string | string[], options?: GlobOptions): Promise<Capped<string>>;
+  /** The files that have a match, sorted. */
+  grep(query: string | RegExp, options: GrepOptions & { filesOnly: true }): Promise<Capped<string>>;
   /** Every matching line, by file and line. A string is literal; a RegExp is JavaScript's. */
   grep(query: string | RegExp, options?: GrepOptions): Promise<Capped<GrepMatch>>;
 }
 export interface GlobOptions {
   cwd?: string;
-  ignore?: string[];
+  ignore?: string | string[];
   gitignore?: boolean;
   maxResults?: number;
   directoriesOnly?: boolean;
 }
-export interface GrepOptions {
-  /** A file or a folder. */
-  path?: string;
+/** The files that a search sees. */
+export interface Where {
+  /** Files or folders. */
+  path?: string | string[];
   /** One with no slash, such as "*.ts", matches at any depth. */
   glob?: string | string[];
-  ignore?: string[];
+  /** Another name for `glob`. */
+  include?: string | string[];
+  ignore?: string | string[];
   gitignore?: boolean;
+}
+export interface GrepOptions extends Where {
+  /** A match may span lines, and ^ and $ still fit each line. A pattern that has \n implies it. */
+  multiline?: boolean;
+  filesOnly?: boolean;
   caseInsensitive?: boolean;
   /** Lines to give in `before` and `after`. */
   context?: number;
@@ -36,10 +46,18 @@ export interface GrepOptions {
 export interface GrepMatch {
   file: string;
   line: number;
+  /** With `multiline`: the match's last line. `content` then has all of its lines. */
+  endLine?: number;
   content: string;
+  /** Other names for `file` and `content`. They are not enumerable. */
+  path: string;
+  text: string;
   before?: string[];
   after?: string[];
 }
+
+/** `Where`, for the options of each call that takes it. */
+export const whereShape = { path: words, glob: words, include: words, ignore: words, gitignore: flag };
 
 export const skippedPlaces = ["node_modules", ".git", "dist", ".agents/jobs"] as const;
 
@@ -48,7 +66,7 @@ export const searchOperations = {
     name: "search.scan",
     help: {
       "glob(pattern | patterns, {cwd?, ignore?, gitignore?, maxResults?, directoriesOnly?})": `→ string[], sorted, the first ${defaults.globResults} unless maxResults: Infinity`,
-      "grep(text | RegExp, {path?, glob?, ignore?, gitignore?, caseInsensitive?, context?, maxResults?})":
+      "grep(text | RegExp, {path?, glob?, ignore?, gitignore?, caseInsensitive?, context?, multiline?, filesOnly?, maxResults?})":
         '→ {file, line, content, before?, after?}[], every matching line; a string is literal; glob "*.ts" is at any depth\nBoth see dot files, and take [id] and (group) folders as written. Unless the pattern or path names them, they always skip node_modules, .git and dist, and by default git-ignored files.',
     },
     input: z.strictObject({
@@ -57,7 +75,9 @@ export const searchOperations = {
       /** The search's own pattern, as a person is shown it. */
       pattern: text,
       /** Without it, files are only listed. `regex` is in ripgrep's syntax. */
-      lines: z.optional(z.strictObject({ regex: text, ignoreCase: flag, context: natural })),
+      lines: z.optional(
+        z.strictObject({ regex: text, ignoreCase: flag, context: natural, multiline: z.optional(flag) }),
+      ),
       firstLineOnly: z.optional(flag),
       /** Search binary files too. */
       binary: z.optional(flag),

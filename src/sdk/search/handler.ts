@@ -84,9 +84,10 @@ async function scan(request: ScanRequest, call: Searching, target: Target): Prom
     names.push(name);
     if (!mayShow(name)) return undefined;
     kept.push(`${lines && kept.length > 0 ? "\n" : ""}./${isFile ? "" : name}\0`);
-    return (line) => kept.push(line, "\n");
+    return (printed) => kept.push(printed.join("\n"), "\n");
   });
   await readInSlices(stdout, reader, signal);
+  reader.endFile();
   if (request.emptyFolders && !isFile) {
     for (const name of emptyFolders(target.real, names, request.skip).filter(mayShow)) kept.push(`./${name}\0`);
   }

@@ -12,11 +12,18 @@ export interface Place {
   path: string;
   /** Takes a name from `path`. */
   matches(name: string): boolean;
+  /** Takes an absolute path. */
+  excludes?(path: string): boolean;
   /** The names that the patterns spell out. An ignored place is searched if it is among them. */
   named: Set<string>;
   extensions?: string[];
   depth?: number;
 }
+
+const isNegated = (pattern: string): boolean => pattern.startsWith("!") && !pattern.startsWith("!(");
+export const positives = (patterns: string[]): string[] => patterns.filter((pattern) => !isNegated(pattern));
+export const negatives = (patterns: string[]): string[] =>
+  patterns.filter(isNegated).map((pattern) => pattern.slice(1));
 
 const withLiteralBrackets = (pattern: string): string => pattern.replace(/(?<![\\@!?*+])[[(]|(?<!\\)[\])]/g, "\\$&");
 const hasBrackets = (pattern: string): boolean => /[[(]/.test(pattern);
@@ -74,7 +81,12 @@ async function resolveBrackets({ host }: Context, cwd: string, pattern: string):
   );
 }
 
-export async function placesFor(context: Context, cwd: string, patterns: string[]): Promise<Place[]> {
+export async function placesFor(
+  context: Context,
+  cwd: string,
+  patterns: string[],
+  excludes: Place["excludes"],
+): Promise<Place[]> {
   const groups = new Map<string, string[][]>();
   for (const pattern of patterns.flatMap((given) => (given.includes("{") ? expandBraces(given) : given))) {
     const { base, rest } = split(hasBrackets(pattern) ? await resolveBrackets(context, cwd, pattern) : pattern);
@@ -87,6 +99,7 @@ export async function placesFor(context: Context, cwd: string, patterns: string[
     const way = withSlashes(relativeTo(context.host.view.worktree, path)).split("/");
     return {
       path,
+      excludes,
       matches: matcher(rests.map((rest) => rest.join("/"))),
       named: new Set([...way, ...spelled.map(unescaped)].filter(Boolean)),
       depth: rests.flat().some((segment) => segment.includes("**"))

@@ -1,6 +1,10 @@
 // ripgrep finds candidate lines and JavaScript decides, so a pattern here may match too much but never too little.
 import { type AST, parseRegExpLiteral } from "@eslint-community/regexpp";
 
+/** With `spansLines`, JavaScript sees a whole file, with each CRLF as LF and with a last line break. */
+type Flags = Pick<AST.Flags, "ignoreCase" | "multiline" | "dotAll"> & { spansLines: boolean };
+
+const lineBreak = "(?:\\r?\\n|\\z)";
 /** One UTF-16 unit is 1 to 4 bytes, which need not be valid UTF-8. */
 const anyCharacter = "(?-u:.){1,4}";
 const longestLiteral = 2_000;
@@ -16,7 +20,15 @@ function isPortable(code: number, ignoreCase: boolean): boolean {
   return !ignoreCase && code !== 0xfffd && (code < 0xd800 || code > 0xdfff);
 }
 
-function characterClass(elements: AST.CharacterClassElement[], negate: boolean, flags: AST.Flags): string {
+const orLineBreak = (pattern: string, { spansLines }: Flags): string =>
+  spansLines ? `(?:${pattern}|${lineBreak})` : pattern;
+
+function character(code: number, { ignoreCase, spansLines }: Pick<Flags, "ignoreCase" | "spansLines">): string {
+  if (code === 10 && spansLines) return lineBreak;
+  return isPortable(code, ignoreCase) ? escaped(code) : anyCharacter;
+}
+
+function characterClass(elements: AST.CharacterClassElement[], negate: boolean, flags: Flags): string {
   const members = elements.map((element): string | undefined => {
     if (element.type === "CharacterSet") {
       if (element.kind === "property" || element.negate) return undefined;
@@ -34,18 +46,19 @@ function characterClass(elements: AST.CharacterClassElement[], negate: boolean, 
   return members.length > 0 && members.every(Boolean) ? `[${members.join("")}]` : anyCharacter;
 }
 
-function translate(node: AST.Element, flags: AST.Flags): string {
+function translate(node: AST.Element, flags: Flags): string {
+  const anything = flags.spansLines ? "(?s-u:.)*" : "(?-u:.)*";
   switch (node.type) {
     case "Character":
-      return isPortable(node.value, flags.ignoreCase) ? escaped(node.value) : anyCharacter;
+      return character(node.value, flags);
     case "CharacterSet":
-      if (node.kind === "any") return anyCharacter;
-      if (node.kind === "property") return node.strings ? "(?-u:.)*" : anyCharacter;
-      return characterClass([{ ...node, negate: false }], node.negate, flags);
+      if (node.kind === "any") return flags.dotAll ? orLineBreak(anyCharacter, flags) : anyCharacter;
+      if (node.kind === "property") return node.strings ? anything : orLineBreak(anyCharacter, flags);
+      return orLineBreak(characterClass([{ ...node, negate: false }], node.negate, flags), flags);
     case "CharacterClass":
-      return node.unicodeSets ? "(?-u:.)*" : characterClass(node.elements, node.negate, flags);
+      return node.unicodeSets ? anything : orLineBreak(characterClass(node.elements, node.negate, flags), flags);
     case "Group":
-      return node.modifiers ? "(?-u:.)*" : alternatives(node, flags);
+      return node.modifiers ? anything : alternatives(node, flags);
     case "CapturingGroup":
       return alternatives(node, flags);
     case "Quantifier":
@@ -54,24 +67,22 @@ function translate(node: AST.Element, flags: AST.Flags): string {
       if (node.kind === "start" && !flags.multiline) return "^";
       return node.kind === "end" && !flags.multiline ? "\\r?$" : "";
     default:
-      return "(?-u:.)*";
+      return anything;
   }
 }
 
-function alternatives(node: { alternatives: AST.Alternative[] }, flags: AST.Flags): string {
+function alternatives(node: { alternatives: AST.Alternative[] }, flags: Flags): string {
   const each = node.alternatives.map(({ elements }) => elements.map((element) => translate(element, flags)).join(""));
   return `(?:${each.join("|")})`;
 }
 
-export function prefilter(query: string | RegExp, ignoreCase: boolean): string {
+export function prefilter(query: string | RegExp, ignoreCase: boolean, spansLines: boolean): string {
   if (typeof query === "string") {
-    return Array.from(query.slice(0, longestLiteral), (character) => {
-      const code = character.codePointAt(0) ?? 0;
-      return isPortable(code, ignoreCase) ? escaped(code) : anyCharacter;
-    }).join("");
+    const codes = Array.from(query.slice(0, longestLiteral), (letter) => letter.codePointAt(0) ?? 0);
+    return codes.map((code) => character(code, { ignoreCase, spansLines })).join("");
   }
   const { pattern, flags } = parseRegExpLiteral(query);
-  const translated = alternatives(pattern, flags);
+  const translated = alternatives(pattern, { ...flags, spansLines });
   // Past this size it would not fit on a command line, so every line becomes a candidate.
   return translated.length > 100_000 ? "" : translated;
 }

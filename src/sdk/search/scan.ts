@@ -11,7 +11,7 @@ export type ScanRequest = InputOf<typeof searchOperations.scan>;
 export type SkippedPlace = (typeof skippedPlaces)[number];
 
 /** Receives a file's name, from the scanned folder, and returns what receives its lines. A scanned file's name is "". */
-export type Sink = (name: string) => ((line: string) => void) | undefined;
+export type Sink = (name: string) => ((lines: string[]) => void) | undefined;
 
 export function ripgrepArguments(
   { lines, firstLineOnly, binary, gitignore, skip, extensions, depth }: ScanRequest,
@@ -28,6 +28,7 @@ export function ripgrepArguments(
       ? ["--heading", "--with-filename", "--line-number", `--context=${lines.context}`, "--no-context-separator"]
       : ["--files"]),
     ...(lines ? [lines.ignoreCase ? "--ignore-case" : "--case-sensitive", `--regexp=${lines.regex}`] : []),
+    ...(lines?.multiline ? ["--multiline"] : []),
     ...(depth ? [`--max-depth=${depth}`] : []),
     ...(firstLineOnly ? ["--max-count=1"] : []),
     // A file that was named is searched whatever it holds.
@@ -41,7 +42,8 @@ export class ScanReader {
   readonly #decoder = new StringDecoder();
   #rest = "";
   #inFile = false;
-  #onLine: ((line: string) => void) | undefined;
+  #lines: string[] = [];
+  #onLines: ReturnType<Sink>;
 
   constructor(
     private readonly hasLines: boolean,
@@ -60,14 +62,21 @@ export class ScanReader {
       this.#rest = "";
       at = end + 1;
       if (!this.#inFile) {
-        this.#onLine = this.sink(item.slice(2));
+        this.#onLines = this.sink(item.slice(2));
         this.#inFile = this.hasLines;
       } else if (item) {
-        this.#onLine?.(item);
+        this.#lines.push(item);
       } else {
-        this.#inFile = false;
+        this.endFile();
       }
     }
+  }
+
+  /** Call it after the last chunk too. */
+  endFile(): void {
+    if (this.#inFile) this.#onLines?.(this.#lines);
+    this.#inFile = false;
+    this.#lines = [];
   }
 }
 

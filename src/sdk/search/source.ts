@@ -45,6 +45,7 @@ function scanHere({ host, local }: Context, access: LocalAccess, request: ScanRe
       stderr ||= chunk.toString();
     });
     child.on("error", reject).on("close", () => {
+      reader.endFile();
       if (leftOut.length > 0 && !timeLimit) host.note(leftOutNote(leftOut));
       if (stderr && !timeLimit) host.note(unreadNote(stderr));
       resolve();
@@ -64,5 +65,7 @@ export async function scan(context: Context, request: ScanRequest, sink: Sink): 
     local.isPlain(request.path) &&
     (request.path === host.view.worktree || local.stat(request.path));
   if (isHere) return inTurn(() => scanHere(context, access, request, sink));
-  new ScanReader(request.lines !== undefined, sink).push((await host.call(searchOperations.scan, request)).data);
+  const reader = new ScanReader(request.lines !== undefined, sink);
+  reader.push((await host.call(searchOperations.scan, request)).data);
+  reader.endFile();
 }

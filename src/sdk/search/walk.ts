@@ -5,7 +5,7 @@ import { shownPath } from "../../core/paths.js";
 import type { Context } from "../context.js";
 import { skippedPlaces } from "./contract.js";
 import type { Place } from "./places.js";
-import { foldersOf, type ScanRequest, type SkippedPlace } from "./scan.js";
+import { foldersOf, type ScanRequest, type Sink, type SkippedPlace } from "./scan.js";
 import { scan } from "./source.js";
 
 /** How long to look through ignored files just to tell that a match is there. */
@@ -15,9 +15,8 @@ export interface Walk<T> {
   places: Place[];
   request: Pick<ScanRequest, "pattern" | "lines" | "emptyFolders" | "firstLineOnly">;
   gitignore: boolean;
-  excludes?: (path: string) => boolean;
   /** Given a file as results name it, and the list to put what it finds in; returns what takes its lines. */
-  collect(file: string, found: T[]): ((line: string) => void) | undefined;
+  collect(file: string, found: T[]): ReturnType<Sink>;
 }
 
 type Ignoring = Pick<ScanRequest, "gitignore" | "skip" | "binary" | "timeLimit">;
@@ -34,8 +33,8 @@ async function pass<T>(
   const found: T[] = [];
   const shown = shownPath(view, place.path);
   const isAbove = shown.startsWith("..") || view.worktree.startsWith(`${place.path}/`) || place.path === "/";
-  const take = (name: string): ((line: string) => void) | undefined => {
-    if (!accepts(name) || walk.excludes?.(posix.join(place.path, name))) return undefined;
+  const take = (name: string): ReturnType<Sink> => {
+    if (!accepts(name) || place.excludes?.(posix.join(place.path, name))) return undefined;
     if (isAbove || !name) return walk.collect(shownPath(view, posix.join(place.path, name)), found);
     return walk.collect(shown === "." ? name : `${shown}/${name}`, found);
   };
