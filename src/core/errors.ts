@@ -71,6 +71,21 @@ export function toFailure(error: unknown): Failure {
 
 export const fromFailure = ({ code, message, hint }: Failure): CodeModeError => new CodeModeError(code, message, hint);
 
+/** The same failure, said of one part of a call, such as one of its files. */
+export function errorAbout(subject: string, error: unknown): CodeModeError {
+  const { code, message, hint } = toFailure(error);
+  return new CodeModeError(code, `${subject}: ${message}`, hint);
+}
+
+/** Runs `work`, whose failure then names `subject`, if there is one. */
+export function concerning<T>(subject: string | undefined, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    throw subject === undefined ? error : errorAbout(subject, error);
+  }
+}
+
 export const invalid = (message: string, hint?: string): CodeModeError =>
   new CodeModeError("INVALID_ARGUMENT", message, hint);
 
