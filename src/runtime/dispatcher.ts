@@ -10,6 +10,7 @@ import type { Authority } from "../policy/authority.js";
 import type { PromptListener } from "../policy/gate.js";
 import { Gate } from "../policy/gate.js";
 import { Commands } from "../sandbox/commands.js";
+import { ShownLines } from "../sdk/fs/shown-lines.js";
 import type { Answer, Call, Served } from "../sdk/handler.js";
 import { sdkHandlers } from "../sdk/handlers.js";
 import type { CallEnvelope } from "../sdk/host.js";
@@ -98,6 +99,7 @@ export class Dispatcher {
       jobs,
       tools,
       images: [],
+      shownLines: new ShownLines(),
       isRun,
       note,
     };
