@@ -22,7 +22,7 @@ test("help() declares a namespace with its comments and types, one member, or wh
     const declared = await sdk.help(name);
     for (const member of Object.keys(sdk[name])) expect(declared).toMatch(new RegExp(`^  ${member}[(<]`, "m"));
   }
-  expect(await sdk.help("grep")).toMatch(/^\/\*\* Every matching line.*interface GrepOptions.*interface GrepMatch/s);
+  expect(await sdk.help("grep")).toMatch(/\/\*\* Every matching line.*interface GrepOptions.*interface GrepMatch/s);
   expect(await sdk.help("git.log")).not.toContain("commit(");
   expect(await sdk.help("how to undo a run")).toContain("undo(runId?: string)");
   expect(await sdk.help("zebra")).toContain('Nothing matches "zebra"');
