@@ -57,30 +57,41 @@ function namedIn(node) {
   const names = [];
   JSON.stringify(node, (key, value) => {
     if (value?.type === "TSTypeReference") names.push(value.typeName.name);
+    if (value?.type === "TSExpressionWithTypeArguments") names.push(value.expression.name);
     return key.endsWith("Comments") || value?.type === "TSIndexedAccessType" ? undefined : value;
   });
   return names.filter((name) => types.has(name));
 }
 
-function withTypes(part) {
-  const names = new Set(namedIn(part.node));
+/** `parts` are a member's overloads. */
+function withTypes(parts) {
+  const names = new Set(parts.flatMap(({ node }) => namedIn(node)));
   for (const name of names) for (const inner of namedIn(types.get(name).node)) names.add(inner);
-  return [part, ...Array.from(names, (name) => types.get(name))].map((each) => textOf(each)).join("\n");
+  return textsOf([...parts, ...Array.from(names, (name) => types.get(name))]);
 }
 
-/** What a shortcut such as `read: Fs["read"]` stands for. */
+const textsOf = (parts) => parts.map((part) => textOf(part)).join("\n");
+
+/** The overloads that a shortcut such as `read: Fs["read"]` stands for. */
 function lentMember({ node }) {
   const type = annotationOf(node);
   if (type?.type !== "TSIndexedAccessType") return undefined;
-  return partsOf(types.get(type.objectType.typeName.name)).find(
-    (member) => member.node.key?.name === type.indexType.literal.value,
-  );
+  return overloadsIn(partsOf(types.get(type.objectType.typeName.name))).get(type.indexType.literal.value);
 }
 
-/** The members of a property, whether its type has a name or is written in place. */
+function overloadsIn(members) {
+  const byName = new Map();
+  for (const member of members.filter(({ node }) => node.key)) {
+    const { name } = member.node.key;
+    byName.set(name, [...(byName.get(name) ?? []), member]);
+  }
+  return byName;
+}
+
+/** The members of a property, each with its overloads, whether its type has a name or is written in place. */
 function membersOf(part) {
   const named = part.node.type === "TSPropertySignature" && types.get(annotationOf(part.node).typeName?.name);
-  return partsOf(named || part).filter(({ node }) => node.key);
+  return overloadsIn(partsOf(named || part));
 }
 
 export function declarations() {
@@ -88,23 +99,23 @@ export function declarations() {
   const topics = Object.fromEntries(Array.from(types, ([name, type]) => [name, textOf(type)]));
   const searchable = [];
   const addMembers = (owner, part) => {
-    for (const member of membersOf(part)) {
-      const name = `${owner}.${member.node.key.name}`;
-      topics[name] = `// ${name}\n${withTypes(member)}`;
-      addMembers(name, member);
+    for (const [key, overloads] of membersOf(part)) {
+      const name = `${owner}.${key}`;
+      topics[name] = `// ${name}\n${withTypes(overloads)}`;
+      addMembers(name, overloads[0]);
     }
   };
   for (const global of partsOf(sdk)) {
     const { name } = global.node.key;
     const lent = lentMember(global);
-    topics[name] = withTypes(lent ?? global);
+    topics[name] = withTypes(lent ?? [global]);
     addMembers(name, global);
     const isShell = annotationOf(global.node)?.typeName?.name === "Shell";
     if (lent || (isShell && name !== "bash")) continue;
-    const members = isShell ? [] : membersOf(global);
+    const members = isShell ? [] : [...membersOf(global)];
     if (members.length === 0) searchable.push({ name, description: textOf(global) });
-    for (const member of members)
-      searchable.push({ name: `${name}.${member.node.key.name}`, description: textOf(member) });
+    for (const [key, overloads] of members)
+      searchable.push({ name: `${name}.${key}`, description: textsOf(overloads) });
   }
   return { overview: textOf(sdk), topics, searchable };
 }

@@ -15,6 +15,8 @@ declare global {
   const read: Sdk["read"];
   const write: Sdk["write"];
   const edit: Sdk["edit"];
+  const replace: Sdk["replace"];
+  const patch: Sdk["patch"];
   const exists: Sdk["exists"];
   const glob: Sdk["glob"];
   const grep: Sdk["grep"];

@@ -19,10 +19,10 @@ export function assembleSdk(context: Context): Omit<Sdk, "inputs" | "image" | "s
   const fs = createFs(context);
   const search = createSearch(context);
   const bash = createShell(context);
-  const { read, write, edit, exists } = fs;
+  const { read, write, edit, replace, patch, exists } = fs;
   return {
     ...{ fs, search, bash, sh: bash, $: bash, git: createGit(context) },
-    ...{ read, write, edit, exists, ...search, exec: bash.exec },
+    ...{ read, write, edit, replace, patch, exists, ...search, exec: bash.exec },
     ...{ job: createJob(context), scripts: createScripts(context), sandbox: createSandboxes(context) },
     ...{ tools: createTools(context), help: createHelp(context) },
     ...{ path, crypto, os: { ...os, tmpdir: () => tmp } },

@@ -20,6 +20,8 @@ export interface Sdk {
   read: Fs["read"];
   write: Fs["write"];
   edit: Fs["edit"];
+  replace: Fs["replace"];
+  patch: Fs["patch"];
   exists: Fs["exists"];
   glob: Search["glob"];
   grep: Search["grep"];

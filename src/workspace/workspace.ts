@@ -2,11 +2,12 @@
 
 import type { Stats } from "node:fs";
 import { dirname } from "node:path";
-import { CodeModeError, systemError } from "../core/errors.js";
+import { CodeModeError, concerning, systemError } from "../core/errors.js";
 import { inMiB, limits } from "../core/limits.js";
 import type { Target } from "../core/paths.js";
 import { ancestorsOf, isInside } from "../core/paths.js";
 import type { Project } from "../core/project.js";
+import { inSlices } from "../core/queues.js";
 import { statOf } from "./change-set/entry.js";
 import type { Existing, Proposal, WriteProposal } from "./change-set/proposals.js";
 import type { Member } from "./change-set/walk.js";
@@ -27,7 +28,29 @@ export interface WorkspaceServices {
   note(text: string): void;
 }
 
-export type Writing = Omit<WriteProposal, "kind" | "path" | "isScratch"> & { data: Uint8Array; parents: boolean };
+export type Writing = Omit<WriteProposal, "kind" | "path" | "isScratch" | "name" | "slice"> & {
+  data: Uint8Array;
+  parents: boolean;
+};
+
+/** What is to become of one file of several. */
+export interface FileChange {
+  path: string;
+  /** The digest of the bytes that it was read with. Without one, the file is new. */
+  expect?: string;
+  /** Where its new bytes lie. Without it, the file is removed. */
+  slice?: [start: number, end: number];
+  mode?: number;
+}
+
+function proposalsFor(target: Target, { expect, slice, mode }: FileChange, name?: string): Proposal[] {
+  const place = { ...placeOf(target), name };
+  if (!slice) return [{ kind: "remove", ...place, expect }];
+  if (!expect)
+    return [{ ...parentsOf(target), name } as Proposal, { kind: "write", ...place, how: "create", slice, mode }];
+  const write: Proposal = { kind: "write", ...place, how: "replace", slice, expect };
+  return mode === undefined ? [write] : [write, { kind: "mode", ...place, mode }];
+}
 
 export interface CopyOptions {
   parents: boolean;
@@ -86,6 +109,22 @@ export class Workspace {
       { proposals: parents ? [parentsOf(target), write] : [write], data, targets: [target] },
       envelope,
     );
+  }
+
+  /** One change set, so one prompt, and all or none. There may be many thousands of files, so it locates them itself. */
+  async changeFiles(files: FileChange[], data: Uint8Array, envelope: Envelope): Promise<Target[]> {
+    const proposals: Proposal[] = [];
+    const targets: Target[] = [];
+    const add = (file: FileChange): void => {
+      const name = files.length > 1 ? file.path : undefined;
+      refuseFolderName(file.path);
+      const target = concerning(name, () => this.layout.locate(file.path, "change", file.slice !== undefined));
+      targets.push(target);
+      proposals.push(...proposalsFor(target, file, name));
+    };
+    await inSlices(files, add, envelope.signal);
+    await this.services.recorder.apply({ proposals, data, targets }, envelope);
+    return targets;
   }
 
   /** Resolves to the first folder that it made. One that is there already is no change. */

@@ -14,7 +14,7 @@ import type { RunSettings } from "../options.js";
 import { Transcript } from "../transcript.js";
 import type { RunResult } from "../types.js";
 import { failed, type Verdict } from "../verdict.js";
-import { summarizeChanges } from "./changes.js";
+import { describeLines, summarizeChanges } from "./changes.js";
 import { describeFailure } from "./failure.js";
 import { renderOutput } from "./output.js";
 import { plainText } from "./truncate.js";
@@ -35,7 +35,7 @@ interface Ended {
   settings: Pick<RunSettings, "code" | "maxOutputLines" | "maxOutputChars">;
   transcript: Transcript;
   startedAt: number;
-  services?: Pick<Call, "project" | "session" | "commands" | "images" | "bwrap">;
+  services?: Pick<Call, "project" | "session" | "commands" | "images" | "shownLines" | "bwrap">;
   writer?: Writer;
   compiled?: Compiled;
   /** With absolute paths. */
@@ -77,12 +77,13 @@ export async function report(ended: Ended): Promise<Report> {
     : [];
   const notes = transcript.notes.map((note) => plainText(note).replaceAll("\n", " "));
   const { logs, display } = transcript;
+  const lines = services ? await describeLines(services, changes, settings) : [];
   const parts = {
     logs,
     display,
     failure,
     notes,
-    changes: shown.length > 0 ? `${summarizeChanges(shown)} (run ${runId})` : "",
+    changes: shown.length > 0 ? [`${summarizeChanges(shown)} (run ${runId})`, ...lines].join("\n") : "",
   };
   const result: RunResult = {
     runId,

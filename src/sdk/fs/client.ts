@@ -1,9 +1,8 @@
 import { basename, join, resolve } from "node:path";
 import * as z from "zod/mini";
-import { digest, editable, encodingHint } from "../../core/encoding.js";
-import { codeOf, invalid } from "../../core/errors.js";
+import { codeOf, errorAbout, invalid } from "../../core/errors.js";
 import { limits } from "../../core/limits.js";
-import { shownPath } from "../../core/paths.js";
+import { isInside, shownPath } from "../../core/paths.js";
 import {
   check,
   flag,
@@ -13,32 +12,34 @@ import {
   refuseArguments,
   text,
   textOrBytes,
-  textOrRegExp,
   word,
 } from "../../core/validate.js";
 import { callError } from "../calls.js";
 import { capped } from "../capped.js";
 import type { Context } from "../context.js";
-import type { EditOptions, FileInfo, Fs } from "./contract.js";
+import type { FileInfo, Fs, ReadOptions } from "./contract.js";
 import { fsOperations } from "./contract.js";
+import { editArguments, replaceArguments } from "./edit-arguments.js";
+import { editFile } from "./editing.js";
+import { namesIn, patchFiles } from "./patch/files.js";
+import { parseDiff } from "./patch/parse.js";
 import { PathQueue } from "./path-queue.js";
-import { readBytes, readLines, readPart, wholeText } from "./reading.js";
-import { replaceIn } from "./replace.js";
+import { asRange, readBytes, readLines, readPart, wholeText } from "./reading.js";
+import { replaceInFiles } from "./replace-in-files.js";
 import { createTransaction } from "./transaction.js";
 
 const lastLine = z.union([positive, z.literal(Infinity)], "a whole number from 1");
 const readOptions = optionsOf({
   startLine: positive,
   endLine: lastLine,
+  offset: natural,
+  limit: lastLine,
   maxBytes: natural,
   lineNumbers: flag,
   encoding: word,
 });
 const linesOptions = optionsOf({ encoding: word });
 const writeOptions = optionsOf({ overwrite: flag, append: flag, encoding: word });
-const editOptions = optionsOf({ allowMultiple: flag, encoding: word });
-/** How long an edit keeps starting again while something else changes its file. */
-const editPatience = { tries: 50, ms: 10_000 };
 
 /** Node's habit of naming an encoding in place of the options is unambiguous, so it is taken. */
 const orEncoding = (options: unknown): unknown => (typeof options === "string" ? { encoding: options } : options);
@@ -48,29 +49,40 @@ export function createFs(context: Context): Fs {
   const absolute = (path: string): string => resolve(host.view.directory, path);
   const queue = new PathQueue();
   const inTurn = <T>(path: string, work: () => Promise<T>): Promise<T> => queue.inTurn([absolute(path)], work);
+  /** For a call that learns only as it goes which of the project's files it changes. */
+  const inTurnOfProject = <T>(others: string[], work: () => Promise<T>): Promise<T> => {
+    const outside = others.map(absolute).filter((path) => !isInside(path, host.view.worktree));
+    return queue.inTurn([host.view.worktree, ...outside], work);
+  };
   const isBusy = (path: string): boolean => !queue.isEmpty && queue.isBusy(absolute(path));
   const bothEnds = (from: string, to: string): string[] =>
     [check(word, from, "from"), check(word, to, "to")].map(absolute);
 
-  async function edit(path: string, old: string | RegExp, newText: string, options: EditOptions): Promise<number> {
-    const started = performance.now();
-    for (let tries = 1; ; tries++) {
-      const before = local.borrow(path) ?? (await readBytes(context, path));
-      const file = editable(before, options.encoding);
-      const edited = replaceIn(file.text, old, newText, options.allowMultiple ?? false);
-      if (file.hasStrays && !options.encoding && /[^\0-\x7f]/.test(newText)) {
-        throw invalid("the file is not UTF-8, so new text beyond ASCII needs the encoding option.", encodingHint);
-      }
-      const request = { path, data: file.toBytes(edited.text), expect: digest(before) };
-      try {
-        await host.call(fsOperations.write, { ...request, how: "replace", parents: false });
-        return edited.occurrences;
-      } catch (error) {
-        const isHopeless = tries >= editPatience.tries && performance.now() - started > editPatience.ms;
-        if (codeOf(error) !== "ESTALE" || isHopeless) throw error;
-      }
+  function readOne(path: string, options?: ReadOptions): string | Promise<string> {
+    if (options && Object.keys(options).some((key) => key !== "encoding")) {
+      return inTurn(path, () => readPart(context, path, options));
     }
+    const data = isBusy(path) ? undefined : local.borrow(path);
+    if (data) return wholeText(context, path, data, options?.encoding);
+    return inTurn(path, async () => wholeText(context, path, await readBytes(context, path), options?.encoding));
   }
+
+  function readEach(paths: unknown[], options?: ReadOptions): Promise<string[]> {
+    const readNamed = async (path: string): Promise<string> => {
+      try {
+        return await readOne(path, options);
+      } catch (error) {
+        throw errorAbout(path, error);
+      }
+    };
+    return Promise.all(check(z.array(word), paths, "paths").map(readNamed));
+  }
+
+  // The diff comes second, because an error quotes a call's first argument.
+  const patch = calls.define("patch", (_: undefined, diff: string) => {
+    const files = parseDiff(check(text, diff, "diff"));
+    return inTurnOfProject(namesIn(files), () => patchFiles(context, files));
+  });
 
   async function stat(path: string): Promise<FileInfo> {
     const own = local.stat(check(word, path, "path"));
@@ -87,16 +99,10 @@ export function createFs(context: Context): Fs {
   }
 
   return {
-    read: calls.define("read", (path, given) => {
-      check(word, path, "path");
-      const options = given === undefined ? undefined : check(readOptions, orEncoding(given), "options");
-      if (options && Object.keys(options).some((key) => key !== "encoding")) {
-        return inTurn(path, () => readPart(context, path, options));
-      }
-      const data = isBusy(path) ? undefined : local.borrow(path);
-      if (data) return wholeText(context, path, data, options?.encoding);
-      return inTurn(path, async () => wholeText(context, path, await readBytes(context, path), options?.encoding));
-    }),
+    read: calls.define("read", (path: string | string[], given?: unknown): unknown => {
+      const options = given === undefined ? undefined : asRange(check(readOptions, orEncoding(given), "options"));
+      return Array.isArray(path) ? readEach(path, options) : readOne(check(word, path, "path"), options);
+    }) as Fs["read"],
 
     lines(path, options) {
       const site = new Error();
@@ -121,6 +127,11 @@ export function createFs(context: Context): Fs {
       check(word, path, "path");
       check(textOrBytes, content, "content");
       const { overwrite = true, append = false, encoding } = check(writeOptions, orEncoding(given), "options") ?? {};
+      if (append && !overwrite)
+        throw invalid(
+          "append adds to a file that is there, and overwrite: false refuses one.",
+          "Pass only one of them: append never overwrites.",
+        );
       const isText = typeof content === "string";
       if (isText && content.includes("[object Promise]"))
         host.note(`${path} was written with [object Promise] in it, so an await may be missing.`);
@@ -132,14 +143,19 @@ export function createFs(context: Context): Fs {
       return inTurn(path, () => host.call(fsOperations.write, request));
     }),
 
-    edit: calls.define("edit", async (path, old, newText, given) => {
+    edit: calls.define("edit", async (path: string, ...given: unknown[]) => {
       check(word, path, "path");
-      check(textOrRegExp, old, "oldText");
-      check(text, newText, "newText");
-      const options = check(editOptions, given, "options") ?? {};
-      const occurrences = await inTurn(path, () => edit(path, old, newText, options));
+      const editing = editArguments(given);
+      const occurrences = await inTurn(path, () => editFile(context, path, editing));
       return { filePath: shownPath(host.view, absolute(path)), occurrences };
     }),
+
+    replace: calls.define("replace", (...given: unknown[]) => {
+      const { edits, where } = replaceArguments(given);
+      return inTurnOfProject([where.path ?? []].flat(), () => replaceInFiles(context, edits, where));
+    }),
+
+    patch: (diff) => patch(undefined, diff),
 
     exists: calls.define("exists", (path) => {
       const own = isBusy(check(word, path, "path")) ? undefined : local.stat(path);

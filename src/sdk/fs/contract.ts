@@ -4,17 +4,33 @@ import { mayChange, mayReach, mayRead } from "../../policy/needs.js";
 import type { EntryKind, Member } from "../../workspace/change-set/walk.js";
 import type { Capped } from "../capped.js";
 import { operation, returns } from "../operation.js";
+import type { Where } from "../search/contract.js";
+import { sampleSchema } from "./shown-lines.js";
 
 export interface Fs {
+  /** The texts of several files, in order. */
+  read(paths: readonly string[], options?: ReadOptions | Encoding): Promise<string[]>;
   /** The file's text, less any BOM. Lines are numbered from 1 and a range includes both ends. `maxBytes` applies first. */
-  read(path: string, options?: ReadOptions): Promise<string>;
+  read(path: string, options?: ReadOptions | Encoding): Promise<string>;
   /** Each line without its line break, for a file of any size. */
-  lines(path: string, options?: { encoding?: string }): AsyncIterable<string>;
+  lines(path: string, options?: { encoding?: string } | Encoding): AsyncIterable<string>;
   readBytes(path: string): Promise<Uint8Array>;
   /** Makes missing folders. Text keeps the BOM and encoding of the file that it replaces. */
-  write(path: string, content: string | Uint8Array, options?: WriteOptions): Promise<void>;
+  write(path: string, content: string | Uint8Array, options?: WriteOptions | Encoding): Promise<void>;
+  /** In order, each on the result of the last, and all or none. */
+  edit(path: string, edits: readonly Edit[], options?: EditOptions): Promise<EditResult>;
+  /** The function gets the whole text, with LF line ends, and returns the new one. */
+  edit(path: string, change: (text: string) => string, options?: { encoding?: string }): Promise<EditResult>;
   /** Replaces exactly one match, or all with `allowMultiple` or a g flag. `$1` works only with a RegExp. */
-  edit(path: string, oldText: string | RegExp, newText: string, options?: EditOptions): Promise<EditResult>;
+  edit(path: string, oldText: string | RegExp, newText: string | Replacer, options?: EditOptions): Promise<EditResult>;
+  /** Every match in the text files that `grep` would search, across lines too, and all or none. No match is a note. */
+  replace(query: string | RegExp, newText: string | Replacer, options?: Where): Promise<Changed>;
+  replace(edits: readonly Edit[], options?: Where): Promise<Changed>;
+  /**
+   * A unified or git diff, or the "*** Begin Patch" form, with new, deleted and renamed files; all or none.
+   * A hunk is found by its exact text, so line numbers and counts may be wrong or missing. `occurrences` counts hunks.
+   */
+  patch(diff: string): Promise<Changed>;
   exists(path: string): Promise<boolean>;
   /** Sorted by path. When recursive, leaves out node_modules and .git and stops at 10,000 entries. */
   list(path?: string, recursive?: boolean): Promise<Capped<ListEntry>>;
@@ -37,9 +53,15 @@ export interface Fs {
   history(): Promise<HistoryRun[]>;
 }
 
+/** Such as "latin1". */
+export type Encoding = string;
 export interface ReadOptions {
   startLine?: number;
   endLine?: number;
+  /** Another name for `startLine`. */
+  offset?: number;
+  /** A number of lines. */
+  limit?: number;
   maxBytes?: number;
   lineNumbers?: boolean;
   encoding?: string;
@@ -53,6 +75,17 @@ export interface WriteOptions {
 export interface EditOptions {
   allowMultiple?: boolean;
   encoding?: string;
+}
+/** Gets what a function given to `String.prototype.replace` gets. */
+// biome-ignore lint/suspicious/noExplicitAny: groups, then the offset and the text
+export type Replacer = (match: string, ...groups: any[]) => string | number;
+/** An array is [oldText, newText]. */
+export type Edit =
+  | readonly (string | RegExp | Replacer)[]
+  | { oldText: string | RegExp; newText: string | Replacer; allowMultiple?: boolean };
+export interface Changed {
+  files: string[];
+  occurrences: number;
 }
 export interface EditResult {
   filePath: string;
@@ -91,7 +124,7 @@ export const fsOperations = {
   read: operation({
     name: "fs.read",
     help: {
-      "read(path, {startLine?, endLine?, lineNumbers?, maxBytes?, encoding?})": "→ string",
+      "read(path, {startLine?, endLine?, lineNumbers?, maxBytes?, encoding?})": "→ string; paths → string[]",
       "fs.lines(path)": "for await",
       "fs.readBytes(path)": "",
     },
@@ -105,7 +138,7 @@ export const fsOperations = {
     name: "fs.write",
     help: {
       "write(path, content, {append?, overwrite?, encoding?})": "makes folders, as move and copy do",
-      "edit(path, oldText | RegExp, newText, {allowMultiple?})":
+      "edit(path, oldText | RegExp, newText | fn, {allowMultiple?})":
         '→ {occurrences}; throws on no match, and on several without allowMultiple or /g; $1 only with a RegExp\nread drops a BOM, and write and edit keep it; edit matches LF text in a CRLF file. encoding: "latin1" and the like.',
     },
     input: z.strictObject({
@@ -119,6 +152,23 @@ export const fsOperations = {
     }),
     output: returns<void>(),
     needs: ({ path }) => [mayChange(path)],
+    changes: true,
+    isPortable: true,
+    keepsFolders: true,
+  }),
+  change: operation({
+    name: "fs.change",
+    help: {
+      "edit(path, [[old, new], …] | text => newText)": "",
+      "replace(text | RegExp, newText | fn, {path?, glob?, ignore?})":
+        "→ {files, occurrences}; every match in the files that grep sees",
+      "patch(diff)": "unified or *** Begin Patch. Each of these is all or none",
+    },
+    /** `data` is a batch of files: see batch.ts. */
+    input: z.strictObject({ data: bytes, sample: z.optional(sampleSchema) }),
+    output: returns<void>(),
+    // The workspace locates each file, and asks about them all at once.
+    needs: () => [],
     changes: true,
     isPortable: true,
     keepsFolders: true,

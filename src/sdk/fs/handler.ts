@@ -1,5 +1,7 @@
+import { inSlices, mapInSlices } from "../../core/queues.js";
 import { kindOf } from "../../workspace/change-set/walk.js";
 import { serve } from "../handler.js";
+import { unpackBatch } from "./batch.js";
 import { fsOperations } from "./contract.js";
 
 export const fsHandlers = serve(fsOperations, {
@@ -7,6 +9,14 @@ export const fsHandlers = serve(fsOperations, {
     return async () => ({ data: await workspace.read(file, offset, length) });
   },
   write: ({ path: _, ...writing }, call, [file]) => call.workspace.write(file, writing, call),
+  async change({ data, sample }, call) {
+    const files = await mapInSlices(unpackBatch(data), (file) => file, call.signal);
+    const targets = await call.workspace.changeFiles(files, data, call);
+    if (!sample || !call.isRun) return;
+    const realPaths = new Map<string, string>();
+    await inSlices(targets, ({ given, real, zone }) => zone !== "scratch" && realPaths.set(given, real));
+    if (realPaths.size > 0) call.shownLines.add(sample, realPaths, call.transaction);
+  },
   async stat(_, { workspace }, [target]) {
     const stat = workspace.stat(target);
     const { mode, size, mtimeMs, birthtimeMs } = stat;
@@ -21,7 +31,10 @@ export const fsHandlers = serve(fsOperations, {
   move: ({ parents }, call, [from, to]) => call.workspace.move(from, to, parents, call),
   copy: (options, call, [from, to]) => call.workspace.copy(from, to, options, call),
   begin: (_, { recorder }) => recorder.begin(),
-  end: ({ id, keep }, { recorder }) => recorder.end(id, keep),
+  async end({ id, keep }, { recorder, shownLines }) {
+    await recorder.end(id, keep);
+    shownLines.endTransaction(keep);
+  },
   undo: ({ runId }, call) => call.recorder.undo(runId, call),
   history: (_, { recorder }) => recorder.history(),
 });

@@ -29,12 +29,46 @@ function nearestStart(lines: string[], wanted: string[]): number | undefined {
   return best;
 }
 
+const oddCharacters: Record<string, string> = {
+  "\u00a0": "a no-break space",
+  "\u202f": "a narrow no-break space",
+  "\u3000": "an ideographic space",
+  "\u00ad": "a soft hyphen",
+  "\u200b": "a zero-width space",
+  "\ufeff": "a zero-width no-break space",
+};
+const oddSpace = /(?! )\p{Zs}/gu;
+const unseen = /\p{Cf}/gu;
+const plain = (text: string): string => text.replace(oddSpace, " ").replace(unseen, "");
+
+/** Names the character, if the texts differ only by one that looks like a space or like nothing. */
+function lookAlikeHint(text: string, old: string): string | undefined {
+  const wanted = plain(old);
+  const at = wanted ? plain(text).indexOf(wanted) : -1;
+  if (at < 0) return undefined;
+  const first = plain(text).slice(0, at).split("\n").length - 1;
+  const there = text.split("\n").slice(first, first + old.split("\n").length);
+  const oddIn = (value: string): string[] => [...(value.match(oddSpace) ?? []), ...(value.match(unseen) ?? [])];
+  const inFile = oddIn(there.join("\n"));
+  const inOld = oddIn(old);
+  const ownOnly = inOld.find((character) => !inFile.includes(character));
+  const odd = ownOnly ?? inFile.find((character) => !inOld.includes(character)) ?? inFile[0];
+  if (odd === undefined) return undefined;
+  const hex = (odd.codePointAt(0) as number).toString(16).toUpperCase().padStart(4, "0");
+  const name = `${oddCharacters[odd] ?? (plain(odd) ? "a special space" : "an invisible character")} (U+${hex})`;
+  if (ownOnly) return `The old text has ${name} that the file lacks.`;
+  const line = first + there.findIndex((each) => each.includes(odd)) + 1;
+  return `Line ${line} has ${name}: write it as \\u${hex.length > 4 ? `{${hex}}` : hex} in the old text.`;
+}
+
 function hintFor(text: string, old: string, newText: string): string {
   if (/[^\0-\x7f]/.test(old) && /\p{Surrogate}/u.test(text)) return `The file is not UTF-8. ${encodingHint}`;
   if (text.includes("\0")) return `The file has NUL bytes, so it is binary or UTF-16. ${encodingHint}`;
   if (text.includes("\r") && !text.includes("\n")) return "The file's lines end in a lone \\r: write that in the text.";
   if (text.normalize().includes(old.normalize()))
     return "The file composes its accents differently: copy the text from it.";
+  const lookAlike = lookAlikeHint(text, old);
+  if (lookAlike) return lookAlike;
   const bare = (value: string): string => value.replace(/\s+/g, "");
   if (bare(text).includes(bare(old))) return "Only whitespace differs. Copy the indentation exactly.";
   if (newText.length > 3 && text.includes(newText))

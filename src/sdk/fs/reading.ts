@@ -82,6 +82,16 @@ export async function* readLines(context: Context, path: string, options: ReadOp
   if (rest) yield rest;
 }
 
+/** The options with `offset` and `limit` as the lines that they mean. */
+export function asRange({ offset, limit, ...options }: ReadOptions = {}): ReadOptions {
+  if (offset !== undefined && options.startLine !== undefined) throw invalid("give offset or startLine, not both.");
+  if (limit !== undefined && options.endLine !== undefined) throw invalid("give limit or endLine, not both.");
+  // An offset of 0 can only mean the start.
+  if (offset !== undefined) options.startLine = Math.max(1, offset);
+  if (limit !== undefined) options.endLine = (options.startLine ?? 1) + limit - 1;
+  return options;
+}
+
 /** Reads no further than the last line that is wanted, and keeps nothing before the first. */
 export async function readPart(context: Context, path: string, options: ReadOptions): Promise<string> {
   const { startLine = 1, endLine = Infinity } = options;

@@ -1,5 +1,13 @@
 // An edit as a pure function of the file's text.
+import { invalid } from "../../core/errors.js";
+import type { Replacer } from "./contract.js";
+import { blocksBetween, joinLines, splitLines } from "./lines.js";
 import { ambiguous, noMatch } from "./mismatch.js";
+
+export interface Edited {
+  text: string;
+  occurrences: number;
+}
 
 interface Match {
   start: number;
@@ -27,18 +35,42 @@ function expand(template: string, match: RegExpMatchArray): string {
   );
 }
 
-function find(text: string, old: string | RegExp, newText: string, all: boolean): Match[] {
+/** What a script's function gave, which must not reach a file as "undefined" or "[object Promise]". */
+function returnedText(value: unknown): string {
+  if (typeof value === "string") return value;
+  if (value instanceof Promise)
+    throw invalid("the function returned a Promise.", "It cannot be async: await what it needs before the call.");
+  const what = value === undefined || value === null ? value : `a value of type ${typeof value}`;
+  throw invalid(
+    `the function returned ${what}, not a string.`,
+    "Return the new text, or its argument to keep the old.",
+  );
+}
+
+function callReplacer(replacer: Replacer, match: string, ...rest: unknown[]): string {
+  const value = replacer(match, ...rest);
+  return typeof value === "number" && Number.isFinite(value) ? String(value) : returnedText(value);
+}
+
+function replacementFor(match: RegExpExecArray, newText: string | Replacer): string {
+  if (typeof newText === "string") return expand(newText, match);
+  const named = match.groups ? [match.groups] : [];
+  return callReplacer(newText, match[0], ...match.slice(1), match.index, match.input, ...named);
+}
+
+function find(text: string, old: string | RegExp, newText: string | Replacer, all: boolean): Match[] {
   if (typeof old !== "string") {
     return Array.from(text.matchAll(new RegExp(old, old.global ? old.flags : `${old.flags}g`)), (match) => ({
       start: match.index,
       end: match.index + match[0].length,
-      replacement: expand(newText, match),
+      replacement: replacementFor(match, newText),
     }));
   }
   const matches: Match[] = [];
   // Matches that overlap are still two places that could have been meant.
   for (let start = text.indexOf(old); start >= 0; start = text.indexOf(old, start + (all ? old.length : 1))) {
-    matches.push({ start, end: start + old.length, replacement: newText });
+    const replacement = typeof newText === "string" ? newText : callReplacer(newText, old, start, text);
+    matches.push({ start, end: start + old.length, replacement });
   }
   return matches;
 }
@@ -80,23 +112,25 @@ function inOriginal(text: string, matches: Match[]): Match[] {
 }
 
 /** Whether the edit is about carriage returns themselves, and so must see them. */
-function isAboutEndings(old: string | RegExp, newText: string): boolean {
+function isAboutEndings(old: string | RegExp, newText: string | Replacer): boolean {
   if (typeof old !== "string") return /\\r|\\x0d|\\u000d/i.test(old.source);
-  return old.endsWith("\r") || (old !== newText && toLf(old) === toLf(newText));
+  return old.endsWith("\r") || (typeof newText === "string" && old !== newText && toLf(old) === toLf(newText));
 }
 
+/** With "any", every match is replaced, and there need be none. */
 export function replaceIn(
   text: string,
   old: string | RegExp,
-  newText: string,
-  allowMultiple: boolean,
-): { text: string; occurrences: number } {
-  const all = allowMultiple || (typeof old !== "string" && old.global);
+  newText: string | Replacer,
+  allowMultiple: boolean | "any",
+): Edited {
+  const all = allowMultiple !== false || (typeof old !== "string" && old.global);
   const literal = isAboutEndings(old, newText);
   const seen = literal ? text : toLf(text);
   const wanted = literal || typeof old !== "string" ? old : toLf(old);
-  const found = find(seen, wanted, wanted === old ? newText : toLf(newText), all);
-  if (found.length === 0) throw noMatch(seen, wanted, newText);
+  const found = find(seen, wanted, wanted === old || typeof newText !== "string" ? newText : toLf(newText), all);
+  if (found.length === 0 && allowMultiple !== "any")
+    throw noMatch(seen, wanted, typeof newText === "string" ? newText : "");
   if (found.length > 1 && !all) throw ambiguous(seen, found, typeof old !== "string");
   let edited = "";
   let at = 0;
@@ -105,4 +139,20 @@ export function replaceIn(
     at = end;
   }
   return { text: edited + text.slice(at), occurrences: found.length };
+}
+
+/** The function sees LF line ends. The lines that it leaves alone keep their own. */
+export function rewrite(text: string, change: (text: string) => unknown): Edited {
+  const seen = toLf(text);
+  const changed = returnedText(change(seen));
+  if (changed === seen) return { text, occurrences: 0 };
+  if (seen.length === text.length) return { text: changed, occurrences: 1 };
+  const old = splitLines(text);
+  const fresh = splitLines(changed).lines;
+  const splices = blocksBetween(old.lines, fresh).map(({ start, end, newStart, newEnd }) => ({
+    start,
+    end,
+    lines: fresh.slice(newStart, newEnd),
+  }));
+  return { text: joinLines(old, splices, changed.endsWith("\n")), occurrences: 1 };
 }

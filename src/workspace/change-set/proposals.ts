@@ -3,7 +3,7 @@
 import { accessSync, constants, readdirSync } from "node:fs";
 import { dirname } from "node:path";
 import { digest, storedText } from "../../core/encoding.js";
-import { systemError } from "../../core/errors.js";
+import { concerning, invalid, systemError } from "../../core/errors.js";
 import { limits } from "../../core/limits.js";
 import { below } from "../../core/paths.js";
 import { pinned, pinnedFolder } from "../../core/pin.js";
@@ -18,6 +18,8 @@ import type { Member } from "./walk.js";
 interface Place {
   path: string;
   isScratch?: boolean;
+  /** What an error calls it, where a call has several files. */
+  name?: string;
 }
 
 export interface WriteProposal extends Place {
@@ -29,6 +31,8 @@ export interface WriteProposal extends Place {
   expect?: string;
   /** For a new file. */
   mode?: number;
+  /** Its part of the change set's bytes. Default: all. */
+  slice?: [start: number, end: number];
 }
 
 export type Existing = "replace" | "keep" | "fail";
@@ -38,7 +42,7 @@ export type Proposal =
   /** A folder and those above it, where they are missing. */
   | (Place & { kind: "folder"; mode?: number })
   | (Place & { kind: "mode"; mode: number })
-  | (Place & { kind: "remove" })
+  | (Place & { kind: "remove"; expect?: string })
   | (Place & { kind: "copy"; from: string; existing: Existing })
   /** The "member" proposals after it name what it carries. */
   | (Place & { kind: "move"; from: Place })
@@ -63,6 +67,11 @@ class Planner {
   /** The folders that are there, or that the changes so far make. */
   readonly #folders = new Set<string>();
   readonly #newFolders = new Set<string>();
+  /** The bytes that each file is to get, by an identity that all its names share. */
+  readonly #written = new Map<string, Buffer>();
+
+  /** `isImmediate`: the change is made in the turn in which it is planned. */
+  constructor(private readonly isImmediate: boolean) {}
 
   #peek(path: string): Version {
     return this.#newFolders.has(dirname(path)) ? absent : inspect(path, unread);
@@ -80,6 +89,16 @@ class Planner {
     this.#folders.add(path);
   }
 
+  /** Whether an earlier write, through a link, has already given the file these bytes. */
+  #isWritten(path: string, { stat }: Version, data: Buffer): boolean {
+    const identity = stat && stat.nlink > 1 ? `${stat.dev}:${stat.ino}` : path;
+    const earlier = this.#written.get(identity);
+    if (earlier && !earlier.equals(data))
+      throw invalid("it is changed in two ways, under two of its names.", "Use one name for the file.");
+    this.#written.set(identity, data);
+    return earlier !== undefined;
+  }
+
   write({ path, isScratch, how, text, expect, mode = 0o666 }: WriteProposal, given: Buffer): void {
     const maxBytes = expect ? limits.fileBytes : limits.journalFileBytes;
     const found = this.#newFolders.has(dirname(path)) ? absent : inspect(path, how === "append" ? unread : maxBytes);
@@ -94,7 +113,7 @@ class Planner {
       this.changes.push({ path, isScratch, before, after: before, isAnyContent: true, appended: data });
       return;
     }
-    if (found.data?.equals(data)) return;
+    if (found.data?.equals(data) || this.#isWritten(path, found, data)) return;
     const after: FileEntry = {
       kind: "file",
       mode: before.kind === "file" ? before.mode : masked(mode),
@@ -102,14 +121,14 @@ class Planner {
       hash: data.length > limits.journalFileBytes ? undefined : digest(data),
       ...inherited(before),
     };
-    const isFirst = this.changes.length === 0;
+    const isFresh = this.isImmediate && this.changes.length === 0;
     this.changes.push({
       path,
       isScratch,
       before,
       after,
       load: () => ({ entry: after, data }),
-      found: isFirst ? found : undefined,
+      found: isFresh ? found : undefined,
     });
   }
 
@@ -120,8 +139,11 @@ class Planner {
     this.changes.push({ path, isScratch, before: entry, after: { ...entry, mode } as Entry, isAnyContent: true });
   }
 
-  remove({ path, isScratch }: Place): void {
-    this.changes.push({ path, isScratch, before: this.#peek(path).entry, after: nothing, isAnyContent: true });
+  remove({ path, isScratch }: Place, expect?: string): void {
+    const { entry: before, stat } = expect ? inspect(path, limits.fileBytes) : this.#peek(path);
+    if (expect && stat) refuseNonFile(stat);
+    if (expect && (before.kind !== "file" || before.hash !== expect)) throw staleError();
+    this.changes.push({ path, isScratch, before, after: nothing, isAnyContent: !expect });
   }
 
   /** A copy is the user's own file, without special bits. What is `carried` by a move stays as it is. */
@@ -178,7 +200,7 @@ class Planner {
 }
 
 export interface Planning {
-  /** The bytes of a write. */
+  /** The bytes of the writes. */
   data: Buffer;
   /** A move has to copy and remove. */
   crossesDevices?: boolean;
@@ -190,19 +212,23 @@ export async function planChangeSet(
   proposals: Proposal[],
   { data, crossesDevices = false, signal }: Planning,
 ): Promise<ChangeSet> {
-  const planner = new Planner();
+  // A lone write is applied in the same turn in which its file was read.
+  const isLoneWrite =
+    proposals.at(-1)?.kind === "write" && proposals.length <= (proposals[0]?.kind === "folder" ? 2 : 1);
+  const planner = new Planner(isLoneWrite);
   const plan = (proposal: Proposal): void => {
-    if (proposal.kind === "write") planner.write(proposal, data);
+    if (proposal.kind === "write") planner.write(proposal, data.subarray(...(proposal.slice ?? [])));
     if (proposal.kind === "folder") planner.folder(proposal, proposal.mode);
     if (proposal.kind === "mode") planner.mode(proposal, proposal.mode);
-    if (proposal.kind === "remove") planner.remove(proposal);
+    if (proposal.kind === "remove") planner.remove(proposal, proposal.expect);
     if (proposal.kind === "copy") planner.copy(proposal, proposal.from, proposal.existing);
     if (proposal.kind !== "move") return;
     const members = proposals.flatMap((other) => (other.kind === "member" ? [other.member] : []));
     planner.move({ path: proposal.path, isScratch: proposal.isScratch }, proposal.from, members, crossesDevices);
   };
-  // A write is applied in the same turn in which its file was read.
-  if (proposals.at(-1)?.kind === "write") proposals.forEach(plan);
-  else await inSlices(proposals, plan, signal);
+  const planNamed = (proposal: Proposal): void =>
+    concerning(proposal.kind === "member" ? undefined : proposal.name, () => plan(proposal));
+  if (isLoneWrite) proposals.forEach(planNamed);
+  else await inSlices(proposals, planNamed, signal);
   return planner.changes;
 }

@@ -1,0 +1,73 @@
+// `replace`: grep finds the files, and the edit engine changes them.
+import { digest, editable } from "../../core/encoding.js";
+import { concerning, errorAbout } from "../../core/errors.js";
+import { clip } from "../../core/text.js";
+import type { Context } from "../context.js";
+import type { Where } from "../search/contract.js";
+import { grep } from "../search/grep.js";
+import type { BatchedFile } from "./batch.js";
+import { sampleChangedLines } from "./changed-lines.js";
+import type { Changed } from "./contract.js";
+import type { Replacement } from "./edit-arguments.js";
+import { isByPattern } from "./edit-arguments.js";
+import { changeFiles, editedBytes, untilFresh } from "./editing.js";
+import { readBytes } from "./reading.js";
+import { replaceIn } from "./replace.js";
+import { LineSample } from "./shown-lines.js";
+
+/** To grep, ^ and $ are at every line and the last line has a break, so it must not judge where those are ruled out. */
+const notAtEdge = /(?<!\\)\(\?<?!(?=[$^.]|\\[ns]|\[\\s\\S\]|\[\^\])/g;
+
+const forGrep = (query: string | RegExp): string | RegExp =>
+  typeof query === "string" ? query : new RegExp(query.source.replace(notAtEdge, "(?:|"), query.flags);
+
+function noMatchNote({ oldText, label }: Replacement, candidates: string[]): string {
+  const isText = typeof oldText === "string";
+  const query = clip(isText ? JSON.stringify(oldText) : String(oldText), 100);
+  const needsFlag = !isText && !oldText.multiline && candidates.length > 0 && /[$^]/.test(oldText.source);
+  const advice = needsFlag ? " Add the m flag, so that ^ and $ match at each line." : "";
+  return `replace found no match for ${query}${label ? ` (${label})` : ""}.${advice}`;
+}
+
+async function attempt(context: Context, edits: Replacement[], where: Where): Promise<Changed> {
+  const { host, local } = context;
+  const options = { ...where, multiline: true, filesOnly: true };
+  const candidates = (await Promise.all(
+    edits.map(({ oldText }) => grep(context, forGrep(oldText), options)),
+  )) as string[][];
+  const sample = isByPattern(edits) ? new LineSample() : undefined;
+  const matched = new Set<Replacement>();
+  const files: BatchedFile[] = [];
+  let occurrences = 0;
+
+  function editOne(path: string, before: Buffer): void {
+    const expect = digest(before);
+    const file = editable(before);
+    let { text } = file;
+    for (const edit of edits) {
+      const edited = concerning(edit.label, () => replaceIn(text, edit.oldText, edit.newText, "any"));
+      if (edited.occurrences > 0) matched.add(edit);
+      occurrences += edited.occurrences;
+      text = edited.text;
+    }
+    if (text === file.text) return;
+    files.push({ path, expect, data: editedBytes(file, text) });
+    if (sample) sampleChangedLines(sample, path, file.text, text);
+  }
+
+  for (const path of [...new Set(candidates.flat())].sort()) {
+    try {
+      editOne(path, local.borrow(path) ?? (await readBytes(context, path)));
+    } catch (error) {
+      throw errorAbout(path, error);
+    }
+  }
+  await changeFiles(context, files, sample);
+  for (const [index, edit] of edits.entries())
+    if (!matched.has(edit)) host.note(noMatchNote(edit, candidates[index] ?? []));
+  if (occurrences > 0 && files.length === 0) host.note("replace changed nothing: the new text is the same as the old.");
+  return { files: files.map(({ path }) => path), occurrences };
+}
+
+export const replaceInFiles = (context: Context, edits: Replacement[], where: Where): Promise<Changed> =>
+  untilFresh(() => attempt(context, edits, where));
