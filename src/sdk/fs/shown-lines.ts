@@ -47,7 +47,7 @@ export class LineSample {
     this.#groups = new Map(this.#extremes(heldGroups / 2).map((group) => [group.traits.join("\n"), group]));
   }
 
-  /** The most unusual first. */
+  /** The most unusual first, whatever the order in which the calls ended. */
   #ranked(): Group[] {
     const counts = new Map<string, number>();
     for (const { traits, count } of this.#groups.values())
@@ -55,8 +55,8 @@ export class LineSample {
         counts.set(index + trait, (counts.get(index + trait) ?? 0) + count);
     const commonness = ({ traits }: Group): number =>
       traits.reduce((sum, trait, index) => sum + Math.log(counts.get(index + trait) ?? 1), 0);
-    return Array.from(this.#groups.values(), (group) => ({ group, score: commonness(group) }))
-      .sort((a, b) => a.score - b.score)
+    return Array.from(this.#groups, ([key, group]) => ({ key, group, score: commonness(group) }))
+      .sort((a, b) => a.score - b.score || (a.key < b.key ? -1 : 1))
       .map(({ group }) => group);
   }
 
