@@ -117,6 +117,13 @@ describe("replace", () => {
     ]);
   });
 
+  test("leaves a binary file alone and says so, but changes text that has a NUL", async () => {
+    const { run } = open({ image: Buffer.from("\x89PNG\0x", "latin1"), source: "x\0" });
+    const { notes, result } = await run('return replace("x", "yy", { path: ["image", "source"] })');
+    expect(result).toEqual({ files: ["source"], occurrences: 1 });
+    expect(notes).toEqual([expect.stringContaining("skipped binary files that match: image")]);
+  });
+
   test("changes nothing if one file is denied or cannot hold the text", async () => {
     const files = { a: "x", "b.lock": "x", c: Buffer.from("é x", "latin1") };
     const sdk = openSdk(files, { permission: { edit: { "*": "allow", "*.lock": "deny" } } });

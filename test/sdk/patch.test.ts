@@ -159,7 +159,9 @@ describe("patch", () => {
     const move = (name) => sdk.patch(`*** Update File: ${name}\n*** Move to: moved`);
     await expect(move("secret")).rejects.toMatchObject({ code: "DENIED" });
     await expect(move("link")).rejects.toThrow("it is a link");
-    await expect(sdk.patch(`${names}-a\n+1\n--- a/link\n+++ b/link\n-a\n+2\n`)).rejects.toThrow("two of its names");
+    await expect(sdk.patch(`${names}-a\n+1\n--- a/link\n+++ b/link\n-a\n+2\n`)).rejects.toThrow(
+      "link: it is changed in two",
+    );
     expect((await move("f")).files).toEqual(["f", "moved"]);
   });
 

@@ -1,7 +1,7 @@
 // `replace`: grep finds the files, and the edit engine changes them.
 import { digest, editable } from "../../core/encoding.js";
 import { concerning, errorAbout } from "../../core/errors.js";
-import { clip } from "../../core/text.js";
+import { clip, some } from "../../core/text.js";
 import type { Context } from "../context.js";
 import type { Where } from "../search/contract.js";
 import { grep } from "../search/grep.js";
@@ -38,12 +38,18 @@ async function attempt(context: Context, edits: Replacement[], where: Where): Pr
   const sample = isByPattern(edits) ? new LineSample() : undefined;
   const matched = new Set<Replacement>();
   const files: BatchedFile[] = [];
+  const binaries: string[] = [];
   let occurrences = 0;
 
   function editOne(path: string, before: Buffer): void {
     const expect = digest(before);
     const file = editable(before);
     let { text } = file;
+    // grep looks into such a file when it is named or tracked, but a match there is chance.
+    if (file.hasStrays && text.includes("\0")) {
+      binaries.push(path);
+      return;
+    }
     for (const edit of edits) {
       const edited = concerning(edit.label, () => replaceIn(text, edit.oldText, edit.newText, "any"));
       if (edited.occurrences > 0) matched.add(edit);
@@ -63,6 +69,7 @@ async function attempt(context: Context, edits: Replacement[], where: Where): Pr
     }
   }
   await changeFiles(context, files, sample);
+  if (binaries.length > 0) host.note(`replace skipped binary files that match: ${some(binaries)}. edit() changes one.`);
   for (const [index, edit] of edits.entries())
     if (!matched.has(edit)) host.note(noMatchNote(edit, candidates[index] ?? []));
   if (occurrences > 0 && files.length === 0) host.note("replace changed nothing: the new text is the same as the old.");
