@@ -3,6 +3,7 @@ import { chmodSync, copyFileSync, mkdirSync, readdirSync, readFileSync, rmSync, 
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { asyncCalls } from "./async-calls.mjs";
 import { declarations } from "./declarations.mjs";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
@@ -99,6 +100,7 @@ const builds = await Promise.all([
   }),
 ]);
 writeFileSync("dist/help.json", JSON.stringify(declarations()));
+writeFileSync("dist/async-calls.json", JSON.stringify(asyncCalls()));
 chmodSync("dist/cli.js", 0o755);
 copyFileSync("src/sdk/git/launch.sh", "dist/launch.sh");
 

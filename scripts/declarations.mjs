@@ -5,7 +5,7 @@ import { parse } from "@babel/parser";
 import glob from "fast-glob";
 
 /** Every type that the contracts export, by name, with the source that it stands in. */
-function readTypes() {
+export function readTypes() {
   const types = new Map();
   for (const file of glob.sync(["*/contract.ts", "{sdk,capped}.ts"], {
     cwd: fileURLToPath(new URL("../src/sdk", import.meta.url)),
