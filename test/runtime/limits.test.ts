@@ -154,7 +154,10 @@ describe("a long result", () => {
         );
         expect(output.isWellFormed() && !output.includes("\x1b")).toBe(true);
         expect(output.length).toBeLessThanOrEqual(chars);
-        expect(output.split("\n").length).toBeLessThanOrEqual(Math.min(lines, 2000));
+        // Lines over the budget stay only where cutting them would save nothing.
+        expect(output.split("\n").length).toBeLessThanOrEqual(
+          output.includes("[truncated") ? Math.min(lines, 2000) : 2000,
+        );
         expect(Buffer.byteLength(output)).toBeLessThan(51_200);
         expect(output).toMatch(
           fails ? /\[Execution Error\].*mend\n\[Note\] a note\n\[Changes\] M a$/s : /\[Note\] a note\n\[Changes\] M a$/,

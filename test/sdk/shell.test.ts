@@ -154,3 +154,36 @@ END`).rejects.toThrow("here-document");
     await expect($`echo ${undefined}`).rejects.toThrow("undefined");
   });
 });
+
+test("code is another name for exitCode, and a result stays plain data", async () => {
+  const { value } = open();
+  const code = `const r = await bash("exit 3"); state.kept = r;
+    const seen = [r.code, Object.keys(r).includes("code"), await bash("exit 3", { check: true }).catch((e) => e.code)];
+    r.code = "mine";
+    return [...seen, { ...r }.code, r.exitCode]`;
+  expect(await value(code)).toEqual([3, false, "COMMAND_FAILED", "mine", 3]);
+  expect(await value('state.plain = await bash("exit 4"); return state.plain')).toMatchObject({ exitCode: 4 });
+  expect(await value("state.plain.exitCode")).toBe(4);
+  expect((await openSdk().bash("exit 5")).code).toBe(5);
+});
+
+describe("output that is not UTF-8", () => {
+  const files = { old: Buffer.from("café", "latin1"), wide: Buffer.from("\ufeffcafé", "utf16le"), new: "café \ufffd" };
+
+  test("gets a note that names encoding, which then reads it", async () => {
+    const { run } = open(files);
+    expect((await run('bash("cat old")')).notes).toEqual([expect.stringMatching(/`cat old`.*not UTF-8.*encoding/)]);
+    expect((await run('bash("cat new")')).notes).toEqual([]);
+    expect(await run('bash("cat old; cat old >&2", { encoding: "latin1" })')).toMatchObject({
+      result: { stdout: "café", stderr: "café" },
+      notes: [],
+    });
+    expect((await run('$({ encoding: "utf-16le" })`cat wide`')).result.stdout).toBe("café");
+  });
+
+  test("in an unknown encoding is refused before the command runs", async () => {
+    const { bash, directory } = openSdk();
+    await expect(bash("touch made", { encoding: "latin-one" })).rejects.toThrow('unknown encoding "latin-one"');
+    expect(tree(directory)).toEqual({});
+  });
+});

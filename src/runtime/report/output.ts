@@ -1,7 +1,10 @@
 // The one text that a model reads.
 import { limits } from "../../core/limits.js";
+import { dropFrames } from "../../sdk/shell/frames.js";
 import type { Described } from "./failure.js";
-import { type Budget, fits, less, plainText, smartTruncate } from "./truncate.js";
+import { hasFailureLines } from "./failure-lines.js";
+import { isReadable, shorten } from "./shorten.js";
+import { type Budget, fits, less, plainText } from "./truncate.js";
 
 export interface Parts {
   logs: string[];
@@ -15,6 +18,23 @@ export interface Parts {
 /** An error's message may be a whole log, and must leave room for the rest. */
 const headingBudget: Budget = { lines: 40, chars: 4_000, bytes: 8_000 };
 const joined = (...parts: (string | undefined)[]): string => parts.filter(Boolean).join("\n");
+
+function headingRoom(heading: string, body: string, room: Budget): Budget {
+  // A checked command's failures are what the reader needs most, so they also get what the rest leaves.
+  const spare = isReadable(heading) && hasFailureLines(heading) ? less(room, body) : undefined;
+  const share = (key: keyof Budget, least: number): number =>
+    Math.max(least, Math.min(headingBudget[key], Math.floor(room[key] / 2)), spare?.[key] ?? 0);
+  return { lines: share("lines", 3), chars: share("chars", 500), bytes: share("bytes", 2_000) };
+}
+
+/** A return value that leaves the logs half of the room is kept whole, whatever failures they show. */
+function shortenBody(body: string, room: Budget, marker: (omitted: string) => string): string {
+  const start = body.lastIndexOf("\n[Return Value]");
+  const value = body.slice(start + 1);
+  const half = { lines: room.lines / 2, chars: room.chars / 2, bytes: room.bytes / 2 };
+  if (start < 0 || !fits(value, half)) return shorten(body, room, marker);
+  return joined(shorten(body.slice(0, start), less(room, value), marker), value);
+}
 
 /** `keep` is given the whole text if it has to be cut, and returns where it put it. */
 export function renderOutput(
@@ -32,21 +52,19 @@ export function renderOutput(
     ...notes.map((note) => `[Note] ${note}`),
     changes && plainText(`[Changes] ${changes}`),
   );
-  const whole = joined(body, failure?.heading, ending);
+  const [shownBody = "", heading = ""] = [body, failure?.heading].map((text = "") =>
+    isReadable(text) ? dropFrames(text) : text,
+  );
+  const whole = joined(shownBody, heading, ending);
   const budget = { lines: Math.min(maxLines, limits.outputLines), chars: maxChars, bytes: limits.outputBytes };
   if (fits(whole, budget)) return whole || "(no output)";
 
-  const file = keep(whole);
+  const file = keep(joined(body, failure?.heading, ending));
   const marker = (omitted: string): string =>
     `... [truncated: ${omitted} omitted; ${file ? `all is in ${file}; ` : ""}see maxOutputLines] ...`;
   const room = less(budget, ending);
-  const share = (key: keyof Budget, least: number): number =>
-    Math.max(least, Math.min(headingBudget[key], Math.floor(room[key] / 2)));
-  const headingRoom = { lines: share("lines", 3), chars: share("chars", 500), bytes: share("bytes", 2_000) };
-  const heading =
-    !failure || fits(failure.heading, headingRoom)
-      ? failure?.heading
-      : smartTruncate(failure.heading, headingRoom, marker);
-  const bodyRoom = less(room, heading ?? "");
-  return joined(!body || fits(body, bodyRoom) ? body : smartTruncate(body, bodyRoom, marker), heading, ending);
+  const shortHeading = shorten(heading, headingRoom(heading, shownBody, room), marker);
+  const cut = joined(shortenBody(shownBody, less(room, shortHeading), marker), shortHeading, ending);
+  // A few short lines over the budget cost less than the marker that would stand for them.
+  return whole.length <= cut.length && fits(whole, { ...budget, lines: limits.outputLines }) ? whole : cut;
 }

@@ -3,6 +3,7 @@ import { type InspectOptions, inspect } from "node:util";
 import { isPlainObject } from "../../core/values.js";
 import type { GrepMatch } from "../../sdk/search/contract.js";
 import type { CommandResult } from "../../sdk/shell/contract.js";
+import { quietIfOver } from "../../sdk/shell/noise.js";
 import { note } from "./channel.js";
 
 export const whole: InspectOptions = {
@@ -15,11 +16,12 @@ export const whole: InspectOptions = {
 const missingAwait =
   "The output holds a Promise, so an await is missing. For an array of them, use await Promise.all(…).";
 
-/** Whether JSON says all there is to say of the value. It also looks for promises. */
-function isJson(root: unknown): boolean {
+/** Whether JSON says all there is to say of the value, and whether it holds a command's result. It also looks for promises. */
+function survey(root: unknown): { isJson: boolean; hasCommand: boolean } {
   const path = new Set<object>();
   const seen = new Set<object>();
   let fits = true;
+  let hasCommand = false;
   const visit = (value: unknown): void => {
     if (typeof value !== "object" || value === null) {
       if (typeof value !== "string" && typeof value !== "boolean" && value !== null && !Number.isFinite(value))
@@ -30,6 +32,7 @@ function isJson(root: unknown): boolean {
     if (path.has(value) || !(Array.isArray(value) || isPlainObject(value))) fits = false;
     if (seen.has(value) || ArrayBuffer.isView(value)) return;
     seen.add(value);
+    hasCommand ||= isCommand(value);
     path.add(value);
     for (const inner of Array.isArray(value)
       ? value
@@ -40,13 +43,16 @@ function isJson(root: unknown): boolean {
     path.delete(value);
   };
   visit(root);
-  return fits;
+  return { isJson: fits, hasCommand };
 }
 
 const hasKeys = (value: unknown, keys: RegExp): boolean =>
   typeof value === "object" && value !== null && keys.test(Object.keys(value).join());
 const isMatch = (value: unknown): value is GrepMatch => hasKeys(value, /^file,line,content(,before,after)?$/);
 const isCommand = (value: unknown): value is CommandResult =>
+  typeof value === "object" &&
+  value !== null &&
+  "exitCode" in value &&
   hasKeys(value, /^command,ok,stdout,stderr,exitCode,durationMs,timedOut,truncated$/);
 
 function matchLines(matches: GrepMatch[]): string {
@@ -61,6 +67,41 @@ function matchLines(matches: GrepMatch[]): string {
   return [...lines.values()].join("\n");
 }
 
+/** Under the console's default limit, and under what the host reads by meaning. */
+const streamChars = 200_000;
+
+function commandText(result: CommandResult): string {
+  const { exitCode } = result;
+  const [stdout, stderr] = [quietIfOver(streamChars, result.stdout), quietIfOver(streamChars, result.stderr)];
+  const parts = [stdout.trimEnd(), stderr.trim() && `[stderr] ${stderr.trimEnd()}`].filter(Boolean);
+  return [...parts, ...(exitCode !== 0 || parts.length === 0 ? [`[exit code ${exitCode}]`] : [])].join("\n");
+}
+
+/** An array, an object or a Map of nothing but commands' results: each as it is shown alone, after its index or key. */
+function commandList(value: object): string | undefined {
+  const entries = value instanceof Map ? [...value] : Object.entries(value);
+  if (entries.length === 0 || !entries.every(([, item]) => isCommand(item))) return undefined;
+  return entries
+    .map(([key, result]) => {
+      const text = commandText(result);
+      return `[${format(key)}]${/[\r\n]/.test(text) ? "\n" : " "}${text}`;
+    })
+    .join("\n");
+}
+
+/** Among other data, a command's result is shown without the fields that say nothing. */
+function shortCommand(_: string, value: unknown): unknown {
+  if (!isCommand(value)) return value;
+  const { stdout, stderr, exitCode, timedOut, truncated } = value;
+  return {
+    stdout,
+    stderr: stderr || undefined,
+    exitCode,
+    timedOut: timedOut || undefined,
+    truncated: truncated || undefined,
+  };
+}
+
 export function format(value: unknown): string {
   if (typeof value === "string") {
     if (value.includes("[object Promise]")) note(missingAwait);
@@ -70,12 +111,11 @@ export function format(value: unknown): string {
   }
   if (value instanceof Error) return `${value.name}: ${value.message}`;
   if (Array.isArray(value) && value.length > 0 && value.every(isMatch)) return matchLines(value);
-  if (isCommand(value)) {
-    const { stdout, stderr, exitCode } = value;
-    const parts = [stdout.trimEnd(), stderr.trim() && `[stderr] ${stderr.trimEnd()}`].filter(Boolean);
-    return [...parts, ...(exitCode !== 0 || parts.length === 0 ? [`[exit code ${exitCode}]`] : [])].join("\n");
-  }
-  if (isJson(value)) return JSON.stringify(value);
+  if (isCommand(value)) return commandText(value);
+  const { isJson, hasCommand } = survey(value);
+  const listed = hasCommand ? commandList(value as object) : undefined;
+  if (listed) return listed;
+  if (isJson) return JSON.stringify(value, hasCommand ? shortCommand : undefined);
   // An error's stack is the transpiled script's, which means nothing to the reader.
   return inspect(value, whole).replace(/\n\s+at .*\d\)?(?=[\n ,]|$)/g, "");
 }

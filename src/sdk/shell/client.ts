@@ -1,3 +1,5 @@
+import { isUtf8 } from "node:buffer";
+import { decode, encodingOf } from "../../core/encoding.js";
 import { CodeModeError, invalid } from "../../core/errors.js";
 import { asBuffer } from "../../core/frames.js";
 import { head, oneLine, tail } from "../../core/text.js";
@@ -7,17 +9,35 @@ import { callError } from "../calls.js";
 import type { Context } from "../context.js";
 import type { CommandResult, Shell, ShellOptions } from "./contract.js";
 import { commandOptions, shellOperations } from "./contract.js";
+import { dropFrames } from "./frames.js";
+import { quietIfOver } from "./noise.js";
 import { fromTemplate } from "./template.js";
 
-const shellOptions = optionsOf({ ...commandOptions, input: text, check: flag, signal: abortSignal });
+const shellOptions = optionsOf({ ...commandOptions, input: text, check: flag, signal: abortSignal, encoding: word });
 
-export function commandResult(
-  command: string,
-  { data, split, exitCode, durationMs, timedOut, truncated }: CommandReply,
-): CommandResult {
+const codeAlias: PropertyDescriptor & ThisType<CommandResult> = {
+  configurable: true,
+  get() {
+    return this.exitCode;
+  },
+  /** A script's own field of that name is an ordinary one. */
+  set(value) {
+    Object.defineProperty(this, "code", { value, writable: true, enumerable: true });
+  },
+};
+
+function streamsOf({ data, split }: CommandReply): Buffer[] {
   const output = asBuffer(data);
-  const [stdout, stderr] = [output.toString("utf8", 0, split), output.toString("utf8", split)];
-  return { command, ok: exitCode === 0, stdout, stderr, exitCode, durationMs, timedOut, truncated };
+  return [output.subarray(0, split), output.subarray(split)];
+}
+
+export function commandResult(command: string, reply: CommandReply, encoding?: string): CommandResult {
+  const { exitCode, durationMs, timedOut, truncated } = reply;
+  const [stdout = "", stderr = ""] = streamsOf(reply).map((bytes) =>
+    encoding ? decode(bytes, encodingOf(bytes, encoding)) : bytes.toString(),
+  );
+  const result = { command, ok: exitCode === 0, stdout, stderr, exitCode, durationMs, timedOut, truncated };
+  return Object.defineProperty(result, "code", codeAlias) as CommandResult;
 }
 
 /** A run's result cuts an error further, and keeps this much of it in a file. */
@@ -43,12 +63,13 @@ export function reportOutcome(
     ? "The run had no more time: raise the run's timeout, which is an argument of the tool."
     : "Raise timeout to give it longer.";
   if (isChecked) {
-    const output = [stdout, stderr].map((stream) => bothEnds(stream.trim())).filter(Boolean);
+    const output = [stdout, stderr].map((stream) => bothEnds(quietIfOver(errorChars, stream.trim()))).filter(Boolean);
     const hint = timedOut ? advice : undefined;
     throw Object.assign(new CodeModeError("COMMAND_FAILED", [`${what}.`, ...output].join("\n"), hint), result);
   }
   // A script that has run out of time may never get to print the output.
-  const last = oneLine(tail((isCutByRun ? stdout + stderr : stderr).trim(), 160), 160);
+  const ending = dropFrames(tail(isCutByRun ? stdout + stderr : stderr, errorChars));
+  const last = oneLine(tail(ending.trim(), 160), 160);
   if (timedOut) host.note(`${name} ${what}. ${advice}${isCutByRun && last ? ` Its output ended: ${last}` : ""}`);
   else host.note(`${name} ${what}${last ? `: ${last}` : "."}`);
   return result;
@@ -60,14 +81,26 @@ export function createShell(context: Context, preset: ShellOptions = {}): Shell 
   const exec = calls.define("bash", async (command: string, given?: ShellOptions): Promise<CommandResult> => {
     check(word, command, "command");
     const own = check(shellOptions, given, "options");
-    const { input, signal, check: isChecked = calls.transaction !== undefined, ...options } = { ...preset, ...own };
+    const {
+      input,
+      signal,
+      encoding,
+      check: isChecked = calls.transaction !== undefined,
+      ...options
+    } = { ...preset, ...own };
+    // An unknown name is refused before the command has any effect.
+    if (encoding) encodingOf(Buffer.alloc(0), encoding);
     const env = options.env && { ...preset.env, ...own?.env };
     const reply = await host.call(
       shellOperations.run,
       { ...options, env, command, data: input ? Buffer.from(input) : undefined },
       signal,
     );
-    return reportOutcome(context, commandResult(command, reply), isChecked, reply);
+    if (!encoding && !streamsOf(reply).every(isUtf8)) {
+      const advice = 'If it is text, pass its encoding, such as { encoding: "latin1" }.';
+      host.note(`\`${oneLine(command, 60)}\` printed bytes that are not UTF-8, which read as \ufffd. ${advice}`);
+    }
+    return reportOutcome(context, commandResult(command, reply, encoding), isChecked, reply);
   });
 
   function shell(first: unknown, ...rest: unknown[]): Shell | Promise<CommandResult> {

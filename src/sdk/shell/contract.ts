@@ -27,6 +27,8 @@ export interface ShellOptions {
   maxBuffer?: number;
   /** Ends this command's processes, and rejects with ABORTED. */
   signal?: AbortSignal;
+  /** Of its output, such as "latin1". Default UTF-8. */
+  encoding?: string;
 }
 export interface CommandResult {
   command: string;
@@ -35,6 +37,8 @@ export interface CommandResult {
   stderr: string;
   /** 124 for a timeout, 128 + n for signal n. */
   exitCode: number;
+  /** Another name for `exitCode`, not enumerable. */
+  code: number;
   durationMs: number;
   timedOut: boolean;
   truncated: boolean;
