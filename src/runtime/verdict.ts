@@ -1,14 +1,14 @@
 // How a run ended, and the words for each ending that is not the script's own.
 import { toFailure } from "../core/errors.js";
 import { some } from "../core/text.js";
-import { type Position, ScriptSyntaxError } from "./compile/transpile.js";
+import { CompileError, type Position } from "./compile/transpile.js";
 import type { RunSettings } from "./options.js";
 import type { ScriptFailure } from "./protocol.js";
 import type { RunStatus } from "./types.js";
 
 export interface Verdict {
   status: RunStatus;
-  failure?: ScriptFailure & { position?: Position };
+  failure?: ScriptFailure & { positions?: Position[] };
 }
 
 export const aborted: Verdict = {
@@ -30,7 +30,7 @@ export function finished(failure: ScriptFailure | undefined, settings: RunSettin
 export function failed(error: unknown): Verdict {
   const failure = {
     ...toFailure(error),
-    ...(error instanceof ScriptSyntaxError && { name: error.name, position: error.position }),
+    ...(error instanceof CompileError && { name: error.name, positions: error.positions }),
   };
   return { status: failure.code === "DENIED" ? "denied" : failure.code === "ABORTED" ? "aborted" : "error", failure };
 }

@@ -1,7 +1,7 @@
 // Scripts as models write them.
 import { describe, expect, test } from "vitest";
-import { open } from "../support/fixtures.js";
-import { text } from "../support/project.js";
+import { open, runCli } from "../support/fixtures.js";
+import { folder, text } from "../support/project.js";
 
 const project = {
   "package.json": '{ "name": "demo", "type": "module", "scripts": { "test": "true" } }',
@@ -125,6 +125,48 @@ describe("imports", () => {
     expect((await run('import "./bad.ts"')).error.message).toContain("bad.ts:2");
   });
 
+  describe("follow the project's tsconfig.json", () => {
+    const configured = {
+      "tsconfig.json": '\ufeff{ "extends": "./config/base", /* ours */ "compilerOptions": { "jsxFactory": "h", }, }',
+      "config/base.json": '{ "compilerOptions": { "jsx": "react", "paths": { "@/*": ["../src/*"] } } }',
+      "src/h.ts": "export const h = (tag: string) => `<${tag}>`;",
+      "src/view.tsx": 'import { h } from "@/h";\nexport const view = <p />;',
+    };
+    const code = 'import { view } from "./src/view.tsx"; import { h } from "@/h"; return view + h("a")';
+    const asking = (read) => ({ permission: { read, bash: { "*": "ask", code_mode: "allow" } } });
+
+    test.for([{}, asking({ "*.env": "deny" })])("under %j", async (options) => {
+      expect(await open(configured, options).value(code)).toBe("<p><a>");
+    });
+
+    test("but not past the read rules", async () => {
+      const closed = await open(configured, asking({ "config/*": "deny" })).run(code);
+      expect(closed.error).toMatchObject({ code: "ENOENT", hint: expect.stringContaining("config/base.json") });
+      expect((await open(configured, asking({ "src/h.ts": "deny" })).run(code)).status).toBe("denied");
+    });
+  });
+
+  test("of a saved script start at the project, and then beside it", { tags: ["slow"] }, () => {
+    const cwd = folder({
+      "lib/main.ts": 'import { h } from "./h.js"; return [h, require("./both.ts").where]',
+      "lib/h.ts": 'export const h = "beside";',
+      "lib/both.ts": 'export const where = "lib";',
+      "both.ts": 'export const where = "root";',
+    });
+    expect(runCli(["run", "lib/main.ts"], { cwd }).stdout).toContain('["beside","root"]');
+  });
+
+  test("of a module that the runtime lacks name its version", async () => {
+    const { run } = open();
+    for (const code of ['await import("node:absent")', 'require("node:absent")'])
+      expect((await run(code)).error).toMatchObject({
+        code: "UNSUPPORTED",
+        hint: expect.stringContaining(process.versions.node),
+      });
+    const { output } = await run('typeof (await import("node:sqlite")).DatabaseSync');
+    expect(output).toMatch(/\[Return Value\] function|needs Node 22/);
+  });
+
   test("inside strings are left alone", async () => {
     expect(await open().value('return [\'import x from "y"\', `save as draft\nimport("z")`]')).toEqual([
       'import x from "y"',
@@ -137,6 +179,30 @@ test("a script's own names win over the globals", async () => {
   const code =
     'const fs = 1, path = 2; const { scripts } = JSON.parse(await read("package.json")); let state = 3; function glob() { return 4 } return [fs, path, scripts.test, state, glob(), typeof sdk.fs.read]';
   expect(await open(project).value(code)).toEqual([1, 2, "true", 3, 4, "function"]);
+});
+
+test("newer built-ins work, or the hint names the version", async () => {
+  const { run, value } = open();
+  const code = "[{ ...Object.groupBy([1, 2, 3], (n) => n % 2) }, Map.groupBy('aba', (_, index) => index > 0)]";
+  expect(await value(code)).toEqual([
+    { 0: [2], 1: [1, 3] },
+    new Map([
+      [false, ["a"]],
+      [true, ["b", "a"]],
+    ]),
+  ]);
+  for (const use of ["new Set([1]).union(new Set())", "new Map().keys().toArray()", "await Array.fromAsync([])"])
+    expect((await run(`${use}; return "works"`)).output).toMatch(/\[Return Value\] works|needs Node 22/);
+});
+
+test("a name that is not defined is never mended with another such name", async () => {
+  const { run } = open({ a: "old" });
+  const { error } = await run(
+    'await edit("a", "old", `const url = \\`${encode(key)}=${encoder(value)}\\`; // decode`)',
+  );
+  expect(error.hint).toMatch(/escape it as \\\$\{…\}.*inputs\[0\]\.$/);
+  expect((await run("// decode\nreturn encode(1)")).error.hint).toContain("Declare or import encode");
+  expect((await run("const total = 1; return `${totl}`")).error.hint).toContain("did you mean total?");
 });
 
 test("each run has fresh globals", async () => {

@@ -1,7 +1,7 @@
 // Modules that a script imports. Installed packages load as they are; other files are bundled, each through the gate.
 
 import { isBuiltin } from "node:module";
-import { basename, dirname, extname, isAbsolute } from "node:path";
+import { basename, dirname, extname, isAbsolute, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import type { Loader, Message, OnLoadResult, Plugin } from "esbuild";
 import { CodeModeError } from "../../core/errors.js";
@@ -12,6 +12,7 @@ import type { InputOf, OutputOf } from "../../sdk/operation.js";
 import type { runtimeOperations } from "../protocol.js";
 import type { EsbuildShare } from "./esbuild.js";
 import { rewrite } from "./rewrite.js";
+import { readTsconfig } from "./tsconfig.js";
 
 type Load = typeof runtimeOperations.loadModule;
 type Loading = Pick<Call, "project" | "workspace" | "access" | "jobs" | "session">;
@@ -42,7 +43,11 @@ async function loadFile(call: Loading, path: string, packages: string[]): Promis
   return { contents: `var $file = ${meta};${text.startsWith("#!") ? "//" : ""}${text}`, loader };
 }
 
-function notFound(specifier: string): CodeModeError {
+function notFound(specifier: string, withheld?: string): CodeModeError {
+  if (withheld && !/^[./]/.test(specifier)) {
+    const hint = `If it is a path alias, import the file by its path: the read rules keep ${withheld} closed.`;
+    return new CodeModeError("ENOENT", "no such module.", `${hint} If it is a package, use scripts.install().`);
+  }
   const hint = /^[./]/.test(specifier)
     ? "A relative path starts at `directory`."
     : notPackages.test(specifier)
@@ -51,12 +56,13 @@ function notFound(specifier: string): CodeModeError {
   return new CodeModeError("ENOENT", "no such module.", hint);
 }
 
-/** `packages` are the folders whose modules the runner can load for itself. */
+/** `packages` are the folders whose modules the runner can load for itself. `scriptFolder` is where the script is saved. */
 export async function loadModule(
   esbuild: EsbuildShare,
   call: Loading,
   packages: string[],
   { specifier, kind }: InputOf<Load>,
+  scriptFolder?: string,
 ): Promise<OutputOf<Load>> {
   const { project } = call;
   const named = specifier.startsWith("file:") ? fileURLToPath(specifier) : specifier;
@@ -67,6 +73,9 @@ export async function loadModule(
     packages.some((folder) => isInside(path, folder));
   const job = jobPackages(call.jobs.peek(call.session));
   const installed = [...packages.filter((folder) => basename(folder) === "node_modules"), ...(job ? [job.folder] : [])];
+  const isRelative = /^\.\.?(\/|$)/.test(entry);
+  const entryFolder = isRelative || isAbsolute(entry) ? dirname(resolve(project.directory, entry)) : project.directory;
+  const tsconfig = call.access.seesProject ? undefined : await readTsconfig(call, entryFolder);
   let found = "";
   let refusal: unknown;
 
@@ -83,7 +92,9 @@ export async function loadModule(
         if (isEntry) found = resolved.path;
         // A package may be optional, so its absence is an error only if the import is reached.
         if (resolved.errors.length > 0) return path.startsWith(".") && !isEntry ? undefined : { path, external: true };
-        return { path: resolved.path, external: isPackageFile(resolved.path) };
+        if (isPackageFile(resolved.path)) return { path: resolved.path, external: true };
+        // Only a file that esbuild resolves for itself is compiled by its tsconfig.json.
+        return from === resolveDir ? undefined : { path: resolved.path };
       });
       build.onLoad({ filter: /./ }, ({ path }) =>
         loadFile(call, path, installed).catch((error) => {
@@ -112,8 +123,7 @@ export async function loadModule(
         define,
       },
       ...{ format: kind === "import" ? "esm" : "cjs", conditions: [], plugins: [gate] },
-      // esbuild would read the project's tsconfig.json without asking the gate.
-      tsconfigRaw: call.access.seesProject ? undefined : {},
+      tsconfigRaw: tsconfig && { compilerOptions: tsconfig.compilerOptions },
     })
     .catch(({ errors, message }: Error & { errors?: Message[] }) => {
       const { text = message, location } = errors?.[0] ?? {};
@@ -127,7 +137,9 @@ export async function loadModule(
         )
       );
     });
-  if (!found) throw notFound(specifier);
+  if (!found && isRelative && scriptFolder)
+    return loadModule(esbuild, call, packages, { specifier: resolve(scriptFolder, entry), kind });
+  if (!found) throw notFound(specifier, tsconfig?.withheld && shownPath(project, tsconfig.withheld));
   if (isPackageFile(found)) return { path: found };
   const { body } = rewrite(outputFiles[0]?.text ?? "", kind === "import" ? "bundle" : "commonjs");
   return {

@@ -2,6 +2,7 @@
 // so imports become calls and the whole is wrapped before esbuild sees it.
 import { parse } from "@babel/parser";
 import type * as t from "@babel/types";
+import { isOnlyTypes, range, visitValues } from "./syntax.js";
 
 export interface Rewritten {
   body: string;
@@ -9,6 +10,7 @@ export interface Rewritten {
   origin(offset: number): number;
   /** The source declares functions and never calls one. */
   isIdle: boolean;
+  program: t.Program;
 }
 
 /** Replaces a range of the source. Text that was moved says where it came `from`. */
@@ -19,23 +21,7 @@ interface Edit {
   from?: number;
 }
 
-const typeKeys = /^(typeAnnotation|typeParameters|typeArguments|superTypeParameters|returnType|implements|loc|extra)$/;
-const typeStatements =
-  /^(TSInterfaceDeclaration|TSTypeAliasDeclaration|TSDeclareFunction|EmptyStatement|ImportDeclaration)$/;
-const range = (node: t.Node): { start: number; end: number } => ({ start: node.start ?? 0, end: node.end ?? 0 });
 const isFunction = (node: t.Node): boolean => /^(Arrow)?FunctionExpression$/.test(node.type);
-const isOnlyTypes = (node: t.Node): boolean =>
-  typeStatements.test(node.type) || ("declare" in node && node.declare === true);
-
-function visitValues(root: t.Node, visit: (node: t.Node) => void): void {
-  const stack: unknown[] = [root];
-  for (let node = stack.pop() as t.Node | undefined; node; node = stack.pop() as t.Node | undefined) {
-    if (node.type && isOnlyTypes(node)) continue;
-    if (node.type) visit(node);
-    for (const [key, child] of Object.entries(node))
-      if (typeof child === "object" && child && !typeKeys.test(key)) stack.push(child);
-  }
-}
 
 /** As in TypeScript, a name that is used only as a type is not imported. */
 function importCall({ source, specifiers, importKind }: t.ImportDeclaration, used: Set<string>): string {
@@ -160,5 +146,5 @@ export function rewrite(source: string, kind: "script" | "bundle" | "commonjs"):
     kind === "script" &&
     !returnLast(program, source, main, edits) &&
     program.body.some(({ type }) => type === "FunctionDeclaration");
-  return { ...applied(source, edits), isIdle };
+  return { ...applied(source, edits), isIdle, program };
 }

@@ -1,8 +1,11 @@
 import { LEAST_UPPER_BOUND, originalPositionFor, TraceMap } from "@jridgewell/trace-mapping";
 import type { Message, TransformOptions } from "esbuild";
 import { CodeModeError } from "../../core/errors.js";
+import { limits } from "../../core/limits.js";
 import type { EsbuildShare } from "./esbuild.js";
+import { lint, type Mistake } from "./lint.js";
 import { type Rewritten, rewrite } from "./rewrite.js";
+import { ScriptTree } from "./script-tree.js";
 
 /** Both count from 1. */
 export interface Position {
@@ -13,18 +16,26 @@ export interface Position {
 export interface Compiled {
   code: string;
   isIdle: boolean;
+  /** The names that the script declares. */
+  ownNames: string[];
   /** Where positions in `code` are in the source as it was given. */
   locate(positions: Position[]): Promise<Position[]>;
 }
 
-export class ScriptSyntaxError extends CodeModeError {
-  override readonly name = "SyntaxError";
+/** A fault in the script's text, found before any of it runs. */
+export class CompileError extends CodeModeError {
   constructor(
     message: string,
-    readonly position?: Position,
+    /** The first is the one that the message is about. */
+    readonly positions: Position[],
+    hint?: string,
   ) {
-    super("SCRIPT", message);
+    super("SCRIPT", message, hint);
   }
+}
+
+class ScriptSyntaxError extends CompileError {
+  override readonly name = "SyntaxError";
 }
 
 const opening = "async function $script($last) {\n";
@@ -61,6 +72,16 @@ function unfenced(given: string): { source: string; shift: number } {
   return { source: inner.endsWith(fence) ? inner.slice(0, -fence.length) : inner, shift: open[0].length };
 }
 
+/** A model gets one more try, so the error shows the other mistakes' lines too. */
+function refuseMistakes(mistakes: Mistake[], positionOf: (offset: number) => Position): void {
+  const [first] = mistakes;
+  if (!first) return;
+  const positions = mistakes.slice(0, limits.stackLines).map(({ offset }) => positionOf(offset));
+  const more = mistakes.length > 1 ? ` The script has ${mistakes.length} such mistakes.` : "";
+  const hints = [first.hint, mistakes.find(({ rule }) => rule !== first.rule)?.hint];
+  throw new CompileError(`${first.message}${more} Nothing was run.`, positions, hints.join(" ").trim());
+}
+
 export async function transpile(esbuild: EsbuildShare, given: string): Promise<Compiled> {
   const { source, shift } = unfenced(given);
   let rewritten: Rewritten;
@@ -70,9 +91,11 @@ export async function transpile(esbuild: EsbuildShare, given: string): Promise<C
     const { message, pos } = error as Error & { pos?: number };
     throw new ScriptSyntaxError(
       message.replace(/\.? \(\d+:\d+\)$/, "."),
-      pos === undefined ? undefined : positionAt(given, pos + shift),
+      pos === undefined ? [] : [positionAt(given, pos + shift)],
     );
   }
+  const tree = new ScriptTree(rewritten.program);
+  refuseMistakes(lint(tree), (offset) => positionAt(given, offset + shift));
   const wrapped = `${opening}${rewritten.body}\n}`;
   /** `line` counts from 1 and `column` from 0, as esbuild's do. */
   const inSource = (line: number, column: number): Position =>
@@ -82,10 +105,9 @@ export async function transpile(esbuild: EsbuildShare, given: string): Promise<C
     const [first] = error.errors ?? [];
     if (!first?.location) throw error;
     const { line, column, lineText } = first.location;
-    throw new ScriptSyntaxError(
-      `${first.text}.`,
+    throw new ScriptSyntaxError(`${first.text}.`, [
       inSource(line, Buffer.from(lineText).toString("utf8", 0, column).length),
-    );
+    ]);
   });
 
   /** Only a failure needs the source map, so it is made then. */
@@ -101,5 +123,5 @@ export async function transpile(esbuild: EsbuildShare, given: string): Promise<C
       return found?.line && found.line > 1 ? inSource(found.line, found.column) : [];
     });
   }
-  return { code, isIdle: rewritten.isIdle, locate };
+  return { code, isIdle: rewritten.isIdle, ownNames: tree.ownNames, locate };
 }

@@ -43,19 +43,18 @@ export async function describeFailure(
     frames.length > 0
       ? await compiled?.locate(frames.slice(0, 50)).catch(ignoring("finding a script's lines"))
       : undefined;
-  const all = failure.position ? [failure.position] : (located ?? []);
+  const all = failure.positions ?? located ?? [];
   const positions = all
     .filter(({ line }, index) => all.findIndex((other) => other.line === line) === index)
     .slice(0, limits.stackLines);
   const lines = source.split(lineBreak);
   const [first] = positions;
   const line = lines[(first?.line ?? 0) - 1] ?? "";
-  const hint = plainText(
-    clip(hintFor(failure, { source, line, before: line.slice(0, first?.column) }, compiled !== undefined), 1_000),
-  ).replaceAll("\n", " ");
+  const setting = { source, line, before: line.slice(0, first?.column), ownNames: compiled?.ownNames ?? [] };
+  const hint = plainText(clip(hintFor(failure, setting, compiled !== undefined), 1_000)).replaceAll("\n", " ");
   const { code, name } = failure;
   const message = plainText(name && name !== "Error" ? `${name}: ${failure.message}` : failure.message);
-  const column = failure.position ? ` (line ${failure.position.line}, column ${failure.position.column})` : "";
+  const column = failure.positions && first ? ` (line ${first.line}, column ${first.column})` : "";
   return {
     error: { code, message, ...first, hint },
     heading: `${markers[status] ?? "[Execution Error]"} ${message.trimEnd()}${column}`,

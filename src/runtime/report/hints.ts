@@ -5,6 +5,7 @@ import { nearest } from "../../core/suggest.js";
 import { findProgram } from "../../sandbox/machine.js";
 import { signatureOf } from "../description.js";
 import type { ScriptFailure } from "../protocol.js";
+import { newerBuiltInHint } from "./newer-built-ins.js";
 
 export interface Setting {
   /** The script as it was given. */
@@ -12,6 +13,8 @@ export interface Setting {
   /** Its failing line, up to the failing column. */
   before: string;
   line: string;
+  /** The names that it declares. */
+  ownNames: string[];
 }
 
 const globals =
@@ -20,7 +23,7 @@ const globals =
   );
 const fsMembers = "lines readBytes list stat mkdir remove move copy transaction undo".split(" ");
 const inputsHint =
-  "JavaScript reads ${…} inside backticks. Pass shell text and file bodies in inputs, and use inputs[0].";
+  "JavaScript reads ${…} inside backticks. To keep it as text, escape it as \\${…}, or pass the text in inputs and use inputs[0].";
 
 const commandHint = "An awaited command gives { stdout, stderr, exitCode }: use its stdout.";
 
@@ -52,9 +55,13 @@ function looksLikeShell(source: string): boolean {
   );
 }
 
-function undefinedName(name: string, { source, line }: Setting): string {
-  if (line.includes(`\${${name}`) && /^[A-Z_]+$/.test(name)) return inputsHint;
-  const words = [...new Set(source.match(/[A-Za-z_$][\w$]+/g))].filter((word) => word !== name).slice(0, 2_000);
+function undefinedName(name: string, { line, ownNames }: Setting): string {
+  const words = ownNames.filter((word) => word !== name).slice(0, 2_000);
+  const interpolated = line.match(/(?<!\\)\$\{[^}]*/g) ?? [];
+  if (interpolated.some((part) => part.split(/[^\w$]+/).includes(name))) {
+    const meant = /^[A-Z_]+$/.test(name) ? undefined : nearest(name, words);
+    return meant ? `${inputsHint} Or did you mean ${meant}?` : inputsHint;
+  }
   const member = fsMembers.includes(name) ? name : undefined;
   const near = member ? undefined : nearest(name, [...words, ...globals]);
   const inFs = member ?? (near ? undefined : nearest(name, fsMembers));
@@ -77,6 +84,8 @@ function forScriptError({ name, message }: ScriptFailure, setting: Setting, isPa
       ? "A quoted string cannot span lines. Pass long text in inputs."
       : "Correct the syntax there. Text with quotes or backticks is safer in inputs.";
   }
+  const tooNew = name === "TypeError" || name === "ReferenceError" ? newerBuiltInHint(message) : undefined;
+  if (tooNew) return tooNew;
   const missing = name === "ReferenceError" ? /^(\S+) is not defined|find variable: (\S+)/.exec(message) : null;
   if (missing) return undefinedName(missing[1] ?? missing[2] ?? "", setting);
   if (/call stack/i.test(message)) return "Look for recursion that never ends, or a spread of a very large array.";

@@ -16,6 +16,16 @@ type Namespace = Record<string, unknown>;
 const evaluate = (path: string, data: Uint8Array): ((...args: unknown[]) => unknown) =>
   runInThisContext(new TextDecoder().decode(data), { filename: `${path} (bundled)` });
 
+/** No package can supply a module with one of these prefixes. */
+function refuseAbsentBuiltIn(specifier: string): void {
+  if (!/^(node|bun):/.test(specifier)) return;
+  const { bun, node } = process.versions;
+  const runtime = bun ? `Bun ${bun}` : `Node ${node}`;
+  const since = specifier === "node:sqlite" && !bun ? ", and node:sqlite needs Node 22.13" : "";
+  const hint = `Scripts run on ${runtime}${since}. Use a program through bash(), or a package from scripts.install().`;
+  throw new CodeModeError("UNSUPPORTED", `${runtime} has no such module.`, hint);
+}
+
 export function createLoaders({ host, calls }: Context): { $mport: unknown; require: unknown } {
   const own = createRequire(join(host.view.directory, "script.js"));
   const imported = new Map<string, Promise<Namespace>>();
@@ -23,6 +33,7 @@ export function createLoaders({ host, calls }: Context): { $mport: unknown; requ
 
   async function load(specifier: string): Promise<Namespace> {
     if (isBuiltin(specifier)) return { ...own(specifier), default: own(specifier) };
+    refuseAbsentBuiltIn(specifier);
     if (specifier.startsWith("data:")) return import(specifier);
     const { path, data } = await host.call(runtimeOperations.loadModule, { specifier, kind: "import" });
     const loading =
@@ -51,6 +62,7 @@ export function createLoaders({ host, calls }: Context): { $mport: unknown; requ
     if (isBuiltin(specifier)) return own(specifier);
     let found: { path: string; data?: Uint8Array };
     try {
+      refuseAbsentBuiltIn(specifier);
       found = callSync(runtimeOperations.loadModule, { specifier, kind: "require" });
     } catch (error) {
       throw callError("require", specifier, error);

@@ -13,6 +13,7 @@ import { listen, note, ownFile, sendCall } from "./channel.js";
 import { captureConsole } from "./console.js";
 import { format } from "./format.js";
 import { gateNode, installGlobals } from "./globals.js";
+import { addGroupBy } from "./group-by.js";
 import { rehearse } from "./rehearsal.js";
 import { saveState } from "./state.js";
 import { halt, send } from "./write.js";
@@ -119,6 +120,7 @@ async function run(message: RunMessage): Promise<never> {
 }
 
 Error.stackTraceLimit = 20;
+addGroupBy();
 gateNode(context);
 process.exit = exit;
 process.on("uncaughtException", (error) => finish(failureOf(error)));
