@@ -38,7 +38,7 @@ export function createScripts(context: Context): Scripts {
     run: calls.define("scripts.run", async (entry, options) => {
       const isChecked = calls.transaction !== undefined;
       const { command, logPath, ...reply } = await host.call(scriptOperations.run, { entry, options });
-      const result = { ...commandResult(command, reply), logPath };
+      const result = Object.assign(commandResult(command, reply), { logPath });
       // The whole command line is mostly the job's path, so a note names the entry.
       reportOutcome(context, { ...result, command: `node ${entry}` }, isChecked, reply);
       return result;
