@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { dirname, resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import { type Command, InvalidArgumentError } from "commander";
 import { invalid } from "../core/errors.js";
@@ -49,12 +50,17 @@ async function run(file: string | undefined, flags: Flags): Promise<void> {
   const { Engine } = await import("../runtime/engine.js");
   const engine = new Engine(flags.session === undefined ? { ...options, persistState: false } : options);
   const sessionID = flags.session ?? `cli-${randomUUID()}`;
-  const { result, isBadCall } = await engine.run(code, {
-    sessionID,
-    title: flags.session ?? "cli",
-    timeout: flags.timeout,
-    signal: interruption(),
-  });
+  const scriptFolder = file === undefined || file === "-" ? undefined : dirname(resolve(file));
+  const { result, isBadCall } = await engine.run(
+    code,
+    {
+      sessionID,
+      title: flags.session ?? "cli",
+      timeout: flags.timeout,
+      signal: interruption(),
+    },
+    { scriptFolder },
+  );
   if (isBadCall && !flags.json) console.error(result.output);
   else console.log(flags.json ? toJson(result) : result.output);
   process.exitCode = result.success ? 0 : isBadCall ? 2 : 1;

@@ -24,6 +24,8 @@ import { aborted, failed, type Verdict } from "./verdict.js";
 export interface RunHooks {
   /** Decides in place of the `permission` and `ask` options. */
   authority?: Authority;
+  /** Where the script is saved. A relative import that `directory` lacks is looked for there. */
+  scriptFolder?: string;
   onProgress?(text: string): void;
 }
 
@@ -132,6 +134,7 @@ export class Run {
       state: session.state,
       transcript,
       esbuild,
+      scriptFolder: hooks.scriptFolder,
     };
     this.#clock.hold(false);
     this.#supervisor = new Supervisor({ ...run, baseline, conclude, onProgress: hooks.onProgress });

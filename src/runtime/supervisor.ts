@@ -28,6 +28,7 @@ export interface Supervised {
   state: StateStore;
   transcript: Transcript;
   esbuild: EsbuildShare;
+  scriptFolder?: string;
   /** The first call decides. */
   conclude(verdict: Verdict): void;
   onProgress?(text: string): void;
@@ -72,7 +73,7 @@ export class Supervisor implements RunnerListener {
         const loading = this.#bundling(async () => {
           const { loadModule } = await import("./compile/bundle.js");
           call.signal.throwIfAborted();
-          return loadModule(esbuild, call, plan.packages, request);
+          return loadModule(esbuild, call, plan.packages, request, this.run.scriptFolder);
         });
         return untilAbort(loading, call.signal);
       },
