@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { openProject } from "../../src/core/project.js";
 import { open, openSdk } from "../support/fixtures.js";
-import { commandWaits, runUntilWaiting, scriptWaits } from "../support/interleave.js";
+import { commandWaits, runUntilWaiting, scriptWaits, waitUntil } from "../support/interleave.js";
 import { put, repository, text, tree } from "../support/project.js";
 
 test("another session's rollback during a command is not that command's change", async () => {
@@ -109,4 +109,15 @@ test("a person's save while they are asked about the first command is not taken 
   const { value } = open(root, { ask, permission: { bash: { "true *": "ask" } } });
   await value('await write("a", "ours"); await bash("true")');
   expect([await value("fs.undo()"), text(root, "a")]).toEqual([{ restored: [], skipped: ["a"] }, "saved"]);
+});
+
+test("a replace that is cancelled while it writes leaves no file changed", { tags: ["slow"] }, async () => {
+  const { run, root } = open(Object.fromEntries(Array.from({ length: 4000 }, (_, n) => [`f${n}`, "old"])));
+  const before = tree(root);
+  const controller = new AbortController();
+  const running = run('await replace("old", "new")', { signal: controller.signal });
+  await waitUntil("the first file is written", () => text(root, "f0") === "new");
+  controller.abort();
+  expect(await running).toMatchObject({ status: "aborted", changes: [] });
+  expect(tree(root)).toEqual(before);
 });

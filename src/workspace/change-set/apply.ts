@@ -116,15 +116,16 @@ export async function applyEach(changes: ChangeSet, applying: Applying): Promise
   return failures;
 }
 
-/** Makes all of the changes. If one fails, those before it are taken back. */
-export async function applyChangeSet(changes: ChangeSet, applying: Applying): Promise<void> {
+/** Makes all of the changes. If one fails, those before it are taken back. So are they on a cancel, unless it `mayStop`. */
+export async function applyChangeSet(changes: ChangeSet, applying: Applying, mayStop: boolean): Promise<void> {
   const { keeper, signal } = applying;
   const { journal } = keeper;
   const held: Entry[] = [];
   try {
     for (const change of changes) {
       if (held.length > 0 && isSliceOver()) await pause(applying);
-      if (held.length > 0 && signal?.aborted) throw new StoppedError(held.length, changes.length);
+      if (held.length > 0 && signal?.aborted)
+        throw mayStop ? new StoppedError(held.length, changes.length) : signal.reason;
       held.push(await applyNext(change, applying));
     }
   } catch (error) {

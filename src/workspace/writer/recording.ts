@@ -66,7 +66,9 @@ export class Recording {
       // What a transaction could not take back is refused before any of it is made.
       const fresh = changes.filter(({ path, isScratch }) => !isScratch && !this.journal.transaction?.has(path));
       if (keeping.isTransactional) applying.keeper.admit(fresh.reduce((sum, { before }) => sum + costOf(before), 0));
-      await applyChangeSet(changes, applying);
+      // Half of a folder's copy can be seen for what it is, and half of a refactoring cannot.
+      const mayStop = !proposals.some(({ kind }) => kind === "write");
+      await applyChangeSet(changes, applying, mayStop);
       return changes.find(({ before, after }) => before.kind === "absent" && after.kind === "folder")?.path;
     };
     return make(false).catch((error) => (hasCode(error, "EXDEV") ? make(true) : Promise.reject(error)));
