@@ -31,7 +31,7 @@ test.for(["README.md", "docs/SDK.md", "docs/UNDO.md"])("the scripts in %s give w
 test("the README shows the output that its script gives", { tags: ["slow"] }, async () => {
   const { output } = await open(project()).run(blocks("README.md", "ts")[0]);
   const withoutId = (shown) => shown.replace(/\(run \w+\)/, "(run ID)");
-  expect(withoutId(page("README.md"))).toContain(withoutId(output).split("\n").slice(-2).join("\n"));
+  expect(withoutId(page("README.md"))).toContain(withoutId(output).split("\n").slice(-5).join("\n"));
 });
 
 test("the README's example runs", { tags: ["slow"] }, () => {

@@ -18,7 +18,7 @@ export interface Setting {
 }
 
 const globals =
-  "fs search bash git state read write edit exists glob grep exec path inputs tools help image job scripts sandbox directory worktree tmp console".split(
+  "fs search bash git state read write edit replace patch exists glob grep exec path inputs tools help image job scripts sandbox directory worktree tmp console".split(
     " ",
   );
 const fsMembers = "lines readBytes list stat mkdir remove move copy transaction undo".split(" ");
