@@ -24,7 +24,11 @@ function suggestMembers(name: string, namespace: object): void {
   const refuse = (member: string): never => {
     const near = nearest(member, known);
     const other =
-      name === "fs" ? ' For Node\'s own, import "node:fs".' : name === "git" ? ' For the rest, use bash("git …").' : "";
+      name === "fs"
+        ? ' For Node\'s own, import "node:fs".'
+        : name === "git"
+          ? ` For the rest, use git("${member}", …).`
+          : "";
     throw invalid(
       `${name}.${member} does not exist.`,
       `${near ? `Use await ${name}.${near}(…).` : `${name} has ${known.join(", ")}.`}${other}`,
@@ -34,7 +38,7 @@ function suggestMembers(name: string, namespace: object): void {
     if (typeof member !== "string" || member in base || probed.test(member)) return Reflect.get(base, member, receiver);
     return member === "promises" || member === "constants" ? refuse(member) : () => refuse(member);
   };
-  Object.setPrototypeOf(namespace, new Proxy({}, { get }));
+  Object.setPrototypeOf(namespace, new Proxy(Object.create(Object.getPrototypeOf(namespace)), { get }));
 }
 
 function define(target: object, name: string, value: unknown): void {
