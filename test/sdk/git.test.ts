@@ -1,4 +1,4 @@
-import { existsSync, rmSync } from "node:fs";
+import { existsSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { open, openSdk } from "../support/fixtures.js";
@@ -117,4 +117,72 @@ test("a program that git's config or a hook names never runs unconfined", async 
   );
   await value('await write("a", "2"); await git.status(); await git.diff(); await git.add("a"); await git.commit("x")');
   expect([existsSync(join(root, "ran")), existsSync(join(outside, "escaped"))]).toEqual([true, false]);
+});
+
+test("git is a function, however it is called, and values stay text", { tags: ["slow"] }, async () => {
+  const root = repository({ "a b; touch x": "1", "sub/c": "1" });
+  git(root, "tag", "v1");
+  const { value, run } = open(root, { permission: { bash: { "*": "allow", "git tag -d*": "deny" } } });
+  const forms = ['git("tag", "-l")', 'git(["tag", "-l"])', 'git("tag -l")', "git`tag -l`", 'git("git tag -l")'];
+  forms.push('git("tag -l", "v*")', 'git.call(null, "tag")');
+  expect(await value(`Promise.all([${forms}])`)).toEqual(forms.map(() => "v1"));
+  const named = await value(
+    `[await git\`ls-files \${inputs[0]}\`, await git("ls-files", inputs[0]), await git("ls-files", { cwd: "sub" })]`,
+    { inputs: ["a b; touch x"] },
+  );
+  expect(named).toEqual(["a b; touch x", "a b; touch x", "c"]);
+  expect((await run('await git("nothing")')).error).toMatchObject({
+    code: "COMMAND_FAILED",
+    message: expect.stringContaining("not a git command"),
+  });
+  expect((await run('await git("tag", "-d", "v1")')).error.code).toBe("DENIED");
+  expect((await run("await git()")).error.message).toContain("needs a command");
+  expect((await run('await git("log", undefined)')).error.message).toContain("is undefined");
+  expect((await run("await git.checkout()")).error.hint).toContain('git("checkout"');
+});
+
+test("blame names each line's commit, under the read rules", { tags: ["slow"] }, async () => {
+  const root = repository({ f: "\ufeffone\r\n\ttwo\r\n", secret: "x\n", wide: Buffer.from("\ufeffx\n", "utf16le") });
+  put(root, { f: "\ufeffone\r\nnew\r\n\ttwo\r\n" });
+  git(root, "commit", "-qam", "second", "--author=Zoë B <z@example.com>", "--date=2021-03-04T05:06:07-03:30");
+  put(root, { f: "\ufeffone\r\nnew\r\n\ttwo\r\nlast" });
+  symlinkSync("secret", join(root, "link"));
+  const sdk = openSdk(root, { permission: { read: { secret: "deny" } } }).git;
+  const [second, first] = await sdk.log();
+  expect(await sdk.blame("f")).toMatchObject([
+    { line: 1, hash: first.hash, author: "Test", content: "one" },
+    { line: 2, hash: second.hash, author: "Zoë B", date: "2021-03-04T05:06:07-03:30", content: "new" },
+    { line: 3, hash: first.hash, author: "Test", content: "\ttwo" },
+    { line: 4, hash: "0".repeat(40), content: "last" },
+  ]);
+  const lines = async (options) => (await sdk.blame("f", options)).map(({ line }) => line);
+  expect([await lines({ startLine: 3, endLine: 99 }), await lines({ endLine: 1 })]).toEqual([[3, 4], [1]]);
+  for (const name of ["secret", "link"]) await expect(sdk.blame(name)).rejects.toThrow('read "secret" is denied');
+  await expect(sdk.blame("f", { startLine: 3, endLine: 2 })).rejects.toThrow("after endLine");
+  await expect(sdk.blame("wide")).rejects.toThrow("UTF-16");
+  await expect(sdk.blame("missing")).rejects.toThrow("no such path");
+});
+
+test("log and diff take their options as models write them", { tags: ["slow"] }, async () => {
+  const long = `${"folder/".repeat(15)}f`;
+  const root = repository({ [long]: "1\n", secret: "1\n", g: "1\n" });
+  for (let n = 0; n < 11; n++) git(root, "commit", "-q", "--allow-empty", "-m", `chore ${n}`);
+  put(root, { g: "2\n" });
+  git(root, "commit", "-qam", "fix(g): two", "--author=Ann <a@example.com>");
+  put(root, { [long]: "2\n", secret: "2\n" });
+  const { value, run } = open(root, { permission: { read: { secret: "deny" } } });
+  const day = git(root, "log", "-1", "--format=%cs").trim();
+  const latest = ['{ grep: "fix(g)" }', '{ author: "Ann" }', "{ n: 1 }", '"HEAD~1..HEAD"', '"g", { limit: 1 }'];
+  latest.push(`1, { since: "${day}" }`, "1, { since: new Date(1e12) }", '{ file: "g", maxCount: 1 }');
+  for (const args of latest) expect(await value(`git.log(${args})`), args).toMatchObject([{ message: "fix(g): two" }]);
+  expect(await value('git.log({ until: "3 years ago" })')).toEqual([]);
+  expect((await run('git.log({ since: "lately" })')).error.message).toContain('does not know the date "lately"');
+  const cut = await run('git.log({ grep: "chore" })');
+  expect([cut.result.length, cut.notes]).toEqual([10, [expect.stringContaining("maxCount: Infinity")]]);
+  expect(await value('git.log({ grep: "chore", maxCount: Infinity })')).toHaveLength(11);
+
+  expect(await value("git.diff({ stat: true })")).toMatch(new RegExp(`^ ${long} \\| 2 \\+-\\n 1 file changed`));
+  expect(await value('git.diff("HEAD~1", "HEAD", { stat: true })')).toMatch(/^ g \| 2/);
+  expect(await value('[await git.diff({ cached: true }), await git.diff(["g"])]')).toEqual(["", ""]);
+  expect(await value(`await git.add("g", "${long}"); return git.diff({ staged: true })`)).toContain(long);
 });

@@ -1,23 +1,69 @@
 import * as z from "zod/mini";
 import { defaults } from "../../core/limits.js";
-import { flag, natural, noInput, optionsOf, revision, word, words } from "../../core/validate.js";
+import { flag, natural, noInput, optionsOf, positive, revision, word, words } from "../../core/validate.js";
 import type { RunNeed } from "../../policy/needs.js";
-import { mayRun } from "../../policy/needs.js";
+import { mayRead, mayRun } from "../../policy/needs.js";
 import { operation, returns } from "../operation.js";
 
 export interface Git {
+  /**
+   * Any git command: git("tag", "-l"), git(["tag", "-l"]), git("tag -l") or git`blame ${file}`. It runs as `bash` does,
+   * under the same rules, and a last object is `bash`'s options. Gives the output less its last line break, and throws if git fails.
+   */
+  (...command: unknown[]): Promise<string>;
   status(): Promise<GitStatus>;
   /** A unified diff. `target` is a path, a revision or a range. */
-  diff(target?: string, options?: { staged?: boolean; paths?: string[] }): Promise<string>;
+  diff(target?: string, options?: GitDiffOptions): Promise<string>;
+  diff(options: GitDiffOptions): Promise<string>;
+  diff(paths: string[], options?: GitDiffOptions): Promise<string>;
+  diff(fromRevision: string, toRevision: string, options?: GitDiffOptions): Promise<string>;
   /** The latest commits, 10 by default. `message` is the subject line. */
-  log(maxCount?: number, options?: { path?: string; range?: string }): Promise<GitCommit[]>;
+  log(maxCount?: number, options?: GitLogOptions): Promise<GitCommit[]>;
+  log(options: GitLogOptions): Promise<GitCommit[]>;
+  /** `target` is a path, a revision or a range. */
+  log(target: string, options?: GitLogOptions): Promise<GitCommit[]>;
+  /** Who last changed each line. A line that is not committed has a hash of zeros. */
+  blame(path: string, options?: { startLine?: number; endLine?: number }): Promise<GitBlameLine[]>;
   /** A commit with its diff or, given `path`, that file as it was. */
-  show(revision: string, path?: string): Promise<string>;
+  show(revision?: string, path?: string): Promise<string>;
   /** Null on a detached HEAD and outside a repository. */
   branch(): Promise<string | null>;
   isRepo(): Promise<boolean>;
-  add(paths: string | string[]): Promise<void>;
+  add(...paths: (string | string[])[]): Promise<void>;
   commit(message: string): Promise<{ hash: string }>;
+}
+export interface GitDiffOptions {
+  /** Only each file's name and how many lines changed. */
+  stat?: boolean;
+  staged?: boolean;
+  paths?: string | string[];
+  /** Other names for `staged` and `paths`. */
+  cached?: boolean;
+  path?: string | string[];
+}
+export interface GitLogOptions {
+  /** Infinity gives all. */
+  maxCount?: number;
+  path?: string | string[];
+  range?: string;
+  /** `grep` and `author` are patterns, as git reads them. */
+  grep?: string;
+  author?: string;
+  /** Such as "2030-01-31" or "2 weeks ago". */
+  since?: string | Date;
+  until?: string | Date;
+  /** Other names for `maxCount` and `path`. */
+  n?: number;
+  limit?: number;
+  paths?: string | string[];
+  file?: string;
+}
+export interface GitBlameLine {
+  line: number;
+  hash: string;
+  author: string;
+  date: string;
+  content: string;
 }
 export interface GitStatus {
   isGitRepo: boolean;
@@ -51,31 +97,72 @@ export const addArguments = (paths: string[]): string[] => [
   ...paths,
 ];
 
+export const diffShape = { stat: flag, staged: flag, paths: words };
+export const logShape = { path: words, range: revision, grep: word, author: word, since: word, until: word };
+
+type LogFilters = Partial<Record<"grep" | "author" | "since" | "until", string>>;
+
+export function logFilters(options: LogFilters): string[] {
+  const names = ["grep", "author", "since", "until"] as const;
+  return names.filter((name) => options[name] !== undefined).map((name) => `--${name}=${options[name]}`);
+}
+
+export function blameArguments(path: string, lines: { startLine?: number; endLine?: number } = {}): string[] {
+  const { startLine, endLine } = lines;
+  return [...(startLine || endLine ? ["-L", `${startLine ?? 1},${endLine ?? ""}`] : []), "--", path];
+}
+
 export const gitOperations = {
   status: operation({
     name: "git.status",
-    help: { "git.status()": "→ {branch, isClean, staged, modified, untracked, deleted, conflicted, renamed}" },
+    help: {
+      "git(...args)": "→ stdout of any git command",
+      "git.status()": "→ {branch, isClean, staged, modified, untracked, deleted, conflicted, renamed}",
+    },
     input: noInput,
     output: returns<GitStatus>(),
     needs: () => [mayRunGit("status")],
   }),
   diff: operation({
     name: "git.diff",
-    help: { "git.diff(target?, {staged?, paths?})": "→ string" },
-    input: z.strictObject({ target: z.optional(revision), options: optionsOf({ staged: flag, paths: words }) }),
+    help: { "git.diff(target?, {staged?, stat?, paths?})": "→ string" },
+    input: z.strictObject({ target: z.optional(revision), options: optionsOf(diffShape) }),
     output: returns<string>(),
-    needs: ({ target, options: { staged, paths = [] } = {} }) => [
-      mayRunGit("diff", staged && "--staged", target, ...afterDashes([paths].flat())),
+    needs: ({ target, options: { staged, stat, paths = [] } = {} }) => [
+      mayRunGit("diff", staged && "--staged", stat && "--stat", target, ...afterDashes([paths].flat())),
     ],
   }),
   log: operation({
     name: "git.log",
-    help: { [`git.log(maxCount = ${defaults.gitLogCount}, {path?, range?})`]: "→ {hash, author, date, message}[]" },
-    input: z.strictObject({ maxCount: natural, options: optionsOf({ path: word, range: revision }) }),
+    help: {
+      [`git.log({maxCount = ${defaults.gitLogCount}, path?, range?, grep?, author?, since?})`]:
+        "→ {hash, author, date, message}[]",
+    },
+    input: z.strictObject({
+      maxCount: z.optional(natural),
+      target: z.optional(revision),
+      options: optionsOf(logShape),
+    }),
     output: returns<GitCommit[]>(),
-    needs: ({ maxCount, options: { path, range } = {} }) => [
-      mayRunGit("log", "-n", String(maxCount), range, ...afterDashes(path ? [path] : [])),
+    needs: ({ maxCount = defaults.gitLogCount, target, options = {} }) => [
+      mayRunGit(
+        "log",
+        "-n",
+        String(maxCount),
+        ...logFilters(options),
+        options.range,
+        target,
+        ...afterDashes([options.path ?? []].flat()),
+      ),
     ],
+  }),
+  blame: operation({
+    name: "git.blame",
+    help: { "git.blame(path, {startLine?, endLine?})": "→ {line, hash, author, date, content}[]" },
+    input: z.strictObject({ path: word, options: optionsOf({ startLine: positive, endLine: positive }) }),
+    /** Git's porcelain format. */
+    output: returns<{ data: Uint8Array }>(),
+    needs: ({ path, options }) => [mayRead(path), mayRunGit("blame", ...blameArguments(path, options))],
   }),
   show: operation({
     name: "git.show",

@@ -1,21 +1,18 @@
 import { join, resolve } from "node:path";
-import pLimit from "p-limit";
-import type { LogOptions, LogResult, SimpleGit } from "simple-git";
+import type { SimpleGit } from "simple-git";
 import { CodeModeError, invalid } from "../../core/errors.js";
-import { lstatOrNothing } from "../../core/files.js";
-import { isInside, relativeTo } from "../../core/paths.js";
-import type { Project } from "../../core/project.js";
+import { isInside, relativeTo, type Target } from "../../core/paths.js";
 import { hasRepository } from "../../core/project.js";
 import { clip, some } from "../../core/text.js";
-import { ignoring } from "../../core/trace.js";
 import { allowsAll } from "../../policy/rules.js";
 import { commandLine } from "../../policy/shell-words.js";
 import { gitProgram } from "../../sandbox/git-query.js";
 import type { Call } from "../handler.js";
 import { serve } from "../handler.js";
 import type { InputOf } from "../operation.js";
-import type { GitCommit } from "./contract.js";
-import { addArguments, gitOperations } from "./contract.js";
+import { addArguments, blameArguments, gitOperations } from "./contract.js";
+import { log } from "./log.js";
+import { isRevision, type Querying, query, requireRepo } from "./query.js";
 import { parseStatus, statusArguments } from "./status.js";
 
 const plainDiff = [
@@ -27,20 +24,9 @@ const plainDiff = [
   "--dst-prefix=b/",
   "--submodule=short",
 ];
-const inTurn = pLimit(8);
 
-type Querying = Pick<Call, "project" | "sandbox" | "access" | "signal" | "note">;
-
-function requireRepo({ worktree }: Project): void {
-  if (hasRepository(worktree)) return;
-  throw new CodeModeError("COMMAND_FAILED", "the project is not a git repository.", "Check with git.isRepo() first.");
-}
-
-async function query<T>({ project, sandbox, signal }: Querying, work: (git: SimpleGit) => Promise<T>): Promise<T> {
-  requireRepo(project);
-  const { withGit } = await import("./simple-git.js");
-  return inTurn(async () => withGit(await sandbox.forGitQueries(), project.directory, signal, work));
-}
+/** A plain --stat cuts long names short. */
+const wholeNames = ["--stat=4096", "--stat-graph-width=20"];
 
 /** A blob or a tree has no path for the read rules to judge. */
 async function requireCommits(call: Querying, git: SimpleGit, target: string): Promise<void> {
@@ -56,9 +42,15 @@ async function requireCommits(call: Querying, git: SimpleGit, target: string): P
 }
 
 /** The output of a diff or a show, less the files that may not be read. */
-async function readablePatch(call: Querying, git: SimpleGit, args: string[], paths: string[]): Promise<string> {
+async function readablePatch(
+  call: Querying,
+  git: SimpleGit,
+  args: string[],
+  paths: string[],
+  form: string[] = [],
+): Promise<string> {
   const { project } = call;
-  const patch = (more: string[]): Promise<string> => git.raw([...args, ...plainDiff, "--", ...paths, ...more]);
+  const patch = (more: string[]): Promise<string> => git.raw([...args, ...plainDiff, ...form, "--", ...paths, ...more]);
   if (allowsAll(call.access.gate.policy("read"))) return patch([]);
   const listing = await git.raw([
     ...args,
@@ -82,30 +74,17 @@ async function readablePatch(call: Querying, git: SimpleGit, args: string[], pat
 }
 
 async function diff({ target, options = {} }: InputOf<typeof gitOperations.diff>, call: Querying): Promise<string> {
-  const { staged } = options;
+  const { staged, stat } = options;
   const paths = [options.paths ?? []].flat();
   const { directory, worktree } = call.project;
-  const isPath = (given: string): boolean => lstatOrNothing(resolve(directory, given)) !== undefined;
   return query(call, async (git) => {
-    const resolving = target === undefined ? undefined : git.revparse(["--revs-only", target, "--"]);
-    const isRevision = target !== undefined && Boolean(await resolving?.catch(ignoring("resolving a revision")));
-    const named = target === undefined || isRevision ? paths : [target, ...paths];
     // Given two paths and one outside the repository, git compares the files themselves.
-    const outside = named.find((path) => !isInside(resolve(directory, path), worktree));
+    const outside = [target ?? [], paths].flat().find((path) => !isInside(resolve(directory, path), worktree));
     if (outside) throw invalid(`${outside} is outside the repository.`);
-    if (isRevision) await requireCommits(call, git, target);
-    else if (
-      target &&
-      !isPath(target) &&
-      !(await git.raw(["ls-files", "--with-tree=HEAD", "--", target]).catch(ignoring("looking for a path in HEAD")))
-    ) {
-      throw new CodeModeError(
-        "COMMAND_FAILED",
-        `${target} is neither a revision nor a path.`,
-        "Check the name with git.log() or git.status().",
-      );
-    }
-    return readablePatch(call, git, ["diff", ...(staged ? ["--staged"] : []), ...(isRevision ? [target] : [])], named);
+    const revision = target !== undefined && (await isRevision(call.project, git, target)) ? target : undefined;
+    if (revision) await requireCommits(call, git, revision);
+    const args = ["diff", ...(staged ? ["--staged"] : []), ...(revision ? [revision] : [])];
+    return readablePatch(call, git, args, target && !revision ? [target, ...paths] : paths, stat ? wholeNames : []);
   });
 }
 
@@ -127,26 +106,16 @@ async function show(request: InputOf<typeof gitOperations.show>, call: Querying)
   return query(call, (git) => git.show(["--no-textconv", object, "--"]));
 }
 
-const commitFormat = { hash: "%H", author: "%an", date: "%aI", message: "%s" };
-/** Its declarations leave out that `log` takes arguments and options together. */
-type Log = (args: string[], options: LogOptions<GitCommit>) => Promise<LogResult<GitCommit>>;
-
-async function log(
-  { maxCount, options: { path, range } = {} }: InputOf<typeof gitOperations.log>,
+async function blame(
+  { path, options }: InputOf<typeof gitOperations.blame>,
   call: Querying,
-): Promise<GitCommit[]> {
-  // Before the first commit HEAD names nothing, which is then no error.
-  const args = [
-    "-n",
-    String(maxCount),
-    ...(range ? [range] : ["--ignore-missing", "HEAD"]),
-    "--",
-    ...(path ? [path] : []),
-  ];
-  const { all } = await query(call, (git) =>
-    (git.log as unknown as Log)(args, { format: commitFormat, splitter: "\x01" }),
-  );
-  return [...all];
+  { real }: Target,
+): Promise<{ data: Uint8Array }> {
+  const { startLine = 1, endLine = Infinity } = options ?? {};
+  if (startLine > endLine) throw invalid("startLine is after endLine.");
+  if (!isInside(real, call.project.worktree)) throw invalid(`${path} is outside the repository.`);
+  const args = ["blame", "--porcelain", "--no-textconv", ...blameArguments(real, options)];
+  return { data: Buffer.from(await query(call, (git) => git.raw(args))) };
 }
 
 /** Filters and hooks are the project's own programs, so these run as the run's other commands do. */
@@ -171,6 +140,7 @@ export const gitHandlers = serve(gitOperations, {
   diff,
   show,
   log,
+  blame: (request, call, [file]) => blame(request, call, file),
   isRepo: async (_, { project }) => hasRepository(project.worktree),
   async status(_, call) {
     const isRepo = hasRepository(call.project.worktree);
