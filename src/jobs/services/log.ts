@@ -4,7 +4,7 @@ import { traceIgnored } from "../../core/trace.js";
 import { createFile } from "../disk.js";
 import { jobLimits } from "../limits.js";
 
-const marker = Buffer.from("... [earlier output dropped] ...\n");
+export const droppedMarker = Buffer.from("... [earlier output dropped] ...\n");
 
 /** The end of a log as text, with no colours and no half of a character. */
 export const tailText = (end: Buffer): string => stripVTControlCharacters(end.toString().replace(/^\ufffd{1,3}/, ""));
@@ -13,6 +13,7 @@ export const tailText = (end: Buffer): string => stripVTControlCharacters(end.to
 export class ServiceLog {
   #fd: number | undefined;
   #size = 0;
+  #shift = 0;
   #end = Buffer.alloc(0);
   /** The text that is still being waited for. */
   #awaited: string | undefined;
@@ -24,6 +25,11 @@ export class ServiceLog {
 
   get tail(): string {
     return tailText(this.#end.subarray(-jobLimits.logTailBytes));
+  }
+
+  /** A byte's place in the whole output, less its place in the file. */
+  get shift(): number {
+    return this.#shift;
   }
 
   get hasShownText(): boolean {
@@ -52,8 +58,10 @@ export class ServiceLog {
   #cut(fd: number): void {
     const kept = Buffer.alloc(Math.min(this.#size, jobLimits.serviceLogKeptBytes));
     readSync(fd, kept, 0, kept.length, this.#size - kept.length);
-    const data = Buffer.concat([marker, kept.subarray(kept.indexOf("\n") + 1)]);
-    this.#size = writeSync(fd, data, 0, data.length, 0);
+    const data = Buffer.concat([droppedMarker, kept.subarray(kept.indexOf("\n") + 1)]);
+    const size = writeSync(fd, data, 0, data.length, 0);
+    this.#shift += this.#size - size;
+    this.#size = size;
     ftruncateSync(fd, this.#size);
   }
 

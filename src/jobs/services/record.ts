@@ -16,6 +16,8 @@ const schema = z.object({
   /** The first process of its tree. */
   root: processSchema,
   confined: z.boolean(),
+  /** Once its log has been cut: a byte's place in the whole output, less its place in the file. */
+  logShift: z.optional(z.int()),
 });
 export type ServiceRecord = z.infer<typeof schema>;
 
@@ -29,7 +31,6 @@ export function servicesOf(job: Job): ServiceRecord[] {
 export function saveService(job: Job, record: ServiceRecord): void {
   const { id, command, startedAt, exitCode } = record;
   const { services } = scriptsOf(job);
-  writeRecord(join(job.records, "services", `${id}.json`), record);
   const forPeople = {
     format,
     id,
@@ -39,5 +40,10 @@ export function saveService(job: Job, record: ServiceRecord): void {
     exitCode,
     logPath: logPathOf(job, id),
   };
-  if (isFolder(services)) replaceFile(join(services, `${id}.json`), asJson(forPeople));
+  try {
+    if (isFolder(services)) replaceFile(join(services, `${id}.json`), asJson(forPeople));
+  } finally {
+    // Last, because a process that sees an exit code here may remove the job.
+    writeRecord(join(job.records, "services", `${id}.json`), record);
+  }
 }

@@ -50,6 +50,7 @@ export class Service {
     const output = tree.child.stderr;
     output?.on("data", (chunk: Buffer) => {
       if (!this.log.push(chunk) || this.#hasExited) return;
+      this.#save();
       output.pause();
       setTimeout(() => output.resume(), floodPauseMs).unref();
     });
@@ -74,6 +75,11 @@ export class Service {
     }
     this.log.close();
     this.record.exitCode = exitCode;
+    this.#save();
+  }
+
+  #save(): void {
+    if (this.log.shift > 0) this.record.logShift = this.log.shift;
     try {
       if (existsSync(this.job.records)) saveService(this.job, this.record);
     } catch (error) {

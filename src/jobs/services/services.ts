@@ -8,6 +8,7 @@ import { accepts, awaitReady, type Ready } from "./ready.js";
 import { logPathOf, type ServiceRecord, saveService, servicesOf } from "./record.js";
 import { type Launch, Service } from "./service.js";
 import { terminateRecorded, until } from "./terminate.js";
+import { takeUnread } from "./unread.js";
 
 export interface ServiceStatus {
   id: string;
@@ -95,20 +96,34 @@ export class Services {
     return now();
   }
 
-  async #stop(record: ServiceRecord): Promise<void> {
+  logs(job: Job | undefined, sessionID: string, id: string): Buffer {
+    const found = this.#find(job, sessionID, id);
+    return takeUnread(...found, this.#statusOf(...found).running);
+  }
+
+  async #stop(job: Job, record: ServiceRecord): Promise<void> {
     const own = this.#running.get(record.id);
-    if (own) await own.stop();
-    else if (isRecordedRunning(record)) await terminateRecorded(record);
+    if (own) return own.stop();
+    if (!isRecordedRunning(record)) return;
+    await terminateRecorded(record);
+    // Its host writes the exit code once it has seen it go, and must not do so into a job that is being removed.
+    const isSaved = (): boolean => servicesOf(job).find(({ id }) => id === record.id)?.exitCode !== null;
+    await until(isSaved, jobLimits.stopGraceMs);
   }
 
   async stop(job: Job | undefined, sessionID: string, id: string): Promise<ServiceStatus> {
-    await this.#stop(this.#find(job, sessionID, id)[1]);
+    await this.#stop(...this.#find(job, sessionID, id));
     return this.status(job, sessionID, id);
   }
 
   /** Those of the job, whoever started them; with `sessionID`, only that session's. */
   async stopAll(job: Job, sessionID?: string): Promise<void> {
-    await Promise.all(this.#records(job, sessionID).map((record) => this.#stop(record)));
+    await Promise.all(this.#records(job, sessionID).map((record) => this.#stop(job, record)));
+  }
+
+  /** The commands of the session's services that this host runs. */
+  ownCommands(sessionID: string): string[] {
+    return this.#own(sessionID).map(({ record }) => record.command);
   }
 
   /** Those that this host started; with `sessionID`, only that session's. */

@@ -1,4 +1,6 @@
+import { stripVTControlCharacters } from "node:util";
 import { invalid } from "../../core/errors.js";
+import { asBuffer } from "../../core/frames.js";
 import { check, refuseArguments, word } from "../../core/validate.js";
 import type { Context } from "../context.js";
 import { commandResult, reportOutcome } from "../shell/client.js";
@@ -15,6 +17,10 @@ function createService({ host, calls }: Context): Scripts["service"] {
     status: calls.define("scripts.service.status", (id, options) =>
       host.call(scriptOperations.serviceStatus, { id, options }),
     ),
+    logs: calls.define("scripts.service.logs", async (id) => {
+      const { data } = await host.call(scriptOperations.serviceLogs, { id });
+      return stripVTControlCharacters(asBuffer(data).toString());
+    }),
     stop: calls.define("scripts.service.stop", (id) => host.call(scriptOperations.stopService, { id })),
     list: calls.define("scripts.service.list", (...given: unknown[]) => {
       refuseArguments(given);

@@ -17,6 +17,8 @@ export interface Scripts {
     start(what: string | ServiceCommand, options?: ServiceOptions): Promise<Service>;
     /** `wait` is how many milliseconds to wait for it to exit. */
     status(id: string, options?: { wait?: number }): Promise<Service>;
+    /** What it has printed since the last such call. */
+    logs(id: string): Promise<string>;
     /** TERM, and KILL 3 seconds later. */
     stop(id: string): Promise<Service>;
     /** This session's, ended ones too. */
@@ -107,6 +109,13 @@ export const scriptOperations = {
     name: "scripts.service.status",
     input: z.strictObject({ id: word, options: optionsOf({ wait: z.number().check(z.minimum(0)) }) }),
     output: returns<Service>(),
+    needs: () => [],
+  }),
+  serviceLogs: operation({
+    name: "scripts.service.logs",
+    help: { "scripts.service.logs(id)": "→ new output" },
+    input: z.strictObject({ id: word }),
+    output: returns<{ data: Uint8Array }>(),
     needs: () => [],
   }),
   stopService: operation({

@@ -75,6 +75,7 @@ export const scriptHandlers = serve(scriptOperations, {
   serviceStatus({ id, options: { wait } = {} }, { jobs, session, commands, signal }) {
     return jobs.services.status(jobs.peek(session), session.id, id, wait && commands.timeoutFor(wait), signal);
   },
+  serviceLogs: async ({ id }, { jobs, session }) => ({ data: jobs.services.logs(jobs.peek(session), session.id, id) }),
   stopService: ({ id }, { jobs, session }) => jobs.services.stop(jobs.peek(session), session.id, id),
   listServices: async (_, { jobs, session }) => jobs.services.list(jobs.peek(session), session.id),
 });
