@@ -113,6 +113,11 @@ export class Engine {
     });
   }
 
+  /** The commands of the session's services that would end with this engine. */
+  runningServices(sessionID: string): string[] {
+    return this.#opened?.held.jobs.services.ownCommands(sessionID) ?? [];
+  }
+
   /** Stops the session's services, and keeps the rest of it. */
   async stopServices(sessionID: string): Promise<void> {
     await this.#opened?.held.jobs.services.stopOwn(sessionID);
