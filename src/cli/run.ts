@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { text } from "node:stream/consumers";
 import { type Command, InvalidArgumentError } from "commander";
 import { invalid } from "../core/errors.js";
+import { oneLine, some } from "../core/text.js";
 import type { RunResult } from "../runtime/types.js";
 import { configOption, dirOption, interruption, loadOptions, readText } from "./settings.js";
 
@@ -43,6 +44,18 @@ function toJson(result: RunResult): string {
   });
 }
 
+/** A session keeps everything else for its next run, so a script would expect its services there too. */
+function noteServices(result: RunResult, commands: string[]): void {
+  if (commands.length === 0) return;
+  const names = some(
+    commands.map((command) => oneLine(command, 60)),
+    3,
+  );
+  const note = `A service ends with this command, even under --session: ${names}. Start it in the run that uses it.`;
+  result.notes.push(note);
+  result.output += `\n[Note] ${note}`;
+}
+
 async function run(file: string | undefined, flags: Flags): Promise<void> {
   const options = loadOptions(flags);
   const code = await scriptFrom(file, flags);
@@ -55,6 +68,7 @@ async function run(file: string | undefined, flags: Flags): Promise<void> {
     timeout: flags.timeout,
     signal: interruption(),
   });
+  if (flags.session !== undefined) noteServices(result, engine.runningServices(sessionID));
   if (isBadCall && !flags.json) console.error(result.output);
   else console.log(flags.json ? toJson(result) : result.output);
   process.exitCode = result.success ? 0 : isBadCall ? 2 : 1;

@@ -265,3 +265,51 @@ test("neither a stale record nor one in services/ leads to a signal", async (con
   bystander.kill("SIGUSR2");
   expect((await once(bystander, "exit"))[1]).toBe("SIGUSR2");
 });
+
+test("logs gives each part of the output once, whole characters only, to a later host too", {
+  tags: ["slow"],
+}, async () => {
+  const first = openSdk({}, { sessionID: "s" });
+  const command = String.raw`printf '\033[31mone\033[0m\n\303'; until [ -e go ]; do sleep 0.05; done; printf '\251 two\n'`;
+  const { id } = await first.scripts.service.start({ command }, { ready: { log: "one" } });
+  expect([await first.scripts.service.logs(id), await first.scripts.service.logs(id)]).toEqual(["one\n", ""]);
+  put(first.worktree, { go: "" });
+  await first.scripts.service.status(id, { wait: 15_000 });
+  await first.dispose();
+  const { logs } = openSdk(first.worktree, { sessionID: "s" }).scripts.service;
+  expect([await logs(id), await logs(id)]).toEqual(["é two\n", ""]);
+  await expect(logs("other")).rejects.toThrow("no service with that id");
+});
+
+test("logs keeps its place when the log is cut, and says when output was dropped", { tags: ["slow"] }, async () => {
+  const { scripts, worktree } = openSdk();
+  const step = (name, lines) =>
+    `until [ -e ${name} ]; do sleep 0.05; done; yes 123456789 | head -${lines}; echo ${name}`;
+  const { id } = await scripts.service.start({
+    command: [step("a", 400_000), step("b", 50_000), step("c", 600_000)].join(";"),
+  });
+  const printedIn = async (name) => {
+    put(worktree, { [name]: "" });
+    await soon(async () => expect((await scripts.service.status(id)).logTail).toContain(name));
+    return scripts.service.logs(id);
+  };
+  expect((await printedIn("a")).length).toBe(4_000_002);
+  expect((await printedIn("b")).length).toBe(500_002);
+  expect((await printedIn("c")).slice(0, 44)).toBe("... [earlier output dropped] ...\n123456789\n1");
+});
+
+test("code-mode run --session says that a service ends with the command", { tags: ["slow"] }, () => {
+  const sleep = uniqueSleep();
+  const start = `const { id } = await scripts.service.start({ command: "${sleep.command}" });`;
+  const run = (code) => runCli(["run", "--dir", folder(), "--session", "s", "-e", code]).stdout;
+  expect(run(start)).toContain(`[Note] A service ends with this command, even under --session: ${sleep.command}`);
+  expect(run(`${start} await scripts.service.stop(id); return "stopped"`)).toMatch(/stopped"?\n$/);
+  expect(sleep.running()).toBe(0);
+});
+
+test("stopping another host's service waits for that host's last record", { tags: ["slow"] }, async () => {
+  const owner = openSdk({}, { sessionID: "s" });
+  const { id } = await owner.scripts.service.start({ command: uniqueSleep().command });
+  const other = openSdk(owner.worktree, { sessionID: "s" });
+  expect(await other.scripts.service.stop(id)).toMatchObject({ running: false, exitCode: 143 });
+});
