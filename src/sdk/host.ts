@@ -19,6 +19,8 @@ export interface View {
   directory: string;
   worktree: string;
   tmp: string;
+  /** What ~ means, if not the user's home folder. */
+  home?: string;
   sessionID: string;
   local?: LocalAccess;
   /** Folders that `node:fs` reads in a runner without the gate, such as those of packages. */

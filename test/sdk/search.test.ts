@@ -77,7 +77,7 @@ describe.for([
   });
 
   test("an empty result says why, where there is a reason", { tags: ["slow"] }, async () => {
-    const { run } = project({ "export.csv": "a\0,only-in-binary" });
+    const { run } = project({ "export.csv": "a\0\0,only-in-binary" });
     expect((await run('grep("only-in-binary")')).notes.join()).toContain("export.csv");
     expect((await run('grep("only-in-out")')).notes.join()).toContain("ignored files, such as out/c.js");
     expect((await run('glob("**/*.log")')).notes.join()).toContain("src/trace.log");

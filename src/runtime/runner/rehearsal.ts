@@ -11,6 +11,7 @@ import { contextOf } from "../../sdk/context.js";
 import type { LocalAccess } from "../../sdk/host.js";
 import { searchOperations } from "../../sdk/search/contract.js";
 import type { ScanRequest } from "../../sdk/search/scan.js";
+import { nothingPassedOver } from "../../sdk/search/survey-types.js";
 import { shellOperations } from "../../sdk/shell/contract.js";
 import { liftData } from "../protocol.js";
 import { format } from "./format.js";
@@ -30,6 +31,7 @@ function pretend(name: string, request: unknown): unknown {
   encodeFrame({ name, request: value }, body);
   if (name === shellOperations.run.name)
     return { data: Buffer.from("out"), split: 3, exitCode: 0, durationMs: 1, timedOut: false, truncated: false };
+  if (name === searchOperations.survey.name) return nothingPassedOver;
   if (name !== searchOperations.scan.name) return undefined;
   const lines = (request as ScanRequest).lines ? "12:a needle\n\n" : "";
   return {

@@ -9,7 +9,13 @@ import { sandboxOperations, sandboxPlace } from "./contract.js";
 
 /** The SDK's own clients, on the sandbox's workspace. */
 function sandboxNamed({ connection, calls }: Context, name: string): Sandbox {
-  const view = { directory: "/sandbox", worktree: "/sandbox", tmp: "/tmp", sessionID: connection.view.sessionID };
+  const view = {
+    directory: "/sandbox",
+    worktree: "/sandbox",
+    tmp: "/tmp",
+    home: "/home",
+    sessionID: connection.view.sessionID,
+  };
   const context = contextOf({ ...connection, view }, calls, name);
   const { read, write, edit } = createFs(context);
   return { name, bash: createShell(context), read, write, edit, ...createSearch(context) };

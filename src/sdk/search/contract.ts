@@ -4,8 +4,10 @@ import { flag, natural, positive, text, word, words } from "../../core/validate.
 import { maySearch } from "../../policy/needs.js";
 import type { Capped } from "../capped.js";
 import { operation, returns } from "../operation.js";
+import { skippedPlaces } from "./names.js";
+import type { Survey } from "./survey-types.js";
 
-/** Both see dot files, and pass over node_modules, .git, dist, .agents/jobs and git-ignored files unless you name them. */
+/** Both see dot files, and pass over node_modules, .git, dist, .agents/jobs and untracked files that git ignores, unless you name them. */
 export interface Search {
   /** Sorted paths: the first 1,000 unless `maxResults` (Infinity works) says otherwise. */
   glob(patterns: string | string[], options?: GlobOptions): Promise<Capped<string>>;
@@ -59,15 +61,13 @@ export interface GrepMatch {
 /** `Where`, for the options of each call that takes it. */
 export const whereShape = { path: words, glob: words, include: words, ignore: words, gitignore: flag };
 
-export const skippedPlaces = ["node_modules", ".git", "dist", ".agents/jobs"] as const;
-
 export const searchOperations = {
   scan: operation({
     name: "search.scan",
     help: {
       "glob(pattern | patterns, {cwd?, ignore?, gitignore?, maxResults?, directoriesOnly?})": `→ string[], sorted, the first ${defaults.globResults} unless maxResults: Infinity`,
       "grep(text | RegExp, {path?, glob?, ignore?, gitignore?, caseInsensitive?, context?, multiline?, filesOnly?, maxResults?})":
-        '→ {file, line, content, before?, after?}[], every matching line; a string is literal; glob "*.ts" is at any depth\nBoth see dot files, and take [id] and (group) folders as written. Unless the pattern or path names them, they always skip node_modules, .git and dist, and by default git-ignored files.',
+        '→ {file, line, content, before?, after?}[], every matching line; a string is literal; glob "*.ts" is at any depth\nBoth see dot files, and take [id] and (group) folders as written. Unless the pattern or path names them, they always skip node_modules, .git and dist, and by default untracked git-ignored files.',
     },
     input: z.strictObject({
       /** A folder or a file. */
@@ -85,6 +85,8 @@ export const searchOperations = {
       emptyFolders: z.optional(flag),
       gitignore: flag,
       skip: z.array(z.enum(skippedPlaces)),
+      /** ripgrep's own, which go before the ignore rules. */
+      globs: z.optional(z.array(word)),
       /** Only files with one of these extensions. */
       extensions: z.optional(z.array(text.check(z.regex(/^\w+$/)))),
       depth: z.optional(positive),
@@ -94,6 +96,20 @@ export const searchOperations = {
     /** ripgrep's output, less the files that may not be read. */
     output: returns<{ data: Uint8Array }>(),
     needs: ({ path, lines, pattern }) => [maySearch(path, lines ? "grep" : "glob", pattern)],
+    isPortable: true,
+    keepsFolders: true,
+  }),
+  survey: operation({
+    name: "search.survey",
+    input: z.strictObject({
+      path: word,
+      pattern: text,
+      permission: z.enum(["glob", "grep"]),
+      /** Look only for links, and in untracked folders too. */
+      everyLink: flag,
+    }),
+    output: returns<Survey>(),
+    needs: ({ path, permission, pattern }) => [maySearch(path, permission, pattern)],
     isPortable: true,
     keepsFolders: true,
   }),

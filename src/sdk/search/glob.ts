@@ -6,7 +6,7 @@ import type { Capped } from "../capped.js";
 import { capped } from "../capped.js";
 import type { Context } from "../context.js";
 import type { GlobOptions } from "./contract.js";
-import { excluder, negatives, placesFor, positives } from "./places.js";
+import { excluder, locate, negatives, placesFor, positives } from "./places.js";
 import { search } from "./walk.js";
 import { isFile } from "./where.js";
 
@@ -20,22 +20,19 @@ export async function glob(
   const patterns = [check(words, given, "patterns")].flat();
   const options = check(globOptions, settings, "options") ?? {};
   const { maxResults = defaults.globResults, gitignore = true, ignore = [] } = options;
-  const cwd = resolve(context.host.view.directory, options.cwd ?? ".");
+  const cwd = locate(context, options.cwd ?? ".");
   if (await isFile(context, options.cwd)) throw invalid("cwd is a file, not a folder.");
   const wanted = positives(patterns);
   const emptyFolders =
     options.directoriesOnly ?? (wanted.length > 0 && wanted.every((pattern) => pattern.endsWith("/")));
   const places = await placesFor(context, cwd, wanted, excluder(cwd, negatives(patterns), [ignore].flat()));
-  const found = await search<string>(
-    context,
-    {
-      places,
-      request: { pattern: patterns.join(" "), emptyFolders },
-      gitignore,
-      collect: (file, files) => void files.push(file),
-    },
-    (file) => file,
-  );
+  const found = await search<string>(context, {
+    places,
+    request: { pattern: patterns.join(" "), emptyFolders },
+    gitignore,
+    collect: (file, files) => void files.push(file),
+    fileOf: (file) => file,
+  });
   const files = (places.length > 1 ? [...new Set(found)] : found).sort();
   const folder =
     files.length === 0 &&

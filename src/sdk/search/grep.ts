@@ -4,9 +4,10 @@ import { cap, check, flag, natural, optionsOf, textOrRegExp } from "../../core/v
 import { type Capped, capped } from "../capped.js";
 import type { Context } from "../context.js";
 import { type GrepMatch, type GrepOptions, whereShape } from "./contract.js";
-import { type Found, isRemark } from "./lines.js";
-import { lineQuery, namesLineBreak, spanQuery } from "./query.js";
-import { search, seesAny, type Walk } from "./walk.js";
+import type { Found } from "./lines.js";
+import type { Walk } from "./pass.js";
+import { crossesLines, lineQuery, namesLineBreak, spanQuery } from "./query.js";
+import { candidateFiles, search } from "./walk.js";
 import { globsOf, placesOf } from "./where.js";
 
 const grepOptions = optionsOf({
@@ -61,21 +62,27 @@ export async function grep(
     gitignore,
     request: { pattern: typeof query === "string" ? query : query.source, lines },
     collect: (file, all) => (printed) => {
-      if (isRemark(printed.at(-1) ?? "0"))
-        note(`grep stopped at a NUL byte in ${file}. Give it as the path to search it all.`);
       for (const found of match(file, printed)) all.push(found);
     },
+    fileOf: ({ file }) => file,
   };
-  const all = await search(context, walk, ({ file }) => file);
+  const all = await search(context, walk);
   const found = (walk.places.length > 1 ? withoutRepeats(all) : all).sort(byPlace);
 
   const globs = globsOf(options);
-  if (found.length === 0 && globs.length > 0 && !(await seesAny(context, walk))) {
+  if (found.length === 0 && globs.length > 0 && (await candidateFiles(context, walk)).length === 0) {
     note(`grep searched nothing: no file fits the glob ${globs.join(" ")}.`);
   } else if (found.length === 0 && looksLikeRegExp(query)) {
     const literal = JSON.stringify(clip(query, 80));
     note(`grep found nothing for the literal string ${literal}. For a regular expression, pass a RegExp.`);
   }
+  const crossing = multiline || options.multiline === false ? undefined : crossesLines(query);
+  const mayMissSpans =
+    crossing === "surely" ||
+    (crossing === "perhaps" &&
+      found.length === 0 &&
+      (await candidateFiles(context, walk, { ...spanQuery(query, ignoreCase, shape).lines, context: 0 })).length > 0);
+  if (mayMissSpans) note("grep matched within single lines. For a match that spans lines, pass { multiline: true }.");
   const isCut = found.length > maxResults;
   if (isCut) {
     note(

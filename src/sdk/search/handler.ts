@@ -3,7 +3,6 @@ import pLimit from "p-limit";
 import { CodeModeError, systemError } from "../../core/errors.js";
 import { inMiB, limits } from "../../core/limits.js";
 import type { Target } from "../../core/paths.js";
-import { isInside, shownPath, withSlashes } from "../../core/paths.js";
 import { hasRepository } from "../../core/project.js";
 import { inSlices } from "../../core/queues.js";
 import { confine, type ProgramOutput, runProgram } from "../../sandbox/launcher.js";
@@ -15,7 +14,9 @@ import type { Call } from "../handler.js";
 import { serve } from "../handler.js";
 import { searchOperations } from "./contract.js";
 import { emptyFolders, ripgrepArguments, ScanReader, type ScanRequest } from "./scan.js";
-import { leftOutNote, unreadNote } from "./source.js";
+import { unreadNote } from "./source.js";
+import { survey } from "./survey.js";
+import { Visibility } from "./visibility.js";
 
 const inTurn = pLimit(8);
 
@@ -56,27 +57,16 @@ function readInSlices(output: Buffer, reader: ScanReader, signal: AbortSignal): 
 }
 
 async function scan(request: ScanRequest, call: Searching, target: Target): Promise<{ data: Uint8Array }> {
-  const { project, access, signal, note } = call;
-  const { gate } = access;
+  const { access, signal, note } = call;
   const { lines, timeLimit } = request;
   const stat = statOf(target.real);
   const isFile = stat?.isDirectory() === false;
   if (!stat) throw systemError("ENOENT");
   if (isFile) refuseNonFile(stat);
-  const asksForAll = target.zone !== "scratch" && gate.policy("read")[0].action === "ask";
   if (isFile && lines) await access.read([target]);
-  else if (asksForAll) await access.simple("read", access.patternOf(join(target.real, "*")));
-
-  const leftOut = new Set<string>();
-  const mayShow = (name: string): boolean => {
-    const file = isFile ? target.real : join(target.real, name);
-    if (isInside(file, project.allRecords)) return false;
-    const isFenced =
-      target.zone === "outside" && gate.denies("external_directory", withSlashes(join(dirname(file), "*")));
-    if (target.zone === "scratch" || (isFile && lines) || (!isFenced && access.mayRead(file, asksForAll))) return true;
-    leftOut.add(shownPath(project, file));
-    return false;
-  };
+  const visibility = isFile && lines ? undefined : await Visibility.of(call, target);
+  const mayShow = (name: string): boolean =>
+    visibility?.mayShow(isFile ? target.real : join(target.real, name)) ?? true;
   const { stdout, stderr } = await ripgrep(call, target, isFile, request);
   const names: string[] = [];
   const kept: string[] = [];
@@ -87,21 +77,22 @@ async function scan(request: ScanRequest, call: Searching, target: Target): Prom
     return (printed) => kept.push(printed.join("\n"), "\n");
   });
   await readInSlices(stdout, reader, signal);
-  reader.endFile();
+  reader.end();
   if (request.emptyFolders && !isFile) {
     for (const name of emptyFolders(target.real, names, request.skip).filter(mayShow)) kept.push(`./${name}\0`);
   }
   if (lines && !access.seesProject && !timeLimit && call.isRun) {
     // To name only the files that matched would tell a script what they hold.
     const listing = await ripgrep(call, target, isFile, { ...request, lines: undefined });
-    leftOut.clear();
+    visibility?.leftOut.clear();
     await readInSlices(listing.stdout, new ScanReader(false, (name) => void mayShow(name)), signal);
   }
-  if (leftOut.size > 0 && !timeLimit) note(leftOutNote([...leftOut]));
+  if (!timeLimit) visibility?.noteLeftOut();
   if (stderr && !timeLimit) note(unreadNote(stderr));
   return { data: Buffer.from(kept.join("")) };
 }
 
 export const searchHandlers = serve(searchOperations, {
   scan: (request, call, [target]) => scan(request, call, target),
+  survey: ({ everyLink }, call, [target]) => survey(everyLink, call, target),
 });

@@ -24,8 +24,10 @@ function markIndex(printed: string): number {
   return at;
 }
 
-/** ripgrep ends a file that has a NUL byte with a remark in place of a line. */
-export const isRemark = (printed: string): boolean => markIndex(printed) === 0;
+/** At a NUL byte ripgrep stops: with a remark in place of a line or, if it has printed only context so far, with none. */
+export function isCutShort(printed: string[]): boolean {
+  return markIndex(printed.at(-1) ?? "") === 0 || !printed.some((line) => line[markIndex(line)] === ":");
+}
 
 const withoutReturn = (line: string): string => (line.endsWith("\r") ? line.slice(0, -1) : line);
 const textOf = (printed: string): string => printed.slice(markIndex(printed) + 1);

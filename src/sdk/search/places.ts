@@ -1,5 +1,6 @@
 // From glob patterns to the places that must be scanned.
 
+import { homedir } from "node:os";
 import { isAbsolute, posix, resolve } from "node:path";
 import fastGlob from "fast-glob";
 import picomatch from "picomatch";
@@ -16,8 +17,15 @@ export interface Place {
   excludes?(path: string): boolean;
   /** The names that the patterns spell out. An ignored place is searched if it is among them. */
   named: Set<string>;
+  /** Those of `named` that come after a wildcard. */
+  spelled: string[];
   extensions?: string[];
   depth?: number;
+}
+
+/** The absolute path, with ~ as the home folder. */
+export function locate({ host: { view } }: Context, path: string, from = view.directory): string {
+  return /^~(\/|$)/.test(path) ? resolve(view.home ?? homedir(), `.${path.slice(1)}`) : resolve(from, path);
 }
 
 const isNegated = (pattern: string): boolean => pattern.startsWith("!") && !pattern.startsWith("!(");
@@ -32,7 +40,8 @@ const isMagic = (segment: string): boolean => /[*?[({]/.test(segment.replace(/\\
 const expandBraces = (pattern: string): string[] => fastGlob.generateTasks(pattern).flatMap((task) => task.positive);
 
 function matcher(patterns: string[]): (name: string) => boolean {
-  if (patterns.some((pattern) => pattern === "**" || pattern === "**/*")) return () => true;
+  const takesItself = patterns.includes("");
+  if (patterns.some((pattern) => pattern === "**" || pattern === "**/*")) return (name) => name !== "" || takesItself;
   const endings = patterns.map((pattern) => /^\*\*\/\*(\.\w+)$/.exec(pattern)?.[1]);
   // The commonest pattern of all needs no regular expression.
   if (endings.every((ending) => ending !== undefined)) return (name) => endings.some((ending) => name.endsWith(ending));
@@ -41,7 +50,6 @@ function matcher(patterns: string[]): (name: string) => boolean {
   const expressions = all
     .filter(Boolean)
     .map((pattern) => picomatch.makeRe(pattern, { dot: true, posix: true, flags: "s" }));
-  const takesItself = all.includes("");
   return (name) => (name ? expressions.some((expression) => expression.test(name)) : takesItself);
 }
 
@@ -71,11 +79,11 @@ function split(pattern: string): { base: string; rest: string[] } {
 }
 
 /** Where the bracketed folders exist, only they are meant. */
-async function resolveBrackets({ host }: Context, cwd: string, pattern: string): Promise<string> {
+async function resolveBrackets(context: Context, cwd: string, pattern: string): Promise<string> {
   const literal = withLiteralBrackets(pattern);
   const { base } = split(literal);
   if (!hasBrackets(base)) return pattern;
-  return host.call(fsOperations.stat, { path: resolve(cwd, base), follow: true }).then(
+  return context.host.call(fsOperations.stat, { path: locate(context, base, cwd), follow: true }).then(
     () => literal,
     () => pattern,
   );
@@ -90,18 +98,22 @@ export async function placesFor(
   const groups = new Map<string, string[][]>();
   for (const pattern of patterns.flatMap((given) => (given.includes("{") ? expandBraces(given) : given))) {
     const { base, rest } = split(hasBrackets(pattern) ? await resolveBrackets(context, cwd, pattern) : pattern);
-    const path = resolve(cwd, base);
+    const path = locate(context, base, cwd);
     groups.set(path, [...(groups.get(path) ?? []), rest]);
   }
   return Array.from(groups, ([path, rests]) => {
     const extensions = rests.map((rest) => /\.(\w+)$/.exec(rest.at(-1) ?? "")?.[1]);
-    const spelled = rests.flat().filter((segment) => !isMagic(segment));
+    const spelled = rests
+      .flat()
+      .filter((segment) => !isMagic(segment))
+      .map(unescaped);
     const way = withSlashes(relativeTo(context.host.view.worktree, path)).split("/");
     return {
       path,
       excludes,
       matches: matcher(rests.map((rest) => rest.join("/"))),
-      named: new Set([...way, ...spelled.map(unescaped)].filter(Boolean)),
+      named: new Set([...way, ...spelled].filter(Boolean)),
+      spelled,
       depth: rests.flat().some((segment) => segment.includes("**"))
         ? undefined
         : Math.max(1, ...rests.map((rest) => rest.length)),

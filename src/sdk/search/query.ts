@@ -31,6 +31,26 @@ export function namesLineBreak(query: string | RegExp): boolean {
   return isNamed;
 }
 
+const lineBreakFits = ({ raw }: AST.Node, flags: string): boolean =>
+  new RegExp(raw, flags.replace(/[gy]/g, "")).test("\n");
+
+/** "surely" if it has a part that is written to take line breaks, such as [\s\S]; "perhaps" if one such as \s stands between others. */
+export function crossesLines(query: string | RegExp): "surely" | "perhaps" | undefined {
+  if (typeof query === "string") return undefined;
+  let answer: ReturnType<typeof crossesLines>;
+  const judge = (node: AST.CharacterClass | AST.CharacterSet): void => {
+    if (node.parent.type !== "Quantifier" || !lineBreakFits(node, query.flags)) return;
+    const { parent: repeated } = node;
+    const neighbours = repeated.parent.elements.filter(({ type }) => type !== "Assertion");
+    const isAtAnEnd =
+      repeated.parent.parent.type === "Pattern" && [neighbours[0], neighbours.at(-1)].includes(repeated);
+    if (/^(\.|\[\^\]|\[(\\[sdw])\2\])$/i.test(node.raw)) answer = "surely";
+    else if (!isAtAnEnd) answer ??= "perhaps";
+  };
+  visitRegExpAST(parseRegExpLiteral(query), { onCharacterClassEnter: judge, onCharacterSetEnter: judge });
+  return answer;
+}
+
 /** With "i" as `ignoreCase` says, and with `more`. */
 function withFlags(query: string | RegExp, ignoreCase: boolean, more: string): RegExp {
   const own = typeof query === "string" ? (ignoreCase ? "u" : "") : query.flags.replace(/[gi]/g, "");

@@ -1,20 +1,23 @@
 // One pass of ripgrep over one place. It runs in the worker where that can see the place, and else in the host.
 
 import { readdirSync } from "node:fs";
-import { join } from "node:path";
+import { join, sep } from "node:path";
 import { StringDecoder } from "node:string_decoder";
 import { asBuffer } from "../../core/frames.js";
 import type { InputOf } from "../operation.js";
-import type { searchOperations, skippedPlaces } from "./contract.js";
+import type { searchOperations } from "./contract.js";
+import { foldersOf, type SkippedPlace } from "./names.js";
 
 export type ScanRequest = InputOf<typeof searchOperations.scan>;
-export type SkippedPlace = (typeof skippedPlaces)[number];
+
+/** How long to look through what a search leaves out, just to tell that a match is there. */
+export const peekMs = 400;
 
 /** Receives a file's name, from the scanned folder, and returns what receives its lines. A scanned file's name is "". */
 export type Sink = (name: string) => ((lines: string[]) => void) | undefined;
 
 export function ripgrepArguments(
-  { lines, firstLineOnly, binary, gitignore, skip, extensions, depth }: ScanRequest,
+  { lines, firstLineOnly, binary, gitignore, skip, globs = [], extensions, depth }: ScanRequest,
   { isGit, ignoreFile }: { isGit: boolean; ignoreFile?: string },
   file?: string,
 ): string[] {
@@ -22,6 +25,7 @@ export function ripgrepArguments(
   return [
     ...["--no-config", "--hidden", "--null", "--no-ignore-dot", "--no-ignore-global", "--no-ignore-messages"],
     ...(gitignore ? ignoring : ["--no-ignore"]),
+    ...globs.map((glob) => `--glob=${glob}`),
     ...skip.map((place) => `--glob=!**/${place}${place === "dist" ? "/" : ""}`),
     ...(extensions ? [...extensions.map((extension) => `--type-add=wanted:*.${extension}`), "--type=wanted"] : []),
     ...(lines
@@ -32,10 +36,13 @@ export function ripgrepArguments(
     ...(depth ? [`--max-depth=${depth}`] : []),
     ...(firstLineOnly ? ["--max-count=1"] : []),
     // A file that was named is searched whatever it holds.
-    ...(file || binary ? ["--text"] : []),
+    ...(file || binary ? ["--text"] : lines ? ["--binary"] : []),
     ...["--", file ? `./${file}` : "."],
   ];
 }
+
+/** All that ripgrep prints of a file whose first match comes after a NUL byte. Its name has no NUL after it. */
+const binaryRemark = /\.[\\/](.*?): (binary file matches) \(found "\\0" byte around offset \d+\)\n\n?/gsy;
 
 /** Reads ripgrep's output: each name ends in NUL and, in a search, is followed by its lines and an empty one. */
 export class ScanReader {
@@ -48,6 +55,7 @@ export class ScanReader {
   constructor(
     private readonly hasLines: boolean,
     private readonly sink: Sink,
+    private readonly separator: string = sep,
   ) {}
 
   push(chunk: Uint8Array): void {
@@ -62,34 +70,41 @@ export class ScanReader {
       this.#rest = "";
       at = end + 1;
       if (!this.#inFile) {
-        this.#onLines = this.sink(item.slice(2));
+        this.#onLines = this.#open(this.#afterRemarks(item).slice(2));
         this.#inFile = this.hasLines;
       } else if (item) {
         this.#lines.push(item);
       } else {
-        this.endFile();
+        this.#endFile();
       }
     }
   }
 
-  /** Call it after the last chunk too. */
-  endFile(): void {
+  /** Call it after the last chunk. */
+  end(): void {
+    if (!this.#inFile) this.#afterRemarks(this.#rest);
+    this.#endFile();
+  }
+
+  #open(name: string): ReturnType<Sink> {
+    return this.sink(this.separator === "/" ? name : name.replaceAll(this.separator, "/"));
+  }
+
+  #afterRemarks(text: string): string {
+    if (!this.hasLines || !text.includes("\n")) return text;
+    let end = 0;
+    for (const [whole, name = "", remark = ""] of text.matchAll(binaryRemark)) {
+      this.#open(name)?.([remark]);
+      end += whole.length;
+    }
+    return text.slice(end);
+  }
+
+  #endFile(): void {
     if (this.#inFile) this.#onLines?.(this.#lines);
     this.#inFile = false;
     this.#lines = [];
   }
-}
-
-/** Every folder on the way to these files. */
-export function foldersOf(files: Iterable<string>): Set<string> {
-  const folders = new Set<string>();
-  for (const file of files) {
-    for (let end = file.lastIndexOf("/"); end > 0; end = file.lastIndexOf("/", end - 1)) {
-      if (folders.has(file.slice(0, end))) break;
-      folders.add(file.slice(0, end));
-    }
-  }
-  return folders;
 }
 
 /** What ripgrep cannot list. A folder that has files, but none among `files`, is ignored and stays out. */

@@ -1,5 +1,6 @@
 import { basename, dirname, join } from "node:path";
 import pLimit from "p-limit";
+import { codeOf } from "../../core/errors.js";
 import { isInside, relativeTo, shownPath } from "../../core/paths.js";
 import { oneLine, some } from "../../core/text.js";
 import { ruleFinder, ruleFor } from "../../policy/rules.js";
@@ -8,6 +9,7 @@ import { native } from "../fs/native.js";
 import type { LocalAccess } from "../host.js";
 import { searchOperations } from "./contract.js";
 import { ripgrepArguments, ScanReader, type ScanRequest, type Sink } from "./scan.js";
+import { nothingPassedOver, type Survey } from "./survey-types.js";
 
 const inTurn = pLimit(8);
 
@@ -45,7 +47,7 @@ function scanHere({ host, local }: Context, access: LocalAccess, request: ScanRe
       stderr ||= chunk.toString();
     });
     child.on("error", reject).on("close", () => {
-      reader.endFile();
+      reader.end();
       if (leftOut.length > 0 && !timeLimit) host.note(leftOutNote(leftOut));
       if (stderr && !timeLimit) host.note(unreadNote(stderr));
       resolve();
@@ -67,5 +69,22 @@ export async function scan(context: Context, request: ScanRequest, sink: Sink): 
   if (isHere) return inTurn(() => scanHere(context, access, request, sink));
   const reader = new ScanReader(request.lines !== undefined, sink);
   reader.push((await host.call(searchOperations.scan, request)).data);
-  reader.endFile();
+  reader.end();
+}
+
+/** What a scan of the absolute `path` would pass over. */
+export async function surveyOf(
+  { host, local }: Context,
+  { pattern, lines }: Pick<ScanRequest, "pattern" | "lines">,
+  path: string,
+  everyLink = false,
+): Promise<Survey> {
+  const stat = local.stat(path);
+  if (stat === null || stat?.isFile()) return nothingPassedOver;
+  return host
+    .call(searchOperations.survey, { path, pattern, permission: lines ? "grep" : "glob", everyLink })
+    .catch((error) => {
+      if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return nothingPassedOver;
+      throw error;
+    });
 }

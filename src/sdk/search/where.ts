@@ -1,15 +1,16 @@
 // From a search's `path`, `glob` and `ignore` to the places that it scans.
-import { resolve } from "node:path";
 import { CodeModeError, toFailure } from "../../core/errors.js";
 import { relativeTo } from "../../core/paths.js";
 import type { Context } from "../context.js";
 import { fsOperations } from "../fs/contract.js";
 import type { Where } from "./contract.js";
-import { excluder, negatives, type Place, placesFor, positives } from "./places.js";
+import { excluder, locate, negatives, type Place, placesFor, positives } from "./places.js";
 
 /** Whether the folder or file that a search starts from is a file. Throws if it is missing. */
-export async function isFile({ host, local }: Context, path = "."): Promise<boolean> {
-  if (resolve(host.view.directory, path) === host.view.directory) return false;
+export async function isFile(context: Context, path = "."): Promise<boolean> {
+  const { host, local } = context;
+  const absolute = locate(context, path);
+  if (absolute === host.view.directory) return false;
   const named = (error: unknown): never => {
     const { code, message, hint } = toFailure(error);
     throw new CodeModeError(
@@ -19,8 +20,9 @@ export async function isFile({ host, local }: Context, path = "."): Promise<bool
     );
   };
   return (
-    local.stat(path)?.isFile() ??
-    (await host.call(fsOperations.stat, { path, follow: true }).catch(named)).kind !== "folder"
+    local.stat(absolute)?.isFile() ??
+    (await host.call(fsOperations.stat, { path: path === "~" ? absolute : path, follow: true }).catch(named)).kind !==
+      "folder"
   );
 }
 
@@ -30,7 +32,7 @@ const anyDepth = (pattern: string): string => (pattern.includes("/") ? pattern :
 
 async function placesBelow(context: Context, path: string, where: Where): Promise<Place[]> {
   const { directory } = context.host.view;
-  const start = resolve(directory, path);
+  const start = locate(context, path);
   const globs = globsOf(where);
   // With a path, a glob is as often written from the project as from that path.
   const prefix = `${relativeTo(directory, start)}/`;
