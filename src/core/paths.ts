@@ -30,7 +30,7 @@ export interface Target {
   given: string;
   /** On the host, with no link in it, unless the last part was not to be followed. */
   real: string;
-  /** The path before links were resolved, if that is in the project. Rules apply to both. */
+  /** The path before links were resolved, if it is in the project or `real` is outside. Rules apply to both. */
   named?: string;
   /** Nothing in "scratch" is asked about or journalled. */
   zone: "project" | "scratch" | "outside";

@@ -14,6 +14,7 @@ import type { Answer, Call, Served } from "../sdk/handler.js";
 import { sdkHandlers } from "../sdk/handlers.js";
 import type { CallEnvelope } from "../sdk/host.js";
 import { openSandbox } from "../sdk/sandbox/handler.js";
+import type { HostServers } from "../sdk/tools/source.js";
 import type { Change } from "../workspace/journal/history.js";
 import { projectLayout } from "../workspace/project-layout.js";
 import type { Envelope, RecorderSetup } from "../workspace/recorder.js";
@@ -33,6 +34,7 @@ export interface RunControl extends PromptListener {
 export interface DispatcherSetup extends Pick<RecorderSetup, "note" | "warn" | "undoCall"> {
   session: SessionBasics;
   authority: Authority;
+  servers?: HostServers;
   /** Its path, where the calls are confined. */
   bwrap: string | undefined;
   run?: RunControl;
@@ -57,7 +59,7 @@ export class Dispatcher {
 
   constructor(
     { project, sandbox, writer, jobs, tools, commandMemoryMb }: OpenProject,
-    { session, authority, bwrap, run, note, warn, undoCall }: DispatcherSetup,
+    { session, authority, servers, bwrap, run, note, warn, undoCall }: DispatcherSetup,
   ) {
     const { signal } = this.#ending;
     const gate = new Gate(authority, session.granted, this.#asking.signal, run);
@@ -96,7 +98,7 @@ export class Dispatcher {
       sandbox,
       bwrap,
       jobs,
-      tools,
+      tools: servers ? tools.withServers(servers) : tools,
       images: [],
       isRun,
       note,

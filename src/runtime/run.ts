@@ -1,6 +1,7 @@
 import { hasCode } from "../core/errors.js";
 import { ignoring } from "../core/trace.js";
 import type { Authority } from "../policy/authority.js";
+import type { HostServers } from "../sdk/tools/source.js";
 import type { Change } from "../workspace/journal/history.js";
 import { newRunId } from "../workspace/journal/history.js";
 import { recoveryNotes, scriptUndoCall } from "../workspace/notes.js";
@@ -24,6 +25,7 @@ import { aborted, failed, type Verdict } from "./verdict.js";
 export interface RunHooks {
   /** Decides in place of the `permission` and `ask` options. */
   authority?: Authority;
+  servers?: HostServers;
   onProgress?(text: string): void;
 }
 
@@ -103,8 +105,17 @@ export class Run {
         this.#conclude(failed(error));
       },
     };
-    const { authority } = hooks;
-    const dispatcher = new Dispatcher(held, { ...wording, session, authority, bwrap, run: control, note, warn: note });
+    const { authority, servers } = hooks;
+    const dispatcher = new Dispatcher(held, {
+      ...wording,
+      session,
+      authority,
+      servers,
+      bwrap,
+      run: control,
+      note,
+      warn: note,
+    });
     this.#dispatcher = dispatcher;
     if (this.#verdict) return;
     if (why) {

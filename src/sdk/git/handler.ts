@@ -8,7 +8,6 @@ import type { Project } from "../../core/project.js";
 import { hasRepository } from "../../core/project.js";
 import { clip, some } from "../../core/text.js";
 import { ignoring } from "../../core/trace.js";
-import { allowsAll } from "../../policy/rules.js";
 import { commandLine } from "../../policy/shell-words.js";
 import { gitProgram } from "../../sandbox/git-query.js";
 import type { Call } from "../handler.js";
@@ -44,7 +43,7 @@ async function query<T>({ project, sandbox, signal }: Querying, work: (git: Simp
 
 /** A blob or a tree has no path for the read rules to judge. */
 async function requireCommits(call: Querying, git: SimpleGit, target: string): Promise<void> {
-  if (allowsAll(call.access.gate.policy("read"))) return;
+  if (call.access.readsAll) return;
   for (const name of (await git.revparse(["--revs-only", target])).match(/[0-9a-f]{40,}/g) ?? []) {
     if ((await git.catFile(["-t", `${name}^{}`])).trim() === "commit") continue;
     throw new CodeModeError(
@@ -59,7 +58,7 @@ async function requireCommits(call: Querying, git: SimpleGit, target: string): P
 async function readablePatch(call: Querying, git: SimpleGit, args: string[], paths: string[]): Promise<string> {
   const { project } = call;
   const patch = (more: string[]): Promise<string> => git.raw([...args, ...plainDiff, "--", ...paths, ...more]);
-  if (allowsAll(call.access.gate.policy("read"))) return patch([]);
+  if (call.access.readsAll) return patch([]);
   const listing = await git.raw([
     ...args,
     "--no-relative",
@@ -76,6 +75,7 @@ async function readablePatch(call: Querying, git: SimpleGit, args: string[], pat
     .flatMap((name) => [...new Set([name, name.trimStart()])]);
   const asksForAll = call.access.gate.policy("read")[0].action === "ask" && names.length > 0;
   if (asksForAll) await call.access.simple("read", call.access.patternOf(join(project.worktree, "*")));
+  await call.access.reviewReads(names.map((name) => join(project.worktree, name)));
   const hidden = names.filter((name) => !call.access.mayRead(join(project.worktree, name), asksForAll));
   if (hidden.length > 0) call.note(`The diff leaves out what the read rules do not allow outright: ${some(hidden)}.`);
   return patch(hidden.map((name) => `:(top,literal,exclude)${name}`));

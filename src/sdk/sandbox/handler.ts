@@ -64,6 +64,7 @@ async function readableMembers(root: Target, members: Member[], { project, acces
   const asksForAll = access.gate.policy("read")[0].action === "ask";
   const kept = new Set([root.real]);
   const paths = members.map(([name]) => below(root.real, name));
+  await access.reviewReads(paths);
   await inSlices(paths.toReversed(), (path) => {
     if (kept.has(path) || access.mayRead(path, asksForAll)) kept.add(path).add(dirname(path));
   });

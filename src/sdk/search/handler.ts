@@ -78,6 +78,11 @@ async function scan(request: ScanRequest, call: Searching, target: Target): Prom
     return false;
   };
   const { stdout, stderr } = await ripgrep(call, target, isFile, request);
+  if (lines && !isFile && target.zone !== "scratch" && !access.knowsAllRules) {
+    const matched: string[] = [];
+    await readInSlices(stdout, new ScanReader(true, (name) => void matched.push(join(target.real, name))), signal);
+    await access.reviewReads(matched);
+  }
   const names: string[] = [];
   const kept: string[] = [];
   const reader = new ScanReader(lines !== undefined, (name) => {
