@@ -1,16 +1,27 @@
 // Each effect as the permission that OpenCode's own tool asks for it.
 
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { CodeModeError } from "../core/errors.js";
+import { homeFolder } from "../core/home.js";
 import type { Target } from "../core/paths.js";
-import { relativeTo, withSlashes } from "../core/paths.js";
+import { isInside, relativeTo, withSlashes } from "../core/paths.js";
 import type { Project } from "../core/project.js";
+import { mapInSlices } from "../core/queues.js";
 import { oneLine } from "../core/text.js";
 import type { Demand, Gate, Subject } from "./gate.js";
 import { allowsAll, ruleFor } from "./rules.js";
 import type { SplitCommand } from "./shell-syntax.js";
-import { splitCommand } from "./shell-syntax.js";
+import { pathArguments, splitCommand } from "./shell-syntax.js";
 import { quote } from "./shell-words.js";
+
+const allIn = (folder: string): string => withSlashes(join(folder, "*"));
+
+export interface CommandSetting {
+  env?: Record<string, string>;
+  cwd?: Target;
+  /** The folders that the command's arguments lead to. */
+  folders?: Target[];
+}
 
 export class Access {
   constructor(
@@ -20,12 +31,22 @@ export class Access {
   ) {}
 
   patternOf(path: string): string {
-    return relativeTo(this.patternRoot, path) || ".";
+    const isInFull = this.gate.authority.namesOutsideInFull && !isInside(path, this.project.worktree);
+    return isInFull ? withSlashes(path) : relativeTo(this.patternRoot, path) || ".";
+  }
+
+  /** Whether the rules are all there is to know, so that a runner can apply them by itself. */
+  get knowsAllRules(): boolean {
+    return this.gate.authority.review === undefined;
+  }
+
+  get readsAll(): boolean {
+    return this.knowsAllRules && allowsAll(this.gate.policy("read"));
   }
 
   /** Whether a script may see the whole project: no read is restricted, or the agent could `cat` any file anyway. */
   get seesProject(): boolean {
-    return allowsAll(this.gate.policy("read")) || this.gate.policy("bash")[0].action === "allow";
+    return this.readsAll || (this.gate.policy("bash")[0].action === "allow" && !this.gate.authority.withholdsShell);
   }
 
   /** Installed packages may be imported under any read rules, unless one of those names node_modules. */
@@ -34,10 +55,16 @@ export class Access {
     return rules.some(({ action, pattern }) => action !== "allow" && pattern.includes("node_modules"));
   }
 
+  /** Lets `mayRead` answer for the host's unlisted rules too. Call it before giving out what these files hold. */
+  async reviewReads(paths: string[]): Promise<void> {
+    if (this.knowsAllRules) return;
+    await this.gate.review("read", await mapInSlices(paths, (path) => this.patternOf(path)));
+  }
+
   /** Whether the file may be read with no prompt. `agreed` is a folder's prompt, which stands in for the catch-all. */
   mayRead(path: string, agreed = false): boolean {
     const pattern = this.patternOf(path);
-    if (this.#holdsHistory(path)) return false;
+    if (this.#holdsHistory(path) || this.gate.isWithheld("read", pattern)) return false;
     const policy = this.gate.policy("read");
     return this.gate.allows("read", pattern) || (agreed && ruleFor(policy, pattern) === policy[0]);
   }
@@ -51,7 +78,9 @@ export class Access {
     for (const { real, named, zone } of targets) {
       if (zone === "scratch") continue;
       yield { pattern: this.patternOf(real), aliases: zone === "outside" ? [withSlashes(real)] : undefined };
-      if (named && named !== real) yield { pattern: this.patternOf(named) };
+      if (!named || named === real) continue;
+      if (isInside(named, this.project.worktree)) yield { pattern: this.patternOf(named) };
+      else yield { pattern: this.patternOf(named), aliases: [withSlashes(named)], isHarmless: true };
     }
   }
 
@@ -59,13 +88,18 @@ export class Access {
     const outside = targets.filter(({ zone }) => zone === "outside");
     const [first] = outside;
     if (!first) return [];
-    const folderOf = ({ real }: Target): string => (areFolders ? real : dirname(real));
-    const patterns = Array.from(new Set(outside.map(folderOf)), (folder) => withSlashes(join(folder, "*")));
-    const metadata = (): Record<string, unknown> => ({ filepath: first.real, parentDir: folderOf(first) });
+    const folderOf = (path: string): string => (areFolders ? path : dirname(path));
+    const patternsOf = (paths: string[]): string[] => Array.from(new Set(paths.map(folderOf)), allIn);
+    const patterns = patternsOf(outside.map(({ real }) => real));
+    const links = outside.flatMap(({ named }) => (named && !isInside(named, this.project.worktree) ? [named] : []));
+    const metadata = (): Record<string, unknown> => ({ filepath: first.real, parentDir: folderOf(first.real) });
     return [
       {
         permission: "external_directory",
-        subjects: patterns.map((pattern) => ({ pattern })),
+        subjects: [
+          ...patterns.map((pattern) => ({ pattern })),
+          ...patternsOf(links).map((pattern) => ({ pattern, isHarmless: true })),
+        ],
         always: patterns,
         metadata,
       },
@@ -107,14 +141,20 @@ export class Access {
     });
   }
 
+  /** With nobody to ask, the library's default would deny `cat /etc/os-release`. Only a rule of the user's does that. */
+  #bindsArguments({ real, named = real }: Target): boolean {
+    const policy = this.gate.policy("external_directory");
+    return this.gate.authority.ask !== undefined || [real, named].some((way) => !ruleFor(policy, allIn(way)).isDefault);
+  }
+
   /** `env` counts as assignments before each command, since PATH or BASH_ENV can make any command another. */
-  command(command: string, { env = {}, cwd }: { env?: Record<string, string>; cwd?: Target } = {}): Promise<void> {
-    const outside = cwd ? this.#outside([cwd], true) : [];
+  command(command: string, { env = {}, cwd, folders = [] }: CommandSetting = {}): Promise<void> {
+    const reached = folders.filter((folder) => this.#bindsArguments(folder));
+    const outside = this.#outside(cwd ? [cwd, ...reached] : reached, true);
     // Where every command is allowed, none has to be taken apart.
     const whole = { subjects: [{ pattern: command }], always: [], isOpaque: false };
-    const { subjects, always, isOpaque }: SplitCommand = allowsAll(this.gate.policy("bash"))
-      ? whole
-      : splitCommand(command);
+    const { subjects, always, isOpaque }: SplitCommand =
+      this.knowsAllRules && allowsAll(this.gate.policy("bash")) ? whole : splitCommand(command);
     const prefix = Object.entries(env)
       .map(([name, value]) => `${name}=${quote(value)} `)
       .join("");
@@ -130,6 +170,14 @@ export class Access {
       metadata: () => ({ command: prefix + command }),
       traced: oneLine(command, 200),
     });
+  }
+
+  /** The paths outside the project that a command line names, where OpenCode's shell tool would ask about them. */
+  outsideArguments(command: string, cwd = this.project.directory): string[] {
+    if (this.knowsAllRules && allowsAll(this.gate.policy("external_directory"))) return [];
+    return pathArguments(command)
+      .map((path) => (/^~(\/|$)/.test(path) ? join(homeFolder(), path.slice(1)) : resolve(cwd, path)))
+      .filter((path) => !isInside(path, this.project.worktree));
   }
 
   /** A permission with one pattern, such as `webfetch` and its URL. */

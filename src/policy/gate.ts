@@ -2,15 +2,16 @@ import { CodeModeError } from "../core/errors.js";
 import { inSlices } from "../core/queues.js";
 import { clip } from "../core/text.js";
 import { trace } from "../core/trace.js";
-import type { Authority } from "./authority.js";
+import type { Authority, Ruling } from "./authority.js";
 import { Prompts } from "./prompts.js";
+import { objections } from "./review.js";
 import { isCatchAll, matches, type Policy, policyFor, type Rule, ruleFor } from "./rules.js";
 
 export interface Subject {
   pattern: string;
   /** Other spellings of the same thing. A later, stricter rule for one of them decides. */
   aliases?: string[];
-  /** It does nothing by itself, so only a rule that names it applies. */
+  /** It does nothing by itself, as a `cd` or a link's name, so only a rule that names it applies. */
   isHarmless?: boolean;
 }
 
@@ -62,14 +63,29 @@ function denial(permission: string, pattern: string, rule: Rule): CodeModeError 
   return new CodeModeError("DENIED", message, deniedHint);
 }
 
+function hostDenial(permission: string, pattern: string, { reason }: Ruling): CodeModeError {
+  const message = `${shown(permission, pattern)} is denied by the host${reason ? `: ${reason}` : ""}.`;
+  return new CodeModeError("DENIED", message, deniedHint);
+}
+
+/** The patterns of one demand that the listed rules have not denied, for the host to review. */
+interface Passed {
+  allowed: Set<string>;
+  /** A person has been asked, or is about to be. */
+  asked: Set<string>;
+  /** Other spellings, which the host's own tool would not have put to it. */
+  aliases: Set<string>;
+}
+
 /** Decides every effect of one run. */
 export class Gate {
   readonly #policies = new Map<string, Policy>();
   readonly #approved = new Set<string>();
+  readonly #withheld = new Set<string>();
   readonly #prompts: Prompts | undefined;
 
   constructor(
-    private readonly authority: Authority,
+    readonly authority: Authority,
     private readonly granted: Rule[],
     private readonly signal: AbortSignal,
     private readonly run?: PromptListener,
@@ -93,6 +109,25 @@ export class Gate {
     return ruleFor(this.policy(permission), pattern).action === "deny";
   }
 
+  /** Puts many patterns to the host at once, so that `isWithheld` can tell which it objects to. */
+  async review(permission: string, patterns: string[]): Promise<void> {
+    const { review } = this.authority;
+    if (!review) return;
+    const policy = this.policy(permission);
+    const groups = { allow: [] as string[], ask: [] as string[], deny: [] as string[] };
+    await inSlices(patterns, (pattern) => void groups[ruleFor(policy, pattern).action].push(pattern), this.signal);
+    for (const action of ["allow", "ask"] as const) {
+      for await (const [pattern] of objections(review, permission, groups[action], action === "ask")) {
+        this.signal.throwIfAborted();
+        this.#withheld.add(`${permission} ${pattern}`);
+      }
+    }
+  }
+
+  isWithheld(permission: string, pattern: string): boolean {
+    return this.#withheld.size > 0 && this.#withheld.has(`${permission} ${pattern}`);
+  }
+
   #isAgreed(permission: string, pattern: string): boolean {
     if (this.#approved.has(`${permission} ${pattern}`)) return true;
     return this.granted.some((rule) => rule.permission === permission && matches(rule.pattern, pattern));
@@ -109,13 +144,24 @@ export class Gate {
   }
 
   /** The patterns that somebody must be asked about. */
-  async #undecided({ permission, subjects, isOpaque, traced }: Demand): Promise<string[]> {
+  async #undecided(demand: Demand): Promise<string[]> {
+    const { permission, subjects, isOpaque, traced } = demand;
+    const passed: Passed | undefined = this.authority.review && {
+      allowed: new Set(),
+      asked: new Set(),
+      aliases: new Set(),
+    };
     const whole = this.policy(permission);
     const policy = isOpaque ? (whole.filter((rule) => isCatchAll(rule) || rule.action !== "allow") as Policy) : whole;
     const patterns = new Set<string>();
     let firstAllowed: string | undefined;
     await inSlices(subjects, (subject) => {
       const { rule, pattern } = judge(policy, subject);
+      if (passed) {
+        const isSettled = rule.action === "allow" && !this.#isAgreed(permission, subject.pattern);
+        passed[subject.isHarmless ? "aliases" : isSettled ? "allowed" : "asked"].add(subject.pattern);
+        for (const alias of subject.aliases ?? []) if (alias !== subject.pattern) passed.aliases.add(alias);
+      }
       if (subject.isHarmless && isCatchAll(rule)) return;
       if (rule.action === "allow" || (rule.action === "ask" && !isOpaque && this.#isAgreed(permission, pattern))) {
         firstAllowed ??= pattern;
@@ -126,9 +172,30 @@ export class Gate {
         throw denial(permission, pattern, rule);
       }
     });
+    if (passed) for (const pattern of await this.#putToHost(demand, passed)) patterns.add(pattern);
     if (firstAllowed !== undefined && patterns.size === 0)
       trace("permission", { permission, pattern: traced ?? firstAllowed, decision: "allow" });
     return [...patterns];
+  }
+
+  /** Rejects if the host denies any of them. Gives those that it wants a person asked about, though the rules do not. */
+  async #putToHost({ permission, traced }: Demand, passed: Passed): Promise<string[]> {
+    const { review } = this.authority;
+    if (!review) return [];
+    const toAsk: string[] = [];
+    for (const group of ["allowed", "asked", "aliases"] as const) {
+      for await (const [pattern, ruling] of objections(review, permission, [...passed[group]], group !== "allowed")) {
+        if (ruling.action === "ask") {
+          toAsk.push(pattern);
+          continue;
+        }
+        // A host that denies all but what it names has named one spelling, and cannot be held to the others.
+        if (group === "aliases" && (await review(permission, ["*"])).action === "deny") break;
+        trace("permission", { permission, pattern: traced ?? pattern, decision: "deny", rule: ruling.reason });
+        throw hostDenial(permission, pattern, ruling);
+      }
+    }
+    return toAsk;
   }
 
   async #askAll(open: { demand: Demand; patterns: string[] }[]): Promise<void> {

@@ -2,6 +2,8 @@ export interface Rule {
   permission: string;
   pattern: string;
   action: "allow" | "ask" | "deny";
+  /** Nobody wrote it: it is one of the library's defaults. */
+  isDefault?: boolean;
 }
 
 /** OpenCode's wildcards: `*` is any text, slashes too, and `?` one character. Never backtracks more than once a star. */

@@ -19,6 +19,8 @@ const threeWords = /^(npm|pnpm|yarn|bun|uv|poetry) (run|exec|dlx|x)$|^docker com
 const wrappers = new Set("env command builtin exec nohup setsid nice time timeout xargs sudo doas stdbuf".split(" "));
 const shells = new Set(["bash", "sh", "dash", "zsh"]);
 const maxNesting = 4;
+/** The programs whose arguments OpenCode 1 takes for paths. */
+const takePaths = new Set("cd pushd rm cp mv mkdir touch chmod chown cat".split(" "));
 
 function prefixOf(words: string[]): string {
   const length = threeWords.test(words.slice(0, 2).join(" ")) ? 3 : twoWords.has(words[0] ?? "") ? 2 : 1;
@@ -43,8 +45,17 @@ function spellings(words: string[], nesting: number): string[] {
   return inner < 0 ? found : [...found, ...spellings(args.slice(inner), nesting + 1)];
 }
 
-function split(command: string, nesting: number): SplitCommand {
-  const result: SplitCommand = { subjects: [], always: [], isOpaque: false };
+/** Leaves out flags and what only the shell can work out, and cuts a pattern at its first wildcard. */
+function pathsAmong([program = "", ...args]: string[]): string[] {
+  if (!takePaths.has(basename(program))) return [];
+  return args
+    .filter((arg) => !/^-|[$`]/.test(arg))
+    .map((arg) => arg.replace(/[*?[].*/s, ""))
+    .filter(Boolean);
+}
+
+function split(command: string, nesting: number): SplitCommand & { paths: string[] } {
+  const result: SplitCommand & { paths: string[] } = { subjects: [], always: [], isOpaque: false, paths: [] };
   const add = (node: Command, source: string, redirects: string): void => {
     const words = node.name
       ? [node.name.value, ...node.args.map((arg) => (arg.type === "Word" ? arg.value : arg.text))]
@@ -53,6 +64,7 @@ function split(command: string, nesting: number): SplitCommand {
     // OpenCode asks nothing for a plain cd either.
     const isHarmless = words[0] === "cd" && node.prefix.length + node.redirects.length + redirects.length === 0;
     result.subjects.push({ pattern, aliases: words.length ? spellings(words, nesting) : [], isHarmless });
+    for (const path of pathsAmong(words)) result.paths.push(path);
     if (!isHarmless) result.always.push(words.length ? prefixOf(words) : pattern);
   };
   const visit = (node: SyntaxNode, outerSource: string, outerRedirects: string): void => {
@@ -90,6 +102,9 @@ export function splitCommand(command: string): SplitCommand {
   const aliases = subjects.flatMap(({ pattern, aliases: more = [] }) => [pattern, ...more]);
   return { subjects: [{ pattern: command, aliases }], always: [], isOpaque: true };
 }
+
+/** The arguments of the line's file commands, such as `rm` and `cat`, as they were written. */
+export const pathArguments = (command: string): string[] => [...new Set(split(command, 0).paths)];
 
 /** Whether any of the line's commands stages or commits. */
 export function changesIndex(command: string): boolean {

@@ -4,6 +4,7 @@ import { ignoring, traceIgnored } from "../core/trace.js";
 import { Access } from "../policy/access.js";
 import { authorityOf } from "../policy/authority.js";
 import { Gate } from "../policy/gate.js";
+import { serverNames } from "../sdk/tools/source.js";
 import { EsbuildShare } from "./compile/esbuild.js";
 import { describeTool } from "./description.js";
 import { OpenProject } from "./open-project.js";
@@ -28,7 +29,7 @@ export class Engine {
   constructor(private readonly options: Options & { directory: string }) {}
 
   get description(): string {
-    return describeTool(Object.keys({ ...this.options?.mcp, ...this.options?.tools }));
+    return describeTool([...new Set([...serverNames(this.options?.mcp), ...Object.keys(this.options?.tools ?? {})])]);
   }
 
   #open(): RunResources & { sessions: Sessions } {

@@ -1,6 +1,9 @@
+import { dirname } from "node:path";
 import { CodeModeError } from "../core/errors.js";
 import { lstatOrNothing } from "../core/files.js";
 import type { Target } from "../core/paths.js";
+import { mapInSlices } from "../core/queues.js";
+import { traceIgnored } from "../core/trace.js";
 import type { Access } from "../policy/access.js";
 import type { Need } from "../policy/needs.js";
 import { commandLine } from "../policy/shell-words.js";
@@ -19,6 +22,18 @@ function locateFolder(layout: Layout, cwd: string): Target {
 
 const isFolder = ({ real }: Target): boolean => lstatOrNothing(real)?.isDirectory() === true;
 
+/** The folder that a command's argument is, or is in. */
+function argumentFolder(layout: Layout, path: string): Target[] {
+  try {
+    const target = layout.locate(path, "change", true);
+    return [isFolder(target) || target.zone !== "outside" ? target : layout.locate(dirname(path), "change", true)];
+  } catch (error) {
+    // Such as a named sandbox's own /etc, which is no place on the host.
+    traceIgnored("locating a command's argument", error);
+    return [];
+  }
+}
+
 /** Resolves one need in its workspace, and has the gate decide it. */
 export async function grant(need: Need, layout: Layout, access: Access): Promise<Target | undefined> {
   if (need.kind === "use") {
@@ -28,7 +43,9 @@ export async function grant(need: Need, layout: Layout, access: Access): Promise
   if (need.kind === "run") {
     const { command, env } = need;
     const cwd = need.cwd === undefined ? undefined : locateFolder(layout, need.cwd);
-    await access.command(typeof command === "string" ? command : commandLine(command), { env, cwd });
+    const line = typeof command === "string" ? command : commandLine(command);
+    const folders = await mapInSlices(access.outsideArguments(line, cwd?.real), (path) => argumentFolder(layout, path));
+    await access.command(line, { env, cwd, folders: folders.flat() });
     return cwd;
   }
   if (need.kind === "search") {

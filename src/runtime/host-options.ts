@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { callback, environment, flag, text, word } from "../core/validate.js";
+import { callback, environment, flag, milliseconds, text, word } from "../core/validate.js";
 
 const action = z.enum(["allow", "ask", "deny"]);
 const rules = z.union(
@@ -10,6 +10,7 @@ const schema = z.custom(
   (value) => typeof (value as { safeParseAsync?: unknown })?.safeParseAsync === "function",
   "a zod schema",
 );
+const switches = { enabled: z.optional(flag), timeout: z.optional(milliseconds) };
 const server = z.discriminatedUnion(
   "type",
   [
@@ -18,15 +19,20 @@ const server = z.discriminatedUnion(
       command: z.array(text).check(z.minLength(1)),
       cwd: z.optional(word),
       environment: z.optional(environment),
+      ...switches,
     }),
-    z.strictObject({ type: z.literal("remote"), url: word, headers: z.optional(environment) }),
+    z.strictObject({ type: z.literal("remote"), url: word, headers: z.optional(environment), ...switches }),
   ],
   '"local" or "remote"',
 );
 
 /** The shape of `HostOptions`. */
 export const hostOptionShape = {
-  permission: z.record(z.string(), rules),
+  // A union would name the whole option for a mistake in one rule.
+  permission: z.pipe(
+    z.transform((given) => (action.safeParse(given).success ? { "*": given } : given)),
+    z.record(z.string(), rules),
+  ),
   ask: callback,
   sandbox: z.partial(
     z.strictObject({

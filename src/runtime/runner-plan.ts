@@ -68,7 +68,7 @@ export async function planRunner(
       worktree,
       tmp: session.tmp,
       sessionID: session.id,
-      local: seesProject ? local() : undefined,
+      local: seesProject && access.knowsAllRules ? local() : undefined,
       tools: tools.names,
       ownFolders: [
         ...apart,

@@ -42,7 +42,7 @@ export function projectLayout({ project, sandbox, access, recorder, tmp, isConfi
       const alias = isInside(named, worktree) && !isInside(named, tmp) ? named : undefined;
       if (isInside(real, tmp)) return { given: path, real, zone: "scratch", root: tmp };
       if (isInside(real, worktree)) return { given: path, real, named: alias, zone: "project", root: worktree };
-      return { given: path, real, named: alias, zone: "outside", root: real };
+      return { given: path, real, named: named === real ? alias : named, zone: "outside", root: real };
     },
     commandPlace: (cwd) => ({
       key: "",

@@ -81,6 +81,28 @@ test.for(['{ "plugin": [', '{ "plugin": "x" }', "[]"])(
   },
 );
 
+test("install keeps an unquoted placeholder, which OpenCode fills in before it parses", () => {
+  const rest = '"share": "{env:A}", /* " */ "snapshot": {env:SNAPSHOT}, "mcp": {file:./mcp.json} }';
+  const home = folder({ [globalConfig]: `{ ${rest}` });
+  expect(inHome(home, ["install"]).status).toBe(0);
+  expect(text(home, globalConfig)).toBe(`{"plugin": ["${spec}"],  ${rest}`);
+});
+
+test("doctor warns of what does not reach inside a script, where it is set", { tags: ["slow"] }, () => {
+  function warnings(files) {
+    const home = folder({ [globalConfig]: JSON.stringify({ plugin: [spec], lsp: true }) });
+    const findings = JSON.parse(inHome(home, ["doctor", "--json"], repository(files), { PATH: folder() }).stdout);
+    return findings.filter(({ check }) => ["plugins", "formatter", "lsp"].includes(check));
+  }
+  const config = { plugin: [["guard@1", {}]], formatter: { prettier: {} } };
+  expect(warnings({ "opencode.json": JSON.stringify(config), ".opencode/plugins/env.ts": "" })).toMatchObject([
+    { status: "warning", detail: expect.stringMatching(/hooks of guard@1, \S+env\.ts do not see/) },
+    { status: "warning", detail: expect.stringContaining("opencode.json sets formatters") },
+    { status: "warning", detail: expect.stringContaining("opencode.jsonc sets language servers") },
+  ]);
+  expect(warnings({ "opencode.json": '{ "lsp": false, "formatter": { "ruff": { "disabled": true } } }' })).toEqual([]);
+});
+
 test("doctor gives a remedy for each missing program and each skill that shadows ours", { tags: ["slow"] }, () => {
   const [home, directory] = [folder(), repository()];
   const skills = [".opencode", ".claude", ".agents"].map((place) => `${place}/skills/code-mode/SKILL.md`);

@@ -111,6 +111,7 @@ const interfaces = {
       (await send("GET", `/session/${id}/message`)).flatMap(({ parts }) =>
         parts.flatMap((part) => part.state?.input ?? []),
       ),
+    switchServer: (name, isOn) => send("POST", `/mcp/${name}/${isOn ? "connect" : "disconnect"}`),
     asks: () => send("GET", "/permission"),
     answer: (ask, reply, message) => send("POST", `/permission/${ask.id}/reply`, { reply, message }),
   }),
@@ -129,6 +130,7 @@ const interfaces = {
     },
     cancel: (id) => send("POST", `/api/session/${id}/interrupt`),
     remove: (id) => send("DELETE", `/api/session/${id}`),
+    switchServer: (name, isOn) => send("POST", `/api/experimental/mcp/${name}/${isOn ? "connect" : "disconnect"}`),
     asks: async (id) =>
       (await send("GET", `/api/session/${id}/permission`)).data.map((ask) => ({
         ...ask,

@@ -3,8 +3,11 @@ import type { Finding } from "./finding.js";
 import { checkPlugin } from "./plugin.js";
 import { checkPrograms } from "./programs.js";
 import { checkSkills } from "./skills.js";
+import { checkUnhonoured } from "./unhonoured.js";
 
 export async function examine(folder: string): Promise<Finding[]> {
   const { directory } = openProject(folder);
-  return (await Promise.all([checkPrograms(), checkPlugin(directory), checkSkills(directory)])).flat();
+  return (
+    await Promise.all([checkPrograms(), checkPlugin(directory), checkSkills(directory), checkUnhonoured(directory)])
+  ).flat();
 }

@@ -2,7 +2,7 @@ import type { Authority, Decision, PermissionRequest } from "../../policy/author
 import { describeTool } from "../../runtime/description.js";
 import type { Engine } from "../../runtime/engine.js";
 import type { CodeModeToolArgs, Options } from "../../runtime/types.js";
-import type { McpServer } from "../../sdk/tools/contract.js";
+import { type HostServers, serverNames } from "../../sdk/tools/source.js";
 import { toolName } from "../tool.js";
 import { asOnePatch } from "./one-patch.js";
 import { present, type ToolReply } from "./reply.js";
@@ -13,6 +13,7 @@ export interface ToolCall {
   title?: string;
   signal: AbortSignal;
   authority: Omit<Authority, "ask">;
+  servers: HostServers;
   /** Rejects with OpenCode's own error unless the request is allowed. */
   ask(request: PermissionRequest): Promise<void>;
   /** Tells a rule's no from a person's. */
@@ -28,8 +29,6 @@ function drawable(request: PermissionRequest): PermissionRequest {
 
 /** The engine of one OpenCode project. Nothing is loaded or started until it is needed. */
 export class Adapter {
-  /** The servers in OpenCode's config. Those in the plugin's options go over them. */
-  servers: Record<string, McpServer> = {};
   #engine?: Promise<Engine>;
 
   constructor(
@@ -37,8 +36,9 @@ export class Adapter {
     private readonly options: Options = {},
   ) {}
 
-  get description(): string {
-    return describeTool(Object.keys(this.#mcp));
+  /** `servers` are those that OpenCode has switched on. */
+  describe(servers: string[]): string {
+    return describeTool(serverNames(this.options.mcp, servers));
   }
 
   async run({ code, ...args }: CodeModeToolArgs, call: ToolCall): Promise<ToolReply> {
@@ -48,7 +48,8 @@ export class Adapter {
       );
     }
     // OpenCode asks nothing for a plugin's tool, even where a rule names it.
-    if (call.authority.rules.some(({ permission }) => permission === toolName)) {
+    const isNamed = call.authority.rules.some(({ permission }) => permission === toolName);
+    if (isNamed || (await call.authority.review?.(toolName, ["*"]))?.action === "deny") {
       await call.ask({ permission: toolName, patterns: ["*"], always: ["*"], metadata: {} });
     }
     let refusal: Error | undefined;
@@ -61,9 +62,9 @@ export class Adapter {
           return "refuse";
         },
       );
-    const { sessionID, title, signal, authority, onProgress } = call;
+    const { sessionID, title, signal, authority, servers, onProgress } = call;
     const engine = await this.#start();
-    const hooks = { authority: { ...authority, matchesAgain: true, ask }, onProgress };
+    const hooks = { authority: { ...authority, matchesAgain: true, ask }, servers, onProgress };
     const report = await engine.run(code, { ...args, sessionID, title, signal }, hooks);
     if (report.refused && refusal) {
       // OpenCode stops the agent only for its own error. The report rides along, because files may have changed.
@@ -85,13 +86,9 @@ export class Adapter {
     await (await this.#engine)?.dispose();
   }
 
-  get #mcp(): Record<string, McpServer> {
-    return { ...this.servers, ...this.options.mcp };
-  }
-
   #start(): Promise<Engine> {
     this.#engine ??= import("../../runtime/engine.js").then(
-      ({ Engine }) => new Engine({ ...this.options, mcp: this.#mcp, directory: this.directory }),
+      ({ Engine }) => new Engine({ ...this.options, directory: this.directory }),
     );
     return this.#engine;
   }

@@ -1,6 +1,6 @@
 // Where OpenCode's config is, and which of its entries load this package.
 
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import {
@@ -52,20 +52,32 @@ export function allConfigs(directory: string): string[] {
   return [...new Set([...globalConfigs(), ...ancestorsOf(directory).reverse().flatMap(projectConfigs), ...named])];
 }
 
+function pluginFolders(directory: string): string[] {
+  const folders = [globalConfigFolder(), ...ancestorsOf(directory).map((folder) => join(folder, ".opencode"))];
+  return folders.flatMap((folder) => [join(folder, "plugin"), join(folder, "plugins")]).filter(existsSync);
+}
+
 /** Whether plugins come from somewhere other than a config file's list. */
 export function hasUnlistedPlugins(directory: string): boolean {
-  const folders = [globalConfigFolder(), ...ancestorsOf(directory).map((folder) => join(folder, ".opencode"))];
-  return (
-    /"plugins?"/.test(process.env.OPENCODE_CONFIG_CONTENT ?? "") ||
-    folders.some((folder) => existsSync(join(folder, "plugin")) || existsSync(join(folder, "plugins")))
+  return /"plugins?"/.test(process.env.OPENCODE_CONFIG_CONTENT ?? "") || pluginFolders(directory).length > 0;
+}
+
+/** OpenCode fills in `{env:X}` and `{file:X}` before it parses, so one may stand unquoted where a value belongs. */
+function withoutPlaceholders(text: string): string {
+  const stringCommentOrPlaceholder = /"(?:[^"\\\n]|\\.)*"|\/\/.*|\/\*[\s\S]*?\*\/|(\{(?:env|file):[^}\n]+\})/g;
+  return text.replace(stringCommentOrPlaceholder, (found, placeholder) =>
+    placeholder ? "null".padEnd(found.length) : found,
   );
 }
 
 export function readConfig(path: string): ConfigFile {
   const text = readFileSync(path, "utf8");
   const errors: ParseError[] = [];
-  // A space in place of a byte order mark keeps the offsets.
-  const root = parseTree(text.replace(/^\uFEFF/, " "), errors, { allowTrailingComma: true, allowEmptyContent: true });
+  // What stands in for a placeholder or a byte order mark is as long, which keeps the offsets.
+  const root = parseTree(withoutPlaceholders(text.replace(/^\uFEFF/, " ")), errors, {
+    allowTrailingComma: true,
+    allowEmptyContent: true,
+  });
   if (errors[0]) {
     const line = text.slice(0, errors[0].offset).split("\n").length;
     throw new Error(`${path} is not valid JSON: ${printParseErrorCode(errors[0].error)} on line ${line}.`);
@@ -95,13 +107,26 @@ function nameOfPackage(folder: string): unknown {
   }
 }
 
+/** The strings that say what to load. */
+function specsOf(file: ConfigFile): Node[] {
+  return ["plugin", "plugins"]
+    .flatMap((key) => pluginList(file, key)?.children ?? [])
+    .map((item) => findNodeAtLocation(item, [0]) ?? findNodeAtLocation(item, ["package"]) ?? item)
+    .filter(({ type }) => type === "string");
+}
+
+/** Every plugin but this one, as its entry or its file names it. */
+export function otherPlugins(files: ConfigFile[], directory: string): string[] {
+  const ours = new Set(files.flatMap(ourEntries).map(({ node }) => node));
+  const listed = files.flatMap(specsOf).filter((node) => !ours.has(node));
+  const dropped = pluginFolders(directory).flatMap((folder) => readdirSync(folder).map((name) => join(folder, name)));
+  return [...new Set([...listed.map(getNodeValue), ...dropped.filter((path) => /\.[jt]s$/.test(path))])];
+}
+
 /** The entries for any copy of this package. One that has been deleted is known by its folder's name. */
 export function ourEntries(file: ConfigFile): PluginEntry[] {
-  const items = ["plugin", "plugins"].flatMap((key) => pluginList(file, key)?.children ?? []);
-  return items.flatMap((item): PluginEntry[] => {
-    const node = findNodeAtLocation(item, [0]) ?? findNodeAtLocation(item, ["package"]) ?? item;
-    if (node.type !== "string") return [];
-    const spec: string = getNodeValue(node);
+  return specsOf(file).flatMap((node): PluginEntry[] => {
+    const spec = (getNodeValue(node) as string).replace(/\{env:([^}]+)\}/g, (_, name) => process.env[name] ?? "");
     const path = pathOf(spec, file);
     if (!path) return spec.split("@")[0] === packageName ? [{ file, node }] : [];
     const real = realOrNothing(path);

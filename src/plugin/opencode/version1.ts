@@ -2,6 +2,7 @@ import type { Config, Hooks, PluginInput, ToolContext, ToolResult } from "@openc
 import { ignoring } from "../../core/trace.js";
 import type { Rule } from "../../policy/rules.js";
 import type { CodeModeToolArgs, Options } from "../../runtime/types.js";
+import type { McpServer } from "../../sdk/tools/contract.js";
 import { toolName } from "../tool.js";
 import { Adapter, type ToolCall } from "./adapter.js";
 import { usableServers } from "./servers.js";
@@ -12,7 +13,14 @@ import { askShowing } from "./version1-prompt.js";
 /** The client's declarations are older than the server, which lists rules. */
 const rulesOf = (owner: object): Rule[] => (owner as { permission?: Rule[] }).permission ?? [];
 
-async function callOf(host: PluginInput, context: ToolContext, title: string): Promise<ToolCall> {
+/** A person can switch a server off, or on, while OpenCode runs. Its config does not show that. */
+async function switchedOn({ client }: PluginInput, servers: [string, McpServer][]): Promise<ToolCall["servers"]> {
+  if (servers.length === 0) return {};
+  const { data } = await client.mcp.status({ throwOnError: true });
+  return Object.fromEntries(servers.filter(([name]) => (data[name]?.status ?? "disabled") !== "disabled"));
+}
+
+async function callOf(host: PluginInput, context: ToolContext, title: string): Promise<Omit<ToolCall, "servers">> {
   const { client } = host;
   const [agents, session] = await Promise.all([
     client.app.agents({ throwOnError: true }),
@@ -33,11 +41,13 @@ async function callOf(host: PluginInput, context: ToolContext, title: string): P
 
 export async function server(input: PluginInput, options?: Options): Promise<Hooks> {
   const adapter = new Adapter(input.directory, options);
+  let configured: [string, McpServer][] = [];
 
   async function execute(args: CodeModeToolArgs, context: ToolContext): Promise<ToolResult> {
     const title = String(args.description || toolName);
     context.metadata({ title });
-    const { images, ...reply } = await adapter.run(args, await callOf(input, context, title));
+    const [call, servers] = await Promise.all([callOf(input, context, title), switchedOn(input, configured)]);
+    const { images, ...reply } = await adapter.run(args, { ...call, servers });
     return { ...reply, title, attachments: images.map((image) => ({ type: "file", ...image })) };
   }
 
@@ -49,14 +59,14 @@ export async function server(input: PluginInput, options?: Options): Promise<Hoo
 
   return {
     async config(config: Config & { skills?: { paths?: string[] } }) {
-      adapter.servers = usableServers(Object.entries(config.mcp ?? {}));
+      configured = usableServers(config.mcp ?? {});
       config.skills = { ...config.skills, paths: [...(config.skills?.paths ?? []), skillsFolder] };
     },
     tool: {
       [toolName]: {
         // Read after `config`, so that it names the MCP servers.
         get description() {
-          return adapter.description;
+          return adapter.describe(configured.filter(([, { enabled }]) => enabled !== false).map(([name]) => name));
         },
         args: argumentShape(),
         execute: (args, context) => execute(args as unknown as CodeModeToolArgs, context),

@@ -1,6 +1,5 @@
 // The part of OpenCode 2's plugin API that is used here. Its own package brings all of Effect for these few types.
 import type { CodeModeToolArgs, Options } from "../../runtime/types.js";
-import type { ConfiguredServer } from "./servers.js";
 import type { Skill } from "./skill.js";
 
 export interface Permission {
@@ -31,6 +30,42 @@ interface Tool {
   execute(args: CodeModeToolArgs, context: ToolContext): Promise<ToolResult>;
 }
 
+/** A tool as OpenCode lists it. An MCP server's has the server as its namespace. */
+export interface ListedTool {
+  name: string;
+  description: string;
+  input: object;
+  output?: object;
+  options?: { namespace?: string };
+  execute(input: unknown, context: ToolContext): Promise<ListedResult>;
+}
+
+export interface ListedResult {
+  output?: unknown;
+  content?: ToolResult["content"];
+}
+
+export interface ServerStatus {
+  status: string;
+  error?: string;
+}
+
+/** A permission as it is being decided. A hook may change `effect`. */
+export interface Evaluation {
+  source?: { id: string };
+  effect: Permission["effect"];
+}
+
+/** What is about to be sent to the model. */
+interface ModelContext {
+  tools: Record<string, { description: string } | undefined>;
+}
+
+type Hook<Name, Event> = (
+  name: Name,
+  handle: (event: Event) => void | Promise<void>,
+) => Promise<{ dispose(): Promise<void> }>;
+
 interface Assertion {
   sessionID: string;
   agent: string;
@@ -50,12 +85,15 @@ export interface Context {
   location: { directory: string };
   options: Options;
   agent: { get(input: { agentID: string }): Promise<{ data: { permissions: Permission[] } }> };
-  session: { get(input: { sessionID: string }): Promise<{ title?: string; permissions?: Permission[] }> };
-  permission: { assert(input: Assertion): Promise<void> };
+  session: {
+    get(input: { sessionID: string }): Promise<{ title?: string; permissions?: Permission[] }>;
+    hook: Hook<"context", ModelContext>;
+  };
+  permission: { assert(input: Assertion): Promise<void>; hook: Hook<"evaluate", Evaluation> };
   event: {
     subscribe(options: { types: string[] }): AsyncIterable<{ type: string; data: { sessionID: string } }>;
   };
-  mcp: Editable<{ list(): [string, ConfiguredServer][] }>;
+  mcp: { list(): Promise<{ data: { name: string; status: ServerStatus }[] }> };
   skill: Editable<{ get(id: string): Skill | undefined; add(skill: Skill): void }>;
-  tool: Editable<{ add(tool: Tool): void }>;
+  tool: Editable<{ add(tool: Tool): void }> & { list(): Promise<ListedTool[]> };
 }

@@ -3,9 +3,10 @@ import { matches, type Rule } from "../../policy/rules.js";
 import type { CodeModeToolArgs } from "../../runtime/types.js";
 import { argumentSchema, toolName } from "../tool.js";
 import { Adapter, type ToolCall } from "./adapter.js";
-import { usableServers } from "./servers.js";
 import { readSkill } from "./skill.js";
 import type { Context, Permission, ToolContext, ToolResult } from "./version2-api.js";
+import { isBlocked, Rulings } from "./version2-rulings.js";
+import { lendConnection, switchedOn } from "./version2-servers.js";
 
 /** What the gate calls `bash` is `shell` here. Its rules go last, so that no rule that fits the other name decides. */
 export function toRules(permissions: Permission[]): Rule[] {
@@ -22,9 +23,14 @@ export function toRules(permissions: Permission[]): Rule[] {
   ];
 }
 
-async function callOf(host: Context, context: ToolContext): Promise<ToolCall> {
-  const { sessionID, agent, messageID, id, signal } = context;
-  const [{ data }, session] = await Promise.all([host.agent.get({ agentID: agent }), host.session.get({ sessionID })]);
+async function callOf(host: Context, context: ToolContext, rulings: Rulings): Promise<ToolCall> {
+  const { sessionID, agent, signal } = context;
+  const [{ data }, session, servers, shell] = await Promise.all([
+    host.agent.get({ agentID: agent }),
+    host.session.get({ sessionID }),
+    switchedOn(host),
+    rulings.review("bash", ["cat *"]),
+  ]);
   return {
     sessionID,
     title: session.title,
@@ -32,18 +38,13 @@ async function callOf(host: Context, context: ToolContext): Promise<ToolCall> {
     authority: {
       rules: toRules([...data.permissions, ...(session.permissions ?? [])]),
       patternRoot: host.location.directory,
+      namesOutsideInFull: true,
+      review: (permission, patterns) => rulings.review(permission, patterns),
+      withholdsShell: shell.action !== "allow",
     },
-    ask: ({ permission, patterns, always, metadata }) =>
-      host.permission.assert({
-        sessionID,
-        agent,
-        action: permission === "bash" ? "shell" : permission,
-        resources: patterns,
-        save: always,
-        metadata,
-        source: { type: "tool", messageID, id },
-      }),
-    isDenial: (error) => (error as { error?: { _tag?: string } }).error?._tag === "Permission.BlockedError",
+    servers: Object.fromEntries(servers.map((name) => [name, lendConnection(name, host, rulings)])),
+    ask: (request) => rulings.assert(request),
+    isDenial: isBlocked,
     // It rejects once the call has been interrupted.
     onProgress: (progress) => void context.progress({ progress }).catch(ignoring("reporting progress")),
   };
@@ -60,20 +61,27 @@ export async function setup(host: Context): Promise<() => Promise<void>> {
   const adapter = new Adapter(host.location.directory, host.options);
 
   async function execute(args: CodeModeToolArgs, context: ToolContext): Promise<ToolResult> {
-    const { output, images, metadata } = await adapter.run(args, await callOf(host, context));
+    const rulings = new Rulings(host, context);
+    const listening = await rulings.listen();
+    const { output, images, metadata } = await callOf(host, context, rulings)
+      .then((call) => adapter.run(args, call))
+      .finally(() => listening.dispose());
     const files = images.map(({ mime, url }) => ({ type: "file" as const, mime, uri: url }));
     return { content: [{ type: "text", text: output }, ...files], metadata };
   }
 
   const skill = await readSkill();
   await host.skill.transform((skills) => skills.get(skill.id) ?? skills.add(skill));
-  await host.mcp.transform((servers) => {
-    adapter.servers = usableServers(servers.list());
+  await host.session.hook("context", async ({ tools }) => {
+    const tool = tools[toolName];
+    // A hook that rejects would fail the user's turn.
+    const servers = tool && (await switchedOn(host).catch(ignoring("listing the servers")));
+    if (servers) tool.description = adapter.describe(servers);
   });
   await host.tool.transform((tools) =>
     tools.add({
       name: toolName,
-      description: adapter.description,
+      description: adapter.describe([]),
       input: argumentSchema,
       // Otherwise the tool is only reachable from inside OpenCode's own `execute`.
       options: { codemode: false },

@@ -10,9 +10,15 @@ export interface ToolDefinition {
   execute(input: any, context: { sessionID: string; signal: AbortSignal }): unknown;
 }
 
-export type McpServer =
+export type McpServer = (
   | { type: "local"; command: string[]; cwd?: string; environment?: Record<string, string> }
-  | { type: "remote"; url: string; headers?: Record<string, string> };
+  | { type: "remote"; url: string; headers?: Record<string, string> }
+) & {
+  /** `false` leaves the server out. */
+  enabled?: boolean;
+  /** How long to wait for the server, in milliseconds. */
+  timeout?: number;
+};
 
 export interface ToolOptions {
   /** Functions for scripts to call as `tools.<namespace>.<name>()`. */
