@@ -163,13 +163,15 @@ describe.for([1, 2])("OpenCode %i", { timeout: 180_000 }, (version) => {
   test("a server's switch is followed, and a person is asked once for its tool", async (context) => {
     needs(context, program);
     const mcp = { on: { ...testServer(), timeout: 90_000 }, off: { ...testServer(), enabled: false } };
-    const config = { mcp, permission: { on_add: "ask" } };
+    const broken = { type: "local", command: ["false"] };
+    const config = { mcp: { ...mcp, broken }, permission: { on_add: "ask" } };
     const host = await openOpenCode({ version, directory: folder(), config });
     const session = await host.newSession("switches");
     const ask = async (code) => (await host.turn(session, script(code)))[0];
     const hello = (server) => ask(`return await tools.${server}["say-hello"]()`);
     expect(await hello("on")).toContain("[Return Value] hello");
     expect(await hello("off")).toContain('there is no server "off"');
+    expect(await hello("broken")).toContain('the server "broken" is not available');
 
     const adding = ask("return (await tools.on.add({ a: 1, b: 2 })).sum");
     await host.answer(await host.nextAsk(session), "once");
@@ -190,7 +192,7 @@ describe.for([1, 2])("OpenCode %i", { timeout: 180_000 }, (version) => {
     expect(await hello("off")).toContain("[Return Value] hello");
     await until(() => existsSync(`/proc/${pid}`)).toBe(false);
     const { description } = host.requests.at(-1).tools.find((tool) => tool.function.name === "code_mode").function;
-    if (version === 2) expect(description).toMatch(/Servers: off$/);
+    if (version === 2) expect(description).toMatch(/Servers: broken, off$/);
   });
 });
 
