@@ -1,6 +1,7 @@
 import { hasCode } from "../core/errors.js";
 import { ignoring } from "../core/trace.js";
 import type { Authority } from "../policy/authority.js";
+import type { HostServers } from "../sdk/tools/source.js";
 import type { Change } from "../workspace/journal/history.js";
 import { newRunId } from "../workspace/journal/history.js";
 import { recoveryNotes, scriptUndoCall } from "../workspace/notes.js";
@@ -26,6 +27,7 @@ export interface RunHooks {
   authority?: Authority;
   /** Where the script is saved. A relative import that `directory` lacks is looked for there. */
   scriptFolder?: string;
+  servers?: HostServers;
   onProgress?(text: string): void;
 }
 
@@ -105,8 +107,17 @@ export class Run {
         this.#conclude(failed(error));
       },
     };
-    const { authority } = hooks;
-    const dispatcher = new Dispatcher(held, { ...wording, session, authority, bwrap, run: control, note, warn: note });
+    const { authority, servers } = hooks;
+    const dispatcher = new Dispatcher(held, {
+      ...wording,
+      session,
+      authority,
+      servers,
+      bwrap,
+      run: control,
+      note,
+      warn: note,
+    });
     this.#dispatcher = dispatcher;
     if (this.#verdict) return;
     if (why) {
