@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { callback, environment, flag, text, word } from "../core/validate.js";
+import { callback, environment, flag, milliseconds, text, word } from "../core/validate.js";
 
 const action = z.enum(["allow", "ask", "deny"]);
 const rules = z.union(
@@ -18,8 +18,14 @@ const server = z.discriminatedUnion(
       command: z.array(text).check(z.minLength(1)),
       cwd: z.optional(word),
       environment: z.optional(environment),
+      timeout: z.optional(milliseconds),
     }),
-    z.strictObject({ type: z.literal("remote"), url: word, headers: z.optional(environment) }),
+    z.strictObject({
+      type: z.literal("remote"),
+      url: word,
+      headers: z.optional(environment),
+      timeout: z.optional(milliseconds),
+    }),
   ],
   '"local" or "remote"',
 );

@@ -11,8 +11,8 @@ export interface ToolDefinition {
 }
 
 export type McpServer =
-  | { type: "local"; command: string[]; cwd?: string; environment?: Record<string, string> }
-  | { type: "remote"; url: string; headers?: Record<string, string> };
+  | { type: "local"; command: string[]; cwd?: string; environment?: Record<string, string>; timeout?: number }
+  | { type: "remote"; url: string; headers?: Record<string, string>; timeout?: number };
 
 export interface ToolOptions {
   /** Functions for scripts to call as `tools.<namespace>.<name>()`. */
