@@ -28,6 +28,8 @@ function isJson(root: unknown): boolean {
     }
     if (value instanceof Promise) note(missingAwait);
     if (path.has(value) || !(Array.isArray(value) || isPlainObject(value))) fits = false;
+    // Such as a tool's result with content beside its data.
+    if (Object.hasOwn(value, inspect.custom)) fits = false;
     if (seen.has(value) || ArrayBuffer.isView(value)) return;
     seen.add(value);
     path.add(value);
