@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { execa } from "execa";
-import { expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { descendants, processes, runCli, uniqueSleep } from "../support/fixtures.js";
 import { cli } from "../support/machine.js";
 import { folder, text, tree } from "../support/project.js";
@@ -12,10 +12,13 @@ import { pixel } from "../support/tools.js";
 const patiently = { timeout: 20_000 };
 
 /** The official client. With `answer`, it is one that can ask its user. */
-async function connect(files = {}, options = {}, answer?) {
+async function connectBy(mode, files = {}, options = {}, answer?) {
   const root = folder(files);
   const config = join(folder({ "config.json": JSON.stringify(options) }), "config.json");
-  const client = new Client({ name: "test", version: "1" }, { capabilities: answer ? { elicitation: {} } : {} });
+  const client = new Client(
+    { name: "test", version: "1" },
+    { capabilities: answer ? { elicitation: {} } : {}, versionNegotiation: { mode } },
+  );
   if (answer) client.setRequestHandler("elicitation/create", ({ params }) => answer(params));
   const args = [cli, "mcp", "--dir", root, "--config", config];
   await client.connect(new StdioClientTransport({ command: process.execPath, args }));
@@ -24,63 +27,80 @@ async function connect(files = {}, options = {}, answer?) {
   return { client, root, call };
 }
 
-test("the official client lists the one tool, and gets text, images, state and failures", async () => {
-  const { client, call } = await connect({ "dot.png": pixel });
-  const { tools } = await client.listTools();
-  expect(tools).toMatchObject([{ name: "code_mode", inputSchema: { required: ["code"] } }]);
-  expect(await call(`state.n = 1; await image("dot.png"); console.log("hi")`)).toMatchObject({
-    isError: false,
-    content: [
-      { type: "text", text: "hi" },
-      { type: "image", mimeType: "image/png", data: pixel.toString("base64") },
-    ],
-  });
-  expect(await call(`throw new Error("n is " + state.n)`)).toMatchObject({
-    isError: true,
-    content: [{ text: expect.stringContaining("n is 1") }],
-  });
-  expect(await call(undefined)).toMatchObject({
-    isError: true,
-    content: [{ text: expect.stringContaining("code must be") }],
-  });
-  await expect(client.callTool({ name: "other" })).rejects.toThrow('There is no tool "other"');
-});
+describe.for([
+  { era: "before 2026-07-28", mode: "legacy" },
+  { era: "of 2026-07-28 alone", mode: { pin: "2026-07-28" }, tags: ["slow"] },
+])("a client $era", ({ mode, tags = [] }) => {
+  const connect = (...args) => connectBy(mode, ...args);
 
-test("a long run reports progress, and cancelling it ends its commands", { tags: ["slow"] }, async () => {
-  const { call } = await connect();
-  const sleep = uniqueSleep();
-  const cancel = new AbortController();
-  const reports = [];
-  const onprogress = ({ message }) => reports.push(message);
-  const running = call(`await bash("${sleep.command}")`, { signal: cancel.signal, onprogress });
-  await expect
-    .poll(() => [sleep.running(), reports.join()], patiently)
-    .toEqual([1, expect.stringContaining(sleep.command)]);
-  cancel.abort("the user cancelled");
-  await expect(running).rejects.toThrow("the user cancelled");
-  await expect.poll(sleep.running, patiently).toBe(0);
-  expect((await call("return 1")).isError).toBe(false);
-});
-
-test("an ask goes to the client's user with its diff, and is refused where there is none", {
-  tags: ["slow"],
-}, async () => {
-  const options = { permission: { edit: "ask" } };
-  const answers = [{ action: "decline" }, { action: "accept", content: { always: true } }];
-  const questions = [];
-  const { call, root } = await connect({}, options, ({ message }) => answers[questions.push(message) - 1]);
-  expect(await call(`await write("a.txt", "one").catch(() => {})`)).toMatchObject({
-    isError: true,
-    content: [{ text: expect.stringContaining("refused") }],
+  test("the official client lists the one tool, and gets text, images, state and failures", { tags }, async () => {
+    const { client, call } = await connect({ "dot.png": pixel });
+    const { tools } = await client.listTools();
+    expect(tools).toMatchObject([{ name: "code_mode", inputSchema: { required: ["code"] } }]);
+    expect(await call(`state.n = 1; await image("dot.png"); console.log("hi")`)).toMatchObject({
+      isError: false,
+      content: [
+        { type: "text", text: "hi" },
+        { type: "image", mimeType: "image/png", data: pixel.toString("base64") },
+      ],
+    });
+    expect(await call(`throw new Error("n is " + state.n)`)).toMatchObject({
+      isError: true,
+      content: [{ text: expect.stringContaining("n is 1") }],
+    });
+    expect(await call(undefined)).toMatchObject({
+      isError: true,
+      content: [{ text: expect.stringContaining("code must be") }],
+    });
+    await expect(client.callTool({ name: "other" })).rejects.toThrow('There is no tool "other"');
   });
-  expect(tree(root)).toEqual({});
-  await call(`await write("a.txt", "two")`);
-  await call(`await write("b.txt", "three")`);
-  expect([text(root, "a.txt"), text(root, "b.txt")]).toEqual(["two", "three"]);
-  expect(questions).toEqual([expect.stringMatching(/"edit".*a\.txt.*\+one/s), expect.stringContaining("+two")]);
 
-  const alone = await connect({}, options);
-  expect((await alone.call(`await write("a.txt", "")`)).content[0].text).toContain("nobody to ask");
+  test("a long run reports progress, and cancelling it ends its commands", { tags: ["slow"] }, async () => {
+    const { call } = await connect();
+    const sleep = uniqueSleep();
+    const cancel = new AbortController();
+    const reports = [];
+    const onprogress = ({ message }) => reports.push(message);
+    const running = call(`await bash("${sleep.command}")`, { signal: cancel.signal, onprogress });
+    await expect
+      .poll(() => [sleep.running(), reports.join()], patiently)
+      .toEqual([1, expect.stringContaining(sleep.command)]);
+    cancel.abort("the user cancelled");
+    await expect(running).rejects.toThrow("the user cancelled");
+    await expect.poll(sleep.running, patiently).toBe(0);
+    expect((await call("return 1")).isError).toBe(false);
+  });
+
+  test("an ask goes to the client's user with its diff, and is refused where there is none", {
+    tags: ["slow"],
+  }, async () => {
+    const options = { permission: { edit: "ask" } };
+    const answers = [{ action: "decline" }, { action: "accept", content: { always: true } }];
+    const questions = [];
+    const { call, root } = await connect({}, options, ({ message }) => answers[questions.push(message) - 1]);
+    expect(await call(`await write("a.txt", "one").catch(() => {})`)).toMatchObject({
+      isError: true,
+      content: [{ text: expect.stringContaining("refused") }],
+    });
+    expect(tree(root)).toEqual({});
+    await call(`await write("a.txt", "two")`);
+    await call(`await write("b.txt", "three")`);
+    expect([text(root, "a.txt"), text(root, "b.txt")]).toEqual(["two", "three"]);
+    expect(questions).toEqual([expect.stringMatching(/"edit".*a\.txt.*\+one/s), expect.stringContaining("+two")]);
+
+    const alone = await connect({}, options);
+    expect((await alone.call(`await write("a.txt", "")`)).content[0].text).toContain("nobody to ask");
+  });
+
+  test("a script that asks twice runs once", { tags: ["slow"] }, async () => {
+    const questions = [];
+    const accept = ({ message }) => questions.push(message) && { action: "accept", content: {} };
+    const { call, root } = await connect({}, { permission: { edit: { "ask*": "ask" } } }, accept);
+    await call(
+      `for (const name of ["ask1", "ask2"]) { await write("log", name, { append: true }); await write(name, "") }`,
+    );
+    expect([questions.length, text(root, "log"), text(root, "ask2")]).toEqual([2, "ask1ask2", ""]);
+  });
 });
 
 test("when its input closes in the middle of a run, it exits and leaves nothing behind", async () => {

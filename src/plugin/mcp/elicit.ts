@@ -1,4 +1,10 @@
-import type { Server } from "@modelcontextprotocol/server";
+import {
+  CLIENT_CAPABILITIES_META_KEY,
+  type ClientCapabilities,
+  type ElicitRequestFormParams,
+  type Server,
+  type ServerContext,
+} from "@modelcontextprotocol/server";
 import { ignoring } from "../../core/trace.js";
 import type { Authority, Decision, PermissionRequest } from "../../policy/authority.js";
 
@@ -17,22 +23,28 @@ function question({ permission, patterns, metadata }: PermissionRequest): string
   return lines.join("\n");
 }
 
-/** Asks the client's user. Undefined where the client cannot show a form, which leaves nobody to ask. */
-export function elicitation(server: Server): Authority["ask"] {
+export function formFor(request: PermissionRequest): ElicitRequestFormParams {
+  const always = { type: "boolean", title: `Allow ${request.always.join(", ")} from now on`, default: false } as const;
+  return { message: question(request), requestedSchema: { type: "object", properties: { always } } };
+}
+
+export function decisionOf(answer?: { action: string; content?: Record<string, unknown> }): Decision {
+  if (answer?.action !== "accept") return "refuse";
+  return answer.content?.always === true ? "always" : "allow";
+}
+
+/** Since 2026-07-28 each request says what its client can do. One that names no mode of elicitation means forms. */
+export function showsForms({ mcpReq }: ServerContext): boolean {
+  const envelope = mcpReq.envelope as Record<string, ClientCapabilities | undefined> | undefined;
+  const modes = envelope?.[CLIENT_CAPABILITIES_META_KEY]?.elicitation;
+  return modes !== undefined && (modes.form !== undefined || modes.url === undefined);
+}
+
+/** Asks by a request to the client, as before 2026-07-28. Undefined where it cannot show a form, which leaves nobody to ask. */
+export function askByRequest(server: Server): Authority["ask"] {
   if (!server.getClientCapabilities()?.elicitation?.form) return undefined;
-  return async (request, signal): Promise<Decision> => {
-    const always = {
-      type: "boolean",
-      title: `Allow ${request.always.join(", ")} from now on`,
-      default: false,
-    } as const;
-    const answer = await server
-      .elicitInput(
-        { message: question(request), requestedSchema: { type: "object", properties: { always } } },
-        { signal, timeout: noTimeout },
-      )
-      .catch(ignoring("asking the client's user"));
-    if (answer?.action !== "accept") return "refuse";
-    return answer.content?.always === true ? "always" : "allow";
+  return async (request, signal) => {
+    const asking = server.elicitInput(formFor(request), { signal, timeout: noTimeout });
+    return decisionOf((await asking.catch(ignoring("asking the client's user"))) ?? undefined);
   };
 }
