@@ -1,4 +1,5 @@
 // Values between the script and the host, which may be on different engines.
+import { inspect } from "node:util";
 import { parse, stringify } from "devalue";
 
 const keptAsIs = /^(Array|Date|RegExp|Map|Set|URL|URLSearchParams|ArrayBuffer|Number|String|Boolean|BigInt)$/;
@@ -29,8 +30,35 @@ function standIn(value: unknown): [unknown] | undefined {
   return isPlain ? undefined : [Object.fromEntries(Object.entries(value))];
 }
 
-export const pack = (value: unknown): Buffer => Buffer.from(stringify(value, { ...exactReducers, StandIn: standIn }));
+const members = (value: object): object => (Array.isArray(value) ? [...value] : { ...value });
+
+/** Puts what a tool said beside its data in `$content`. It is printed with the data, but is not one of its keys. */
+export function withContent(value: object, blocks: object[]): object {
+  const shown = (): object => {
+    const $content = blocks.map((block) =>
+      "data" in block && Buffer.isBuffer(block.data) ? { ...block, data: `[${block.data.length} bytes]` } : block,
+    );
+    return Object.assign(members(value), { $content });
+  };
+  // A member of that name is the data's own, and stays.
+  if (Object.hasOwn(value, "$content")) return withContent({ value }, blocks);
+  return Object.defineProperties(value, { $content: { value: blocks }, [inspect.custom]: { value: shown } });
+}
+
+function contentOf(value: unknown): [object, unknown] | undefined {
+  if (typeof value !== "object" || value === null || !Object.hasOwn(value, inspect.custom)) return undefined;
+  const content = Object.getOwnPropertyDescriptor(value, "$content");
+  return content?.enumerable === false ? [members(value), content.value] : undefined;
+}
+
+export function pack(value: unknown): Buffer {
+  return Buffer.from(stringify(value, { WithContent: contentOf, ...exactReducers, StandIn: standIn }));
+}
 
 export function unpack(data: Uint8Array): unknown {
-  return parse(new TextDecoder().decode(data), { ...exactRevivers, StandIn: ([value]) => value });
+  return parse(new TextDecoder().decode(data), {
+    ...exactRevivers,
+    WithContent: ([value, blocks]) => withContent(value, blocks),
+    StandIn: ([value]) => value,
+  });
 }

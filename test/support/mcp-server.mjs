@@ -21,6 +21,9 @@ const behaviour = {
   cancelled: () => says(String(cancelled.length)),
   pid: () => says(String(process.pid)),
   crash: () => process.exit(3),
+  visit: (input) => ({ content: [], structuredContent: input }),
+  // Its result is the given text, which may hold numbers that JavaScript cannot.
+  reply: ({ json }) => json,
 };
 const tools = [
   ...Array.from({ length: 500 }, (_, n) => ({ name: `filler_${n}`, description: `Get record ${n}.` })),
@@ -31,6 +34,15 @@ Object.assign(tools[500], {
   inputSchema: object({ a: { type: "number", description: "The first." }, b: { type: "number" } }, ["a", "b"]),
   outputSchema: object({ sum: { type: "number" } }, ["sum"]),
 });
+
+const formats = object({
+  uri: { type: "string", format: "uri" },
+  format: { oneOf: ["date", "email"].map((format) => ({ type: "string", format })) },
+});
+Object.assign(
+  tools.find(({ name }) => name === "visit"),
+  { inputSchema: formats, outputSchema: formats },
+);
 
 export async function respond({ id, method, params }) {
   if (method === "notifications/cancelled") cancelled.push(params.requestId);
@@ -58,6 +70,7 @@ if (process.argv[1] === fileURLToPath(import.meta.url)) {
   console.log("a line that is not JSON");
   createInterface(process.stdin).on("line", async (line) => {
     const reply = await respond(JSON.parse(line));
-    if (reply) console.log(JSON.stringify(reply));
+    if (typeof reply?.result === "string") console.log(`{"jsonrpc":"2.0","id":${reply.id},"result":${reply.result}}`);
+    else if (reply) console.log(JSON.stringify(reply));
   });
 }

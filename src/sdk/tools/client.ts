@@ -2,6 +2,7 @@ import { pack, unpack } from "../../core/values.js";
 import type { Context } from "../context.js";
 import type { Sdk } from "../sdk.js";
 import { toolOperations } from "./contract.js";
+import { inexactIntegerNote } from "./integers.js";
 
 /** What `await` and JSON.stringify look for on any object, and must not find. */
 const probed = new Set(["then", "toJSON"]);
@@ -18,7 +19,11 @@ export function createTools({ host, calls }: Context): Sdk["tools"] {
   const known = new Map(Object.entries(host.view.tools ?? {}));
   const tool = (server: string, name: string): ((input?: unknown) => Promise<unknown>) =>
     calls.define(`tools.${server}.${name}`, async (input?: unknown) => {
-      return unpack((await host.call(toolOperations.call, { server, name, data: pack(input) })).data);
+      const result = unpack((await host.call(toolOperations.call, { server, name, data: pack(input) })).data);
+      // Only an MCP server's values have come through JSON.
+      const inexact = !known.get(server) && inexactIntegerNote(result);
+      if (inexact) host.note(`tools.${server}.${name}(): ${inexact}`);
+      return result;
     });
   return openEnded([...known.keys()], (server) => {
     const names = known.get(server);

@@ -1,44 +1,54 @@
-// Between a script's values and the protocol's.
+// From the protocol's results to a script's values.
 
-import { type CallToolResult, fromJsonSchema, type Tool as McpTool } from "@modelcontextprotocol/client";
-import { traceIgnored } from "../../../core/trace.js";
-import type { Tool } from "../source.js";
+import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client";
+import { withContent } from "../../../core/values.js";
+import { inexactIntegerIn } from "../integers.js";
 
-export const textOf = ({ content }: CallToolResult): string =>
-  content.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n");
+const textOf = (blocks: ContentBlock[]): string =>
+  blocks.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n");
 
-/** The structured content; else the text, if that is all there is; else the blocks, with their media as bytes. */
-export function resultOf(result: CallToolResult): unknown {
-  if (result.structuredContent !== undefined) return result.structuredContent;
-  if (result.content.every(({ type }) => type === "text")) return textOf(result);
-  return result.content.map((block) =>
-    "data" in block ? { ...block, data: Buffer.from(block.data, "base64") } : block,
-  );
-}
+const withBytes = (block: ContentBlock): object =>
+  "data" in block ? { ...block, data: Buffer.from(block.data, "base64") } : block;
 
-type Validator = ReturnType<typeof fromJsonSchema>["~standard"];
-
-/** A schema that does not compile is left for the server to apply. */
-function compile(schema: McpTool["inputSchema"]): Validator | null {
+function respelled(text: string): string | undefined {
   try {
-    return fromJsonSchema(schema as Parameters<typeof fromJsonSchema>[0])["~standard"];
-  } catch (error) {
-    traceIgnored("compiling a tool's schema", error);
-    return null;
+    return JSON.stringify(JSON.parse(text));
+  } catch {
+    // Most text is not JSON.
+    return undefined;
   }
 }
 
-export function parserOf({ inputSchema }: McpTool): Tool["parse"] {
-  let validator: Validator | null | undefined;
-  return async (input = {}) => {
-    let value: unknown;
-    try {
-      value = JSON.parse(JSON.stringify(input));
-    } catch (error) {
-      return { problem: `the input must be JSON: ${(error as Error).message}` };
-    }
-    if (validator === undefined) validator = compile(inputSchema);
-    const problem = (await validator?.validate(value))?.issues?.[0]?.message;
-    return problem ? { problem: problem.replace(/(^|, )data\b/g, "$1input") } : { value };
-  };
+/** The blocks that say more than the structured content. Servers repeat that as text: whole, or its only member, or that one's items. */
+function blocksBeside({ content, structuredContent: whole }: CallToolResult): ContentBlock[] {
+  if (content.length === 0) return [];
+  const members = typeof whole === "object" && whole !== null ? Object.values(whole) : [];
+  const parts = [whole, ...(members.length === 1 ? members : [])];
+  const repeats = new Set([...parts, ...(content.length > 1 ? parts.flat() : [])].map((part) => JSON.stringify(part)));
+  const isRepeat = (text: string): boolean =>
+    // Only the text has all the digits of a long integer.
+    repeats.has(JSON.stringify(text)) || (repeats.has(respelled(text) ?? "") && !inexactIntegerIn(text));
+  return content.filter((block) => block.type !== "text" || !isRepeat(block.text));
+}
+
+/** The structured content, with what came beside it; else the text, if that is all there is; else the blocks. */
+export function resultOf(result: CallToolResult): unknown {
+  const { content, structuredContent: value } = result;
+  if (value === undefined)
+    return content.every(({ type }) => type === "text") ? textOf(content) : content.map(withBytes);
+  const beside = blocksBeside(result).map(withBytes);
+  if (beside.length === 0) return value;
+  return withContent(typeof value === "object" && value !== null ? value : { value }, beside);
+}
+
+/** All that a result with `isError` says. */
+export function complaintOf(result: CallToolResult): string {
+  const { content, structuredContent } = result;
+  const others = content.flatMap((block) => {
+    if (block.type === "text") return [];
+    return "data" in block ? `[${block.mimeType}]` : JSON.stringify(block);
+  });
+  const isRepeated = blocksBeside(result).length < content.length;
+  const details = isRepeated ? undefined : JSON.stringify(structuredContent);
+  return [textOf(content), details, ...others].filter(Boolean).join("\n") || "the tool failed, and did not say why.";
 }
