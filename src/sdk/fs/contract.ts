@@ -126,8 +126,16 @@ export const fsOperations = {
   stat: operation({
     name: "fs.stat",
     help: { "exists(path)": "→ boolean", "fs.stat(path)": "→ {size, isFile, isDirectory, modifiedTime}" },
-    input: z.strictObject({ path: word, follow: flag }),
-    output: returns<{ kind: EntryKind; mode: number; size: number; mtimeMs: number; birthtimeMs: number }>(),
+    /** `access` is for node:fs: a mode that `access()` must allow, 0 for any. With it come the `details`. */
+    input: z.strictObject({ path: word, follow: flag, access: z.optional(natural.check(z.maximum(7))) }),
+    output: returns<{
+      kind: EntryKind;
+      mode: number;
+      size: number;
+      mtimeMs: number;
+      birthtimeMs: number;
+      details?: { real: string; link?: string; numbers: Record<string, number> };
+    }>(),
     needs: ({ path, follow }) => [mayReach(path, { follow, enters: true })],
     isPortable: true,
     keepsFolders: true,

@@ -1,4 +1,5 @@
 import { kindOf } from "../../workspace/change-set/walk.js";
+import { detailsOf } from "../../workspace/details.js";
 import { serve } from "../handler.js";
 import { fsOperations } from "./contract.js";
 
@@ -7,10 +8,11 @@ export const fsHandlers = serve(fsOperations, {
     return async () => ({ data: await workspace.read(file, offset, length) });
   },
   write: ({ path: _, ...writing }, call, [file]) => call.workspace.write(file, writing, call),
-  async stat(_, { workspace }, [target]) {
+  async stat({ access }, { workspace }, [target]) {
     const stat = workspace.stat(target);
     const { mode, size, mtimeMs, birthtimeMs } = stat;
-    return { kind: kindOf(stat), mode, size, mtimeMs, birthtimeMs };
+    const details = access === undefined ? undefined : detailsOf(target, stat, access);
+    return { kind: kindOf(stat), mode, size, mtimeMs, birthtimeMs, details };
   },
   async list({ recursive }, { workspace }, [folder]) {
     return () => workspace.list(folder, recursive);
