@@ -12,6 +12,7 @@ import { createImage } from "../../sdk/image/client.js";
 import type { Sdk } from "../../sdk/sdk.js";
 import { createLoaders } from "./modules.js";
 import { gateChildProcess } from "./node/child-process.js";
+import { passingEnvironment, rememberEnvironment } from "./node/environment.js";
 import { gateFs } from "./node/fs.js";
 import { getState, setState } from "./state.js";
 
@@ -48,14 +49,16 @@ export function gateNode(context: Context): void {
   gateChildProcess(context);
   define(globalThis, "fetch", createFetch(context));
   define(os, "tmpdir", () => view.tmp);
-  Object.defineProperty(process, "stdin", { get: () => Readable.from([]), configurable: true });
+  let stdin: Readable | undefined;
+  Object.defineProperty(process, "stdin", { get: () => (stdin ??= Readable.from([])), configurable: true });
   syncBuiltinESMExports();
 }
 
 /** They are properties of the global object, so a script's own declarations simply hide them. */
 export function installGlobals(context: Context, inputs: string[], scope: object): Sdk & { __filename: string } {
   const { directory } = context.host.view;
-  const sdk = { ...assembleSdk(context), inputs, image: createImage(context) };
+  rememberEnvironment();
+  const sdk = { ...assembleSdk(passingEnvironment(context)), inputs, image: createImage(context) };
   for (const name of ["fs", "git", "search", "job", "scripts", "sandbox"] as const) suggestMembers(name, sdk[name]);
   suggestMembers("scripts.service", sdk.scripts.service);
 

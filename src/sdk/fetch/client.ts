@@ -1,7 +1,18 @@
+import { errnoOf } from "../../core/errno.js";
+import { CodeModeError } from "../../core/errors.js";
+import { callError } from "../calls.js";
 import type { Context } from "../context.js";
 import { fetchOperations } from "./contract.js";
 
 const bodiless = [101, 204, 205, 304];
+
+/** As in Node, a failure of the network is a TypeError with a cause. Like every error of ours, it has a code too. */
+function asFetchError(error: unknown): unknown {
+  if (!(error instanceof CodeModeError) || !error.code.startsWith("E")) return error;
+  const { code, hint, message, stack } = error;
+  const cause = Object.assign(new Error(message), { code, errno: errnoOf(code)?.errno });
+  return Object.assign(new TypeError("fetch failed", { cause }), { code, hint, stack });
+}
 
 /** The runner has no network, so the host makes each request, and sends the response whole. */
 export function createFetch({ host, calls }: Context): typeof fetch {
@@ -32,8 +43,20 @@ export function createFetch({ host, calls }: Context): typeof fetch {
   return async (input, init) => {
     const request = new Request(input, init);
     if (/^(data|blob):/.test(request.url)) return own(request);
+    for (const name of ["dispatcher", "integrity"] as const) {
+      if (!init?.[name]) continue;
+      const refusal = new CodeModeError(
+        "UNSUPPORTED",
+        `the option "${name}" is not available in a script.`,
+        "Leave it out.",
+      );
+      throw callError("fetch", request.url, refusal);
+    }
     const signal = init?.signal ?? request.signal;
     signal.throwIfAborted();
-    return (await untilAborted(request.url, request, signal)) ?? Promise.reject(signal.reason);
+    const response = await untilAborted(request.url, request, signal).catch((error) => {
+      throw calls.failed(asFetchError(error));
+    });
+    return response ?? Promise.reject(signal.reason);
   };
 }

@@ -47,6 +47,7 @@ function redirected(request: FetchRequest, status: number, location: string): Fe
 }
 
 function networkError(error: unknown): never {
+  if (error instanceof CodeModeError) throw error;
   const cause = ((error as Error).cause ?? error) as NodeJS.ErrnoException;
   // Bun has its own names for the system's codes.
   const code =
@@ -75,7 +76,7 @@ async function follow(first: FetchRequest, { access, signal }: Pick<Call, "acces
     const init = { method, headers, body: data, redirect: "manual", signal } as const;
     const { response, body } = await budget.inTurn(async () => {
       const response = await fetch(url, init).catch(networkError);
-      return { response, body: await bodyOf(response, budget) };
+      return { response, body: await bodyOf(response, budget).catch(networkError) };
     });
     const { status, statusText } = response;
     const location =

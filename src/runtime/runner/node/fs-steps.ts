@@ -1,46 +1,69 @@
 // node:fs's functions as calls to the host, with Node's own results and errors.
 
 import { randomBytes } from "node:crypto";
-import { constants as system } from "node:os";
-import { dirname, join } from "node:path";
-import { fileURLToPath } from "node:url";
-import { getSystemErrorMap } from "node:util";
-import { CodeModeError, codeOf, systemError } from "../../../core/errors.js";
+import { basename, dirname, join } from "node:path";
+import { codeOf, hasCode, systemError } from "../../../core/errors.js";
 import { asBuffer } from "../../../core/frames.js";
-import { callError } from "../../../sdk/calls.js";
 import type { Context } from "../../../sdk/context.js";
 import { fsOperations } from "../../../sdk/fs/contract.js";
 import { native } from "../../../sdk/fs/native.js";
 import type { EntryKind } from "../../../workspace/change-set/walk.js";
+import {
+  asNodeError,
+  encodedName,
+  kindTests,
+  type PathLike,
+  refuseReadFlag,
+  toData,
+  toMode,
+  toPath,
+  toStats,
+  writingOf,
+} from "./fs-values.js";
+import { abortError, refuseOptions, unsupported } from "./refusals.js";
 import { ask, type Steps } from "./steps.js";
 
-export type PathLike = string | Buffer | URL;
 interface Options {
   encoding?: BufferEncoding | null;
-  flag?: string;
+  flag?: string | number;
   mode?: number | string;
+  signal?: AbortSignal;
   recursive?: boolean;
   force?: boolean;
+  maxRetries?: number;
+  retryDelay?: number;
   errorOnExist?: boolean;
+  verbatimSymlinks?: boolean;
   withFileTypes?: boolean;
   throwIfNoEntry?: boolean;
+  bigint?: boolean;
   filter?(from: string, to: string): unknown;
 }
 type Given = Options | BufferEncoding | null | undefined;
 
-export const toPath = (path: PathLike): string => (path instanceof URL ? fileURLToPath(path) : String(path));
+const { COPYFILE_EXCL, COPYFILE_FICLONE_FORCE } = native.constants;
 const optionsOf = (given: Given): Options => (typeof given === "string" ? { encoding: given } : (given ?? {}));
-const toMode = (mode?: number | string): number | undefined =>
-  mode === undefined ? mode : (typeof mode === "string" ? Number.parseInt(mode, 8) : mode) & 0o7777;
 
-function asNodeError(error: unknown, syscall: string, path: string, dest?: string): unknown {
-  const code = codeOf(error) as keyof typeof system.errno;
-  if (!(error instanceof CodeModeError)) return error;
-  if (!(code in system.errno)) return callError(syscall, path, error);
-  const errno = -system.errno[code];
-  const message = `${code}: ${getSystemErrorMap().get(errno)?.[1]}, ${syscall} '${path}'${dest ? ` -> '${dest}'` : ""}`;
-  const made = Object.assign(new Error(message), { errno, code, syscall, path }, dest && { dest });
-  return Object.defineProperty(made, "hint", { value: error.hint });
+function throwIfAborted({ signal }: Options): void {
+  if (signal?.aborted) throw abortError(signal);
+}
+
+/** Whether a copy's mode forbids it to replace a file. */
+function isExclusive(mode: number): boolean {
+  if (mode & COPYFILE_FICLONE_FORCE) throw unsupported("COPYFILE_FICLONE_FORCE");
+  return (mode & COPYFILE_EXCL) !== 0;
+}
+
+function* withRetries<T>({ recursive, maxRetries = 0, retryDelay = 100 }: Options, steps: () => Steps<T>): Steps<T> {
+  for (let tries = 1; recursive && tries <= maxRetries; tries++) {
+    try {
+      return yield* steps();
+    } catch (error) {
+      if (!hasCode(error, "EBUSY", "EMFILE", "ENFILE", "ENOTEMPTY", "EPERM")) throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, tries * retryDelay);
+    }
+  }
+  return yield* steps();
 }
 
 function* asSyscall<T>(syscall: string, path: PathLike, steps: (path: string) => Steps<T>, dest?: PathLike): Steps<T> {
@@ -52,33 +75,16 @@ function* asSyscall<T>(syscall: string, path: PathLike, steps: (path: string) =>
   }
 }
 
-function kindTests(kind: EntryKind): object {
-  const no = (): boolean => false;
-  const others = { isBlockDevice: no, isCharacterDevice: no, isFIFO: no, isSocket: no };
-  return {
-    isFile: () => kind === "file",
-    isDirectory: () => kind === "folder",
-    isSymbolicLink: () => kind === "link",
-    ...others,
-  };
-}
-
-function toData(data: unknown, encoding?: BufferEncoding | null): Buffer {
-  if (typeof data === "string") return Buffer.from(data, encoding ?? "utf8");
-  if (ArrayBuffer.isView(data)) return Buffer.from(Buffer.from(data.buffer, data.byteOffset, data.byteLength));
-  const message = `The "data" argument must be of type string or an instance of Buffer, TypedArray, or DataView. Received ${typeof data}`;
-  throw Object.assign(new TypeError(message), { code: "ERR_INVALID_ARG_TYPE" });
-}
-
 export type FsSteps = Record<string, (path: PathLike, ...rest: never[]) => Steps<unknown>>;
 
 export function fsSteps({ local }: Context): FsSteps {
   const write = (usual: string) => (path: PathLike, data: unknown, given: Given) =>
     asSyscall("open", path, (path) => {
-      const { encoding, flag = usual, mode } = optionsOf(given);
-      const how = flag.includes("x") ? "create" : flag.includes("a") ? "append" : "replace";
-      if (flag.startsWith("r"))
-        throw new CodeModeError("UNSUPPORTED", `the flag "${flag}" is not available.`, "Use edit() or write().");
+      const options = optionsOf(given);
+      const { encoding, flag, mode } = options;
+      refuseOptions(options, { flush: 'Follow the write with bash("sync").' });
+      throwIfAborted(options);
+      const how = writingOf(flag || usual);
       return ask(fsOperations.write, {
         path,
         data: toData(data, encoding),
@@ -88,24 +94,21 @@ export function fsSteps({ local }: Context): FsSteps {
       });
     });
 
-  const remove = (syscall: string, path: PathLike, only?: "file" | "empty folder", force = false): Steps<void> =>
+  const remove = (
+    syscall: string,
+    path: PathLike,
+    only?: "file" | "empty folder",
+    options: Options = {},
+  ): Steps<void> =>
     asSyscall(syscall, path, function* (path) {
-      if (!(yield* ask(fsOperations.remove, { path, only })) && !force) throw systemError("ENOENT");
+      const wasThere = yield* withRetries(options, () => ask(fsOperations.remove, { path, only }));
+      if (!wasThere && !options.force) throw systemError("ENOENT");
     });
 
   const stat = (follow: boolean) => (path: PathLike, given: Given) =>
     asSyscall(follow ? "stat" : "lstat", path, function* (path) {
       try {
-        const { kind, mtimeMs, birthtimeMs, ...info } = yield* ask(fsOperations.stat, { path, follow });
-        const times = {
-          mtimeMs,
-          ctimeMs: mtimeMs,
-          birthtimeMs,
-          mtime: new Date(mtimeMs),
-          ctime: new Date(mtimeMs),
-          birthtime: new Date(birthtimeMs),
-        };
-        return { ...info, ...times, ...kindTests(kind) };
+        return toStats(yield* ask(fsOperations.stat, { path, follow, access: 0 }), optionsOf(given).bigint);
       } catch (error) {
         if (codeOf(error) !== "ENOENT" || optionsOf(given).throwIfNoEntry !== false) throw error;
         return undefined;
@@ -122,9 +125,12 @@ export function fsSteps({ local }: Context): FsSteps {
 
   function* copyTree(from: string, to: string, options: Options): Steps<void> {
     const { recursive = false, force = true, errorOnExist, filter } = options;
+    refuseOptions(options, { dereference: 'Use bash("cp -RL …").', preserveTimestamps: 'Use bash("cp -Rp …").' });
+    if (options.verbatimSymlinks === false)
+      throw unsupported('"verbatimSymlinks: false"', "Links are copied as they are.");
+    if (Number(options.mode) & COPYFILE_FICLONE_FORCE) throw unsupported("COPYFILE_FICLONE_FORCE");
     const wanted = filter ? filter(from, to) : true;
-    if (wanted instanceof Promise)
-      throw new CodeModeError("UNSUPPORTED", "an async filter is not available.", "Make the filter synchronous.");
+    if (wanted instanceof Promise) throw unsupported("an async filter", "Make the filter synchronous.");
     if (!wanted) return;
     if (!filter || !recursive || (yield* ask(fsOperations.stat, { path: from, follow: false })).kind !== "folder") {
       const existing = force ? "replace" : errorOnExist ? "fail" : "keep";
@@ -137,24 +143,37 @@ export function fsSteps({ local }: Context): FsSteps {
   return {
     readFile: (path, given: Given) =>
       asSyscall("open", path, function* (path) {
+        const options = optionsOf(given);
+        refuseReadFlag(options.flag);
+        throwIfAborted(options);
         const data = local.read(path) ?? asBuffer((yield* ask(fsOperations.read, { path })).data);
-        const { encoding } = optionsOf(given);
-        return encoding ? data.toString(encoding) : data;
+        throwIfAborted(options);
+        return options.encoding ? data.toString(options.encoding) : data;
       }),
     stat: stat(true),
     lstat: stat(false),
-    access: (path) =>
+    access: (path, mode?: number | null) =>
       asSyscall("access", path, function* (path) {
-        yield* ask(fsOperations.stat, { path, follow: true });
+        yield* ask(fsOperations.stat, { path, follow: true, access: mode ?? 0 });
+      }),
+    realpath: (path, given: Given) =>
+      asSyscall("realpath", path, function* (path) {
+        const { details } = yield* ask(fsOperations.stat, { path, follow: true, access: 0 });
+        return encodedName(details?.real as string, optionsOf(given).encoding);
+      }),
+    readlink: (path, given: Given) =>
+      asSyscall("readlink", path, function* (path) {
+        const { details } = yield* ask(fsOperations.stat, { path, follow: false, access: 0 });
+        if (details?.link === undefined) throw systemError("EINVAL");
+        return encodedName(details.link, optionsOf(given).encoding);
       }),
     readdir: (path, given: Given) =>
       asSyscall("scandir", path, function* (path) {
-        const { recursive = false, withFileTypes } = optionsOf(given);
+        const { recursive = false, withFileTypes, encoding } = optionsOf(given);
         return (yield* names(path, "", recursive)).map(([name, kind]) => {
+          if (!withFileTypes) return encodedName(name, encoding);
           const parentPath = join(path, dirname(name));
-          return withFileTypes
-            ? { name: name.split(/[\\/]/).at(-1), path: parentPath, parentPath, ...kindTests(kind) }
-            : name;
+          return { name: encodedName(basename(name), encoding), path: parentPath, parentPath, ...kindTests(kind) };
         });
       }),
     writeFile: write("w"),
@@ -165,24 +184,28 @@ export function fsSteps({ local }: Context): FsSteps {
         const first = yield* ask(fsOperations.mkdir, { path, parents: recursive, mode: toMode(mode) });
         return recursive ? first : undefined;
       }),
-    mkdtemp: (prefix) =>
+    mkdtemp: (prefix, given: Given) =>
       asSyscall("mkdtemp", prefix, function* (start) {
         const path = start + randomBytes(3).toString("hex");
         yield* ask(fsOperations.mkdir, { path, parents: false, mode: 0o700 });
-        return path;
+        return encodedName(path, optionsOf(given).encoding);
       }),
-    rm: (path, given: Given) =>
-      remove("rm", path, optionsOf(given).recursive ? undefined : "file", optionsOf(given).force),
-    rmdir: (path, given: Given) => remove("rmdir", path, optionsOf(given).recursive ? undefined : "empty folder"),
+    rm: (path, given: Given) => remove("rm", path, optionsOf(given).recursive ? undefined : "file", optionsOf(given)),
+    rmdir: (path, given: Given) =>
+      remove("rmdir", path, optionsOf(given).recursive ? undefined : "empty folder", {
+        ...optionsOf(given),
+        force: false,
+      }),
     unlink: (path) => remove("unlink", path, "file"),
     rename: (path, to: PathLike) =>
       asSyscall("rename", path, (from) => ask(fsOperations.move, { from, to: toPath(to), parents: false }), to),
     copyFile(path, to: PathLike, flags = 0) {
-      const existing = flags & native.constants.COPYFILE_EXCL ? "fail" : "replace";
+      const existing = (): "fail" | "replace" => (isExclusive(flags) ? "fail" : "replace");
       return asSyscall(
         "copyfile",
         path,
-        (from) => ask(fsOperations.copy, { from, to: toPath(to), parents: false, folders: false, existing }),
+        (from) =>
+          ask(fsOperations.copy, { from, to: toPath(to), parents: false, folders: false, existing: existing() }),
         to,
       );
     },

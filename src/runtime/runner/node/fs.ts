@@ -2,17 +2,22 @@
 
 import fs from "node:fs";
 import { dirname, resolve } from "node:path";
-import { Readable } from "node:stream";
+import { addAbortSignal, Readable } from "node:stream";
 import { promisify } from "node:util";
+import { hasCode } from "../../../core/errors.js";
 import { isInside } from "../../../core/paths.js";
 import type { Context } from "../../../sdk/context.js";
 import { fsOperations } from "../../../sdk/fs/contract.js";
+import { native } from "../../../sdk/fs/native.js";
 import { readBytes } from "../../../sdk/fs/reading.js";
-import { fsSteps, type PathLike, toPath } from "./fs-steps.js";
+import { fsSteps } from "./fs-steps.js";
+import { type PathLike, refuseReadFlag, toPath } from "./fs-values.js";
+import { refuseOptions, unsupported } from "./refusals.js";
 import { ask, runAsync, runSync, type Steps, withCallback } from "./steps.js";
 
 type Call = (...args: unknown[]) => unknown;
 const looks = new Set(["stat", "lstat", "access", "readdir"]);
+const { W_OK, O_WRONLY } = native.constants;
 const chunkBytes = 1024 * 1024;
 const isPath = (value: unknown): value is PathLike =>
   typeof value === "string" || value instanceof URL || Buffer.isBuffer(value);
@@ -23,11 +28,26 @@ export function gateFs(context: Context): void {
   const promises = fs.promises as unknown as Record<string, Call>;
   const absolute = (path: PathLike): string => resolve(host.view.directory, toPath(path));
 
+  /** Whether the runner itself sees the path. Its /tmp is not the script's. */
+  function isInSight(path: string, follow: boolean): boolean {
+    if (path === "/tmp") return false;
+    try {
+      (follow ? native.statSync : native.lstatSync)(path);
+      return true;
+    } catch {
+      // The host makes the same call, and reports what is wrong.
+      return false;
+    }
+  }
+
   /** Packages read their own files, and look upwards for settings; neither should set off a prompt. */
-  function isOwn(name: string, given: unknown): boolean {
+  function isOwn(name: string, given: unknown, mode?: unknown): boolean {
     if (!isPath(given)) return true;
     const { worktree, tmp, ownFolders = [] } = host.view;
     const path = absolute(given);
+    if (name === "realpath" || name === "readlink") return isInSight(path, name === "realpath");
+    // To the runner all is read-only, but the script can write through the host.
+    if (name === "access" && Number(mode) & W_OK && isInside(path, worktree)) return false;
     if (name !== "readFile" && !looks.has(name)) return false;
     if (ownFolders.some((folder) => isInside(path, folder))) return true;
     if (!looks.has(name)) return false;
@@ -51,6 +71,8 @@ export function gateFs(context: Context): void {
     })();
   }
 
+  // The callback form would ask the gate about every folder on the way.
+  functions.realpath = fs.realpath.native as Call;
   for (const [name, make] of Object.entries(fsSteps(context))) {
     const [sync, promised, withDone] = [functions[`${name}Sync`], promises[name], functions[name]] as [
       Call,
@@ -58,7 +80,7 @@ export function gateFs(context: Context): void {
       Call,
     ];
     const stepsFor = (args: unknown[]): Steps<unknown> | undefined =>
-      onStream(name, args) ?? (isOwn(name, args[0]) ? undefined : make(...(args as [PathLike])));
+      onStream(name, args) ?? (isOwn(name, args[0], args[1]) ? undefined : make(...(args as [PathLike])));
     functions[`${name}Sync`] = (...args) => {
       const steps = stepsFor(args);
       return steps ? runSync(context, steps) : sync(...args);
@@ -78,6 +100,8 @@ export function gateFs(context: Context): void {
     };
   }
 
+  for (const name of ["realpath", "realpathSync"]) Object.assign(functions[name] as Call, { native: functions[name] });
+
   functions.existsSync = (path) => {
     try {
       return isPath(path) && fs.statSync(path, { throwIfNoEntry: false }) !== undefined;
@@ -87,11 +111,36 @@ export function gateFs(context: Context): void {
     }
   };
 
+  const outOfSight = (name: string, path: PathLike): Error =>
+    unsupported(
+      `${name}() of ${toPath(path)}`,
+      "Only the host can reach that path. Use readFile, createReadStream or readdir.",
+    );
+
+  /** These need the runner's own sight of a path, and without it would say that nothing is there. */
+  function* refuseUnseen(name: string, path: unknown): Steps<void> {
+    if (!isPath(path) || isInSight(absolute(path), true)) return;
+    try {
+      yield* ask(fsOperations.stat, { path: toPath(path), follow: true });
+    } catch (error) {
+      if (hasCode(error, "ENOENT", "ENOTDIR")) return;
+      throw error;
+    }
+    throw outOfSight(name, path);
+  }
+  for (const owner of [functions, promises]) {
+    for (const name of ["opendir", "opendirSync", "statfs", "statfsSync", "watch", "watchFile", "openAsBlob"]) {
+      const own = owner[name];
+      if (own) owner[name] = (...args) => runSync(context, refuseUnseen(name, args[0])) ?? own(...args);
+    }
+  }
+
   /** A descriptor cannot come from the host, so the host only decides whether the file may be opened. */
   function* mayOpen([path, flags]: unknown[]): Steps<void> {
-    const isRead = flags === undefined || flags === "r" || flags === 0;
+    const isRead = typeof flags === "number" ? !(flags & O_WRONLY) : String(flags ?? "r").includes("r");
     if (isRead && !isOwn("readFile", path) && local.stat(absolute(path as PathLike)) === undefined) {
       yield* ask(fsOperations.read, { path: toPath(path as PathLike), length: 0 });
+      if (!isInSight(absolute(path as PathLike), true)) throw outOfSight("open", path as PathLike);
     }
   }
   const { openSync, open, createReadStream } = functions as Record<"openSync" | "open" | "createReadStream", Call>;
@@ -109,9 +158,17 @@ export function gateFs(context: Context): void {
       start?: number;
       end?: number;
       fd?: unknown;
+      flags?: string | number;
+      autoClose?: boolean;
+      emitClose?: boolean;
+      highWaterMark?: number;
+      signal?: AbortSignal;
     };
     if (options.fd != null || isOwn("readFile", path)) return createReadStream(path, given);
-    const { start = 0, end = Infinity, encoding } = options;
+    const { start = 0, end = Infinity, encoding, highWaterMark, signal } = options;
+    refuseReadFlag(options.flags);
+    refuseOptions(options, { fs: "Leave it out." });
+    if (options.autoClose === false) throw unsupported('"autoClose: false"');
     async function* chunks(): AsyncGenerator<Buffer> {
       for (let at = start; at <= end; ) {
         const chunk = await calls.track(() =>
@@ -119,10 +176,17 @@ export function gateFs(context: Context): void {
         );
         if (chunk.length === 0) return;
         at += chunk.length;
-        yield chunk;
+        const size = highWaterMark || chunk.length;
+        for (let from = 0; from < chunk.length; from += size) yield chunk.subarray(from, from + size);
       }
     }
-    const stream = Readable.from(chunks(), { objectMode: false, encoding });
+    const stream = Readable.from(chunks(), {
+      objectMode: false,
+      encoding,
+      highWaterMark,
+      emitClose: options.emitClose,
+    });
+    if (signal) addAbortSignal(signal, stream);
     return Object.assign(stream, { path, close: () => stream.destroy() });
   };
 }

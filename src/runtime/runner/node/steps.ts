@@ -31,12 +31,12 @@ export function runSync<T>({ local, calls }: Context, steps: Steps<T>): T {
   return step.value;
 }
 
-export function runAsync<T>({ host, calls }: Context, steps: Steps<T>): Promise<T> {
+export function runAsync<T>({ host, calls }: Context, steps: Steps<T>, signal?: AbortSignal): Promise<T> {
   const site = new Error();
   const drive = async (): Promise<T> => {
     let step = steps.next();
     while (!step.done) {
-      step = await host.call(step.value[0], step.value[1]).then(
+      step = await host.call(step.value[0], step.value[1], signal).then(
         (reply) => steps.next(reply),
         (error) => steps.throw(error),
       );

@@ -1,0 +1,58 @@
+// Runs a command, and words its end as node:child_process does.
+
+import { errnoOf } from "../../../core/errno.js";
+import { codeOf } from "../../../core/errors.js";
+import { asBuffer } from "../../../core/frames.js";
+import { callError } from "../../../sdk/calls.js";
+import { shellOperations } from "../../../sdk/shell/contract.js";
+import type { Invocation } from "./invocation.js";
+import { ask, type Steps } from "./steps.js";
+
+export interface Outcome {
+  pid: number;
+  status: number | null;
+  signal: string | null;
+  stdout: string | Buffer | null;
+  stderr: string | Buffer | null;
+  output: unknown[] | null;
+  error?: Error;
+}
+
+export const noOutcome: Outcome = { pid: 0, status: null, signal: null, stdout: null, stderr: null, output: null };
+
+function spawnError(code: string, file = "/bin/sh"): Error {
+  const syscall = `spawn ${file}`;
+  return Object.assign(new Error(`${syscall} ${code}`), { code, errno: errnoOf(code)?.errno, syscall, path: file });
+}
+
+/** Whether it is the shell, or env, that complains of `file`. The Bash of macOS gives no line number. */
+export function couldNotStart(file: string, stderr: string): boolean {
+  const speaker = /^(\S*\b(bash|sh|env)): ((\S+ )?1: )?['‘]?/.exec(stderr)?.[0];
+  return speaker !== undefined && stderr.startsWith(file, speaker.length);
+}
+
+export function* execute(asked: Invocation, usual: "buffer" | "utf8"): Steps<Outcome> {
+  const { line, file, request, streams, killSignal } = asked;
+  const { encoding = usual } = asked.options;
+  try {
+    const { data, split, exitCode, timedOut, truncated } = yield* ask(shellOperations.run, request);
+    const printed = [asBuffer(data).subarray(0, split), asBuffer(data).subarray(split)] as const;
+    if (file && (exitCode === 126 || exitCode === 127) && couldNotStart(file, printed[1].toString("utf8", 0, 5_000)))
+      return { ...noOutcome, error: spawnError(exitCode === 126 ? "EACCES" : "ENOENT", file) };
+    const [stdout = null, stderr = null] = printed.map((bytes, index) => {
+      if (streams[index] === "inherit") process.stdout.write(bytes);
+      if (streams[index] !== "pipe") return null;
+      return encoding && encoding !== "buffer" ? bytes.toString(encoding) : bytes;
+    });
+    const outcome = { ...noOutcome, status: exitCode, stdout, stderr, output: [null, stdout, stderr] };
+    if (timedOut) return { ...outcome, status: null, signal: killSignal, error: spawnError("ETIMEDOUT", file) };
+    return truncated ? { ...outcome, error: spawnError("ENOBUFS", file) } : outcome;
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") return { ...noOutcome, error: spawnError("ENOENT", file) };
+    throw callError("exec", line, error);
+  }
+}
+
+export function commandFailed({ line }: Invocation, { stderr }: Outcome): Error {
+  return new Error(`Command failed: ${line}${stderr?.length ? `\n${stderr}` : ""}`);
+}
