@@ -1,9 +1,10 @@
 // Starts every process of ours. What each may reach is in profiles.ts.
 
-import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { existsSync, lstatSync, unlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
+// On Windows npx and its like are batch files, which Node's own spawn neither finds nor starts.
+import spawn from "cross-spawn";
 import { realOrNothing } from "../core/files.js";
 import { asBuffer } from "../core/frames.js";
 import { trace } from "../core/trace.js";
