@@ -1,6 +1,7 @@
 // What a model is told of the tool. It is sent with every request, so each character has to earn its place.
 
 import { defaults } from "../core/limits.js";
+import { ownShell, type ShellProgram } from "../sandbox/shell.js";
 import { callHelp } from "../sdk/call-help.js";
 import type { CodeModeToolArgs } from "./types.js";
 
@@ -13,13 +14,36 @@ export const argumentHelp: Record<keyof CodeModeToolArgs, string> = {
   maxOutputLines: `Default ${defaults.maxOutputLines}`,
 };
 
-const description = `Run one TypeScript script in the project in place of many tool calls: search, read, edit, run commands, and return only the answer. Use it for loops over files, steps that depend on each other, and large output to filter. For one read, edit or command, the plain tool is better.
+export interface Platform {
+  system: string;
+  shell: ShellProgram["name"];
+}
+
+/** Services need /proc, and named sandboxes bwrap. */
+const linuxOnly = /^(scripts\.service|sandbox)\./;
+
+const shellRemarks: Record<Platform["shell"], string> = {
+  Bash: "",
+  "Bash 3.2": "\nbash() and $ run Bash 3.2, with BSD tools.",
+  "POSIX sh": "\nbash() and $ run POSIX sh, not Bash.",
+  "PowerShell 7": "\nbash() and $ run PowerShell 7, not Bash.",
+  "Windows PowerShell 5.1": "\nbash() and $ run Windows PowerShell 5.1, not Bash: it has no && or ||.",
+};
+
+function callLines({ system, shell }: Platform): string {
+  const offered = callHelp.filter(([signature]) => system === "linux" || !linuxOnly.test(signature));
+  return offered.map((parts) => parts.join(" ").trimEnd()).join("\n") + shellRemarks[shell];
+}
+
+const descriptionFor = (
+  platform: Platform,
+): string => `Run one TypeScript script in the project in place of many tool calls: search, read, edit, run commands, and return only the answer. Use it for loops over files, steps that depend on each other, and large output to filter. For one read, edit or command, the plain tool is better.
 
 Top-level await, return and import (node:*, the project's packages and files) work. You get back what it logs and returns, cut to ${defaults.maxOutputLines} lines, and the files it changed. The run and its commands end after ${defaults.timeout / 1_000} s: pass timeout for test suites. The user's permission rules apply.
 
 Globals, no import needed. Await every call. Paths and imports start at the global \`directory\`.
-${callHelp.map((parts) => parts.join(" ").trimEnd()).join("\n")}
-state: an object kept between runs, Map and Set too. tmp: a scratch folder. Also path, os, crypto, fetch. help("scripts"), help("sandbox") and so on give declarations.
+${callLines(platform)}
+state: an object kept between runs, Map and Set too. tmp: a scratch folder. Also path, os, crypto, fetch. help("scripts"), help("${platform.system === "linux" ? "sandbox" : "git"}") and so on give declarations.
 
 Rename, and keep it only if the tests pass:
 const name = /\\bfetchUser\\b/g;
@@ -34,7 +58,11 @@ Filter a long output:
 const { stdout } = await bash("npm test 2>&1");
 return stdout.split("\\n").filter(l => /fail/i.test(l)).join("\\n");`;
 
-export function describeTool(toolNamespaces: string[]): string {
+export function describeTool(
+  toolNamespaces: string[],
+  platform: Platform = { system: process.platform, shell: ownShell().name },
+): string {
+  const description = descriptionFor(platform);
   if (toolNamespaces.length === 0) return description;
   return `${description}\n\ntools.<server>.<name>(input) calls other tools; help("some words") finds them. Servers: ${toolNamespaces.join(", ")}`;
 }

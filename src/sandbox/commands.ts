@@ -65,7 +65,8 @@ interface Started {
 }
 
 const maxAtOnce = 128;
-const sampleMs = 100;
+/** Without /proc, each look at memory starts programs of its own. */
+const sampleMs = process.platform === "linux" ? 100 : 2_000;
 const longestTimer = 2 ** 31 - 1;
 
 /** One owner's commands. Every process that they start ends with it. */

@@ -7,6 +7,7 @@ import { join } from "node:path";
 import { encodeFrame, FrameReader } from "../../core/frames.js";
 import { Capture } from "../capture.js";
 import { childrenOf, markedWith, signalGroup, signalProcess, treeMarker } from "../processes.js";
+import { mergedEnvironment } from "./environment.js";
 import type { SpawnCancel, SpawnerSetup, SpawnReply, SpawnRequest } from "./messages.js";
 
 /** How long to wait for output that a background process's open pipe keeps from ending. */
@@ -62,7 +63,7 @@ function start({ id, argv, cwd, env, maxBuffer, streams, ...limits }: SpawnReque
     stdin = input.length ? inputFile(input) : undefined;
     child = spawn(argv[0] ?? "", argv.slice(1), {
       cwd,
-      env: env ? { ...baseEnv, ...env } : baseEnv,
+      env: env ? mergedEnvironment(baseEnv, env, process.platform) : baseEnv,
       stdio: [stdin ?? "ignore", streams ? 2 : "pipe", streams ? 2 : "pipe"],
       detached: process.platform !== "win32",
       windowsHide: true,

@@ -6,6 +6,7 @@ import { asBuffer } from "../../../core/frames.js";
 import { callError } from "../../../sdk/calls.js";
 import { shellOperations } from "../../../sdk/shell/contract.js";
 import type { Invocation } from "./invocation.js";
+import { couldNotStart } from "./start-failure.js";
 import { ask, type Steps } from "./steps.js";
 
 export interface Outcome {
@@ -23,12 +24,6 @@ export const noOutcome: Outcome = { pid: 0, status: null, signal: null, stdout: 
 function spawnError(code: string, file = "/bin/sh"): Error {
   const syscall = `spawn ${file}`;
   return Object.assign(new Error(`${syscall} ${code}`), { code, errno: errnoOf(code)?.errno, syscall, path: file });
-}
-
-/** Whether it is the shell, or env, that complains of `file`. The Bash of macOS gives no line number. */
-export function couldNotStart(file: string, stderr: string): boolean {
-  const speaker = /^(\S*\b(bash|sh|env)): ((\S+ )?1: )?['‘]?/.exec(stderr)?.[0];
-  return speaker !== undefined && stderr.startsWith(file, speaker.length);
 }
 
 export function* execute(asked: Invocation, usual: "buffer" | "utf8"): Steps<Outcome> {
