@@ -35,7 +35,10 @@ test.for([modernLocal, modernRemote])("a server that speaks only 2026-07-28 work
   const explained = await tools.s.explained();
   expect([explained, explained.$content]).toEqual([{ value: 3 }, [says("an estimate")]]);
   expect(await tools.s.roots()).toBe(pathToFileURL(directory).href);
-  await expect(tools.s.confirm()).rejects.toMatchObject({ code: "ETOOL", message: expect.stringMatching(/elicit/) });
+  await expect(tools.s.confirm()).rejects.toMatchObject({
+    code: "ETOOL",
+    hint: expect.stringContaining("wants an answer"),
+  });
 });
 
 test("the reference server gets the project as its root, unless its command names a folder", slow, async () => {

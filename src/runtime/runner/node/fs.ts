@@ -17,7 +17,7 @@ import { ask, runAsync, runSync, type Steps, withCallback } from "./steps.js";
 
 type Call = (...args: unknown[]) => unknown;
 const looks = new Set(["stat", "lstat", "access", "readdir"]);
-const { W_OK, O_WRONLY } = native.constants;
+const { W_OK, O_WRONLY, O_RDWR } = native.constants;
 const chunkBytes = 1024 * 1024;
 const isPath = (value: unknown): value is PathLike =>
   typeof value === "string" || value instanceof URL || Buffer.isBuffer(value);
@@ -129,7 +129,7 @@ export function gateFs(context: Context): void {
     throw outOfSight(name, path);
   }
   for (const owner of [functions, promises]) {
-    for (const name of ["opendir", "opendirSync", "statfs", "statfsSync", "watch", "watchFile", "openAsBlob"]) {
+    for (const name of ["opendir", "opendirSync", "statfs", "statfsSync", "watch", "watchFile"]) {
       const own = owner[name];
       if (own) owner[name] = (...args) => runSync(context, refuseUnseen(name, args[0])) ?? own(...args);
     }
@@ -137,7 +137,7 @@ export function gateFs(context: Context): void {
 
   /** A descriptor cannot come from the host, so the host only decides whether the file may be opened. */
   function* mayOpen([path, flags]: unknown[]): Steps<void> {
-    const isRead = typeof flags === "number" ? !(flags & O_WRONLY) : String(flags ?? "r").includes("r");
+    const isRead = typeof flags === "number" ? !(flags & (O_WRONLY | O_RDWR)) : /^s?rs?$/.test(String(flags ?? "r"));
     if (isRead && !isOwn("readFile", path) && local.stat(absolute(path as PathLike)) === undefined) {
       yield* ask(fsOperations.read, { path: toPath(path as PathLike), length: 0 });
       if (!isInSight(absolute(path as PathLike), true)) throw outOfSight("open", path as PathLike);

@@ -3,6 +3,7 @@ import {
   Client,
   type Tool as McpTool,
   ProtocolError,
+  ProtocolErrorCode,
   SdkError,
   SdkErrorCode,
   SdkHttpError,
@@ -33,6 +34,11 @@ const statusOf = (error: unknown): number | undefined => (error instanceof SdkHt
 /** How a server answers that wants another revision or another transport. */
 const isRefusal = (error: unknown): boolean =>
   error instanceof ProtocolError || [400, 404, 405].includes(statusOf(error) ?? 0);
+
+/** Either side may be the one to notice that we offer no elicitation or sampling. */
+const wantsAnswer = (error: unknown): boolean =>
+  (error instanceof ProtocolError && error.code === ProtocolErrorCode.MissingRequiredClientCapability) ||
+  (error instanceof SdkError && error.code === SdkErrorCode.CapabilityNotSupported);
 
 /** A way to connect. "legacy" is the handshake of the revisions before 2026-07-28; "auto" asks what the server speaks. */
 type Approach = [open: () => Link, mode: "legacy" | "auto"];
@@ -119,13 +125,13 @@ export class McpSource implements Source {
 
   #failure(error: Error): CodeModeError {
     const hide = (text = ""): string => withoutSecrets(text, this.server);
+    if (wantsAnswer(error)) {
+      const hint = "The tool wants an answer from a person or a model, which a script cannot give. Call it directly.";
+      return new CodeModeError("ETOOL", hide(error.message), hint);
+    }
     if (error instanceof ProtocolError) {
       const message = [error.message, JSON.stringify(error.data)].filter(Boolean).join("\n");
       return new CodeModeError("ETOOL", hide(message), "The tool's server reported this.");
-    }
-    if (error instanceof SdkError && error.code === SdkErrorCode.CapabilityNotSupported) {
-      const hint = "The tool wants an answer from a person or a model, which a script cannot give. Call it directly.";
-      return new CodeModeError("ETOOL", hide(error.message), hint);
     }
     const status = statusOf(error);
     const causes = [status && `HTTP ${status}`, error.message, (error.cause as Error | undefined)?.message];
