@@ -1,5 +1,6 @@
 import { inSlices, mapInSlices } from "../../core/queues.js";
 import { kindOf } from "../../workspace/change-set/walk.js";
+import { detailsOf } from "../../workspace/details.js";
 import { serve } from "../handler.js";
 import { unpackBatch } from "./batch.js";
 import { fsOperations } from "./contract.js";
@@ -17,10 +18,11 @@ export const fsHandlers = serve(fsOperations, {
     await inSlices(targets, ({ given, real, zone }) => zone !== "scratch" && realPaths.set(given, real));
     if (realPaths.size > 0) call.shownLines.add(sample, realPaths, call.transaction);
   },
-  async stat(_, { workspace }, [target]) {
+  async stat({ access }, { workspace }, [target]) {
     const stat = workspace.stat(target);
     const { mode, size, mtimeMs, birthtimeMs } = stat;
-    return { kind: kindOf(stat), mode, size, mtimeMs, birthtimeMs };
+    const details = access === undefined ? undefined : detailsOf(target, stat, access);
+    return { kind: kindOf(stat), mode, size, mtimeMs, birthtimeMs, details };
   },
   async list({ recursive }, { workspace }, [folder]) {
     return () => workspace.list(folder, recursive);
