@@ -3,6 +3,6 @@ import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 
 const cwd = new URL("../test/hosts/", import.meta.url);
-if (!existsSync(new URL("node_modules", cwd))) {
+if (!existsSync(new URL("node_modules/pnpm", cwd))) {
   spawnSync("npm ci --ignore-scripts", { cwd, shell: true, stdio: "inherit" });
 }

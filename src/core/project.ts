@@ -5,6 +5,7 @@ import { CodeModeError, invalid } from "./errors.js";
 import { eventualPath, lstatOrNothing, realOrNothing } from "./files.js";
 import { xdgFolder } from "./home.js";
 import { ancestorsOf, isInside } from "./paths.js";
+import { attempt } from "./trace.js";
 
 /** Every path here is absolute, with links resolved. */
 export interface Project {
@@ -16,6 +17,8 @@ export interface Project {
   records: string;
   /** Sessions' scratch folders and commands' package caches. */
   caches: string;
+  /** Other paths by which the user reaches `directory`. These alone have links in them. */
+  aliases: string[];
 }
 
 export const shortHash = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 16);
@@ -36,7 +39,10 @@ export function openProject(given: string): Project {
   const worktree = ancestorsOf(directory).slice(0, -1).find(hasRepository) ?? directory;
   const allRecords = eventualPath(join(xdgFolder("STATE"), "opencode-code-mode"));
   const caches = join(eventualPath(join(xdgFolder("CACHE"), "opencode-code-mode")), shortHash(worktree));
-  return { directory, worktree, allRecords, records: join(allRecords, shortHash(worktree)), caches };
+  // A process's own folder has its links resolved, and only the shell's variable keeps the name that the user typed.
+  const names = new Set([resolve(given), resolve(process.env.PWD ?? given)]);
+  const aliases = [...names].filter((name) => name !== directory && realOrNothing(name) === directory);
+  return { directory, worktree, allRecords, records: join(allRecords, shortHash(worktree)), caches, aliases };
 }
 
 function pathIn(file: string, pattern: RegExp): string | undefined {
@@ -48,17 +54,34 @@ function pathIn(file: string, pattern: RegExp): string | undefined {
 /** Where a `.git` that is a file says that the repository is. */
 export const linkedGitFolder = (root: string): string | undefined => pathIn(join(root, ".git"), /^gitdir: (.+)/);
 
+/** What the repository named outside the project before any script or command of ours could have changed it. */
+export interface FirstSight {
+  /** As `git init --separate-git-dir` makes it. */
+  gitFolder?: string;
+  /** Such as hooks and borrowed objects. */
+  paths: string[];
+}
+
+export const firstSightFile = (records: string): string => join(records, "first-sight.json");
+
+export function firstSight({ records }: Project): FirstSight {
+  const read = (): FirstSight => JSON.parse(readFileSync(firstSightFile(records), "utf8"));
+  return (existsSync(firstSightFile(records)) && attempt("reading first-sight.json", read)) || { paths: [] };
+}
+
 /**
- * The repository's own folder, then the one it shares, for a linked worktree or a submodule. A command can rewrite
- * `.git`, so a folder outside the project counts only if it points back at the project.
+ * The repository's own folder, then the one it shares, where they lie outside the project. A command can rewrite
+ * `.git`, so such a folder counts only if it points back at the project, or was named at first sight.
  */
-export function outerGitFolders({ worktree }: Project): { own: string; common: string } | undefined {
+export function outerGitFolders(project: Project): { own: string; common: string } | undefined {
+  const { worktree } = project;
   const own = linkedGitFolder(worktree);
   if (!own || isInside(own, worktree)) return undefined;
   if (basename(dirname(own)) === "worktrees" && pathIn(join(own, "gitdir"), /(.+)/) === join(worktree, ".git")) {
     return { own, common: dirname(dirname(own)) };
   }
-  return pathIn(join(own, "config"), /^\s*worktree = (.+)/m) === worktree ? { own, common: own } : undefined;
+  const pointsBack = pathIn(join(own, "config"), /^\s*worktree = (.+)/m) === worktree;
+  return pointsBack || firstSight(project).gitFolder === own ? { own, common: own } : undefined;
 }
 
 /** The real `node_modules` folders that Node would look in from the project. A link by that name could lead anywhere. */

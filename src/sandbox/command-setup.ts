@@ -1,14 +1,18 @@
 // The environment that commands get.
 
+import { existsSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { homeFolder } from "../core/home.js";
+import { type CacheStandIn, cacheStandIns } from "./caches.js";
 import type { LaunchOptions } from "./launcher.js";
 import type { Surroundings } from "./profiles.js";
 import { commandProfile } from "./profiles.js";
 import { ripgrepPath, runtimeSwitches } from "./runtime.js";
-import { npmSecret, type UserSettings, withoutLogin } from "./user-settings.js";
+import type { Caveat } from "./settings/tools.js";
+import { npmrcPath } from "./toolchains.js";
+import type { UserSettings } from "./user-settings.js";
 
-export type CommandSetup = Omit<LaunchOptions, "cwd">;
+export type CommandSetup = Omit<LaunchOptions, "cwd"> & { caveats?: Caveat[] };
 
 /** Nothing may wait for a person at a terminal. */
 const unattended = {
@@ -18,7 +22,6 @@ const unattended = {
   PAGER: "cat",
   GIT_TERMINAL_PROMPT: "0",
 };
-const tokenVariables = ["NPM_TOKEN", "NODE_AUTH_TOKEN", "NPM_AUTH_TOKEN", "YARN_NPM_AUTH_TOKEN"];
 
 function userEnvironment(tmp: string): Record<string, string> {
   const entries = Object.entries(process.env).filter(([name]) => !(name in runtimeSwitches));
@@ -33,23 +36,27 @@ function userEnvironment(tmp: string): Record<string, string> {
   };
 }
 
-function confinedEnvironment(tmp: string, caches: string, settings: UserSettings): Record<string, string> {
+function confinedEnvironment(tmp: string, caches: CacheStandIn[], settings: UserSettings): Record<string, string> {
   const env = userEnvironment(tmp);
-  for (const [name, value] of Object.entries(env)) {
-    const isNpm = /^npm_config_/i.test(name);
-    const isReplaced = isNpm && /_(cache|userconfig)$/i.test(name);
-    if (isReplaced || (isNpm && npmSecret.test(name)) || [...tokenVariables, ...settings.tokenVariables].includes(name))
-      delete env[name];
-    else if (isNpm && /registry$/i.test(name)) env[name] = withoutLogin(value);
+  for (const [name, value] of settings.variables) {
+    if (value === undefined) delete env[name];
+    else if (name in env) env[name] = value;
   }
+  for (const { variable, source, isMoved } of caches) if (variable && isMoved) env[variable] = source;
   return {
     ...env,
     HOME: homeFolder(),
-    XDG_CACHE_HOME: join(caches, ".cache"),
-    npm_config_cache: join(caches, ".npm"),
     GIT_CONFIG_GLOBAL: settings.gitconfig ?? "/dev/null",
-    ...(settings.npmrc && { npm_config_userconfig: settings.npmrc }),
+    ...(existsSync(npmrcPath()) && { npm_config_userconfig: npmrcPath() }),
   };
+}
+
+function caveatsOf({ settings, repository }: Surroundings & { settings: UserSettings }): Caveat[] {
+  const unseen = repository.unseen.map(({ path }) => ({
+    commands: ["git"],
+    note: `The repository uses ${path}, which is outside the commands' sandbox. The user can add it to the option sandbox.allowRead.`,
+  }));
+  return [...settings.caveats, ...unseen];
 }
 
 /** How to start a command in the project. `editable` are the folders that it may change there. */
@@ -60,9 +67,16 @@ export function commandSetup(
   editable: string[],
 ): CommandSetup {
   if (!bwrap) return { env: userEnvironment(tmp) };
-  const caches = join(surroundings.project.caches, "packages");
+  const { project, settings, allowRead, allowWrite } = surroundings;
+  const caches = cacheStandIns({
+    folder: join(project.caches, "packages"),
+    moved: settings.caches,
+    shown: [project.worktree, ...allowRead],
+    allowWrite,
+  });
   return {
     confinement: { bwrap, profile: commandProfile(surroundings, { tmp, caches, editable }) },
-    env: confinedEnvironment(tmp, caches, surroundings.settings),
+    env: confinedEnvironment(tmp, caches, settings),
+    caveats: caveatsOf(surroundings),
   };
 }

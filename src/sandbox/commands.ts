@@ -5,7 +5,7 @@ import { untilAbort } from "../core/queues.js";
 import { clip, count, oneLine, some } from "../core/text.js";
 import { ignoring } from "../core/trace.js";
 import type { CommandSetup } from "./command-setup.js";
-import { explainFailure } from "./explain.js";
+import { caveatsFor, explainFailure } from "./explain.js";
 import { Spawner, type SpawnOutcome } from "./spawner/client.js";
 
 export interface CommandRecord {
@@ -171,6 +171,7 @@ export class Commands {
     const durationMs = Math.round(performance.now() - started);
     this.record(label, exitCode, durationMs);
     signal.throwIfAborted();
+    for (const caveat of caveatsFor(setup, label)) this.owner.note(caveat);
     if (exitCode !== 0 && place.worktree) this.#explain(setup, place.worktree, label, outcome);
     return { exitCode, durationMs, timedOut, isCutByRun: timedOut && isBoundByRun, truncated, split, data: output };
   }
@@ -182,11 +183,11 @@ export class Commands {
     return new CodeModeError(code as `E${string}`, `${program} could not start in ${cwd} (${code}).`, hint);
   }
 
-  #explain({ confinement }: CommandSetup, worktree: string, label: string, { output, split }: SpawnOutcome): void {
+  #explain(setup: CommandSetup, worktree: string, label: string, { output, split }: SpawnOutcome): void {
     const ends =
       output.toString("utf8", Math.max(0, split - 2_000), split) +
       output.toString("utf8", Math.max(split, output.length - 4_000));
-    const why = confinement && explainFailure(confinement.profile, worktree, label, ends);
+    const why = explainFailure(setup, worktree, label, ends);
     if (why) this.owner.note(why);
   }
 

@@ -1,45 +1,82 @@
-import { existsSync } from "node:fs";
-import { homeFolder } from "../core/home.js";
-import { layout, mountAt, type Profile } from "./mounts.js";
+// Which setting would have let a command through, if the sandbox was in its way. A program's words are all there is to go by.
 
-/** Which setting would have let a failed command through, if the sandbox was the cause. A program's words are all there is to go by. */
+import { existsSync } from "node:fs";
+import { basename } from "node:path";
+import { lstatOrNothing, realOrNothing } from "../core/files.js";
+import { homeFolder } from "../core/home.js";
+import type { CommandSetup } from "./command-setup.js";
+import { findProgram } from "./machine.js";
+import { layout, type Mount, mountAt } from "./mounts.js";
+import { loginFiles, toolchains } from "./toolchains.js";
+
+const wordsOf = (command: string): string[] => command.split(/[\s;&|()'"`]+/).map((word) => basename(word));
+
+/** What to say of a command whether or not it failed. */
+export function caveatsFor({ caveats = [] }: CommandSetup, command: string): string[] {
+  const words = caveats.length > 0 ? wordsOf(command) : [];
+  return caveats.filter(({ commands }) => commands.some((name) => words.includes(name))).map(({ note }) => note);
+}
+
+function isHidden(mounts: Mount[], path: string): boolean {
+  if (/^\/(dev|proc)\b/.test(path) || mounts.some((other) => other.path.startsWith(`${path}/`))) return false;
+  const mount = mountAt(mounts, path);
+  if (mount?.kind === "link") return false;
+  if (mount?.kind !== "read" && mount?.kind !== "write") return existsSync(path);
+  return mount.source !== undefined && !existsSync(mount.source + path.slice(mount.path.length)) && existsSync(path);
+}
+
+/** The paths that a command and its output name, and the programs that a shell did not find, with where each leads. */
+function namedPaths(command: string, output: string): string[] {
+  const text = `${output}\n${command.replace(/(?<=\s)(~|\$HOME)\//g, `${homeFolder()}/`)}`;
+  const paths = text.replace(/\b(unix|file):(\/\/)?/g, " ").match(/(?<![\w.:/~-])\/[\w.@+-]+(\/[\w.@+-]+)*/g) ?? [];
+  const missing = output.match(/[\w.+-]+(?=: (command )?not found|['’]: No such file)/g) ?? [];
+  const programs = missing.slice(0, 10).flatMap((name) => findProgram(name) ?? []);
+  const named = [...programs, ...paths.slice(0, 100).map((path) => path.replace(/(?<=\w)\.$/, ""))];
+  return named.flatMap((path) => [path, realOrNothing(path) ?? path]);
+}
+
+function loginNote(command: string): string {
+  const words = wordsOf(command);
+  const tools = toolchains().filter(({ commands }) => commands.some((name) => words.includes(name)));
+  const files = tools.flatMap(loginFiles);
+  const usual = tools[0]?.settings?.[0]?.path;
+  const named = files.length > 0 ? files.join(" and ") : usual;
+  const remedy = named ? `add ${named} to the option sandbox.allowRead` : "set sandbox.allowRead";
+  return `The sandbox hides keys and tokens from commands. Use the plain shell tool, or the user can ${remedy}.`;
+}
+
+const refusedLogin =
+  /gpg failed|publickey|host key verification|could not read Username|ENEEDAUTH|(E|_|\b)40[17]\b.*(auth|login)|(status|code|error|got|HTTP)\W+40[17]\b|E40[17]|no token found|User for \S+:/i;
+const notFound =
+  /no such file|not found|ENOENT|cannot (open|access|find|stat)|nonexistent|does(n't| not) exist|not a git repository/i;
+
 export function explainFailure(
-  profile: Profile,
+  { confinement }: CommandSetup,
   worktree: string,
   command: string,
   output: string,
 ): string | undefined {
-  const mounts = layout(profile);
-  const text = `${output}\n${command.replace(/(?<=\s)(~|\$HOME)\//g, `${homeFolder()}/`)}`;
-  const paths = text.match(/(?<![\w.:/~-])\/[\w.@+-]+(\/[\w.@+-]+)*/g)?.slice(0, 100) ?? [];
+  if (!confinement) return undefined;
+  const mounts = layout(confinement.profile);
   if (/read-only file system|EROFS/i.test(output)) {
     if (mountAt(mounts, worktree)?.kind !== "write")
       return "The project is read-only for commands, because the rules deny edit.";
-    return "Commands may write only to the project and tmp. The user can add a folder to the option sandbox.allowWrite.";
+    const line = /^.*(read-only file system|EROFS).*$/im.exec(output)?.[0] ?? "";
+    const path = namedPaths("", line).findLast((each) => mountAt(mounts, each)?.kind !== "write");
+    const folder = path ? `the folder of ${path}` : "a folder";
+    return `Commands may write only to the project and tmp. The user can add ${folder} to the option sandbox.allowWrite.`;
   }
+  const hidden = namedPaths(command, output).filter((path) => isHidden(mounts, path));
+  const outside = (path: string): string =>
+    `${path} is outside the commands' sandbox. The user can add it to the option sandbox.allowRead.`;
+  const socket = hidden.find((path) => lstatOrNothing(path)?.isSocket());
+  if (socket) return outside(socket);
   if (
-    !profile.network &&
+    !confinement.profile.network &&
     /could not resolve|ENOTFOUND|EAI_AGAIN|name resolution|network is unreachable|ECONNREFUSED|connect/i.test(output)
   ) {
     return "Commands have no network, because the option sandbox.network is false.";
   }
-  if (/gpg failed|publickey|host key verification|could not read Username|ENEEDAUTH|E401/i.test(output)) {
-    return "The sandbox hides keys and tokens from commands. Use the plain shell tool, or the user can set sandbox.allowRead.";
-  }
-  if (!/no such file|not found|ENOENT|cannot (open|access|find|stat)|nonexistent|does not exist/i.test(output))
-    return undefined;
-  const hidden = paths.find((path) => {
-    const mount = mountAt(mounts, path);
-    const isShown =
-      mount &&
-      mount.kind !== "empty" &&
-      (mount.kind === "link" || !mount.source || existsSync(mount.source + path.slice(mount.path.length)));
-    return (
-      !isShown &&
-      !/^\/(dev|proc)\b/.test(path) &&
-      !mounts.some((other) => other.path.startsWith(`${path}/`)) &&
-      existsSync(path)
-    );
-  });
-  return hidden && `${hidden} is outside the commands' sandbox. The user can add it to the option sandbox.allowRead.`;
+  if (refusedLogin.test(output)) return loginNote(command);
+  return hidden[0] && notFound.test(output) ? outside(hidden[0]) : undefined;
 }

@@ -3,9 +3,14 @@ import { homeFolder } from "../core/home.js";
 import type { LaunchOptions } from "./launcher.js";
 import { findProgram } from "./machine.js";
 import type { Surroundings } from "./profiles.js";
-import { gitQueryProfile } from "./profiles.js";
+import { gitQueryProfile, lfsScratch } from "./profiles.js";
+import { gitSettingsVariables } from "./settings/git.js";
 
-export type GitQuery = Omit<LaunchOptions, "cwd"> & { argv: string[] };
+export type GitQuery = Omit<LaunchOptions, "cwd"> & {
+  argv: string[];
+  /** A folder of the repository's objects that is out of sight. Git would answer as if they did not exist. */
+  unseenObjects?: string;
+};
 
 const plainOutput = ["core.fsmonitor=false", "core.quotePath=false", "color.ui=false", "log.showSignature=false"];
 
@@ -24,16 +29,18 @@ export function gitQuery(bwrap: string | undefined, surroundings: Surroundings):
     ...plainOutput.flatMap((setting) => ["-c", setting]),
   ];
   const passed = Object.entries(process.env).filter(([name]) =>
-    /^(PATH|XDG_CONFIG_HOME|GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|SystemRoot)$/.test(name),
+    /^(PATH|XDG_CONFIG_HOME|GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|SUDO_UID|SystemRoot)$/.test(name),
   );
   const env: Record<string, string> = {
     ...(Object.fromEntries(passed) as Record<string, string>),
+    ...gitSettingsVariables(),
     HOME: homeFolder(),
     LC_ALL: "C",
   };
   if (!bwrap) return { argv, env };
   return {
-    argv,
+    argv: [...argv, "-c", `lfs.storage=${lfsScratch}`],
+    unseenObjects: surroundings.repository.unseen.find(({ kind }) => kind === "objects")?.path,
     env: { ...env, GIT_CONFIG_GLOBAL: surroundings.settings.gitconfig ?? "/dev/null" },
     confinement: { bwrap, profile: gitQueryProfile(surroundings) },
   };

@@ -2,11 +2,11 @@
 
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { existsSync, lstatSync, unlinkSync } from "node:fs";
+import { existsSync, lstatSync, mkdirSync, symlinkSync, unlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { realOrNothing } from "../core/files.js";
+import { lstatOrNothing, realOrNothing } from "../core/files.js";
 import { asBuffer } from "../core/frames.js";
-import { trace } from "../core/trace.js";
+import { attempt, trace } from "../core/trace.js";
 import { findProgram } from "./machine.js";
 import { bwrapArguments, mountAt, type Profile } from "./mounts.js";
 import { ProcessTree } from "./process-tree.js";
@@ -30,19 +30,36 @@ export function confine(bwrap: string | undefined, profile: () => Profile): Conf
   return bwrap ? { bwrap, profile: profile() } : undefined;
 }
 
-/** bwrap makes mount points inside folders of ours, such as the one that serves as /tmp, where a command may have left a link. */
-function clearMountPoints({ mounts }: Profile): void {
-  for (const { path } of mounts) {
-    const outer = mountAt(mounts, dirname(path));
-    if (outer?.kind !== "write" || !outer.source) continue;
-    let point = outer.source;
-    for (const name of path.slice(outer.path.length + 1).split("/")) {
-      point = join(point, name);
-      const stat = lstatSync(point, { throwIfNoEntry: false });
-      if (stat?.isSymbolicLink()) unlinkSync(point);
-      if (!stat?.isDirectory()) break;
-    }
+/** Removes any link on the way from `folder` down to `names`. */
+function clearLinks(folder: string, names: string[]): void {
+  let point = folder;
+  for (const name of names) {
+    point = join(point, name);
+    const stat = lstatSync(point, { throwIfNoEntry: false });
+    if (stat?.isSymbolicLink()) unlinkSync(point);
+    if (!stat?.isDirectory()) break;
   }
+}
+
+/**
+ * bwrap makes mount points inside folders of ours, such as the one that serves as /tmp, where a command may have left a
+ * link. A link of our own there outlasts its sandbox, and bwrap fails on one that exists, so it is made here instead.
+ */
+function prepareMountPoints(profile: Profile): Profile {
+  const mounts = profile.mounts.filter((mount) => {
+    const outer = mountAt(profile.mounts, dirname(mount.path));
+    if (outer?.kind !== "write" || !outer.source) return true;
+    const names = mount.path.slice(outer.path.length + 1).split("/");
+    clearLinks(outer.source, mount.kind === "link" ? names.slice(0, -1) : names);
+    if (mount.kind !== "link") return true;
+    const point = join(outer.source, ...names);
+    attempt(`linking ${mount.path}`, () => {
+      mkdirSync(dirname(point), { recursive: true });
+      if (!lstatOrNothing(point)) symlinkSync(mount.source, point);
+    });
+    return false;
+  });
+  return { ...profile, mounts };
 }
 
 const identityCheck =
@@ -67,10 +84,9 @@ export function traceProcess([program, ...args]: string[], cwd: string, confined
 export function launchLine(argv: string[], { confinement, cwd }: Omit<LaunchOptions, "env">): string[] {
   traceProcess(argv, cwd, confinement !== undefined);
   if (!confinement) return argv;
-  clearMountPoints(confinement.profile);
   return [
     confinement.bwrap,
-    ...bwrapArguments(confinement.profile, cwd),
+    ...bwrapArguments(prepareMountPoints(confinement.profile), cwd),
     ...identityChecks(confinement.profile),
     ...argv,
   ];

@@ -6,20 +6,24 @@ import { realOrNothing, unlessUnreachable } from "../core/files.js";
 import { homeFolder, xdgFolder } from "../core/home.js";
 import { isInside } from "../core/paths.js";
 import { type Mount, readOnly, type Secret } from "./mounts.js";
+import { toolchains } from "./toolchains.js";
 
 /** Relative entries are left out: they would find a project's own files. */
-const pathEntries = (): string[] => (process.env.PATH ?? "").split(delimiter).filter(isAbsolute);
+export const pathEntries = (): string[] => (process.env.PATH ?? "").split(delimiter).filter(isAbsolute);
 
 export function findProgram(name: string, accepts: (path: string) => boolean = () => true): string | undefined {
   const file = process.platform === "win32" ? `${name}.exe` : name;
   return pathEntries()
     .map((entry) => join(entry, file))
-    .find((path) => unlessUnreachable(() => isRunnable(path)) && accepts(path));
+    .find((path) => isRunnable(path) && accepts(path));
 }
 
-function isRunnable(path: string): boolean {
-  accessSync(path, constants.X_OK);
-  return statSync(path).isFile();
+export function isRunnable(path: string): boolean {
+  const isProgram = (): boolean => {
+    accessSync(path, constants.X_OK);
+    return statSync(path).isFile();
+  };
+  return unlessUnreachable(isProgram) === true;
 }
 
 const programFolders = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store", "/gnu/store"];
@@ -51,21 +55,23 @@ export function systemMounts(): Mount[] {
   return [...programMounts(), ...folders.map(readOnly), ...targets];
 }
 
-/** The folders to show for one entry of PATH: its install prefix, unless that holds more than a toolchain. */
-export function toolchainFolders(entry: string, home: string): string[] {
-  const tooWide = (path: string): boolean =>
-    isInside(home, path) || ["/tmp", "/run", "/var", "/var/run", "/home", "/mnt", "/srv"].includes(path);
-  if (tooWide(entry)) return [];
+const sharedInHome = [".config", ".cache", ".local", ".local/share", ".local/state"];
+
+/** Whether a folder holds far more than one tool's files. */
+export function isTooWide(path: string, home: string): boolean {
+  const shared = ["/tmp", "/run", "/var", "/var/run", "/home", "/mnt", "/srv"];
+  return isInside(home, path) || shared.includes(path) || sharedInHome.some((name) => path === join(home, name));
+}
+
+/**
+ * The folders to show for one entry of PATH: its install prefix, unless that holds more than a toolchain, or is one
+ * of the user's `caches`.
+ */
+export function toolchainFolders(entry: string, home: string, caches: string[] = []): string[] {
+  if (isTooWide(entry, home)) return [];
   const prefix = ["bin", "sbin", "shims"].includes(basename(entry)) ? dirname(entry) : entry;
-  if (prefix === join(home, ".local")) {
-    return ["bin", "lib", "pipx", "share/pipx", "share/uv/tools", "share/uv/python"].map((name) => join(prefix, name));
-  }
-  // The rest of .cargo is tokens, and caches that cargo must be able to write.
-  if (basename(prefix) === ".cargo") {
-    return [entry, join(prefix, "config.toml"), process.env.RUSTUP_HOME ?? join(home, ".rustup")];
-  }
-  const shared = [".config", ".cache", ".local/share", ".local/state"].some((name) => prefix === join(home, name));
-  return [tooWide(prefix) || shared || isInside(prefix, "/run") ? entry : prefix];
+  if (prefix === join(home, ".local")) return [entry, join(prefix, "lib")];
+  return [isTooWide(prefix, home) || caches.includes(prefix) ? entry : prefix];
 }
 
 export function toolchainMounts(): Mount[] {
@@ -77,7 +83,12 @@ export function toolchainMounts(): Mount[] {
     if (!real || entry.includes("/node_modules/.bin")) return [];
     return [...new Set([join(entry, "."), real])];
   });
-  const folders = new Set(entries.flatMap((entry) => toolchainFolders(entry, home)));
+  const known = toolchains();
+  const caches = known.flatMap((tool) => tool.caches ?? []).flatMap(({ path }) => [path, realOrNothing(path) ?? path]);
+  const folders = new Set([
+    ...entries.flatMap((entry) => toolchainFolders(entry, home, caches)),
+    ...known.flatMap((tool) => tool.programs ?? []),
+  ]);
   return [...folders]
     .filter(
       (path) =>
@@ -88,8 +99,8 @@ export function toolchainMounts(): Mount[] {
 }
 
 const homeSecrets = [
-  ...[".ssh", ".aws", ".azure", ".gnupg", ".kube", ".docker", ".netrc", ".git-credentials", ".pypirc", ".npmrc"],
-  ...[".cargo/credentials.toml", ".cargo/credentials", ".claude", ".claude.json", ".codex", ".password-store"],
+  ...[".ssh", ".aws", ".azure", ".gnupg", ".kube", ".docker", ".netrc", ".git-credentials"],
+  ...[".claude", ".claude.json", ".codex", ".password-store"],
 ];
 
 /** Keys and records that stay hidden even when the project, or a toolchain, is the folder that holds them. */
@@ -99,6 +110,7 @@ export function secrets(more: string[] = []): Secret[] {
   return [
     ...["/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssh", "/etc/ssl/private"],
     ...homeSecrets.map((name) => join(homeFolder(), name)),
+    ...toolchains().flatMap((tool) => tool.secrets ?? []),
     ...config,
     ...data,
     join(xdgFolder("DATA"), "keyrings"),
@@ -109,4 +121,11 @@ export function secrets(more: string[] = []): Secret[] {
     const path = realOrNothing(named);
     return path ? [{ path, isDirectory: statSync(path).isDirectory() }] : [];
   });
+}
+
+/** Whether a path that a setting or a link names may be shown: it is there, and is neither a secret nor a wide folder. */
+export function isShowable(path: string, hidden: Secret[]): boolean {
+  const real = realOrNothing(path);
+  if (!real || [path, real].some((each) => /^\/(proc|dev|sys)(\/|$)/.test(each))) return false;
+  return !isTooWide(real, homeFolder()) && !hidden.some((secret) => isInside(real, secret.path));
 }

@@ -8,12 +8,16 @@ import { isInside } from "../core/paths.js";
 export type Mount =
   | { kind: "read" | "write"; path: string; source?: string; identity?: string }
   | { kind: "link"; path: string; source: string }
-  | { kind: "empty"; path: string };
+  | { kind: "empty"; path: string }
+  /** Writable, and gone with the sandbox. */
+  | { kind: "memory"; path: string };
 
 /** A path to keep out of sight even when a mount holds it. */
 export interface Secret {
   path: string;
   isDirectory: boolean;
+  /** The file to show in its place. Without one it looks empty. */
+  standIn?: string;
 }
 
 /** All that a sandbox can reach. Of two mounts at one path the later wins. */
@@ -36,6 +40,22 @@ export function mountAt(mounts: Mount[], path: string): Mount | undefined {
   );
 }
 
+/** Whether a sandbox finds the host's own `path` at that path. */
+export function isInSight(mounts: Mount[], path: string): boolean {
+  const mount = mountAt(mounts, path);
+  if (!mount || mount.kind === "empty" || mount.kind === "memory") return false;
+  return mount.kind === "link" || sourceOf(mount) === mount.path;
+}
+
+/** `mounts`, and those of `more` that they do not already cover. */
+export function withUnseen(mounts: Mount[], more: Mount[]): Mount[] {
+  const all = [...mounts];
+  for (const mount of more.toSorted((a, b) => a.path.length - b.path.length)) {
+    if (!isInSight(all, mount.path)) all.push(mount);
+  }
+  return all;
+}
+
 function masks(mounts: Mount[], secret: Secret): Mount[] {
   return mounts.flatMap((mount): Mount[] => {
     const source = sourceOf(mount);
@@ -43,7 +63,8 @@ function masks(mounts: Mount[], secret: Secret): Mount[] {
     if (!isInside(secret.path, source)) return [];
     const path = mount.path + secret.path.slice(source.length);
     if (mountAt(mounts, path) !== mount) return [];
-    const found: Mount[] = [secret.isDirectory ? { kind: "empty", path } : { kind: "read", path, source: "/dev/null" }];
+    const { isDirectory, standIn = "/dev/null" } = secret;
+    const found: Mount[] = [isDirectory ? { kind: "empty", path } : { kind: "read", path, source: standIn }];
     // A mount point cannot be renamed, so these keep a command from moving a mask aside and planting files.
     for (let up = dirname(path); mount.kind === "write" && up.length > mount.path.length; up = dirname(up)) {
       found.push({ kind: "write", path: up, source: source + up.slice(mount.path.length) });
@@ -59,7 +80,7 @@ export function layout({ mounts, secrets }: Profile): Mount[] {
 }
 
 function mountArguments(mount: Mount): string[] {
-  if (mount.kind === "empty") return ["--tmpfs", mount.path];
+  if (mount.kind === "empty" || mount.kind === "memory") return ["--tmpfs", mount.path];
   if (mount.kind === "link") return ["--symlink", mount.source, mount.path];
   return [mount.kind === "read" ? "--ro-bind-try" : "--bind-try", sourceOf(mount), mount.path];
 }

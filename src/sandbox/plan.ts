@@ -1,14 +1,15 @@
-import { resolve } from "node:path";
 import { CodeModeError } from "../core/errors.js";
 import { eventualPath } from "../core/files.js";
-import { homeFolder } from "../core/home.js";
+import { expandPath } from "../core/home.js";
 import type { Project } from "../core/project.js";
+import { attempt } from "../core/trace.js";
 import type { CommandSetup } from "./command-setup.js";
 import { commandSetup } from "./command-setup.js";
 import type { GitQuery } from "./git-query.js";
 import { gitQuery } from "./git-query.js";
 import { probeBwrap } from "./probe.js";
 import type { Allowances, Surroundings } from "./profiles.js";
+import { recordFirstSight, repositoryView } from "./repository.js";
 import type { UserSettings } from "./user-settings.js";
 import { UserSettingsCache } from "./user-settings.js";
 
@@ -37,12 +38,12 @@ export class SandboxPlan {
     readonly options: SandboxOptions = {},
   ) {
     const absolute = (paths: string[] = []): string[] => {
-      const named = paths.map((path) => resolve(project.directory, path.replace(/^~(?=\/|$)/, homeFolder)));
+      const named = paths.map((path) => expandPath(path, project.directory));
       return [...new Set([...named, ...named.map(eventualPath)])];
     };
     const { network = true, allowRead, allowWrite } = options;
     this.allowances = { network, allowRead: absolute(allowRead), allowWrite: absolute(allowWrite) };
-    this.#settings = new UserSettingsCache(project);
+    this.#settings = new UserSettingsCache(project, this.allowances);
   }
 
   /** Rejects where the mode is "required" and bwrap does not work. */
@@ -53,6 +54,7 @@ export class SandboxPlan {
 
   async #probe(): Promise<Confining> {
     const { mode } = this.options;
+    attempt("recording the repository at first sight", () => recordFirstSight(this.project));
     if (mode === "off") return { why: 'sandbox.mode is "off".' };
     const probe = await probeBwrap();
     if (probe.ok) return { bwrap: probe.bwrap };
@@ -65,7 +67,11 @@ export class SandboxPlan {
   }
 
   async #surroundings(): Promise<Surroundings & { settings: UserSettings }> {
-    return { ...this.allowances, project: this.project, settings: await this.userSettings() };
+    const { project, allowances } = this;
+    const settings = await this.userSettings();
+    const isConfined = (await this.confining()).bwrap !== undefined;
+    const repository = isConfined ? repositoryView(project, allowances, settings) : { mounts: [], unseen: [] };
+    return { ...allowances, project, settings, repository };
   }
 
   /** `editable` are the folders of the project that the commands may change. */

@@ -32,11 +32,11 @@ export function diagnose(stderr: string): Probe {
 
 async function start(bwrap: string): Promise<Probe> {
   const confinement = { bwrap, profile: probeProfile() };
-  const env = { PATH: process.env.PATH ?? "" };
-  const { exitCode, stderr } = await runProgram(["true"], {
+  // Even NixOS has this one program at a fixed path.
+  const { exitCode, stderr } = await runProgram(["/bin/sh", "-c", ":"], {
     confinement,
     cwd: "/",
-    env,
+    env: {},
     maxBytes: 8_192,
     timeLimit: 10_000,
   });

@@ -1,18 +1,29 @@
 // Every sandbox that is ever made, side by side. A process reaches nothing that its profile does not name.
 
-import { mkdirSync } from "node:fs";
 import { basename, dirname, isAbsolute, join } from "node:path";
-import { lstatOrNothing, realOrNothing } from "../core/files.js";
+import { eventualPath, lstatOrNothing, realOrNothing } from "../core/files.js";
 import { homeFolder } from "../core/home.js";
 import type { Target } from "../core/paths.js";
 import { isInside } from "../core/paths.js";
 import { identityOf } from "../core/pin.js";
 import type { Project } from "../core/project.js";
 import { outerGitFolders, packageFolders } from "../core/project.js";
-import { minimalMounts, secrets, systemMounts, toolchainMounts } from "./machine.js";
+import { type CacheStandIn, withCaches } from "./caches.js";
+import { linksInFolder, programTargets, withAliases } from "./links.js";
+import {
+  isShowable,
+  minimalMounts,
+  pathEntries,
+  programMounts,
+  secrets,
+  systemMounts,
+  toolchainMounts,
+} from "./machine.js";
 import type { Mount, Profile, Secret } from "./mounts.js";
-import { mountAt, readOnly, writable } from "./mounts.js";
+import { isInSight, mountAt, readOnly, withUnseen, writable } from "./mounts.js";
+import type { RepositoryView } from "./repository.js";
 import { distFile, ripgrepPath, runtimePaths } from "./runtime.js";
+import { type SettingsCopy, withSettings } from "./settings/copies.js";
 
 /** The user's `sandbox` option, with its defaults and with absolute paths. */
 export interface Allowances {
@@ -25,15 +36,22 @@ export interface Allowances {
 export interface Surroundings extends Allowances {
   project: Project;
   settings: SettingsFiles;
+  repository: RepositoryView;
 }
 
-/** The files that stand in for the user's git and npm settings, and those that the settings name. */
+/** What is shown of the user's settings. */
 export interface SettingsFiles {
-  /** Absent where the user has none, or runs are not confined. */
+  /** Holds every copy. */
+  folder: string;
+  /** The copy of all of git's global settings. Absent where the user has none, or runs are not confined. */
   gitconfig?: string;
-  npmrc?: string;
-  /** Such as certificates. */
+  copies: SettingsCopy[];
+  /** What the settings name, such as certificates and mirrors on disk. */
   files: string[];
+  /** Folders of git hooks that they name. */
+  hookFolders: string[];
+  /** The caches that they move. */
+  caches: string[];
 }
 
 const offline = (mounts: Mount[], hidden: Secret[]): Profile => ({ mounts, secrets: hidden, network: false });
@@ -43,7 +61,10 @@ const systemAndToolchains = (): Mount[] => [...systemMounts(), ...toolchainMount
 export const probeProfile = (): Profile => offline(minimalMounts(), []);
 
 /** For asking one of the user's programs its version. */
-export const versionProfile = (): Profile => offline(systemAndToolchains(), secrets());
+export function versionProfile(program: string): Profile {
+  const hidden = secrets();
+  return offline(withUnseen(systemAndToolchains(), programTargets([program], hidden)), hidden);
+}
 
 /** ripgrep, and the lists of what git ignores that lie outside the project. */
 function searchMounts(project: Project, ignoreFile: string | undefined): Mount[] {
@@ -73,91 +94,77 @@ export function searchProfile(project: Project, ignoreFile: string | undefined, 
   );
 }
 
-const certificateVariables =
-  /^(NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL|AWS)_CA_BUNDLE|GIT_SSL_CAINFO|PIP_CERT|CARGO_HTTP_CAINFO|npm_config_cafile)$/i;
-
-/** What every command sees, all of it read-only. */
-function readableMounts({ project, settings, allowRead, allowWrite }: Surroundings): Mount[] {
-  const certificates = Object.entries(process.env).flatMap(([name, path]) =>
-    certificateVariables.test(name) && path && isAbsolute(path) ? path : [],
-  );
-  const own = [settings.gitconfig, settings.npmrc, outerGitFolders(project)?.common].filter(
-    (path) => path !== undefined,
-  );
-  const system = systemAndToolchains();
-  const extra = [...certificates, ...settings.files, ...own, ripgrepPath(), ...packageFolders(project)];
-  const isNeeded = (path: string): boolean =>
-    ![project.worktree, ...allowWrite, ...system.map((mount) => mount.path)].some((folder) => isInside(path, folder));
-  return [
+/** What git and every command see, all of it read-only. */
+function readableMounts(surroundings: Surroundings, hidden: Secret[]): Mount[] {
+  const { project, settings, repository, allowRead, allowWrite } = surroundings;
+  const isChangeable = (path: string): boolean =>
+    [project.worktree, ...allowWrite].some((folder) => isInside(path, folder));
+  const given = [
     // A toolchain inside the project is the project's, and stays as writable as that is.
-    ...system.filter(({ path }) => ![project.worktree, ...allowWrite].some((folder) => isInside(path, folder))),
-    ...extra.filter(isNeeded).map(readOnly),
+    ...systemAndToolchains().filter(({ path }) => !isChangeable(path)),
     ...[...allowRead, ...allowWrite].filter((path) => !isInside(path, project.worktree)).map(readOnly),
     readOnly(project.worktree),
+    readOnly(settings.folder),
   ];
+  const git = outerGitFolders(project)?.common;
+  const named = settings.files.filter((path) => isShowable(path, hidden));
+  // A link that a command could have made must bring nothing into sight.
+  const linksIn = (folders: string[]): string[] =>
+    folders.filter((folder) => !isChangeable(eventualPath(folder))).flatMap(linksInFolder);
+  const system = programMounts();
+  const userFolders = pathEntries().filter((entry) => !isInSight(system, entry) || entry === "/usr/local/bin");
+  return withUnseen(given, [
+    ...[...(git ? [git] : []), ripgrepPath(), ...packageFolders(project), ...named].map(readOnly),
+    ...programTargets(linksIn(userFolders), hidden),
+    ...repository.mounts,
+  ]);
 }
 
-/** A git that only reads. A repository's config can name programs, so it is confined like one. */
-export const gitQueryProfile = (surroundings: Surroundings): Profile =>
-  offline(readableMounts(surroundings), secrets());
+/** Where Git LFS keeps what its filter makes during a query. */
+export const lfsScratch = "/.code-mode-lfs";
 
-/** `git config` starts no other program, so it may see the home folder, where included files can be anywhere. */
-export function gitConfigProfile(project: Project, file: string): Profile {
-  const { worktree } = project;
-  const places = [homeFolder(), worktree, outerGitFolders(project)?.common ?? worktree, file];
-  return offline([...systemAndToolchains(), ...places.map(readOnly)], []);
+/** A git that only reads. A repository's config can name programs, so it is confined like one. */
+export function gitQueryProfile(surroundings: Surroundings): Profile {
+  const hidden = secrets();
+  const mounts: Mount[] = [...readableMounts(surroundings, hidden), { kind: "memory", path: lfsScratch }];
+  return withSettings(offline(mounts, hidden), surroundings.settings.copies, surroundings.project);
+}
+
+/** `git config`, over the user's own settings. With the project, it can tell which conditional includes apply. */
+export function gitConfigProfile(git: string, files: string[], project?: Project): Profile {
+  const repository = project ? [project.worktree, outerGitFolders(project)?.common ?? project.worktree] : [];
+  const shown = [...programTargets([git], []), ...[...repository, ...files].map(readOnly)];
+  const mounts = withUnseen(systemAndToolchains(), shown);
+  const targets = files.map((file) => readOnly(eventualPath(file)));
+  return offline(withUnseen(mounts, targets), []);
 }
 
 /** A git that reads the objects that are kept for undo. They came from the project, and are trusted no more than it is. */
 export const gitObjectsProfile = (repository: string): Profile =>
   offline([...systemAndToolchains(), readOnly(repository)], secrets());
 
-/** Where toolchains keep downloads under the home folder. Commands get folders of ours there, never the user's. */
-const cacheFolders = [
-  ".cache",
-  ".npm",
-  ".cargo",
-  "go/pkg",
-  ".m2/repository",
-  ".gradle",
-  ".bun/install",
-  ".local/share/pnpm/store",
-  ".yarn/berry",
-];
-
-/** An empty, read-only home with our caches in it, unless the real one is already in sight. */
-function homeMounts(visible: Mount[], caches: string): Mount[] {
-  const home = homeFolder();
-  for (const name of [".cache", ".npm"]) mkdirSync(join(caches, name), { recursive: true });
-  if (home === "/" || visible.some(({ path }) => isInside(home, path))) return [];
-  const mounts = cacheFolders.flatMap((name): Mount[] => {
-    const [path, source] = [join(home, name), join(caches, name)];
-    mkdirSync(source, { recursive: true });
-    // A command can put a link in the place of one of these, and a mount would follow it.
-    const isFree = realOrNothing(source) === source && !visible.some((mount) => isInside(path, mount.path));
-    return isFree ? [{ kind: "write", path, source }] : [];
-  });
-  return [{ kind: "empty", path: home }, ...mounts];
-}
-
 export interface CommandFolders {
   tmp: string;
-  caches: string;
   /** The parts of the project that the rules let the agent edit. */
   editable: string[];
+  caches: CacheStandIn[];
 }
 
 /** The project's commands, managed scripts and services. */
 export function commandProfile(surroundings: Surroundings, { tmp, caches, editable }: CommandFolders): Profile {
-  const { project, allowWrite, network } = surroundings;
+  const { project, settings, allowWrite, network } = surroundings;
   const { worktree } = project;
+  const hidden = secrets();
+  const home = homeFolder();
   const inProject = editable.filter((folder) => isInside(folder, worktree) && realOrNothing(folder) === folder);
   const git = inProject.includes(worktree) ? outerGitFolders(project)?.common : undefined;
   const beyond = allowWrite.filter((path) => !isInside(path, worktree));
-  const changeable = [caches, tmp, ...beyond, ...(git ? [git] : []), ...inProject];
-  const visible = [...readableMounts(surroundings), ...changeable.map(writable)];
-  const mounts: Mount[] = [{ kind: "write", path: "/tmp", source: tmp }, ...homeMounts(visible, caches), ...visible];
-  return { mounts, secrets: secrets(), network };
+  const changeable = [tmp, ...beyond, ...(git ? [git] : []), ...inProject];
+  const visible = [...readableMounts(surroundings, hidden), ...changeable.map(writable)];
+  const emptyHome: Mount[] = home === "/" || isInSight(visible, home) ? [] : [{ kind: "empty", path: home }];
+  const base: Mount[] = [{ kind: "write", path: "/tmp", source: tmp }, ...emptyHome, ...visible];
+  const mounts = withAliases(withCaches(base, caches, hidden), project);
+  return withSettings({ mounts, secrets: hidden, network }, settings.copies, project);
 }
 
 export interface NamedSandboxFolders {
@@ -189,15 +196,16 @@ export function namedSandboxProfile(
 }
 
 /** npm holds the user's tokens, so it sees nothing of the project. `named` are the files that its settings name. */
-export function npmProfile(npmrc: string, named: string[], folders: string[]): Profile {
-  const system = systemAndToolchains();
+export function npmProfile(npmrc: string, named: string[], folders: string[], programs: string[]): Profile {
+  const hidden = secrets();
+  const system = withUnseen(systemAndToolchains(), programTargets(programs, hidden));
   const mounts: Mount[] = [
     ...system,
     ...named.filter((path) => isAbsolute(path) && !mountAt(system, path)).map(readOnly),
     { kind: "read", path: "/.npmrc", source: npmrc },
     ...folders.map(writable),
   ];
-  return { mounts, secrets: secrets(), network: true };
+  return { mounts, secrets: hidden, network: true };
 }
 
 /** Any of these, with the program that starts commands inside it. */

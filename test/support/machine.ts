@@ -11,6 +11,7 @@ const platform = `${process.platform}-${process.arch}`;
 export const programs = {
   bun: `${hosts}/@oven/bun-${platform.replace("arm64", "aarch64")}/bin/bun`,
   opencode1: `${hosts}/opencode-${platform}/bin/opencode`,
+  pnpm: `${hosts}/pnpm/bin/pnpm.cjs`,
   opencode2: `${hosts}/@opencode/cli-${platform}/bin/opencode`,
 };
 
@@ -20,10 +21,17 @@ export const runtimes = [
   { runtime: "bun", tags: ["slow"] },
 ];
 
+/** How to tell that a program works, where --version does not. */
+const trials = {
+  bwrap: ["--ro-bind", "/", "/", "--unshare-all", "--proc", "/proc", "true"],
+  go: ["version"],
+  python3: ["-c", "import ensurepip"],
+};
+
 function whyMissing(need) {
+  if (need.startsWith("/")) return existsSync(need) ? "" : `${need} is not installed: see .ci/run`;
   if (need in programs) return existsSync(programs[need]) ? "" : `${need} is not installed: run npm run test:hosts`;
-  const args = need === "bwrap" ? ["--ro-bind", "/", "/", "--unshare-all", "--proc", "/proc", "true"] : ["--version"];
-  const { status, error, stderr } = spawnSync(need, args);
+  const { status, error, stderr } = spawnSync(need, trials[need] ?? ["--version"]);
   return status === 0 ? "" : `${need} cannot run here: ${error?.message ?? stderr}`;
 }
 const reasons = new Map();

@@ -78,7 +78,7 @@ export async function runNpm(
   );
   const places = [`--cache=${cache}`, `--userconfig=${bwrap ? "/.npmrc" : npmrc}`];
   const { exitCode, stdout, stderr } = await runProgram([...npm, "install", ...places, ...flags], {
-    confinement: confine(bwrap, () => npmProfile(npmrc, named, [folder, cache])),
+    confinement: confine(bwrap, () => npmProfile(npmrc, named, [folder, cache], [node, ...npm])),
     cwd: folder,
     env: {
       ...(Object.fromEntries(inherited) as Record<string, string>),

@@ -35,7 +35,7 @@ export async function findNode(bwrap: string | undefined): Promise<string> {
   let version = versions.get(node);
   if (!version) {
     const { stdout, stderr } = await runProgram([node, "--version"], {
-      confinement: confine(bwrap, versionProfile),
+      confinement: confine(bwrap, () => versionProfile(node)),
       cwd: "/",
       env: { ...(process.env as Record<string, string>), HOME: homeFolder(), NODE_OPTIONS: "" },
       maxBytes: 8_192,

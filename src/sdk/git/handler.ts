@@ -29,17 +29,26 @@ const plainDiff = [
 ];
 const inTurn = pLimit(8);
 
-type Querying = Pick<Call, "project" | "sandbox" | "access" | "signal" | "note">;
+type Querying = Pick<Call, "project" | "sandbox" | "access" | "signal" | "note" | "workspace" | "commands">;
 
 function requireRepo({ worktree }: Project): void {
   if (hasRepository(worktree)) return;
   throw new CodeModeError("COMMAND_FAILED", "the project is not a git repository.", "Check with git.isRepo() first.");
 }
 
-async function query<T>({ project, sandbox, signal }: Querying, work: (git: SimpleGit) => Promise<T>): Promise<T> {
+async function query<T>(call: Querying, work: (git: SimpleGit) => Promise<T>, fetches = 3): Promise<T> {
+  const { project, sandbox, signal } = call;
   requireRepo(project);
-  const { withGit } = await import("./simple-git.js");
-  return inTurn(async () => withGit(await sandbox.forGitQueries(), project.directory, signal, work));
+  const { withGit, MissingObjects } = await import("./simple-git.js");
+  try {
+    return await inTurn(async () => withGit(await sandbox.forGitQueries(), project.directory, signal, work));
+  } catch (error) {
+    if (!(error instanceof MissingObjects) || fetches === 0) throw error;
+    // A query has no network and writes nothing, so a partial clone's fetch is a command, and is asked about as one.
+    await call.access.command(commandLine(["git", ...error.args]));
+    await change(error.args, call);
+    return query(call, work, fetches - 1);
+  }
 }
 
 /** A blob or a tree has no path for the read rules to judge. */

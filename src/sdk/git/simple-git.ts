@@ -1,4 +1,4 @@
-import { type SimpleGit, simpleGit } from "simple-git";
+import { GitError, type SimpleGit, simpleGit } from "simple-git";
 import { CodeModeError } from "../../core/errors.js";
 import { inMiB, limits } from "../../core/limits.js";
 import { clip } from "../../core/text.js";
@@ -7,6 +7,14 @@ import type { GitQuery } from "../../sandbox/git-query.js";
 import { launchLine } from "../../sandbox/launcher.js";
 import { distFile } from "../../sandbox/runtime.js";
 
+/** A query needed objects that a partial clone has yet to fetch. The same `args` fetch them, where git can write. */
+export class MissingObjects extends CodeModeError {
+  constructor(readonly args: string[]) {
+    const message = "this partial clone lacks objects that git could not fetch from its remote.";
+    super("COMMAND_FAILED", message, "Run the same git command in bash() to see why.");
+  }
+}
+
 /** Runs queries with simple-git. They end with `signal`, and what they print is bounded. */
 export async function withGit<T>(
   query: GitQuery,
@@ -14,7 +22,11 @@ export async function withGit<T>(
   signal: AbortSignal,
   work: (git: SimpleGit) => Promise<T>,
 ): Promise<T> {
-  const { argv, env, confinement } = query;
+  const { argv, env, confinement, unseenObjects } = query;
+  if (unseenObjects) {
+    const message = `the repository borrows objects from ${unseenObjects}, which is outside the sandbox.`;
+    throw new CodeModeError("COMMAND_FAILED", message, "The user can add it to the option sandbox.allowRead.");
+  }
   const launch = { confinement, cwd };
   signal.throwIfAborted();
   const stopping = new AbortController();
@@ -47,6 +59,8 @@ export async function withGit<T>(
     if (error instanceof CodeModeError) throw error;
     if (stopping.signal.aborted)
       throw new CodeModeError("LIMIT", `git printed more than ${inMiB(limits.commandBuffer)}.`, "Name fewer paths.");
+    if (confinement && error instanceof GitError && error.task && /promisor remote/.test(error.message))
+      throw new MissingObjects(error.task.commands);
     throw new CodeModeError(
       "COMMAND_FAILED",
       clip((error as Error).message.trim(), 1_000),

@@ -1,0 +1,113 @@
+// Folders of ours that stand where toolchains keep their downloads. Each is at the user's own path, because tools
+// write that path into the project, as pnpm does.
+
+import { mkdirSync, readlinkSync, unlinkSync } from "node:fs";
+import { join, relative } from "node:path";
+import { eventualPath, lstatOrNothing, namesOf, realOrNothing } from "../core/files.js";
+import { homeFolder, xdgFolder } from "../core/home.js";
+import { ancestorsOf, isInside } from "../core/paths.js";
+import { isShowable, isTooWide, pathEntries } from "./machine.js";
+import { isInSight, type Mount, mountAt, readOnly, type Secret, withUnseen } from "./mounts.js";
+import { type Cache, toolchains } from "./toolchains.js";
+
+export interface CacheStandIn extends Cache {
+  /** Ours. */
+  source: string;
+  /** The user's own is in sight at `path`, so ours is seen at `source`, and `variable` leads there. */
+  isMoved: boolean;
+}
+
+export interface CachePlaces {
+  /** Holds ours. No sandbox sees it whole, so no command can swap one of them for a link. */
+  folder: string;
+  /** Where the user's settings have moved caches to. */
+  moved: string[];
+  /** The project and `allowRead`. */
+  shown: string[];
+  allowWrite: string[];
+}
+
+export function cacheStandIns({ folder, moved, shown, allowWrite }: CachePlaces): CacheStandIn[] {
+  const home = homeFolder();
+  const wanted: Cache[] = [
+    ...toolchains().flatMap(({ caches = [] }) => caches),
+    ...moved.filter((path) => !isTooWide(eventualPath(path), home)).map((path) => ({ path })),
+  ];
+  return wanted.flatMap((cache, index) => {
+    const isAmong = (folders: string[]): boolean => folders.some((each) => isInside(cache.path, each));
+    if (isAmong(allowWrite) || wanted.findIndex(({ path }) => path === cache.path) < index) return [];
+    const isMoved = isAmong(shown);
+    if (isMoved && !cache.variable) return [];
+    const source = join(
+      folder,
+      encodeURIComponent(isInside(cache.path, home) ? relative(home, cache.path) : cache.path),
+    );
+    // Earlier versions let commands write beside these.
+    if (lstatOrNothing(source)?.isDirectory() === false) unlinkSync(source);
+    mkdirSync(source, { recursive: true });
+    return { ...cache, source, isMoved };
+  });
+}
+
+/** No mount point can be made in a read-only folder, so the nearest one that exists is built anew from its entries. */
+function roomFor(path: string, mounts: Mount[], hidden: Secret[]): Mount[] {
+  const folder = ancestorsOf(path).find((each) => lstatOrNothing(each)) ?? path;
+  if (folder === path || !isInSight(mounts, folder)) return [];
+  const entries = namesOf(folder)
+    .map((name) => join(folder, name))
+    .filter((entry) => !hidden.some((secret) => secret.path === realOrNothing(entry)))
+    .map(
+      (entry): Mount =>
+        lstatOrNothing(entry)?.isSymbolicLink()
+          ? { kind: "link", path: entry, source: readlinkSync(entry) }
+          : readOnly(entry),
+    );
+  return [{ kind: "empty", path: folder }, ...entries];
+}
+
+/** Where a sandbox arrives when it follows the links in `path`. A mount has already followed those in its own path. */
+function placeOf(path: string, mounts: Mount[]): string {
+  const real = eventualPath(path);
+  const mount = mountAt(mounts, path);
+  if (mount?.kind !== "read") return real;
+  const source = eventualPath(mount.path);
+  return isInside(real, source) ? join(mount.path, relative(source, real)) : real;
+}
+
+/** Browsers and the like, which the user has downloaded and which only need to be read. */
+function downloads(caches: CacheStandIn[], hidden: Secret[]): Mount[] {
+  const usual = xdgFolder("CACHE");
+  const moved = caches.find(({ path, isMoved }) => isMoved && path === usual);
+  return toolchains()
+    .flatMap((tool) => tool.downloads ?? [])
+    .flatMap(({ folder, names }) =>
+      namesOf(folder)
+        .filter((name) => names.test(name))
+        .map((name) => join(folder, name)),
+    )
+    .filter((path) => isShowable(path, hidden))
+    .map((path) =>
+      moved && isInside(path, usual)
+        ? { kind: "read", path: join(moved.source, relative(usual, path)), source: path }
+        : readOnly(path),
+    );
+}
+
+/** `mounts` with the stand-ins, which also go over a cache that lies in a toolchain's own folder. */
+export function withCaches(mounts: Mount[], caches: CacheStandIn[], hidden: Secret[]): Mount[] {
+  const room: Mount[] = [];
+  const standIns = caches.flatMap(({ path, source, isMoved }): Mount[] => {
+    if (isMoved) return [{ kind: "write", path: source, source }];
+    if (!isInSight(mounts, path)) return [{ kind: "write", path, source }];
+    const place = placeOf(path, mounts);
+    room.push(...roomFor(place, mounts, hidden));
+    return [{ kind: "write", path: place, source }];
+  });
+  // A stand-in may cover programs that were in sight, as in /usr/local/cargo/bin.
+  const programs = pathEntries()
+    .filter((entry) => standIns.some(({ path }) => isInside(entry, path)) && isInSight(mounts, entry))
+    .filter((entry) => realOrNothing(entry) === entry);
+  const untouched = room.filter(({ path, kind }) => kind === "empty" || !mounts.some((mount) => mount.path === path));
+  const all = withUnseen([...mounts, ...untouched, ...standIns], programs.map(readOnly));
+  return [...all, ...downloads(caches, hidden).filter((mount) => "source" in mount || !isInSight(all, mount.path))];
+}
