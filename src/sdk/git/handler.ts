@@ -3,16 +3,12 @@ import type { SimpleGit } from "simple-git";
 import { CodeModeError, invalid } from "../../core/errors.js";
 import { isInside, relativeTo, type Target } from "../../core/paths.js";
 import { hasRepository } from "../../core/project.js";
-import { clip, some } from "../../core/text.js";
-
-import { commandLine } from "../../policy/shell-words.js";
-import { gitProgram } from "../../sandbox/git-query.js";
-import type { Call } from "../handler.js";
+import { some } from "../../core/text.js";
 import { serve } from "../handler.js";
 import type { InputOf } from "../operation.js";
 import { addArguments, blameArguments, gitOperations } from "./contract.js";
 import { log } from "./log.js";
-import { isRevision, type Querying, query, requireRepo } from "./query.js";
+import { isRevision, type Querying, query, runGit } from "./query.js";
 import { parseStatus, statusArguments } from "./status.js";
 
 const plainDiff = [
@@ -119,24 +115,6 @@ async function blame(
   return { data: Buffer.from(await query(call, (git) => git.raw(args))) };
 }
 
-/** Filters and hooks are the project's own programs, so these run as the run's other commands do. */
-async function change(
-  args: string[],
-  { project, workspace, commands, signal }: Pick<Call, "project" | "workspace" | "commands" | "signal">,
-): Promise<void> {
-  requireRepo(project);
-  const label = commandLine(["git", ...args]);
-  const place = workspace.layout.commandPlace(undefined, label);
-  const { exitCode, data } = await commands.run([gitProgram(), ...args], place, { label, maxBuffer: 4_000, signal });
-  if (exitCode === 0) return;
-  const message = `git exited with code ${exitCode}.\n${clip(Buffer.from(data).toString().trim(), 2_000)}`;
-  throw new CodeModeError(
-    "COMMAND_FAILED",
-    message,
-    "Mend what git's output shows. git.status() tells what is staged.",
-  );
-}
-
 export const gitHandlers = serve(gitOperations, {
   diff,
   show,
@@ -151,9 +129,9 @@ export const gitHandlers = serve(gitOperations, {
     if (!hasRepository(call.project.worktree)) return null;
     return (await query(call, (git) => git.raw(["branch", "--show-current"]))).trim() || null;
   },
-  add: ({ paths }, call) => change(addArguments([paths].flat()), call),
+  add: ({ paths }, call) => runGit(addArguments([paths].flat()), call),
   async commit({ message }, call) {
-    await change(["commit", "-m", message], call);
+    await runGit(["commit", "-m", message], call);
     return { hash: await query(call, (git) => git.revparse("HEAD")) };
   },
 });

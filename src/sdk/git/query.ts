@@ -1,29 +1,56 @@
-// What the git calls that only read have in common.
+// The two ways to run git: a query, which only reads, and a command.
 import { resolve } from "node:path";
 import pLimit from "p-limit";
 import type { SimpleGit } from "simple-git";
 import { CodeModeError } from "../../core/errors.js";
 import { lstatOrNothing } from "../../core/files.js";
 import { hasRepository, type Project } from "../../core/project.js";
+import { clip } from "../../core/text.js";
 import { ignoring } from "../../core/trace.js";
+import { commandLine } from "../../policy/shell-words.js";
+import { gitProgram } from "../../sandbox/git-query.js";
 import type { Call } from "../handler.js";
 
 const inTurn = pLimit(8);
 
-export type Querying = Pick<Call, "project" | "sandbox" | "access" | "signal" | "note">;
+export type Querying = Pick<Call, "project" | "sandbox" | "access" | "signal" | "note" | "workspace" | "commands">;
 
-export function requireRepo({ worktree }: Project): void {
+function requireRepo({ worktree }: Project): void {
   if (hasRepository(worktree)) return;
   throw new CodeModeError("COMMAND_FAILED", "the project is not a git repository.", "Check with git.isRepo() first.");
 }
 
-export async function query<T>(
-  { project, sandbox, signal }: Querying,
-  work: (git: SimpleGit) => Promise<T>,
-): Promise<T> {
+/** Filters and hooks are the project's own programs, so these run as the run's other commands do. */
+export async function runGit(
+  args: string[],
+  { project, workspace, commands, signal }: Pick<Call, "project" | "workspace" | "commands" | "signal">,
+): Promise<void> {
   requireRepo(project);
-  const { withGit } = await import("./simple-git.js");
-  return inTurn(async () => withGit(await sandbox.forGitQueries(), project.directory, signal, work));
+  const label = commandLine(["git", ...args]);
+  const place = workspace.layout.commandPlace(undefined, label);
+  const { exitCode, data } = await commands.run([gitProgram(), ...args], place, { label, maxBuffer: 4_000, signal });
+  if (exitCode === 0) return;
+  const message = `git exited with code ${exitCode}.\n${clip(Buffer.from(data).toString().trim(), 2_000)}`;
+  throw new CodeModeError(
+    "COMMAND_FAILED",
+    message,
+    "Mend what git's output shows. git.status() tells what is staged.",
+  );
+}
+
+export async function query<T>(call: Querying, work: (git: SimpleGit) => Promise<T>, fetches = 3): Promise<T> {
+  const { project, sandbox, signal } = call;
+  requireRepo(project);
+  const { withGit, MissingObjects } = await import("./simple-git.js");
+  try {
+    return await inTurn(async () => withGit(await sandbox.forGitQueries(), project.directory, signal, work));
+  } catch (error) {
+    if (!(error instanceof MissingObjects) || fetches === 0) throw error;
+    // A query has no network and writes nothing, so a partial clone's fetch is a command, and is asked about as one.
+    await call.access.command(commandLine(["git", ...error.args]));
+    await runGit(error.args, call);
+    return query(call, work, fetches - 1);
+  }
 }
 
 /** Whether `target` is a revision or a range, and not a path. Throws if it is neither. */

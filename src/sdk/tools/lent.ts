@@ -2,7 +2,8 @@
 
 import type { CallToolResult, Tool as McpTool } from "@modelcontextprotocol/client";
 import { CodeModeError } from "../../core/errors.js";
-import { parserOf, resultOf } from "./mcp/values.js";
+import { parserOf } from "./mcp/schema.js";
+import { resultOf } from "./mcp/values.js";
 import type { LentConnection, LentTool, Source, Tool } from "./source.js";
 
 export class LentSource implements Source {
