@@ -56,6 +56,7 @@ export const linkedGitFolder = (root: string): string | undefined => pathIn(join
 
 /** What the repository named outside the project before any script or command of ours could have changed it. */
 export interface FirstSight {
+  format: 1;
   /** As `git init --separate-git-dir` makes it. */
   gitFolder?: string;
   /** Such as hooks and borrowed objects. */
@@ -66,7 +67,7 @@ export const firstSightFile = (records: string): string => join(records, "first-
 
 export function firstSight({ records }: Project): FirstSight {
   const read = (): FirstSight => JSON.parse(readFileSync(firstSightFile(records), "utf8"));
-  return (existsSync(firstSightFile(records)) && attempt("reading first-sight.json", read)) || { paths: [] };
+  return (existsSync(firstSightFile(records)) && attempt("reading first-sight.json", read)) || { format: 1, paths: [] };
 }
 
 /**

@@ -29,7 +29,8 @@ describe("confined", () => {
       const code = (work) => { try { work() } catch (e) { return e.code } };
       return {
         env: JSON.stringify(process.env) + fs.readFileSync("/proc/1/environ", "utf8"),
-        home: code(() => fs.realpathSync.native("${home}/notes.txt")),
+        // utimes goes straight to the kernel, which would say EROFS of a file that is in sight.
+        home: code(() => fs.utimesSync("${home}/notes.txt", 0, 0)),
         network: await new Promise((done) => require("http").get("${url}", () => done("reached")).on("error", (e) => done(e.code))),
         capabilities: /CapEff:\\s*(\\w+)/.exec(fs.readFileSync("/proc/self/status", "utf8"))[1],
         processes: fs.readdirSync("/proc").filter(Number).length,

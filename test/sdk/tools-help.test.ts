@@ -39,7 +39,7 @@ test("every call, option and field that the tool's description names is declared
   for (const [, name, parameters, result = ""] of calls) {
     const declared = sdkDeclaration(name) ?? "";
     expect(declared, name).toContain(name.split(".").at(-1));
-    const fields = `${parameters} ${result}`.match(/\{.*\}/)?.[0].match(/\w+/g) ?? [];
+    const fields = `${parameters} ${result}`.match(/\{.*\}/)?.[0].match(/[a-z]\w*/gi) ?? [];
     // The keys of scripts.install's argument are the caller's own.
     for (const field of name === "scripts.install" ? [] : fields) {
       expect(declared, `${field} of ${name}`).toMatch(new RegExp(`\\b${field}\\??:`));

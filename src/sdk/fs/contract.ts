@@ -124,7 +124,7 @@ export const fsOperations = {
   read: operation({
     name: "fs.read",
     help: {
-      "read(path, {startLine?, endLine?, lineNumbers?, maxBytes?, encoding?})": "→ string; paths → string[]",
+      "read(path, {startLine?, endLine?, lineNumbers?, encoding?})": "→ string; paths → string[]",
       "fs.lines(path)": "for await",
       "fs.readBytes(path)": "",
     },
@@ -137,9 +137,9 @@ export const fsOperations = {
   write: operation({
     name: "fs.write",
     help: {
-      "write(path, content, {append?, overwrite?, encoding?})": "makes folders, as move and copy do",
+      "write(path, content, {append?})": "makes folders",
       "edit(path, oldText | RegExp, newText | fn, {allowMultiple?})":
-        '→ {occurrences}; throws on no match, and on several without allowMultiple or /g; $1 only with a RegExp\nread drops a BOM, and write and edit keep it; edit matches LF text in a CRLF file. encoding: "latin1" and the like.',
+        "→ {occurrences}; throws on no match, and on several without allowMultiple or /g; $1 only with a RegExp\nBOM and CRLF are kept for you.",
     },
     input: z.strictObject({
       path: word,
@@ -175,7 +175,7 @@ export const fsOperations = {
   }),
   stat: operation({
     name: "fs.stat",
-    help: { "exists(path)": "→ boolean", "fs.stat(path)": "→ {size, isFile, isDirectory, modifiedTime}" },
+    help: { "exists(path)": "", "fs.stat(path)": "→ {size, isFile, modifiedTime}" },
     /** `access` is for node:fs: a mode that `access()` must allow, 0 for any. With it come the `details`. */
     input: z.strictObject({ path: word, follow: flag, access: z.optional(natural.check(z.maximum(7))) }),
     output: returns<{
@@ -192,7 +192,7 @@ export const fsOperations = {
   }),
   list: operation({
     name: "fs.list",
-    help: { "fs.list(path?, recursive?)": "→ {name, path, isFile, isDirectory}[]" },
+    help: { "fs.list(path?, recursive?)": "→ {name, path, isDirectory}[]" },
     input: z.strictObject({ path: word, recursive: flag }),
     output: returns<{ entries: Member[]; truncated: boolean }>(),
     needs: ({ path }) => [mayRead(path, { enters: true })],

@@ -117,7 +117,7 @@ export const gitOperations = {
     name: "git.status",
     help: {
       "git(...args)": "→ stdout of any git command",
-      "git.status()": "→ {branch, isClean, staged, modified, untracked, deleted, conflicted, renamed}",
+      "git.status()": "→ {branch, isClean, staged, modified, untracked, deleted}",
     },
     input: noInput,
     output: returns<GitStatus>(),
@@ -135,7 +135,7 @@ export const gitOperations = {
   log: operation({
     name: "git.log",
     help: {
-      [`git.log({maxCount = ${defaults.gitLogCount}, path?, range?, grep?, author?, since?})`]:
+      [`git.log({maxCount = ${defaults.gitLogCount}, path?, range?, grep?, since?})`]:
         "→ {hash, author, date, message}[]",
     },
     input: z.strictObject({
@@ -158,7 +158,7 @@ export const gitOperations = {
   }),
   blame: operation({
     name: "git.blame",
-    help: { "git.blame(path, {startLine?, endLine?})": "→ {line, hash, author, date, content}[]" },
+    help: { "git.blame(path, {startLine?, endLine?})": "→ {line, hash, author, date}[]" },
     input: z.strictObject({ path: word, options: optionsOf({ startLine: positive, endLine: positive }) }),
     /** Git's porcelain format. */
     output: returns<{ data: Uint8Array }>(),

@@ -65,9 +65,9 @@ export const searchOperations = {
   scan: operation({
     name: "search.scan",
     help: {
-      "glob(pattern | patterns, {cwd?, ignore?, gitignore?, maxResults?, directoriesOnly?})": `→ string[], sorted, the first ${defaults.globResults} unless maxResults: Infinity`,
-      "grep(text | RegExp, {path?, glob?, ignore?, gitignore?, caseInsensitive?, context?, multiline?, filesOnly?, maxResults?})":
-        '→ {file, line, content, before?, after?}[], every matching line; a string is literal; glob "*.ts" is at any depth\nBoth see dot files, and take [id] and (group) folders as written. Unless the pattern or path names them, they always skip node_modules, .git and dist, and by default untracked git-ignored files.',
+      "glob(patterns, {cwd?, ignore?, maxResults?})": `→ string[], the first ${defaults.globResults}`,
+      "grep(text | RegExp, {path?, glob?, ignore?, context?, multiline?, filesOnly?})":
+        '→ {file, line, content, before?, after?}[]; a string is literal; glob "*.ts" is at any depth\nSearches skip node_modules, dist and untracked git-ignored files, unless you name them.',
     },
     input: z.strictObject({
       /** A folder or a file. */

@@ -55,8 +55,8 @@ export const shellOperations = {
   run: operation({
     name: "bash",
     help: {
-      "bash(command, {cwd?, env?, input?, timeout?, check?, signal?})":
-        "→ {ok, stdout, stderr, exitCode, timedOut}; times are in ms; throws on failure only with check. There is no spawn. $`cat ${file}` quotes each value.",
+      "bash(command, {cwd?, env?, input?, timeout?, check?})":
+        "→ {ok, stdout, stderr, exitCode}; throws on failure only with check. There is no spawn. $`cat ${file}` quotes each value.",
     },
     input: z.extend(z.partial(z.strictObject(commandOptions)), {
       command: word,
