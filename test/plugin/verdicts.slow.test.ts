@@ -246,7 +246,7 @@ describe("OpenCode 2", { timeout: 180_000 }, () => {
     }
     expect(results.at(-2)).toContain("M open.json");
     // The project is not mounted for an agent that could not `cat` its files.
-    expect(results.at(-1)).toContain("ENOENT");
+    expect(results.at(-1)).toContain("Only the host can reach that path.");
   });
 
   test("another plugin's permission hook can deny an effect, or have a person asked", async (context) => {
