@@ -166,8 +166,8 @@ test("outside git, a match that is only behind a link is named", async () => {
 test("a list of ignore rules that the sandbox hides, and a git that fails, are named", async (context) => {
   needs(context, "bwrap");
   const root = tracking({ a: "hit" });
-  git(root, "config", "core.excludesFile", join(folder({ private: "b" }), "private"));
   const { run } = open(root);
+  await run(`await git("config", "core.excludesFile", "${join(folder({ private: "b" }), "private")}")`);
   expect((await run(files)).notes.join()).toContain("sandbox.allowRead");
   put(root, { ".git/index": "damaged" });
   expect(await run(files)).toMatchObject({ result: ["a"], notes: [expect.stringContaining("may miss tracked files")] });
