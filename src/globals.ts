@@ -22,6 +22,7 @@ declare global {
   const grep: Sdk["grep"];
   const path: Sdk["path"];
   const os: Sdk["os"];
+  const fork: Sdk["fork"];
   const job: Sdk["job"];
   const scripts: Sdk["scripts"];
   const sandbox: Sdk["sandbox"];

@@ -5,6 +5,7 @@ export type ErrorCode =
   | "NO_MATCH"
   | "AMBIGUOUS_MATCH"
   | "COMMAND_FAILED"
+  | "CONFLICT"
   | "LIMIT"
   | "UNSUPPORTED"
   | "ABORTED"
@@ -32,7 +33,9 @@ export class CodeModeError extends Error {
 const ownCodes = ["DENIED", "INVALID_ARGUMENT", "NO_MATCH", "AMBIGUOUS_MATCH", "COMMAND_FAILED", "LIMIT"];
 export function isErrorCode(code: unknown): code is ErrorCode {
   if (typeof code !== "string") return false;
-  return [...ownCodes, "UNSUPPORTED", "ABORTED", "SCRIPT"].includes(code) || /^E[A-Z0-9_]{1,60}$/.test(code);
+  return (
+    [...ownCodes, "UNSUPPORTED", "ABORTED", "SCRIPT", "CONFLICT"].includes(code) || /^E[A-Z0-9_]{1,60}$/.test(code)
+  );
 }
 
 export const codeOf = (error: unknown): unknown => (error as { code?: unknown } | null | undefined)?.code;

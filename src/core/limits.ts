@@ -69,6 +69,12 @@ export const limits = {
   copiedMoveFiles: 200,
   copiedMoveBytes: 8 * MiB,
   writerIdleMs: 300_000,
+  /** Of one session, and of those the bodies that run at once. */
+  forks: 32,
+  forkBodies: 8,
+  /** Where a fork has to be a whole copy. */
+  forkCopyEntries: 300_000,
+  forkCopyBytes: 4096 * MiB,
 } as const;
 
 export const inMiB = (bytes: number): string => `${Math.round(bytes / MiB)} MiB`;

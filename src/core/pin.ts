@@ -2,6 +2,7 @@
 // So the host opens the folder, checks which one it got, and works through that descriptor.
 import { closeSync, constants, existsSync, openSync, readlinkSync, statSync } from "node:fs";
 import { basename, dirname } from "node:path";
+import { realOrNothing, unlessUnreachable } from "./files.js";
 
 export const canPin: boolean = process.platform === "linux" && existsSync("/proc/self/fd");
 /** Linux's flag for a descriptor that only names a place. Node does not export it. */
@@ -15,6 +16,20 @@ export function unpinAll(): void {
   open.clear();
 }
 
+/** The host reaches a fork's overlay through /proc/PID/root, and the kernel names what lies there without that part. */
+export const withoutDoor = (path: string): string => path.replace(/^\/proc\/\d+\/root(?=\/)/, "");
+
+/** `realOrNothing` for a path that may lie in a fork's overlay, which `realpath` would leave at its first step. */
+export function realBehindDoor(path: string): string | undefined {
+  const door = path.slice(0, path.length - withoutDoor(path).length);
+  if (!door) return realOrNothing(path);
+  const fd = unlessUnreachable(() => openSync(path, O_PATH));
+  if (fd === undefined) return undefined;
+  const real = readlinkSync(`/proc/self/fd/${fd}`);
+  closeSync(fd);
+  return door + real;
+}
+
 /** Whether the folder was found to be real in this turn of the event loop. */
 export const isPinned = (folder: string): boolean => open.has(folder);
 
@@ -24,7 +39,7 @@ export function pinnedFolder(folder: string): string {
   let fd = open.get(folder);
   if (fd === undefined) {
     fd = openSync(folder, O_PATH | constants.O_DIRECTORY);
-    if (readlinkSync(`/proc/self/fd/${fd}`) !== folder) {
+    if (readlinkSync(`/proc/self/fd/${fd}`) !== withoutDoor(folder)) {
       closeSync(fd);
       throw Object.assign(new Error("a folder on the path has been replaced by a link."), { code: "ELOOP" });
     }

@@ -44,9 +44,14 @@ export class Access {
     return this.knowsAllRules && allowsAll(this.gate.policy("read"));
   }
 
+  /** Whether the shell's catch-all rule is allow. */
+  get runsAnyCommand(): boolean {
+    return this.gate.policy("bash")[0].action === "allow" && !this.gate.authority.withholdsShell;
+  }
+
   /** Whether a script may see the whole project: no read is restricted, or the agent could `cat` any file anyway. */
   get seesProject(): boolean {
-    return this.readsAll || (this.gate.policy("bash")[0].action === "allow" && !this.gate.authority.withholdsShell);
+    return this.readsAll || this.runsAnyCommand;
   }
 
   /** Installed packages may be imported under any read rules, unless one of those names node_modules. */

@@ -6,6 +6,7 @@ import { check, word } from "../core/validate.js";
 import { authorityOf } from "../policy/authority.js";
 import { contextOf } from "../sdk/context.js";
 import { assembleSdk } from "../sdk/create.js";
+import { followForks } from "../sdk/fork/client.js";
 import type { CallEnvelope } from "../sdk/host.js";
 import type { Sdk } from "../sdk/sdk.js";
 import { repairNote, scriptUndoCall } from "../workspace/notes.js";
@@ -62,7 +63,7 @@ export function openSdk(options: SdkOptions, listener: Pick<DispatcherSetup, "no
   const { directory, worktree } = held.project;
   const view = { directory, worktree, tmp: session.tmp, sessionID: session.id, tools: held.tools.names };
   const context = contextOf({ view, send, note: listener.note });
-  return { ...assembleSdk(context), state: {}, dispose: () => (disposing ??= dispose()) };
+  return followForks({ ...assembleSdk(context), state: {}, dispose: () => (disposing ??= dispose()) }, context);
 }
 
 /**

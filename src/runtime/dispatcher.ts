@@ -10,6 +10,8 @@ import type { Authority } from "../policy/authority.js";
 import type { PromptListener } from "../policy/gate.js";
 import { Gate } from "../policy/gate.js";
 import { Commands } from "../sandbox/commands.js";
+import { forkIdOf } from "../sdk/fork/names.js";
+import { servicesInFork } from "../sdk/fork/scope.js";
 import { ShownLines } from "../sdk/fs/shown-lines.js";
 import type { Answer, Call, Served } from "../sdk/handler.js";
 import { sdkHandlers } from "../sdk/handlers.js";
@@ -59,7 +61,7 @@ export class Dispatcher {
   #extra = new Map<string, Served>();
 
   constructor(
-    { project, sandbox, writer, jobs, tools, commandMemoryMb }: OpenProject,
+    { project, sandbox, writer, jobs, forks, tools, commandMemoryMb }: OpenProject,
     { session, authority, servers, bwrap, run, note, warn, undoCall }: DispatcherSetup,
   ) {
     const { signal } = this.#ending;
@@ -99,6 +101,7 @@ export class Dispatcher {
       sandbox,
       bwrap,
       jobs,
+      forks,
       tools: servers ? tools.withServers(servers) : tools,
       images: [],
       shownLines: new ShownLines(),
@@ -145,13 +148,14 @@ export class Dispatcher {
     given: unknown,
     envelope: CallEnvelope & Envelope,
   ): Promise<Answer<unknown>> {
-    const { services } = this;
     const { transaction, signal } = envelope;
     const input = check(operation.input, given, "options");
-    if (envelope.workspace !== undefined && !operation.isPortable)
+    const forkId = forkIdOf(envelope.workspace);
+    const services = forkId === undefined ? this.services : servicesInFork(forkId, operation, this.services);
+    const sandboxName = forkId === undefined ? envelope.workspace : undefined;
+    if (sandboxName !== undefined && !operation.isPortable)
       throw new CodeModeError("UNSUPPORTED", "it acts only on the project.", "Call it outside the sandbox.");
-    const workspace =
-      envelope.workspace === undefined ? services.workspace : await openSandbox(envelope.workspace, services);
+    const workspace = sandboxName === undefined ? services.workspace : await openSandbox(sandboxName, services);
     const allowed = async (): Promise<() => Promise<Answer<unknown>>> => {
       const planned = await plan(input, { ...services, workspace, transaction, signal });
       const { layout } = planned.workspace ?? workspace;

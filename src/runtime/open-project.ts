@@ -5,6 +5,7 @@ import { ignoring } from "../core/trace.js";
 import { Jobs } from "../jobs/jobs.js";
 import { SandboxPlan } from "../sandbox/plan.js";
 import { Toolbox } from "../sdk/tools/toolbox.js";
+import { Forks } from "../workspace/forks/forks.js";
 import type { Recovered } from "../workspace/journal/recover.js";
 import { abandonedRunIds } from "../workspace/journal/recover.js";
 import { Writer } from "../workspace/writer/client.js";
@@ -19,6 +20,7 @@ export class OpenProject {
   readonly writer: Writer;
   readonly tools: Toolbox;
   readonly jobs: Jobs;
+  readonly forks: Forks;
   readonly commandMemoryMb: number;
   #purging: Promise<void> | undefined;
 
@@ -28,6 +30,7 @@ export class OpenProject {
     this.writer = new Writer(this.project);
     this.tools = new Toolbox(options, this.project.directory);
     this.jobs = new Jobs(this.project);
+    this.forks = new Forks(this.project, this.sandbox, this.writer);
     this.commandMemoryMb = options.maxCommandMemoryMb ?? Math.floor(totalmem() / 2 ** 21);
   }
 
@@ -35,16 +38,19 @@ export class OpenProject {
   async tidy(): Promise<Recovered[]> {
     if (this.#purging) return [];
     this.#purging = purgeUnused(this.project).catch(ignoring("removing unused folders"));
+    this.forks.removeAbandoned();
     if (abandonedRunIds(this.project).length === 0) return [];
     return (await this.writer.call("recover", {})).value;
   }
 
   async endSession(session: SessionBasics): Promise<void> {
     await this.jobs.endSession(session.id);
+    await this.forks.endSession(session.id);
     await removeFolder(session.tmp);
   }
 
   async dispose(): Promise<void> {
+    await this.forks.dispose();
     await Promise.all([this.writer.dispose(), this.tools.close(), this.jobs.dispose(), this.#purging]);
   }
 }

@@ -12,7 +12,11 @@ import type { Caveat } from "./settings/tools.js";
 import { npmrcPath } from "./toolchains.js";
 import type { UserSettings } from "./user-settings.js";
 
-export type CommandSetup = Omit<LaunchOptions, "cwd"> & { caveats?: Caveat[] };
+export type CommandSetup = Omit<LaunchOptions, "cwd"> & {
+  caveats?: Caveat[];
+  /** What to say where the output of a failed command matches. */
+  faults?: [RegExp, string][];
+};
 
 /** Nothing may wait for a person at a terminal. */
 const unattended = {

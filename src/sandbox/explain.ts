@@ -51,11 +51,13 @@ const notFound =
   /no such file|not found|ENOENT|cannot (open|access|find|stat)|nonexistent|does(n't| not) exist|not a git repository/i;
 
 export function explainFailure(
-  { confinement }: CommandSetup,
+  { confinement, faults }: CommandSetup,
   worktree: string,
   command: string,
   output: string,
 ): string | undefined {
+  const fault = faults?.find(([words]) => words.test(output));
+  if (fault) return fault[1];
   if (!confinement) return undefined;
   const mounts = layout(confinement.profile);
   if (/read-only file system|EROFS/i.test(output)) {

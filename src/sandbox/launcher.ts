@@ -16,6 +16,8 @@ import { treeMarker } from "./processes.js";
 export interface Confinement {
   bwrap: string;
   profile: Profile;
+  /** For a fork: the command line that enters its mount namespace, and its folders by those that they stand in for. */
+  standIn?: { entry: string[]; sources: Map<string, string> };
 }
 
 export interface LaunchOptions {
@@ -86,8 +88,9 @@ export function launchLine(argv: string[], { confinement, cwd }: Omit<LaunchOpti
   traceProcess(argv, cwd, confinement !== undefined);
   if (!confinement) return argv;
   return [
+    ...(confinement.standIn?.entry ?? []),
     confinement.bwrap,
-    ...bwrapArguments(prepareMountPoints(confinement.profile), cwd),
+    ...bwrapArguments(prepareMountPoints(confinement.profile), cwd, confinement.standIn?.sources),
     ...identityChecks(confinement.profile),
     ...argv,
   ];

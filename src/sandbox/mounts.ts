@@ -85,8 +85,18 @@ function mountArguments(mount: Mount): string[] {
   return [mount.kind === "read" ? "--ro-bind-try" : "--bind-try", sourceOf(mount), mount.path];
 }
 
-export function bwrapArguments(profile: Profile, cwd: string): string[] {
-  const mounts = layout(profile);
+/** `mount` with the source that stands in for its own. Below such a folder, nothing writable stays the host's. */
+function withStandIn(mount: Mount, sources: Map<string, string>): Mount {
+  if (mount.kind !== "read" && mount.kind !== "write") return mount;
+  const source = sourceOf(mount);
+  const stands = (folder: string): boolean => (mount.kind === "write" ? isInside(source, folder) : source === folder);
+  const folder = [...sources.keys()].find(stands);
+  return folder ? { ...mount, source: sources.get(folder) + source.slice(folder.length) } : mount;
+}
+
+/** `sources` gives what is to be mounted in place of some of the host's folders. */
+export function bwrapArguments(profile: Profile, cwd: string, sources = new Map<string, string>()): string[] {
+  const mounts = layout(profile).map((mount) => withStandIn(mount, sources));
   const sealed = ["/", "/dev", ...mounts.filter((mount) => mount.kind === "empty").map((mount) => mount.path)];
   return [
     ...["--unshare-all", "--die-with-parent", "--cap-drop", "ALL"],

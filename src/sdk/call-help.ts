@@ -1,4 +1,5 @@
 import { fetchOperations } from "./fetch/contract.js";
+import { forkOperations } from "./fork/contract.js";
 import { fsOperations } from "./fs/contract.js";
 import { gitOperations } from "./git/contract.js";
 import { helpOperations } from "./help/contract.js";
@@ -17,6 +18,7 @@ const contracts: Record<string, Operation>[] = [
   searchOperations,
   shellOperations,
   gitOperations,
+  forkOperations,
   imageOperations,
   scriptOperations,
   sandboxOperations,

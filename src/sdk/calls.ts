@@ -2,6 +2,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { CodeModeError, toFailure } from "../core/errors.js";
 import { Pending } from "../core/queues.js";
 import { clip } from "../core/text.js";
+import type { View } from "./host.js";
 
 export interface Transaction {
   id: number;
@@ -9,6 +10,14 @@ export interface Transaction {
   pending: Pending;
   /** The errors of its calls. */
   failures: Set<unknown>;
+}
+
+export interface ForkScope {
+  id: string;
+  /** Its name in an envelope. */
+  workspace: string;
+  view: View;
+  pending: Pending;
 }
 
 function subject(value: unknown): string {
@@ -28,9 +37,15 @@ export function callError(name: string, first: unknown, cause: unknown, site?: {
 /** The calls of one SDK: which are unfinished, and which transaction each belongs to. */
 export class Calls {
   readonly pending = new Pending();
-  readonly context = new AsyncLocalStorage<Transaction>();
+  readonly context = new AsyncLocalStorage<Transaction | undefined>();
+  readonly forks = new AsyncLocalStorage<ForkScope | undefined>();
   /** Rejections that nobody has awaited so far, where the runtime watches for them. */
   readonly unhandled = new Map<Promise<unknown>, unknown>();
+
+  /** The fork whose body the caller is inside. */
+  get fork(): ForkScope | undefined {
+    return this.forks.getStore();
+  }
 
   /** The id of the transaction that the caller is inside. */
   get transaction(): number | undefined {
@@ -40,15 +55,18 @@ export class Calls {
     return current?.status === "open" ? current.id : undefined;
   }
 
-  /** Keeps the run, and the caller's transaction, from ending before `work` has. */
+  /** Keeps the run, and the caller's transaction and fork, from ending before `work` has. */
   async track<T>(work: () => T | Promise<T>): Promise<T> {
     const owner = this.context.getStore()?.pending;
+    const body = this.fork?.pending;
     this.pending.add();
+    body?.add();
     owner?.add();
     try {
       return await work();
     } finally {
       this.pending.done();
+      body?.done();
       owner?.done();
     }
   }

@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import { check } from "../core/validate.js";
 import { Calls } from "./calls.js";
 import { LocalFiles } from "./fs/local.js";
-import type { Connection, Host } from "./host.js";
+import type { Connection, Host, View } from "./host.js";
 
 /** What each client is built from. */
 export interface Context {
@@ -12,14 +12,20 @@ export interface Context {
   local: LocalFiles;
 }
 
+/** `view`, but inside a fork's body that of the fork. */
+const followingForks = (view: View, calls: Calls): View =>
+  new Proxy(view, { get: (own, name: keyof View) => (calls.fork?.view ?? own)[name] });
+
 /** Pass the `calls` of an existing SDK to make a second one, on another workspace, that the same run waits for. */
 export function contextOf(connection: Connection, calls = new Calls(), workspace?: string): Context {
-  const { view, note } = connection;
+  const { note } = connection;
+  const view = workspace === undefined ? followingForks(connection.view, calls) : connection.view;
   const local = new LocalFiles(view);
   const call: Host["call"] = async (operation, input, signal) => {
     // One signal may well be meant for many calls.
     if (signal instanceof AbortSignal) setMaxListeners(0, signal);
-    const envelope = { workspace, transaction: operation.changes ? calls.transaction : undefined, signal };
+    const transaction = operation.changes ? calls.transaction : undefined;
+    const envelope = { workspace: workspace ?? calls.fork?.workspace, transaction, signal };
     try {
       return (await connection.send(operation.name, check(operation.input, input, "options"), envelope)) as never;
     } finally {

@@ -2,6 +2,7 @@ import crypto from "node:crypto";
 import os from "node:os";
 import path from "node:path";
 import type { Context } from "./context.js";
+import { createForks } from "./fork/client.js";
 import { createFs } from "./fs/client.js";
 import { createGit } from "./git/client.js";
 import { createHelp } from "./help/client.js";
@@ -25,7 +26,8 @@ export function assembleSdk(context: Context): Omit<Sdk, "inputs" | "image" | "s
     ...{ read, write, edit, replace, patch, exists, ...search, exec: bash.exec },
     ...{ job: createJob(context), scripts: createScripts(context), sandbox: createSandboxes(context) },
     ...{ tools: createTools(context), help: createHelp(context) },
-    ...{ path, crypto, os: { ...os, tmpdir: () => tmp } },
+    fork: createForks(context),
+    ...{ path, crypto, os: { ...os, tmpdir: () => context.host.view.tmp } },
     ...{ directory, worktree, tmp, sessionID },
   };
 }

@@ -7,6 +7,7 @@ import type { Access } from "../policy/access.js";
 import type { Granted, Need } from "../policy/needs.js";
 import type { Commands } from "../sandbox/commands.js";
 import type { SandboxPlan } from "../sandbox/plan.js";
+import type { Forks } from "../workspace/forks/forks.js";
 import type { Envelope, Recorder } from "../workspace/recorder.js";
 import type { Workspace } from "../workspace/workspace.js";
 import type { ShownLines } from "./fs/shown-lines.js";
@@ -29,6 +30,7 @@ export interface Call extends Envelope {
   /** Its path, where the run is confined. */
   bwrap: string | undefined;
   jobs: Jobs;
+  forks: Forks;
   tools: Toolbox;
   images: Image[];
   shownLines: ShownLines;

@@ -1,4 +1,5 @@
 import { fetchHandlers } from "./fetch/handler.js";
+import { forkHandlers } from "./fork/handler.js";
 import { fsHandlers } from "./fs/handler.js";
 import { gitHandlers } from "./git/handler.js";
 import type { Served } from "./handler.js";
@@ -17,6 +18,7 @@ export const sdkHandlers: Served[] = [
   searchHandlers,
   shellHandlers,
   gitHandlers,
+  forkHandlers,
   imageHandlers,
   scriptHandlers,
   sandboxHandlers,

@@ -25,6 +25,8 @@ export interface Operation<Input = unknown, Output = unknown, Needs = unknown> {
   changes?: boolean;
   /** It can act on any workspace. The rest are refused anywhere but in the project. */
   isPortable?: boolean;
+  /** Though not portable, it is served in a fork: it acts on that through `call.workspace`, or on no files at all. */
+  worksInForks?: boolean;
   /** It cannot put a link where a folder was. */
   keepsFolders?: boolean;
 }

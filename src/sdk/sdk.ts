@@ -1,3 +1,4 @@
+import type { Forks } from "./fork/contract.js";
 import type { Fs } from "./fs/contract.js";
 import type { Git } from "./git/contract.js";
 import type { Job } from "./job/contract.js";
@@ -29,6 +30,7 @@ export interface Sdk {
   path: typeof import("node:path");
   crypto: typeof import("node:crypto");
   os: typeof import("node:os");
+  fork: Forks;
   job: Job;
   scripts: Scripts;
   sandbox: Sandboxes;

@@ -1,5 +1,6 @@
 import type { Target } from "../core/paths.js";
 import type { CommandPlace } from "../sandbox/commands.js";
+import type { LaunchOptions } from "../sandbox/launcher.js";
 
 /** All that differs from one kind of workspace to another. */
 export interface Layout {
@@ -7,4 +8,19 @@ export interface Layout {
   locate(path: string, intent: "read" | "change", follow: boolean): Target;
   /** How a command that starts in `cwd` gets to see the tree. */
   commandPlace(cwd: Target | undefined, command: string): CommandPlace;
+  /**
+   * How a program that only reads, such as git, ripgrep or a language server, gets to see the tree. `launch` is how it
+   * would start in the project. Its `cwd` may also be a target's `real`.
+   */
+  forHelper<Launch extends Omit<LaunchOptions, "env">>(launch: Launch): Launch;
+  /** The path under which such a program knows a target's `real`. `locate` is the way back. */
+  innerPath(real: string): string;
+  /** Only a fork has it. What is kept for one goes under its `id`, and must end when `gone` aborts. */
+  fork?: { id: string; gone: AbortSignal };
 }
+
+/** For a workspace whose files a helper finds where the host does. */
+export const seenInPlace: Pick<Layout, "forHelper" | "innerPath"> = {
+  forHelper: (launch) => launch,
+  innerPath: (real) => real,
+};

@@ -3,8 +3,9 @@ import { dirname, resolve } from "node:path";
 import { CodeModeError, systemError } from "../core/errors.js";
 import { lstatOrNothing, realOrNothing } from "../core/files.js";
 import { ancestorsOf, isInside } from "../core/paths.js";
-import { isPinned } from "../core/pin.js";
+import { isPinned, withoutDoor } from "../core/pin.js";
 import type { Project } from "../core/project.js";
+import { forksFolder } from "./forks/tree.js";
 
 const maxLinks = 40;
 
@@ -26,7 +27,7 @@ export function resolveLinks(path: string, follow: boolean, toHost: (path: strin
   throw systemError("ELOOP");
 }
 
-export function refuseRecords({ allRecords }: Project, real: string): void {
-  if (!isInside(real, allRecords)) return;
+export function refuseRecords(project: Project, real: string): void {
+  if (!isInside(real, project.allRecords) && !isInside(withoutDoor(real), forksFolder(project))) return;
   throw new CodeModeError("DENIED", "that folder holds code_mode's own records.", "No script may read or change them.");
 }

@@ -8,6 +8,7 @@ import type { Project } from "../core/project.js";
 import type { Access } from "../policy/access.js";
 import type { SandboxPlan } from "../sandbox/plan.js";
 import type { Layout } from "./layout.js";
+import { seenInPlace } from "./layout.js";
 import { refuseRecords, resolveLinks } from "./links.js";
 import type { Recorder } from "./recorder.js";
 
@@ -20,16 +21,25 @@ export interface ProjectView {
   isConfined: boolean;
 }
 
-export function projectLayout({ project, sandbox, access, recorder, tmp, isConfined }: ProjectView): Layout {
-  const { directory, worktree } = project;
+/** Gives a path as a confined command means it, to which /tmp is `tmp`. `others` stay what they are. */
+export function scratchMapping(
+  { project, sandbox, tmp, isConfined }: Omit<ProjectView, "access" | "recorder">,
+  others: string[] = [],
+): (path: string) => string {
   const { allowRead, allowWrite } = sandbox.allowances;
-  const shared = [worktree, tmp, ...allowRead, ...allowWrite];
-  const inScratch = (path: string): string => {
+  const shared = [project.worktree, tmp, ...others, ...allowRead, ...allowWrite];
+  return (path) => {
     if (!isConfined || !isInside(path, "/tmp")) return path;
     const isShared = shared.some((folder) => isInside(path, folder) || (path !== "/tmp" && isInside(folder, path)));
     return isShared ? path : join(tmp, path.slice("/tmp".length));
   };
+}
+
+export function projectLayout({ project, sandbox, access, recorder, tmp, isConfined }: ProjectView): Layout {
+  const { directory, worktree } = project;
+  const inScratch = scratchMapping({ project, sandbox, tmp, isConfined });
   return {
+    ...seenInPlace,
     locate(path, intent, follow) {
       const named = /^~\//.test(path) ? join(homeFolder(), path.slice(2)) : resolve(directory, path);
       let real = inScratch(resolveLinks(named, follow, inScratch));

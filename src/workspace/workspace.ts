@@ -1,4 +1,4 @@
-// The one owner of a tree of files: the project, or a named sandbox.
+// The one owner of a tree of files: the project, a named sandbox or a fork.
 
 import type { Stats } from "node:fs";
 import { dirname } from "node:path";
@@ -24,7 +24,7 @@ import type { Writer } from "./writer/client.js";
 export interface WorkspaceServices {
   project: Project;
   writer: Writer;
-  recorder: Recorder;
+  recorder: Pick<Recorder, "apply">;
   note(text: string): void;
 }
 

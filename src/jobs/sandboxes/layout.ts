@@ -7,6 +7,7 @@ import { identityOf } from "../../core/pin.js";
 import type { Project } from "../../core/project.js";
 import { jobsFolder } from "../../core/project.js";
 import type { Layout } from "../../workspace/layout.js";
+import { seenInPlace } from "../../workspace/layout.js";
 import { refuseRecords, resolveLinks } from "../../workspace/links.js";
 import type { SandboxPermissions } from "./setup.js";
 import { sandboxSetup } from "./setup.js";
@@ -34,6 +35,7 @@ export function sandboxLayout(
   };
   const absolute = (path: string): string => resolve("/sandbox", path.replace(/^~\//, "/home/"));
   return {
+    ...seenInPlace,
     commandPlace(folder, command) {
       const cwd = resolveLinks(absolute(folder?.given ?? "."), true, toHost);
       if (!permissions.seesProject && `${cwd} ${command}`.includes(workspace))

@@ -28,6 +28,7 @@ const inputsHint =
 const commandHint = "An awaited command gives { stdout, stderr, exitCode }: use its stdout.";
 
 const byCode: Partial<Record<ErrorCode, string>> = {
+  CONFLICT: "Read the files that it names, and make the change again.",
   DENIED: "The user's permission rules forbid this. Tell the user if it is needed.",
   INVALID_ARGUMENT: "Correct that argument. In a script, help() gives the SDK's declarations.",
   COMMAND_FAILED: "Mend what the output shows, or pass { check: false } and look at exitCode.",

@@ -94,10 +94,10 @@ export function sendCall(name: string, request: unknown, envelope: CallEnvelope)
 export function callSync<Declared extends Operation>(
   operation: Declared,
   input: InputOf<Declared>,
-  transaction?: number,
+  envelope: Omit<CallEnvelope, "signal"> = {},
 ): OutputOf<Declared> {
   let outcome: Parameters<Settle> | undefined;
-  start(operation.name, input, { transaction }, (...settled) => (outcome = settled), false);
+  start(operation.name, input, envelope, (...settled) => (outcome = settled), false);
   while (!outcome) {
     const seen = Atomics.load(delivered, 0);
     const waiting = receiveMessageOnPort(port);

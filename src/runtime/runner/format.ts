@@ -1,10 +1,13 @@
 // Values as a model reads them: whole, and in few characters.
 import { type InspectOptions, inspect } from "node:util";
 import { isPlainObject } from "../../core/values.js";
+import { isFork } from "../../sdk/fork/client.js";
+import type { Fork } from "../../sdk/fork/contract.js";
 import type { GrepMatch } from "../../sdk/search/contract.js";
 import type { CommandResult } from "../../sdk/shell/contract.js";
 import { quietIfOver } from "../../sdk/shell/noise.js";
 import { note } from "./channel.js";
+import { forkSummary } from "./format-forks.js";
 
 export const whole: InspectOptions = {
   depth: Infinity,
@@ -16,8 +19,9 @@ export const whole: InspectOptions = {
 const missingAwait =
   "The output holds a Promise, so an await is missing. For an array of them, use await Promise.all(…).";
 
-/** Whether JSON says all there is to say of the value, and whether it holds a command's result. It also looks for promises. */
-function survey(root: unknown): { isJson: boolean; hasCommand: boolean } {
+/** Whether JSON says all there is to say of the value, and whether it holds a command's result or forks. It also looks for promises. */
+function survey(root: unknown): { isJson: boolean; hasCommand: boolean; forks: Fork[] } {
+  const forks: Fork[] = [];
   const path = new Set<object>();
   const seen = new Set<object>();
   let fits = true;
@@ -34,6 +38,7 @@ function survey(root: unknown): { isJson: boolean; hasCommand: boolean } {
     if (Object.hasOwn(value, inspect.custom)) fits = false;
     if (seen.has(value) || ArrayBuffer.isView(value)) return;
     seen.add(value);
+    if (isFork(value)) forks.push(value);
     hasCommand ||= isCommand(value);
     path.add(value);
     for (const inner of Array.isArray(value)
@@ -45,7 +50,7 @@ function survey(root: unknown): { isJson: boolean; hasCommand: boolean } {
     path.delete(value);
   };
   visit(root);
-  return { isJson: fits, hasCommand };
+  return { isJson: fits, hasCommand, forks };
 }
 
 const hasKeys = (value: unknown, keys: RegExp): boolean =>
@@ -114,7 +119,18 @@ export function format(value: unknown): string {
   if (value instanceof Error) return `${value.name}: ${value.message}`;
   if (Array.isArray(value) && value.length > 0 && value.every(isMatch)) return matchLines(value);
   if (isCommand(value)) return commandText(value);
-  const { isJson, hasCommand } = survey(value);
+  if (isFork(value)) return forkText(value);
+  if (Array.isArray(value) && value.length > 0 && value.every(isFork))
+    return value.map((fork, index) => `[${index}] ${forkText(fork)}`).join("\n");
+  const { forks, ...shape } = survey(value);
+  return [dataText(value, shape), ...forks.map(({ id }) => forkSummary(id))].join("\n");
+}
+
+function forkText({ id, value }: Fork & { value?: unknown }): string {
+  return value === undefined ? forkSummary(id) : `${format(value)}\n${forkSummary(id)}`;
+}
+
+function dataText(value: unknown, { isJson, hasCommand }: { isJson: boolean; hasCommand: boolean }): string {
   const listed = hasCommand ? commandList(value as object) : undefined;
   if (listed) return listed;
   if (isJson) return JSON.stringify(value, hasCommand ? shortCommand : undefined);

@@ -8,11 +8,13 @@ import { nearest } from "../../core/suggest.js";
 import type { Context } from "../../sdk/context.js";
 import { assembleSdk } from "../../sdk/create.js";
 import { createFetch } from "../../sdk/fetch/client.js";
+import { followForks } from "../../sdk/fork/client.js";
 import { createImage } from "../../sdk/image/client.js";
 import type { Sdk } from "../../sdk/sdk.js";
 import { createLoaders } from "./modules.js";
 import { gateChildProcess } from "./node/child-process.js";
 import { passingEnvironment, rememberEnvironment } from "./node/environment.js";
+import { refuseInForks } from "./node/fork-refusals.js";
 import { gateFs } from "./node/fs.js";
 import { getState, setState } from "./state.js";
 
@@ -50,6 +52,7 @@ function define(target: object, name: string, value: unknown): void {
 export function gateNode(context: Context): void {
   const { view } = context.host;
   gateFs(context);
+  refuseInForks(context);
   gateChildProcess(context);
   define(globalThis, "fetch", createFetch(context));
   define(os, "tmpdir", () => view.tmp);
@@ -74,6 +77,7 @@ export function installGlobals(context: Context, inputs: string[], scope: object
   const asInNode = { ...loaders, module, exports: module.exports, $meta, __dirname: directory, __filename: filename };
   for (const [name, value] of Object.entries({ ...sdk, ...asInNode, sdk })) define(scope, name, value);
   for (const target of [scope, sdk]) {
+    followForks(target, context);
     Object.defineProperty(target, "state", {
       get: getState,
       set: setState,

@@ -63,7 +63,11 @@ export function createLoaders({ host, calls }: Context): { $mport: unknown; requ
     let found: { path: string; data?: Uint8Array };
     try {
       refuseAbsentBuiltIn(specifier);
-      found = callSync(runtimeOperations.loadModule, { specifier, kind: "require" });
+      found = callSync(
+        runtimeOperations.loadModule,
+        { specifier, kind: "require" },
+        { workspace: calls.fork?.workspace },
+      );
     } catch (error) {
       throw callError("require", specifier, error);
     }

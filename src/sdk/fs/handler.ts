@@ -13,7 +13,7 @@ export const fsHandlers = serve(fsOperations, {
   async change({ data, sample }, call) {
     const files = await mapInSlices(unpackBatch(data), (file) => file, call.signal);
     const targets = await call.workspace.changeFiles(files, data, call);
-    if (!sample || !call.isRun) return;
+    if (!sample || !call.isRun || call.workspace.layout.fork) return;
     const realPaths = new Map<string, string>();
     await inSlices(targets, ({ given, real, zone }) => zone !== "scratch" && realPaths.set(given, real));
     if (realPaths.size > 0) call.shownLines.add(sample, realPaths, call.transaction);
@@ -22,6 +22,7 @@ export const fsHandlers = serve(fsOperations, {
     const stat = workspace.stat(target);
     const { mode, size, mtimeMs, birthtimeMs } = stat;
     const details = access === undefined ? undefined : detailsOf(target, stat, access);
+    if (details) details.real = workspace.layout.innerPath(details.real);
     return { kind: kindOf(stat), mode, size, mtimeMs, birthtimeMs, details };
   },
   async list({ recursive }, { workspace }, [folder]) {

@@ -122,6 +122,7 @@ export const gitOperations = {
     input: noInput,
     output: returns<GitStatus>(),
     needs: () => [mayRunGit("status")],
+    worksInForks: true,
   }),
   diff: operation({
     name: "git.diff",
@@ -131,6 +132,7 @@ export const gitOperations = {
     needs: ({ target, options: { staged, stat, paths = [] } = {} }) => [
       mayRunGit("diff", staged && "--staged", stat && "--stat", target, ...afterDashes([paths].flat())),
     ],
+    worksInForks: true,
   }),
   log: operation({
     name: "git.log",
@@ -155,6 +157,7 @@ export const gitOperations = {
         ...afterDashes([options.path ?? []].flat()),
       ),
     ],
+    worksInForks: true,
   }),
   blame: operation({
     name: "git.blame",
@@ -163,6 +166,7 @@ export const gitOperations = {
     /** Git's porcelain format. */
     output: returns<{ data: Uint8Array }>(),
     needs: ({ path, options }) => [mayRead(path), mayRunGit("blame", ...blameArguments(path, options))],
+    worksInForks: true,
   }),
   show: operation({
     name: "git.show",
@@ -170,18 +174,21 @@ export const gitOperations = {
     input: z.strictObject({ revision, path: z.optional(word) }),
     output: returns<string>(),
     needs: ({ revision, path }) => [mayRunGit("show", path === undefined ? revision : `${revision}:${path}`)],
+    worksInForks: true,
   }),
   branch: operation({
     name: "git.branch",
     input: noInput,
     output: returns<string | null>(),
     needs: () => [mayRunGit("branch", "--show-current")],
+    worksInForks: true,
   }),
   isRepo: operation({
     name: "git.isRepo",
     input: noInput,
     output: returns<boolean>(),
     needs: () => [mayRunGit("rev-parse", "--is-inside-work-tree")],
+    worksInForks: true,
   }),
   add: operation({
     name: "git.add",
@@ -189,6 +196,7 @@ export const gitOperations = {
     input: z.strictObject({ paths: words }),
     output: returns<void>(),
     needs: ({ paths }) => [mayRunGit(...addArguments([paths].flat()))],
+    worksInForks: true,
   }),
   commit: operation({
     name: "git.commit",
@@ -196,5 +204,6 @@ export const gitOperations = {
     input: z.strictObject({ message: word }),
     output: returns<{ hash: string }>(),
     needs: ({ message }) => [mayRunGit("commit", "-m", message)],
+    worksInForks: true,
   }),
 };

@@ -2,13 +2,12 @@ import { join, resolve } from "node:path";
 import type { SimpleGit } from "simple-git";
 import { CodeModeError, invalid } from "../../core/errors.js";
 import { isInside, relativeTo, type Target } from "../../core/paths.js";
-import { hasRepository } from "../../core/project.js";
 import { some } from "../../core/text.js";
 import { serve } from "../handler.js";
 import type { InputOf } from "../operation.js";
 import { addArguments, blameArguments, gitOperations } from "./contract.js";
 import { log } from "./log.js";
-import { isRevision, type Querying, query, runGit } from "./query.js";
+import { isRepo, isRevision, type Querying, query, runGit } from "./query.js";
 import { parseStatus, statusArguments } from "./status.js";
 
 const plainDiff = [
@@ -78,7 +77,7 @@ async function diff({ target, options = {} }: InputOf<typeof gitOperations.diff>
     // Given two paths and one outside the repository, git compares the files themselves.
     const outside = [target ?? [], paths].flat().find((path) => !isInside(resolve(directory, path), worktree));
     if (outside) throw invalid(`${outside} is outside the repository.`);
-    const revision = target !== undefined && (await isRevision(call.project, git, target)) ? target : undefined;
+    const revision = target !== undefined && (await isRevision(call, git, target)) ? target : undefined;
     if (revision) await requireCommits(call, git, revision);
     const args = ["diff", ...(staged ? ["--staged"] : []), ...(revision ? [revision] : [])];
     return readablePatch(call, git, args, target && !revision ? [target, ...paths] : paths, stat ? wholeNames : []);
@@ -106,8 +105,9 @@ async function show(request: InputOf<typeof gitOperations.show>, call: Querying)
 async function blame(
   { path, options }: InputOf<typeof gitOperations.blame>,
   call: Querying,
-  { real }: Target,
+  file: Target,
 ): Promise<{ data: Uint8Array }> {
+  const real = call.workspace.layout.innerPath(file.real);
   const { startLine = 1, endLine = Infinity } = options ?? {};
   if (startLine > endLine) throw invalid("startLine is after endLine.");
   if (!isInside(real, call.project.worktree)) throw invalid(`${path} is outside the repository.`);
@@ -120,13 +120,12 @@ export const gitHandlers = serve(gitOperations, {
   show,
   log,
   blame: (request, call, [file]) => blame(request, call, file),
-  isRepo: async (_, { project }) => hasRepository(project.worktree),
+  isRepo: async (_, call) => isRepo(call),
   async status(_, call) {
-    const isRepo = hasRepository(call.project.worktree);
-    return parseStatus(call.project, isRepo ? await query(call, (git) => git.raw(statusArguments)) : undefined);
+    return parseStatus(call.project, isRepo(call) ? await query(call, (git) => git.raw(statusArguments)) : undefined);
   },
   async branch(_, call) {
-    if (!hasRepository(call.project.worktree)) return null;
+    if (!isRepo(call)) return null;
     return (await query(call, (git) => git.raw(["branch", "--show-current"]))).trim() || null;
   },
   add: ({ paths }, call) => runGit(addArguments([paths].flat()), call),

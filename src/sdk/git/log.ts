@@ -25,7 +25,7 @@ export function log(
   return query(call, async (git) => {
     const revisions = options.range ? [options.range] : [];
     const paths = [options.path ?? []].flat();
-    if (target) ((await isRevision(call.project, git, target)) ? revisions : paths).push(target);
+    if (target) ((await isRevision(call, git, target)) ? revisions : paths).push(target);
     const since = await exactDate(git, options.since, "00:00:00");
     const until = await exactDate(git, options.until, "23:59:59");
     const filters = logFilters({ ...options, since, until });

@@ -1,10 +1,10 @@
 // The two ways to run git: a query, which only reads, and a command.
-import { resolve } from "node:path";
+import { relative, resolve } from "node:path";
 import pLimit from "p-limit";
 import type { SimpleGit } from "simple-git";
 import { CodeModeError } from "../../core/errors.js";
 import { lstatOrNothing } from "../../core/files.js";
-import { hasRepository, type Project } from "../../core/project.js";
+import { hasRepository } from "../../core/project.js";
 import { clip } from "../../core/text.js";
 import { ignoring } from "../../core/trace.js";
 import { commandLine } from "../../policy/shell-words.js";
@@ -15,8 +15,14 @@ const inTurn = pLimit(8);
 
 export type Querying = Pick<Call, "project" | "sandbox" | "access" | "signal" | "note" | "workspace" | "commands">;
 
-function requireRepo({ worktree }: Project): void {
-  if (hasRepository(worktree)) return;
+type Placed = Pick<Call, "project" | "workspace">;
+
+/** Where the host finds the call's own worktree, which may be a fork's. */
+const rootOf = ({ project, workspace }: Placed): string => workspace.layout.locate(project.worktree, "read", true).real;
+export const isRepo = (call: Placed): boolean => hasRepository(rootOf(call));
+
+function requireRepo(call: Placed): void {
+  if (isRepo(call)) return;
   throw new CodeModeError("COMMAND_FAILED", "the project is not a git repository.", "Check with git.isRepo() first.");
 }
 
@@ -25,7 +31,7 @@ export async function runGit(
   args: string[],
   { project, workspace, commands, signal }: Pick<Call, "project" | "workspace" | "commands" | "signal">,
 ): Promise<void> {
-  requireRepo(project);
+  requireRepo({ project, workspace });
   const label = commandLine(["git", ...args]);
   const place = workspace.layout.commandPlace(undefined, label);
   const { exitCode, data } = await commands.run([gitProgram(), ...args], place, { label, maxBuffer: 4_000, signal });
@@ -39,11 +45,14 @@ export async function runGit(
 }
 
 export async function query<T>(call: Querying, work: (git: SimpleGit) => Promise<T>, fetches = 3): Promise<T> {
-  const { project, sandbox, signal } = call;
-  requireRepo(project);
+  const { project, workspace, sandbox, signal } = call;
+  requireRepo(call);
   const { withGit, MissingObjects } = await import("./simple-git.js");
   try {
-    return await inTurn(async () => withGit(await sandbox.forGitQueries(), project.directory, signal, work));
+    return await inTurn(async () => {
+      const launch = workspace.layout.forHelper({ ...(await sandbox.forGitQueries()), cwd: project.directory });
+      return withGit(launch, signal, work);
+    });
   } catch (error) {
     if (!(error instanceof MissingObjects) || fetches === 0) throw error;
     // A query has no network and writes nothing, so a partial clone's fetch is a command, and is asked about as one.
@@ -54,9 +63,10 @@ export async function query<T>(call: Querying, work: (git: SimpleGit) => Promise
 }
 
 /** Whether `target` is a revision or a range, and not a path. Throws if it is neither. */
-export async function isRevision({ directory }: Project, git: SimpleGit, target: string): Promise<boolean> {
+export async function isRevision(call: Placed, git: SimpleGit, target: string): Promise<boolean> {
   if (await git.revparse(["--revs-only", target, "--"]).catch(ignoring("resolving a revision"))) return true;
-  if (lstatOrNothing(resolve(directory, target))) return false;
+  const { directory, worktree } = call.project;
+  if (lstatOrNothing(resolve(rootOf(call), relative(worktree, directory), target))) return false;
   const listing = git.raw(["ls-files", "--with-tree=HEAD", "--", target]);
   if (await listing.catch(ignoring("looking for a path in HEAD"))) return false;
   throw new CodeModeError(

@@ -17,12 +17,11 @@ export class MissingObjects extends CodeModeError {
 
 /** Runs queries with simple-git. They end with `signal`, and what they print is bounded. */
 export async function withGit<T>(
-  query: GitQuery,
-  cwd: string,
+  query: GitQuery & { cwd: string },
   signal: AbortSignal,
   work: (git: SimpleGit) => Promise<T>,
 ): Promise<T> {
-  const { argv, env, confinement, unseenObjects } = query;
+  const { argv, env, confinement, unseenObjects, cwd } = query;
   if (unseenObjects) {
     const message = `the repository borrows objects from ${unseenObjects}, which is outside the sandbox.`;
     throw new CodeModeError("COMMAND_FAILED", message, "The user can add it to the option sandbox.allowRead.");

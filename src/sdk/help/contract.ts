@@ -9,5 +9,6 @@ export const helpOperations = {
     output: returns<string>(),
     needs: () => [],
     keepsFolders: true,
+    worksInForks: true,
   }),
 };

@@ -15,5 +15,6 @@ export const imageOperations = {
     output: returns<void>(),
     needs: () => [],
     keepsFolders: true,
+    worksInForks: true,
   }),
 };

@@ -12,11 +12,12 @@ import type { Call } from "../handler.js";
 const inTurn = pLimit(8);
 
 export class GitLister {
-  constructor(private readonly call: Pick<Call, "sandbox" | "signal" | "note">) {}
+  constructor(private readonly call: Pick<Call, "workspace" | "sandbox" | "signal" | "note">) {}
 
   async #run(cwd: string, args: string[]): Promise<ProgramOutput> {
     const { argv, env, confinement } = await this.call.sandbox.forGitQueries();
-    const options = { confinement, cwd, env, maxBytes: limits.fileBytes, signal: this.call.signal };
+    const launch = this.call.workspace.layout.forHelper({ confinement, cwd });
+    const options = { ...launch, env, maxBytes: limits.fileBytes, signal: this.call.signal };
     return inTurn(() => runProgram([...argv, ...args], options));
   }
 

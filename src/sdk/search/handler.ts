@@ -20,21 +20,26 @@ import { Visibility } from "./visibility.js";
 
 const inTurn = pLimit(8);
 
-type Searching = Pick<Call, "project" | "sandbox" | "bwrap" | "access" | "signal" | "note" | "isRun">;
+type Searching = Pick<Call, "project" | "workspace" | "sandbox" | "bwrap" | "access" | "signal" | "note" | "isRun">;
 
 async function ripgrep(
-  { project, sandbox, bwrap, signal }: Searching,
+  { project, workspace: { layout }, sandbox, bwrap, signal }: Searching,
   target: Target,
   isFile: boolean,
   request: ScanRequest,
 ): Promise<ProgramOutput> {
   const { real, zone } = target;
   const { ignoreFile } = await sandbox.userSettings();
-  const ignoring = { isGit: zone === "project" && hasRepository(project.worktree), ignoreFile };
+  const ignoring = { isGit: zone === "project" && hasRepository(target.root), ignoreFile };
+  const launch = layout.forHelper({
+    confinement: confine(bwrap, () =>
+      searchProfile(project, ignoreFile, { ...target, root: layout.innerPath(target.root) }),
+    ),
+    cwd: isFile ? dirname(real) : real,
+  });
   const output = await inTurn(() =>
     runProgram([ripgrepPath(), ...ripgrepArguments(request, ignoring, isFile ? basename(real) : undefined)], {
-      confinement: confine(bwrap, () => searchProfile(project, ignoreFile, target)),
-      cwd: isFile ? dirname(real) : real,
+      ...launch,
       env: {},
       maxBytes: limits.fileBytes,
       timeLimit: request.timeLimit,

@@ -2,8 +2,9 @@
 import { readdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { toFailure } from "../../core/errors.js";
-import { lstatOrNothing, realOrNothing } from "../../core/files.js";
+import { lstatOrNothing } from "../../core/files.js";
 import { isInside, relativeTo, type Target } from "../../core/paths.js";
+import { realBehindDoor } from "../../core/pin.js";
 import { hasRepository } from "../../core/project.js";
 import { inSlices } from "../../core/queues.js";
 import { oneLine } from "../../core/text.js";
@@ -16,7 +17,7 @@ import { peekMs } from "./scan.js";
 import { type Link, nothingPassedOver, type Survey } from "./survey-types.js";
 import { Visibility } from "./visibility.js";
 
-type Surveying = Pick<Call, "project" | "sandbox" | "access" | "signal" | "note">;
+type Surveying = Pick<Call, "project" | "workspace" | "sandbox" | "access" | "signal" | "note">;
 
 interface Repository {
   root: string;
@@ -31,7 +32,7 @@ async function repositoriesAt(
   ignoreFile?: string,
 ): Promise<Repository[]> {
   const overlaps = isInside(root, folder) || isInside(folder, root);
-  if (!overlaps || !hasRepository(root) || realOrNothing(root) !== root) return [];
+  if (!overlaps || !hasRepository(root) || realBehindDoor(root) !== root) return [];
   const catalog = await catalogOf(root, isInside(folder, root) ? relativeTo(root, folder) : "", git, ignoreFile);
   const roots = catalog.submodules
     .map((name) => join(root, name))
@@ -85,7 +86,7 @@ function describeLink(
 ): Link | undefined {
   const path = join(folder, name);
   if (skippedFolderOf(`${name}/`) || !lstatOrNothing(path)?.isSymbolicLink()) return undefined;
-  const real = realOrNothing(path);
+  const real = realBehindDoor(path);
   // Nothing is told of what lies outside the project, not even whether it exists.
   if (!real || !isInside(real, project.worktree)) return { name };
   const isFolder = lstatOrNothing(real)?.isDirectory() === true;
@@ -120,12 +121,14 @@ async function surveyFolder(folder: string, everyLink: boolean, call: Surveying)
 }
 
 export async function survey(everyLink: boolean, call: Surveying, target: Target): Promise<Survey> {
-  const { project, access, signal, note } = call;
+  const { access, signal, note } = call;
+  // The survey looks at the files themselves, and a fork's lie elsewhere.
+  const project = { ...call.project, worktree: target.root };
   const folder = target.real;
   const isProjectFolder =
     target.zone === "project" && isInside(folder, project.worktree) && lstatOrNothing(folder)?.isDirectory();
   if (!isProjectFolder) return nothingPassedOver;
-  const found = await surveyFolder(folder, everyLink, call).catch((error): Survey => {
+  const found = await surveyFolder(folder, everyLink, { ...call, project }).catch((error): Survey => {
     signal.throwIfAborted();
     note(`The search may miss tracked files that an ignore rule matches: ${oneLine(toFailure(error).message, 200)}`);
     return nothingPassedOver;

@@ -4,7 +4,7 @@ import { isInside, shownPath, type Target, withSlashes } from "../../core/paths.
 import type { Call } from "../handler.js";
 import { leftOutNote } from "./source.js";
 
-type Judging = Pick<Call, "project" | "access" | "note">;
+type Judging = Pick<Call, "project" | "workspace" | "access" | "note">;
 
 export class Visibility {
   readonly leftOut = new Set<string>();
@@ -29,7 +29,7 @@ export class Visibility {
     const isFenced =
       this.zone === "outside" && access.gate.denies("external_directory", withSlashes(join(dirname(file), "*")));
     if (this.zone === "scratch" || (!isFenced && access.mayRead(file, this.isAgreed))) return true;
-    this.leftOut.add(shownPath(project, file));
+    this.leftOut.add(shownPath(project, this.call.workspace.layout.innerPath(file)));
     return false;
   }
 

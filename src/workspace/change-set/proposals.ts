@@ -35,10 +35,19 @@ export interface WriteProposal extends Place {
   slice?: [start: number, end: number];
 }
 
+/** One path's change, worked out already. `from` has the bytes of a file. */
+export interface PutProposal extends Place {
+  kind: "put";
+  before: Entry;
+  after: Entry;
+  from?: string;
+}
+
 export type Existing = "replace" | "keep" | "fail";
 
 export type Proposal =
   | WriteProposal
+  | PutProposal
   /** A folder and those above it, where they are missing. */
   | (Place & { kind: "folder"; mode?: number })
   | (Place & { kind: "mode"; mode: number })
@@ -146,6 +155,16 @@ class Planner {
     this.changes.push({ path, isScratch, before, after: nothing, isAnyContent: !expect });
   }
 
+  put({ path, before, after, from }: PutProposal): void {
+    const load = (): Version => {
+      const source = inspect(from as string);
+      const isAsPlanned = after.kind === "file" && source.entry.kind === "file" && source.entry.hash === after.hash;
+      if (!isAsPlanned) throw staleError();
+      return { ...source, entry: after };
+    };
+    this.changes.push({ path, before, after, load: after.kind === "file" ? load : undefined });
+  }
+
   /** A copy is the user's own file, without special bits. What is `carried` by a move stays as it is. */
   copy(place: Place, from: string, existing: Existing, isCarried = false): void {
     const { path, isScratch } = place;
@@ -219,6 +238,7 @@ export async function planChangeSet(
   const plan = (proposal: Proposal): void => {
     if (proposal.kind === "write") planner.write(proposal, data.subarray(...(proposal.slice ?? [])));
     if (proposal.kind === "folder") planner.folder(proposal, proposal.mode);
+    if (proposal.kind === "put") planner.put(proposal);
     if (proposal.kind === "mode") planner.mode(proposal, proposal.mode);
     if (proposal.kind === "remove") planner.remove(proposal, proposal.expect);
     if (proposal.kind === "copy") planner.copy(proposal, proposal.from, proposal.existing);

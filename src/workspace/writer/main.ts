@@ -13,6 +13,7 @@ import { showChangeSet } from "../change-set/change-set.js";
 import { planChangeSet } from "../change-set/proposals.js";
 import { refuseMisread, walk } from "../change-set/walk.js";
 import { Snapshots } from "../commands/snapshots.js";
+import { forkHandlers } from "../forks/writer/calls.js";
 import { diffsOf, pastRuns, stillStands } from "../journal/history.js";
 import { Journal } from "../journal/journal.js";
 import { ProjectLock } from "../journal/project-lock.js";
@@ -88,6 +89,7 @@ function serve(project: Project, host: ProcessIdentity): Handlers {
   }
 
   return {
+    ...forkHandlers(project, shared.snapshots),
     async walk({ args: { root, skipped }, signal }) {
       const members = walk(root, (path) => skipped.some((ending) => path.endsWith(ending)));
       return { items: await mapInSlices(members, (member) => refuseMisread(root, member), signal) };

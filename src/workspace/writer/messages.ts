@@ -7,6 +7,7 @@ import type { GitQuery } from "../../sandbox/git-query.js";
 import type { Proposal } from "../change-set/proposals.js";
 import type { Member } from "../change-set/walk.js";
 import type { CommandFindings } from "../commands/command-changes.js";
+import type { ForkCalls } from "../forks/writer/messages.js";
 import type { RunIdentity } from "../journal/format.js";
 import type { Change, HeadMove } from "../journal/history.js";
 import type { Recovered, Repair } from "../journal/recover.js";
@@ -60,7 +61,7 @@ export interface HistoryEntry {
 
 type None = never;
 
-export interface WriterCalls {
+export interface WriterCalls extends ForkCalls {
   walk: [{ root: string; skipped: string[] }, None, undefined, Member];
   preview: [{ patternRoot: string }, Proposal, string, None];
   apply: [Recorded, Proposal, { firstFolder?: string }, None];

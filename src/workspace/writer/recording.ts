@@ -67,7 +67,7 @@ export class Recording {
       const fresh = changes.filter(({ path, isScratch }) => !isScratch && !this.journal.transaction?.has(path));
       if (keeping.isTransactional) applying.keeper.admit(fresh.reduce((sum, { before }) => sum + costOf(before), 0));
       // Half of a folder's copy can be seen for what it is, and half of a refactoring cannot.
-      const mayStop = !proposals.some(({ kind }) => kind === "write");
+      const mayStop = !proposals.some(({ kind }) => kind === "write" || kind === "put");
       await applyChangeSet(changes, applying, mayStop);
       return changes.find(({ before, after }) => before.kind === "absent" && after.kind === "folder")?.path;
     };

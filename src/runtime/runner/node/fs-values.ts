@@ -90,3 +90,6 @@ export function toStats({ kind, mode, details }: OutputOf<typeof fsOperations.st
   }
   return stats;
 }
+
+export const isPath = (value: unknown): value is PathLike =>
+  typeof value === "string" || value instanceof URL || Buffer.isBuffer(value);

@@ -11,7 +11,7 @@ import { fsOperations } from "../../../sdk/fs/contract.js";
 import { native } from "../../../sdk/fs/native.js";
 import { readBytes } from "../../../sdk/fs/reading.js";
 import { fsSteps } from "./fs-steps.js";
-import { type PathLike, refuseReadFlag, toPath } from "./fs-values.js";
+import { isPath, type PathLike, refuseReadFlag, toPath } from "./fs-values.js";
 import { refuseOptions, unsupported } from "./refusals.js";
 import { ask, runAsync, runSync, type Steps, withCallback } from "./steps.js";
 
@@ -19,8 +19,6 @@ type Call = (...args: unknown[]) => unknown;
 const looks = new Set(["stat", "lstat", "access", "readdir"]);
 const { W_OK, O_WRONLY, O_RDWR } = native.constants;
 const chunkBytes = 1024 * 1024;
-const isPath = (value: unknown): value is PathLike =>
-  typeof value === "string" || value instanceof URL || Buffer.isBuffer(value);
 
 export function gateFs(context: Context): void {
   const { host, calls, local } = context;
@@ -31,6 +29,7 @@ export function gateFs(context: Context): void {
   /** Whether the runner itself sees the path. Its /tmp is not the script's. */
   function isInSight(path: string, follow: boolean): boolean {
     if (path === "/tmp") return false;
+    if (calls.fork && !host.view.ownFolders?.some((folder) => isInside(path, folder))) return false;
     try {
       (follow ? native.statSync : native.lstatSync)(path);
       return true;
@@ -50,7 +49,7 @@ export function gateFs(context: Context): void {
     if (name === "access" && Number(mode) & W_OK && isInside(path, worktree)) return false;
     if (name !== "readFile" && !looks.has(name)) return false;
     if (ownFolders.some((folder) => isInside(path, folder))) return true;
-    if (!looks.has(name)) return false;
+    if (!looks.has(name) || calls.fork) return false;
     if (isInside(path, worktree))
       return path === worktree ? host.view.local !== undefined : local.stat(path) !== undefined;
     return name !== "readdir" && isInside(worktree, dirname(path)) && dirname(path) !== "/tmp" && !isInside(path, tmp);

@@ -19,7 +19,8 @@ export function runSync<T>({ local, calls }: Context, steps: Steps<T>): T {
     let reply: unknown;
     try {
       const [operation, input] = step.value;
-      reply = callSync(operation, input, operation.changes ? calls.transaction : undefined);
+      const transaction = operation.changes ? calls.transaction : undefined;
+      reply = callSync(operation, input, { workspace: calls.fork?.workspace, transaction });
     } catch (error) {
       step = steps.throw(error);
       continue;

@@ -1,0 +1,99 @@
+// A fork as a workspace: from a path as a script gives it to the fork's own file, and how a process gets to see those.
+
+import { join, resolve } from "node:path";
+import { homeFolder } from "../../core/home.js";
+import type { Target } from "../../core/paths.js";
+import { isInside } from "../../core/paths.js";
+import type { Project } from "../../core/project.js";
+import type { Access } from "../../policy/access.js";
+import type { CommandSetup } from "../../sandbox/command-setup.js";
+import type { Confinement } from "../../sandbox/launcher.js";
+import type { SandboxPlan } from "../../sandbox/plan.js";
+import type { Layout } from "../layout.js";
+import { refuseRecords, resolveLinks } from "../links.js";
+import { scratchMapping } from "../project-layout.js";
+import type { OpenFork } from "./forks.js";
+import { mirrored, onHost, tmpOf, unmirrored } from "./tree.js";
+
+export interface ForkSetting {
+  project: Project;
+  sandbox: SandboxPlan;
+  access: Access;
+  /** The session's own, which the SDK's file calls reach from a fork too. */
+  sessionTmp: string;
+}
+
+/** What an overlay does otherwise than the project's own file system. */
+const overlayFaults: [RegExp, string][] = [
+  [
+    /cross-device link|EXDEV/i,
+    "In a fork only `mv` and fs.move can rename a folder that was there before. Run `mv FOLDER x && mv x FOLDER` first, and then any program can, `git mv` too.",
+  ],
+  [
+    /value too large for defined data type|EOVERFLOW/i,
+    "A fork cannot change a file or folder that has another owner or group. The user can chown it in the project.",
+  ],
+];
+const offlineFault: [RegExp, string] = [
+  /could not resolve|ENOTFOUND|EAI_AGAIN|name resolution|network is unreachable|ECONNREFUSED|connect/i,
+  "This fork's commands have no network, only a loopback of their own.",
+];
+
+/** The path under which the fork's processes, and a script in it, know the project's `path`. */
+export const pathInFork = ({ tree, isConfined }: OpenFork, path: string): string =>
+  isConfined ? path : mirrored(tree, path);
+
+export function forkLayout(fork: OpenFork, { project, sandbox, access, sessionTmp }: ForkSetting): Layout {
+  const { tree, overlay, isConfined } = fork;
+  const { directory, worktree } = project;
+  const tmp = tmpOf(tree);
+  const inScratch = scratchMapping({ project, sandbox, tmp, isConfined }, [sessionTmp]);
+
+  function toHost(given: string): string {
+    // An unconfined command makes absolute links with the copy's own path.
+    const path = unmirrored(tree, given);
+    return isInside(path, worktree) ? onHost(tree, path) : inScratch(given);
+  }
+
+  function locate(given: string, follow: boolean): Target {
+    const path = /^~\//.test(given) ? join(homeFolder(), given.slice(2)) : resolve(directory, given);
+    const named = unmirrored(tree, path);
+    const inner = unmirrored(tree, resolveLinks(named, follow, toHost));
+    const real = toHost(inner);
+    const alias = isInside(named, worktree) ? named : undefined;
+    if (isInside(inner, worktree)) return { given, real, named: alias, zone: "project", root: toHost(worktree) };
+    const scratch = [tmp, sessionTmp].find((folder) => isInside(real, folder));
+    if (scratch) return { given, real, zone: "scratch", root: scratch };
+    refuseRecords(project, real);
+    return { given, real, named: named === real ? alias : named, zone: "outside", root: real };
+  }
+
+  function innerPath(real: string): string {
+    const path = unmirrored(tree, real);
+    return isInside(path, worktree) ? pathInFork(fork, path) : real;
+  }
+
+  /** `folders` are mount points inside the project that are the fork's too. */
+  function standingIn(confinement: Confinement | undefined, folders: string[] = []): Confinement | undefined {
+    const sources = new Map([worktree, ...tree.roots, ...folders].map((path) => [path, mirrored(tree, path)]));
+    return confinement && { ...confinement, standIn: { entry: overlay?.entry ?? [], sources } };
+  }
+
+  async function setup(): Promise<CommandSetup> {
+    const allowed = access.runsAnyCommand ? [worktree] : access.writableFolders();
+    // bwrap follows a link in a mount's source.
+    const editable = allowed.filter((folder) => locate(folder, true).real === onHost(tree, folder));
+    const { confinement, ...rest } = await sandbox.forCommands(tmp, editable);
+    const own = confinement && { ...confinement, profile: { ...confinement.profile, network: fork.network } };
+    const faults = [...(overlay ? overlayFaults : []), ...(fork.network ? [] : [offlineFault])];
+    return { ...rest, confinement: standingIn(own, editable), faults };
+  }
+
+  return {
+    locate: (given, _intent, follow) => locate(given, follow),
+    commandPlace: (cwd) => ({ key: tree.folder, setup, cwd: innerPath(cwd?.real ?? directory), worktree }),
+    innerPath,
+    forHelper: (launch) => ({ ...launch, confinement: standingIn(launch.confinement), cwd: innerPath(launch.cwd) }),
+    fork: { id: fork.id, gone: fork.ending.signal },
+  };
+}

@@ -1,0 +1,120 @@
+// The writer's part in forks. It outlives a host that is killed, so it is also what removes their folders then.
+
+import { chmodSync, readdirSync, rmSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { CodeModeError } from "../../../core/errors.js";
+import { unlessUnreachable } from "../../../core/files.js";
+import { inMiB, limits } from "../../../core/limits.js";
+import { below, shownPath } from "../../../core/paths.js";
+import { pinnedFolder } from "../../../core/pin.js";
+import type { Project } from "../../../core/project.js";
+import { inSlices } from "../../../core/queues.js";
+import { attempt } from "../../../core/trace.js";
+import { countLines, unifiedDiff } from "../../change-set/diff.js";
+import type { Snapshots } from "../../commands/snapshots.js";
+import type { ForkTree } from "../tree.js";
+import type { Difference } from "./comparison.js";
+import { Comparison } from "./comparison.js";
+import { copyProject } from "./copy.js";
+import type { ChangeInFork, ForkCalls } from "./messages.js";
+import { planApply } from "./plan.js";
+import type { ForkRecord } from "./start.js";
+
+type ForkHandlers = {
+  [Name in keyof ForkCalls]: (request: {
+    args: ForkCalls[Name][0];
+    signal: AbortSignal;
+  }) => Promise<{ value?: ForkCalls[Name][2]; items?: ForkCalls[Name][3][] }>;
+};
+
+const wholly = { recursive: true, force: true, maxRetries: 5 };
+
+/** Lets the owner into every folder. An overlay's own is closed, and so are those of Go's module cache. */
+function* openFolders(root: string): Generator<void> {
+  const folders = [root];
+  for (const folder of folders) {
+    unlessUnreachable(() => {
+      chmodSync(pinnedFolder(folder), 0o700);
+      const entries = readdirSync(pinnedFolder(folder), { withFileTypes: true });
+      for (const entry of entries) if (entry.isDirectory()) folders.push(below(folder, entry.name));
+    });
+    yield;
+  }
+}
+
+function removeAtExit(folder: string): void {
+  Array.from(openFolders(folder));
+  rmSync(folder, wholly);
+}
+
+function changeOf({ path, base, after }: Difference): ChangeInFork {
+  const kept = base.entry.kind === "absent" ? "created" : "modified";
+  return { path, kind: after.entry.kind === "absent" ? "deleted" : kept, ...countLines(base, after) };
+}
+
+export function forkHandlers(project: Project, snapshots: Snapshots): ForkHandlers {
+  const folders = new Set<string>();
+  const records = new Map<string, ForkRecord>();
+  process.on("exit", () => {
+    for (const folder of folders) attempt("removing a fork", () => removeAtExit(folder));
+  });
+
+  function recordOf({ folder }: ForkTree): ForkRecord {
+    const record = records.get(folder);
+    if (record) return record;
+    const message = "the process that knew how the fork began has been killed, so its changes cannot be told.";
+    throw new CodeModeError("EFAILED", message, "Its files can still be read. Make a new fork.");
+  }
+
+  const compare = (tree: ForkTree, signal: AbortSignal, named?: string[]): Promise<Comparison> =>
+    Comparison.of(project, tree, recordOf(tree), signal, named);
+
+  return {
+    async beginFork({ args: { folder, query, ignoreFile }, signal }) {
+      folders.add(folder);
+      try {
+        records.set(folder, { snapshot: await snapshots.take(query, signal), query, ignoreFile });
+        return {};
+      } catch (error) {
+        snapshots.release();
+        signal.throwIfAborted();
+        const message = `the project's files cannot be listed: ${(error as Error).message}.`;
+        throw new CodeModeError("UNSUPPORTED", message, "Use fs.transaction() in the project.");
+      }
+    },
+    async copyFork({ args, signal }) {
+      const { stamps, skipped } = await copyProject(project, args, signal);
+      recordOf(args.tree).stamps = stamps;
+      return { items: skipped.map((path) => shownPath(project, path)) };
+    },
+    async forkChanges({ args: { tree }, signal }) {
+      const items: ChangeInFork[] = [];
+      for await (const difference of (await compare(tree, signal)).differences()) items.push(changeOf(difference));
+      return { items };
+    },
+    async forkDiffs({ args: { tree }, signal }) {
+      const items = [];
+      let chars = 0;
+      for await (const { path, base, after } of (await compare(tree, signal)).differences()) {
+        const diff = unifiedDiff(shownPath(project, path), base, after);
+        items.push({ path, diff });
+        chars += diff.length;
+        if (chars > limits.resultBytes)
+          throw new CodeModeError("LIMIT", `the diff is over ${inMiB(limits.resultBytes)}.`, "Use changes().");
+      }
+      return { items };
+    },
+    async planApply({ args, signal }) {
+      const { tree, paths } = args;
+      const merging = { folder: tree.folder, query: recordOf(tree).query, signal };
+      return planApply(project, args, await compare(tree, signal, paths), merging);
+    },
+    async removeFork({ args: { folder } }) {
+      if (records.delete(folder)) snapshots.release();
+      await inSlices(openFolders(folder), () => {});
+      await rm(folder, wholly);
+      folders.delete(folder);
+      return {};
+    },
+  };
+}
