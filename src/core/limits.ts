@@ -68,6 +68,9 @@ export const limits = {
   /** A move of more than this is recorded by its names alone. */
   copiedMoveFiles: 200,
   copiedMoveBytes: 8 * MiB,
+  /** What a run may hold back for one prompt. The bytes are those of the old files and the new together. */
+  heldPaths: 5_000,
+  heldBytes: 128 * MiB,
   writerIdleMs: 300_000,
 } as const;
 

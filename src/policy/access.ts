@@ -23,6 +23,13 @@ export interface CommandSetting {
   folders?: Target[];
 }
 
+/** What a person is shown of a change. */
+export interface EditShown {
+  diff: string;
+  /** For a change of several files: how many, in words. */
+  title?: string;
+}
+
 export class Access {
   constructor(
     readonly gate: Gate,
@@ -126,19 +133,28 @@ export class Access {
     return this.gate.check(...this.#outside(targets, areFolders), this.#reading(targets));
   }
 
-  /** `sources` are files whose content the change carries elsewhere. */
-  async edit(targets: Target[], diff: () => Promise<string>, sources: Target[] = []): Promise<void> {
-    const subjects = this.#subjects(targets);
+  #editing(targets: Target[], shown?: () => Promise<EditShown>): Demand {
     const metadata = async (): Promise<Record<string, unknown>> => ({
       filepath: targets.find(({ zone }) => zone !== "scratch")?.real,
-      diff: await diff(),
+      ...(await shown?.()),
     });
-    return this.gate.check(...this.#outside(sources.concat(targets)), this.#reading(sources), {
-      permission: "edit",
-      subjects,
-      always: ["*"],
-      metadata,
-    });
+    return { permission: "edit", subjects: this.#subjects(targets), always: ["*"], metadata };
+  }
+
+  /** `sources` are files whose content the change carries elsewhere. */
+  async edit(targets: Target[], diff: () => Promise<string>, sources: Target[] = []): Promise<void> {
+    const editing = this.#editing(targets, async () => ({ diff: await diff() }));
+    return this.gate.check(...this.#outside(sources.concat(targets)), this.#reading(sources), editing);
+  }
+
+  /** All of `edit` but its own prompt. Resolves to whether that is due, and `editNow` then shows it. */
+  async editLater(targets: Target[], sources: Target[]): Promise<boolean> {
+    const others = [...this.#outside(sources.concat(targets)), this.#reading(sources)];
+    return this.gate.checkAllBut(this.#editing(targets), ...others);
+  }
+
+  editNow(targets: Target[], shown: () => Promise<EditShown>): Promise<void> {
+    return this.gate.check(this.#editing(targets, shown));
   }
 
   /** With nobody to ask, the library's default would deny `cat /etc/os-release`. Only a rule of the user's does that. */

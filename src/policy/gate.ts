@@ -135,12 +135,25 @@ export class Gate {
 
   /** Rejects with DENIED unless the rules, or a person, allow it all. Every denial comes before any prompt. */
   async check(...demands: Demand[]): Promise<void> {
+    const open = await this.#open(demands);
+    if (open.length > 0) await this.#askAll(open);
+  }
+
+  async #open(demands: Demand[]): Promise<{ demand: Demand; patterns: string[] }[]> {
     const open: { demand: Demand; patterns: string[] }[] = [];
     for (const demand of demands) {
       const patterns = await this.#undecided(demand);
       if (patterns.length > 0) open.push({ demand, patterns });
     }
-    if (open.length > 0) await this.#askAll(open);
+    return open;
+  }
+
+  /** Like `check`, but nobody is asked about `later` yet. Resolves to whether somebody must be. */
+  async checkAllBut(later: Demand, ...demands: Demand[]): Promise<boolean> {
+    const open = await this.#open(demands);
+    const mustAsk = (await this.#undecided(later)).length > 0;
+    await this.#askAll(open);
+    return mustAsk;
   }
 
   /** The patterns that somebody must be asked about. */

@@ -16,18 +16,20 @@ import { sdkHandlers } from "../sdk/handlers.js";
 import type { CallEnvelope } from "../sdk/host.js";
 import { openSandbox } from "../sdk/sandbox/handler.js";
 import type { HostServers } from "../sdk/tools/source.js";
+import type { Approval } from "../workspace/held/holding-recorder.js";
+import { HoldingRecorder } from "../workspace/held/holding-recorder.js";
 import type { Change } from "../workspace/journal/history.js";
 import { projectLayout } from "../workspace/project-layout.js";
 import type { Envelope, RecorderSetup } from "../workspace/recorder.js";
 import { Recorder } from "../workspace/recorder.js";
 import { Workspace } from "../workspace/workspace.js";
+import { askingInTurn, mayAskAboutEdits } from "./approval.js";
 import { grant } from "./grant.js";
 import type { OpenProject } from "./open-project.js";
 import type { SessionBasics } from "./scratch.js";
 
 /** What only a run has. Without it, as in `createSdk`, each change is an undo step of its own. */
-export interface RunControl extends PromptListener {
-  runId: string;
+export interface RunControl extends PromptListener, Omit<Approval, "access"> {
   description?: string;
   remainingMs(): number;
 }
@@ -60,13 +62,14 @@ export class Dispatcher {
 
   constructor(
     { project, sandbox, writer, jobs, tools, commandMemoryMb }: OpenProject,
-    { session, authority, servers, bwrap, run, note, warn, undoCall }: DispatcherSetup,
+    { session, authority: given, servers, bwrap, run, note, warn, undoCall }: DispatcherSetup,
   ) {
     const { signal } = this.#ending;
+    const authority = askingInTurn(given);
     const gate = new Gate(authority, session.granted, this.#asking.signal, run);
     const access = new Access(gate, project, authority.patternRoot ?? project.worktree);
     const commands = new Commands({ signal, memoryMb: commandMemoryMb, remainingMs: run?.remainingMs, note });
-    const recorder = new Recorder({
+    const recording: RecorderSetup = {
       project,
       writer,
       access,
@@ -78,7 +81,13 @@ export class Dispatcher {
       sessionID: session.id,
       gitQuery: () => sandbox.forGitQueries(),
       isCommandRunning: async () => !(await commands.areDone()),
-    });
+    };
+    let holding: HoldingRecorder | undefined;
+    if (run && mayAskAboutEdits(authority)) {
+      const lasting = new Gate(authority, session.granted, run.cancelled, run);
+      holding = new HoldingRecorder(recording, { ...run, access: new Access(lasting, project, access.patternRoot) });
+    }
+    const recorder = holding ?? new Recorder(recording);
     const layout = projectLayout({
       project,
       sandbox,
@@ -86,8 +95,9 @@ export class Dispatcher {
       recorder,
       tmp: session.tmp,
       isConfined: bwrap !== undefined,
+      files: holding?.tree,
     });
-    const workspace = new Workspace(layout, { project, writer, recorder, note });
+    const workspace = new Workspace(layout, { project, writer, recorder, note, held: holding?.tree });
     const isRun = run !== undefined;
     this.services = {
       project,
@@ -95,6 +105,7 @@ export class Dispatcher {
       session,
       access,
       recorder,
+      holding,
       commands,
       sandbox,
       bwrap,
@@ -127,7 +138,11 @@ export class Dispatcher {
     const started = performance.now();
     let outcome = "ok";
     try {
-      return await this.#serve(served, input, { ...envelope, signal: controller.signal });
+      const serve = (): Promise<Answer<unknown>> =>
+        this.#serve(served, input, { ...envelope, signal: controller.signal });
+      const { holding } = this.services;
+      const seesHeld = served.operation.seesHeld && envelope.workspace === undefined;
+      return await (holding && !seesHeld ? holding.onDisk(serve, controller.signal) : serve());
     } catch (error) {
       outcome = toFailure(error).code;
       throw error;

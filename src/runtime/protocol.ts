@@ -21,14 +21,18 @@ export const runtimeOperations = {
     // Which files it reads is found while bundling, and each is judged then.
     needs: () => [],
   }),
+  /** Does nothing itself. As before any operation that sees only the disk, the held changes are made first. */
+  settleHeld: operation({ name: "held.settle", input: noInput, output: returns<void>(), needs: () => [] }),
   loadState: operation({
     name: "state.load",
+    seesHeld: true,
     input: noInput,
     output: returns<{ data: Uint8Array }>(),
     needs: () => [],
   }),
   checkState: operation({
     name: "state.check",
+    seesHeld: true,
     input: z.strictObject({ sources: z.array(text).check(z.maxLength(10_000)) }),
     /** For each function's source: why it cannot be kept, or null. */
     output: returns<(string | null)[]>(),

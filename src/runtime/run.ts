@@ -1,4 +1,4 @@
-import { hasCode } from "../core/errors.js";
+import { CodeModeError, hasCode } from "../core/errors.js";
 import { ignoring } from "../core/trace.js";
 import type { Authority } from "../policy/authority.js";
 import type { HostServers } from "../sdk/tools/source.js";
@@ -53,6 +53,8 @@ export class Run {
   #announce: (verdict: Verdict) => void = () => {};
   #verdict: Verdict | undefined;
   #isRefused = false;
+  /** Aborts on a cancel or a refusal, after which nobody is asked about held changes. */
+  readonly #cancelling = new AbortController();
   #dispatcher: Dispatcher | undefined;
   #compiled: Compiled | undefined;
   #runner: Runner | undefined;
@@ -82,7 +84,21 @@ export class Run {
   }
 
   abort(): void {
+    this.#cancelling.abort(new CodeModeError("ABORTED", "the run was cancelled."));
     this.#conclude(aborted);
+  }
+
+  /** The held changes were not made. That is the run's outcome, even if its script had already come to another. */
+  #failWithHeld(error: CodeModeError): void {
+    const verdict = error.code === "ABORTED" ? aborted : failed(error);
+    const earlier = this.#verdict?.failure;
+    if (earlier && earlier.message !== verdict.failure?.message)
+      this.#transcript.note(`The script had failed already: ${earlier.message}`);
+    this.#conclude(verdict);
+    this.#verdict = verdict;
+    // What the script returned tells of changes that do not exist.
+    this.#transcript.display = undefined;
+    this.#transcript.result = undefined;
   }
 
   async #start(session: Session): Promise<void> {
@@ -103,9 +119,13 @@ export class Run {
       remainingMs: () => this.#clock.remainingMs,
       pause: (paused) => this.#clock.hold(paused),
       onRefusal: (error) => {
-        this.#isRefused = !this.#verdict;
+        this.#isRefused ||= !this.#cancelling.signal.aborted;
+        this.#cancelling.abort(error);
         this.#conclude(failed(error));
       },
+      cancelled: this.#cancelling.signal,
+      onFailure: (error) => this.#failWithHeld(error),
+      status: () => (this.#verdict ?? aborted).status,
     };
     const { authority, servers } = hooks;
     const dispatcher = new Dispatcher(held, {
@@ -170,6 +190,7 @@ export class Run {
       this.#dispatcher?.finish(status).catch(explain),
       runner && !isReusable && pool.discard(runner),
     ]);
+    if (!this.#dispatcher?.services.holding?.hasDropped) this.#supervisor?.saveState();
     const made = await this.report(changes);
     // Starting the next worker takes a processor, so it waits until the report is made.
     if (isReusable) pool.release(runner, heapMb);

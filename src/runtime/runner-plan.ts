@@ -28,7 +28,7 @@ function runnerEnvironment(): Record<string, string> {
 }
 
 export async function planRunner(
-  services: Pick<Call, "project" | "session" | "access" | "bwrap" | "sandbox" | "jobs" | "tools">,
+  services: Pick<Call, "project" | "session" | "access" | "bwrap" | "sandbox" | "jobs" | "tools" | "holding">,
 ): Promise<RunnerPlan> {
   const { project, session, access, bwrap, sandbox, jobs, tools } = services;
   const { gate } = access;
@@ -69,6 +69,7 @@ export async function planRunner(
       tmp: session.tmp,
       sessionID: session.id,
       local: seesProject && access.knowsAllRules ? local() : undefined,
+      mayHold: services.holding !== undefined,
       tools: tools.names,
       ownFolders: [
         ...apart,

@@ -7,6 +7,7 @@ import { type Project, shortHash } from "../core/project.js";
 import { ignoring } from "../core/trace.js";
 import type { Rule } from "../policy/rules.js";
 import { objectStores } from "../workspace/commands/git-objects.js";
+import { heldFolders } from "../workspace/held/holding-recorder.js";
 
 /** What the host knows of a session from one run to the next. */
 export interface SessionBasics {
@@ -37,7 +38,10 @@ const pathsIn = (folder: string): string[] => namesOf(folder).map((name) => join
 export async function purgeUnused({ caches, allRecords }: Project): Promise<void> {
   const scratch = pathsIn(dirname(caches)).flatMap((project) => pathsIn(join(project, "tmp")));
   const stores = pathsIn(allRecords).flatMap((records) => pathsIn(objectStores({ records })));
+  // These are left only if a host and its writer were both killed.
+  const held = pathsIn(allRecords).flatMap((records) => pathsIn(heldFolders({ records })));
   const candidates = [
+    ...held.map((folder) => [folder, folder]),
     ...scratch.map((folder) => [folder, folder]),
     ...stores.map((store) => [store, join(store, "HEAD")]),
   ];

@@ -62,6 +62,7 @@ export class Supervisor implements RunnerListener {
   #runtimeHandlers(): Served[] {
     const { state, esbuild, plan, code } = this.run;
     return serve(runtimeOperations, {
+      async settleHeld() {},
       async loadState(_, { note }) {
         return () => ({ data: state.load(note) });
       },
@@ -81,7 +82,7 @@ export class Supervisor implements RunnerListener {
   }
 
   onMessage(message: FromRunner, body: Buffer, headBytes: number): void {
-    const { transcript, settings, state, conclude } = this.run;
+    const { transcript, settings, conclude } = this.run;
     if (message.type === "call") this.#calls.take(message, body, headBytes);
     else if (message.type === "cancel") this.#calls.cancel(message.id);
     else if (message.type === "idle") this.#idleAt = performance.now();
@@ -94,7 +95,6 @@ export class Supervisor implements RunnerListener {
     else if (message.type === "display") transcript.display = body.toString();
     else if (message.type === "done") {
       this.isDone = true;
-      if (this.#state) state.save(this.#state, (note) => transcript.note(note));
       conclude(finished(message.failure, settings));
     }
   }
@@ -124,6 +124,12 @@ export class Supervisor implements RunnerListener {
     const { settings } = this.run;
     const isSilent = performance.now() - this.#idleAt > Math.min(silentMs, settings.timeout * 0.7);
     return timedOut(settings, this.#calls.waitingOn, isSilent && !this.#calls.isBlocked);
+  }
+
+  /** Only a script that came to its own end has any. */
+  saveState(): void {
+    const { state, transcript } = this.run;
+    if (this.isDone && this.#state) state.save(this.#state, (note) => transcript.note(note));
   }
 
   stop(): void {

@@ -20,6 +20,7 @@ export function contextOf(connection: Connection, calls = new Calls(), workspace
     // One signal may well be meant for many calls.
     if (signal instanceof AbortSignal) setMaxListeners(0, signal);
     const envelope = { workspace, transaction: operation.changes ? calls.transaction : undefined, signal };
+    local.onCall(operation);
     try {
       return (await connection.send(operation.name, check(operation.input, input, "options"), envelope)) as never;
     } finally {

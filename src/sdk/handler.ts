@@ -7,6 +7,7 @@ import type { Access } from "../policy/access.js";
 import type { Granted, Need } from "../policy/needs.js";
 import type { Commands } from "../sandbox/commands.js";
 import type { SandboxPlan } from "../sandbox/plan.js";
+import type { HoldingRecorder } from "../workspace/held/holding-recorder.js";
 import type { Envelope, Recorder } from "../workspace/recorder.js";
 import type { Workspace } from "../workspace/workspace.js";
 import type { ShownLines } from "./fs/shown-lines.js";
@@ -24,6 +25,8 @@ export interface Call extends Envelope {
   /** For rules that filter an answer, or that apply to something which turns up on the way. */
   access: Access;
   recorder: Recorder;
+  /** The same recorder, in a run that may hold changes for one prompt. */
+  holding?: HoldingRecorder;
   commands: Commands;
   sandbox: SandboxPlan;
   /** Its path, where the run is confined. */

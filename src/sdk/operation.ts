@@ -25,6 +25,8 @@ export interface Operation<Input = unknown, Output = unknown, Needs = unknown> {
   changes?: boolean;
   /** It can act on any workspace. The rest are refused anywhere but in the project. */
   isPortable?: boolean;
+  /** It sees changes that are held for a person's answer as made, or no file at all. Any other waits for that answer. */
+  seesHeld?: boolean;
   /** It cannot put a link where a folder was. */
   keepsFolders?: boolean;
 }

@@ -1,5 +1,6 @@
 import { accessSync, readlinkSync, type Stats } from "node:fs";
 import type { Target } from "../core/paths.js";
+import type { FileView } from "./change-set/walk.js";
 
 const fields = [
   ...(["dev", "mode", "nlink", "uid", "gid", "rdev", "blksize", "ino", "size", "blocks"] as const),
@@ -11,11 +12,12 @@ export function detailsOf(
   { real }: Target,
   stat: Stats,
   access: number,
+  view: FileView,
 ): { real: string; link?: string; numbers: Record<string, number> } {
-  if (access !== 0) accessSync(real, access);
+  if (access !== 0) accessSync(view.at(real), access);
   return {
     real,
-    link: stat.isSymbolicLink() ? readlinkSync(real) : undefined,
+    link: stat.isSymbolicLink() ? readlinkSync(view.at(real)) : undefined,
     numbers: Object.fromEntries(fields.map((name) => [name, stat[name]])),
   };
 }

@@ -7,6 +7,8 @@ import { isInside } from "../core/paths.js";
 import type { Project } from "../core/project.js";
 import type { Access } from "../policy/access.js";
 import type { SandboxPlan } from "../sandbox/plan.js";
+import type { FileView } from "./change-set/walk.js";
+import { onDisk } from "./change-set/walk.js";
 import type { Layout } from "./layout.js";
 import { refuseRecords, resolveLinks } from "./links.js";
 import type { Recorder } from "./recorder.js";
@@ -18,9 +20,19 @@ export interface ProjectView {
   recorder: Recorder;
   tmp: string;
   isConfined: boolean;
+  /** Has the links that held changes have made or removed. */
+  files?: FileView;
 }
 
-export function projectLayout({ project, sandbox, access, recorder, tmp, isConfined }: ProjectView): Layout {
+export function projectLayout({
+  project,
+  sandbox,
+  access,
+  recorder,
+  tmp,
+  isConfined,
+  files = onDisk,
+}: ProjectView): Layout {
   const { directory, worktree } = project;
   const { allowRead, allowWrite } = sandbox.allowances;
   const shared = [worktree, tmp, ...allowRead, ...allowWrite];
@@ -32,7 +44,7 @@ export function projectLayout({ project, sandbox, access, recorder, tmp, isConfi
   return {
     locate(path, intent, follow) {
       const named = /^~\//.test(path) ? join(homeFolder(), path.slice(2)) : resolve(directory, path);
-      let real = inScratch(resolveLinks(named, follow, inScratch));
+      let real = inScratch(resolveLinks(named, follow, (part) => files.at(inScratch(part))));
       if (intent === "read" && inScratch(named) !== named && !lstatOrNothing(real) && lstatOrNothing(named)) {
         real = resolveLinks(named, follow, (same) => same);
       }

@@ -1,7 +1,7 @@
 // Reading files that have passed the gate, without holding the thread for long.
 
 import type { Stats } from "node:fs";
-import { closeSync, read, readdirSync, readFileSync } from "node:fs";
+import { closeSync, read, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { promisify } from "node:util";
@@ -9,19 +9,18 @@ import pLimit from "p-limit";
 import { CodeModeError } from "../core/errors.js";
 import { inMiB, limits } from "../core/limits.js";
 import type { Target } from "../core/paths.js";
-import { pinnedFolder } from "../core/pin.js";
 import { isSliceOver } from "../core/queues.js";
 import { openToRead, readAt, statOf, withFile } from "./change-set/entry.js";
 import type { Member } from "./change-set/walk.js";
-import { kindOf } from "./change-set/walk.js";
+import { onDisk } from "./change-set/walk.js";
 import { missing, refuseNonFile } from "./refusals.js";
 
 const readInto = promisify(read);
 const quickBytes = 1024 * 1024;
 
-export function statTarget(target: Target): Stats {
-  const stat = statOf(target.real);
-  if (!stat) throw missing(target);
+export function statTarget(target: Target, view = onDisk): Stats {
+  const stat = statOf(view.at(target.real));
+  if (!stat) throw missing(target, view);
   return stat;
 }
 
@@ -42,9 +41,9 @@ async function readLarge(path: string, offset: number, length: number): Promise<
 /** Large reads take turns, so that a flood of them holds few descriptors. */
 const inTurn = pLimit(4);
 
-export async function readTarget(target: Target, offset = 0, length = Infinity): Promise<Buffer> {
-  const { real } = target;
-  const stat = statTarget(target);
+export async function readTarget(target: Target, offset = 0, length = Infinity, view = onDisk): Promise<Buffer> {
+  const real = view.at(target.real);
+  const stat = statTarget(target, view);
   refuseNonFile(stat);
   // The files of /proc have content but no size.
   if (stat.size === 0 && real.startsWith("/proc/"))
@@ -64,13 +63,12 @@ export interface Listed {
 const byName = ([a]: Member, [b]: Member): number => (a < b ? -1 : 1);
 
 /** Sorted. When recursive, it is capped, and does not go into packages, git's folder or `hidden`. */
-export async function listTarget(target: Target, recursive: boolean, hidden: string): Promise<Listed> {
-  statTarget(target);
+export async function listTarget(target: Target, recursive: boolean, hidden: string, view = onDisk): Promise<Listed> {
+  statTarget(target, view);
   const entries: Member[] = [];
   const max = recursive ? limits.listEntries : Infinity;
   const visit = async (folder: string): Promise<void> => {
-    const children = readdirSync(pinnedFolder(join(target.real, folder)), { withFileTypes: true });
-    const members = children.map((child): Member => [child.name, kindOf(child)]).sort(byName);
+    const members = view.entriesIn(join(target.real, folder)).sort(byName);
     for (const [child, kind] of members) {
       const name = folder ? `${folder}/${child}` : child;
       if (entries.length > max) return;

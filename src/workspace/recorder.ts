@@ -78,7 +78,7 @@ export class Recorder {
   #watching: Promise<unknown> | undefined;
   #hasMoved = false;
 
-  constructor(private readonly setup: RecorderSetup) {}
+  constructor(protected readonly setup: RecorderSetup) {}
 
   /** Starts the writer ahead of its first work. */
   prepare(): void {
@@ -129,13 +129,34 @@ export class Recorder {
   }
 
   /** Applies the change set once the gate has passed it. Resolves to the first folder that it made. */
-  async apply({ proposals, data, targets, sources }: Proposed, envelope: Envelope): Promise<string | undefined> {
-    const { access } = this.setup;
-    const sending = { items: proposals, data, signal: envelope.signal };
-    const preview = async (): Promise<string> =>
-      (await this.#call("preview", { patternRoot: access.patternRoot }, sending)).value;
-    await access.edit(targets, preview, sources);
-    const { value } = await this.#recording(envelope, (recorded) => this.#call("apply", recorded(), sending));
+  async apply(proposed: Proposed, envelope: Envelope): Promise<string | undefined> {
+    await this.setup.access.edit(proposed.targets, () => this.preview(proposed, envelope), proposed.sources);
+    return this.make(proposed, envelope);
+  }
+
+  protected async preview({ proposals, data }: Proposed, { signal }: Envelope): Promise<string> {
+    const { patternRoot } = this.setup.access;
+    return (await this.#call("preview", { patternRoot }, { items: proposals, data, signal })).value;
+  }
+
+  /** A call to the writer, as a part of the envelope's undo step. */
+  protected record<Name extends WriterCall>(
+    envelope: Envelope,
+    name: Name,
+    args: Omit<WriterCalls[Name][0], keyof Recorded>,
+    sending: Sending<Name>,
+  ): Promise<WriterReply<Name>> {
+    return this.#recording(envelope, (recorded) => this.#call(name, { ...recorded(), ...args } as never, sending));
+  }
+
+  /** Runs work that reads the workspace's files over several turns. */
+  whileStill<T>(work: () => Promise<T>): Promise<T> {
+    return work();
+  }
+
+  /** Only for what the gate has passed. */
+  protected async make({ proposals, data }: Proposed, envelope: Envelope): Promise<string | undefined> {
+    const { value } = await this.record(envelope, "apply", {}, { items: proposals, data, signal: envelope.signal });
     // A large move leaves files without a copy, and only the writer knows which moves were large.
     this.#hasMoved ||= proposals.at(-1)?.kind === "member";
     return value.firstFolder;
@@ -199,7 +220,8 @@ export class Recorder {
     return open.id;
   }
 
-  async end(id: number, keep: boolean): Promise<void> {
+  /** `heldPaths` counts those that a rollback has taken back before they reached the disk. */
+  async end(id: number, keep: boolean, heldPaths = 0): Promise<void> {
     const { run, hadCommands, hasStaged } = this.#open(id);
     const { note, warn } = this.setup;
     this.#transaction = undefined;
@@ -210,6 +232,7 @@ export class Recorder {
       }
       this.#hasRolledBackCommands ||= hadCommands;
       const { value } = await this.#call("rollBack", { run, hadCommands });
+      value.restored += heldPaths;
       if (value.restored > 0) note(rollbackNote(value, hasStaged));
       for (const text of rollbackWarnings(this.setup, value)) warn(text);
     } finally {

@@ -1,24 +1,27 @@
 // The words for a path that is not what a call needs.
 
 import type { Stats } from "node:fs";
-import { readdirSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { CodeModeError, systemError } from "../core/errors.js";
 import { lstatOrNothing } from "../core/files.js";
 import type { Target } from "../core/paths.js";
 import { ancestorsOf } from "../core/paths.js";
-import { pinnedFolder } from "../core/pin.js";
 import { nearest } from "../core/suggest.js";
+import { onDisk } from "./change-set/walk.js";
 
 /** ENOENT, with the neighbour that was most likely meant. */
-export function missing({ given, real, root, zone }: Target): CodeModeError {
-  const first = ancestorsOf(real).findLast((path) => !lstatOrNothing(path)) ?? real;
-  const parent = lstatOrNothing(dirname(first));
+export function missing({ given, real, root, zone }: Target, view = onDisk): CodeModeError {
+  const first = ancestorsOf(real).findLast((path) => !lstatOrNothing(view.at(path))) ?? real;
+  const parent = lstatOrNothing(view.at(dirname(first)));
   if (!parent?.isDirectory()) return systemError("ENOTDIR");
   const wrong = basename(first);
   const ending = wrong + real.slice(first.length);
   if (zone === "outside" || first === root || !given.endsWith(ending)) return systemError("ENOENT");
-  const names = readdirSync(pinnedFolder(dirname(first))).slice(0, 5_000);
+  const names = view
+    .entriesIn(dirname(first))
+    .slice(0, 5_000)
+    .map(([name]) => name)
+    .sort();
   const stem = (name: string): string => name.replace(/(?<=.)\.[^.]*$/, "").toLowerCase();
   const near = names.find((name) => stem(name) === stem(wrong)) ?? nearest(wrong, names);
   return systemError(

@@ -7,12 +7,13 @@ import { inMiB, limits } from "../core/limits.js";
 import type { Target } from "../core/paths.js";
 import { ancestorsOf, isInside } from "../core/paths.js";
 import type { Project } from "../core/project.js";
-import { inSlices } from "../core/queues.js";
+import { inSlices, mapInSlices } from "../core/queues.js";
 import { statOf } from "./change-set/entry.js";
 import type { Existing, Proposal, WriteProposal } from "./change-set/proposals.js";
-import type { Member } from "./change-set/walk.js";
-import { kindOf } from "./change-set/walk.js";
+import type { FileView, Member } from "./change-set/walk.js";
+import { kindOf, onDisk, refuseMisread, walk } from "./change-set/walk.js";
 import { parentsOf, placeOf, proposeCopy, proposeMove, proposeRemoval, refuseRoots } from "./folders.js";
+import type { HeldTree } from "./held/tree.js";
 import type { Layout } from "./layout.js";
 import type { Listed } from "./reading.js";
 import { listTarget, readTarget, statTarget } from "./reading.js";
@@ -25,6 +26,8 @@ export interface WorkspaceServices {
   project: Project;
   writer: Writer;
   recorder: Recorder;
+  /** The changes that wait for a person's answer. It is empty whenever another tree than the project is used. */
+  held?: HeldTree;
   note(text: string): void;
 }
 
@@ -74,23 +77,32 @@ export class Workspace {
     return new Workspace(layout, this.services);
   }
 
+  get view(): FileView {
+    return this.services.held ?? onDisk;
+  }
+
   stat(target: Target): Stats {
-    return statTarget(target);
+    return statTarget(target, this.view);
   }
 
   read(target: Target, offset?: number, length?: number): Promise<Buffer> {
-    return readTarget(target, offset, length);
+    return this.services.recorder.whileStill(() => readTarget(target, offset, length, this.view));
   }
 
   list(target: Target, recursive: boolean): Promise<Listed> {
-    return listTarget(target, recursive, this.services.project.allRecords);
+    return listTarget(target, recursive, this.services.project.allRecords, this.view);
   }
 
   /** The target and all below it, parents first. */
   async #membersOf(target: Target, signal: AbortSignal, skipped: string[] = []): Promise<Member[]> {
-    const stat = statTarget(target);
+    const stat = this.stat(target);
     if (!stat.isDirectory()) return [["", kindOf(stat)]];
-    const { project, writer } = this.services;
+    const { project, writer, held } = this.services;
+    if (held && !held.isEmpty) {
+      const isSkipped = (path: string): boolean => [project.allRecords, ...skipped].some((end) => path.endsWith(end));
+      const members = walk(target.real, isSkipped, held);
+      return mapInSlices(members, (member) => refuseMisread(target.real, member, held), signal);
+    }
     return (await writer.call("walk", { root: target.real, skipped: [project.allRecords, ...skipped] }, { signal }))
       .items;
   }
@@ -133,10 +145,10 @@ export class Workspace {
     { parents, mode }: { parents: boolean; mode?: number },
     envelope: Envelope,
   ): Promise<string | undefined> {
-    const stat = statOf(target.real);
+    const stat = statOf(this.view.at(target.real));
     if (stat?.isDirectory() && parents) return undefined;
     if (stat) throw systemError("EEXIST");
-    if (!parents && !statOf(dirname(target.real))) throw systemError("ENOENT");
+    if (!parents && !statOf(this.view.at(dirname(target.real)))) throw systemError("ENOENT");
     return this.services.recorder.apply(
       { proposals: [{ kind: "folder", ...placeOf(target), mode }], targets: [target] },
       envelope,
@@ -153,7 +165,7 @@ export class Workspace {
   /** False if nothing was there. */
   async remove(target: Target, only: "file" | "empty folder" | undefined, envelope: Envelope): Promise<boolean> {
     refuseRoots(this.services.project, target);
-    const stat = statOf(target.real);
+    const stat = statOf(this.view.at(target.real));
     if (!stat) return false;
     if (only === "file" && stat.isDirectory()) throw systemError("EISDIR");
     if (only === "empty folder" && !stat.isDirectory()) throw systemError("ENOTDIR");
@@ -165,7 +177,7 @@ export class Workspace {
 
   async move(from: Target, to: Target, parents: boolean, envelope: Envelope): Promise<void> {
     refuseRoots(this.services.project, from);
-    if (!statTarget(from).isDirectory()) refuseFolderName(to.given);
+    if (!this.stat(from).isDirectory()) refuseFolderName(to.given);
     if (from.real === to.real) return;
     if (isInside(to.real, from.real)) throw new CodeModeError("EINVAL", "it cannot be moved into itself.");
     const proposed = await proposeMove(from, to, await this.#membersOf(from, envelope.signal), envelope.signal);
@@ -176,7 +188,7 @@ export class Workspace {
   /** `to` is in this workspace, and `from` may be in another. */
   async copy(from: Target, to: Target, options: CopyOptions, envelope: Envelope): Promise<void> {
     const { parents, folders, existing, skipped = [], select } = options;
-    const stat = statTarget(from);
+    const stat = this.stat(from);
     if (!folders || !stat.isDirectory()) refuseNonFile(stat);
     if (!stat.isDirectory()) refuseFolderName(to.given);
     const isSkipped = (folder: string): boolean =>

@@ -15,12 +15,13 @@ const noTimeout = 2 ** 31 - 1;
 
 function question({ permission, patterns, metadata }: PermissionRequest): string {
   const more = patterns.length > maxPatterns ? [`and ${patterns.length - maxPatterns} more`] : [];
-  const lines = [`A script asks for the "${permission}" permission:`, ...patterns.slice(0, maxPatterns), ...more];
+  const asking = `A script asks for the "${permission}" permission`;
+  const names = [...patterns.slice(0, maxPatterns), ...more].join("\n");
   const detail = metadata.diff ?? metadata.command;
-  if (typeof detail === "string" && !patterns.includes(detail)) {
-    lines.push("", detail.length > maxDetail ? `${detail.slice(0, maxDetail)}\n(cut short)` : detail);
-  }
-  return lines.join("\n");
+  if (typeof detail !== "string" || patterns.includes(detail)) return `${asking}:\n${names}`;
+  const shown = detail.length > maxDetail ? `${detail.slice(0, maxDetail)}\n(cut short)\n` : detail;
+  if (permission === "edit" && metadata.title) return `${asking}, for ${metadata.title}:\n\n${shown}\n${names}`;
+  return `${asking}:\n${names}\n\n${shown}`;
 }
 
 export function formFor(request: PermissionRequest): ElicitRequestFormParams {

@@ -24,7 +24,9 @@ export interface ToolCall {
 function drawable(request: PermissionRequest): PermissionRequest {
   const { patterns, metadata } = request;
   if (typeof metadata.diff !== "string") return request;
-  return { ...request, metadata: { ...metadata, diff: asOnePatch(metadata.diff, patterns) } };
+  const diff = asOnePatch(metadata.diff, patterns, patterns.length > 1 || metadata.title !== undefined);
+  // OpenCode 1 titles its prompt with `filepath`.
+  return { ...request, metadata: { ...metadata, diff, filepath: metadata.title ?? metadata.filepath } };
 }
 
 /** The engine of one OpenCode project. Nothing is loaded or started until it is needed. */

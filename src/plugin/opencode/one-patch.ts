@@ -9,12 +9,10 @@ function hunk(from: number, to: number, lines: string[]): string {
  * OpenCode's prompt draws only the first file of a diff, and nothing that is not a hunk. So that a person sees all
  * that they agree to, this makes one patch of it, with the files' names and remarks such as a rename as plain lines.
  */
-export function asOnePatch(diff: string, paths: string[]): string {
+export function asOnePatch(diff: string, paths: string[], isSeveral = paths.length > 1): string {
   const lines = diff.split("\n");
   const hunks: string[] = [];
   const remark = (text: string): number => hunks.push(hunk(1, 1, [` ━━ ${text.replaceAll("\n", " ")}`]));
-  const isSeveral = paths.length > 1;
-  if (isSeveral) remark(`${paths.length} files: ${paths.slice(0, 50).join(", ")}${paths.length > 50 ? ", …" : ""}`);
   for (let at = 0; at < lines.length; ) {
     const line = lines[at++] ?? "";
     const header = hunkHeader.exec(line);
@@ -33,6 +31,8 @@ export function asOnePatch(diff: string, paths: string[]): string {
       else if (isSeveral && to) remark(to);
     } else if (line) remark(line);
   }
+  // Last, because a prompt opens on its first few lines.
+  if (paths.length > 1) remark(`asked for: ${paths.slice(0, 50).join(", ")}${paths.length > 50 ? ", …" : ""}`);
   const name = paths[0]?.replaceAll("\n", " ");
   return `--- ${name}\n+++ ${name}\n${hunks.join("\n")}\n`;
 }

@@ -43,7 +43,7 @@ async function callOf(host: Context, context: ToolContext, rulings: Rulings): Pr
       withholdsShell: shell.action !== "allow",
     },
     servers: Object.fromEntries(servers.map((name) => [name, lendConnection(name, host, rulings)])),
-    ask: (request) => rulings.assert(request),
+    ask: async (request) => rulings.assert(await rulings.titled(request)),
     isDenial: isBlocked,
     // It rejects once the call has been interrupted.
     onProgress: (progress) => void context.progress({ progress }).catch(ignoring("reporting progress")),

@@ -123,6 +123,7 @@ const mode = natural.check(z.maximum(0o7777));
 export const fsOperations = {
   read: operation({
     name: "fs.read",
+    seesHeld: true,
     help: {
       "read(path, {startLine?, endLine?, lineNumbers?, encoding?})": "→ string; paths → string[]",
       "fs.lines(path)": "for await",
@@ -136,6 +137,7 @@ export const fsOperations = {
   }),
   write: operation({
     name: "fs.write",
+    seesHeld: true,
     help: {
       "write(path, content, {append?})": "makes folders",
       "edit(path, oldText | RegExp, newText | fn, {allowMultiple?})":
@@ -158,6 +160,7 @@ export const fsOperations = {
   }),
   change: operation({
     name: "fs.change",
+    seesHeld: true,
     help: {
       "edit(path, [[old, new], …] | text => newText)": "",
       "replace(text | RegExp, newText | fn, {path?, glob?, ignore?})":
@@ -175,6 +178,7 @@ export const fsOperations = {
   }),
   stat: operation({
     name: "fs.stat",
+    seesHeld: true,
     help: { "exists(path)": "", "fs.stat(path)": "→ {size, isFile, modifiedTime}" },
     /** `access` is for node:fs: a mode that `access()` must allow, 0 for any. With it come the `details`. */
     input: z.strictObject({ path: word, follow: flag, access: z.optional(natural.check(z.maximum(7))) }),
@@ -192,6 +196,7 @@ export const fsOperations = {
   }),
   list: operation({
     name: "fs.list",
+    seesHeld: true,
     help: { "fs.list(path?, recursive?)": "→ {name, path, isDirectory}[]" },
     input: z.strictObject({ path: word, recursive: flag }),
     output: returns<{ entries: Member[]; truncated: boolean }>(),
@@ -201,6 +206,7 @@ export const fsOperations = {
   }),
   mkdir: operation({
     name: "fs.mkdir",
+    seesHeld: true,
     help: { "fs.mkdir(path)": "" },
     input: z.strictObject({ path: word, parents: flag, mode: z.optional(mode) }),
     /** The first folder that it made. */
@@ -211,6 +217,7 @@ export const fsOperations = {
   }),
   chmod: operation({
     name: "fs.chmod",
+    seesHeld: true,
     input: z.strictObject({ path: word, mode }),
     output: returns<void>(),
     needs: ({ path }) => [mayChange(path)],
@@ -219,6 +226,7 @@ export const fsOperations = {
   }),
   remove: operation({
     name: "fs.remove",
+    seesHeld: true,
     help: { "fs.remove(path)": "" },
     input: z.strictObject({ path: word, only: z.optional(z.enum(["file", "empty folder"])) }),
     output: returns<boolean>(),
@@ -228,6 +236,7 @@ export const fsOperations = {
   }),
   move: operation({
     name: "fs.move",
+    seesHeld: true,
     help: { "fs.move(from, to)": "" },
     input: z.strictObject({ from: word, to: word, parents: flag }),
     output: returns<void>(),
@@ -237,6 +246,7 @@ export const fsOperations = {
   }),
   copy: operation({
     name: "fs.copy",
+    seesHeld: true,
     help: { "fs.copy(from, to)": "" },
     input: z.strictObject({
       from: word,
@@ -252,6 +262,7 @@ export const fsOperations = {
   }),
   begin: operation({
     name: "transaction.begin",
+    seesHeld: true,
     help: {
       "fs.transaction(async () => {…})":
         "if it throws, puts back the files it changed through these calls, unless someone else has since; files that only commands changed stay. In it a failing command throws",
@@ -262,6 +273,7 @@ export const fsOperations = {
   }),
   end: operation({
     name: "transaction.end",
+    seesHeld: true,
     input: z.strictObject({ id: natural, keep: flag }),
     output: returns<void>(),
     needs: () => [],

@@ -21,7 +21,7 @@ export const fsHandlers = serve(fsOperations, {
   async stat({ access }, { workspace }, [target]) {
     const stat = workspace.stat(target);
     const { mode, size, mtimeMs, birthtimeMs } = stat;
-    const details = access === undefined ? undefined : detailsOf(target, stat, access);
+    const details = access === undefined ? undefined : detailsOf(target, stat, access, workspace.view);
     return { kind: kindOf(stat), mode, size, mtimeMs, birthtimeMs, details };
   },
   async list({ recursive }, { workspace }, [folder]) {

@@ -3,6 +3,7 @@ import { limits } from "../../core/limits.js";
 import { isInside, relativeTo } from "../../core/paths.js";
 import { type Rule, ruleFinder } from "../../policy/rules.js";
 import type { View } from "../host.js";
+import type { Operation } from "../operation.js";
 import { native } from "./native.js";
 
 const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK } = native.constants;
@@ -13,6 +14,9 @@ export class LocalFiles {
   readonly #realFolders = new Set<string>();
   #ruleFor: ((pattern: string) => Rule) | undefined;
 
+  /** Whether the host may be holding a change of the script's. From then on only the host knows what a path holds. */
+  isBehind = false;
+
   constructor(private readonly view: View) {}
 
   /** Call it when something may have put a link where a folder was. */
@@ -20,10 +24,15 @@ export class LocalFiles {
     this.#realFolders.clear();
   }
 
+  /** Call it as each operation is sent. */
+  onCall({ changes }: Pick<Operation, "changes">): void {
+    if (changes && this.view.mayHold) this.isBehind = true;
+  }
+
   /** Whether the absolute `path` is in the project, with no link on the way to it. */
   isPlain(path: string): boolean {
     const { local, worktree } = this.view;
-    if (!local) return false;
+    if (!local || this.isBehind) return false;
     if (this.#realFolders.has(path)) return true;
     if (!isInside(path, worktree) || isInside(path, local.hidden)) return false;
     try {

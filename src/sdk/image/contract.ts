@@ -10,6 +10,7 @@ export interface Image {
 export const imageOperations = {
   show: operation({
     name: "image",
+    seesHeld: true,
     help: { "image(path | bytes)": "" },
     input: z.strictObject({ data: bytes }),
     output: returns<void>(),

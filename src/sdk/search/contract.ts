@@ -64,6 +64,7 @@ export const whereShape = { path: words, glob: words, include: words, ignore: wo
 export const searchOperations = {
   scan: operation({
     name: "search.scan",
+    seesHeld: true,
     help: {
       "glob(patterns, {cwd?, ignore?, maxResults?})": `→ string[], the first ${defaults.globResults}`,
       "grep(text | RegExp, {path?, glob?, ignore?, context?, multiline?, filesOnly?})":
@@ -101,6 +102,7 @@ export const searchOperations = {
   }),
   survey: operation({
     name: "search.survey",
+    seesHeld: true,
     input: z.strictObject({
       path: word,
       pattern: text,

@@ -9,18 +9,23 @@ import { confine, type ProgramOutput, runProgram } from "../../sandbox/launcher.
 import { searchProfile } from "../../sandbox/profiles.js";
 import { ripgrepPath } from "../../sandbox/runtime.js";
 import { statOf } from "../../workspace/change-set/entry.js";
+import type { HeldTree } from "../../workspace/held/tree.js";
 import { refuseNonFile } from "../../workspace/refusals.js";
 import type { Call } from "../handler.js";
 import { serve } from "../handler.js";
 import { searchOperations } from "./contract.js";
-import { emptyFolders, ripgrepArguments, ScanReader, type ScanRequest } from "./scan.js";
+import { changesWhatIsSearched, searchHeld } from "./held-files.js";
+import { emptyFolders, ripgrepArguments, ScanReader, type ScanRequest, type Sink } from "./scan.js";
 import { unreadNote } from "./source.js";
 import { survey } from "./survey.js";
 import { Visibility } from "./visibility.js";
 
 const inTurn = pLimit(8);
 
-type Searching = Pick<Call, "project" | "sandbox" | "bwrap" | "access" | "signal" | "note" | "isRun">;
+type Searching = Pick<Call, "project" | "sandbox" | "bwrap" | "access" | "signal" | "note" | "isRun" | "workspace"> & {
+  /** Changes that are held, and keep still during the search. */
+  held?: HeldTree;
+};
 
 async function ripgrep(
   { project, sandbox, bwrap, signal }: Searching,
@@ -56,10 +61,38 @@ function readInSlices(output: Buffer, reader: ScanReader, signal: AbortSignal): 
   return inSlices(starts, (start) => reader.push(output.subarray(start, start + chunkBytes)), signal);
 }
 
+/** What ripgrep printed, and which of the files in it count. */
+interface Printed {
+  stdout: Buffer;
+  stderr: string;
+  counts(name: string): boolean;
+}
+
+/** One pass over the disk and, where changes are held, another over the files that they change. */
+async function ripgrepAll(call: Searching, target: Target, isFile: boolean, request: ScanRequest): Promise<Printed[]> {
+  const { held: tree } = call;
+  if (!tree || tree.isEmpty) return [{ ...(await ripgrep(call, target, isFile, request)), counts: () => true }];
+  const pathOf = (name: string): string => (isFile ? target.real : join(target.real, name));
+  const isHeld = (name: string): boolean => tree.get(pathOf(name))?.standIn?.kind === "file";
+  const isUnchanged = (name: string): boolean => tree.at(pathOf(name)) === pathOf(name);
+  const isOnDisk = isFile ? isUnchanged("") : tree.showsDisk(target.real);
+  const disk = isOnDisk ? await ripgrep(call, target, isFile, request) : undefined;
+  const held = await searchHeld(tree, target, (copy) => ripgrep(call, copy, isFile, request));
+  return [disk && { ...disk, counts: isUnchanged }, held && { ...held, counts: isHeld }].filter((one) => !!one);
+}
+
+async function readAll(all: Printed[], hasLines: boolean, sink: Sink, signal: AbortSignal): Promise<void> {
+  for (const { stdout, counts } of all) {
+    const reader = new ScanReader(hasLines, (name) => (counts(name) ? sink(name) : undefined));
+    await readInSlices(stdout, reader, signal);
+    reader.end();
+  }
+}
+
 async function scan(request: ScanRequest, call: Searching, target: Target): Promise<{ data: Uint8Array }> {
   const { access, signal, note } = call;
   const { lines, timeLimit } = request;
-  const stat = statOf(target.real);
+  const stat = statOf(call.workspace.view.at(target.real));
   const isFile = stat?.isDirectory() === false;
   if (!stat) throw systemError("ENOENT");
   if (isFile) refuseNonFile(stat);
@@ -67,37 +100,49 @@ async function scan(request: ScanRequest, call: Searching, target: Target): Prom
   const visibility = isFile && lines ? undefined : await Visibility.of(call, target);
   const mayShow = (name: string): boolean =>
     visibility?.mayShow(isFile ? target.real : join(target.real, name)) ?? true;
-  const { stdout, stderr } = await ripgrep(call, target, isFile, request);
+  const printed = await ripgrepAll(call, target, isFile, request);
   if (lines && !isFile && target.zone !== "scratch" && !access.knowsAllRules) {
     const matched: string[] = [];
-    await readInSlices(stdout, new ScanReader(true, (name) => void matched.push(join(target.real, name))), signal);
+    await readAll(printed, true, (name) => void matched.push(join(target.real, name)), signal);
     await access.reviewReads(matched);
   }
   const names: string[] = [];
   const kept: string[] = [];
-  const reader = new ScanReader(lines !== undefined, (name) => {
+  const keep: Sink = (name) => {
     names.push(name);
     if (!mayShow(name)) return undefined;
     kept.push(`${lines && kept.length > 0 ? "\n" : ""}./${isFile ? "" : name}\0`);
-    return (printed) => kept.push(printed.join("\n"), "\n");
-  });
-  await readInSlices(stdout, reader, signal);
-  reader.end();
+    return (found) => kept.push(found.join("\n"), "\n");
+  };
+  await readAll(printed, lines !== undefined, keep, signal);
   if (request.emptyFolders && !isFile) {
-    for (const name of emptyFolders(target.real, names, request.skip).filter(mayShow)) kept.push(`./${name}\0`);
+    for (const name of emptyFolders(target.real, names, request.skip, call.workspace.view).filter(mayShow))
+      kept.push(`./${name}\0`);
   }
   if (lines && !access.seesProject && !timeLimit && call.isRun) {
     // To name only the files that matched would tell a script what they hold.
-    const listing = await ripgrep(call, target, isFile, { ...request, lines: undefined });
+    const listing = await ripgrepAll(call, target, isFile, { ...request, lines: undefined });
     visibility?.leftOut.clear();
-    await readInSlices(listing.stdout, new ScanReader(false, (name) => void mayShow(name)), signal);
+    await readAll(listing, false, (name) => void mayShow(name), signal);
   }
   if (!timeLimit) visibility?.noteLeftOut();
-  if (stderr && !timeLimit) note(unreadNote(stderr));
+  for (const { stderr } of printed) if (stderr && !timeLimit) note(unreadNote(stderr));
   return { data: Buffer.from(kept.join("")) };
 }
 
 export const searchHandlers = serve(searchOperations, {
-  scan: (request, call, [target]) => scan(request, call, target),
-  survey: ({ everyLink }, call, [target]) => survey(everyLink, call, target),
+  scan(request, call, [target]) {
+    const { holding, signal } = call;
+    if (!holding || holding.tree.isEmpty) return scan(request, call, target);
+    if (changesWhatIsSearched(holding.tree)) return holding.onDisk(() => scan(request, call, target), signal);
+    return holding.whileStill(() => scan(request, { ...call, held: holding.tree }, target));
+  },
+  async survey({ everyLink }, call, [target]) {
+    const { holding, signal } = call;
+    const surveying = (): ReturnType<typeof survey> => survey(everyLink, call, target);
+    if (!holding || holding.tree.isEmpty) return surveying();
+    const found = changesWhatIsSearched(holding.tree) ? undefined : await surveying();
+    // Where git has to say what is ignored, it has to see the files.
+    return found && !found.ignored ? found : holding.onDisk(surveying, signal);
+  },
 });

@@ -1,9 +1,9 @@
 // One pass of ripgrep over one place. It runs in the worker where that can see the place, and else in the host.
 
-import { readdirSync } from "node:fs";
 import { join, sep } from "node:path";
 import { StringDecoder } from "node:string_decoder";
 import { asBuffer } from "../../core/frames.js";
+import type { FileView } from "../../workspace/change-set/walk.js";
 import type { InputOf } from "../operation.js";
 import type { searchOperations } from "./contract.js";
 import { foldersOf, type SkippedPlace } from "./names.js";
@@ -108,14 +108,14 @@ export class ScanReader {
 }
 
 /** What ripgrep cannot list. A folder that has files, but none among `files`, is ignored and stays out. */
-export function emptyFolders(root: string, files: string[], skip: SkippedPlace[]): string[] {
+export function emptyFolders(root: string, files: string[], skip: SkippedPlace[], view: FileView): string[] {
   const inUse = foldersOf(files).add("");
   const walk = (folder: string): string[] | undefined => {
     const found = inUse.has(folder) ? [] : [`${folder}/`];
-    for (const entry of readdirSync(join(root, folder), { withFileTypes: true })) {
-      const name = folder ? `${folder}/${entry.name}` : entry.name;
+    for (const [child, kind] of view.entriesIn(join(root, folder))) {
+      const name = folder ? `${folder}/${child}` : child;
       const isSkipped = skip.some((place) => `/${name}`.endsWith(`/${place}`));
-      const inner = entry.isDirectory() && !isSkipped ? walk(name) : undefined;
+      const inner = kind === "folder" && !isSkipped ? walk(name) : undefined;
       if (!inner && !inUse.has(folder)) return undefined;
       for (const empty of inner ?? []) found.push(empty);
     }

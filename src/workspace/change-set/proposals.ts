@@ -1,19 +1,20 @@
 // From what a call asks for to the change set that does it, given what the paths hold now. Nothing here writes.
 
-import { accessSync, constants, readdirSync } from "node:fs";
+import { accessSync, constants } from "node:fs";
 import { dirname } from "node:path";
 import { digest, storedText } from "../../core/encoding.js";
 import { concerning, invalid, systemError } from "../../core/errors.js";
 import { limits } from "../../core/limits.js";
 import { below } from "../../core/paths.js";
-import { pinned, pinnedFolder } from "../../core/pin.js";
+import { pinned } from "../../core/pin.js";
 import { inSlices } from "../../core/queues.js";
 import { refuseNonFile } from "../refusals.js";
 import { staleError } from "./apply.js";
 import type { ChangeSet } from "./change-set.js";
 import type { Entry, FileEntry, Version } from "./entry.js";
 import { absent, inodeOf, inspect, masked, nothing, readAt, unread, withFile } from "./entry.js";
-import type { Member } from "./walk.js";
+import type { FileView, Member } from "./walk.js";
+import { onDisk } from "./walk.js";
 
 interface Place {
   path: string;
@@ -71,10 +72,17 @@ class Planner {
   readonly #written = new Map<string, Buffer>();
 
   /** `isImmediate`: the change is made in the turn in which it is planned. */
-  constructor(private readonly isImmediate: boolean) {}
+  constructor(
+    private readonly isImmediate: boolean,
+    private readonly view: FileView,
+  ) {}
+
+  #inspect(path: string, maxBytes?: number): Version {
+    return inspect(this.view.at(path), maxBytes);
+  }
 
   #peek(path: string): Version {
-    return this.#newFolders.has(dirname(path)) ? absent : inspect(path, unread);
+    return this.#newFolders.has(dirname(path)) ? absent : this.#inspect(path, unread);
   }
 
   folder({ path, isScratch }: Place, mode = 0o777): void {
@@ -101,13 +109,15 @@ class Planner {
 
   write({ path, isScratch, how, text, expect, mode = 0o666 }: WriteProposal, given: Buffer): void {
     const maxBytes = expect ? limits.fileBytes : limits.journalFileBytes;
-    const found = this.#newFolders.has(dirname(path)) ? absent : inspect(path, how === "append" ? unread : maxBytes);
+    const found = this.#newFolders.has(dirname(path))
+      ? absent
+      : this.#inspect(path, how === "append" ? unread : maxBytes);
     const { entry: before, stat } = found;
     if (stat && how === "create") throw systemError("EEXIST", "Leave out overwrite: false to replace it.");
     if (stat) refuseNonFile(stat);
     if (expect && (before.kind !== "file" || before.hash !== expect)) throw staleError();
-    refuseReadOnly(path, found);
-    const start = (): Buffer => found.data ?? (stat ? withFile(path, (fd) => readAt(fd, 0, 4)) : noBytes);
+    refuseReadOnly(this.view.at(path), found);
+    const start = (): Buffer => found.data ?? (stat ? withFile(this.view.at(path), (fd) => readAt(fd, 0, 4)) : noBytes);
     const data = text ? storedText(given, start(), how === "append", text.encoding) : given;
     if (stat && how === "append") {
       this.changes.push({ path, isScratch, before, after: before, isAnyContent: true, appended: data });
@@ -140,7 +150,7 @@ class Planner {
   }
 
   remove({ path, isScratch }: Place, expect?: string): void {
-    const { entry: before, stat } = expect ? inspect(path, limits.fileBytes) : this.#peek(path);
+    const { entry: before, stat } = expect ? this.#inspect(path, limits.fileBytes) : this.#peek(path);
     if (expect && stat) refuseNonFile(stat);
     if (expect && (before.kind !== "file" || before.hash !== expect)) throw staleError();
     this.changes.push({ path, isScratch, before, after: nothing, isAnyContent: !expect });
@@ -149,7 +159,7 @@ class Planner {
   /** A copy is the user's own file, without special bits. What is `carried` by a move stays as it is. */
   copy(place: Place, from: string, existing: Existing, isCarried = false): void {
     const { path, isScratch } = place;
-    const source = inspect(from, unread);
+    const source = this.#inspect(from, unread);
     const there = this.#peek(path);
     const wasFolder = there.entry.kind === "folder";
     if (!source.stat) throw systemError("ENOENT");
@@ -162,14 +172,14 @@ class Planner {
       return;
     }
     if (source.entry.kind === "other") refuseNonFile(source.stat);
-    if (!isCarried) refuseReadOnly(path, there);
+    if (!isCarried) refuseReadOnly(this.view.at(path), there);
     const asCopy = (entry: Entry): Entry => {
       if (entry.kind !== "file") return entry;
       const own = { ...entry, stamp: undefined, inode: undefined };
       return isCarried ? own : { ...own, mode: entry.mode & 0o777, owner: undefined, ...inherited(there.entry) };
     };
     const load = (): Version => {
-      const version = inspect(from);
+      const version = this.#inspect(from);
       if (version.entry.kind !== source.entry.kind) throw staleError();
       return { ...version, entry: asCopy(version.entry) };
     };
@@ -177,12 +187,12 @@ class Planner {
   }
 
   move(to: Place, from: Place, members: Member[], crossesDevices: boolean): void {
-    const source = inspect(from.path, unread);
+    const source = this.#inspect(from.path, unread);
     const there = this.#peek(to.path);
     if (!source.stat) throw systemError("ENOENT");
     if (there.stat && there.stat.isDirectory() !== source.stat.isDirectory())
       throw systemError(there.stat.isDirectory() ? "EISDIR" : "ENOTDIR", ownPath);
-    if (there.entry.kind === "folder" && readdirSync(pinnedFolder(to.path)).length > 0)
+    if (there.entry.kind === "folder" && this.view.entriesIn(to.path).length > 0)
       throw systemError("ENOTEMPTY", ownPath);
     // Renaming one link of a file onto another does nothing.
     const isSameFile = inodeOf(there.entry) === source.stat.ino && there.stat?.dev === source.stat.dev;
@@ -205,17 +215,18 @@ export interface Planning {
   /** A move has to copy and remove. */
   crossesDevices?: boolean;
   signal?: AbortSignal;
+  view?: FileView;
 }
 
 /** Throws if any of it could not be done. */
 export async function planChangeSet(
   proposals: Proposal[],
-  { data, crossesDevices = false, signal }: Planning,
+  { data, crossesDevices = false, signal, view = onDisk }: Planning,
 ): Promise<ChangeSet> {
   // A lone write is applied in the same turn in which its file was read.
   const isLoneWrite =
     proposals.at(-1)?.kind === "write" && proposals.length <= (proposals[0]?.kind === "folder" ? 2 : 1);
-  const planner = new Planner(isLoneWrite);
+  const planner = new Planner(isLoneWrite, view);
   const plan = (proposal: Proposal): void => {
     if (proposal.kind === "write") planner.write(proposal, data.subarray(...(proposal.slice ?? [])));
     if (proposal.kind === "folder") planner.folder(proposal, proposal.mode);

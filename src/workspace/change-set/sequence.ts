@@ -39,7 +39,7 @@ export class Sequence {
 
   constructor(
     private readonly wishes: Map<string, Wish>,
-    private readonly journal: Journal,
+    private readonly journal: Pick<Journal, "load">,
   ) {
     for (const [path, { now }] of wishes) this.#state.set(path, now);
     const parentsFirst = [...wishes].sort(([a], [b]) => a.length - b.length);

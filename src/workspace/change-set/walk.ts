@@ -19,19 +19,35 @@ export function kindOf(entry: Kinded): EntryKind {
   return entry.isSymbolicLink() ? "link" : "other";
 }
 
+/** How a run sees the files, which is not as the disk has them while its changes are held. */
+export interface FileView {
+  /** The place on the disk that has what the real `path` holds. */
+  at(path: string): string;
+  entriesIn(folder: string): Member[];
+}
+
+export const onDisk: FileView = {
+  at: (path) => path,
+  entriesIn: (folder) =>
+    readdirSync(pinnedFolder(folder), { withFileTypes: true }).map((child) => [child.name, kindOf(child)]),
+};
+
 /** Such a name arrives with \ufffd in place of its bytes, and no call finds the file by that. */
 export const isMisread = (path: string): boolean => path.includes("\ufffd") && !lstatOrNothing(path);
 
 /** `root` and all below it, parents first, following no link. `skips` is given the path of each one below. */
-export function* walk(root: string, skips?: (path: string, kind: EntryKind) => boolean): Generator<Member> {
-  const stat = statOf(root);
+export function* walk(
+  root: string,
+  skips?: (path: string, kind: EntryKind) => boolean,
+  view = onDisk,
+): Generator<Member> {
+  const stat = statOf(view.at(root));
   if (!stat) return;
   yield ["", kindOf(stat)];
   const folders = stat.isDirectory() ? [""] : [];
   for (const folder of folders) {
-    for (const child of readdirSync(pinnedFolder(below(root, folder)), { withFileTypes: true })) {
-      const name = folder ? folder + sep + child.name : child.name;
-      const kind = kindOf(child);
+    for (const [child, kind] of view.entriesIn(below(root, folder))) {
+      const name = folder ? folder + sep + child : child;
       if (skips?.(below(root, name), kind)) continue;
       if (kind === "folder") folders.push(name);
       yield [name, kind];
@@ -39,8 +55,8 @@ export function* walk(root: string, skips?: (path: string, kind: EntryKind) => b
   }
 }
 
-export function refuseMisread(root: string, member: Member): Member {
-  if (!isMisread(below(root, member[0]))) return member;
+export function refuseMisread(root: string, member: Member, view = onDisk): Member {
+  if (!isMisread(view.at(below(root, member[0])))) return member;
   const message = `it holds ${JSON.stringify(member[0])}, whose name is not UTF-8, so nothing was changed.`;
   throw new CodeModeError("EILSEQ", message, "Use a command, such as cp -a, mv or rm -r.");
 }

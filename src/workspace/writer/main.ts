@@ -13,6 +13,8 @@ import { showChangeSet } from "../change-set/change-set.js";
 import { planChangeSet } from "../change-set/proposals.js";
 import { refuseMisread, walk } from "../change-set/walk.js";
 import { Snapshots } from "../commands/snapshots.js";
+import { Landing } from "../held/landing.js";
+import { removeStandIns, stageChangeSet } from "../held/staging.js";
 import { diffsOf, pastRuns, stillStands } from "../journal/history.js";
 import { Journal } from "../journal/journal.js";
 import { ProjectLock } from "../journal/project-lock.js";
@@ -44,6 +46,7 @@ function serve(project: Project, host: ProcessIdentity): Handlers {
   const lock = new ProjectLock(project);
   const recordings = new Map<string, Promise<Recording>>();
   process.on("exit", () => lock.release());
+  process.on("exit", removeStandIns);
   // Requests that are still in the pipe must not be made once a recovery may have begun.
   const betweenFiles = (): void => {
     if (process.ppid !== parent) process.exit(0);
@@ -100,6 +103,23 @@ function serve(project: Project, host: ProcessIdentity): Handlers {
       return {
         value: { firstFolder: await locked(request, (recording) => recording.apply(items, data, args, signal)) },
       };
+    },
+    async hold(request) {
+      const { args, items, data, signal } = request;
+      const staged = await stageChangeSet(items, data, args, signal);
+      if (!staged) return {};
+      if (staged.scratch.length > 0) await locked(request, (recording) => recording.applyScratch(staged.scratch, args));
+      return { value: { firstFolder: staged.firstFolder }, items: staged.held };
+    },
+    async previewHeld({ args, items, signal }) {
+      const landing = await Landing.of(items, namer(args.patternRoot));
+      return { value: await landing.preview(signal), items: landing.changedPaths };
+    },
+    async applyHeld(request) {
+      const { args, items, signal } = request;
+      const land = async (recording: Recording): Promise<void> =>
+        recording.land(await Landing.of(items, namer(args.patternRoot)), args, signal);
+      return { value: await locked(request, land) };
     },
     async planUndo(request) {
       await recover();

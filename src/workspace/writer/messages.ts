@@ -7,6 +7,9 @@ import type { GitQuery } from "../../sandbox/git-query.js";
 import type { Proposal } from "../change-set/proposals.js";
 import type { Member } from "../change-set/walk.js";
 import type { CommandFindings } from "../commands/command-changes.js";
+import type { LayeredPath } from "../held/landing.js";
+import type { Staging } from "../held/staging.js";
+import type { HeldPath } from "../held/tree.js";
 import type { RunIdentity } from "../journal/format.js";
 import type { Change, HeadMove } from "../journal/history.js";
 import type { Recovered, Repair } from "../journal/recover.js";
@@ -64,6 +67,11 @@ export interface WriterCalls {
   walk: [{ root: string; skipped: string[] }, None, undefined, Member];
   preview: [{ patternRoot: string }, Proposal, string, None];
   apply: [Recorded, Proposal, { firstFolder?: string }, None];
+  /** Makes the change set on stand-ins. No value means that it cannot be held. */
+  hold: [Recorded & Staging, Proposal, { firstFolder?: string } | undefined, HeldPath];
+  /** Gives the paths that held changes change in the end. */
+  previewHeld: [{ patternRoot: string }, LayeredPath, { diff: string; files: number }, string];
+  applyHeld: [Recorded & { patternRoot: string }, LayeredPath, unknown, None];
   /** Gives the paths to ask about. No plan means that there is nothing to undo. */
   planUndo: [Recorded & { wanted?: string }, None, UndoPlan | undefined, string];
   previewUndo: [Recorded & UndoPlan & { patternRoot: string }, None, string, None];

@@ -6,12 +6,14 @@ import { attempt } from "../../core/trace.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
 import type { Applying } from "../change-set/apply.js";
 import { applyChangeSet } from "../change-set/apply.js";
+import type { ChangeSet } from "../change-set/change-set.js";
 import type { Proposal } from "../change-set/proposals.js";
 import { planChangeSet } from "../change-set/proposals.js";
 import type { CommandFindings } from "../commands/command-changes.js";
 import { CommandChanges, unwatchedNote } from "../commands/command-changes.js";
 import { changedSettings, gitSettings } from "../commands/git-settings.js";
 import type { Snapshots } from "../commands/snapshots.js";
+import type { Landing } from "../held/landing.js";
 import { Claims } from "../journal/claims.js";
 import { findRun, latestStanding } from "../journal/history.js";
 import type { Journal } from "../journal/journal.js";
@@ -72,6 +74,14 @@ export class Recording {
       return changes.find(({ before, after }) => before.kind === "absent" && after.kind === "folder")?.path;
     };
     return make(false).catch((error) => (hasCode(error, "EXDEV") ? make(true) : Promise.reject(error)));
+  }
+
+  applyScratch(changes: ChangeSet, keeping: Keeping): Promise<void> {
+    return applyChangeSet(changes, this.#applying(keeping), false);
+  }
+
+  land(landing: Landing, { hadCommands }: Keeping, signal: AbortSignal): Promise<void> {
+    return landing.apply((isTransactional) => this.#applying({ hadCommands, isTransactional }, signal));
   }
 
   async planUndo(wanted: string | undefined, signal: AbortSignal): Promise<WriterReply<"planUndo">> {

@@ -10,6 +10,7 @@ import type { Context } from "../../../sdk/context.js";
 import { fsOperations } from "../../../sdk/fs/contract.js";
 import { native } from "../../../sdk/fs/native.js";
 import { readBytes } from "../../../sdk/fs/reading.js";
+import { settleBeforeOthers, settleHeld } from "./fs-held.js";
 import { fsSteps } from "./fs-steps.js";
 import { type PathLike, refuseReadFlag, toPath } from "./fs-values.js";
 import { refuseOptions, unsupported } from "./refusals.js";
@@ -45,6 +46,11 @@ export function gateFs(context: Context): void {
     if (!isPath(given)) return true;
     const { worktree, tmp, ownFolders = [] } = host.view;
     const path = absolute(given);
+    if (local.isBehind && isInside(path, worktree)) {
+      const isPackage = ownFolders.some((folder) => isInside(path, folder));
+      if (!isPackage) return false;
+      settleHeld(context);
+    }
     if (name === "realpath" || name === "readlink") return isInSight(path, name === "realpath");
     // To the runner all is read-only, but the script can write through the host.
     if (name === "access" && Number(mode) & W_OK && isInside(path, worktree)) return false;
@@ -73,7 +79,8 @@ export function gateFs(context: Context): void {
 
   // The callback form would ask the gate about every folder on the way.
   functions.realpath = fs.realpath.native as Call;
-  for (const [name, make] of Object.entries(fsSteps(context))) {
+  const ours = fsSteps(context);
+  for (const [name, make] of Object.entries(ours)) {
     const [sync, promised, withDone] = [functions[`${name}Sync`], promises[name], functions[name]] as [
       Call,
       Call,
@@ -189,4 +196,5 @@ export function gateFs(context: Context): void {
     if (signal) addAbortSignal(signal, stream);
     return Object.assign(stream, { path, close: () => stream.destroy() });
   };
+  settleBeforeOthers(context, [...Object.keys(ours), "exists", "createReadStream"]);
 }

@@ -19,6 +19,7 @@ export function runSync<T>({ local, calls }: Context, steps: Steps<T>): T {
     let reply: unknown;
     try {
       const [operation, input] = step.value;
+      local.onCall(operation);
       reply = callSync(operation, input, operation.changes ? calls.transaction : undefined);
     } catch (error) {
       step = steps.throw(error);
