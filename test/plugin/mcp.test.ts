@@ -92,12 +92,24 @@ describe.for([
     expect((await alone.call(`await write("a.txt", "")`)).content[0].text).toContain("nobody to ask");
   });
 
+  test("30 edits in turn and then a command give one question", { tags: ["slow"] }, async () => {
+    const questions = [];
+    const accept = ({ message }) => questions.push(message) && { action: "accept", content: {} };
+    const files = Object.fromEntries(Array.from({ length: 30 }, (_, n) => [`f${n}`, "one\n"]));
+    const { call } = await connect(files, { permission: { edit: "ask" } }, accept);
+    const { content } = await call(
+      `for (let n = 0; n < 30; n++) await edit("f" + n, "one", "two"); return (await bash("cat f* | uniq -c")).stdout`,
+    );
+    expect(content[0].text).toContain("30 two");
+    expect(questions).toEqual([expect.stringMatching(/^A script asks .* for 30 files:\n\n--- f0\n.*--- f29\n/s)]);
+  });
+
   test("a script that asks twice runs once", { tags: ["slow"] }, async () => {
     const questions = [];
     const accept = ({ message }) => questions.push(message) && { action: "accept", content: {} };
     const { call, root } = await connect({}, { permission: { edit: { "ask*": "ask" } } }, accept);
     await call(
-      `for (const name of ["ask1", "ask2"]) { await write("log", name, { append: true }); await write(name, "") }`,
+      `for (const name of ["ask1", "ask2"]) { await write("log", name, { append: true }); await write(name, ""); await bash("true") }`,
     );
     expect([questions.length, text(root, "log"), text(root, "ask2")]).toEqual([2, "ask1ask2", ""]);
   });

@@ -121,16 +121,61 @@ describe.for([1, 2])("OpenCode %i", { timeout: 180_000 }, (version) => {
       script(`await Promise.all(["a.txt", "b.txt"].map((f) => edit(f, "one", "two")))`),
       "always",
     );
-    expect(both.ask.patterns).toEqual(["a.txt", "b.txt"]);
+    expect(both.ask.patterns.slice(-2)).toEqual(["a.txt", "b.txt"]);
     expect(drawn(both).flatMap(({ lines }) => lines)).toEqual([
-      " ━━ 2 files: a.txt, b.txt",
       ...[" ━━ a.txt", "-one", "+two"],
       ...[" ━━ b.txt", "-one", "+two"],
+      " ━━ asked for: a.txt, b.txt",
     ]);
     expect(text(directory, "b.txt")).toBe("two\n");
     expect(await host.turn(session, script(`void (await edit("a.txt", "two", "six"))`))).toEqual([
       "[Changes] M a.txt +1 -1",
     ]);
+  });
+
+  test("30 edits in turn and then a command give one prompt, and a refusal leaves none", async (context) => {
+    needs(context, program, "bwrap");
+    const names = Array.from({ length: 30 }, (_, n) => `f${n}.txt`);
+    const directory = repository(Object.fromEntries(names.map((name) => [name, "one\n"])));
+    const before = tree(directory);
+    const host = await openOpenCode({ version, directory, config: { permission: { edit: "ask" } } });
+    const session = await host.newSession("thirty");
+    const code = `
+      for (const name of ${JSON.stringify(names)}) await edit(name, "one", "two");
+      return (await bash("grep -l two *.txt | wc -l")).stdout`;
+    // A second prompt would go unanswered, and its turn would never end.
+    async function answerOnce(...answer) {
+      const turn = host.turn(session, script(code));
+      const ask = await host.nextAsk(session);
+      expect(tree(directory)).toEqual(before);
+      await host.answer(ask, ...answer);
+      return { ask, result: (await turn).at(-1) };
+    }
+
+    const refused = await answerOnce("reject", "Not now.");
+    expect(refused.result).toContain("Not now.");
+    expect(tree(directory)).toEqual(before);
+
+    const { ask, result } = await answerOnce("once");
+    expect(result).toMatch(/^\[Return Value\] 30\b/);
+    // This is where each version's terminal takes the title from.
+    expect(version === 1 ? ask.metadata.filepath : ask.patterns[0]).toBe("30 files");
+    expect(ask.patterns.slice(-30)).toEqual(names);
+    const lines = parsePatch(ask.metadata.diff)[0].hunks.flatMap((hunk) => hunk.lines);
+    expect(lines.slice(0, 3)).toEqual([" ━━ f0.txt", "-one", "+two"]);
+    expect(lines.filter((line) => line === "+two")).toHaveLength(30);
+  });
+
+  test("a prompt for several files is shown though the rules deny all other names", async (context) => {
+    needs(context, program, "bwrap");
+    const directory = repository();
+    const permission = { edit: { "*": "deny", "*.md": "ask" } };
+    const host = await openOpenCode({ version, directory, config: { permission } });
+    const session = await host.newSession("narrow");
+    const turn = host.turn(session, script(`await write("a.md", ""); await write("b.md", "")`));
+    await host.answer(await host.nextAsk(session), "once");
+    await turn;
+    expect(Object.keys(tree(directory))).toEqual(["a.md", "b.md"]);
   });
 
   test("a rule that asks for the tool itself is asked once, before the script runs", async (context) => {

@@ -302,7 +302,7 @@ describe("asking", () => {
   test('remembers "always" for the session, and for no other', async () => {
     const { asked, ask } = asking(() => "always");
     const { value, run } = open({}, { ask, permission: { edit: { "*": "ask", no: "deny" } } });
-    await value('await write("a", ""); await write("b", "")');
+    await value('await write("a", ""); await bash("true"); await write("b", "")');
     await value('await write("c", "")');
     await value('await write("d", "")', { sessionID: "other" });
     expect(asked.map(({ patterns }) => patterns)).toEqual([["a"], ["d"]]);
@@ -312,7 +312,7 @@ describe("asking", () => {
   test("stops the clock", async () => {
     const answerLate = (timeout) =>
       open({}, { ask: () => delay(timeout + 200, true), permission: { edit: "ask" } }).run(
-        'await write("a", "1"); return read("a")',
+        'await write("a", "1"); await bash("true"); return read("a")',
         { timeout },
       );
     const run = await withEnoughTime(500, answerLate, ({ status }) => status !== "timeout");
