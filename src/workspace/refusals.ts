@@ -7,6 +7,7 @@ import { lstatOrNothing } from "../core/files.js";
 import type { Target } from "../core/paths.js";
 import { ancestorsOf } from "../core/paths.js";
 import { nearest } from "../core/suggest.js";
+import type { FileView } from "./change-set/walk.js";
 import { onDisk } from "./change-set/walk.js";
 
 /** ENOENT, with the neighbour that was most likely meant. */
@@ -28,6 +29,14 @@ export function missing({ given, real, root, zone }: Target, view = onDisk): Cod
     "ENOENT",
     near && `Did you mean ${given.slice(0, -ending.length)}${near}${real.slice(first.length)}?`,
   );
+}
+
+/** What the system says to a new name whose folder is not there. */
+export function missingFolder(path: string, view: FileView): CodeModeError {
+  const nearestThere = ancestorsOf(dirname(path))
+    .map((above) => lstatOrNothing(view.at(above)))
+    .find(Boolean);
+  return systemError(nearestThere?.isDirectory() ? "ENOENT" : "ENOTDIR");
 }
 
 /** Resolving a path drops its last slash, and a file would then take the name that was meant for a folder. */

@@ -2,7 +2,7 @@ import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { createCodeMode } from "../../dist/index.js";
+import { open } from "../support/fixtures.js";
 import { repository, tree } from "../support/project.js";
 
 const files = {
@@ -81,38 +81,38 @@ const scriptOf = (calls) => `
   ${calls.join("\n")}
   return JSON.stringify(results).replaceAll(tmp, "TMP").replaceAll(directory, "ROOT");`;
 
-async function outcomeOf(calls, edit, hasLinks) {
-  const directory = repository(files);
-  if (hasLinks) symlinkSync("a", join(directory, "to-a"));
-  if (hasLinks) symlinkSync("d", join(directory, "to-d"));
-  const before = tree(directory);
+/** Gives what runs a script in a project of its own, and then undoes it. */
+function projectWith(edit, hasLinks) {
+  const root = repository(files);
+  if (hasLinks) symlinkSync("a", join(root, "to-a"));
+  if (hasLinks) symlinkSync("d", join(root, "to-d"));
+  const before = tree(root);
   const whenAsked = [];
-  const ask = async () => whenAsked.push(tree(directory)) > 0;
-  const codeMode = createCodeMode({ directory, ask, permission: { edit } });
-  try {
-    const run = await codeMode.run(scriptOf(calls));
-    expect(run.status, run.output).toBe("ok");
-    const outcome = { results: JSON.parse(run.result), tree: tree(directory), changes: run.changes };
+  const { run, value } = open(root, { ask: async () => whenAsked.push(tree(root)) > 0, permission: { edit } });
+  return async (calls) => {
+    whenAsked.length = 0;
+    const { status, output, result, changes } = await run(scriptOf(calls));
+    expect(status, output).toBe("ok");
+    const outcome = { results: JSON.parse(result), tree: tree(root), changes };
     // A held link makes a search wait for the answer.
     if (edit === "ask" && !hasLinks) expect(whenAsked).toEqual([before]);
-    expect((await codeMode.run("await fs.undo()")).status).toBe("ok");
-    expect(tree(directory)).toEqual(before);
+    await value(`await fs.undo(); await fs.remove(tmp + "/t")`);
+    expect(tree(root)).toEqual(before);
     return outcome;
-  } finally {
-    await codeMode.dispose();
-  }
+  };
 }
 
 const seed = Number(process.env.SEED ?? 1);
-const numRuns = Number(process.env.RUNS ?? 10);
+const numRuns = Number(process.env.RUNS ?? 15);
 
 test.for([
   ["files and folders", places],
+  ["a few names that keep meeting", ["a", "d", "d/a", "d/e", "n", "n/a"]],
   ["links too", [...places, "to-a", "to-a", "to-d", "to-d", "to-d/a", "to-d/new"]],
 ])("random file calls give the same results and tree held as unheld: %s", { timeout: 600_000 }, async ([, names]) => {
-  const hasLinks = names.includes("to-a");
+  const [held, unheld] = ["ask", "allow"].map((edit) => projectWith(edit, names.includes("to-a")));
   const property = fc.asyncProperty(callsOn(names), async (calls) => {
-    expect(await outcomeOf(calls, "ask", hasLinks)).toEqual(await outcomeOf(calls, "allow", hasLinks));
+    expect(await held(calls)).toEqual(await unheld(calls));
   });
   await fc.assert(property, { seed, numRuns, endOnFailure: true });
 });

@@ -8,7 +8,7 @@ import { limits } from "../../core/limits.js";
 import { below } from "../../core/paths.js";
 import { pinned } from "../../core/pin.js";
 import { inSlices } from "../../core/queues.js";
-import { refuseNonFile } from "../refusals.js";
+import { missingFolder, refuseNonFile } from "../refusals.js";
 import { staleError } from "./apply.js";
 import type { ChangeSet } from "./change-set.js";
 import type { Entry, FileEntry, Version } from "./entry.js";
@@ -199,6 +199,10 @@ class Planner {
     if (isSameFile) {
       this.remove(from);
     } else if (crossesDevices) {
+      // As a rename would, it makes no folder on the way, and gives an empty one the mode of what replaces it.
+      const { kind } = this.#folders.has(dirname(to.path)) ? { kind: "folder" } : this.#peek(dirname(to.path)).entry;
+      if (kind !== "folder") throw missingFolder(to.path, this.view);
+      if (source.entry.kind === "folder" && there.stat) this.mode(to, source.entry.mode);
       for (const [name] of members)
         this.copy({ ...to, path: below(to.path, name) }, below(from.path, name), "replace", true);
       for (const [name] of members.toReversed()) this.remove({ ...from, path: below(from.path, name) });

@@ -246,6 +246,7 @@ export class HoldingRecorder extends Recorder {
       const takenBack = keep ? 0 : countFiles(new Map(changes.filter(([path]) => !transaction.landed.has(path))));
       const left = keep ? this.tree.add(kept, [...open]) : [...open.values()];
       open.clear();
+      if (this.tree.isEmpty) this.#judged.clear();
       await this.#release(left);
       // What is still held may build on files that the rollback is about to change.
       if (!keep && transaction.isOnDisk && !this.#failure) await this.#settle();

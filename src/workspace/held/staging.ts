@@ -3,7 +3,7 @@
 import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { concerning, systemError } from "../../core/errors.js";
+import { concerning, hasCode, systemError } from "../../core/errors.js";
 import { makePrivateFolder } from "../../core/files.js";
 import { limits } from "../../core/limits.js";
 import { below } from "../../core/paths.js";
@@ -14,6 +14,7 @@ import type { Entry, Version } from "../change-set/entry.js";
 import { inodeOf, inspect, sizeOfEntry, statOf, unread } from "../change-set/entry.js";
 import type { Proposal } from "../change-set/proposals.js";
 import { planChangeSet } from "../change-set/proposals.js";
+import { missingFolder } from "../refusals.js";
 import type { Held, HeldPath, StandIn } from "./tree.js";
 import { HeldTree } from "./tree.js";
 
@@ -89,13 +90,8 @@ class Stager {
     const folder = dirname(path);
     if ((before.kind === "absent") === (after.kind === "absent") || this.changed.has(folder)) return;
     const stat = statOf(this.tree.at(folder));
-    if (!stat?.isDirectory()) throw systemError(this.#isBelowFile(path) ? "ENOTDIR" : "ENOENT");
+    if (!stat?.isDirectory()) throw missingFolder(path, this.tree);
     fs.accessSync(this.tree.at(folder), fs.constants.W_OK);
-  }
-
-  #isBelowFile(path: string): boolean {
-    const stat = statOf(this.tree.at(dirname(path)));
-    return stat ? !stat.isDirectory() : this.#isBelowFile(dirname(path));
   }
 
   #create({ entry, data, stat }: Version): StandIn {
@@ -159,15 +155,19 @@ export async function stageChangeSet(
   const steps: Step[] = [];
   await inSlices(changes, (change) => change.isScratch || steps.push(...stepsOf(change, tree)), signal);
   if (!fits(steps, tree, room)) return undefined;
-  openFolder(folder);
   const names = new Map(
     proposals.map((each) => (each.kind === "member" ? [] : [each.path, each.name]) as [string, string]),
   );
   const stager = new Stager(tree, new Set(ownStandIns));
   const inUse = new Set<string | undefined>();
   try {
+    openFolder(folder);
     await inSlices(steps, (step) => concerning(names.get(step.path), () => stager.stage(step)), signal);
     for (const { standIn } of stager.changed.values()) inUse.add(standIn?.path);
+  } catch (error) {
+    // The project may well be on another disk than the stand-ins.
+    if (hasCode(error, "ENOSPC", "EDQUOT")) return undefined;
+    throw error;
   } finally {
     for (const path of stager.made) if (!inUse.has(path)) fs.rmSync(path, { recursive: true, force: true });
   }
