@@ -27,6 +27,8 @@ export interface Operation<Input = unknown, Output = unknown, Needs = unknown> {
   isPortable?: boolean;
   /** Though not portable, it is served in a fork: it acts on that through `call.workspace`, or on no files at all. */
   worksInForks?: boolean;
+  /** It sees changes that are held for a person's answer as made, or no file at all. Any other waits for that answer. */
+  seesHeld?: boolean;
   /** It cannot put a link where a folder was. */
   keepsFolders?: boolean;
 }

@@ -7,6 +7,8 @@ import { isInside } from "../core/paths.js";
 import type { Project } from "../core/project.js";
 import type { Access } from "../policy/access.js";
 import type { SandboxPlan } from "../sandbox/plan.js";
+import type { FileView } from "./change-set/walk.js";
+import { onDisk } from "./change-set/walk.js";
 import type { Layout } from "./layout.js";
 import { seenInPlace } from "./layout.js";
 import { refuseRecords, resolveLinks } from "./links.js";
@@ -19,6 +21,8 @@ export interface ProjectView {
   recorder: Recorder;
   tmp: string;
   isConfined: boolean;
+  /** Has the links that held changes have made or removed. */
+  files?: FileView;
 }
 
 /** Gives a path as a confined command means it, to which /tmp is `tmp`. `others` stay what they are. */
@@ -35,14 +39,22 @@ export function scratchMapping(
   };
 }
 
-export function projectLayout({ project, sandbox, access, recorder, tmp, isConfined }: ProjectView): Layout {
+export function projectLayout({
+  project,
+  sandbox,
+  access,
+  recorder,
+  tmp,
+  isConfined,
+  files = onDisk,
+}: ProjectView): Layout {
   const { directory, worktree } = project;
   const inScratch = scratchMapping({ project, sandbox, tmp, isConfined });
   return {
     ...seenInPlace,
     locate(path, intent, follow) {
       const named = /^~\//.test(path) ? join(homeFolder(), path.slice(2)) : resolve(directory, path);
-      let real = inScratch(resolveLinks(named, follow, inScratch));
+      let real = inScratch(resolveLinks(named, follow, (part) => files.at(inScratch(part))));
       if (intent === "read" && inScratch(named) !== named && !lstatOrNothing(real) && lstatOrNothing(named)) {
         real = resolveLinks(named, follow, (same) => same);
       }

@@ -75,7 +75,12 @@ export function forkServices(
 
   const onDisk = moved(project, (path) => onHost(tree, path));
   return {
-    workspace: new Workspace(layout, { project: onDisk, writer, recorder: { apply }, note }),
+    workspace: new Workspace(layout, {
+      project: onDisk,
+      writer,
+      recorder: { apply, whileStill: (work) => work() },
+      note,
+    }),
     access: new ForkAccess(tree, setting),
     project: moved(project, (path) => pathInFork(fork, path)),
   };
