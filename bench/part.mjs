@@ -1,5 +1,6 @@
 // One part of the benchmark on the runtime that runs this file. Prints its figures as JSON.
 import { figures } from "./figures.mjs";
+import { forks } from "./forks.mjs";
 import { ratios } from "./ratios.mjs";
 import { soak } from "./soak.mjs";
 import { stalls } from "./stalls.mjs";
@@ -11,6 +12,7 @@ const parts = {
   ratios: () => ratios(usual),
   figures: () => figures({ ...usual, rounds: Math.min(usual.rounds, 5) }),
   stalls: () => stalls({ ...usual, rounds: Math.min(usual.rounds, 3) }),
+  forks: () => forks({ ...usual, rounds: Math.min(usual.rounds, 7) }),
   scale: () => ratios({ ...usual, scale: usual.scale * 10, isGrown: true, rounds: Math.min(usual.rounds, 3) }),
   start: async () =>
     (await import("./start.mjs")).start(isTiny ? { rounds: 1, versions: [1] } : { rounds: 7, versions: [1, 2] }),

@@ -76,6 +76,28 @@ function stalls(part) {
   ].join("\n\n");
 }
 
+function forks(part) {
+  const missed = (isMissed) => (isMissed ? ", **missed**" : "");
+  const growth = ({ small, large }, key) => large[key] / small[key];
+  return byRuntime("A fork on an overlay", part, [
+    [
+      "Making and discarding one of 10,000 files adds to a run; goal 150 ms",
+      ({ small }) => `${ms(small.addedMs)} ms${missed(small.addedMs >= 150)}`,
+    ],
+    ["The same for a host's first", ({ small }) => `${ms(small.firstMs)} ms`],
+    [
+      "Growth of that with five times the files; goal: that of listing them",
+      (row) =>
+        `${times(growth(row, "addedMs"))} (listing ${times(growth(row, "listingMs"))})${missed(growth(row, "addedMs") > growth(row, "listingMs"))}`,
+    ],
+    [
+      "A test suite in one, over the same in the project; goal 1.1×",
+      ({ suite: { forkMs, projectMs } }) =>
+        `${times(forkMs / projectMs)} (${ms(forkMs)} / ${ms(projectMs)} ms)${missed(forkMs / projectMs > 1.1)}`,
+    ],
+  ]);
+}
+
 function scale(part, { ratios: usual }) {
   const cell = (index) => (rows, runtime) => {
     const large = rows[index];
@@ -111,4 +133,4 @@ const start = (part) =>
     ]),
   );
 
-export const sections = { ratios, figures, stalls, start, scale, soak };
+export const sections = { ratios, figures, stalls, forks, start, scale, soak };

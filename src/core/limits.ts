@@ -72,6 +72,8 @@ export const limits = {
   heldPaths: 5_000,
   heldBytes: 128 * MiB,
   writerIdleMs: 300_000,
+  /** The diff of one prompt for several changes. */
+  promptDiffChars: 150_000,
   /** Of one session, and of those the bodies that run at once. */
   forks: 32,
   forkBodies: 8,

@@ -11,7 +11,7 @@ import type { PromptListener } from "../policy/gate.js";
 import { Gate } from "../policy/gate.js";
 import { Commands } from "../sandbox/commands.js";
 import { forkIdOf } from "../sdk/fork/names.js";
-import { servicesInFork } from "../sdk/fork/scope.js";
+import { serveInFork } from "../sdk/fork/scope.js";
 import { ShownLines } from "../sdk/fs/shown-lines.js";
 import type { Answer, Call, Served } from "../sdk/handler.js";
 import { sdkHandlers } from "../sdk/handlers.js";
@@ -158,16 +158,22 @@ export class Dispatcher {
     }
   }
 
-  async #serve(
-    { operation, plan }: Served,
-    given: unknown,
-    envelope: CallEnvelope & Envelope,
-  ): Promise<Answer<unknown>> {
-    const { transaction, signal } = envelope;
+  async #serve(served: Served, given: unknown, envelope: CallEnvelope & Envelope): Promise<Answer<unknown>> {
+    const { operation } = served;
     const input = check(operation.input, given, "options");
     const forkId = forkIdOf(envelope.workspace);
-    const services = forkId === undefined ? this.services : servicesInFork(forkId, operation, this.services);
-    const sandboxName = forkId === undefined ? envelope.workspace : undefined;
+    if (forkId === undefined) return this.#serveWith(this.services, served, input, envelope);
+    return serveInFork(forkId, operation, { ...this.services, signal: envelope.signal }, (services) =>
+      this.#serveWith(services, served, input, { ...envelope, workspace: undefined }),
+    );
+  }
+
+  async #serveWith(
+    services: Dispatcher["services"],
+    { operation, plan }: Served,
+    input: unknown,
+    { workspace: sandboxName, transaction, signal }: CallEnvelope & Envelope,
+  ): Promise<Answer<unknown>> {
     if (sandboxName !== undefined && !operation.isPortable)
       throw new CodeModeError("UNSUPPORTED", "it acts only on the project.", "Call it outside the sandbox.");
     const workspace = sandboxName === undefined ? services.workspace : await openSandbox(sandboxName, services);

@@ -200,6 +200,12 @@ export class Commands {
     return started ? this.#end(started.spawner) : [];
   }
 
+  /** Whether anything that a command started is running in one sandbox. */
+  async hasProcesses(key: string): Promise<boolean> {
+    const started = await this.#started.get(key)?.catch(ignoring("starting a sandbox"));
+    return started !== undefined && (await started.spawner.tree.members()).length > 1;
+  }
+
   /** Whether no command, and nothing that one started, is running. */
   async areDone(): Promise<boolean> {
     const members = await Promise.all([...this.#spawners].map(({ tree }) => tree.members()));

@@ -160,7 +160,10 @@ describe.for(confinedKinds)("%s", (kind) => {
 
 test("a file that changes while the person is asked makes apply change nothing", async (context) => {
   const root = repository({ a: "a", z: "z" });
-  const ask = async () => (put(root, { z: "saved meanwhile" }), true);
+  const ask = async () => {
+    put(root, { z: "saved meanwhile" });
+    return true;
+  };
   const { run } = openWith(context, "overlay", root, { permission: { edit: "ask" }, ask });
   const { error, output } = await run(`await (await fork(() => bash("echo fork | tee a z"))).apply()`);
   expect([error?.code, text(root, "a"), text(root, "z")], output).toEqual(["CONFLICT", "a", "saved meanwhile"]);

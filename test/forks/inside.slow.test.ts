@@ -78,7 +78,9 @@ describe.for(kinds)("%s", (kind) => {
     put(root, { "lib.json": "1" });
     const outside = folder();
     const before = tree(root);
-    const { value } = openWith(context, kind, root, { permission: { external_directory: "allow" } });
+    // Without allowWrite, a confined script's /tmp would be its tmp.
+    const options = { permission: { external_directory: "allow" }, sandbox: { allowWrite: [outside] } };
+    const { value } = openWith(context, kind, root, options);
     const [inside, after] = await value(`
       import nodeFs from "node:fs";
       const other = await fork();

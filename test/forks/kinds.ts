@@ -27,7 +27,8 @@ export function optionsFor(context, kind) {
 
 /** `open`, whose runs fail the test if they get another kind of fork. */
 export function openWith(context, kind, project, options = {}) {
-  const codeMode = open(project, { ...optionsFor(context, kind), ...options });
+  const sandbox = { ...optionsFor(context, kind).sandbox, ...options.sandbox };
+  const codeMode = open(project, { ...options, sandbox });
   async function run(code, runOptions) {
     const result = await codeMode.run(code, runOptions);
     const said = result.notes.filter((note) => /whole copy/.test(note));

@@ -24,8 +24,14 @@ const hints: Record<string, string> = {
   "transaction.begin": "Leave it out: a fork whose body throws is discarded whole.",
 };
 
-export function servicesInFork(id: string, operation: Operation, services: Services): Services {
-  const { forks, session, recorder, note } = services;
+/** Runs `serve` with the fork's services in place of the project's, or refuses the operation. */
+export function serveInFork<T>(
+  id: string,
+  operation: Operation,
+  { signal, ...services }: Services & Pick<Envelope, "signal">,
+  serve: (services: Services) => Promise<T>,
+): Promise<T> {
+  const { forks, session, access, recorder, commands, holding, note } = services;
   if (!operation.isPortable && !operation.worksInForks)
     throw new CodeModeError("UNSUPPORTED", "it cannot act on a fork.", hints[operation.name] ?? usualHint);
   const fork = forks.find(session.id, id);
@@ -35,9 +41,11 @@ export function servicesInFork(id: string, operation: Operation, services: Servi
       "this fork has no network.",
       "A command in it, such as curl, reaches its loopback.",
     );
-  return {
+  const setting = { ...settingOf(services), writer: forks.writer, recorder, commands, note };
+  const own: Services = {
     ...services,
-    ...forkServices(fork, { ...settingOf(services), writer: forks.writer, recorder, note }),
+    ...forkServices(fork, { ...setting, asksLater: holding !== undefined }),
     session: { ...session, tmp: tmpOf(fork.tree) },
   };
+  return operation.seesHeld ? serve(own) : fork.unasked.whenAgreed(access, () => serve(own), signal);
 }

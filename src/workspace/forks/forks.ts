@@ -17,6 +17,7 @@ import type { SandboxPlan } from "../../sandbox/plan.js";
 import type { Writer } from "../writer/client.js";
 import type { ForkTree } from "./tree.js";
 import { forksFolder, layerFolder, mirrored, rootsOf, tmpOf } from "./tree.js";
+import { UnaskedEdits } from "./unasked-edits.js";
 
 export interface OpenFork {
   id: string;
@@ -27,6 +28,7 @@ export interface OpenFork {
   network: boolean;
   /** The run that may still be about to use it, so that it is not dropped for having no changes. */
   heldBy?: object;
+  unasked: UnaskedEdits;
   /** Aborts when it is applied or discarded. */
   ending: AbortController;
 }
@@ -97,7 +99,8 @@ export class Forks {
     const id = randomBytes(4).toString("hex");
     const tree = { folder: join(forksFolder(project), `${ownerName(process.pid)}-${id}`), roots };
     const isConfined = bwrap !== undefined;
-    const fork: OpenFork = { id, sessionID, tree, isConfined, network, heldBy, ending: new AbortController() };
+    const ending = new AbortController();
+    const fork: OpenFork = { id, sessionID, tree, isConfined, network, heldBy, ending, unasked: new UnaskedEdits() };
     writer.retain(true);
     try {
       makePrivateFolder(tmpOf(tree));

@@ -5,6 +5,7 @@ import type { Target } from "../../core/paths.js";
 import type { Project } from "../../core/project.js";
 import { mapInSlices } from "../../core/queues.js";
 import { Access } from "../../policy/access.js";
+import type { Commands } from "../../sandbox/commands.js";
 import type { Proposal } from "../change-set/proposals.js";
 import type { Envelope, Proposed } from "../recorder.js";
 import type { WorkspaceServices } from "../workspace.js";
@@ -42,12 +43,18 @@ const moved = (project: Project, to: (path: string) => string): Project => ({
   worktree: to(project.worktree),
 });
 
+export interface ForkServicesSetting extends ForkSetting, WorkspaceServices {
+  commands: Commands;
+  /** Whether this is a run with someone to ask, whose edits share a prompt. */
+  asksLater: boolean;
+}
+
 export function forkServices(
   fork: OpenFork,
-  setting: ForkSetting & WorkspaceServices,
+  setting: ForkServicesSetting,
 ): { workspace: Workspace; access: Access; project: Project } {
   const { tree } = fork;
-  const { project, access, writer, recorder, note } = setting;
+  const { project, access, writer, recorder, commands, asksLater, note } = setting;
   const layout = forkLayout(fork, setting);
 
   function asInProject(target: Target): Target {
@@ -66,11 +73,16 @@ export function forkServices(
     const patternRoot = onHost(tree, access.patternRoot);
     const preview = async (): Promise<string> =>
       (await writer.call("preview", { patternRoot }, { items: proposals, data, signal })).value;
+    const make = async (): Promise<string | undefined> => {
+      const scratch = await mapInSlices(proposals, unrecorded, signal);
+      const firstFolder = await recorder.apply({ proposals: scratch, data, targets: [] }, { signal });
+      return firstFolder && layout.innerPath(firstFolder);
+    };
     // Under narrower rules, an allowed command such as `npm test` would run whatever was written.
-    await access.edit(access.runsAnyCommand ? [] : targets, preview, sources);
-    const scratch = await mapInSlices(proposals, unrecorded, signal);
-    const firstFolder = await recorder.apply({ proposals: scratch, data, targets: [] }, { signal });
-    return firstFolder && layout.innerPath(firstFolder);
+    const judged = access.runsAnyCommand ? [] : targets;
+    if (!asksLater) return access.edit(judged, preview, sources).then(make);
+    if (!(await access.editLater(judged, sources))) return make();
+    return fork.unasked.add({ targets, preview, isWatched: () => commands.hasProcesses(tree.folder) }, access, make);
   }
 
   const onDisk = moved(project, (path) => onHost(tree, path));

@@ -41,6 +41,7 @@ type Outcome = { firstFolder: Promise<string | undefined> | string | undefined }
 
 const bytesOf = ({ disk, standIn }: Held): number => sizeOfEntry(disk) + (standIn?.size ?? 0);
 const isScratch = ({ zone }: Target): boolean => zone === "scratch";
+const titleFor = (files: number): Pick<EditShown, "title"> => (files > 1 ? { title: count(files, "file") } : {});
 
 /** As a result counts them: files and links, and folders with no changed path in them. */
 function countFiles(layer: Layer): number {
@@ -117,7 +118,10 @@ export class HoldingRecorder extends Recorder {
     this.#landing.add();
     this.#diskUsers += Number(mustAsk);
     try {
-      const shown = async (): Promise<EditShown> => ({ diff: await this.preview(proposed, envelope) });
+      const shown = async (): Promise<EditShown> => ({
+        diff: await this.preview(proposed, envelope),
+        ...titleFor(proposed.targets.filter((target) => !isScratch(target)).length),
+      });
       if (mustAsk) await this.setup.access.editNow(proposed.targets, shown);
       return await this.make(proposed, envelope);
     } finally {
@@ -199,7 +203,7 @@ export class HoldingRecorder extends Recorder {
     const naming = { patternRoot: access.patternRoot };
     const { value, items: changed } = await this.setup.writer.call("previewHeld", naming, sending);
     if (changed.length === 0) return;
-    const shown = { diff: value.diff, ...(value.files > 1 && { title: count(value.files, "file") }) };
+    const shown = { diff: value.diff, ...titleFor(value.files) };
     await access.editNow(await this.#judged.covering(changed), async () => shown);
     await this.record({ signal }, "applyHeld", naming, sending);
     if (!this.#transaction || open.size === 0) return;

@@ -3,6 +3,7 @@
 
 import { dirname } from "node:path";
 import { CodeModeError, hasCode } from "../../core/errors.js";
+import { limits } from "../../core/limits.js";
 import { below } from "../../core/paths.js";
 import { mapInSlices } from "../../core/queues.js";
 import { clip, some } from "../../core/text.js";
@@ -33,7 +34,7 @@ interface Outcome {
   source?: Outcome;
 }
 
-const diffChars = { each: 20_000, all: 150_000 };
+const diffChars = { each: 20_000, all: limits.promptDiffChars };
 
 const versionOf = ({ standIn }: Held): Version => (standIn ? inspect(standIn.path) : absent);
 const isContent = ({ kind }: Entry): boolean => kind === "file" || kind === "link";
