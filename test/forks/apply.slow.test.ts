@@ -156,6 +156,14 @@ describe.for(confinedKinds)("%s", (kind) => {
     await value(`await ${applyLater}.catch((error) => { if (error.code !== "CONFLICT") throw error; })`);
     expect([text(root, "src/a"), text(root, "src/b")]).toEqual(["a", "b"]);
   });
+
+  test("the fork's files in a folder that the project has removed are not lost from sight", async (context) => {
+    const root = repository({ "src/a": "a" });
+    const { value } = openWith(context, kind, root);
+    await value(`state.id = (await fork(() => write("src/deep/new", "n"))).id`);
+    rmSync(join(root, "src"), { recursive: true });
+    expect((await value(applyLater)).files).toEqual(["src/deep/new"]);
+  });
 });
 
 test("a file that changes while the person is asked makes apply change nothing", async (context) => {

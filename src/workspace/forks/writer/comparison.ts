@@ -1,17 +1,16 @@
 // How a fork differs from what the project held when it began. Paths are the project's own.
 
-import { readdirSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { unlessUnreachable } from "../../../core/files.js";
 import { below, isInside } from "../../../core/paths.js";
-import { pinnedFolder } from "../../../core/pin.js";
 import type { Project } from "../../../core/project.js";
 import { jobsFolder, outerGitFolders } from "../../../core/project.js";
 import { yieldIfDue } from "../../../core/queues.js";
 import type { Version } from "../../change-set/entry.js";
 import { absent, inspect, inspectQuietly, isSame } from "../../change-set/entry.js";
 import type { EntryKind } from "../../change-set/walk.js";
-import { isMisread, kindOf } from "../../change-set/walk.js";
+import { isMisread } from "../../change-set/walk.js";
 import type { ForkTree } from "../tree.js";
 import { onHost } from "../tree.js";
 import { IgnoreRules } from "./ignore-rules.js";
@@ -108,8 +107,7 @@ export class Comparison {
 
   async #visit(folder: string, outer: Judging): Promise<void> {
     const judging = await this.#rulesIn(folder, outer);
-    const entries = readdirSync(pinnedFolder(onHost(this.tree, folder)), { withFileTypes: true });
-    const present = new Map(entries.map((entry) => [below(folder, entry.name), kindOf(entry)]));
+    const present = this.#traces.entriesIn(folder);
     for (const path of this.named.filter((each) => dirname(each) === folder)) {
       if (this.#isIgnored(path, present.get(path) !== "file", judging)) await this.start.addIgnored(path, this.signal);
     }
