@@ -3,6 +3,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
+import { argumentSchema, toolName } from "../src/plugin/tool.js";
 import { open, runCli } from "./support/fixtures.js";
 import { needs, packageRoot } from "./support/machine.js";
 import { folder, put, repository, text } from "./support/project.js";
@@ -71,10 +72,18 @@ test("the options in docs/SECURITY.md are valid, and do what they say", async (c
 
 test("the examples in the tool's description run", { tags: ["slow"] }, async () => {
   const { description, value, root } = open(project());
-  const examples = description.split("\n\n").filter((part) => /^[^\n]*:\nconst /.test(part));
-  expect(examples).toHaveLength(2);
-  put(root, { "src/more.ts": "fetchUser()" });
-  expect([await value(examples[0].replace(/.*\n/, "")), await value(examples[1].replace(/.*\n/, ""))]).toEqual([1, ""]);
+  const examples = description.split("\n\n").filter((part) => /^[^\n]*:\n(const|await|return) /.test(part));
+  const [change, digest, ...untested] = examples.map((example) => example.replace(/.*\n/, ""));
+  expect(untested).toEqual([]);
+  put(root, { "src/more.ts": "({ retries: 2 })" });
+  await value(change);
+  expect(text(root, "src/more.ts")).toBe("({ attempts: 3 })");
+  expect(await value(digest)).toMatchObject({ ok: true });
+});
+
+test("the tool's whole definition stays under 5,500 characters", () => {
+  const definition = { name: toolName, description: open().description, parameters: argumentSchema };
+  expect(JSON.stringify(definition).length).toBeLessThan(5_500);
 });
 
 test("docs/SDK.md names every global and each of their members", async () => {

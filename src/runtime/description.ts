@@ -37,7 +37,7 @@ function callLines({ system, shell }: Platform): string {
 
 const descriptionFor = (
   platform: Platform,
-): string => `Run one TypeScript script in the project in place of many tool calls: search, read, edit, run commands, and return only the answer. Use it for loops over files, steps that depend on each other, and large output to filter. For one read, edit or command, the plain tool is better.
+): string => `Run one TypeScript script in the project in place of many tool calls, and return only the answer. Unlike a shell, it changes many files all or none, takes a change back if the tests fail, and can undo a whole run later. For one read, edit or command, the plain tool is better.
 
 Top-level await, return and import (node:*, the project's packages and files) work. You get back what it logs and returns, cut to ${defaults.maxOutputLines} lines, and the files it changed. The run and its commands end after ${defaults.timeout / 1_000} s: pass timeout for test suites. The user's permission rules apply.
 
@@ -45,18 +45,14 @@ Globals, no import needed. Await every call. Paths and imports start at the glob
 ${callLines(platform)}
 state: an object kept between runs, Map and Set too. tmp: a scratch folder. Also path, os, crypto, fetch. help("scripts"), help("${platform.system === "linux" ? "sandbox" : "git"}") and so on give declarations.
 
-Rename, and keep it only if the tests pass:
-const name = /\\bfetchUser\\b/g;
-const files = [...new Set((await grep(name, { glob: "*.ts" })).map(m => m.file))];
+Change many files, and keep it only if the tests pass:
 await fs.transaction(async () => {
-  await Promise.all(files.map(f => edit(f, name, "loadUser")));
+  await replace(/retries: (\\d+)/, (_, n) => \`attempts: \${+n + 1}\`, { glob: "*.ts" });
   await bash("npm test");
 });
-return files.length;
 
-Filter a long output:
-const { stdout } = await bash("npm test 2>&1");
-return stdout.split("\\n").filter(l => /fail/i.test(l)).join("\\n");`;
+A long output is cut to its failures and summary, so just return it:
+return bash("npm test");`;
 
 export function describeTool(
   toolNamespaces: string[],

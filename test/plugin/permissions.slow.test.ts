@@ -129,7 +129,7 @@ describe.for([1, 2])("OpenCode %i", { timeout: 180_000 }, (version) => {
     ]);
     expect(text(directory, "b.txt")).toBe("two\n");
     expect(await host.turn(session, script(`void (await edit("a.txt", "two", "six"))`))).toEqual([
-      "[Changes] M a.txt +1 -1",
+      expect.stringMatching(/^\[Changes\] M a\.txt \+1 -1 \(run \w+\)$/),
     ]);
   });
 

@@ -24,15 +24,13 @@ function suggestMembers(name: string, namespace: object): void {
   const known = Object.keys(namespace);
   const refuse = (member: string): never => {
     const near = nearest(member, known);
-    const other =
-      name === "fs"
-        ? ' For Node\'s own, import "node:fs".'
-        : name === "git"
-          ? ` For the rest, use git("${member}", …).`
-          : "";
+    const elsewhere: Record<string, string> = {
+      fs: ' For Node\'s own, import "node:fs".',
+      git: ` For the rest, use git("${member}", …).`,
+    };
     throw invalid(
       `${name}.${member} does not exist.`,
-      `${near ? `Use await ${name}.${near}(…).` : `${name} has ${known.join(", ")}.`}${other}`,
+      `${near ? `Use await ${name}.${near}(…).` : `${name} has ${known.join(", ")}.`}${elsewhere[name] ?? ""}`,
     );
   };
   const get = (base: object, member: string | symbol, receiver: unknown): unknown => {

@@ -3,6 +3,7 @@ import { clip } from "../../core/text.js";
 import { cap, check, flag, natural, optionsOf, textOrRegExp } from "../../core/validate.js";
 import { type Capped, capped } from "../capped.js";
 import type { Context } from "../context.js";
+import { otherName } from "../other-name.js";
 import { type GrepMatch, type GrepOptions, whereShape } from "./contract.js";
 import type { Found } from "./lines.js";
 import type { Walk } from "./pass.js";
@@ -20,18 +21,7 @@ const grepOptions = optionsOf({
   filesOnly: flag,
 });
 
-const otherName = (field: keyof Found): PropertyDescriptor => ({
-  configurable: true,
-  get(this: Found) {
-    return this[field];
-  },
-  // A script may add a field of its own by this name.
-  set(this: Found, value: unknown) {
-    const name = field === "file" ? "path" : "text";
-    Object.defineProperty(this, name, { value, enumerable: true, writable: true, configurable: true });
-  },
-});
-const otherNames = { path: otherName("file"), text: otherName("content") };
+const otherNames = { ...otherName<Found>("path", "file"), ...otherName<Found>("text", "content") };
 
 const byPlace = (a: Found, b: Found): number => (a.file === b.file ? a.line - b.line : a.file < b.file ? -1 : 1);
 

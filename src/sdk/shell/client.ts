@@ -7,6 +7,7 @@ import { abortSignal, check, flag, optionsOf, text, word } from "../../core/vali
 import type { CommandReply } from "../../sandbox/commands.js";
 import { callError } from "../calls.js";
 import type { Context } from "../context.js";
+import { otherName } from "../other-name.js";
 import type { CommandResult, Shell, ShellOptions } from "./contract.js";
 import { commandOptions, shellOperations } from "./contract.js";
 import { dropFrames } from "./frames.js";
@@ -15,16 +16,7 @@ import { fromTemplate } from "./template.js";
 
 const shellOptions = optionsOf({ ...commandOptions, input: text, check: flag, signal: abortSignal, encoding: word });
 
-const codeAlias: PropertyDescriptor & ThisType<CommandResult> = {
-  configurable: true,
-  get() {
-    return this.exitCode;
-  },
-  /** A script's own field of that name is an ordinary one. */
-  set(value) {
-    Object.defineProperty(this, "code", { value, writable: true, enumerable: true });
-  },
-};
+const otherNames = otherName<CommandResult>("code", "exitCode");
 
 function streamsOf({ data, split }: CommandReply): Buffer[] {
   const output = asBuffer(data);
@@ -37,7 +29,7 @@ export function commandResult(command: string, reply: CommandReply, encoding?: s
     encoding ? decode(bytes, encodingOf(bytes, encoding)) : bytes.toString(),
   );
   const result = { command, ok: exitCode === 0, stdout, stderr, exitCode, durationMs, timedOut, truncated };
-  return Object.defineProperty(result, "code", codeAlias) as CommandResult;
+  return Object.defineProperties(result, otherNames) as CommandResult;
 }
 
 /** A run's result cuts an error further, and keeps this much of it in a file. */
