@@ -19,7 +19,7 @@ const project = () =>
     "src/app.js": 'import { fetchUser } from "./api.js";\nconsole.log(fetchUser(1));\n',
   });
 
-test.for(["README.md", "docs/SDK.md", "docs/UNDO.md"])("the scripts in %s give what they say", async (name) => {
+async function runScripts(name) {
   const { value } = open(project());
   expect(blocks(name, "ts").length).toBeGreaterThan(0);
   for (const code of blocks(name, "ts")) {
@@ -27,7 +27,10 @@ test.for(["README.md", "docs/SDK.md", "docs/UNDO.md"])("the scripts in %s give w
     const result = await value(code);
     if (expected) expect(result, code).toEqual(JSON.parse(expected));
   }
-});
+}
+
+test.for(["README.md", "docs/SDK.md", "docs/UNDO.md"])("the scripts in %s give what they say", runScripts);
+test("the scripts in docs/FORKS.md give what they say", { tags: ["slow"] }, () => runScripts("docs/FORKS.md"));
 
 test("the README shows the output that its script gives", { tags: ["slow"] }, async () => {
   const { output } = await open(project()).run(blocks("README.md", "ts")[0]);
