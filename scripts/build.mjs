@@ -5,6 +5,7 @@ import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { asyncCalls } from "./async-calls.mjs";
 import { declarations } from "./declarations.mjs";
+import { buildLazyPackages } from "./lazy-packages.mjs";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 rmSync("dist", { recursive: true, force: true });
@@ -45,7 +46,11 @@ const evaluated = (filter) => ({
   },
 });
 
+const commonJs = { ...shared, format: "cjs", outExtension: { ".js": ".cjs" }, minifyWhitespace: true };
+const lazy = await buildLazyPackages(commonJs);
+
 const builds = await Promise.all([
+  lazy.built,
   build({
     ...shared,
     entryPoints: {
@@ -75,26 +80,23 @@ const builds = await Promise.all([
       },
     ],
   }),
-  // Each of these is one file, because a sandbox mounts nothing else of the package.
+  // A sandbox mounts these, and nothing else of the package.
   build({
-    ...shared,
+    ...commonJs,
     entryPoints: {
       runner: "src/runtime/runner/main.ts",
+      boot: "src/runtime/runner/boot.ts",
       worker: "src/runtime/runner/worker.ts",
       spawner: "src/sandbox/spawner/main.ts",
     },
-    format: "cjs",
-    outExtension: { ".js": ".cjs" },
-    minifyWhitespace: true,
+    plugins: [lazy.plugin],
   }),
   // The writer starts for a run's first change, so it too must load quickly.
   build({
-    ...shared,
+    ...commonJs,
     entryPoints: { writer: "src/workspace/writer/main.ts" },
-    format: "cjs",
-    outExtension: { ".js": ".cjs" },
     external,
-    minifyWhitespace: true,
+    plugins: [lazy.plugin],
     define: { "import.meta.url": "__fileUrl" },
     banner: { js: 'const __fileUrl = require("node:url").pathToFileURL(__filename).href;' },
   }),

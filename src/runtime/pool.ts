@@ -48,8 +48,7 @@ export class Pool {
       fitting.find((runner) => runner.sessionID === undefined);
     if (kept) {
       this.#idle = this.#idle.filter((other) => other !== kept);
-      kept.tree.hold(true);
-      kept.sessionID = sessionID;
+      kept.claim(sessionID);
       if ((await kept.ready) && kept.heapMb !== heapMb) kept.reset(heapMb);
       if ((await kept.ready) && !kept.cause && kept.tree.running) return kept;
       await this.discard(kept);
@@ -60,7 +59,7 @@ export class Pool {
       await this.discard(surplus);
     }
     const runner = this.#start(plan, heapMb);
-    runner.sessionID = sessionID;
+    runner.claim(sessionID);
     if (await runner.ready) return runner;
     await this.discard(runner);
     if (runner.tree.startError) throw runner.tree.startError;
@@ -73,7 +72,7 @@ export class Pool {
 
   /** Gives a runner whose script has finished a fresh worker, off the next call's path. */
   release(runner: Runner, heapMb: number): void {
-    runner.reset(heapMb);
+    runner.release(heapMb);
     this.#rest(runner);
   }
 

@@ -45,12 +45,17 @@ export interface RunMessage {
   maxConsoleBytes: number;
 }
 
+/** Ends the worker, if there is one, and makes the next one ready. */
+export interface ResetMessage {
+  type: "reset";
+  heapMb: number;
+  /** Also start the one after it. */
+  startsAhead: boolean;
+}
+
 /** In a call and a reply, `data` travels as the frame's body, and `hasData` says that it was there. */
 export type ToRunner =
-  | RunMessage
-  | { type: "reply"; id: number; value?: unknown; hasData?: boolean; failure?: Failure }
-  /** Ends the worker, if there is one, and starts the next. */
-  | { type: "reset"; heapMb: number };
+  RunMessage | { type: "reply"; id: number; value?: unknown; hasData?: boolean; failure?: Failure } | ResetMessage;
 
 export interface ScriptFailure extends Failure {
   /** The error's class, such as "TypeError". */

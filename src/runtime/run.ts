@@ -130,7 +130,7 @@ export class Run {
     await held.jobs.resume(session.id).catch(ignoring("resuming a job"));
     const plan = await planRunner(dispatcher.services);
     this.#runner = await pool.acquire(session.id, plan, settings.heapMb);
-    const baseline = await this.#runner.tree.memory();
+    const baseline = await this.#runner.baseline();
     this.#compiled = await compiling;
     if (this.#verdict) return;
     if (this.#compiled.isIdle)

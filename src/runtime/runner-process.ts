@@ -13,6 +13,7 @@ import { Capture } from "../sandbox/capture.js";
 import type { LaunchOptions } from "../sandbox/launcher.js";
 import { startProcess } from "../sandbox/launcher.js";
 import type { ProcessTree } from "../sandbox/process-tree.js";
+import { residentBytes } from "../sandbox/processes.js";
 import { runtimeCommand } from "../sandbox/runtime.js";
 import { type FromRunner, replyFd, type ToRunner } from "./protocol.js";
 
@@ -56,6 +57,10 @@ const startMs = 30_000;
 const resetMs = 3_000;
 /** A finished script halts, so more than a trickle after its end is no accident. */
 const strayMessages = 100;
+/** A run that comes this soon after the last is likely to be followed as closely. */
+const hurriedMs = 100;
+/** What a worker that is still starting may yet add to the runner's memory. */
+const aheadBytes = 16 * 2 ** 20;
 
 export class Runner {
   readonly tree: ProcessTree;
@@ -71,6 +76,10 @@ export class Runner {
   #firstMemory: number | undefined;
   #strays = 0;
   #isCorked = false;
+  #pids: number[] = [];
+  #releasedAt = -Infinity;
+  #isHurried = false;
+  #startsAhead = false;
 
   constructor(
     readonly key: string,
@@ -131,10 +140,30 @@ export class Runner {
   /** One that has grown, or that has processes left, is not worth keeping. */
   async #measure(): Promise<void> {
     const settle = this.#settle;
-    const [memory, pids] = await Promise.all([this.tree.memory(), this.tree.members()]);
+    const pids = await this.tree.members();
+    const memory = await residentBytes(pids);
+    this.#pids = pids;
     this.#firstMemory ??= memory;
     if (pids.length > 1 || memory > this.#firstMemory + limits.runnerGrowthBytes) this.#die("it was retired");
     settle(!this.cause);
+  }
+
+  /** The resident bytes that are not the coming script's. */
+  async baseline(): Promise<number> {
+    return (await residentBytes(this.#pids)) + (this.#startsAhead ? aheadBytes : 0);
+  }
+
+  /** A run wants it. */
+  claim(sessionID: string): void {
+    this.sessionID = sessionID;
+    this.#isHurried = performance.now() - this.#releasedAt < hurriedMs;
+    this.tree.hold(true);
+  }
+
+  /** Its run is over. */
+  release(heapMb: number): void {
+    this.#releasedAt = performance.now();
+    this.reset(heapMb, this.#isHurried);
   }
 
   #die(message: string, isMemory = false): void {
@@ -162,8 +191,9 @@ export class Runner {
   }
 
   /** Drops the worker, and whatever it still sends, and starts the next. */
-  reset(heapMb: number): void {
+  reset(heapMb: number, startsAhead = false): void {
     this.listener = undefined;
+    this.#startsAhead = startsAhead;
     this.heapMb = heapMb;
     this.#strays = 0;
     const timer = setTimeout(
@@ -175,7 +205,7 @@ export class Runner {
       if (this.cause) resolve(false);
     }).finally(() => clearTimeout(timer));
     this.replies?.resume();
-    this.send({ type: "reset", heapMb });
+    this.send({ type: "reset", heapMb, startsAhead });
   }
 
   end(): Promise<void> {

@@ -12,17 +12,23 @@ import type { Delivery, WorkerData } from "./main.js";
 import { send, writeFrame } from "./write.js";
 
 type Settle = (failure: Error | undefined, value?: unknown) => void;
+interface Listener {
+  /** It is this worker's turn, and the last one has gone. */
+  onTurn(): void;
+  onRun(message: RunMessage): void;
+}
 
 export const { port, delivered, ownFile } = workerData as WorkerData;
 const open = new Map<number, Settle>();
 /** Calls beyond the host's limit wait here, in order. */
 const heldBack = new Map<number, { frame: Buffer; settle: Settle }>();
 let lastId = 0;
-let onRun: (message: RunMessage) => void = () => {};
+let listener: Listener | undefined;
 
 function receive(delivery: Delivery): void {
   for (const [message, data] of delivery) {
-    if (message.type === "run") onRun(message);
+    if (message.type === "reset") listener?.onTurn();
+    if (message.type === "run") listener?.onRun(message);
     if (message.type !== "reply") continue;
     const { id, failure, value, hasData } = message;
     open.get(id)?.(failure && fromFailure(failure), hasData ? { ...(value as object), data } : value);
@@ -115,9 +121,7 @@ export function note(text: string): void {
   send({ type: "note" }, Buffer.from(clip(text, limits.noteChars)));
 }
 
-/** Tells the host that this worker can take its one run. */
-export function listen(handler: (message: RunMessage) => void): void {
-  onRun = handler;
+export function listen(given: Listener): void {
+  listener = given;
   port.on("message", receive);
-  send({ type: "ready" });
 }

@@ -1,8 +1,10 @@
 // The runner's main thread. It keeps a fresh worker ready and passes it the host's messages, so it never runs a script.
+import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { Script } from "node:vm";
 import { MessageChannel, type MessagePort, Worker } from "node:worker_threads";
 import { FrameReader } from "../../core/frames.js";
-import type { ToRunner } from "../protocol.js";
+import type { ResetMessage, ToRunner } from "../protocol.js";
 import { send } from "./write.js";
 
 export type Delivery = [message: ToRunner, body: Uint8Array][];
@@ -12,55 +14,90 @@ export interface WorkerData {
   delivered: Int32Array;
   /** The runner's own bundle. */
   ownFile: string;
+  /** The worker's bundle, as a function's text. */
+  bundle: { source: string; filename: string; cachedData?: Uint8Array };
+}
+interface Started extends Pick<WorkerData, "port" | "delivered"> {
+  worker: Worker;
+  heapMb: number;
 }
 
 const ownFile = process.argv[1] ?? "";
 const largeBody = 1024 * 1024;
-let current: (WorkerData & { worker: Worker }) | undefined;
+const aheadMs = 2_000;
+const filename = join(dirname(ownFile), "worker.cjs");
+const bundle: WorkerData["bundle"] = {
+  filename,
+  source: `(function (require, __dirname) {${readFileSync(filename, "utf8")}\n})`,
+};
+// Bun parses the text all the same.
+if (!process.versions.bun) bundle.cachedData = new Script(bundle.source, { filename }).createCachedData();
+
+let current: Started | undefined;
+/** The worker after the current one, while runs follow hard on each other. */
+let ahead: Started | undefined;
+let aheadTimer: NodeJS.Timeout | undefined;
 let batch: Delivery = [];
 
-async function reset(heapMb: number): Promise<void> {
-  const old = current;
-  current = undefined;
-  old?.port.close();
-  await old?.worker.terminate();
+function start(heapMb: number): Started {
   const { port1, port2 } = new MessageChannel();
   const delivered = new Int32Array(new SharedArrayBuffer(4));
-  const worker = new Worker(join(dirname(ownFile), "worker.cjs"), {
-    workerData: { port: port2, delivered, ownFile } satisfies WorkerData,
+  const worker = new Worker(join(dirname(ownFile), "boot.cjs"), {
+    workerData: { port: port2, delivered, ownFile, bundle } satisfies WorkerData,
     transferList: [port2],
     resourceLimits: { maxOldGenerationSizeMb: heapMb },
   });
   const crashed = (message: string, isMemory = false): void => {
+    if (ahead?.worker === worker) ahead = undefined;
     if (current?.worker === worker) send({ type: "crashed", isMemory, message });
   };
   worker.on("error", (error: NodeJS.ErrnoException) =>
     crashed(String(error), error?.code === "ERR_WORKER_OUT_OF_MEMORY"),
   );
   worker.on("exit", (code) => crashed(`its worker exited with code ${code}`));
-  current = { worker, port: port1, delivered, ownFile };
+  return { worker, port: port1, delivered, heapMb };
+}
+
+async function end(started: Started | undefined): Promise<void> {
+  started?.port.close();
+  await started?.worker.terminate();
+}
+
+function endAhead(): void {
+  void end(ahead);
+  ahead = undefined;
+}
+
+/** The next worker starts while the old one ends, and is told of the reset only once that has gone. */
+async function reset(message: ResetMessage): Promise<void> {
+  const { heapMb, startsAhead } = message;
+  const ending = end(current);
+  if (ahead?.heapMb !== heapMb) endAhead();
+  const next = ahead ?? start(heapMb);
+  current = next;
+  ahead = startsAhead ? start(heapMb) : undefined;
+  clearTimeout(aheadTimer);
+  aheadTimer = setTimeout(endAhead, aheadMs);
+  await ending;
+  if (current === next) post(next, [[message, new Uint8Array()]]);
+}
+
+function post({ port, delivered }: Started, delivery: Delivery): void {
+  const large = delivery.map(([, body]) => body).filter((body) => body.length > largeBody);
+  port.postMessage(delivery, [...new Set(large.map((body) => body.buffer as ArrayBuffer))]);
+  Atomics.add(delivered, 0, 1);
+  Atomics.notify(delivered, 0);
 }
 
 const reader = new FrameReader({ head: Infinity, body: Infinity }, (head, body) => {
   const message = head as ToRunner;
-  if (message.type === "reset") void reset(message.heapMb);
+  if (message.type === "reset") void reset(message);
   else batch.push([message, body.length > largeBody ? body : new Uint8Array(body)]);
 });
 
 function deliver(chunk: Buffer): void {
   reader.push(chunk);
-  if (batch.length > 0 && current) {
-    current.port.postMessage(batch, [
-      ...new Set(
-        batch
-          .map(([, body]) => body)
-          .filter((body) => body.length > largeBody)
-          .map((body) => body.buffer as ArrayBuffer),
-      ),
-    ]);
-    Atomics.add(current.delivered, 0, 1);
-    Atomics.notify(current.delivered, 0);
-  }
+  if (batch.length > 0 && current) post(current, batch);
   batch = [];
 }
 

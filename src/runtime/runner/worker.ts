@@ -125,7 +125,12 @@ gateNode(context);
 process.exit = exit;
 process.on("uncaughtException", (error) => finish(failureOf(error)));
 process.on("unhandledRejection", watchRejection);
-listen((message) => void run(message));
-rehearse(ownFile, () => hasScript).catch((error) =>
-  send({ type: "ignored", during: "rehearsing", error: String(error?.stack) }),
-);
+listen({
+  onTurn() {
+    send({ type: "ready" });
+    rehearse(ownFile, () => hasScript).catch((error) =>
+      send({ type: "ignored", during: "rehearsing", error: String(error?.stack) }),
+    );
+  },
+  onRun: (message) => void run(message),
+});
