@@ -3,7 +3,7 @@ import { inSlices } from "../../core/queues.js";
 import { clip, count } from "../../core/text.js";
 import { rowChars } from "../../sdk/fs/shown-lines.js";
 import type { Call } from "../../sdk/handler.js";
-import type { Change } from "../../workspace/journal/history.js";
+import type { Change, SealedChange } from "../../workspace/journal/history.js";
 import type { RunSettings } from "../options.js";
 
 const listed = 10;
@@ -12,24 +12,41 @@ const letters = { created: "A", modified: "M", deleted: "D" };
 const counts = ({ added, removed }: Pick<Change, "added" | "removed">): string =>
   (added ? ` +${added}` : "") + (removed ? ` -${removed}` : "");
 
-export const describeChange = (change: Change): string =>
-  `${letters[change.kind]} ${clip(change.path, 200).replaceAll("\n", "\\n")}${counts(change)}${change.by === "command" ? " (command)" : ""}`;
+const shortPath = (path: string): string => clip(path, 200).replaceAll("\n", "\\n");
 
-/** One line, which stays short however many files there are. */
-export function summarizeChanges(changes: Change[]): string {
-  if (changes.length <= listed) return changes.map(describeChange).join(", ");
-  const total = (key: "added" | "removed"): number => changes.reduce((sum, change) => sum + change[key], 0);
-  const kinds = Object.keys(letters).flatMap((kind) => {
-    const number = changes.filter((change) => change.kind === kind).length;
-    return number > 0 ? `${number} ${kind}` : [];
-  });
-  const byCommand = changes.filter(({ by }) => by === "command").length;
-  const all = `${changes.length} files (${[...kinds, ...(byCommand ? [`${byCommand} by commands`] : [])].join(", ")})`;
-  const first = changes
-    .slice(0, listed / 2)
-    .map(describeChange)
-    .join(", ");
-  return `${all}${counts({ added: total("added"), removed: total("removed") })}: ${first} and ${changes.length - listed / 2} more`;
+export function describeChange(change: SealedChange): string {
+  const { kind, path, movedFrom, by } = change;
+  const what = movedFrom
+    ? `R ${shortPath(movedFrom)} → ${shortPath(path)}`
+    : `${letters[kind]} ${shortPath(path)}${counts(change)}`;
+  return by === "command" ? `${what} (command)` : what;
+}
+
+/** One line, which stays short however many files there are. A move counts as one file, with no lines. */
+export async function summarizeChanges(all: SealedChange[], show: (path: string) => string): Promise<string> {
+  const sources = new Set<string | undefined>();
+  await inSlices(all, ({ movedFrom }) => sources.add(movedFrom));
+  const changes = all.filter(({ path }) => !sources.has(path));
+  const describe = (some: SealedChange[]): string =>
+    some
+      .map(({ path, movedFrom, ...rest }) => ({ ...rest, path: show(path), movedFrom: movedFrom && show(movedFrom) }))
+      .map(describeChange)
+      .join(", ");
+  if (changes.length <= listed) return describe(changes);
+  const inPlace = changes.filter(({ movedFrom }) => !movedFrom);
+  const total = (key: "added" | "removed"): number => inPlace.reduce((sum, change) => sum + change[key], 0);
+  const kinds: [string, number][] = [
+    ...Object.keys(letters).map((kind): [string, number] => [
+      kind,
+      inPlace.filter((each) => each.kind === kind).length,
+    ]),
+    ["moved", changes.length - inPlace.length],
+    ["by commands", changes.filter(({ by }) => by === "command").length],
+  ];
+  const tally = kinds.flatMap(([kind, number]) => (number > 0 ? `${number} ${kind}` : [])).join(", ");
+  const lines = counts({ added: total("added"), removed: total("removed") });
+  const first = describe(changes.slice(0, listed / 2));
+  return `${changes.length} files (${tally})${lines}: ${first} and ${changes.length - listed / 2} more`;
 }
 
 /** What patterns and functions did to the files that are still changed. `changes` have absolute paths. */

@@ -1,12 +1,14 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { defaults } from "../../core/limits.js";
+import { withoutKnownQuote } from "../../core/notes.js";
 import { shownPath } from "../../core/paths.js";
 import { mapInSlices, yieldIfDue } from "../../core/queues.js";
+import { tail } from "../../core/text.js";
 import { attempt, ignoring } from "../../core/trace.js";
 import { unpack } from "../../core/values.js";
 import type { Call } from "../../sdk/handler.js";
-import type { Change } from "../../workspace/journal/history.js";
+import type { SealedChange } from "../../workspace/journal/history.js";
 import { newRunId } from "../../workspace/journal/history.js";
 import type { Writer } from "../../workspace/writer/client.js";
 import type { Compiled } from "../compile/transpile.js";
@@ -39,7 +41,7 @@ interface Ended {
   writer?: Writer;
   compiled?: Compiled;
   /** With absolute paths. */
-  changes?: Change[];
+  changes?: SealedChange[];
   isRefused?: boolean;
 }
 
@@ -68,22 +70,36 @@ function keepWhole({ services, runId }: Ended, text: string): string | undefined
   });
 }
 
+/** Whether the script printed a quote itself, in the end of its output that no cut takes. */
+const printedIn =
+  ({ logs, display = "" }: Transcript, { maxOutputLines, maxOutputChars }: Ended["settings"]) =>
+  (quote: string): boolean => {
+    const printed = tail(
+      [...logs.slice(-maxOutputLines), tail(display, maxOutputChars)].join("\n"),
+      maxOutputChars / 4,
+    );
+    const end = plainText(printed)
+      .split("\n")
+      .slice(-Math.ceil(maxOutputLines / 4));
+    return end.join(" ").replace(/\s+/g, " ").includes(plainText(quote));
+  };
+
 export async function report(ended: Ended): Promise<Report> {
   const { runId, verdict, settings, transcript, services } = ended;
   const failure = await describeFailure(verdict, settings.code, ended.compiled);
   const changes = ended.changes ?? [];
-  const shown = services
-    ? await mapInSlices(changes, (change) => ({ ...change, path: shownPath(services.project, change.path) }))
-    : [];
-  const notes = transcript.notes.map((note) => plainText(note).replaceAll("\n", " "));
+  const show = (path: string): string => (services ? shownPath(services.project, path) : path);
+  const shown = await mapInSlices(changes, ({ movedFrom: _, ...change }) => ({ ...change, path: show(change.path) }));
   const { logs, display } = transcript;
+  const asLine = (note: string): string => plainText(note).replaceAll("\n", " ");
+  const notes = transcript.notes.map(asLine);
   const lines = services ? await describeLines(services, changes, settings) : [];
   const parts = {
     logs,
     display,
     failure,
-    notes,
-    changes: shown.length > 0 ? [`${summarizeChanges(shown)} (run ${runId})`, ...lines].join("\n") : "",
+    notes: transcript.notes.map((note) => asLine(withoutKnownQuote(note, printedIn(transcript, settings)))),
+    changes: shown.length > 0 ? [`${await summarizeChanges(changes, show)} (run ${runId})`, ...lines].join("\n") : "",
   };
   // Each of these can take many milliseconds, so each gets a turn of its own if it needs one.
   await yieldIfDue();

@@ -8,7 +8,9 @@ function line(args: unknown[]): string {
   const [first] = args;
   if (args.length > 1 && typeof first === "string" && /%[sdifjoOc]/.test(first))
     return formatWithOptions(whole, ...args);
-  return args.map(format).join(" ");
+  const texts = args.map(format);
+  const hasRows = args.some((arg, index) => typeof arg !== "string" && texts[index]?.includes("\n"));
+  return texts.join(hasRows ? "\n" : " ");
 }
 
 /** One row a line, with no box drawn around them. */

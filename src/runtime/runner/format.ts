@@ -50,19 +50,24 @@ function survey(root: unknown): { isJson: boolean; hasCommand: boolean } {
 
 const hasKeys = (value: unknown, keys: RegExp): boolean =>
   typeof value === "object" && value !== null && keys.test(Object.keys(value).join());
-const isMatch = (value: unknown): value is GrepMatch => hasKeys(value, /^file,line,content(,before,after)?$/);
+const isMatch = (value: unknown): value is GrepMatch =>
+  hasKeys(value, /^file,line,(endLine,)?content(,before,after)?$/);
 const isCommand = (value: unknown): value is CommandResult =>
   typeof value === "object" &&
   value !== null &&
   "exitCode" in value &&
   hasKeys(value, /^command,ok,stdout,stderr,exitCode,durationMs,timedOut,truncated$/);
+const isMatchList = (value: unknown): value is GrepMatch[] =>
+  Array.isArray(value) && value.length > 0 && value.every(isMatch);
 
 function matchLines(matches: GrepMatch[]): string {
   const lines = new Map<string, string>();
   for (const { file, line, content, before = [], after = [] } of matches) {
-    for (const [index, text] of [...before, content, ...after].entries()) {
+    const matched = content.split("\n");
+    for (const [index, text] of [...before, ...matched, ...after].entries()) {
       const number = line - before.length + index;
-      if (number === line) lines.set(`${file}:${number}`, `${file}:${number}: ${text}`);
+      const isMatched = number >= line && number < line + matched.length;
+      if (isMatched) lines.set(`${file}:${number}`, `${file}:${number}: ${text}`);
       else if (!lines.has(`${file}:${number}`)) lines.set(`${file}:${number}`, `${file}-${number}- ${text}`);
     }
   }
@@ -79,13 +84,21 @@ function commandText(result: CommandResult): string {
   return [...parts, ...(exitCode !== 0 || parts.length === 0 ? [`[exit code ${exitCode}]`] : [])].join("\n");
 }
 
-/** An array, an object or a Map of nothing but commands' results: each as it is shown alone, after its index or key. */
-function commandList(value: object): string | undefined {
-  const entries = value instanceof Map ? [...value] : Object.entries(value);
-  if (entries.length === 0 || !entries.every(([, item]) => isCommand(item))) return undefined;
+/** More than this are a table of data, and not a few things to read. */
+const maxSections = 20;
+const readsAsLines = (value: unknown): boolean =>
+  isCommand(value) || isMatchList(value) || (typeof value === "string" && /\n./.test(value));
+
+/** An array, an object or a Map with files' texts, matches or commands' results: each as it is shown alone, after its key. */
+function sections(value: unknown): string | undefined {
+  if (typeof value !== "object" || value === null || Object.hasOwn(value, inspect.custom)) return undefined;
+  if (!(value instanceof Map || Array.isArray(value) || isPlainObject(value))) return undefined;
+  const entries: [unknown, unknown][] = value instanceof Map ? [...value] : Object.entries(value);
+  const items = entries.map(([, item]) => item);
+  if (!items.some(readsAsLines) || (items.length > maxSections && !items.every(isCommand))) return undefined;
   return entries
-    .map(([key, result]) => {
-      const text = commandText(result);
+    .map(([key, item]) => {
+      const text = (readsAsLines(item) ? format(item) : asData(item)).replace(/\n$/, "");
       return `[${format(key)}]${/[\r\n]/.test(text) ? "\n" : " "}${text}`;
     })
     .join("\n");
@@ -104,6 +117,14 @@ function shortCommand(_: string, value: unknown): unknown {
   };
 }
 
+function asData(value: unknown): string {
+  if (value instanceof Error) return `${value.name}: ${value.message}`;
+  const { isJson, hasCommand } = survey(value);
+  if (isJson) return JSON.stringify(value, hasCommand ? shortCommand : undefined);
+  // An error's stack is the transpiled script's, which means nothing to the reader.
+  return inspect(value, whole).replace(/\n\s+at .*\d\)?(?=[\n ,]|$)/g, "");
+}
+
 export function format(value: unknown): string {
   if (typeof value === "string") {
     if (value.includes("[object Promise]")) note(missingAwait);
@@ -111,13 +132,7 @@ export function format(value: unknown): string {
       note("The output has [object Object]: print the object itself, or one of its fields, such as stdout.");
     return value;
   }
-  if (value instanceof Error) return `${value.name}: ${value.message}`;
-  if (Array.isArray(value) && value.length > 0 && value.every(isMatch)) return matchLines(value);
+  if (isMatchList(value)) return matchLines(value);
   if (isCommand(value)) return commandText(value);
-  const { isJson, hasCommand } = survey(value);
-  const listed = hasCommand ? commandList(value as object) : undefined;
-  if (listed) return listed;
-  if (isJson) return JSON.stringify(value, hasCommand ? shortCommand : undefined);
-  // An error's stack is the transpiled script's, which means nothing to the reader.
-  return inspect(value, whole).replace(/\n\s+at .*\d\)?(?=[\n ,]|$)/g, "");
+  return sections(value) ?? asData(value);
 }

@@ -2,6 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { decode, encodingOf } from "../../core/encoding.js";
 import { CodeModeError, invalid } from "../../core/errors.js";
 import { asBuffer } from "../../core/frames.js";
+import { quotingNote } from "../../core/notes.js";
 import { head, oneLine, tail } from "../../core/text.js";
 import { abortSignal, check, flag, optionsOf, text, word } from "../../core/validate.js";
 import type { CommandReply } from "../../sandbox/commands.js";
@@ -39,6 +40,16 @@ const bothEnds = (output: string): string =>
     ? `${head(output, errorChars / 2)}\n... [${output.length - errorChars} characters omitted] ...\n${tail(output, errorChars / 2)}`
     : output;
 
+const quoteChars = 160;
+const namesCause = /^\s*([\w.]*(Error|Exception)\b|(error|fatal|panic)\b)|: (fatal )?error\b/;
+
+/** The part of a command's standard error that is most likely to say why it failed. */
+function causeIn(stderr: string): string {
+  if (stderr.length <= quoteChars) return stderr;
+  const cause = stderr.split("\n").findLast((line) => namesCause.test(line));
+  return cause ?? tail(stderr, quoteChars).replace(/^.*\n/, "");
+}
+
 /** Throws for a failed command if it is to be checked, and otherwise says so in a note. */
 export function reportOutcome(
   { host }: Context,
@@ -61,9 +72,9 @@ export function reportOutcome(
   }
   // A script that has run out of time may never get to print the output.
   const ending = dropFrames(tail(isCutByRun ? stdout + stderr : stderr, errorChars));
-  const last = oneLine(tail(ending.trim(), 160), 160);
+  const last = oneLine(isCutByRun ? tail(ending.trim(), quoteChars) : causeIn(ending.trim()), quoteChars);
   if (timedOut) host.note(`${name} ${what}. ${advice}${isCutByRun && last ? ` Its output ended: ${last}` : ""}`);
-  else host.note(`${name} ${what}${last ? `: ${last}` : "."}`);
+  else host.note(last ? quotingNote(`${name} ${what}`, last) : `${name} ${what}.`);
   return result;
 }
 

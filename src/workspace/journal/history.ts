@@ -27,6 +27,12 @@ export interface Change {
   removed: number;
 }
 
+/** A change as the journal knows it. */
+export interface SealedChange extends Change {
+  /** For a created file: a deleted one that had the same bytes. */
+  movedFrom?: string;
+}
+
 /** Where git's HEAD was, as a branch and a commit, before and after a run's commands. */
 export interface HeadMove {
   before: string;

@@ -1,0 +1,33 @@
+// What a script that looks at several things at once gets to read.
+import { expect, test } from "vitest";
+import { open } from "../support/fixtures.js";
+import { repository } from "../support/project.js";
+
+const files = { "a.txt": "one\n\ttwo\n", "b.txt": "one\n", "lib/c.txt": "three\n", "lib/d.txt": "four\n" };
+const outputOf = async (code) => (await open(repository(files)).run(code)).output.replace(/ \(run \w+\)/, "");
+
+test.for([
+  [
+    'return [await grep("one"), await read("a.txt"), { n: 1 }]',
+    '[Return Value]\n[0]\na.txt:1: one\nb.txt:1: one\n[1]\none\n\ttwo\n[2] {"n":1}',
+  ],
+  ['return { found: await grep("two"), none: await grep("six") }', "[Return Value]\n[found] a.txt:2: \ttwo\n[none] []"],
+  ['return ["one\\n", "two\\n"]', '[Return Value] ["one\\n","two\\n"]'],
+  ["return grep(/one\\n\\ttwo/, { multiline: true })", "[Return Value]\na.txt:1: one\na.txt:2: \ttwo"],
+  ['console.log(await grep("one"), await grep("three"))', "a.txt:1: one\nb.txt:1: one\nlib/c.txt:1: three"],
+])("%s", async ([code, expected]) => {
+  expect(await outputOf(code)).toBe(expected);
+});
+
+test("a moved file is one change, with no lines", async () => {
+  const codeMode = open(repository(files));
+  const { output, changes } = await codeMode.run('await fs.move("lib", "src"); await edit("src/d.txt", "four", "4")');
+  expect(output).toMatch(/\[Changes\] D lib\/d.txt -1, R lib\/c.txt → src\/c.txt, A src\/d.txt \+1 \(run/);
+  expect(changes).toContainEqual({ path: "src/c.txt", kind: "created", by: "sdk", added: 1, removed: 0 });
+});
+
+test("a failed command's note quotes the cause, unless the result shows it anyway", async () => {
+  const command = "bash(`node -e \"require('absent')\"`)";
+  expect(await outputOf(`(await ${command}).ok`)).toMatch(/exited with code 1: Error: Cannot find module 'absent'$/);
+  expect(await outputOf(`await ${command}`)).toMatch(/Cannot find module 'absent'.*exited with code 1\.$/s);
+});
