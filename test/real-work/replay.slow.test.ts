@@ -1,0 +1,25 @@
+import { describe, expect, test } from "vitest";
+import { Project } from "../first-try/project.mjs";
+import { open } from "../support/fixtures.js";
+import { needs } from "../support/machine.js";
+import { folder } from "../support/project.js";
+import { callsOf, judge, plant, rounds, tasksOf } from "./corpus.mjs";
+import { trees } from "./trees.mjs";
+
+const corpus = await Promise.all(rounds.map(async (round) => ({ round, tasks: await tasksOf(round) })));
+
+describe.for(corpus)("$round", { timeout: 300_000 }, ({ round, tasks }) => {
+  test.for(tasks)("the recorded calls do $id", async (task, context) => {
+    needs(context, ...trees[task.tree].needs);
+    const project = new Project(folder());
+    const start = plant(project, task);
+    const { run } = open(project.root);
+    const outputs = [];
+    for (const { code, status, ...options } of callsOf(round, task)) {
+      const result = await run(code, options);
+      expect(result.status, `${code}\n${result.output}`).toBe(status);
+      outputs.push(result.output);
+    }
+    judge(project, task, start, outputs.join("\n"));
+  });
+});
