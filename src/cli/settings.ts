@@ -34,6 +34,6 @@ export function loadOptions({ dir, config }: { dir: string; config?: string }): 
 /** Aborts on Ctrl-C or a plain kill, so that the command can clear up and report. */
 export function interruption(): AbortSignal {
   const controller = new AbortController();
-  for (const name of ["SIGINT", "SIGTERM"]) process.once(name, () => controller.abort());
+  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(name, () => controller.abort());
   return controller.signal;
 }

@@ -5,7 +5,7 @@ import { untilAbort } from "../core/queues.js";
 import { clip, count, oneLine, some } from "../core/text.js";
 import { ignoring } from "../core/trace.js";
 import type { CommandSetup } from "./command-setup.js";
-import { caveatsFor, explainFailure } from "./explain.js";
+import { caveatsFor, explainComplaint, explainFailure } from "./explain.js";
 import { Spawner, type SpawnOutcome } from "./spawner/client.js";
 
 export interface CommandRecord {
@@ -173,7 +173,7 @@ export class Commands {
     this.record(label, exitCode, durationMs);
     signal.throwIfAborted();
     for (const caveat of caveatsFor(setup, label)) this.owner.note(caveat);
-    if (exitCode !== 0 && place.worktree) this.#explain(setup, place.worktree, label, outcome);
+    if (place.worktree) this.#explain(setup, place.worktree, label, outcome);
     return { exitCode, durationMs, timedOut, isCutByRun: timedOut && isBoundByRun, truncated, split, data: output };
   }
 
@@ -184,11 +184,12 @@ export class Commands {
     return new CodeModeError(code as `E${string}`, `${program} could not start in ${cwd} (${code}).`, hint);
   }
 
-  #explain(setup: CommandSetup, worktree: string, label: string, { output, split }: SpawnOutcome): void {
-    const ends =
-      output.toString("utf8", Math.max(0, split - 2_000), split) +
-      output.toString("utf8", Math.max(split, output.length - 4_000));
-    const why = explainFailure(setup, worktree, label, ends);
+  #explain(setup: CommandSetup, worktree: string, label: string, { output, split, exitCode }: SpawnOutcome): void {
+    const stderr = output.toString("utf8", Math.max(split, output.length - 4_000));
+    const why =
+      exitCode === 0
+        ? explainComplaint(setup, stderr)
+        : explainFailure(setup, worktree, label, output.toString("utf8", Math.max(0, split - 2_000), split) + stderr);
     if (why) this.owner.note(why);
   }
 

@@ -50,6 +50,18 @@ const refusedLogin =
 const notFound =
   /no such file|not found|ENOENT|cannot (open|access|find|stat)|nonexistent|does(n't| not) exist|not a git repository/i;
 
+const outside = (path: string): string =>
+  `${path} is outside the commands' sandbox. The user can add it to the option sandbox.allowRead.`;
+
+/** A command may succeed because a file was out of sight, as when a hook cannot find its list of forbidden words. */
+export function explainComplaint({ confinement }: CommandSetup, stderr: string): string | undefined {
+  const complaints = stderr.split("\n").filter((line) => notFound.test(line));
+  if (!confinement || complaints.length === 0) return undefined;
+  const mounts = layout(confinement.profile);
+  const hidden = namedPaths("", complaints.join("\n")).find((path) => isHidden(mounts, path));
+  return hidden && outside(hidden);
+}
+
 export function explainFailure(
   { confinement }: CommandSetup,
   worktree: string,
@@ -67,8 +79,6 @@ export function explainFailure(
     return `Commands may write only to the project and tmp. The user can add ${folder} to the option sandbox.allowWrite.`;
   }
   const hidden = namedPaths(command, output).filter((path) => isHidden(mounts, path));
-  const outside = (path: string): string =>
-    `${path} is outside the commands' sandbox. The user can add it to the option sandbox.allowRead.`;
   const socket = hidden.find((path) => lstatOrNothing(path)?.isSocket());
   if (socket) return outside(socket);
   if (

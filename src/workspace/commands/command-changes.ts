@@ -87,13 +87,13 @@ export class CommandChanges {
   }
 
   /** Adds to the journal whatever differs now. Call it once, when the commands have ended. */
-  async finish(): Promise<CommandFindings> {
+  async finish(isJournalOpen = (): boolean => true): Promise<CommandFindings> {
     await this.ready;
     try {
       const comparison = this.#snapshot && (await this.#compare(this.#snapshot));
       if (comparison?.isEmpty !== false && this.journal.tracks.size === 0) return this.#findings;
       // While the lock is held, every change that another run has made is in its journal.
-      await this.lock.holding(() => this.#recordAll(comparison));
+      await this.lock.holding(async () => isJournalOpen() && this.#recordAll(comparison));
       const after = this.#head && (await headOf(this.query, this.journal.project));
       if (this.#head && after && after !== this.#head) this.#findings.head = { before: this.#head, after };
       return this.#findings;

@@ -99,6 +99,8 @@ export interface PastRun {
   summary: Summary;
   /** An undo that still stands has taken it back. */
   isUndone: boolean;
+  /** The changes of the undos that have. */
+  takenBack: Change[][];
   /** An undo has found nothing in it to take back. */
   isPassed: boolean;
 }
@@ -107,13 +109,18 @@ export interface PastRun {
 export function* pastRuns(project: Project, alreadyUndone: string[] = []): Generator<PastRun> {
   const undone = new Set(alreadyUndone);
   const passed = new Set<string>();
+  const takenBack = new Map<string, Change[][]>();
   for (const runId of runIds(project, ".json")) {
     const summary = attempt(`reading the summary of ${runId}`, () => readSummary(project, runId));
     if (!summary) continue;
     const isUndone = undone.has(runId);
-    for (const other of isUndone ? [] : summary.undoes) undone.add(other);
+    for (const other of isUndone ? [] : summary.undoes) {
+      undone.add(other);
+      takenBack.set(other, [...(takenBack.get(other) ?? []), summary.changes]);
+    }
     for (const other of summary.passes ?? []) passed.add(other);
-    if (summary.changes.length > 0) yield { summary, isUndone, isPassed: passed.has(runId) };
+    if (summary.changes.length > 0)
+      yield { summary, isUndone, takenBack: takenBack.get(runId) ?? [], isPassed: passed.has(runId) };
   }
 }
 
@@ -126,9 +133,23 @@ export function latestStanding(project: Project, sessionID?: string, alreadyUndo
   return undefined;
 }
 
+/** Whether a file that an undo had to skip is as the run left it, as when the later change has been undone too. */
+function hasLeftovers(project: Project, { summary, takenBack }: PastRun): boolean {
+  const restored = new Set(takenBack.flat().map(({ path }) => path));
+  const skipped = summary.changes.filter(({ path }) => !restored.has(path));
+  if (skipped.length === 0) return false;
+  const journal = Journal.open(project, summary.runId);
+  journal.close();
+  return skipped.some(({ path }) => {
+    const track = journal.tracks.get(path);
+    return track !== undefined && track.after.kind !== "folder" && isSame(track.after, inspectQuietly(path).entry);
+  });
+}
+
 /** Whether any of the run's changes is still there. Git or OpenCode may have taken them back without our knowing. */
-export function stillStands(project: Project, { summary, isUndone }: PastRun): boolean {
-  if (isUndone) return false;
+export function stillStands(project: Project, run: PastRun): boolean {
+  const { summary, isUndone } = run;
+  if (isUndone) return hasLeftovers(project, run);
   const isThere = (path: string): boolean => lstatOrNothing(path) !== undefined;
   if (summary.changes.some(({ path, kind }) => (kind === "created") === isThere(path))) return true;
   const journal = Journal.open(project, summary.runId);

@@ -6,7 +6,7 @@ import { CodeModeError, cancelledError, codeOf, toFailure } from "../../core/err
 import type { ProcessIdentity } from "../../core/liveness.js";
 import { relativeTo, shownPath } from "../../core/paths.js";
 import type { Project } from "../../core/project.js";
-import { mapInSlices } from "../../core/queues.js";
+import { mapInSlices, settlesWithin } from "../../core/queues.js";
 import { clip } from "../../core/text.js";
 import { attempt, traceIgnored } from "../../core/trace.js";
 import { showChangeSet } from "../change-set/change-set.js";
@@ -34,6 +34,8 @@ interface WriterRequest<Name extends WriterCall> {
 type Handlers = { [Name in WriterCall]: (request: WriterRequest<Name>) => Promise<Partial<WriterReply<Name>>> };
 
 const parent = process.ppid;
+const lastWorkMs = 30_000;
+const recordings = new Map<string, Promise<Recording>>();
 const cancels = new Map<number, AbortController>();
 
 function namer(patternRoot: string): (path: string) => string {
@@ -42,7 +44,6 @@ function namer(patternRoot: string): (path: string) => string {
 
 function serve(project: Project, host: ProcessIdentity): Handlers {
   const lock = new ProjectLock(project);
-  const recordings = new Map<string, Promise<Recording>>();
   process.on("exit", () => lock.release());
   // Requests that are still in the pipe must not be made once a recovery may have begun.
   const betweenFiles = (): void => {
@@ -178,7 +179,15 @@ const wire: Wire<FromWriter, ToWriter> = new Wire(process.stdout, (message, item
 // With a handler, a signal is heard only between files. These are meant for the host, whose end is ours too.
 for (const name of ["SIGTERM", "SIGINT", "SIGHUP", "SIGUSR1"]) process.on(name, () => {});
 process.title = "code-mode-writer";
-const leave = (): never => process.exit(0);
+let isLeaving = false;
+function leave(): void {
+  if (isLeaving) return;
+  isLeaving = true;
+  // A request that is still open could go on to change a file.
+  if (cancels.size > 0) process.exit(0);
+  const abandoning = Array.from(recordings.values(), async (recording) => (await recording).abandon());
+  void settlesWithin(Promise.allSettled(abandoning), lastWorkMs).then(() => process.exit(0));
+}
 process.stdout.on("error", leave);
 process.stdin
   .on("data", (chunk: Buffer) => wire.receive(chunk))

@@ -1,5 +1,6 @@
 // One undo step while it is being recorded: a run, or one change or transaction of `createSdk`.
 
+import { existsSync } from "node:fs";
 import { hasCode, invalid } from "../../core/errors.js";
 import { Pending } from "../../core/queues.js";
 import { attempt } from "../../core/trace.js";
@@ -14,7 +15,7 @@ import { changedSettings, gitSettings } from "../commands/git-settings.js";
 import type { Snapshots } from "../commands/snapshots.js";
 import { Claims } from "../journal/claims.js";
 import { findRun, latestStanding } from "../journal/history.js";
-import type { Journal } from "../journal/journal.js";
+import { type Journal, openMarker } from "../journal/journal.js";
 import type { Keeping } from "../journal/keeper.js";
 import { costOf, Keeper } from "../journal/keeper.js";
 import type { ProjectLock } from "../journal/project-lock.js";
@@ -131,6 +132,13 @@ export class Recording {
       signal,
     );
     return this.#commands.ready;
+  }
+
+  /** The host has died. Only this process can still tell what the commands changed, and a recovery does the rest. */
+  async abandon(): Promise<void> {
+    const { project, runId } = this.journal;
+    const isUnrecovered = (): boolean => this.journal.size === 0 || existsSync(openMarker(project, runId));
+    await this.#commands?.finish(isUnrecovered);
   }
 
   async finish(status: string, wasWatched: boolean): Promise<WriterReply<"finish">> {
