@@ -18,7 +18,7 @@ test("a returned fork prints as its value, its changes and a line that applies i
   await value(/To apply: (.*)/.exec(output)[1]);
   expect([text(root, "a"), await value("fork.list()")]).toEqual(["one\ntwo\n", []]);
   const several = await run(`Promise.all([fork(async () => "idle"), fork(async () => void (await write("b", "")))])`);
-  expect(several.output).toMatch(/\[0\] idle\n\[Fork \w+\] no changes\n\[1\] \[Fork \w+\] 1 file, not applied/);
+  expect(several.output).toMatch(/\[0\]\nidle\n\[Fork \w+\] no changes\n\[1\]\n\[Fork \w+\] 1 file, not applied/);
 });
 
 test("a body that throws leaves no fork, and its error is the script's", async (context) => {
