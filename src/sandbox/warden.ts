@@ -1,0 +1,32 @@
+// Runs one unconfined program that is talked to, and kills it when the host has gone, even if it has stopped listening.
+// The arguments are "keep" or "drop", about the variables that started this runtime, and then the program's command line.
+
+import spawn from "cross-spawn";
+import { markedWith, signalGroup, signalProcess, treeMarker } from "./processes.js";
+import { runtimeSwitches } from "./switches.js";
+
+const [switches, program = "", ...args] = process.argv.slice(2);
+const env = { ...process.env };
+if (switches === "drop") for (const name of Object.keys(runtimeSwitches)) delete env[name];
+
+const child = spawn(program, args, { env, stdio: ["pipe", "inherit", "inherit"], windowsHide: true });
+child.on("exit", (code) => process.exit(code ?? 137));
+child.on("error", (error) => {
+  console.error(error.message);
+  process.exit(127);
+});
+// Its exit follows.
+child.stdin?.on("error", () => {});
+
+/** The launcher has made this process the leader of a group. */
+function finish(): void {
+  const marker = env[treeMarker];
+  for (const pid of marker ? markedWith(marker) : []) if (pid !== process.pid) signalProcess(pid, "SIGKILL");
+  signalGroup(process.pid, "SIGKILL");
+}
+
+// A pipe would stop reading when the program does, and so never see the end.
+process.stdin
+  .on("data", (chunk: Buffer) => child.stdin?.write(chunk))
+  .on("end", finish)
+  .on("error", finish);

@@ -1,0 +1,10 @@
+import { serve } from "../../handler.js";
+import { serverOperations } from "./contract.js";
+
+// Most sessions never start a server, so the protocol's libraries wait for the first call.
+export const serverHandlers = serve(serverOperations, {
+  references: async (input, call, [file]) => (await import("./references.js")).references(input, call, file),
+  rename: async (input, call, [file]) => (await import("./rename.js")).rename(input, call, file),
+  move: async (input, call, [from, to]) => (await import("./move.js")).move(input, call, from, to),
+  diagnostics: async (input, call) => (await import("./diagnostics.js")).diagnostics(input, call),
+});

@@ -1,0 +1,86 @@
+import { extname } from "node:path";
+
+export interface Language {
+  name: string;
+  /** By extension, what the protocol calls such a file. */
+  ids: Record<string, string>;
+  /** Its server's name in OpenCode's `lsp` setting. */
+  settingName: string;
+  /** The programs that serve it, best first, each with its arguments. */
+  commands: string[][];
+  remedy: string;
+  /** A server starts in the outermost folder that has one of these. */
+  rootFiles: string[];
+  /** Servers take in a change to these slowly and without saying when, so they are started again. */
+  settingsFiles: RegExp;
+  /** Other files that its code can import. */
+  dataExtensions?: string[];
+  /** Holds nothing but what the compiler has made. */
+  buildFolder?: string;
+}
+
+export const typescript: Language = {
+  name: "JavaScript and TypeScript",
+  ids: {
+    ...{ ".ts": "typescript", ".mts": "typescript", ".cts": "typescript", ".tsx": "typescriptreact" },
+    ...{ ".js": "javascript", ".mjs": "javascript", ".cjs": "javascript", ".jsx": "javascriptreact" },
+  },
+  settingName: "typescript",
+  commands: [["tsc", "--lsp", "--stdio"]],
+  remedy: "Install opencode-code-mode again on this machine, without --omit=optional.",
+  rootFiles: [],
+  settingsFiles: /^([tj]sconfig.*|package|package-lock)\.json$|^(pnpm-lock\.yaml|yarn\.lock|bun\.lock)$/,
+  dataExtensions: [".json"],
+};
+
+export const python: Language = {
+  name: "Python",
+  ids: { ".py": "python", ".pyi": "python" },
+  settingName: "pyright",
+  commands: [
+    ["pyright-langserver", "--stdio"],
+    ["basedpyright-langserver", "--stdio"],
+  ],
+  remedy: "The user can install it with: npm install -g pyright",
+  rootFiles: ["pyrightconfig.json", "pyproject.toml", "setup.py", "setup.cfg", "requirements.txt"],
+  settingsFiles: /^(pyrightconfig\.json|pyproject\.toml|pyvenv\.cfg)$/,
+  buildFolder: "__pycache__",
+};
+
+const go: Language = {
+  name: "Go",
+  ids: { ".go": "go" },
+  settingName: "gopls",
+  commands: [["gopls"]],
+  remedy: "The user can install it with: go install golang.org/x/tools/gopls@latest",
+  rootFiles: ["go.work", "go.mod"],
+  settingsFiles: /^go\.(mod|sum|work)$/,
+};
+
+export const rust: Language = {
+  name: "Rust",
+  ids: { ".rs": "rust" },
+  settingName: "rust",
+  commands: [["rust-analyzer"]],
+  remedy: "The user can install it with: rustup component add rust-analyzer rust-src",
+  rootFiles: ["Cargo.toml"],
+  settingsFiles: /^Cargo\.(toml|lock)$/,
+  buildFolder: "target",
+};
+
+export const languages: Language[] = [typescript, python, go, rust];
+
+export const languageOf = (path: string): Language | undefined => languages.find(({ ids }) => extname(path) in ids);
+
+/** Of the common languages that only the `lsp` option can give a server. */
+const otherIds: Record<string, string> = {
+  ...{ ".c": "c", ".h": "c", ".cc": "cpp", ".cpp": "cpp", ".hpp": "cpp", ".cs": "csharp", ".java": "java" },
+  ...{ ".kt": "kotlin", ".php": "php", ".rb": "ruby", ".swift": "swift", ".vue": "vue", ".svelte": "svelte" },
+};
+
+export const isCode = (path: string): boolean => languageOf(path) !== undefined || extname(path) in otherIds;
+
+export function languageId(path: string): string {
+  const extension = extname(path);
+  return languageOf(path)?.ids[extension] ?? otherIds[extension] ?? extension.slice(1);
+}
