@@ -1,0 +1,104 @@
+import * as z from "zod/mini";
+import { bytes, natural, text, word } from "../../core/validate.js";
+import type { Changed } from "../fs/contract.js";
+import { operation, returns } from "../operation.js";
+import type { Where } from "../search/contract.js";
+import { languages } from "./languages.js";
+
+/** TypeScript, TSX, JavaScript, Python, Go, Rust, Java, C, C++, C#, Ruby and PHP, in the files that grep sees. Every change is all or none. */
+export interface Code {
+  /** Of a file or a folder; by default the project. What is declared inside a function is left out. */
+  outline(path?: string): Promise<Declaration[]>;
+  definition(name: Name, options?: Which): Promise<Declaration & { text: string }>;
+  /** A pattern is code, with $A for one node and $$$A for any number. Layout and the kind of quotes do not matter. */
+  find(pattern: string, options?: CodeWhere): Promise<Match[]>;
+  /**
+   * `to` can use the pattern's $A and $$$A. A function that returns undefined leaves that match alone.
+   * A match inside another is rewritten first. One that would lose something, such as `async` or a type, is left in `remaining`.
+   */
+  replace(
+    pattern: string,
+    to: string | ((match: Match) => string | undefined),
+    options?: CodeWhere,
+  ): Promise<Refactored>;
+}
+/** "fetchUser", "User.save" or "User::save". If several declarations have it, AMBIGUOUS_MATCH lists them, and `file` or `line` chooses. */
+export type Name = string;
+export interface Which {
+  file?: string;
+  line?: number;
+}
+export interface CodeWhere extends Where {
+  /** Such as "ts" (with .tsx) or "python". By default each file's own. */
+  lang?: string;
+}
+export interface Hit {
+  file: string;
+  line: number;
+  content: string;
+  /** Other names for `file` and `content`. They are not enumerable. */
+  path: string;
+  text: string;
+}
+export interface Declaration {
+  file: string;
+  line: number;
+  endLine: number;
+  name: Name;
+  /** Such as function, method, class, interface, type, struct, enum, field, variable or module. */
+  kind: string;
+  signature: string;
+  exported: boolean;
+}
+export interface Match {
+  file: string;
+  line: number;
+  endLine: number;
+  text: string;
+  /** By name, without dollars. */
+  vars: Record<string, string>;
+  /** The nodes of each $$$ capture. */
+  lists: Record<string, string[]>;
+}
+export interface Refactored extends Changed {
+  /** The lines that still hold the old name, path or the pattern's words: comments, strings, namesakes, misses. */
+  remaining: Hit[];
+}
+
+export const patternChars = 10_000;
+export const filesAtOnce = 1_000;
+const language = z.enum(languages);
+
+/** ast-grep is shown only the bytes that it is sent, which the script has read already. So neither needs a permission. */
+export const codeOperations = {
+  scan: operation({
+    name: "code.scan",
+    help: {
+      "code.outline(path?)": "→ {file, line, endLine, name, kind}[]",
+      'code.definition("User.save")': "→ {file, line, text}",
+      'code.find("f($A, $$$REST)", {path?, glob?})': "→ {file, line, text, vars}[], by syntax, in 12 languages",
+      'code.replace(pattern, "g($$$REST, $A)" | match => text, {path?, glob?})': "→ {files, remaining}",
+    },
+    input: z.strictObject({
+      /** ast-grep's rules, as YAML. */
+      rules: text,
+      /** The texts that follow one another in `data`. ast-grep names each by its index. */
+      files: z.array(z.strictObject({ language, size: natural })).check(z.maxLength(filesAtOnce)),
+      data: bytes,
+    }),
+    /** A line of JSON for each match. */
+    output: returns<{ data: Uint8Array }>(),
+    needs: () => [],
+    isPortable: true,
+    keepsFolders: true,
+  }),
+  tree: operation({
+    name: "code.tree",
+    input: z.strictObject({ language, pattern: word.check(z.maxLength(2 * patternChars)) }),
+    /** The pattern's syntax tree, as ast-grep prints it. */
+    output: returns<string>(),
+    needs: () => [],
+    isPortable: true,
+    keepsFolders: true,
+  }),
+};

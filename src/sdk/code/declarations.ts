@@ -1,0 +1,124 @@
+// A file's declarations, each with its full name.
+import { oneLine } from "../../core/text.js";
+import type { Context } from "../context.js";
+import type { Declaration } from "./contract.js";
+import { grammars, kinds } from "./declaration-rules.js";
+import { type CodeFile, sourcesOf } from "./files.js";
+import { isScript, type Language } from "./languages.js";
+import { type Found, noteUnparsed, type Rules, scan } from "./scan.js";
+import { holds, outerFirst, type Source, type Span } from "./source.js";
+
+export interface Declared {
+  declaration: Declaration;
+  source: Source;
+  span: Span;
+  /** Of its own name, without its owner's. */
+  nameSpan: Span;
+  /** It lies inside a function. */
+  isLocal: boolean;
+}
+
+const signatureChars = 160;
+const withMembers = ["class", "struct", "interface", "trait", "impl", "enum"];
+const memberKinds = new Map([
+  ["function", "method"],
+  ["variable", "field"],
+]);
+
+/** Each is named `kind:rank:reach`. Local declarations are looked for only by name. */
+function rulesFor(language: Language, localName: string | undefined): Rules {
+  const { rules, scopes } = grammars[language];
+  const isLocal = { inside: { ...kinds(scopes), stopBy: "end" } };
+  return rules.flatMap(([kind, rule], rank): Rules => {
+    const outer: Rules[number] = [`${kind}:${rank}:outer`, { all: [rule, { not: isLocal }] }];
+    if (localName === undefined) return [outer];
+    return [outer, [`${kind}:${rank}:local`, { all: [{ regex: localName }, rule, isLocal] }]];
+  });
+}
+
+/** From the line of the name up to the body. A brace after one of :<|&, opens a type. */
+function signatureOf(source: Source, span: Span, nameSpan: Span): string {
+  const { text } = source;
+  const limit = Math.min(span.end, nameSpan.end + 4 * signatureChars);
+  let depth = 0;
+  let end = nameSpan.end;
+  for (; end < limit; end++) {
+    const character = text[end] as string;
+    const opensBody = character === "{" && !/[:<|&,]\s*$/.test(text.slice(end - 3, end));
+    if (depth === 0 && (opensBody || character === "\n")) break;
+    if ("([{".includes(character)) depth++;
+    if (")]}".includes(character)) depth--;
+  }
+  const head = text.slice(Math.max(span.start, source.lineStart(nameSpan.start)), end);
+  const joined = head.replace(/([([])\n\s*/g, "$1").replace(/,?\n\s*([)\]])/g, "$1");
+  return oneLine(joined.replace(/\s*(=>|[=:;,])?\s*$/, ""), signatureChars).toWellFormed();
+}
+
+/** What a module exports apart from the declaration: `export { a }`, `export default a` and `module.exports = { a }`. */
+function exportedApart({ text, language }: Source): Set<string> {
+  if (!isScript(language)) return new Set();
+  const lists = text.match(
+    /^(export\s*(type\s*)?\{[^}]*\}(?!\s*from)|(export default|(module\.)?exports(\.\w+)?\s*=)\s*(\{[^}]*\}|[\w$]+;?$))/gm,
+  );
+  return new Set(lists?.join(" ").match(/[\p{ID_Continue}$]+/gu));
+}
+
+type Candidate = Span & { kind: string; nameSpan: Span; ownerSpan?: Span; isLocal: boolean };
+
+function candidatesOf(source: Source, found: Found[]): Candidate[] {
+  const rankOf = ({ rule }: Found): number => Number(rule.split(":")[1]);
+  const byName = new Map<number, Candidate>();
+  for (const each of found.toSorted((a, b) => rankOf(b) - rankOf(a))) {
+    const [kind = "", , reach] = each.rule.split(":");
+    const { NAME: nameSpan = each, WHOLE: whole = each, OWNER: ownerSpan } = each.single;
+    const end = whole.start + source.slice(whole).trimEnd().length;
+    byName.set(nameSpan.start, { start: whole.start, end, kind, nameSpan, ownerSpan, isLocal: reach === "local" });
+  }
+  return [...byName.values()].sort((a, b) => outerFirst(a, b) || a.nameSpan.start - b.nameSpan.start);
+}
+
+function declaredIn(source: Source, found: Found[]): Declared[] {
+  const { isPublic } = grammars[source.language];
+  const exports = exportedApart(source);
+  const around: Declared[] = [];
+  return candidatesOf(source, found).map(({ start, end, kind, nameSpan, ownerSpan, isLocal }) => {
+    const span = { start, end };
+    // Two names that one statement declares have the same span, and neither owns the other.
+    const owns = (outer: Span): boolean => holds(outer, span) && !holds(span, outer);
+    while (around.length > 0 && !owns((around.at(-1) as Declared).span)) around.pop();
+    const parent = around.at(-1)?.declaration;
+    const own = source.slice(nameSpan);
+    const owner = ownerSpan && source.slice(ownerSpan).replace(/<.*/s, "");
+    const isMember = owner !== undefined || withMembers.includes(parent?.kind ?? "");
+    const isListed = !parent && exports.has(own);
+    const isOpen = isListed || isPublic(own, source.text.slice(start, nameSpan.start), parent?.kind);
+    const declaration = {
+      file: source.file,
+      line: source.lineAt(start),
+      endLine: source.lineAt(end),
+      name: [parent?.name, owner, own].filter(Boolean).join(".").replaceAll("::", "."),
+      kind: (isMember && !isLocal && memberKinds.get(kind)) || kind,
+      signature: signatureOf(source, span, nameSpan),
+      exported: isOpen && !isLocal && (parent?.exported ?? true),
+    };
+    const declared = { declaration, source, span, nameSpan, isLocal };
+    around.push(declared);
+    return declared;
+  });
+}
+
+/** By file and line. `localName` adds what is declared inside functions, where it has that word. */
+export async function* declarationsIn(
+  context: Context,
+  files: CodeFile[],
+  localName?: string,
+): AsyncGenerator<Declared> {
+  const unparsed: string[] = [];
+  const scanned = scan(context, sourcesOf(context, files), (language) => rulesFor(language, localName));
+  for await (const { source, found, errors } of scanned) {
+    const error = errors.find((each) => source.slice(each).includes(localName ?? ""));
+    if (error) unparsed.push(`${source.file}:${source.lineAt(error.start)}`);
+    yield* declaredIn(source, found);
+  }
+  noteUnparsed(context, unparsed);
+}

@@ -1,0 +1,84 @@
+// Runs ast-grep over copies, in a folder that holds nothing else. It never sees the project, or a project's sgconfig.yml.
+import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import pLimit from "p-limit";
+import { CodeModeError, invalid } from "../../core/errors.js";
+import { inMiB, limits } from "../../core/limits.js";
+import { inSlices } from "../../core/queues.js";
+import { oneLine } from "../../core/text.js";
+import { confine, type ProgramOutput, runProgram } from "../../sandbox/launcher.js";
+import { parserProfile } from "../../sandbox/profiles.js";
+import { astGrepPath } from "../../sandbox/runtime.js";
+import { type Call, serve } from "../handler.js";
+import type { InputOf } from "../operation.js";
+import { codeOperations } from "./contract.js";
+import { extensionsOf } from "./languages.js";
+
+type Parsing = Pick<Call, "project" | "bwrap" | "signal">;
+
+const inTurn = pLimit(4);
+const ignoreLists = ["dot", "exclude", "global", "parent", "vcs"];
+
+/** `prepare` fills the folder. That lies beside the sessions' scratch folders, so one that a crash leaves is purged with them. */
+function astGrep(call: Parsing, args: string[], prepare?: (folder: string) => Promise<void>): Promise<ProgramOutput> {
+  const { project, bwrap, signal } = call;
+  return inTurn(async () => {
+    const program = astGrepPath();
+    const parent = join(project.caches, "tmp");
+    mkdirSync(parent, { recursive: true, mode: 0o700 });
+    const folder = mkdtempSync(join(parent, "code-"));
+    try {
+      // Without one here, an unconfined ast-grep would look in the folders above.
+      writeFileSync(join(folder, "sgconfig.yml"), "ruleDirs: []\n");
+      await prepare?.(folder);
+      return await runProgram([program, ...args], {
+        confinement: confine(bwrap, () => parserProfile(program, folder)),
+        cwd: folder,
+        env: {},
+        maxBytes: limits.commandBuffer,
+        signal,
+      });
+    } finally {
+      await rm(folder, { recursive: true, force: true });
+    }
+  });
+}
+
+function failure({ exitCode, stderr }: ProgramOutput): CodeModeError {
+  return new CodeModeError("EFAILED", `ast-grep ended with code ${exitCode}: ${oneLine(stderr, 400)}`);
+}
+
+async function scan({ rules, files, data }: InputOf<typeof codeOperations.scan>, call: Parsing): Promise<Buffer> {
+  if (files.reduce((sum, { size }) => sum + size, 0) !== data.length) throw invalid("the batch of files is malformed.");
+  const writeCopies = (folder: string): Promise<void> => {
+    writeFileSync(join(folder, "rules.yml"), rules);
+    let at = 0;
+    return inSlices(
+      files.entries(),
+      ([index, { language, size }]) => {
+        writeFileSync(join(folder, `${index}.${extensionsOf[language][0]}`), data.subarray(at, at + size));
+        at += size;
+      },
+      call.signal,
+    );
+  };
+  const args = ["scan", "--rule=rules.yml", "--json=stream", ...ignoreLists.map((list) => `--no-ignore=${list}`)];
+  const output = await astGrep(call, args, writeCopies);
+  if (output.truncated) {
+    const message = `the matches come to more than ${inMiB(limits.commandBuffer)}.`;
+    throw new CodeModeError("LIMIT", message, "Narrow it with path or glob, and leave out generated files.");
+  }
+  if (output.exitCode !== 0) throw failure(output);
+  return output.stdout;
+}
+
+export const codeHandlers = serve(codeOperations, {
+  scan: async (request, call) => ({ data: await scan(request, call) }),
+  async tree({ language, pattern }, call) {
+    const output = await astGrep(call, ["run", `--lang=${language}`, `--pattern=${pattern}`, "--debug-query=cst"]);
+    // The tree comes first, whatever ast-grep then makes of the pattern.
+    if (!output.stderr.startsWith("Debug CST:")) throw failure(output);
+    return output.stderr;
+  },
+});

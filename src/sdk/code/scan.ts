@@ -1,0 +1,134 @@
+// Has ast-grep apply rules to sources, a batch at a time.
+import { asBuffer } from "../../core/frames.js";
+import { some } from "../../core/text.js";
+import type { Context } from "../context.js";
+import { codeOperations, filesAtOnce } from "./contract.js";
+import type { Language } from "./languages.js";
+import { offsetsByByte, outerFirst, type Span } from "./source.js";
+
+/** In ast-grep's own terms. */
+export type Rule = Record<string, unknown>;
+/** By name. One name may have several. */
+export type Rules = [name: string, rule: Rule][];
+
+export interface Found extends Span {
+  rule: string;
+  single: Record<string, Span>;
+  /** With the commas between the nodes. */
+  multi: Record<string, Span[]>;
+}
+
+export interface Parsable {
+  language: Language;
+  text: string;
+}
+
+export interface Scanned<S> {
+  source: S;
+  /** In the text's order, outer nodes first. */
+  found: Found[];
+  /** What the grammar could make nothing of. */
+  errors: Span[];
+}
+
+interface PrintedNode {
+  range: { byteOffset: Span };
+}
+
+interface Printed extends PrintedNode {
+  file: string;
+  ruleId: string;
+  metaVariables?: { single: Record<string, PrintedNode>; multi: Record<string, PrintedNode[]> };
+}
+
+const batchChars = 4 * 1024 * 1024;
+const errorRule = "error";
+
+/** A comment with these words would hide the next line's matches. The stand-in has the same length. */
+const unsuppressed = (text: string): string => text.replaceAll("ast-grep-ignore", "ast-grep-ignorE");
+
+const mapValues = <T, U>(record: Record<string, T>, map: (value: T) => U): Record<string, U> =>
+  Object.fromEntries(Object.entries(record).map(([key, value]) => [key, map(value)]));
+
+function rulesText(batch: Parsable[], rulesFor: (language: Language) => Rules): string {
+  const documents = [...new Set(batch.map(({ language }) => language))].flatMap((language) => {
+    const rules: Rules = [...rulesFor(language), [errorRule, { kind: "ERROR" }]];
+    // Without `labels`, each match's text would be printed once more.
+    return rules.map(([name, rule], index) => ({ id: `${name} ${language} ${index}`, language, rule, labels: {} }));
+  });
+  return unsuppressed(documents.map((document) => JSON.stringify(document)).join("\n---\n"));
+}
+
+function* printedMatches(output: Buffer): Generator<Printed> {
+  for (let start = 0; start < output.length; ) {
+    const lineEnd = output.indexOf("\n", start);
+    const end = lineEnd < 0 ? output.length : lineEnd;
+    if (end > start) yield JSON.parse(output.toString("utf8", start, end));
+    start = end + 1;
+  }
+}
+
+async function scanBatch<S extends Parsable>(
+  { host }: Context,
+  batch: S[],
+  rulesFor: (language: Language) => Rules,
+): Promise<Scanned<S>[]> {
+  const texts = batch.map(({ text }) => Buffer.from(unsuppressed(text)));
+  const files = batch.map(({ language }, index) => ({ language, size: (texts[index] as Buffer).length }));
+  const request = { rules: rulesText(batch, rulesFor), files, data: Buffer.concat(texts) };
+  const { data } = await host.call(codeOperations.scan, request);
+
+  const all = batch.map((source): Scanned<S> => ({ source, found: [], errors: [] }));
+  const converters: ((byte: number) => number)[] = [];
+  for (const printed of printedMatches(asBuffer(data))) {
+    const index = Number(/(\d+)\.\w+$/.exec(printed.file)?.[1]);
+    const { source, found, errors } = all[index] as Scanned<S>;
+    converters[index] ??= offsetsByByte(source.text);
+    const offsetOf = converters[index];
+    const spanOf = ({ range: { byteOffset } }: PrintedNode): Span => ({
+      start: offsetOf(byteOffset.start),
+      end: offsetOf(byteOffset.end),
+    });
+    const rule = printed.ruleId.split(" ")[0] as string;
+    if (rule === errorRule) {
+      errors.push(spanOf(printed));
+      continue;
+    }
+    const single = mapValues(printed.metaVariables?.single ?? {}, spanOf);
+    const multi = mapValues(printed.metaVariables?.multi ?? {}, (nodes) => nodes.map(spanOf));
+    found.push({ rule, ...spanOf(printed), single, multi });
+  }
+  for (const { found, errors } of all) {
+    found.sort(outerFirst);
+    errors.sort(outerFirst);
+  }
+  return all;
+}
+
+async function* batchesOf<S extends Parsable>(sources: AsyncIterable<S> | Iterable<S>): AsyncGenerator<S[]> {
+  let batch: S[] = [];
+  let chars = 0;
+  for await (const source of sources) {
+    batch.push(source);
+    chars += source.text.length;
+    if (batch.length < filesAtOnce && chars < batchChars) continue;
+    yield batch;
+    [batch, chars] = [[], 0];
+  }
+  if (batch.length > 0) yield batch;
+}
+
+/** In the order of `sources`. */
+export async function* scan<S extends Parsable>(
+  context: Context,
+  sources: AsyncIterable<S> | Iterable<S>,
+  rulesFor: (language: Language) => Rules,
+): AsyncGenerator<Scanned<S>> {
+  for await (const batch of batchesOf(sources)) yield* await scanBatch(context, batch, rulesFor);
+}
+
+/** `places` are each a file and a line. */
+export function noteUnparsed({ host }: Context, places: string[]): void {
+  if (places.length === 0) return;
+  host.note(`code could not parse part of ${some(places)}, so something there may be missed.`);
+}
