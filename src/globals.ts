@@ -11,6 +11,7 @@ declare global {
   const $: Sdk["$"];
   const exec: Sdk["exec"];
   const git: Sdk["git"];
+  const code: Sdk["code"];
   const state: Sdk["state"];
   const read: Sdk["read"];
   const write: Sdk["write"];

@@ -94,6 +94,10 @@ export function searchProfile(project: Project, ignoreFile: string | undefined, 
   );
 }
 
+/** ast-grep, over a folder of copies. */
+export const parserProfile = (program: string, folder: string): Profile =>
+  offline([...minimalMounts(), readOnly(program), readOnly(folder)], []);
+
 /** What git and every command see, all of it read-only. */
 function readableMounts(surroundings: Surroundings, hidden: Secret[]): Mount[] {
   const { project, settings, repository, allowRead, allowWrite } = surroundings;

@@ -3,6 +3,7 @@ import { createRequire } from "node:module";
 import { devNull } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { CodeModeError } from "../core/errors.js";
 
 function findRoot(folder: string): string {
   return existsSync(join(folder, "package.json")) || dirname(folder) === folder ? folder : findRoot(dirname(folder));
@@ -22,6 +23,15 @@ export function ripgrepPath(): string {
     `@vscode/ripgrep-${process.platform}-${process.arch}/bin/rg${process.platform === "win32" ? ".exe" : ""}`,
   );
   return ripgrep;
+}
+
+let astGrep: string | undefined;
+/** The platform's own binary. The package's `ast-grep` is a script that starts it, unless an install script has run. */
+export function astGrepPath(): string {
+  astGrep ??= createRequire(distFile("index.js"))("@ast-grep/cli/postinstall.js").resolveBinaryPath() ?? undefined;
+  if (astGrep) return astGrep;
+  const message = `@ast-grep/cli has no binary installed for ${process.platform} ${process.arch}.`;
+  throw new CodeModeError("UNSUPPORTED", message, "Install with optional dependencies. grep and replace need none.");
 }
 
 /** What turns OpenCode's or Electron's executable into a plain runtime. Commands must not inherit these. */

@@ -1,3 +1,4 @@
+import { codeOperations } from "./code/contract.js";
 import { fetchOperations } from "./fetch/contract.js";
 import { fsOperations } from "./fs/contract.js";
 import { gitOperations } from "./git/contract.js";
@@ -15,6 +16,7 @@ import { toolOperations } from "./tools/contract.js";
 const contracts: Record<string, Operation>[] = [
   fsOperations,
   searchOperations,
+  codeOperations,
   shellOperations,
   gitOperations,
   imageOperations,

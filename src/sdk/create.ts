@@ -1,6 +1,7 @@
 import crypto from "node:crypto";
 import os from "node:os";
 import path from "node:path";
+import { createCode } from "./code/client.js";
 import type { Context } from "./context.js";
 import { createFs } from "./fs/client.js";
 import { createGit } from "./git/client.js";
@@ -23,6 +24,7 @@ export function assembleSdk(context: Context): Omit<Sdk, "inputs" | "image" | "s
   return {
     ...{ fs, search, bash, sh: bash, $: bash, git: createGit(context) },
     ...{ read, write, edit, replace, patch, exists, ...search, exec: bash.exec },
+    code: createCode(context),
     ...{ job: createJob(context), scripts: createScripts(context), sandbox: createSandboxes(context) },
     ...{ tools: createTools(context), help: createHelp(context) },
     ...{ path, crypto, os: { ...os, tmpdir: () => tmp } },

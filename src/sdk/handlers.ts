@@ -1,3 +1,4 @@
+import { codeHandlers } from "./code/handler.js";
 import { fetchHandlers } from "./fetch/handler.js";
 import { fsHandlers } from "./fs/handler.js";
 import { gitHandlers } from "./git/handler.js";
@@ -15,6 +16,7 @@ import { toolHandlers } from "./tools/handler.js";
 export const sdkHandlers: Served[] = [
   fsHandlers,
   searchHandlers,
+  codeHandlers,
   shellHandlers,
   gitHandlers,
   imageHandlers,

@@ -1,3 +1,4 @@
+import type { Code } from "./code/contract.js";
 import type { Fs } from "./fs/contract.js";
 import type { Git } from "./git/contract.js";
 import type { Job } from "./job/contract.js";
@@ -14,6 +15,7 @@ export interface Sdk {
   sh: Shell;
   $: Shell;
   git: Git;
+  code: Code;
   /** Lasts from one run of a session to the next: data, Map, Set, Date, RegExp, bytes, and functions that use only globals. */
   // biome-ignore lint/suspicious/noExplicitAny: scripts keep what they like here
   state: Record<string, any>;

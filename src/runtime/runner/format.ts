@@ -1,6 +1,8 @@
 // Values as a model reads them: whole, and in few characters.
 import { type InspectOptions, inspect } from "node:util";
 import { isPlainObject } from "../../core/values.js";
+import type { Declaration } from "../../sdk/code/contract.js";
+import { outlineLines } from "../../sdk/code/outline.js";
 import type { GrepMatch } from "../../sdk/search/contract.js";
 import type { CommandResult } from "../../sdk/shell/contract.js";
 import { quietIfOver } from "../../sdk/shell/noise.js";
@@ -51,6 +53,8 @@ function survey(root: unknown): { isJson: boolean; hasCommand: boolean } {
 const hasKeys = (value: unknown, keys: RegExp): boolean =>
   typeof value === "object" && value !== null && keys.test(Object.keys(value).join());
 const isMatch = (value: unknown): value is GrepMatch => hasKeys(value, /^file,line,content(,before,after)?$/);
+const isDeclaration = (value: unknown): value is Declaration =>
+  hasKeys(value, /^file,line,endLine,name,kind,signature,exported$/);
 const isCommand = (value: unknown): value is CommandResult =>
   typeof value === "object" &&
   value !== null &&
@@ -113,6 +117,7 @@ export function format(value: unknown): string {
   }
   if (value instanceof Error) return `${value.name}: ${value.message}`;
   if (Array.isArray(value) && value.length > 0 && value.every(isMatch)) return matchLines(value);
+  if (Array.isArray(value) && value.length > 0 && value.every(isDeclaration)) return outlineLines(value);
   if (isCommand(value)) return commandText(value);
   const { isJson, hasCommand } = survey(value);
   const listed = hasCommand ? commandList(value as object) : undefined;

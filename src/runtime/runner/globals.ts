@@ -63,7 +63,8 @@ export function installGlobals(context: Context, inputs: string[], scope: object
   const { directory } = context.host.view;
   rememberEnvironment();
   const sdk = { ...assembleSdk(passingEnvironment(context)), inputs, image: createImage(context) };
-  for (const name of ["fs", "git", "search", "job", "scripts", "sandbox"] as const) suggestMembers(name, sdk[name]);
+  for (const name of ["fs", "git", "search", "code", "job", "scripts", "sandbox"] as const)
+    suggestMembers(name, sdk[name]);
   suggestMembers("scripts.service", sdk.scripts.service);
 
   const module = { exports: {} };

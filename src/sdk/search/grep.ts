@@ -31,7 +31,7 @@ const otherName = (field: keyof Found): PropertyDescriptor => ({
     Object.defineProperty(this, name, { value, enumerable: true, writable: true, configurable: true });
   },
 });
-const otherNames = { path: otherName("file"), text: otherName("content") };
+export const otherNames = { path: otherName("file"), text: otherName("content") };
 
 const byPlace = (a: Found, b: Found): number => (a.file === b.file ? a.line - b.line : a.file < b.file ? -1 : 1);
 
