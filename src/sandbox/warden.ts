@@ -1,13 +1,12 @@
 // Runs one unconfined program that is talked to, and kills it when the host has gone, even if it has stopped listening.
-// The arguments are "keep" or "drop", about the variables that started this runtime, and then the program's command line.
+// The arguments are a JSON list of the variables that are meant for this process alone, and the program's command line.
 
 import spawn from "cross-spawn";
 import { markedWith, signalGroup, signalProcess, treeMarker } from "./processes.js";
-import { runtimeSwitches } from "./switches.js";
 
-const [switches, program = "", ...args] = process.argv.slice(2);
+const [ownVariables = "[]", program = "", ...args] = process.argv.slice(2);
 const env = { ...process.env };
-if (switches === "drop") for (const name of Object.keys(runtimeSwitches)) delete env[name];
+for (const name of JSON.parse(ownVariables) as string[]) delete env[name];
 
 const child = spawn(program, args, { env, stdio: ["pipe", "inherit", "inherit"], windowsHide: true });
 child.on("exit", (code) => process.exit(code ?? 137));

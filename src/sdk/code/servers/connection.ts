@@ -31,7 +31,9 @@ export class Connection {
     const reader = new rpc.StreamMessageReader(stdout);
     // Its timer would keep the host alive while a dead server's last message stays unfinished.
     reader.partialMessageTimeout = 0;
-    reader.onError((error) => this.#fail(`wrote what is not the language server protocol (${oneLine(error.message, 120)})`));
+    reader.onError((error) =>
+      this.#fail(`wrote what is not the language server protocol (${oneLine(error.message, 120)})`),
+    );
     // A write to a dead server must not reject: the library would leave that unhandled. Its exit is reported below.
     const writer = new rpc.StreamMessageWriter(stdin);
     const write = writer.write.bind(writer);
@@ -40,7 +42,9 @@ export class Connection {
     const hasSaidAll = new Promise((resolve) => stderr.once("close", resolve));
     void process.exited.then(async (code) => {
       await settlesWithin(hasSaidAll, lastWordsMs);
-      this.#fail(process.startError ? `could not start (${process.startError.message})` : `ended with exit code ${code}`);
+      this.#fail(
+        process.startError ? `could not start (${process.startError.message})` : `ended with exit code ${code}`,
+      );
     });
     this.rpc.listen();
   }
@@ -77,7 +81,11 @@ export class Connection {
         if (!(error instanceof rpc.ResponseError)) throw error;
         if (passingErrors.includes(error.code) && tries < retries) continue;
         const message = `${this.name} refused: ${oneLine(error.message, 400)}`;
-        throw new CodeModeError("COMMAND_FAILED", message, "Nothing was changed. Mend what it names, or use code.replace.");
+        throw new CodeModeError(
+          "COMMAND_FAILED",
+          message,
+          "Nothing was changed. Mend what it names, or use code.replace.",
+        );
       }
     }
   }

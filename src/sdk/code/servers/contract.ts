@@ -2,6 +2,7 @@ import * as z from "zod/mini";
 import { natural, positive, word } from "../../../core/validate.js";
 import { mayChange, mayRead } from "../../../policy/needs.js";
 import { operation, returns } from "../../operation.js";
+import type { Diagnostic, Hit } from "../contract.js";
 
 /** One entry of the `lsp` option, in the shape of OpenCode's setting. */
 export interface LanguageServerOption {
@@ -15,18 +16,7 @@ export interface LanguageServerOption {
 /** OpenCode's own `lsp` setting. An entry for a server that it knows may leave out the extensions. */
 export type LanguageServerSetting = boolean | Record<string, Partial<LanguageServerOption> & { disabled?: boolean }>;
 
-export interface Diagnostic {
-  file: string;
-  line: number;
-  severity: "error";
-  message: string;
-}
-
-export interface SourceLine {
-  file: string;
-  line: number;
-  content: string;
-}
+export type SourceLine = Pick<Hit, "file" | "line" | "content">;
 
 /** A server knows only the files of its own project, so it is shown each one that grep has found. */
 const mentions = z.array(word);

@@ -4,7 +4,8 @@ import { mapInSlices, yieldIfDue } from "../../../core/queues.js";
 import { clip, count, some } from "../../../core/text.js";
 import type { Call } from "../../handler.js";
 import type { InputOf } from "../../operation.js";
-import type { Diagnostic, serverOperations } from "./contract.js";
+import type { Diagnostic } from "../contract.js";
+import type { serverOperations } from "./contract.js";
 import type { ServerChoice } from "./find.js";
 import { noServerError } from "./find.js";
 import type { Inquiry } from "./inquiry.js";
@@ -53,18 +54,31 @@ async function check(inquiry: Inquiry, paths: string[], named: Set<string>, skip
   for (const path of paths) if (named.has(path)) await inquiry.source(path);
   const opened = paths.filter((path) => server.documents.sourceOf(path));
   for (const path of paths) if (!server.documents.sourceOf(path)) skipped.add("too large", path);
-  const outside = await strays(inquiry, opened.filter((path) => !named.has(path)));
+  const outside = await strays(
+    inquiry,
+    opened.filter((path) => !named.has(path)),
+  );
   for (const path of outside) skipped.add("in no tsconfig.json; name one to check it", path);
   const found: Diagnostic[] = [];
   for (const path of opened.filter((each) => !outside.has(each))) {
     for (const { range, message } of await server.errorsIn(path, signal))
-      found.push({ file: tree.shown(path), line: range.start.line + 1, severity: "error", message: clip(String(message), longestMessage) });
+      found.push({
+        file: tree.shown(path),
+        line: range.start.line + 1,
+        severity: "error",
+        message: clip(String(message), longestMessage),
+      });
   }
   return found;
 }
 
 /** A file that was named is asked for. Of the others, those that cannot be read without asking are left out. */
-async function readablePaths({ access, signal }: Call, tree: Tree, files: string[], skipped: Skipped): Promise<string[]> {
+async function readablePaths(
+  { access, signal }: Call,
+  tree: Tree,
+  files: string[],
+  skipped: Skipped,
+): Promise<string[]> {
   const targets = await mapInSlices(files, (file) => tree.locate(file), signal);
   await access.reviewReads(targets.map(({ real }) => real));
   const paths = await mapInSlices(targets, (target) => {
@@ -82,7 +96,10 @@ async function namedPaths({ access, signal }: Call, tree: Tree, files: string[])
   return paths;
 }
 
-export async function diagnostics(input: InputOf<typeof serverOperations.diagnostics>, call: Call): Promise<Diagnostic[]> {
+export async function diagnostics(
+  input: InputOf<typeof serverOperations.diagnostics>,
+  call: Call,
+): Promise<Diagnostic[]> {
   const tree = new Tree(call.workspace);
   const skipped = new Skipped();
   const named = await namedPaths(call, tree, input.named);
@@ -92,12 +109,18 @@ export async function diagnostics(input: InputOf<typeof serverOperations.diagnos
   groups.delete("");
   const needed = unserved.find((path) => named.has(path) || groups.size === 0);
   if (needed) throw noServerError(needed);
-  if (groups.size === 0) throw new CodeModeError("NO_MATCH", "there is no code to check.", "Name a file or a folder that has some.");
+  if (groups.size === 0)
+    throw new CodeModeError("NO_MATCH", "there is no code to check.", "Name a file or a folder that has some.");
   for (const path of unserved) skipped.add(noServerError(path).message.replace(/\.$/, ""), path);
 
   const found: Diagnostic[][] = [];
   for (const group of groups.values()) {
-    const others = await readablePaths(call, tree, group.filter((path) => !named.has(path)), skipped);
+    const others = await readablePaths(
+      call,
+      tree,
+      group.filter((path) => !named.has(path)),
+      skipped,
+    );
     const paths = [...group.filter((path) => named.has(path)), ...others];
     for (const path of paths.splice(mostFiles)) skipped.add(`past the limit of ${mostFiles}; name their folders`, path);
     if (!paths[0]) continue;
@@ -109,6 +132,11 @@ export async function diagnostics(input: InputOf<typeof serverOperations.diagnos
     found.push(await useServer(call, tree, paths[0], work));
   }
   for (const [reason, paths] of skipped)
-    call.note(`code.diagnostics did not check ${count(paths.length, "file")} (${reason}): ${some(paths.map((path) => tree.shown(path)), 3)}.`);
+    call.note(
+      `code.diagnostics did not check ${count(paths.length, "file")} (${reason}): ${some(
+        paths.map((path) => tree.shown(path)),
+        3,
+      )}.`,
+    );
   return found.flat().sort((a, b) => Number(a.file > b.file) - Number(a.file < b.file) || a.line - b.line);
 }

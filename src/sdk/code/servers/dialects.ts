@@ -40,7 +40,9 @@ const nativeTypeScript: Dialect = {
   settings: () => ({ "js/ts": noTypingsDownload, typescript: { disableAutomaticTypeAcquisition: true } }),
   async isInProject(connection, path, signal) {
     const params = { textDocument: { uri: uriOf(path) } };
-    return (await connection.request<{ configFilePath: string }>("custom/projectInfo", params, signal)).configFilePath !== "";
+    return (
+      (await connection.request<{ configFilePath: string }>("custom/projectInfo", params, signal)).configFilePath !== ""
+    );
   },
 };
 
@@ -78,16 +80,25 @@ const translatedTypeScript: Dialect = {
   },
   async isInProject(connection, path, signal) {
     const question = { file: uriOf(path), needFileNameList: false };
-    const { configFileName } = await tsserver<{ configFileName: string }>(connection, ["projectInfo", question], signal);
+    const { configFileName } = await tsserver<{ configFileName: string }>(
+      connection,
+      ["projectInfo", question],
+      signal,
+    );
     return configFileName.endsWith(".json");
   },
 };
 
 const pyright: Dialect = {
   settings(tree, root) {
-    const interpreters = tree.foldersFrom(root).flatMap((folder) => [".venv", "venv"].map((name) => join(folder, name, "bin", "python")));
+    const interpreters = tree
+      .foldersFrom(root)
+      .flatMap((folder) => [".venv", "venv"].map((name) => join(folder, name, "bin", "python")));
     const analysis = { autoSearchPaths: true };
-    return { python: { pythonPath: interpreters.find((path) => tree.has(path)), analysis }, basedpyright: { analysis } };
+    return {
+      python: { pythonPath: interpreters.find((path) => tree.has(path)), analysis },
+      basedpyright: { analysis },
+    };
   },
   readiness(method, { message }) {
     const hasCounted = method === "window/logMessage" && /^(Found \d+|No) source files?/.test(String(message));

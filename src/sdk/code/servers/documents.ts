@@ -99,7 +99,8 @@ export class Documents {
   }
 
   close(path: string): void {
-    if (this.#open.delete(path)) this.connection.notify("textDocument/didClose", { textDocument: { uri: uriOf(path) } });
+    if (this.#open.delete(path))
+      this.connection.notify("textDocument/didClose", { textDocument: { uri: uriOf(path) } });
   }
 
   /** Files stay open between calls, since a server drops a project with its last file. This closes the oldest. */

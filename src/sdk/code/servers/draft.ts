@@ -89,7 +89,10 @@ export class Draft {
       await access.read(await mapInSlices(this.paths, (path) => this.inquiry.tree.locate(path)));
     } catch (error) {
       if (!hasCode(error, "DENIED")) throw error;
-      throw new CodeModeError("DENIED", "it would also change a file that the read rules withhold, so nothing was changed.");
+      throw new CodeModeError(
+        "DENIED",
+        "it would also change a file that the read rules withhold, so nothing was changed.",
+      );
     }
   }
 

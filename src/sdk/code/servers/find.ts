@@ -117,7 +117,10 @@ export function configuredServers(tree: Tree, { option = {}, ofHost }: ServerSet
       const argv = [program, ...flags];
       return [{ name, origin, command, argv, programs, env, initialization, extensions: extensions ?? usual }];
     });
-  return [...from("the lsp option", option), ...from("OpenCode's lsp setting", typeof ofHost === "object" ? ofHost : {})];
+  return [
+    ...from("the lsp option", option),
+    ...from("OpenCode's lsp setting", typeof ofHost === "object" ? ofHost : {}),
+  ];
 }
 
 /** Best first. */

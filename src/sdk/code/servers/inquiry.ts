@@ -70,7 +70,9 @@ export class Inquiry {
   /** A server may count differently in a file that it has read by itself, so it is asked again once those are open. */
   async edits(method: string, params: object): Promise<Edits> {
     const edits = this.#byPath(await this.request<lsp.WorkspaceEdit | null>(method, params));
-    const unopened = [...edits.keys()].filter((path) => this.server.serves(path) && !this.server.documents.sourceOf(path));
+    const unopened = [...edits.keys()].filter(
+      (path) => this.server.serves(path) && !this.server.documents.sourceOf(path),
+    );
     if (unopened.length === 0) return edits;
     for (const path of unopened) await this.source(path);
     return this.edits(method, params);
@@ -87,7 +89,11 @@ export class Inquiry {
       if (list.length === 0) continue;
       if (!this.tree.owns(path)) {
         const message = `it would also change ${this.tree.shown(path)}, which is not the project's own code.`;
-        throw new CodeModeError("UNSUPPORTED", message, "Nothing was changed. A package or the language has fixed this name.");
+        throw new CodeModeError(
+          "UNSUPPORTED",
+          message,
+          "Nothing was changed. A package or the language has fixed this name.",
+        );
       }
       edits.set(path, [...(edits.get(path) ?? []), ...list]);
     }

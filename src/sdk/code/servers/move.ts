@@ -22,7 +22,8 @@ type Move = typeof serverOperations.move;
 const byHand = "Nothing was changed. Use fs.move, and mend the imports with code.replace or replace.";
 
 function refuseDestination(from: Target, to: Target): void {
-  if (lstatOrNothing(to.real)) throw systemError("EEXIST", "The second argument is the new path itself, and must be free.");
+  if (lstatOrNothing(to.real))
+    throw systemError("EEXIST", "The second argument is the new path itself, and must be free.");
   if (isInside(to.real, from.real)) throw new CodeModeError("EINVAL", "it cannot be moved into itself.");
 }
 
@@ -39,10 +40,16 @@ function refuseUnable(inquiry: Inquiry, from: string, to: string): void {
   const { capabilities, choice } = inquiry.server;
   if (!capabilities.workspace?.fileOperations?.willRename) throw inquiry.unable("move files", byHand);
   // It answers such a move with no edits.
-  if (choice.language === rust && dirname(from) !== dirname(to)) throw inquiry.unable("move a module to another folder", byHand);
+  if (choice.language === rust && dirname(from) !== dirname(to))
+    throw inquiry.unable("move a module to another folder", byHand);
 }
 
-export async function move({ mentions }: InputOf<Move>, call: Call, source: Target, destination: Target): Promise<OutputOf<Move>> {
+export async function move(
+  { mentions }: InputOf<Move>,
+  call: Call,
+  source: Target,
+  destination: Target,
+): Promise<OutputOf<Move>> {
   const tree = new Tree(call.workspace);
   const from = tree.ownPathOf(source);
   const to = tree.ownPathOf(destination);
@@ -52,21 +59,33 @@ export async function move({ mentions }: InputOf<Move>, call: Call, source: Targ
   const moved: string[] = [];
   await inSlices(walk(source.real), ([name, kind]) => kind === "file" && moved.push(below(from, name)), call.signal);
 
-  const { draft, made, unserved } = await useServer(call, tree, await leadingFile(call, tree, moved), async (inquiry) => {
-    refuseUnable(inquiry, from, to);
-    await inquiry.open([...moved, ...mentions.map((file) => tree.absolute(file))]);
-    const edits = await inquiry.edits("workspace/willRenameFiles", { files: [{ oldUri: uriOf(from), newUri: uriOf(to) }] });
-    const draft = new Draft(inquiry);
-    const unserved = moved.filter((path) => isCode(path) && !inquiry.server.serves(path));
-    return { draft, unserved, made: (await draft.apply(edits)).filter(({ oldText, newText }) => oldText !== newText) };
-  });
+  const { draft, made, unserved } = await useServer(
+    call,
+    tree,
+    await leadingFile(call, tree, moved),
+    async (inquiry) => {
+      refuseUnable(inquiry, from, to);
+      await inquiry.open([...moved, ...mentions.map((file) => tree.absolute(file))]);
+      const edits = await inquiry.edits("workspace/willRenameFiles", {
+        files: [{ oldUri: uriOf(from), newUri: uriOf(to) }],
+      });
+      const draft = new Draft(inquiry);
+      const unserved = moved.filter((path) => isCode(path) && !inquiry.server.serves(path));
+      return {
+        draft,
+        unserved,
+        made: (await draft.apply(edits)).filter(({ oldText, newText }) => oldText !== newText),
+      };
+    },
+  );
   await draft.checkReadable(call);
   await call.workspace.changeFiles(...(await draft.changes()), call, { from: source, to: destination });
 
   const shownAfter = (path: string): string => tree.shown(isInside(path, from) ? join(to, relative(from, path)) : path);
   if (unserved.length > 0) call.note(`code.move mended no imports in or of ${some(unserved.map(shownAfter))}.`);
   const mended = new Map<string, number[]>(draft.paths.map((path) => [shownAfter(path), []]));
-  for (const { path, start } of made) mended.get(shownAfter(path))?.push((await draft.document(path)).positionAt(start).line + 1);
+  for (const { path, start } of made)
+    mended.get(shownAfter(path))?.push((await draft.document(path)).positionAt(start).line + 1);
   const files = [...new Set([...moved.map(shownAfter), ...mended.keys()])].sort();
   return { files, occurrences: made.length, mended: [...mended] };
 }

@@ -76,7 +76,8 @@ export class LanguageServers {
   /** Ends the servers of a session, of one of its workspaces, or with no argument all. Resolves once they have gone. */
   async endAll({ sessionID, workspace }: Partial<ServerOwner> = {}): Promise<void> {
     for (const [key, kept] of this.#kept) {
-      if (kept.sessionID === (sessionID ?? kept.sessionID) && kept.workspace === (workspace ?? kept.workspace)) void this.end(key);
+      if (kept.sessionID === (sessionID ?? kept.sessionID) && kept.workspace === (workspace ?? kept.workspace))
+        void this.end(key);
     }
     await Promise.all(Array.from(this.#ending, (process) => process.end()));
   }

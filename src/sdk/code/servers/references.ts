@@ -1,7 +1,7 @@
+import { defaults } from "../../../core/limits.js";
 import type { Target } from "../../../core/paths.js";
 import { yieldIfDue } from "../../../core/queues.js";
 import { clip } from "../../../core/text.js";
-import { defaults } from "../../../core/limits.js";
 import type { Call } from "../../handler.js";
 import type { InputOf } from "../../operation.js";
 import type { SourceLine, serverOperations } from "./contract.js";
@@ -35,17 +35,26 @@ async function linesOf(inquiry: Inquiry, uses: Place[], { access, note }: Call):
   for (const path of readable) {
     const lines = (await inquiry.source(path)).text.split(/\r\n?|\n/);
     for (const index of [...(byPath.get(path) ?? [])].sort((a, b) => a - b))
-      found.push({ file: tree.shown(path), line: index + 1, content: clip(lines[index] ?? "", defaults.grepLineLength) });
+      found.push({
+        file: tree.shown(path),
+        line: index + 1,
+        content: clip(lines[index] ?? "", defaults.grepLineLength),
+      });
     await yieldIfDue();
   }
   return found;
 }
 
-export function references(input: InputOf<typeof serverOperations.references>, call: Call, file: Target): Promise<SourceLine[]> {
+export function references(
+  input: InputOf<typeof serverOperations.references>,
+  call: Call,
+  file: Target,
+): Promise<SourceLine[]> {
   const tree = new Tree(call.workspace);
   const path = tree.ownPathOf(file);
   return useServer(call, tree, path, async (inquiry) => {
-    if (!inquiry.server.capabilities.referencesProvider) throw inquiry.unable("find references", "Use code.find or grep.");
+    if (!inquiry.server.capabilities.referencesProvider)
+      throw inquiry.unable("find references", "Use code.find or grep.");
     const named = await openDeclared(inquiry, path, input);
     const uses = await inquiry.references(named, false);
     return linesOf(inquiry, [...uses, ...(await usesBehindExports(inquiry, named))], call);

@@ -42,7 +42,12 @@ function firstExtra(these: string[], those: string[]): string | undefined {
 }
 
 /** Servers accept a name that is taken. It is free if the code means the same with it as with a name that nobody uses. */
-async function clashOf(inquiry: Inquiry, named: Named, renaming: Renaming, holders: Set<string>): Promise<string | undefined> {
+async function clashOf(
+  inquiry: Inquiry,
+  named: Named,
+  renaming: Renaming,
+  holders: Set<string>,
+): Promise<string | undefined> {
   const checked = renaming.draft.paths.filter((path) => path === named.path || holders.has(path));
   const wanted = await meaningOf(inquiry, renaming, checked);
   const safe = await meaningOf(inquiry, await draftRename(inquiry, named, unusedName(named.name)), checked);
@@ -65,7 +70,9 @@ export async function rename(input: InputOf<Rename>, call: Call, file: Target): 
   const { newName } = input;
   const { renaming, clash } = await useServer(call, tree, path, async (inquiry) => {
     if (!inquiry.server.capabilities.renameProvider) throw inquiry.unable("rename", "Use code.replace.");
-    const holders = input.newNameMentions.map((each) => tree.absolute(each)).filter((each) => inquiry.server.serves(each));
+    const holders = input.newNameMentions
+      .map((each) => tree.absolute(each))
+      .filter((each) => inquiry.server.serves(each));
     const named = await openDeclared(inquiry, path, input);
     const renaming = await draftRename(inquiry, named, newName);
     if (!renaming.draft.paths.includes(path)) {

@@ -41,7 +41,12 @@ function isInModuleExports(text: string, offset: number): boolean {
 }
 
 /** Any other shorthand property keeps its key, because data has no reason to change with a variable's name. */
-async function aliasesAmong(made: MadeEdit[], draft: Draft, { name, isMember }: Named, newName: string): Promise<Alias[]> {
+async function aliasesAmong(
+  made: MadeEdit[],
+  draft: Draft,
+  { name, isMember }: Named,
+  newName: string,
+): Promise<Alias[]> {
   const aliases: Alias[] = [];
   for (const { path, start, newText } of made) {
     if (newText === newName || isMember || languageOf(path) !== typescript) continue;
@@ -70,7 +75,10 @@ async function withoutAliases(inquiry: Inquiry, aliases: Alias[], newName: strin
     add(path, [{ range, newText: newName }]);
     for (const [file, edits] of await renameAt(inquiry, { path, position: oldNameAt }, newName)) {
       const here = aliases.filter((alias) => alias.path === file);
-      add(file, edits.filter((edit) => !here.some((alias) => holds(alias.range, edit.range.start))));
+      add(
+        file,
+        edits.filter((edit) => !here.some((alias) => holds(alias.range, edit.range.start))),
+      );
     }
   }
   return all;
@@ -90,7 +98,10 @@ export async function draftRename(inquiry: Inquiry, named: Named, newName: strin
   let edits = await renameAt(inquiry, named, newName);
   for (let round = 0; round < mostRounds; round++) {
     const made = await draft.apply(edits);
-    offset = shifted(offset, made.filter(({ path }) => path === named.path));
+    offset = shifted(
+      offset,
+      made.filter(({ path }) => path === named.path),
+    );
     for (const { path, start, oldText } of made) {
       const isCollapsedAlias = round > 0 && oldText !== named.name;
       if (!isCollapsedAlias) places.push({ path, position: (await draft.document(path)).positionAt(start) });

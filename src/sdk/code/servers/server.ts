@@ -37,7 +37,10 @@ function clientCapabilities({ diagnose }: Dialect): lsp.ClientCapabilities {
       workspaceEdit: { documentChanges: true },
       fileOperations: { willRename: true },
     },
-    textDocument: { diagnostic: { dynamicRegistration: true }, publishDiagnostics: diagnose ? undefined : { versionSupport: true } },
+    textDocument: {
+      diagnostic: { dynamicRegistration: true },
+      publishDiagnostics: diagnose ? undefined : { versionSupport: true },
+    },
     experimental: { serverStatusNotification: true },
   };
 }
@@ -88,7 +91,11 @@ export class LanguageServer {
       capabilities: clientCapabilities(this.dialect),
       initializationOptions: merged(this.dialect.initialization, initialization),
     };
-    const reply = await this.connection.request<lsp.InitializeResult>("initialize", params, new AbortController().signal);
+    const reply = await this.connection.request<lsp.InitializeResult>(
+      "initialize",
+      params,
+      new AbortController().signal,
+    );
     this.capabilities = reply?.capabilities ?? {};
     this.#pullsDiagnostics ||= Boolean(this.capabilities.diagnosticProvider);
     this.connection.notify("initialized", {});
@@ -164,7 +171,10 @@ export class LanguageServer {
     if (this.dialect.diagnose) return this.dialect.diagnose(this.connection, path, signal);
     if (this.#pullsDiagnostics) {
       const params = { textDocument: { uri: uriOf(path) } };
-      return (await this.connection.request<lsp.FullDocumentDiagnosticReport>("textDocument/diagnostic", params, signal)).items ?? [];
+      return (
+        (await this.connection.request<lsp.FullDocumentDiagnosticReport>("textDocument/diagnostic", params, signal))
+          .items ?? []
+      );
     }
     // Only a file that is opened anew is sure to be reported on, and with the other files as they are now.
     this.documents.reopen(path);

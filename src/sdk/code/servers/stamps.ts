@@ -36,7 +36,9 @@ export async function takeStamps(tree: Tree, choice: ServerChoice, signal: Abort
     const stat = (isSetting(choice, name) || (kind !== "folder" && watched.has(extname(name)))) && lstatOrNothing(real);
     if (stat) stamps.set(below(root, real.slice(realRoot.length + 1)), `${stat.ino} ${stat.size} ${stat.ctimeMs}`);
     if (kind !== "folder") return false;
-    return name === ".git" || name === language?.buildFolder || isPackagesFolder(name) || real === jobs || isClosed(real);
+    return (
+      name === ".git" || name === language?.buildFolder || isPackagesFolder(name) || real === jobs || isClosed(real)
+    );
   };
   await inSlices(walk(realRoot, visitAndSkip), () => {}, signal);
   return stamps;

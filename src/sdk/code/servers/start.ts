@@ -32,8 +32,8 @@ export async function startServer(
   const cwd = choice.root;
   const pipes = ["pipe", "pipe", "pipe"] as const;
   if (!setup.confinement) {
-    const switches = choice.switches ? "keep" : "drop";
-    const argv = [...runtimeCommand("warden.cjs"), switches, ...choice.argv];
+    const wardensOwn = Object.keys(runtimeSwitches).filter((name) => !(name in env));
+    const argv = [...runtimeCommand("warden.cjs"), JSON.stringify(wardensOwn), ...choice.argv];
     return startProcess(argv, { ...setup, cwd, env: { ...env, ...runtimeSwitches } }, [...pipes]);
   }
   const scratch = [session.tmp, join(project.caches, "packages")];

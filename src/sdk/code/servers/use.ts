@@ -25,12 +25,18 @@ export const identityOf = ({ argv, root, env, initialization }: ServerChoice): s
 
 function lateError({ name }: ServerChoice, ms: number, isEnded: boolean): CodeModeError {
   const message = `the language server ${name} did not answer within ${Math.ceil(ms / 1000)} s`;
-  if (isEnded) return new CodeModeError("LIMIT", `${message}, again, so it was ended.`, "Nothing was changed. Tell the user.");
+  if (isEnded)
+    return new CodeModeError("LIMIT", `${message}, again, so it was ended.`, "Nothing was changed. Tell the user.");
   const hint = "Nothing was changed. It may still be loading the project: call again, in a run with a longer timeout.";
   return new CodeModeError("LIMIT", `${message}.`, hint);
 }
 
-async function useOne<T>(call: Call, tree: Tree, choice: ServerChoice, work: (inquiry: Inquiry) => Promise<T>): Promise<T> {
+async function useOne<T>(
+  call: Call,
+  tree: Tree,
+  choice: ServerChoice,
+  work: (inquiry: Inquiry) => Promise<T>,
+): Promise<T> {
   if (!isInstalled(tree, choice)) throw missingError(choice);
   await untilAbort(call.access.command(commandLine(choice.command), { env: choice.env }), call.signal);
   const pool = call.languageServers;
@@ -79,10 +85,16 @@ async function useOne<T>(call: Call, tree: Tree, choice: ServerChoice, work: (in
 const passedOver = Symbol("passed over");
 
 /** Runs `work` with the first server for `path` that knows more of code than a linter does. */
-export async function useServer<T>(call: Call, tree: Tree, path: string, work: (inquiry: Inquiry) => Promise<T>): Promise<T> {
+export async function useServer<T>(
+  call: Call,
+  tree: Tree,
+  path: string,
+  work: (inquiry: Inquiry) => Promise<T>,
+): Promise<T> {
   const choices = await choicesFor(call, tree, path);
   for (const choice of choices) {
-    const isFit = ({ server }: Inquiry): boolean => choice === choices.at(-1) || Boolean(server.capabilities.referencesProvider);
+    const isFit = ({ server }: Inquiry): boolean =>
+      choice === choices.at(-1) || Boolean(server.capabilities.referencesProvider);
     const outcome = await useOne(call, tree, choice, async (inquiry) => (isFit(inquiry) ? work(inquiry) : passedOver));
     if (outcome !== passedOver) return outcome;
   }

@@ -1,0 +1,109 @@
+// The script's side: it finds the declaration, and by grep the files that a server has to be shown.
+import { basename, dirname, extname, resolve } from "node:path";
+import pLimit from "p-limit";
+import { invalid } from "../../../core/errors.js";
+import { check, word, words } from "../../../core/validate.js";
+import type { Context } from "../../context.js";
+import { untilFresh } from "../../fs/editing.js";
+import type { GrepMatch } from "../../search/contract.js";
+import { glob } from "../../search/glob.js";
+import { grep } from "../../search/grep.js";
+import { isFile } from "../../search/where.js";
+import type { Code, Name, Refactored, Which } from "../contract.js";
+import { hitOf, withRemaining } from "../remaining.js";
+import { resolveName } from "../resolve.js";
+import { serverOperations } from "./contract.js";
+
+const escaped = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+const wholeWord = (name: string): RegExp => new RegExp(`(?<![\\w$])${escaped(name)}(?![\\w$])`);
+const identifier = /^#?[\p{ID_Start}_$][\p{ID_Continue}$]*$/u;
+
+/** The whole project is searched, wherever the script's relative paths start. */
+const linesWith = (context: Context, query: RegExp): Promise<GrepMatch[]> =>
+  grep(context, query, { path: context.host.view.worktree }) as Promise<GrepMatch[]>;
+
+const filesWith = (context: Context, query: RegExp): Promise<string[]> =>
+  grep(context, query, { path: context.host.view.worktree, filesOnly: true }) as Promise<string[]>;
+
+async function declared(context: Context, name: Name, which?: Which) {
+  const { declaration, ownName, position } = await resolveName(context, name, which);
+  return {
+    file: declaration.file,
+    line: position.line + 1,
+    column: position.character,
+    name: ownName,
+    isMember: declaration.name !== ownName,
+    mentions: await filesWith(context, wholeWord(ownName)),
+  };
+}
+
+async function rename(context: Context, name: Name, given: string, which?: Which): Promise<Refactored> {
+  // "User.save" may well be renamed to "User.store".
+  const newName = check(word, given, "newName").split(/\.|::/).at(-1) as string;
+  const ownerOf = (full: string): string => full.split(/\.|::/).slice(0, -1).join(".");
+  if (!identifier.test(newName) || ![ownerOf(check(word, name, "name")), ""].includes(ownerOf(given)))
+    throw invalid(`${JSON.stringify(given)} is not a name for it.`, 'Give the new name alone, such as "fetchUser".');
+  const [old, newNameMentions] = await Promise.all([
+    declared(context, name, which),
+    filesWith(context, wholeWord(newName)),
+  ]);
+  if (old.name === newName) throw invalid("that is its name already.");
+  const changed = await context.host.call(serverOperations.rename, { ...old, newName, newNameMentions });
+  return withRemaining(context, "code.rename", changed, old.name, await linesWith(context, wholeWord(old.name)));
+}
+
+/** What a reference to the path has in it, as in "./user", "user.ts" or "user/model". An index goes by its folder's name. */
+function traceOf(path: string): string {
+  const name = basename(path);
+  const stem = name.replace(/(?<=.)(\.d)?\.[^.]+$/, "");
+  const asPart = (part: string): string => `/${escaped(part)}(?![\\w-])`;
+  if (stem === "index") return `${asPart(basename(dirname(path)))}(/index\\b|/?["'\`])`;
+  return `${asPart(stem)}|(?<![\\w-])${escaped(name)}${extname(name) ? "\\b" : "/"}`;
+}
+
+/** Any word of that name, for aliases and Rust's `mod`, and an import of "." or "..". */
+const mayImport = (path: string): RegExp =>
+  new RegExp(
+    `${traceOf(path)}|${wholeWord(basename(path).replace(/(?<=.)\..*/, "")).source}|["']\\.\\.?(/\\.\\.)*/?["']`,
+  );
+
+async function move(context: Context, from: string, to: string): Promise<Refactored> {
+  const path = resolve(context.host.view.directory, check(word, from, "fromPath"));
+  const request = { from, to: check(word, to, "toPath"), mentions: await filesWith(context, mayImport(path)) };
+  const { mended, ...changed } = await context.host.call(serverOperations.move, request);
+  const mendedLines = new Map(mended);
+  const traces = await linesWith(context, new RegExp(traceOf(path)));
+  const left = traces.filter(({ file, line }) => !mendedLines.get(file)?.includes(line));
+  return withRemaining(context, "code.move", changed, basename(path), left);
+}
+
+async function diagnostics(context: Context, files: string | string[] = context.host.view.worktree) {
+  const named: string[] = [];
+  const listed: string[][] = [];
+  for (const path of [check(words, files, "files")].flat()) {
+    if (await isFile(context, path)) named.push(path);
+    else listed.push(await glob(context, "**/*.*", { cwd: path, maxResults: Infinity }));
+  }
+  // As for the files of a change that changed none.
+  if (files.length === 0) return [];
+  return context.host.call(serverOperations.diagnostics, { named, listed: listed.flat() });
+}
+
+export function createServerCalls(context: Context): Pick<Code, "references" | "rename" | "move" | "diagnostics"> {
+  const { calls, host } = context;
+  // Each works from what the last has left, so that renames in one Promise.all all land.
+  const inTurn = pLimit(1);
+  const onFreshFiles = <T>(work: () => Promise<T>): Promise<T> => inTurn(() => untilFresh(work));
+  return {
+    references: calls.define("code.references", (name, which) =>
+      onFreshFiles(async () =>
+        (await host.call(serverOperations.references, await declared(context, name, which))).map(hitOf),
+      ),
+    ),
+    rename: calls.define("code.rename", (name, newName, which) =>
+      onFreshFiles(() => rename(context, name, newName, which)),
+    ),
+    move: calls.define("code.move", (from, to) => onFreshFiles(() => move(context, from, to))),
+    diagnostics: calls.define("code.diagnostics", (files) => onFreshFiles(() => diagnostics(context, files))),
+  };
+}
