@@ -82,6 +82,7 @@ const builds = await Promise.all([
       runner: "src/runtime/runner/main.ts",
       worker: "src/runtime/runner/worker.ts",
       spawner: "src/sandbox/spawner/main.ts",
+      warden: "src/sandbox/warden.ts",
     },
     format: "cjs",
     outExtension: { ".js": ".cjs" },

@@ -9,6 +9,7 @@ export type { CommandRecord } from "./sandbox/commands.js";
 export type { SandboxOptions } from "./sandbox/plan.js";
 export type { Capped } from "./sdk/capped.js";
 export type * from "./sdk/code/contract.js";
+export type { LanguageServerOption } from "./sdk/code/servers/contract.js";
 export type * from "./sdk/fs/contract.js";
 export type * from "./sdk/git/contract.js";
 export type * from "./sdk/image/contract.js";

@@ -32,7 +32,7 @@ export interface RunControl extends PromptListener {
   remainingMs(): number;
 }
 
-export interface DispatcherSetup extends Pick<RecorderSetup, "note" | "warn" | "undoCall"> {
+export interface DispatcherSetup extends Pick<RecorderSetup, "note" | "warn" | "undoCall">, Pick<Call, "lspSetting"> {
   session: SessionBasics;
   authority: Authority;
   servers?: HostServers;
@@ -59,8 +59,8 @@ export class Dispatcher {
   #extra = new Map<string, Served>();
 
   constructor(
-    { project, sandbox, writer, jobs, tools, commandMemoryMb }: OpenProject,
-    { session, authority, servers, bwrap, run, note, warn, undoCall }: DispatcherSetup,
+    { project, sandbox, writer, jobs, tools, languageServers, commandMemoryMb }: OpenProject,
+    { session, authority, servers, lspSetting, bwrap, run, note, warn, undoCall }: DispatcherSetup,
   ) {
     const { signal } = this.#ending;
     const gate = new Gate(authority, session.granted, this.#asking.signal, run);
@@ -100,6 +100,9 @@ export class Dispatcher {
       bwrap,
       jobs,
       tools: servers ? tools.withServers(servers) : tools,
+      languageServers,
+      lspSetting,
+      remainingMs: run?.remainingMs,
       images: [],
       shownLines: new ShownLines(),
       isRun,

@@ -26,6 +26,13 @@ const server = z.discriminatedUnion(
   '"local" or "remote"',
 );
 
+const languageServer = z.strictObject({
+  command: z.array(word).check(z.minLength(1)),
+  extensions: z.array(text.check(z.regex(/^\.[^./]+$/, 'an extension such as ".py"'))).check(z.minLength(1)),
+  env: z.optional(environment),
+  initialization: z.optional(z.unknown()),
+});
+
 /** The shape of `HostOptions`. */
 export const hostOptionShape = {
   // A union would name the whole option for a mistake in one rule.
@@ -44,4 +51,5 @@ export const hostOptionShape = {
   ),
   tools: z.record(z.string(), z.record(z.string(), z.object({ description: text, input: schema, execute: callback }))),
   mcp: z.record(z.string(), server),
+  lsp: z.record(z.string(), languageServer),
 };

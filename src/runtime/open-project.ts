@@ -4,6 +4,7 @@ import { openProject } from "../core/project.js";
 import { ignoring } from "../core/trace.js";
 import { Jobs } from "../jobs/jobs.js";
 import { SandboxPlan } from "../sandbox/plan.js";
+import { LanguageServers } from "../sdk/code/servers/pool.js";
 import { Toolbox } from "../sdk/tools/toolbox.js";
 import type { Recovered } from "../workspace/journal/recover.js";
 import { abandonedRunIds } from "../workspace/journal/recover.js";
@@ -19,6 +20,7 @@ export class OpenProject {
   readonly writer: Writer;
   readonly tools: Toolbox;
   readonly jobs: Jobs;
+  readonly languageServers: LanguageServers;
   readonly commandMemoryMb: number;
   #purging: Promise<void> | undefined;
 
@@ -28,6 +30,7 @@ export class OpenProject {
     this.writer = new Writer(this.project);
     this.tools = new Toolbox(options, this.project.directory);
     this.jobs = new Jobs(this.project);
+    this.languageServers = new LanguageServers(options.lsp);
     this.commandMemoryMb = options.maxCommandMemoryMb ?? Math.floor(totalmem() / 2 ** 21);
   }
 
@@ -40,11 +43,13 @@ export class OpenProject {
   }
 
   async endSession(session: SessionBasics): Promise<void> {
+    await this.languageServers.endAll({ sessionID: session.id });
     await this.jobs.endSession(session.id);
     await removeFolder(session.tmp);
   }
 
   async dispose(): Promise<void> {
+    await this.languageServers.endAll();
     await Promise.all([this.writer.dispose(), this.tools.close(), this.jobs.dispose(), this.#purging]);
   }
 }

@@ -1,6 +1,7 @@
 import { hasCode } from "../core/errors.js";
 import { ignoring } from "../core/trace.js";
 import type { Authority } from "../policy/authority.js";
+import type { LanguageServerSetting } from "../sdk/code/servers/contract.js";
 import type { HostServers } from "../sdk/tools/source.js";
 import type { Change } from "../workspace/journal/history.js";
 import { newRunId } from "../workspace/journal/history.js";
@@ -28,6 +29,7 @@ export interface RunHooks {
   /** Where the script is saved. A relative import that `directory` lacks is looked for there. */
   scriptFolder?: string;
   servers?: HostServers;
+  lspSetting?: LanguageServerSetting;
   onProgress?(text: string): void;
 }
 
@@ -113,6 +115,7 @@ export class Run {
       session,
       authority,
       servers,
+      lspSetting: hooks.lspSetting,
       bwrap,
       run: control,
       note,

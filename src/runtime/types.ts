@@ -2,6 +2,7 @@ import type { ErrorCode } from "../core/errors.js";
 import type { PermissionOptions } from "../policy/authority.js";
 import type { CommandRecord } from "../sandbox/commands.js";
 import type { SandboxOptions } from "../sandbox/plan.js";
+import type { LanguageServerOption } from "../sdk/code/servers/contract.js";
 import type { Image } from "../sdk/image/contract.js";
 import type { ToolOptions } from "../sdk/tools/contract.js";
 import type { Change } from "../workspace/journal/history.js";
@@ -62,6 +63,8 @@ export interface RunResult {
 
 export interface HostOptions extends PermissionOptions, ToolOptions {
   sandbox?: SandboxOptions;
+  /** Language servers, in the shape of OpenCode's `lsp` setting. They go before those that are found by themselves. */
+  lsp?: Record<string, LanguageServerOption>;
 }
 
 /** Less its functions, this is also the plugin's options and the command line's --config file. */

@@ -171,6 +171,16 @@ export function commandProfile(surroundings: Surroundings, { tmp, caches, editab
   return withSettings({ mounts, secrets: hidden, network }, settings.copies, project);
 }
 
+/** A language server sees what `commands` do, and `programs`. It has no network, and writes only in `scratch`. */
+export function languageServerProfile(commands: Profile, scratch: string[], programs: string[]): Profile {
+  const mounts = commands.mounts.map((mount): Mount => {
+    if (mount.kind !== "write" || scratch.some((folder) => isInside(mount.source ?? mount.path, folder))) return mount;
+    return { ...mount, kind: "read" };
+  });
+  const own = [...runtimePaths(), ...programs].map(readOnly);
+  return offline(withUnseen(mounts, [...programTargets(programs, commands.secrets), ...own]), commands.secrets);
+}
+
 export interface NamedSandboxFolders {
   worktree: string;
   /** Each is seen at the root, under its own name. */

@@ -37,11 +37,16 @@ export function astGrepPath(): string {
 /** What turns OpenCode's or Electron's executable into a plain runtime. Commands must not inherit these. */
 export const runtimeSwitches: Record<string, string> = { BUN_BE_BUN: "1", ELECTRON_RUN_AS_NODE: "1" };
 
-/** The command line that runs one of our bundles on the host's own runtime. `nodeFlags` apply only on Node. */
-export function runtimeCommand(bundle: string, nodeFlags: string[] = []): string[] {
+/** The host's own runtime, to go before a script's path. `nodeFlags` apply only on Node. */
+export function runtimeProgram(nodeFlags: string[] = []): string[] {
   // Without these flags Bun loads the project's .env and bunfig.toml, and installs what is missing.
   const flags = process.versions.bun ? ["--no-env-file", `--config=${devNull}`, "--no-install"] : nodeFlags;
-  return [realpathSync(process.execPath), ...flags, distFile(bundle)];
+  return [realpathSync(process.execPath), ...flags];
+}
+
+/** The command line that runs one of our bundles on it. */
+export function runtimeCommand(bundle: string, nodeFlags?: string[]): string[] {
+  return [...runtimeProgram(nodeFlags), distFile(bundle)];
 }
 
 let paths: string[] | undefined;

@@ -1,4 +1,5 @@
 import { codeOperations } from "./code/contract.js";
+import { serverOperations } from "./code/servers/contract.js";
 import { fetchOperations } from "./fetch/contract.js";
 import { fsOperations } from "./fs/contract.js";
 import { gitOperations } from "./git/contract.js";
@@ -17,6 +18,7 @@ const contracts: Record<string, Operation>[] = [
   fsOperations,
   searchOperations,
   codeOperations,
+  serverOperations,
   shellOperations,
   gitOperations,
   imageOperations,

@@ -9,6 +9,8 @@ import type { Commands } from "../sandbox/commands.js";
 import type { SandboxPlan } from "../sandbox/plan.js";
 import type { Envelope, Recorder } from "../workspace/recorder.js";
 import type { Workspace } from "../workspace/workspace.js";
+import type { LanguageServerSetting } from "./code/servers/contract.js";
+import type { LanguageServers } from "./code/servers/pool.js";
 import type { ShownLines } from "./fs/shown-lines.js";
 import type { Image } from "./image/contract.js";
 import type { InputOf, Operation, OutputOf } from "./operation.js";
@@ -30,6 +32,11 @@ export interface Call extends Envelope {
   bwrap: string | undefined;
   jobs: Jobs;
   tools: Toolbox;
+  languageServers: LanguageServers;
+  /** OpenCode's own, where it has one. */
+  lspSetting?: LanguageServerSetting;
+  /** What a run has left of its time. */
+  remainingMs?(): number;
   images: Image[];
   shownLines: ShownLines;
   /** False in `createSdk`, which has no deadline and no result. */

@@ -1,4 +1,5 @@
 import { codeHandlers } from "./code/handler.js";
+import { serverHandlers } from "./code/servers/handler.js";
 import { fetchHandlers } from "./fetch/handler.js";
 import { fsHandlers } from "./fs/handler.js";
 import { gitHandlers } from "./git/handler.js";
@@ -17,6 +18,7 @@ export const sdkHandlers: Served[] = [
   fsHandlers,
   searchHandlers,
   codeHandlers,
+  serverHandlers,
   shellHandlers,
   gitHandlers,
   imageHandlers,

@@ -16,7 +16,7 @@ import { parentsOf, placeOf, proposeCopy, proposeMove, proposeRemoval, refuseRoo
 import type { Layout } from "./layout.js";
 import type { Listed } from "./reading.js";
 import { listTarget, readTarget, statTarget } from "./reading.js";
-import type { Envelope, Recorder } from "./recorder.js";
+import type { Envelope, Proposed, Recorder } from "./recorder.js";
 import { refuseFolderName, refuseNonFile } from "./refusals.js";
 import type { Writer } from "./writer/client.js";
 
@@ -41,6 +41,11 @@ export interface FileChange {
   /** Where its new bytes lie. Without it, the file is removed. */
   slice?: [start: number, end: number];
   mode?: number;
+}
+
+interface Move {
+  from: Target;
+  to: Target;
 }
 
 function proposalsFor(target: Target, { expect, slice, mode }: FileChange, name?: string): Proposal[] {
@@ -111,8 +116,11 @@ export class Workspace {
     );
   }
 
-  /** One change set, so one prompt, and all or none. There may be many thousands of files, so it locates them itself. */
-  async changeFiles(files: FileChange[], data: Uint8Array, envelope: Envelope): Promise<Target[]> {
+  /**
+   * One change set, so one prompt, and all or none. There may be many thousands of files, so it locates them itself.
+   * `move` is part of the same change set, and comes last.
+   */
+  async changeFiles(files: FileChange[], data: Uint8Array, envelope: Envelope, move?: Move): Promise<Target[]> {
     const proposals: Proposal[] = [];
     const targets: Target[] = [];
     const add = (file: FileChange): void => {
@@ -123,7 +131,12 @@ export class Workspace {
       proposals.push(...proposalsFor(target, file, name));
     };
     await inSlices(files, add, envelope.signal);
-    await this.services.recorder.apply({ proposals, data, targets }, envelope);
+    const moving = move && (await this.#proposeMove(move, true, envelope.signal));
+    const all = {
+      proposals: proposals.concat(moving?.proposals ?? []),
+      targets: targets.concat(moving?.targets ?? []),
+    };
+    await this.services.recorder.apply({ ...all, data, sources: moving?.sources }, envelope);
     return targets;
   }
 
@@ -164,13 +177,18 @@ export class Workspace {
   }
 
   async move(from: Target, to: Target, parents: boolean, envelope: Envelope): Promise<void> {
+    const proposed = await this.#proposeMove({ from, to }, parents, envelope.signal);
+    if (proposed) await this.services.recorder.apply(proposed, envelope);
+  }
+
+  async #proposeMove({ from, to }: Move, parents: boolean, signal: AbortSignal): Promise<Proposed | undefined> {
     refuseRoots(this.services.project, from);
     if (!statTarget(from).isDirectory()) refuseFolderName(to.given);
-    if (from.real === to.real) return;
+    if (from.real === to.real) return undefined;
     if (isInside(to.real, from.real)) throw new CodeModeError("EINVAL", "it cannot be moved into itself.");
-    const proposed = await proposeMove(from, to, await this.#membersOf(from, envelope.signal), envelope.signal);
+    const proposed = await proposeMove(from, to, await this.#membersOf(from, signal), signal);
     if (parents) proposed.proposals.unshift(parentsOf(to));
-    await this.services.recorder.apply(proposed, envelope);
+    return proposed;
   }
 
   /** `to` is in this workspace, and `from` may be in another. */

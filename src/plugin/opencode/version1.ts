@@ -42,12 +42,13 @@ async function callOf(host: PluginInput, context: ToolContext, title: string): P
 export async function server(input: PluginInput, options?: Options): Promise<Hooks> {
   const adapter = new Adapter(input.directory, options);
   let configured: [string, McpServer][] = [];
+  let lspSetting: ToolCall["lspSetting"];
 
   async function execute(args: CodeModeToolArgs, context: ToolContext): Promise<ToolResult> {
     const title = String(args.description || toolName);
     context.metadata({ title });
     const [call, servers] = await Promise.all([callOf(input, context, title), switchedOn(input, configured)]);
-    const { images, ...reply } = await adapter.run(args, { ...call, servers });
+    const { images, ...reply } = await adapter.run(args, { ...call, servers, lspSetting });
     return { ...reply, title, attachments: images.map((image) => ({ type: "file", ...image })) };
   }
 
@@ -60,6 +61,7 @@ export async function server(input: PluginInput, options?: Options): Promise<Hoo
   return {
     async config(config: Config & { skills?: { paths?: string[] } }) {
       configured = usableServers(config.mcp ?? {});
+      lspSetting = config.lsp;
       config.skills = { ...config.skills, paths: [...(config.skills?.paths ?? []), skillsFolder] };
     },
     tool: {

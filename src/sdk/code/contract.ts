@@ -21,6 +21,14 @@ export interface Code {
     to: string | ((match: Match) => string | undefined),
     options?: CodeWhere,
   ): Promise<Refactored>;
+  /** The lines that use it, without the declaration. This and the next three ask a language server: built in for JavaScript and TypeScript, else the user's pyright, gopls or rust-analyzer. */
+  references(name: Name, options?: Which): Promise<Hit[]>;
+  /** Follows imports and re-exports, spares namesakes, and refuses a name that is taken. */
+  rename(name: Name, newName: string, options?: Which): Promise<Refactored>;
+  /** Moves a file or a folder to the new path itself, and mends imports both ways. Not for Python or Go. */
+  move(fromPath: string, toPath: string): Promise<Refactored>;
+  /** Errors only, of files or folders. By default the whole project's; if fewer files were checked, a note says which. */
+  diagnostics(files?: string | string[]): Promise<Diagnostic[]>;
 }
 /** "fetchUser", "User.save" or "User::save". If several declarations have it, AMBIGUOUS_MATCH lists them, and `file` or `line` chooses. */
 export type Name = string;
@@ -59,6 +67,12 @@ export interface Match {
   vars: Record<string, string>;
   /** The nodes of each $$$ capture. */
   lists: Record<string, string[]>;
+}
+export interface Diagnostic {
+  file: string;
+  line: number;
+  severity: "error";
+  message: string;
 }
 export interface Refactored extends Changed {
   /** The lines that still hold the old name, path or the pattern's words: comments, strings, namesakes, misses. */
