@@ -34,10 +34,9 @@ export interface Dialect {
   blindSpot?: string;
 }
 
-const noTypingsDownload = { tsserver: { automaticTypeAcquisition: { enabled: false } } };
-
 const nativeTypeScript: Dialect = {
-  settings: () => ({ "js/ts": noTypingsDownload, typescript: { disableAutomaticTypeAcquisition: true } }),
+  // What fails tsc, such as an unused variable under noUnusedLocals, is an error here too.
+  settings: () => ({ "js/ts": { reportStyleChecksAsWarnings: false, tsserver: { automaticTypeAcquisition: { enabled: false } } } }),
   async isInProject(connection, path, signal) {
     const params = { textDocument: { uri: uriOf(path) } };
     return (

@@ -1,0 +1,145 @@
+import { existsSync, readFileSync, statSync, chmodSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { open } from "../../../support/fixtures.js";
+import { needs } from "../../../support/machine.js";
+import { put, text, tree } from "../../../support/project.js";
+import { places, projectWith, shop, typescript5 } from "./projects.js";
+
+const sources = (root) => ({ ...tree(root, "src/"), ...tree(root, "test/") });
+const loader = `{ file: "src/users/load.ts" }`;
+
+describe.for(["TypeScript 7", "TypeScript 5"])("with the project's %s", (version) => {
+  function openProject(context, files) {
+    needs(context, typescript5);
+    return open(projectWith(version, files), { timeout: 110_000 });
+  }
+
+  test("a rename follows re-exports into the tests, spares namesakes, shows what is left, and is one undo", async (context) => {
+    const { root, run, value } = openProject(context, shop);
+    const before = sources(root);
+    expect(places(await value(`code.references("loadUser", ${loader})`))).toEqual([
+      ...["src/app.ts:1", "src/app.ts:2", "src/app.ts:3", "src/index.ts:1", "src/index.ts:2", "src/users/index.ts:1"],
+      ...["test/load.test.ts:2", "test/load.test.ts:3", "test/load.test.ts:4"],
+    ]);
+    const renamed = await run(`await code.rename("loadUser", "fetchUser", ${loader}); return 1;`);
+    expect(renamed.output).toContain("code.rename left 4 lines with loadUser, in remaining: src/app.ts:2");
+    for (const file of ["src/users/load.ts", "src/users/index.ts", "src/index.ts", "test/load.test.ts"])
+      expect(text(root, file)).toBe(shop[file].replaceAll("loadUser", "fetchUser"));
+    expect(text(root, "src/app.ts")).toBe(
+      'import { fetchUser } from "./index.js";\nexport const api = { loadUser: fetchUser };\napi.loadUser();\n',
+    );
+    expect(text(root, "src/cache.ts")).toBe(shop["src/cache.ts"]);
+    expect(await value("code.diagnostics()")).toEqual([]);
+    await value("fs.undo()");
+    expect(sources(root)).toEqual(before);
+    expect(await value(`code.rename("Cache.loadUser", "Cache.lookUp")`)).toMatchObject({ files: ["src/cache.ts"], occurrences: 1 });
+  });
+
+  test("a name that is taken, shadowed or reserved is refused, and one that is only used elsewhere is not", async (context) => {
+    const { root, run, value } = openProject(context, {
+      ...shop,
+      "src/names.ts": [
+        'import { loadUser } from "./users/load.js";',
+        "export const twice = () => 2;",
+        "export function inner(shadow: () => number) { return loadUser() + shadow(); }",
+        'export const global = parseInt("1");',
+        "class Base { open() {} }",
+        "export class Door extends Base { unlock() {} }",
+      ].join("\n"),
+    });
+    const before = sources(root);
+    for (const taken of ["base", "twice", "shadow", "parseInt", "class"]) {
+      const { error } = await run(`await code.rename("loadUser", "${taken}", ${loader})`);
+      expect(error, taken).toMatchObject({ code: "INVALID_ARGUMENT", message: expect.stringMatching(`${taken} is taken: .*src/.*:\\d`) });
+    }
+    expect((await run(`await code.rename("Door.unlock", "open")`)).error.message).toContain("open is taken");
+    expect(sources(root)).toEqual(before);
+    await value(`code.rename("loadUser", "unlock", ${loader})`);
+    expect(text(root, "src/names.ts")).toContain("return unlock() + shadow()");
+  });
+
+  test("a file and a folder move with their imports mended both ways, and undo puts them back", async (context) => {
+    const { root, run, value } = openProject(context, { ...shop, "src/users/notes.txt": "kept", "README.md": "See src/users/load.ts\n" });
+    chmodSync(join(root, "src/users/load.ts"), 0o755);
+    const before = sources(root);
+    const moved = await value(`code.move("src/users/load.ts", "src/data/deep/load.ts")`);
+    expect(moved).toMatchObject({ files: ["src/data/deep/load.ts", "src/users/index.ts", "test/load.test.ts"], occurrences: 3 });
+    expect(places(moved.remaining)).toEqual(["README.md:1"]);
+    expect(text(root, "src/data/deep/load.ts")).toContain('from "../../base.js"');
+    expect(statSync(join(root, "src/data/deep/load.ts")).mode & 0o777).toBe(0o755);
+    expect(await value("code.diagnostics()")).toEqual([]);
+    await value("fs.undo()");
+    expect(sources(root)).toEqual(before);
+
+    await value(`code.move("src/users", "src/lib/people")`);
+    expect(existsSync(join(root, "src/users"))).toBe(false);
+    expect(text(root, "src/lib/people/index.ts")).toBe(shop["src/users/index.ts"]);
+    expect(text(root, "test/load.test.ts")).toContain('"../src/lib/people/load.js"');
+    expect(await value("code.diagnostics()")).toEqual([]);
+    await value("fs.undo()");
+    expect(sources(root)).toEqual(before);
+
+    const failed = await run(`await fs.transaction(async () => { await code.move("src/users", "src/x/y"); throw new Error("no"); })`);
+    expect(failed.error.message).toContain("no");
+    expect(sources(root)).toEqual(before);
+  });
+
+  test("the server hears of what a script, a command and a person change, add and delete", async (context) => {
+    const { root, run, value } = openProject(context, { ...shop, "loose.ts": "export const wrong: string = 1;" });
+    const errors = async (first) => places(await value(`${first}; return code.diagnostics("src/users/load.ts")`));
+    expect(await errors("")).toEqual([]);
+    expect(await errors(`await bash("sed -i s/base/root/ src/base.ts")`)).toEqual(["src/users/load.ts:1"]);
+    expect(await errors(`await edit("src/users/load.ts", "{ base }", "{ root as base }")`)).toEqual([]);
+    expect(await errors(`await bash("mv src/base.ts src/gone.txt")`)).toEqual(["src/users/load.ts:1"]);
+    put(root, { "src/base.ts": "export const root = 1;" });
+    expect(await errors("")).toEqual([]);
+    put(root, { "src/users/load.ts": "export function loadUser(unused?: string) {}" });
+    expect(await errors("")).toEqual([]);
+    await value(`edit("tsconfig.json", '"strict"', '"noUnusedParameters"')`);
+    const whole = await run("code.diagnostics()");
+    expect(whole.result).toEqual([{ file: "src/users/load.ts", line: 1, severity: "error", message: expect.stringContaining("unused") }]);
+    expect(whole.notes).toEqual(["code.diagnostics did not check 1 file (in no tsconfig.json; name one to check it): loose.ts."]);
+    expect(places(await value(`code.diagnostics(["loose.ts"])`))).toEqual(["loose.ts:1"]);
+  });
+
+  test("a rename changes only the name, in files as people save them", async (context) => {
+    const using = (comment) => `import { total } from "./sum.js"; /* ${comment} */ total();\ntotal();`;
+    const files = {
+      "src/sum.ts": Buffer.from("\ufeff/* 😀 */ export function total() {}\r\n"),
+      "src/crlf [1] é.ts": Buffer.from(using("😀 \u2028").replace("\n", "\r\n")),
+      "src/latin1.ts": Buffer.from(using("café"), "latin1"),
+      "src/utf16.ts": Buffer.from(`\ufeff${using("é")}`, "utf16le"),
+    };
+    const { root, value } = openProject(context, { "tsconfig.json": shop["tsconfig.json"], ...files });
+    expect(await value(`code.rename("total", "grandTotal")`)).toMatchObject({ occurrences: 10, remaining: [] });
+    for (const [name, before] of Object.entries(files)) {
+      const encoding = name.includes("16") ? "utf16le" : "latin1";
+      expect(readFileSync(join(root, name), encoding)).toBe(before.toString(encoding).replaceAll("total", "grandTotal"));
+    }
+  });
+});
+
+describe.for(["no TypeScript", "TypeScript 5"])("a plain JavaScript project with %s", (version) => {
+  test("is renamed and moved through require and import alike", async (context) => {
+    needs(context, typescript5);
+    const files = {
+      "lib/users.js": "function loadUser() {}\nfunction other() {}\nmodule.exports = { other, loadUser };\n",
+      "lib/app.js": 'const { loadUser } = require("./users");\nloadUser();\n',
+      "test/users.js": 'const users = require("../lib/users");\nusers.loadUser();\n',
+      "web/view.mjs": "export const show = () => {};\n",
+      "web/page.mjs": 'import { show } from "./view.mjs";\nshow();\n',
+    };
+    const { root, value } = open(projectWith(version, files), { timeout: 110_000 });
+    expect(places(await value(`code.references("loadUser", { file: "lib/users.js" })`))).toEqual([
+      ...["lib/app.js:1", "lib/app.js:2", "lib/users.js:3", "test/users.js:2"],
+    ]);
+    const both = await value(`Promise.all([code.rename("loadUser", "fetchUser"), code.rename("show", "render")])`);
+    expect(both.map(({ remaining }) => remaining)).toEqual([[], []]);
+    for (const [name, before] of Object.entries(files))
+      expect(text(root, name)).toBe(before.replaceAll("loadUser", "fetchUser").replaceAll("show", "render"));
+    await value(`code.move("lib/users.js", "lib/data/people.js")`);
+    expect(text(root, "lib/app.js")).toContain('require("./data/people")');
+    expect(text(root, "test/users.js")).toContain('require("../lib/data/people")');
+  });
+});
