@@ -1,6 +1,8 @@
 import type { Context } from "../context.js";
 import type { Code } from "./contract.js";
 import { outline } from "./outline.js";
+import { find } from "./patterns/find.js";
+import { replaceCode } from "./patterns/replace.js";
 import { resolveName } from "./resolve.js";
 
 export function createCode(context: Context): Code {
@@ -11,5 +13,7 @@ export function createCode(context: Context): Code {
       const { declaration, text } = await resolveName(context, name, options);
       return { ...declaration, text };
     }),
-  } as Code;
+    find: calls.define("code.find", (pattern, options) => find(context, pattern, options)),
+    replace: calls.define("code.replace", (pattern, to, options) => replaceCode(context, pattern, to, options)),
+  };
 }

@@ -1,0 +1,68 @@
+// A template with its holes filled, laid out to suit the place where it goes.
+import type { Source, Span } from "../source.js";
+import type { Capture, Matched } from "./matches.js";
+import type { Template } from "./template.js";
+
+/** A stretch of the new text. */
+export interface Piece {
+  text: string;
+  /** "string" is old text whose lines must not be indented. "left" is empty, and marks a match that stays as it was. */
+  origin: "old" | "string" | "new" | "left";
+}
+
+export const joined = (pieces: Piece[]): string => pieces.map(({ text }) => text).join("");
+const indentOf = (line: string): string => /^[ \t]*/.exec(line)?.[0] ?? "";
+
+function shifted(pieces: Piece[], from: string, to: string): Piece[] {
+  if (from === to) return pieces;
+  const lineStart = new RegExp(`\n${from}(?!\n)`, "g");
+  return pieces.map((piece) =>
+    piece.origin === "string" ? piece : { ...piece, text: piece.text.replace(lineStart, `\n${to}`) },
+  );
+}
+
+/** An empty list takes one of the commas beside it along. */
+function withoutEmptyLists(template: Template, { captures }: Matched): Template {
+  const kept = [template[0] as string];
+  for (let index = 1; index < template.length; index += 2) {
+    const [name, after] = template.slice(index, index + 2) as [string, string];
+    if (captures.has(name)) {
+      kept.push(name, after);
+      continue;
+    }
+    const before = kept.pop() as string;
+    kept.push(
+      /^\s*,/.test(after) ? before + after.replace(/^\s*,\s*/, "") : before.replace(/,\s*$|\n[ \t]*$/, "") + after,
+    );
+  }
+  return kept;
+}
+
+/** `piecesOf` gives a part of the old text, with the matches in it rewritten. */
+export function fill(template: Template, source: Source, matched: Matched, piecesOf: (span: Span) => Piece[]): Piece[] {
+  const margin = indentOf(source.lineText(matched.start));
+  const parts = withoutEmptyLists(template, matched).map((part) => part.replace(/\n(?!\n)/g, `\n${margin}`));
+  const pieces: Piece[] = [];
+  let before = parts[0] as string;
+  let indent = margin;
+  for (let index = 1; index < parts.length; index += 2) {
+    const capture = matched.captures.get(parts[index] as string) as Capture;
+    let after = parts[index + 1] as string;
+    if (before.includes("\n")) indent = indentOf(before.slice(before.lastIndexOf("\n") + 1));
+    const oldIndent = indentOf(source.lineText(capture.start));
+    let newIndent = indent;
+    // A body or a list that started on a line of its own still does. In Python it must.
+    const hadOwnLine =
+      capture.start > matched.start && source.lineStart(capture.start) + oldIndent.length === capture.start;
+    const opener = source.language === "python" ? /[([{:] *$/ : /[([{] *$/;
+    if (hadOwnLine && opener.test(before)) {
+      newIndent = indent + oldIndent.slice(margin.length);
+      before = `${before.trimEnd()}\n${newIndent}`;
+      after = after.replace(/^([^\n([{]*?) *(?=[)\]}])/, `$1\n${indent}`);
+    }
+    if (capture.endsInComment && /^ *\S/.test(after)) after = `\n${indent}${after.trimStart()}`;
+    pieces.push({ text: before, origin: "new" }, ...shifted(piecesOf(capture), oldIndent, newIndent));
+    before = after;
+  }
+  return [...pieces, { text: before, origin: "new" }];
+}

@@ -1,0 +1,142 @@
+// Other ways to write the same pattern: with the other quotes, with types, with nothing in a list's hole.
+import { isScript } from "../languages.js";
+import { holds, type Span } from "../source.js";
+import { isHole } from "./holes.js";
+import type { Reading } from "./readings.js";
+import { childAt, type Node } from "./tree.js";
+
+export interface Edit extends Span {
+  text: string;
+}
+/** Edits that are made together. */
+type Change = Edit[];
+/** Each of its changes rules out the others. */
+type Choice = Change[];
+type Chooser = (node: Node, reading: Reading) => Choice[];
+
+/** Those with the fewest changes come first. What the rest would have found is named as a near miss. */
+const mostVariants = 96;
+
+const insert = (at: number, text: string): Edit => ({ start: at, end: at, text });
+const put = ({ start, end }: Span, text: string): Edit => ({ start, end, text });
+const maybe = (...edits: Edit[]): Choice => [edits];
+const textOf = ({ text }: Reading, { start, end }: Span): string => text.slice(start, end);
+const isTyped = ({ language }: Reading): boolean => language === "typescript" || language === "tsx";
+
+const otherQuotes: Chooser = (node, reading) => {
+  const hasTwoKinds = isScript(reading.language) || ["python", "ruby", "php"].includes(reading.language);
+  const [, quote, content] = /^(["'])([^"'`\\]*)\1$/.exec(textOf(reading, node)) ?? [];
+  if (!hasTwoKinds || !quote || !/^(encapsed_)?string$/.test(node.kind)) return [];
+  // In PHP the two are different kinds of node.
+  if (reading.language === "php" && node === reading.root) return [];
+  const other = quote === '"' ? "'" : '"';
+  return [maybe(put(node, other + content + other))];
+};
+
+/** ast-grep wants the comma beside a list's hole even when the hole is empty. */
+const emptyLists: Chooser = ({ children }, reading) =>
+  children.flatMap((child, index) => {
+    const text = textOf(reading, child);
+    if (!text.startsWith("$$$") || !isHole(text)) return [];
+    const [before, after] = [children[index - 1], children[index + 1]];
+    if (before?.kind === ",") return [maybe(put({ start: before.start, end: child.end }, ""))];
+    return after?.kind === "," ? [maybe(put({ start: child.start, end: after.end }, ""))] : [];
+  });
+
+const calls: Chooser = (node, reading) => {
+  const { language } = reading;
+  const callee = childAt(node, "function") ?? childAt(node, "constructor");
+  const list = childAt(node, "arguments");
+  if (!callee || !list || textOf(reading, list)[0] !== "(" || textOf(reading, callee).endsWith(">")) return [];
+  const additions: string[] = [];
+  if (isScript(language) && node.kind === "call_expression" && callee.kind !== "import" && callee.kind !== "super")
+    additions.push("?.");
+  if (isTyped(reading) || language === "csharp" || language === "cpp") additions.push("<$$$>");
+  if (language === "rust") additions.push("::<$$$>");
+  const isPlain = callee.end === list.start;
+  return isPlain ? [additions.map((text) => [insert(list.start, text)])] : [];
+};
+
+const optionalMembers: Chooser = (node, { language }) => {
+  const dot = node.children.find(({ kind }) => kind === ".");
+  const isRead = node.field !== "left" && node.field !== "constructor";
+  return isScript(language) && node.kind === "member_expression" && dot && isRead ? [maybe(put(dot, "?."))] : [];
+};
+
+const annotations: Chooser = (node, reading) => {
+  const { language } = reading;
+  const [name, parameters] = [childAt(node, "name") ?? childAt(node, "pattern"), childAt(node, "parameters")];
+  if (language === "rust" && node.kind === "let_declaration" && name && !childAt(node, "type"))
+    return [maybe(insert(name.end, ": $_"))];
+  if (!isTyped(reading)) return [];
+  if (node.kind === "variable_declarator" && name && !childAt(node, "type")) return [maybe(insert(name.end, ": $_"))];
+  const caught = node.kind === "catch_clause" && !childAt(node, "type") && childAt(node, "parameter");
+  if (caught) return [maybe(insert(caught.end, ": $_"))];
+  if (!parameters || !childAt(node, "body")) return [];
+  return [
+    ...(childAt(node, "return_type") ? [] : [maybe(insert(parameters.end, ": $_"))]),
+    ...(childAt(node, "type_parameters") ? [] : [maybe(insert(parameters.start, "<$$$,>"))]),
+  ];
+};
+
+/** `x => …` and `(x) => …`. */
+const arrowParameters: Chooser = (node, reading) => {
+  if (node.kind !== "arrow_function") return [];
+  const bare = childAt(node, "parameter");
+  if (bare) return [maybe(put(bare, `(${textOf(reading, bare)})`))];
+  const list = childAt(node, "parameters");
+  const only = list && /^\(\s*([\w$]+)\s*\)$/.exec(textOf(reading, list))?.[1];
+  return list && only && !childAt(node, "return_type") ? [maybe(put(list, only))] : [];
+};
+
+/** One statement after `if` or a loop, with braces and without. */
+const braces: Chooser = (node, reading) => {
+  const { language } = reading;
+  const isBody = node.field === "consequence" || node.field === "body";
+  const mayBeBare = isScript(language) || ["java", "c", "cpp", "csharp", "php"].includes(language);
+  if (!mayBeBare || !isBody || !/^(if|for|for_in|foreach|while)_statement$/.test(node.parent?.kind ?? "")) return [];
+  const [open, only, close] = node.children;
+  if (isHole(textOf(reading, node).replace(/;$/, ""))) return [];
+  if (open?.kind !== "{") return [maybe(insert(node.start, "{ "), insert(node.end, " }"))];
+  if (!only || close?.kind !== "}" || isHole(textOf(reading, only).replace(/;$/, ""))) return [];
+  return [maybe(put(open, ""), put(close, "\n"))];
+};
+
+const choosers = [otherQuotes, emptyLists, calls, optionalMembers, annotations, arrowParameters, braces];
+
+/** Without them, a pattern fits code that has semicolons and code that has none. */
+function semicolonsOf(nodes: Node[], { language }: Reading): Edit[] {
+  if (!isScript(language)) return [];
+  const ends = nodes.filter(({ kind, parent }) => kind === ";" && /_(statement|declaration)$/.test(parent?.kind ?? ""));
+  const isNeeded = ({ parent }: Node): boolean =>
+    [parent?.kind, parent?.parent?.kind].includes("for_statement") || parent?.kind === "empty_statement";
+  return ends.filter((node) => !isNeeded(node)).map((node) => put(node, "\n"));
+}
+
+const overlaps = (a: Edit, b: Edit): boolean => a.start < b.end && b.start < a.end;
+
+function edited(text: string, edits: Edit[]): string {
+  let result = "";
+  let at = 0;
+  for (const edit of edits.toSorted((a, b) => a.start - b.start || a.end - b.end)) {
+    result += text.slice(at, edit.start) + edit.text;
+    at = edit.end;
+  }
+  return result + text.slice(at);
+}
+
+/** The reading's whole text, once for each way to write `part`. `always` are made in all of them. */
+export function variantsOf(reading: Reading, part: Node, always: Edit[] = []): string[] {
+  const nodes = reading.nodes.filter((node) => holds(part, node));
+  const choices = nodes.flatMap((node) => choosers.flatMap((chooser) => chooser(node, reading)));
+  const all = [{ edits: [...always, ...semicolonsOf(nodes, reading)], next: 0 }];
+  for (const { edits, next } of all) {
+    for (const [index, choice] of choices.entries()) {
+      for (const change of index < next ? [] : choice) {
+        const isFree = !change.some((edit) => edits.some((made) => overlaps(edit, made)));
+        if (isFree && all.length < mostVariants) all.push({ edits: [...edits, ...change], next: index + 1 });
+      }
+    }
+  }
+  return all.map(({ edits }) => edited(reading.text, edits));
+}
