@@ -32,11 +32,13 @@ function scriptRules(isTyped: boolean): Rules {
   const isFunction = kinds("arrow_function function_expression generator_function");
   const statements = "lexical_declaration variable_declaration";
   const statement = { any: [within(statements, within("export_statement", whole)), within(statements, whole)] };
-  const variable = all({ kind: "variable_declarator" }, field("name", { kind: "identifier" }, name), statement);
+  // What `require` gives is declared elsewhere.
+  const declarator = { kind: "variable_declarator", not: field("value", { regex: "^(require|await import)\\(" }) };
+  const variable = all(declarator, field("name", { kind: "identifier" }, name), statement);
   const pattern = "object_pattern array_pattern pair_pattern rest_pattern object_assignment_pattern";
   const destructured = all(kinds("identifier shorthand_property_identifier_pattern"), name, within(pattern), {
     not: { inside: { field: "right", kind: "object_assignment_pattern" } },
-    inside: { ...all({ kind: "variable_declarator" }, statement), stopBy: { not: kinds(pattern) } },
+    inside: { ...all(declarator, statement), stopBy: { not: kinds(pattern) } },
   });
   const classField = isTyped
     ? named("public_field_definition")

@@ -72,7 +72,12 @@ function candidatesOf(source: Source, found: Found[]): Candidate[] {
     const [kind = "", , reach] = each.rule.split(":");
     const { NAME: nameSpan = each, WHOLE: whole = each, OWNER: ownerSpan } = each.single;
     const end = whole.start + source.slice(whole).trimEnd().length;
-    byName.set(nameSpan.start, { start: whole.start, end, kind, nameSpan, ownerSpan, isLocal: reach === "local" });
+    // Go's keyword lies outside the node, because it may stand before a group.
+    const hasKeyword =
+      source.language === "go" &&
+      /^(type|var|const) $/.test(source.text.slice(source.lineStart(whole.start), whole.start));
+    const start = hasKeyword ? source.lineStart(whole.start) : whole.start;
+    byName.set(nameSpan.start, { start, end, kind, nameSpan, ownerSpan, isLocal: reach === "local" });
   }
   return [...byName.values()].sort((a, b) => outerFirst(a, b) || a.nameSpan.start - b.nameSpan.start);
 }

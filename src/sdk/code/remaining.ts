@@ -3,7 +3,7 @@ import { defaults } from "../../core/limits.js";
 import { clip, count, oneLine } from "../../core/text.js";
 import type { Context } from "../context.js";
 import type { Changed } from "../fs/contract.js";
-import { otherNames } from "../search/grep.js";
+import { byPlace, otherNames } from "../search/grep.js";
 import type { Hit, Refactored } from "./contract.js";
 
 export type Line = Pick<Hit, "file" | "line" | "content">;
@@ -35,9 +35,8 @@ export function withRemaining(
   old: string,
   left: Line[],
 ): Refactored {
-  const byPlace = new Map(left.map((each) => [`${each.line} ${each.file}`, each]));
-  const remaining = [...byPlace.values()].map(hitOf);
-  remaining.sort((a, b) => (a.file === b.file ? a.line - b.line : Number(a.file > b.file) - Number(a.file < b.file)));
+  const distinct = new Map(left.map((each) => [`${each.line} ${each.file}`, each]));
+  const remaining = [...distinct.values()].map(hitOf).sort(byPlace);
   if (remaining.length > 0)
     host.note(
       `${call} left ${count(remaining.length, "line")} with ${clip(old, 40)}, in remaining: ${someLines(remaining)}`,

@@ -62,6 +62,10 @@ export class Source {
     return this.text.slice(this.lineStart(offset), end < 0 ? undefined : end);
   }
 
+  lineOf(offset: number): { file: string; line: number; content: string } {
+    return { file: this.file, line: this.lineAt(offset), content: this.lineText(offset) };
+  }
+
   slice({ start, end }: Span): string {
     return this.text.slice(start, end);
   }

@@ -33,7 +33,9 @@ const otherName = (field: keyof Found): PropertyDescriptor => ({
 });
 export const otherNames = { path: otherName("file"), text: otherName("content") };
 
-const byPlace = (a: Found, b: Found): number => (a.file === b.file ? a.line - b.line : a.file < b.file ? -1 : 1);
+type Placed = Pick<Found, "file" | "line">;
+export const byPlace = (a: Placed, b: Placed): number =>
+  a.file === b.file ? a.line - b.line : a.file < b.file ? -1 : 1;
 
 /** Places that overlap give a match twice. */
 function withoutRepeats(found: Found[]): Found[] {

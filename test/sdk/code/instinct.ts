@@ -20,7 +20,7 @@ export const scripts = [
   },
   {
     pattern: 'import { $$$NAMES } from "node:path"',
-    folder: "execa/lib",
+    folder: "@vitest/mocker/dist",
     means: (n) =>
       n.type === "ImportDeclaration" && n.source.value === "node:path" && n.specifiers[0].type === "ImportSpecifier",
   },

@@ -1,6 +1,6 @@
 // A template with its holes filled, laid out to suit the place where it goes.
 import type { Source, Span } from "../source.js";
-import type { Capture, Matched } from "./matches.js";
+import type { Capture, Matched } from "./captures.js";
 import type { Template } from "./template.js";
 
 /** A stretch of the new text. */

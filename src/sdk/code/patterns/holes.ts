@@ -16,6 +16,9 @@ export interface Pattern {
   fixed: Map<string, string>;
   /** Every match holds each of these. The longest comes first. */
   words: string[];
+  tokens: string[];
+  /** The holes of `($A) =>`. Without the brackets, such a hole could take a whole list of parameters. */
+  soleParameters: string[];
 }
 
 export const hole = /(\$\$\$|\$)([A-Z_][A-Z\d_]*)(?![\w$])|\$\$\$(?![\w$])/g;
@@ -23,6 +26,12 @@ export const phpVariable = /^\$(_(GET|POST|SERVER|SESSION|COOKIE|FILES|ENV|REQUE
 export const withoutHoles = (text: string): string => text.replace(hole, (all) => (phpVariable.test(all) ? all : " "));
 export const isHole = (text: string): boolean => new RegExp(`^(?:${hole.source})$`).test(text);
 export const wordsOf = (text: string): string[] => withoutHoles(text).match(/[\p{L}\p{N}_]+/gu) ?? [];
+
+export const wholeWord = (text: string): RegExp => new RegExp(`(?<![\\p{L}\\p{N}_])${text}(?![\\p{L}\\p{N}_])`, "gu");
+
+/** Words and signs, apart from those that differ between two spellings of the same code. */
+export const eachToken = /[\p{L}\p{N}_$]+|[^\s,;"'`(){}]/gu;
+export const tokensOf = (text: string): string[] => text.match(eachToken) ?? [];
 
 /** As it would be written at the left margin. A first line that starts right after the quote has no margin of its own. */
 export function dedented(given: string): string {
@@ -52,7 +61,8 @@ export function patternOf(value: unknown): Pattern {
     return dollars + own;
   });
   const words = [...new Set(wordsOf(given))].sort((a, b) => b.length - a.length);
-  return { given, text, names, unnamedLists, fixed, words };
+  const soleParameters = text.match(/(?<=\(\s*\$)\w+(?=\s*\)\s*=>)/g) ?? [];
+  return { given, text, names, unnamedLists, fixed, words, tokens: tokensOf(withoutHoles(given)), soleParameters };
 }
 
 /** What to do about a habit from other kinds of pattern, if this one shows any. */

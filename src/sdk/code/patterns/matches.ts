@@ -5,29 +5,20 @@ import type { Context } from "../../context.js";
 import type { CodeWhere } from "../contract.js";
 import { type CodeFile, codeFiles, everyCodeFile, sourcesOf } from "../files.js";
 import type { Language } from "../languages.js";
-import { type Found, noteUnparsed, type Rules, scan } from "../scan.js";
+import { type Found, noteUnparsed, type Parsable, type Rules, type Scanned, scan } from "../scan.js";
 import { holds, outerFirst, type Source, type Span } from "../source.js";
+import { fits, type Matched, matchOf } from "./captures.js";
+import { mayHoldComment, withoutComments } from "./comments.js";
 import { adviceOn, type Pattern } from "./holes.js";
-import { afterHole, beforeHole, type Readings, readingsOf } from "./readings.js";
-import { nearHole, ruleOf } from "./rules.js";
-
-export interface Capture extends Span {
-  /** Without the commas and comments between them. */
-  nodes: Span[];
-  /** What follows it must start on a new line. */
-  endsInComment: boolean;
-}
-
-export interface Matched extends Span {
-  /** An empty list has none. */
-  captures: Map<string, Capture>;
-}
+import { type NearMiss, nearMissesIn } from "./near-misses.js";
+import { type Readings, readingsOf } from "./readings.js";
+import { ruleOf } from "./rules.js";
 
 export interface FileMatches {
   source: Source;
   /** Outer ones first. */
   matches: Matched[];
-  nearMisses: Span[];
+  nearMisses: NearMiss[];
   /** What `moreRules` found. */
   more: Found[];
   errors: Span[];
@@ -35,47 +26,30 @@ export interface FileMatches {
 
 const matchRule = "match";
 
-function captureOf(source: Source, parts: Span[]): Capture | undefined {
-  const lineComment = ["python", "ruby"].includes(source.language) ? /^#/ : /^\/\//;
-  const isComment = (part: Span): boolean =>
-    lineComment.test(source.slice(part)) || source.slice(part).startsWith("/*");
-  const isComma = (part: Span): boolean => source.slice(part) === ",";
-  const nodes = parts.filter((part) => source.slice(part).trim() !== "" && !isComma(part) && !isComment(part));
-  // A list ends before its last comma, so that more can be added to it.
-  const lastCode = parts.findLast((part) => !isComment(part));
-  const [first, last] = [
-    parts.find((part) => !isComma(part)),
-    lastCode && isComma(lastCode) ? nodes.at(-1) : parts.at(-1),
-  ];
-  if (!first || !last) return undefined;
-  const end = first.start + source.text.slice(first.start, last.end).trimEnd().length;
-  return { start: first.start, end, nodes, endsInComment: lineComment.test(source.slice(last)) };
+function sorted({ source, found, errors }: Scanned<Source>, pattern: Pattern): FileMatches {
+  const own = found.filter(({ rule }) => rule === matchRule);
+  const fitting = new Set(own.filter((each) => fits(source, each, pattern)));
+  const matches = Array.from(fitting, (each) => matchOf(source, each, pattern)).sort(outerFirst);
+  const nearMisses = nearMissesIn(
+    source,
+    own.filter((each) => !fitting.has(each)),
+    matches,
+    pattern,
+  );
+  const marks = [...matches, ...nearMisses].sort(outerFirst);
+  // One that holds another may well have the words by chance.
+  const outer = new Set(marks.filter((each, index) => marks[index + 1] && holds(each, marks[index + 1] as Span)));
+  const more = found.filter(({ rule }) => rule !== matchRule);
+  return { source, matches, nearMisses: nearMisses.filter((each) => !outer.has(each)), more, errors };
 }
 
-/** Where a match ends, if the pattern stopped short of the body that starts at `body`. */
-function endOfHead({ text, language }: Source, found: Found, body = found.end, pattern: Pattern): number {
-  const hasBraces = language !== "python" && language !== "ruby";
-  const upToBody = text.slice(found.start, hasBraces ? text.lastIndexOf("{", body - 1) + 1 : body).trimEnd();
-  const head = /[{:]$/.test(pattern.text) ? upToBody : upToBody.replace(/\s*([{:]|\bend)$/, "");
-  return found.start + head.length;
-}
-
-function matchOf(source: Source, found: Found, pattern: Pattern): Matched {
-  const singles = Object.entries(found.single).map(([name, node]) => [name, [node]] as const);
-  const captures = new Map<string, Capture>();
-  for (const [name, parts] of [...singles, ...Object.entries(found.multi)]) {
-    const capture = captureOf(source, [...parts]);
-    if (capture) captures.set(name, capture);
-  }
-  const [before, after] = [found.single[beforeHole], captures.get(afterHole)];
-  const start = before ? before.end + source.text.slice(before.end, found.end).search(/\S/) : found.start;
-  const isHead = after !== undefined || afterHole in found.multi;
-  const end = isHead
-    ? endOfHead(source, found, after?.start, pattern)
-    : start + source.text.slice(start, found.end).trimEnd().length;
-  captures.delete(beforeHole);
-  captures.delete(afterHole);
-  return { start, end, captures };
+/** `again` is what was found once the comments were out of the way. The first look is the one that captures them. */
+function withSecondLook(first: Scanned<Source>, again: Found[], pattern: Pattern): Scanned<Source> {
+  const { source } = first;
+  const keyOf = ({ rule, start, end }: Found): string => `${rule} ${start} ${end}`;
+  const byPlace = new Map(again.map((each) => [keyOf(each), each]));
+  const found = first.found.map((each) => (fits(source, each, pattern) ? each : (byPlace.get(keyOf(each)) ?? each)));
+  return { ...first, found };
 }
 
 function notCode(pattern: Pattern, readings: Map<Language, Readings>): Error {
@@ -137,7 +111,7 @@ export class PatternSearch {
       );
   }
 
-  /** Each file that has all of the pattern's words. */
+  /** Each file that has all of the pattern's words, in no order. */
   async *files(moreRules?: (language: Language) => Rules): AsyncGenerator<FileMatches> {
     const { context, pattern } = this;
     const rulesFor = (language: Language): Rules => [
@@ -145,23 +119,17 @@ export class PatternSearch {
       ...(moreRules?.(language) ?? []),
     ];
     const unparsed: string[] = [];
-    for await (const { source, found, errors } of scan(context, this.#sources(), rulesFor)) {
-      const own = found.filter(({ rule }) => rule === matchRule);
-      const isNear = ({ single }: Found): boolean => nearHole in single;
-      const hasFixedText = ({ single }: Found): boolean =>
-        [...pattern.fixed].every(([name, text]) => single[name] && source.slice(single[name]) === text);
-      const matches = own
-        .filter((each) => !isNear(each) && hasFixedText(each))
-        .map((each) => matchOf(source, each, pattern));
-      // One that holds another has the words by chance.
-      const nearMisses = own.filter(
-        (each, index) => isNear(each) && !(own[index + 1] && holds(each, own[index + 1] as Found)),
-      );
+    const commented: (Parsable & { first: Scanned<Source> })[] = [];
+    for await (const first of scan(context, this.#sources(), rulesFor)) {
+      const { source, errors } = first;
       const error = errors.find((each) => touchesWord(source, each, pattern.words[0] ?? ""));
       if (error) unparsed.push(`${source.file}:${source.lineAt(error.start)}`);
-      const more = found.filter(({ rule }) => rule !== matchRule);
-      yield { source, matches: matches.sort(outerFirst), nearMisses, more, errors };
+      const file = sorted(first, pattern);
+      if (!file.nearMisses.some((each) => mayHoldComment(source.slice(each)))) yield file;
+      else commented.push({ language: source.language, text: source.text, first });
     }
+    for await (const { source, found } of scan(context, withoutComments(context, commented), rulesFor))
+      yield sorted(withSecondLook(source.first, found, pattern), pattern);
     noteUnparsed(context, unparsed);
   }
 

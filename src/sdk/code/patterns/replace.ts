@@ -17,8 +17,8 @@ import { type Line, withRemaining } from "../remaining.js";
 import { type Rules, scan } from "../scan.js";
 import { Source } from "../source.js";
 import { joined, type Piece } from "./fill.js";
-import { codeWhere, wholeWord } from "./find.js";
-import { type Pattern, patternOf } from "./holes.js";
+import { codeWhere } from "./find.js";
+import { type Pattern, patternOf, wholeWord } from "./holes.js";
 import { type FileMatches, PatternSearch } from "./matches.js";
 import { type Rewriter, rewriteMatches } from "./rewrite.js";
 import { templateOf } from "./template.js";
@@ -54,7 +54,7 @@ function linesLeft(fresh: Source, pieces: Piece[], { source, nearMisses }: FileM
       if (isTelling(fresh.lineText(at + index))) starts.push(at + index);
     at += piece.text.length;
   }
-  return starts.map((start) => ({ file: fresh.file, line: fresh.lineAt(start), content: fresh.lineText(start) }));
+  return starts.map((start) => fresh.lineOf(start));
 }
 
 /** `errorsBefore` has each new text, with the places that did not parse in the old one. */
@@ -114,7 +114,7 @@ async function attempt(context: Context, pattern: Pattern, to: Rewriter, where: 
       `code.replace left ${count(losses.length, "match", "matches")} alone that would have lost ${lost}. Put that in a pattern of its own, or keep it with a function.`,
     );
   }
-  const changed = { files: files.map(({ path }) => path), occurrences };
+  const changed = { files: files.map(({ path }) => path).sort(), occurrences };
   return withRemaining(context, "code.replace", changed, "the pattern's words", left.flat());
 }
 

@@ -2,10 +2,10 @@
 import { invalid } from "../../../core/errors.js";
 import type { Match } from "../contract.js";
 import { holds, outerFirst, type Source, type Span } from "../source.js";
+import type { Matched } from "./captures.js";
 import { fill, joined, type Piece } from "./fill.js";
 import { shownMatch } from "./find.js";
-import { type Pattern, withoutHoles } from "./holes.js";
-import type { Matched } from "./matches.js";
+import { type Pattern, tokensOf, withoutHoles } from "./holes.js";
 import type { Template } from "./template.js";
 
 export type Rewriter = Template | ((match: Match) => unknown);
@@ -20,9 +20,6 @@ export interface Rewritten {
 interface Nested extends Matched {
   inner: Nested[];
 }
-
-/** Words and signs, apart from those that differ between two spellings of the same code. */
-const tokensOf = (text: string): string[] => text.match(/[\p{L}\p{N}_$]+|\?\.|[^\s,;"'`(){}]/gu) ?? [];
 
 function without(tokens: string[], taken: string[]): string[] {
   const left = [...tokens];

@@ -1,4 +1,5 @@
 // From a pattern's reading to ast-grep's rule for it.
+import { isScript } from "../languages.js";
 import type { Rule } from "../scan.js";
 import { isHole, withoutHoles, wordsOf } from "./holes.js";
 import type { Reading } from "./readings.js";
@@ -7,6 +8,8 @@ import { variantsOf } from "./variants.js";
 
 /** Captures a node that is of the pattern's kind and has its words, but does not fit it. */
 export const nearHole = "CM_NEAR";
+
+const scriptFunctions = ["function_declaration", "generator_function_declaration", "function_expression"];
 
 const escaped = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 
@@ -42,12 +45,9 @@ function rulesForPart(reading: Reading, part: Node): (Rule | undefined)[] {
 function byParts(reading: Reading, node: Node): Rule | undefined {
   const parts = node.children.flatMap((part) => rulesForPart(reading, part));
   if (parts.includes(undefined)) return undefined;
-  const kinds =
-    node.kind === "function_declaration" && reading.nodes[0]?.kind === "program" ? scriptFunctions : [node.kind];
+  const kinds = node.kind === "function_declaration" && isScript(reading.language) ? scriptFunctions : [node.kind];
   return { all: [{ any: kinds.map((kind) => ({ kind })) }, ...parts] };
 }
-
-const scriptFunctions = ["function_declaration", "generator_function_declaration", "function_expression"];
 
 /** The first part with a word stands for the pattern: a call's callee, a statement's keyword. */
 function nearRule({ text, root }: Reading): Rule[] {

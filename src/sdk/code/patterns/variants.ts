@@ -16,6 +16,7 @@ type Chooser = (node: Node, reading: Reading) => Choice[];
 
 /** Those with the fewest changes come first. What the rest would have found is named as a near miss. */
 const mostVariants = 96;
+const longestSpelledList = 8;
 
 const insert = (at: number, text: string): Edit => ({ start: at, end: at, text });
 const put = ({ start, end }: Span, text: string): Edit => ({ start, end, text });
@@ -33,14 +34,25 @@ const otherQuotes: Chooser = (node, reading) => {
   return [maybe(put(node, other + content + other))];
 };
 
-/** ast-grep wants the comma beside a list's hole even when the hole is empty. */
-const emptyLists: Chooser = ({ children }, reading) =>
+/** The list's hole that this one stands for a node of, if it does. */
+export const listOfPart = (name: string): string | undefined => /^CM_PART\d+_(\w+)$/.exec(name)?.[1];
+
+/** In `$$$A, $B`, ast-grep gives $B the first node and not the last. So $$$A is spelled out, at each length. */
+function spelledOut(node: Node, list: string): Choice {
+  const parts = Array.from({ length: longestSpelledList }, (_, index) => `$CM_PART${index}_${list.slice(3)}`);
+  return parts.map((_, index) => [put(node, parts.slice(0, index + 1).join(", "))]);
+}
+
+/** ast-grep wants the comma beside a list's hole, and a value after `return`, even when the hole is empty. */
+const lists: Chooser = ({ kind, children }, reading) =>
   children.flatMap((child, index) => {
     const text = textOf(reading, child);
     if (!text.startsWith("$$$") || !isHole(text)) return [];
-    const [before, after] = [children[index - 1], children[index + 1]];
-    if (before?.kind === ",") return [maybe(put({ start: before.start, end: child.end }, ""))];
-    return after?.kind === "," ? [maybe(put({ start: child.start, end: after.end }, ""))] : [];
+    const [before, after, next] = [children[index - 1], children[index + 1], children[index + 2]];
+    if (kind === "return_statement") return [maybe(put(child, ""))];
+    const lengths = after?.kind === "," && next && isHole(textOf(reading, next)) ? spelledOut(child, text) : [];
+    if (before?.kind === ",") return [[[put({ start: before.start, end: child.end }, "")], ...lengths]];
+    return after?.kind === "," ? [[[put({ start: child.start, end: after.end }, "")], ...lengths]] : [];
   });
 
 const calls: Chooser = (node, reading) => {
@@ -102,7 +114,7 @@ const braces: Chooser = (node, reading) => {
   return [maybe(put(open, ""), put(close, "\n"))];
 };
 
-const choosers = [otherQuotes, emptyLists, calls, optionalMembers, annotations, arrowParameters, braces];
+const choosers = [otherQuotes, lists, calls, optionalMembers, annotations, arrowParameters, braces];
 
 /** Without them, a pattern fits code that has semicolons and code that has none. */
 function semicolonsOf(nodes: Node[], { language }: Reading): Edit[] {
