@@ -22,7 +22,7 @@ export const scripts = [
     pattern: 'import { $$$NAMES } from "node:path"',
     folder: "@vitest/mocker/dist",
     means: (n) =>
-      n.type === "ImportDeclaration" && n.source.value === "node:path" && n.specifiers[0].type === "ImportSpecifier",
+      n.type === "ImportDeclaration" && n.source.value === "node:path" && n.specifiers[0]?.type === "ImportSpecifier",
   },
   {
     pattern: "export const $NAME = async ($$$ARGS) => { $$$BODY }",

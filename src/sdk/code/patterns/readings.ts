@@ -3,7 +3,7 @@ import type { Context } from "../../context.js";
 import type { Language } from "../languages.js";
 import { holds } from "../source.js";
 import { isHole } from "./holes.js";
-import { type Node, treeOf } from "./tree.js";
+import { childAt, type Node, treeOf } from "./tree.js";
 
 export interface Reading {
   language: Language;
@@ -20,7 +20,10 @@ export const afterHole = "CM_AFTER";
 const script = ["§", "x = {§}", "class X {§}", "x = (§)", "try {} §", "switch (x) {§}", "if (x) {} §"];
 const typed = [...script, "interface X {§}", "let x: §", "class X {§ m() {}}"];
 const inC = ["void f() {§;}", "§", "void f() {switch (x) {§}}", "struct X {§;};", "§\n"];
-const inClass = ["class X {void f() {§;}}", "class X {§}", "§", "§;", "class X {§;}", "class X {void f() {try {} §}}"];
+const inClass = [
+  ...["class X {void f() {§;}}", "class X {§}", "§", "§;", "class X {§;}"],
+  ...["class X {void f() {var x = §;}}", "class X {void f() {try {} §}}"],
+];
 
 /** What to put around a pattern, in the order in which it is tried. */
 const surroundings: Record<Language, string[]> = {
@@ -38,13 +41,32 @@ const surroundings: Record<Language, string[]> = {
   php: ["§;", "class X {§}", "[§];", "try {} §", "switch (1) {§}"],
 };
 
+/** A pattern that starts so is first tried in the surroundings with that text. A grammar also takes `catch` for a name. */
+const tellingStarts: [start: RegExp, around: string][] = [
+  [/^(catch|finally)\b/, "try {}"],
+  [/^(rescue|ensure)\b/, "begin"],
+  [/^[\w-]+=["'{]/, "<x "],
+];
+
+function surroundingsFor(language: Language, pattern: string): string[] {
+  const telling = tellingStarts.find(([start]) => start.test(pattern))?.[1];
+  const likeliest = surroundings[language].filter((around) => telling && around.includes(telling));
+  return [...new Set([...likeliest, ...surroundings[language]])];
+}
+
 /** A pattern that is one of these is as likely to mean what it next parses as: `timeout: $V` is seldom a label. */
 const doubtful: Partial<Record<Language, RegExp>> = {
   python: /^assignment$/,
-  java: /^labeled_statement$/,
+  go: /^func_literal$/,
   cpp: /^function_definition$/,
+  csharp: /^local_function_statement$/,
+  php: /^function_definition$/,
 };
-const alwaysDoubtful = /^(labeled_statement|function_signature)$/;
+const alwaysDoubtful = /^(labeled_statement|function_signature|jsx_attribute)$/;
+
+/** An export is of the kind of what it declares. */
+const kindOf = ({ root }: Reading): string =>
+  (root.kind === "export_statement" && childAt(root, "declaration")?.kind) || root.kind;
 
 function completions(language: Language, pattern: string): string[] {
   if (/^(\??\.|->)[\w$]/.test(pattern)) return [`$${beforeHole}${pattern}`];
@@ -89,17 +111,17 @@ export async function readingsOf(context: Context, language: Language, pattern: 
   let isSeveral = false;
   const [first] = surroundings[language];
   for (const completed of completions(language, pattern)) {
-    for (const around of surroundings[language]) {
+    for (const around of surroundingsFor(language, pattern)) {
       const reading = await readIn(context, language, completed, around);
       isSeveral ||= reading === "several" && around === first && completed === pattern;
       if (reading === undefined || reading === "several") continue;
-      const { kind } = reading.root;
-      if (!readings.some(({ root }) => root.kind === kind)) readings.push(reading);
+      const kind = kindOf(reading);
+      if (!readings.some((each) => kindOf(each) === kind)) readings.push(reading);
       if (!alwaysDoubtful.test(kind) && !doubtful[language]?.test(kind)) return { readings, isSeveral };
       // With a body, it is a function.
       if (kind === "function_signature") break;
     }
-    if (readings.some(({ root }) => root.kind !== "function_signature")) break;
+    if (readings.some((each) => kindOf(each) !== "function_signature")) break;
   }
   return { readings, isSeveral };
 }

@@ -119,8 +119,8 @@ export function rewriteMatches(
     const pieces = newPieces(nested);
     if (!pieces) return leave();
     const supplied = tokensOf(joined(pieces.filter(({ origin }) => origin === "new")));
-    const lost = without(extrasOf(nested), supplied);
-    if (lost.length > 0) return leave(lost.join(" "));
+    const extras = extrasOf(nested);
+    if (without(extras, supplied).length > 0) return leave(extras.join(" "));
     const fresh = joined(pieces);
     if (fresh === "" && isWholeBlock(source, nested)) return leave("a block's only statement");
     occurrences++;
