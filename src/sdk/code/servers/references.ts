@@ -15,10 +15,11 @@ import { useServer } from "./use.js";
 
 const lineKey = ({ path, position }: Place): string => `${position.line} ${path}`;
 
-/** TypeScript's references stop at `module.exports = { name }` and `export { name }`, where a rename can be led on. */
+/** TypeScript's references stop at `module.exports = { name }`, and version 7 takes imports for declarations. A rename has them all. */
 async function usesBehindExports(inquiry: Inquiry, named: Named): Promise<Place[]> {
   if (named.isMember || languageOf(named.path) !== typescript) return [];
-  const known = new Set([named, ...(await inquiry.references(named, true))].map(lineKey));
+  const inOwnFile = (await inquiry.references(named, true)).filter(({ path }) => path === named.path);
+  const known = new Set([named, ...inOwnFile].map(lineKey));
   const { places } = await draftRename(inquiry, named, unusedName(named.name));
   return places.filter((place) => !known.has(lineKey(place)));
 }

@@ -1,17 +1,22 @@
+import { parse } from "@babel/parser";
 import { CodeModeError, invalid } from "../../../core/errors.js";
 import type { Target } from "../../../core/paths.js";
 import { oneLine } from "../../../core/text.js";
+import { attempt } from "../../../core/trace.js";
 import type { Call } from "../../handler.js";
 import type { InputOf, OutputOf } from "../../operation.js";
 import type { serverOperations } from "./contract.js";
 import { openDeclared } from "./declared.js";
 import type { Inquiry, Place } from "./inquiry.js";
+import { languageOf, typescript } from "./languages.js";
 import type { Named, Renaming } from "./renaming.js";
 import { draftRename, unusedName } from "./renaming.js";
 import { Tree } from "./tree.js";
 import { useServer } from "./use.js";
 
 type Rename = typeof serverOperations.rename;
+
+const chooseAnother = "Nothing was changed. Choose another name.";
 
 /** By `file:line`. */
 interface Meaning {
@@ -64,10 +69,18 @@ async function clashOf(
 
 const mayBeKeyword = (name: string): boolean => /^[A-Za-z][a-z]+$/.test(name);
 
+/** TypeScript 5 throws when it is shown one of these in an export. */
+function refuseReserved(path: string, { newName, isMember }: InputOf<Rename>): void {
+  if (isMember || languageOf(path) !== typescript) return;
+  if (!attempt("trying a new name", () => parse(`let ${newName};`, { sourceType: "module" })))
+    throw invalid(`the name ${newName} is reserved by the language.`, chooseAnother);
+}
+
 export async function rename(input: InputOf<Rename>, call: Call, file: Target): Promise<OutputOf<Rename>> {
   const tree = new Tree(call.workspace);
   const path = tree.ownPathOf(file);
   const { newName } = input;
+  refuseReserved(path, input);
   const { renaming, clash } = await useServer(call, tree, path, async (inquiry) => {
     if (!inquiry.server.capabilities.renameProvider) throw inquiry.unable("rename", "Use code.replace.");
     const holders = input.newNameMentions
@@ -84,7 +97,7 @@ export async function rename(input: InputOf<Rename>, call: Call, file: Target): 
   });
   const { draft, places } = renaming;
   await draft.checkReadable(call);
-  if (clash) throw invalid(`the name ${newName} is taken: ${clash}`, "Nothing was changed. Choose another name.");
+  if (clash) throw invalid(`the name ${newName} is taken: ${clash}`, chooseAnother);
   await call.workspace.changeFiles(...(await draft.changes()), call);
   return { files: draft.paths.map((each) => tree.shown(each)), occurrences: places.length };
 }

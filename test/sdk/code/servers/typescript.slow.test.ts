@@ -19,7 +19,7 @@ describe.for(["TypeScript 7", "TypeScript 5"])("with the project's %s", (version
     const { root, run, value } = openProject(context, shop);
     const before = sources(root);
     expect(places(await value(`code.references("loadUser", ${loader})`))).toEqual([
-      ...["src/app.ts:1", "src/app.ts:2", "src/app.ts:3", "src/index.ts:1", "src/index.ts:2", "src/users/index.ts:1"],
+      ...["src/app.ts:1", "src/app.ts:2", "src/index.ts:1", "src/index.ts:2", "src/users/index.ts:1"],
       ...["test/load.test.ts:2", "test/load.test.ts:3", "test/load.test.ts:4"],
     ]);
     const renamed = await run(`await code.rename("loadUser", "fetchUser", ${loader}); return 1;`);
@@ -49,10 +49,11 @@ describe.for(["TypeScript 7", "TypeScript 5"])("with the project's %s", (version
       ].join("\n"),
     });
     const before = sources(root);
-    for (const taken of ["base", "twice", "shadow", "parseInt", "class"]) {
+    for (const taken of ["base", "twice", "shadow", "parseInt"]) {
       const { error } = await run(`await code.rename("loadUser", "${taken}", ${loader})`);
       expect(error, taken).toMatchObject({ code: "INVALID_ARGUMENT", message: expect.stringMatching(`${taken} is taken: .*src/.*:\\d`) });
     }
+    expect((await run(`await code.rename("loadUser", "class", ${loader})`)).error.message).toContain("is reserved");
     expect((await run(`await code.rename("Door.unlock", "open")`)).error.message).toContain("open is taken");
     expect(sources(root)).toEqual(before);
     await value(`code.rename("loadUser", "unlock", ${loader})`);
