@@ -9,6 +9,7 @@ const isTiny = size === "tiny";
 const usual = isTiny ? { scale: 0.01, rounds: 1, pauseMs: 0 } : { scale: 1, rounds: 11, pauseMs: 500 };
 const parts = {
   ratios: () => ratios(usual),
+  code: async () => (await import("./code.mjs")).code(usual),
   figures: () => figures({ ...usual, rounds: Math.min(usual.rounds, 5) }),
   stalls: () => stalls({ ...usual, rounds: Math.min(usual.rounds, 3) }),
   scale: () => ratios({ ...usual, scale: usual.scale * 10, isGrown: true, rounds: Math.min(usual.rounds, 3) }),

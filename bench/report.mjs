@@ -40,6 +40,16 @@ function ratios(part) {
   ].join("\n\n");
 }
 
+function code(part) {
+  const cell = ({ runMs, bareMs, fixedMs = 0, goal }) => {
+    const ratio = (runMs - fixedMs) / bareMs;
+    const ours = fixedMs ? `(${ms(runMs)} − ${ms(fixedMs)})` : ms(runMs);
+    return `${times(ratio)}: ${ours} / ${ms(bareMs)} ms${ratio > goal ? ", **missed**" : ""}`;
+  };
+  const rows = rowsOf(part).map(({ name, goal }, index) => [`${name}; goal ${goal}×`, (all) => cell(all[index])]);
+  return byRuntime("Work", part, rows);
+}
+
 const figures = (part) =>
   byRuntime("Figure", part, [
     ["A session's first run, on the spare runner", (row) => `${ms(row.spareMs)} ms`],
@@ -111,4 +121,4 @@ const start = (part) =>
     ]),
   );
 
-export const sections = { ratios, figures, stalls, start, scale, soak };
+export const sections = { ratios, code, figures, stalls, start, scale, soak };

@@ -52,6 +52,7 @@ const builds = await Promise.all([
       index: "src/index.ts",
       cli: "src/cli/main.ts",
       engine: "src/runtime/engine.ts",
+      "lsp-setting": "src/plugin/opencode/lsp-setting.ts",
       globals: "src/globals.ts",
     },
     format: "esm",
@@ -71,7 +72,11 @@ const builds = await Promise.all([
       evaluated(/call-help\.ts$/),
       {
         name: "engine-apart",
-        setup: (build) => build.onResolve({ filter: /\/engine\.js$/ }, () => ({ path: "./engine.js", external: true })),
+        setup: (build) =>
+          build.onResolve({ filter: /\/(engine|lsp-setting)\.js$/ }, ({ path }) => ({
+            path: `./${path.split("/").at(-1)}`,
+            external: true,
+          })),
       },
     ],
   }),

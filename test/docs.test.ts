@@ -19,15 +19,18 @@ const project = () =>
     "src/app.js": 'import { fetchUser } from "./api.js";\nconsole.log(fetchUser(1));\n',
   });
 
-test.for(["README.md", "docs/SDK.md", "docs/UNDO.md"])("the scripts in %s give what they say", async (name) => {
-  const { value } = open(project());
-  expect(blocks(name, "ts").length).toBeGreaterThan(0);
-  for (const code of blocks(name, "ts")) {
-    const expected = /^\/\/ → (.*)$/m.exec(code)?.[1];
-    const result = await value(code);
-    if (expected) expect(result, code).toEqual(JSON.parse(expected));
-  }
-});
+test.for(["README.md", "docs/SDK.md", "docs/UNDO.md", "docs/CODE.md"])(
+  "the scripts in %s give what they say",
+  async (name) => {
+    const { value } = open(project());
+    expect(blocks(name, "ts").length).toBeGreaterThan(0);
+    for (const code of blocks(name, "ts")) {
+      const expected = /^\/\/ → (.*)$/m.exec(code)?.[1];
+      const result = await value(code);
+      if (expected) expect(result, code).toEqual(JSON.parse(expected));
+    }
+  },
+);
 
 test("the README shows the output that its script gives", { tags: ["slow"] }, async () => {
   const { output } = await open(project()).run(blocks("README.md", "ts")[0]);
@@ -88,7 +91,7 @@ test("the tool's whole definition stays under 5,500 characters", () => {
 
 test("docs/SDK.md names every global and each of their members", async () => {
   const names = await open().value(
-    "[...Object.keys(sdk), ...[fs, git, search, job, scripts, scripts.service, sandbox].flatMap((part) => Object.keys(part))]",
+    "[...Object.keys(sdk), ...[fs, git, search, code, job, scripts, scripts.service, sandbox].flatMap((part) => Object.keys(part))]",
   );
   const code = page("docs/SDK.md")
     .match(/`[^`\n]+`/g)

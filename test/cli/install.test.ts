@@ -103,6 +103,27 @@ test("doctor warns of what does not reach inside a script, where it is set", { t
   expect(warnings({ "opencode.json": '{ "lsp": false, "formatter": { "ruff": { "disabled": true } } }' })).toEqual([]);
 });
 
+test("doctor says which language servers it finds, and warns of one that is needed", { tags: ["slow"] }, () => {
+  const mine = { command: [process.execPath], extensions: [".rb"] };
+  const lsp = { java: { command: ["{env:JAVA_SERVER}"], extensions: [".java"] }, off: { ...mine, disabled: true } };
+  const home = folder({ [globalConfig]: JSON.stringify({ plugin: [[spec, { lsp: { mine } }]], lsp }) });
+  const directory = repository({
+    "go.mod": "",
+    ".venv/bin/pyright-langserver": "",
+    "node_modules/typescript/package.json": '{ "version": "5.4.0" }',
+  });
+  const { stdout } = inHome(home, ["doctor"], directory, { PATH: folder(), JAVA_SERVER: "jdtls" });
+  expect(stdout).toMatch(/^ok +ast-grep: \d/m);
+  expect(stdout.match(/^\w+ +language server: .*/gm).map((line) => line.replace(/ +language server/, ""))).toEqual([
+    "ok: JavaScript and TypeScript: TypeScript 5, from the project",
+    "ok: Python: pyright-langserver, from the project",
+    "warning: Go needs the language server gopls, which is not in the project or on PATH",
+    "ok: Rust: none found",
+    "ok: .rb files: mine, from the lsp option",
+    "warning: the language server java, from OpenCode's lsp setting, needs the program jdtls, which is not there",
+  ]);
+});
+
 test("doctor gives a remedy for each missing program and each skill that shadows ours", { tags: ["slow"] }, () => {
   const [home, directory] = [folder(), repository()];
   const skills = [".opencode", ".claude", ".agents"].map((place) => `${place}/skills/code-mode/SKILL.md`);

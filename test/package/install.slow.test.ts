@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { execa } from "execa";
 import { beforeAll, describe, expect, test } from "vitest";
+import { fakeLsp, projectWith, shop, typescript5 } from "../sdk/code/servers/projects.js";
 import { needs, packageRoot, programs } from "../support/machine.js";
 import { script } from "../support/model.js";
 import { runOpenCode } from "../support/opencode.js";
@@ -91,6 +92,37 @@ describe("from the tarball, with install scripts off", { timeout: 180_000 }, () 
     const replies = [script(`return (await grep("needle")).length`)];
     const { results } = await runOpenCode({ version, directory: folder({ "a.txt": "needle" }), plugin, replies });
     expect(results).toEqual(["[Return Value] 1"]);
+  });
+
+  test.for([
+    ["Node", "no TypeScript"],
+    [1, "no TypeScript"],
+    [1, "TypeScript 5"],
+    [2, "no TypeScript"],
+    [2, "TypeScript 5"],
+  ])("on %s, code finds, rewrites, renames and moves in a project with %s", async ([version, packages], context) => {
+    needs(context, typescript5, ...(version === "Node" ? [] : [`opencode${version}`]));
+    const directory = projectWith(packages, { ...shop, "a.rb": "" });
+    const code = `await code.replace("return $A", "return -$A", { path: "src/cache.ts" });
+      await code.rename("loadUser", "fetchUser", { file: "src/users/load.ts" });
+      await code.move("src/users", "src/people");
+      const errors = await code.diagnostics();
+      return [(await code.find("all.fetchUser()")).length, ...errors.map(({ message }) => message)].join()`;
+    const lsp = fakeLsp("works");
+    lsp.fake.env = { GREETING: "hello" };
+    if (version === "Node") {
+      const config = join(folder({ "config.json": JSON.stringify({ lsp }) }), "config.json");
+      const args = ["run", "--config", config, "-e", code];
+      const { stdout } = await execa(join(cwd, "node_modules/.bin/code-mode"), args, { cwd: directory });
+      expect(stdout).toContain("1,works hello undefined");
+    } else {
+      const plugin = join(cwd, "node_modules/opencode-code-mode");
+      const replies = [script(code, { timeout: 110_000 })];
+      const { results } = await runOpenCode({ version, directory, plugin, replies, config: { lsp } });
+      expect(results[0]).toContain("1,works hello undefined");
+    }
+    expect(text(directory, "src/cache.ts")).toContain("loadUser() { return -2; }");
+    expect(text(directory, "test/load.test.ts")).toContain('{ fetchUser as direct } from "../src/people/load.js"');
   });
 
   test("a consumer and a script file type-check, and their mistakes do not", async () => {

@@ -1,13 +1,21 @@
 import { openProject } from "../../core/project.js";
 import type { Finding } from "./finding.js";
+import { checkLanguageServers } from "./language-servers.js";
 import { checkPlugin } from "./plugin.js";
 import { checkPrograms } from "./programs.js";
 import { checkSkills } from "./skills.js";
 import { checkUnhonoured } from "./unhonoured.js";
 
 export async function examine(folder: string): Promise<Finding[]> {
-  const { directory } = openProject(folder);
+  const project = openProject(folder);
+  const { directory } = project;
   return (
-    await Promise.all([checkPrograms(), checkPlugin(directory), checkSkills(directory), checkUnhonoured(directory)])
+    await Promise.all([
+      checkPrograms(),
+      checkPlugin(directory),
+      checkSkills(directory),
+      checkUnhonoured(directory),
+      checkLanguageServers(project),
+    ])
   ).flat();
 }

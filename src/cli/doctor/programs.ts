@@ -3,7 +3,7 @@ import { ignoring } from "../../core/trace.js";
 import type { ProgramOutput } from "../../sandbox/launcher.js";
 import { runProgram } from "../../sandbox/launcher.js";
 import { probeBwrap } from "../../sandbox/probe.js";
-import { ripgrepPath } from "../../sandbox/runtime.js";
+import { astGrepPath, ripgrepPath } from "../../sandbox/runtime.js";
 import type { Finding } from "./finding.js";
 
 /** Runs one of the user's own programs, as they would. */
@@ -36,12 +36,25 @@ async function bwrap(): Promise<Finding> {
   };
 }
 
+const installAgain = "Install this package again on this machine, without --omit=optional.";
+
 async function ripgrep(): Promise<Finding> {
   // Finding the binary throws where its package was left out.
   const version = await Promise.resolve().then(ripgrepPath).then(versionOf, ignoring("looking for ripgrep"));
   if (version) return { check: "ripgrep", status: "ok", detail: version };
-  const remedy = "Install this package again on this machine, without --omit=optional.";
-  return { check: "ripgrep", status: "problem", detail: "the bundled binary does not run, so searches fail", remedy };
+  return {
+    check: "ripgrep",
+    status: "problem",
+    detail: "the bundled binary does not run, so searches fail",
+    remedy: installAgain,
+  };
+}
+
+async function astGrep(): Promise<Finding> {
+  const version = await Promise.resolve().then(astGrepPath).then(versionOf, ignoring("looking for ast-grep"));
+  if (version) return { check: "ast-grep", status: "ok", detail: version };
+  const detail = "the bundled binary does not run, so code calls fail";
+  return { check: "ast-grep", status: "warning", detail, remedy: installAgain };
 }
 
 async function onPath(check: string, loss: string): Promise<Finding> {
@@ -60,6 +73,7 @@ export function checkPrograms(): Promise<Finding[]> {
     node(),
     bwrap(),
     ripgrep(),
+    astGrep(),
     onPath("git", "git calls fail and what commands change cannot be undone"),
     onPath("npm", "scripts.install fails"),
   ]);

@@ -43,7 +43,9 @@ export function checkUnhonoured(directory: string): Finding[] {
   const diagnosing = fileEnabling(files, "lsp");
   if (diagnosing) {
     const detail = `${diagnosing} sets language servers, whose diagnostics do not follow a script's edits`;
-    findings.push(warning("lsp", detail, "Name the type check in AGENTS.md, so that the agent runs it."));
+    findings.push(
+      warning("lsp", detail, "Name the type check or code.diagnostics() in AGENTS.md, so that the agent runs it."),
+    );
   }
   return findings;
 }

@@ -59,12 +59,15 @@ async function followSessions(host: Context, adapter: Adapter): Promise<void> {
 
 export async function setup(host: Context): Promise<() => Promise<void>> {
   const adapter = new Adapter(host.location.directory, host.options);
+  // Read once, before any script has run, as OpenCode reads its config once.
+  let lspSetting: ToolCall["lspSetting"];
 
   async function execute(args: CodeModeToolArgs, context: ToolContext): Promise<ToolResult> {
+    lspSetting ??= (await import("./lsp-setting.js")).configuredLanguageServers(host.location.directory).ofHost;
     const rulings = new Rulings(host, context);
     const listening = await rulings.listen();
     const { output, images, metadata } = await callOf(host, context, rulings)
-      .then((call) => adapter.run(args, call))
+      .then((call) => adapter.run(args, { ...call, lspSetting }))
       .finally(() => listening.dispose());
     const files = images.map(({ mime, url }) => ({ type: "file" as const, mime, uri: url }));
     return { content: [{ type: "text", text: output }, ...files], metadata };

@@ -36,7 +36,9 @@ export interface Dialect {
 
 const nativeTypeScript: Dialect = {
   // What fails tsc, such as an unused variable under noUnusedLocals, is an error here too.
-  settings: () => ({ "js/ts": { reportStyleChecksAsWarnings: false, tsserver: { automaticTypeAcquisition: { enabled: false } } } }),
+  settings: () => ({
+    "js/ts": { reportStyleChecksAsWarnings: false, tsserver: { automaticTypeAcquisition: { enabled: false } } },
+  }),
   async isInProject(connection, path, signal) {
     const params = { textDocument: { uri: uriOf(path) } };
     return (
@@ -109,12 +111,19 @@ const gopls: Dialect = {
   initialization: { pullDiagnostics: true },
 };
 
+/** With no network it cannot fetch what the standard library depends on, which no use of the project's names needs. */
+function isOnlyOfSysroot(message: string): boolean {
+  const complaints = message.match(/^(Failed to|Workspace) .*/gm);
+  return complaints?.every((line) => line.includes("with dependencies for sysroot")) === true;
+}
+
 const rustAnalyzer: Dialect = {
   initialization: { checkOnSave: false, cachePriming: { enable: false } },
-  env: (tmp) => ({ CARGO_TARGET_DIR: join(tmp, "rust-analyzer") }),
+  env: (tmp) => ({ CARGO_TARGET_DIR: join(tmp, "rust-analyzer"), CARGO_NET_OFFLINE: "true" }),
   readiness(method, { quiescent, health, message }) {
     if (method !== "experimental/serverStatus") return undefined;
-    if (health === "ok") return { isReady: quiescent === true };
+    if (health === "ok" || (health === "warning" && isOnlyOfSysroot(String(message))))
+      return { isReady: quiescent === true };
     const text = `rust-analyzer could not load the whole project: ${oneLine(String(message), 400)}`;
     const hint = "It can neither write nor download. Run cargo fetch; the user may need rustup component add rust-src.";
     return { isReady: quiescent === true, trouble: new CodeModeError("COMMAND_FAILED", text, hint) };

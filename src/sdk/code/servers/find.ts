@@ -4,7 +4,7 @@ import { basename, dirname, extname, isAbsolute, join, relative } from "node:pat
 import { CodeModeError } from "../../../core/errors.js";
 import { isInside, withSlashes } from "../../../core/paths.js";
 import { attempt } from "../../../core/trace.js";
-import { findProgram } from "../../../sandbox/machine.js";
+import { findProgram, isRunnable } from "../../../sandbox/machine.js";
 import { distFile, runtimeProgram, runtimeSwitches } from "../../../sandbox/runtime.js";
 import type { LanguageServerOption, LanguageServerSetting } from "./contract.js";
 import type { Language } from "./languages.js";
@@ -31,6 +31,9 @@ export interface ServerSettings {
   option?: Record<string, LanguageServerOption>;
   ofHost?: LanguageServerSetting;
 }
+
+/** All that it takes to find a server, which `doctor` does with no workspace. */
+export type Lookup = Pick<Tree, "root" | "has" | "read" | "absolute" | "shown" | "foldersFrom">;
 
 const ownModules = (): NodeJS.Require => createRequire(distFile("index.js"));
 
@@ -62,7 +65,7 @@ function throughTranslator(name: string, folder: string): Found {
   };
 }
 
-async function typeScriptOf(tree: Tree, folder: string): Promise<Found[]> {
+async function typeScriptOf(tree: Lookup, folder: string): Promise<Found[]> {
   const installed = tree.foldersFrom(folder).map((each) => join(each, "node_modules", "typescript"));
   const nearest = installed.find((each) => tree.has(join(each, "package.json")));
   if (!nearest) return ownTypeScript();
@@ -86,7 +89,7 @@ async function typeScriptOf(tree: Tree, folder: string): Promise<Found[]> {
 
 const programFolders = ["node_modules/.bin", ".venv/bin", "venv/bin"];
 
-function installed(tree: Tree, folder: string, { commands }: Language): Found[] {
+function installed(tree: Lookup, folder: string, { commands }: Language): Found[] {
   const folders = tree.foldersFrom(folder).flatMap((each) => programFolders.map((name) => join(each, name)));
   const inProject = commands.flatMap(([name = "", ...flags]): Found[] => {
     const program = folders.map((each) => join(each, name)).find((path) => tree.has(path));
@@ -105,7 +108,7 @@ function installed(tree: Tree, folder: string, { commands }: Language): Found[] 
 type Configured = Found & Pick<ServerChoice, "extensions">;
 
 /** The servers that the user has named, whether or not they are there. */
-export function configuredServers(tree: Tree, { option = {}, ofHost }: ServerSettings): Configured[] {
+export function configuredServers(tree: Lookup, { option = {}, ofHost }: ServerSettings): Configured[] {
   const from = (origin: Found["origin"], entries: Exclude<LanguageServerSetting, boolean>): Configured[] =>
     Object.entries(entries).flatMap(([name, { command = [], extensions, env, initialization, disabled }]) => {
       const [given, ...flags] = command;
@@ -124,7 +127,7 @@ export function configuredServers(tree: Tree, { option = {}, ofHost }: ServerSet
 }
 
 /** Best first. */
-export async function serversFor(tree: Tree, path: string, settings: ServerSettings): Promise<ServerChoice[]> {
+export async function serversFor(tree: Lookup, path: string, settings: ServerSettings): Promise<ServerChoice[]> {
   const folder = dirname(path);
   const language = languageOf(path);
   const isRoot = (each: string): boolean => language?.rootFiles.some((name) => tree.has(join(each, name))) === true;
@@ -145,4 +148,13 @@ export function noServerError(path: string): CodeModeError {
   const program = language.commands[0]?.[0];
   const message = `${language.name} needs the language server ${program}, which is not in the project or on PATH.`;
   return new CodeModeError("UNSUPPORTED", message, language.remedy);
+}
+
+export function isInstalled(tree: Lookup, { argv: [program = ""] }: Pick<ServerChoice, "argv">): boolean {
+  return isAbsolute(program) && (isInside(program, tree.root) ? tree.has(program) : isRunnable(program));
+}
+
+export function missingError({ name, origin, command }: Found): CodeModeError {
+  const message = `the language server ${name}, from ${origin}, needs the program ${command[0]}, which is not there.`;
+  return new CodeModeError("UNSUPPORTED", message, "The user can install it, or mend that entry.");
 }

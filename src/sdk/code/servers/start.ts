@@ -1,8 +1,5 @@
-import { isAbsolute, join } from "node:path";
-import { CodeModeError } from "../../../core/errors.js";
-import { isInside } from "../../../core/paths.js";
+import { join } from "node:path";
 import { startProcess } from "../../../sandbox/launcher.js";
-import { isRunnable } from "../../../sandbox/machine.js";
 import type { ProcessTree } from "../../../sandbox/process-tree.js";
 import { languageServerProfile } from "../../../sandbox/profiles.js";
 import { runtimeCommand, runtimeSwitches } from "../../../sandbox/runtime.js";
@@ -10,15 +7,6 @@ import type { Call } from "../../handler.js";
 import { dialectOf } from "./dialects.js";
 import type { ServerChoice } from "./find.js";
 import type { Tree } from "./tree.js";
-
-export function isInstalled(tree: Tree, { argv: [program = ""] }: Pick<ServerChoice, "argv">): boolean {
-  return isAbsolute(program) && (isInside(program, tree.root) ? tree.has(program) : isRunnable(program));
-}
-
-export function missingError({ name, origin, command }: ServerChoice): CodeModeError {
-  const message = `the language server ${name}, from ${origin}, needs the program ${command[0]}, which is not there.`;
-  return new CodeModeError("UNSUPPORTED", message, "The user can install it, or mend that entry.");
-}
 
 /** As the workspace starts a command, but with nothing of the user's writable, and no network. */
 export async function startServer(

@@ -5,11 +5,11 @@ import { untilAbort } from "../../../core/queues.js";
 import { commandLine } from "../../../policy/shell-words.js";
 import type { Call } from "../../handler.js";
 import type { ServerChoice } from "./find.js";
-import { noServerError, serversFor } from "./find.js";
+import { isInstalled, missingError, noServerError, serversFor } from "./find.js";
 import { Inquiry } from "./inquiry.js";
 import { LanguageServer } from "./server.js";
 import { changesBetween, isSetting, takeStamps } from "./stamps.js";
-import { isInstalled, missingError, startServer } from "./start.js";
+import { startServer } from "./start.js";
 import type { Tree } from "./tree.js";
 
 /** Where no run's deadline applies. */

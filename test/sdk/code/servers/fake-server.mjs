@@ -1,3 +1,4 @@
+#!/usr/bin/env node
 // A language server that behaves as its argument says. It ends by itself within a minute.
 import { readFileSync, writeFileSync } from "node:fs";
 import { connect } from "node:net";
@@ -53,6 +54,7 @@ async function handle({ id, method, params }) {
     const { uri, version } = params.textDocument;
     send({ method: "textDocument/publishDiagnostics", params: { uri, version, diagnostics } });
   }
+  if (method === "textDocument/references") send({ id, result: [] });
   if (method !== "textDocument/rename" || behaviour === "hangs") return;
   if (behaviour === "crashes") {
     console.error("panic: out of bounds");

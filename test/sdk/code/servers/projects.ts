@@ -52,3 +52,6 @@ export const shop = {
   "test/load.test.ts":
     'import * as all from "../src/index.js";\nimport { loadUser as direct } from "../src/users/load.js";\nall.loadUser();\ndirect();\n',
 };
+
+/** The `lsp` option that gives Ruby the scripted server. */
+export const fakeLsp = (...args) => ({ fake: { command: [fakeServer, ...args], extensions: [".rb"] } });

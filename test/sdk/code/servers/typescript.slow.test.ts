@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, statSync, chmodSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { open } from "../../../support/fixtures.js";
@@ -33,7 +33,10 @@ describe.for(["TypeScript 7", "TypeScript 5"])("with the project's %s", (version
     expect(await value("code.diagnostics()")).toEqual([]);
     await value("fs.undo()");
     expect(sources(root)).toEqual(before);
-    expect(await value(`code.rename("Cache.loadUser", "Cache.lookUp")`)).toMatchObject({ files: ["src/cache.ts"], occurrences: 1 });
+    expect(await value(`code.rename("Cache.loadUser", "Cache.lookUp")`)).toMatchObject({
+      files: ["src/cache.ts"],
+      occurrences: 1,
+    });
   });
 
   test("a name that is taken, shadowed or reserved is refused, and one that is only used elsewhere is not", async (context) => {
@@ -51,7 +54,10 @@ describe.for(["TypeScript 7", "TypeScript 5"])("with the project's %s", (version
     const before = sources(root);
     for (const taken of ["base", "twice", "shadow", "parseInt"]) {
       const { error } = await run(`await code.rename("loadUser", "${taken}", ${loader})`);
-      expect(error, taken).toMatchObject({ code: "INVALID_ARGUMENT", message: expect.stringMatching(`${taken} is taken: .*src/.*:\\d`) });
+      expect(error, taken).toMatchObject({
+        code: "INVALID_ARGUMENT",
+        message: expect.stringMatching(`${taken} is taken: .*src/.*:\\d`),
+      });
     }
     expect((await run(`await code.rename("loadUser", "class", ${loader})`)).error.message).toContain("is reserved");
     expect((await run(`await code.rename("Door.unlock", "open")`)).error.message).toContain("open is taken");
@@ -61,11 +67,18 @@ describe.for(["TypeScript 7", "TypeScript 5"])("with the project's %s", (version
   });
 
   test("a file and a folder move with their imports mended both ways, and undo puts them back", async (context) => {
-    const { root, run, value } = openProject(context, { ...shop, "src/users/notes.txt": "kept", "README.md": "See src/users/load.ts\n" });
+    const { root, run, value } = openProject(context, {
+      ...shop,
+      "src/users/notes.txt": "kept",
+      "README.md": "See src/users/load.ts\n",
+    });
     chmodSync(join(root, "src/users/load.ts"), 0o755);
     const before = sources(root);
     const moved = await value(`code.move("src/users/load.ts", "src/data/deep/load.ts")`);
-    expect(moved).toMatchObject({ files: ["src/data/deep/load.ts", "src/users/index.ts", "test/load.test.ts"], occurrences: 3 });
+    expect(moved).toMatchObject({
+      files: ["src/data/deep/load.ts", "src/users/index.ts", "test/load.test.ts"],
+      occurrences: 3,
+    });
     expect(places(moved.remaining)).toEqual(["README.md:1"]);
     expect(text(root, "src/data/deep/load.ts")).toContain('from "../../base.js"');
     expect(statSync(join(root, "src/data/deep/load.ts")).mode & 0o777).toBe(0o755);
@@ -81,7 +94,9 @@ describe.for(["TypeScript 7", "TypeScript 5"])("with the project's %s", (version
     await value("fs.undo()");
     expect(sources(root)).toEqual(before);
 
-    const failed = await run(`await fs.transaction(async () => { await code.move("src/users", "src/x/y"); throw new Error("no"); })`);
+    const failed = await run(
+      `await fs.transaction(async () => { await code.move("src/users", "src/x/y"); throw new Error("no"); })`,
+    );
     expect(failed.error.message).toContain("no");
     expect(sources(root)).toEqual(before);
   });
@@ -99,8 +114,12 @@ describe.for(["TypeScript 7", "TypeScript 5"])("with the project's %s", (version
     expect(await errors("")).toEqual([]);
     await value(`edit("tsconfig.json", '"strict"', '"noUnusedParameters"')`);
     const whole = await run("code.diagnostics()");
-    expect(whole.result).toEqual([{ file: "src/users/load.ts", line: 1, severity: "error", message: expect.stringContaining("unused") }]);
-    expect(whole.notes).toEqual(["code.diagnostics did not check 1 file (in no tsconfig.json; name one to check it): loose.ts."]);
+    expect(whole.result).toEqual([
+      { file: "src/users/load.ts", line: 1, severity: "error", message: expect.stringContaining("unused") },
+    ]);
+    expect(whole.notes).toEqual([
+      "code.diagnostics did not check 1 file (in no tsconfig.json; name one to check it): loose.ts.",
+    ]);
     expect(places(await value(`code.diagnostics(["loose.ts"])`))).toEqual(["loose.ts:1"]);
   });
 
@@ -116,7 +135,9 @@ describe.for(["TypeScript 7", "TypeScript 5"])("with the project's %s", (version
     expect(await value(`code.rename("total", "grandTotal")`)).toMatchObject({ occurrences: 10, remaining: [] });
     for (const [name, before] of Object.entries(files)) {
       const encoding = name.includes("16") ? "utf16le" : "latin1";
-      expect(readFileSync(join(root, name), encoding)).toBe(before.toString(encoding).replaceAll("total", "grandTotal"));
+      expect(readFileSync(join(root, name), encoding)).toBe(
+        before.toString(encoding).replaceAll("total", "grandTotal"),
+      );
     }
   });
 });
