@@ -13,6 +13,7 @@ export interface Resolved {
   /** The whole declaration, with LF line ends. */
   text: string;
   language: Language;
+  isLocal: boolean;
   /** The last part of the name, as the file spells it. */
   ownName: string;
   /** Where that starts, as the Language Server Protocol counts: from 0, in UTF-16 units, with no BOM. */
@@ -74,8 +75,20 @@ export async function resolveName(context: Context, name: Name, options?: Which)
       `Give the full name, or choose one, as with { file: ${JSON.stringify(file)}, line: ${line} }.`,
     );
   }
-  const { declaration, source, span, nameSpan } = first;
+  const { declaration, source, span, nameSpan, isLocal } = first;
   const start = nameSpan.end - ownName.length;
   const position = { line: source.lineAt(start) - 1, character: start - source.lineStart(start) };
-  return { declaration, text: source.slice(span).toWellFormed(), language: source.language, ownName, position };
+  return { declaration, text: source.slice(span).toWellFormed(), language: source.language, isLocal, ownName, position };
+}
+
+/** rust-analyzer lets two functions of a module have one name, and reports no error. */
+export async function refuseTwin(context: Context, resolved: Resolved, newName: string): Promise<void> {
+  const { declaration, ownName, language } = resolved;
+  if (resolved.isLocal) return;
+  const wanted = declaration.name.slice(0, -ownName.length) + newName;
+  for await (const other of declarationsIn(context, [{ file: declaration.file, language }])) {
+    const { name, kind } = other.declaration;
+    if (!other.isLocal && name === wanted && kind === declaration.kind)
+      throw invalid(`the name ${newName} is taken: there is ${placeOf(other)}.`, "Choose another name.");
+  }
 }

@@ -11,7 +11,7 @@ import { grep } from "../../search/grep.js";
 import { isFile } from "../../search/where.js";
 import type { Code, Name, Refactored, Which } from "../contract.js";
 import { hitOf, withRemaining } from "../remaining.js";
-import { resolveName } from "../resolve.js";
+import { type Resolved, refuseTwin, resolveName } from "../resolve.js";
 import { serverOperations } from "./contract.js";
 
 const escaped = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
@@ -25,8 +25,7 @@ const linesWith = (context: Context, query: RegExp): Promise<GrepMatch[]> =>
 const filesWith = (context: Context, query: RegExp): Promise<string[]> =>
   grep(context, query, { path: context.host.view.worktree, filesOnly: true }) as Promise<string[]>;
 
-async function declared(context: Context, name: Name, which?: Which) {
-  const { declaration, ownName, position } = await resolveName(context, name, which);
+async function declared(context: Context, { declaration, ownName, position }: Resolved) {
   return {
     file: declaration.file,
     line: position.line + 1,
@@ -43,11 +42,13 @@ async function rename(context: Context, name: Name, given: string, which?: Which
   const ownerOf = (full: string): string => full.split(/\.|::/).slice(0, -1).join(".");
   if (!identifier.test(newName) || ![ownerOf(check(word, name, "name")), ""].includes(ownerOf(given)))
     throw invalid(`${JSON.stringify(given)} is not a name for it.`, 'Give the new name alone, such as "fetchUser".');
-  const [old, newNameMentions] = await Promise.all([
-    declared(context, name, which),
+  const [resolved, newNameMentions] = await Promise.all([
+    resolveName(context, name, which),
     filesWith(context, wholeWord(newName)),
   ]);
-  if (old.name === newName) throw invalid("that is its name already.");
+  if (resolved.ownName === newName) throw invalid("that is its name already.");
+  if (newNameMentions.includes(resolved.declaration.file)) await refuseTwin(context, resolved, newName);
+  const old = await declared(context, resolved);
   const changed = await context.host.call(serverOperations.rename, { ...old, newName, newNameMentions });
   return withRemaining(context, "code.rename", changed, old.name, await linesWith(context, wholeWord(old.name)));
 }
@@ -96,9 +97,10 @@ export function createServerCalls(context: Context): Pick<Code, "references" | "
   const onFreshFiles = <T>(work: () => Promise<T>): Promise<T> => inTurn(() => untilFresh(work));
   return {
     references: calls.define("code.references", (name, which) =>
-      onFreshFiles(async () =>
-        (await host.call(serverOperations.references, await declared(context, name, which))).map(hitOf),
-      ),
+      onFreshFiles(async () => {
+        const request = await declared(context, await resolveName(context, name, which));
+        return (await host.call(serverOperations.references, request)).map(hitOf);
+      }),
     ),
     rename: calls.define("code.rename", (name, newName, which) =>
       onFreshFiles(() => rename(context, name, newName, which)),

@@ -66,6 +66,8 @@ test("in zod, two renames and a move change exactly the right places, and its ch
   expected = mapTexts(others, (content, name) =>
     name.startsWith("src/v3/") ? content.replace(/(?<!\/\/.*)helpers\/util\.js/g, "shared/tools.js") : content,
   );
+  const neighbour = "src/v3/helpers/parseUtil.ts";
+  expected[neighbour] = expected[neighbour].replace('"./util.js"', '"../shared/tools.js"');
   expect(sources()).toEqual({ ...expected, "src/v3/shared/tools.ts": moved });
 
   const own = (name) => join(packageRoot, "node_modules/.bin", name);
