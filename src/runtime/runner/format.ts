@@ -63,6 +63,8 @@ const isCommand = (value: unknown): value is CommandResult =>
   hasKeys(value, /^command,ok,stdout,stderr,exitCode,durationMs,timedOut,truncated$/);
 const isMatchList = (value: unknown): value is GrepMatch[] =>
   Array.isArray(value) && value.length > 0 && value.every(isMatch);
+const isOutline = (value: unknown): value is Declaration[] =>
+  Array.isArray(value) && value.length > 0 && value.every(isDeclaration);
 
 function matchLines(matches: GrepMatch[]): string {
   const lines = new Map<string, string>();
@@ -91,7 +93,7 @@ function commandText(result: CommandResult): string {
 /** More than this are a table of data, and not a few things to read. */
 const maxSections = 20;
 const readsAsLines = (value: unknown): boolean =>
-  isCommand(value) || isMatchList(value) || (typeof value === "string" && /\n./.test(value));
+  isCommand(value) || isMatchList(value) || isOutline(value) || (typeof value === "string" && /\n./.test(value));
 
 /** An array, an object or a Map with files' texts, matches or commands' results: each as it is shown alone, after its key. */
 function sections(value: unknown): string | undefined {
@@ -136,7 +138,7 @@ export function format(value: unknown): string {
       note("The output has [object Object]: print the object itself, or one of its fields, such as stdout.");
     return value;
   }
-  if (Array.isArray(value) && value.length > 0 && value.every(isDeclaration)) return outlineLines(value);
+  if (isOutline(value)) return outlineLines(value);
   if (isMatchList(value)) return matchLines(value);
   if (isCommand(value)) return commandText(value);
   return sections(value) ?? asData(value);

@@ -70,6 +70,6 @@ test("rust-analyzer renames into the tests and moves a module within its folder"
   expect(checked.notes.join()).toContain("cargo check");
 
   // It would answer all the same, and miss the tests.
-  await value(`fs.append("Cargo.toml", '[dependencies]\\nabsent = { path = "../absent" }\\n')`);
+  await value(`write("Cargo.toml", '[dependencies]\\nabsent = { path = "../absent" }\\n', { append: true })`);
   expect((await run('code.rename("fetch", "get")')).error.message).toContain("could not load the whole project");
 });
