@@ -80,7 +80,7 @@ export interface Refactored extends Changed {
 }
 
 export const patternChars = 10_000;
-export const filesAtOnce = 1_000;
+export const filesAtOnce = 500;
 const language = z.enum(languages);
 
 /** ast-grep is shown only the bytes that it is sent, which the script has read already. So neither needs a permission. */

@@ -78,7 +78,14 @@ export async function resolveName(context: Context, name: Name, options?: Which)
   const { declaration, source, span, nameSpan, isLocal } = first;
   const start = nameSpan.end - ownName.length;
   const position = { line: source.lineAt(start) - 1, character: start - source.lineStart(start) };
-  return { declaration, text: source.slice(span).toWellFormed(), language: source.language, isLocal, ownName, position };
+  return {
+    declaration,
+    text: source.slice(span).toWellFormed(),
+    language: source.language,
+    isLocal,
+    ownName,
+    position,
+  };
 }
 
 /** rust-analyzer lets two functions of a module have one name, and reports no error. */

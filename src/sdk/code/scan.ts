@@ -124,7 +124,16 @@ export async function* scan<S extends Parsable>(
   sources: AsyncIterable<S> | Iterable<S>,
   rulesFor: (language: Language) => Rules,
 ): AsyncGenerator<Scanned<S>> {
-  for await (const batch of batchesOf(sources)) yield* await scanBatch(context, batch, rulesFor);
+  // The next batch is read and sent while ast-grep works on this one.
+  let previous: Promise<Scanned<S>[]> | undefined;
+  for await (const batch of batchesOf(sources)) {
+    const current = scanBatch(context, batch, rulesFor);
+    // A failure is thrown below, in its turn.
+    void Promise.allSettled([current]);
+    yield* (await previous) ?? [];
+    previous = current;
+  }
+  yield* (await previous) ?? [];
 }
 
 /** `places` are each a file and a line. */

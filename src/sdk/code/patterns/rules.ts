@@ -57,7 +57,7 @@ function nearRule({ text, root }: Reading): Rule[] {
   const ending = withoutHoles(anchor).endsWith(last) ? "$" : "\\b";
   const words = wordsOf(text.slice(root.start, root.end)).map((word) => ({ regex: `\\b${word}\\b` }));
   return [
-    { all: [{ kind: root.kind }, { has: { regex: `\\b${last}${ending}` } }, ...words, { pattern: `$${nearHole}` }] },
+    { all: [{ kind: root.kind }, ...words, { has: { regex: `\\b${last}${ending}` } }, { pattern: `$${nearHole}` }] },
   ];
 }
 
@@ -67,8 +67,8 @@ export function ruleOf(readings: Reading[]): Rule {
     const loose = isDeclaration(root) ? byParts(reading, root) : undefined;
     const any = [asWritten(reading, root), loose].filter((rule) => rule !== undefined);
     // One look at the text spares most nodes a trial of every variant.
-    const [word] = wordsOf(text.slice(root.start, root.end)).sort((a, b) => b.length - a.length);
-    return word === undefined ? any : [{ all: [{ regex: word }, { any }] }];
+    const words = [...new Set(wordsOf(text.slice(root.start, root.end)))].sort((a, b) => b.length - a.length);
+    return [{ all: [...words.map((regex) => ({ regex })), { any }] }];
   });
   return { any: [...fitting, ...readings.flatMap(nearRule)] };
 }
