@@ -57,6 +57,7 @@ const builds = await Promise.all([
       index: "src/index.ts",
       cli: "src/cli/main.ts",
       engine: "src/runtime/engine.ts",
+      "lsp-setting": "src/plugin/opencode/lsp-setting.ts",
       globals: "src/globals.ts",
     },
     format: "esm",
@@ -76,7 +77,11 @@ const builds = await Promise.all([
       evaluated(/call-help\.ts$/),
       {
         name: "engine-apart",
-        setup: (build) => build.onResolve({ filter: /\/engine\.js$/ }, () => ({ path: "./engine.js", external: true })),
+        setup: (build) =>
+          build.onResolve({ filter: /\/(engine|lsp-setting)\.js$/ }, ({ path }) => ({
+            path: `./${path.split("/").at(-1)}`,
+            external: true,
+          })),
       },
     ],
   }),
@@ -88,6 +93,7 @@ const builds = await Promise.all([
       boot: "src/runtime/runner/boot.ts",
       worker: "src/runtime/runner/worker.ts",
       spawner: "src/sandbox/spawner/main.ts",
+      warden: "src/sandbox/warden.ts",
     },
     plugins: [lazy.plugin],
   }),

@@ -29,7 +29,7 @@ async function runScripts(name) {
   }
 }
 
-test.for(["README.md", "docs/SDK.md", "docs/UNDO.md"])("the scripts in %s give what they say", runScripts);
+test.for(["README.md", "docs/SDK.md", "docs/UNDO.md", "docs/CODE.md"])("the scripts in %s give what they say", runScripts);
 test("the scripts in docs/FORKS.md give what they say", { tags: ["slow"] }, () => runScripts("docs/FORKS.md"));
 
 test("the README shows the output that its script gives", { tags: ["slow"] }, async () => {
@@ -91,7 +91,7 @@ test("the tool's whole definition stays under 5,500 characters", () => {
 
 test("docs/SDK.md names every global and each of their members", async () => {
   const names = await open().value(
-    "[...Object.keys(sdk), ...[fs, git, search, job, scripts, scripts.service, sandbox].flatMap((part) => Object.keys(part))]",
+    "[...Object.keys(sdk), ...[fs, git, search, code, job, scripts, scripts.service, sandbox].flatMap((part) => Object.keys(part))]",
   );
   const code = page("docs/SDK.md")
     .match(/`[^`\n]+`/g)

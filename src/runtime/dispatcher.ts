@@ -36,7 +36,7 @@ export interface RunControl extends PromptListener, Omit<Approval, "access"> {
   remainingMs(): number;
 }
 
-export interface DispatcherSetup extends Pick<RecorderSetup, "note" | "warn" | "undoCall"> {
+export interface DispatcherSetup extends Pick<RecorderSetup, "note" | "warn" | "undoCall">, Pick<Call, "lspSetting"> {
   session: SessionBasics;
   authority: Authority;
   servers?: HostServers;
@@ -63,8 +63,8 @@ export class Dispatcher {
   #extra = new Map<string, Served>();
 
   constructor(
-    { project, sandbox, writer, jobs, forks, tools, commandMemoryMb }: OpenProject,
-    { session, authority: given, servers, bwrap, run, note, warn, undoCall }: DispatcherSetup,
+    { project, sandbox, writer, jobs, forks, tools, languageServers, commandMemoryMb }: OpenProject,
+    { session, authority: given, servers, lspSetting, bwrap, run, note, warn, undoCall }: DispatcherSetup,
   ) {
     const { signal } = this.#ending;
     const authority = askingInTurn(given);
@@ -114,6 +114,9 @@ export class Dispatcher {
       jobs,
       forks,
       tools: servers ? tools.withServers(servers) : tools,
+      languageServers,
+      lspSetting,
+      remainingMs: run?.remainingMs,
       images: [],
       shownLines: new ShownLines(),
       isRun,

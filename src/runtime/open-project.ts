@@ -4,6 +4,7 @@ import { openProject } from "../core/project.js";
 import { ignoring } from "../core/trace.js";
 import { Jobs } from "../jobs/jobs.js";
 import { SandboxPlan } from "../sandbox/plan.js";
+import { LanguageServers } from "../sdk/code/servers/pool.js";
 import { Toolbox } from "../sdk/tools/toolbox.js";
 import { Forks } from "../workspace/forks/forks.js";
 import type { Recovered } from "../workspace/journal/recover.js";
@@ -21,6 +22,7 @@ export class OpenProject {
   readonly tools: Toolbox;
   readonly jobs: Jobs;
   readonly forks: Forks;
+  readonly languageServers: LanguageServers;
   readonly commandMemoryMb: number;
   #purging: Promise<void> | undefined;
 
@@ -31,6 +33,7 @@ export class OpenProject {
     this.tools = new Toolbox(options, this.project.directory);
     this.jobs = new Jobs(this.project);
     this.forks = new Forks(this.project, this.sandbox, this.writer);
+    this.languageServers = new LanguageServers(options.lsp);
     this.commandMemoryMb = options.maxCommandMemoryMb ?? Math.floor(totalmem() / 2 ** 21);
   }
 
@@ -44,12 +47,14 @@ export class OpenProject {
   }
 
   async endSession(session: SessionBasics): Promise<void> {
+    await this.languageServers.endAll({ sessionID: session.id });
     await this.jobs.endSession(session.id);
     await this.forks.endSession(session.id);
     await removeFolder(session.tmp);
   }
 
   async dispose(): Promise<void> {
+    await this.languageServers.endAll();
     await this.forks.dispose();
     await Promise.all([this.writer.dispose(), this.tools.close(), this.jobs.dispose(), this.#purging]);
   }

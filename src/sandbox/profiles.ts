@@ -94,6 +94,10 @@ export function searchProfile(project: Project, ignoreFile: string | undefined, 
   );
 }
 
+/** ast-grep, over a folder of copies. */
+export const parserProfile = (program: string, folder: string): Profile =>
+  offline([...minimalMounts(), readOnly(program), readOnly(folder)], []);
+
 /** What git and every command see, all of it read-only. */
 function readableMounts(surroundings: Surroundings, hidden: Secret[]): Mount[] {
   const { project, settings, repository, allowRead, allowWrite } = surroundings;
@@ -165,6 +169,16 @@ export function commandProfile(surroundings: Surroundings, { tmp, caches, editab
   const base: Mount[] = [{ kind: "write", path: "/tmp", source: tmp }, ...emptyHome, ...visible];
   const mounts = withAliases(withCaches(base, caches, hidden), project);
   return withSettings({ mounts, secrets: hidden, network }, settings.copies, project);
+}
+
+/** A language server sees what `commands` do, and `programs`. It has no network, and writes only in `scratch`. */
+export function languageServerProfile(commands: Profile, scratch: string[], programs: string[]): Profile {
+  const mounts = commands.mounts.map((mount): Mount => {
+    if (mount.kind !== "write" || scratch.some((folder) => isInside(mount.source ?? mount.path, folder))) return mount;
+    return { ...mount, kind: "read" };
+  });
+  const own = [...runtimePaths(), ...programs].map(readOnly);
+  return offline(withUnseen(mounts, [...programTargets(programs, commands.secrets), ...own]), commands.secrets);
 }
 
 export interface NamedSandboxFolders {

@@ -3,6 +3,7 @@ import { createRequire } from "node:module";
 import { devNull } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { CodeModeError } from "../core/errors.js";
 
 function findRoot(folder: string): string {
   return existsSync(join(folder, "package.json")) || dirname(folder) === folder ? folder : findRoot(dirname(folder));
@@ -24,14 +25,28 @@ export function ripgrepPath(): string {
   return ripgrep;
 }
 
+let astGrep: string | undefined;
+/** The platform's own binary. The package's `ast-grep` is a script that starts it, unless an install script has run. */
+export function astGrepPath(): string {
+  astGrep ??= createRequire(distFile("index.js"))("@ast-grep/cli/postinstall.js").resolveBinaryPath() ?? undefined;
+  if (astGrep) return astGrep;
+  const message = `@ast-grep/cli has no binary installed for ${process.platform} ${process.arch}.`;
+  throw new CodeModeError("UNSUPPORTED", message, "Install with optional dependencies. grep and replace need none.");
+}
+
 /** What turns OpenCode's or Electron's executable into a plain runtime. Commands must not inherit these. */
 export const runtimeSwitches: Record<string, string> = { BUN_BE_BUN: "1", ELECTRON_RUN_AS_NODE: "1" };
 
-/** The command line that runs one of our bundles on the host's own runtime. `nodeFlags` apply only on Node. */
-export function runtimeCommand(bundle: string, nodeFlags: string[] = []): string[] {
+/** The host's own runtime, to go before a script's path. `nodeFlags` apply only on Node. */
+export function runtimeProgram(nodeFlags: string[] = []): string[] {
   // Without these flags Bun loads the project's .env and bunfig.toml, and installs what is missing.
   const flags = process.versions.bun ? ["--no-env-file", `--config=${devNull}`, "--no-install"] : nodeFlags;
-  return [realpathSync(process.execPath), ...flags, distFile(bundle)];
+  return [realpathSync(process.execPath), ...flags];
+}
+
+/** The command line that runs one of our bundles on it. */
+export function runtimeCommand(bundle: string, nodeFlags?: string[]): string[] {
+  return [...runtimeProgram(nodeFlags), distFile(bundle)];
 }
 
 let paths: string[] | undefined;

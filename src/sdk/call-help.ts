@@ -1,3 +1,5 @@
+import { codeOperations } from "./code/contract.js";
+import { serverOperations } from "./code/servers/contract.js";
 import { fetchOperations } from "./fetch/contract.js";
 import { forkOperations } from "./fork/contract.js";
 import { fsOperations } from "./fs/contract.js";
@@ -16,6 +18,8 @@ import { toolOperations } from "./tools/contract.js";
 const contracts: Record<string, Operation>[] = [
   fsOperations,
   searchOperations,
+  codeOperations,
+  serverOperations,
   shellOperations,
   gitOperations,
   forkOperations,

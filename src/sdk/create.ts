@@ -1,6 +1,7 @@
 import crypto from "node:crypto";
 import os from "node:os";
 import path from "node:path";
+import { createCode } from "./code/client.js";
 import type { Context } from "./context.js";
 import { createForks } from "./fork/client.js";
 import { createFs } from "./fs/client.js";
@@ -24,6 +25,7 @@ export function assembleSdk(context: Context): Omit<Sdk, "inputs" | "image" | "s
   return {
     ...{ fs, search, bash, sh: bash, $: bash, git: createGit(context) },
     ...{ read, write, edit, replace, patch, exists, ...search, exec: bash.exec },
+    code: createCode(context),
     ...{ job: createJob(context), scripts: createScripts(context), sandbox: createSandboxes(context) },
     ...{ tools: createTools(context), help: createHelp(context) },
     fork: createForks(context),

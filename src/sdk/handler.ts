@@ -11,6 +11,8 @@ import type { Forks } from "../workspace/forks/forks.js";
 import type { HoldingRecorder } from "../workspace/held/holding-recorder.js";
 import type { Envelope, Recorder } from "../workspace/recorder.js";
 import type { Workspace } from "../workspace/workspace.js";
+import type { LanguageServerSetting } from "./code/servers/contract.js";
+import type { LanguageServers } from "./code/servers/pool.js";
 import type { ShownLines } from "./fs/shown-lines.js";
 import type { Image } from "./image/contract.js";
 import type { InputOf, Operation, OutputOf } from "./operation.js";
@@ -35,6 +37,11 @@ export interface Call extends Envelope {
   jobs: Jobs;
   forks: Forks;
   tools: Toolbox;
+  languageServers: LanguageServers;
+  /** OpenCode's own, where it has one. */
+  lspSetting?: LanguageServerSetting;
+  /** What a run has left of its time. */
+  remainingMs?(): number;
   images: Image[];
   shownLines: ShownLines;
   /** False in `createSdk`, which has no deadline and no result. */

@@ -1,3 +1,5 @@
+import { codeHandlers } from "./code/handler.js";
+import { serverHandlers } from "./code/servers/handler.js";
 import { fetchHandlers } from "./fetch/handler.js";
 import { forkHandlers } from "./fork/handler.js";
 import { fsHandlers } from "./fs/handler.js";
@@ -16,6 +18,8 @@ import { toolHandlers } from "./tools/handler.js";
 export const sdkHandlers: Served[] = [
   fsHandlers,
   searchHandlers,
+  codeHandlers,
+  serverHandlers,
   shellHandlers,
   gitHandlers,
   forkHandlers,

@@ -1,6 +1,8 @@
 // Values as a model reads them: whole, and in few characters.
 import { type InspectOptions, inspect } from "node:util";
 import { isPlainObject } from "../../core/values.js";
+import type { Declaration } from "../../sdk/code/contract.js";
+import { outlineLines } from "../../sdk/code/outline.js";
 import { isFork } from "../../sdk/fork/client.js";
 import type { Fork } from "../../sdk/fork/contract.js";
 import type { GrepMatch } from "../../sdk/search/contract.js";
@@ -57,6 +59,8 @@ const hasKeys = (value: unknown, keys: RegExp): boolean =>
   typeof value === "object" && value !== null && keys.test(Object.keys(value).join());
 const isMatch = (value: unknown): value is GrepMatch =>
   hasKeys(value, /^file,line,(endLine,)?content(,before,after)?$/);
+const isDeclaration = (value: unknown): value is Declaration =>
+  hasKeys(value, /^file,line,endLine,name,kind,signature,exported$/);
 const isCommand = (value: unknown): value is CommandResult =>
   typeof value === "object" &&
   value !== null &&
@@ -64,6 +68,8 @@ const isCommand = (value: unknown): value is CommandResult =>
   hasKeys(value, /^command,ok,stdout,stderr,exitCode,durationMs,timedOut,truncated$/);
 const isMatchList = (value: unknown): value is GrepMatch[] =>
   Array.isArray(value) && value.length > 0 && value.every(isMatch);
+const isOutline = (value: unknown): value is Declaration[] =>
+  Array.isArray(value) && value.length > 0 && value.every(isDeclaration);
 
 function matchLines(matches: GrepMatch[]): string {
   const lines = new Map<string, string>();
@@ -92,7 +98,7 @@ function commandText(result: CommandResult): string {
 /** More than this are a table of data, and not a few things to read. */
 const maxSections = 20;
 const readsAsLines = (value: unknown): boolean =>
-  isCommand(value) || isFork(value) || isMatchList(value) || (typeof value === "string" && /\n./.test(value));
+  isCommand(value) || isFork(value) || isMatchList(value) || isOutline(value) || (typeof value === "string" && /\n./.test(value));
 
 /** An array, an object or a Map with files' texts, matches or commands' results: each as it is shown alone, after its key. */
 function sections(value: unknown): string | undefined {
@@ -142,6 +148,7 @@ export function format(value: unknown): string {
       note("The output has [object Object]: print the object itself, or one of its fields, such as stdout.");
     return value;
   }
+  if (isOutline(value)) return outlineLines(value);
   if (isMatchList(value)) return matchLines(value);
   if (isCommand(value)) return commandText(value);
   if (isFork(value)) return forkText(value);

@@ -21,9 +21,11 @@ const grepOptions = optionsOf({
   filesOnly: flag,
 });
 
-const otherNames = { ...otherName<Found>("path", "file"), ...otherName<Found>("text", "content") };
+export const otherNames = { ...otherName<Found>("path", "file"), ...otherName<Found>("text", "content") };
 
-const byPlace = (a: Found, b: Found): number => (a.file === b.file ? a.line - b.line : a.file < b.file ? -1 : 1);
+type Placed = Pick<Found, "file" | "line">;
+export const byPlace = (a: Placed, b: Placed): number =>
+  a.file === b.file ? a.line - b.line : a.file < b.file ? -1 : 1;
 
 /** Places that overlap give a match twice. */
 function withoutRepeats(found: Found[]): Found[] {

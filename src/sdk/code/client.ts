@@ -1,0 +1,21 @@
+import type { Context } from "../context.js";
+import type { Code } from "./contract.js";
+import { outline } from "./outline.js";
+import { find } from "./patterns/find.js";
+import { replaceCode } from "./patterns/replace.js";
+import { resolveName } from "./resolve.js";
+import { createServerCalls } from "./servers/client.js";
+
+export function createCode(context: Context): Code {
+  const { calls } = context;
+  return {
+    ...createServerCalls(context),
+    outline: calls.define("code.outline", (path) => outline(context, path)),
+    definition: calls.define("code.definition", async (name, options) => {
+      const { declaration, text } = await resolveName(context, name, options);
+      return { ...declaration, text };
+    }),
+    find: calls.define("code.find", (pattern, options) => find(context, pattern, options)),
+    replace: calls.define("code.replace", (pattern, to, options) => replaceCode(context, pattern, to, options)),
+  };
+}
