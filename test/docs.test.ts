@@ -29,7 +29,10 @@ async function runScripts(name) {
   }
 }
 
-test.for(["README.md", "docs/SDK.md", "docs/UNDO.md", "docs/CODE.md"])("the scripts in %s give what they say", runScripts);
+test.for(["README.md", "docs/SDK.md", "docs/UNDO.md", "docs/CODE.md"])(
+  "the scripts in %s give what they say",
+  runScripts,
+);
 test("the scripts in docs/FORKS.md give what they say", { tags: ["slow"] }, () => runScripts("docs/FORKS.md"));
 
 test("the README shows the output that its script gives", { tags: ["slow"] }, async () => {

@@ -15,8 +15,7 @@ export interface Layout {
   forHelper<Launch extends Omit<LaunchOptions, "env">>(launch: Launch): Launch;
   /** The path under which such a program knows a target's `real`. `locate` is the way back. */
   innerPath(real: string): string;
-  /** Only a fork has it. What is kept for one goes under its `id`, and must end when `gone` aborts. */
-  fork?: { id: string; gone: AbortSignal };
+  isFork?: boolean;
 }
 
 /** For a workspace whose files a helper finds where the host does. */

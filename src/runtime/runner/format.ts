@@ -98,7 +98,11 @@ function commandText(result: CommandResult): string {
 /** More than this are a table of data, and not a few things to read. */
 const maxSections = 20;
 const readsAsLines = (value: unknown): boolean =>
-  isCommand(value) || isFork(value) || isMatchList(value) || isOutline(value) || (typeof value === "string" && /\n./.test(value));
+  isCommand(value) ||
+  isFork(value) ||
+  isMatchList(value) ||
+  isOutline(value) ||
+  (typeof value === "string" && /\n./.test(value));
 
 /** An array, an object or a Map with files' texts, matches or commands' results: each as it is shown alone, after its key. */
 function sections(value: unknown): string | undefined {

@@ -104,6 +104,7 @@ export const codeOperations = {
     output: returns<{ data: Uint8Array }>(),
     needs: () => [],
     isPortable: true,
+    seesHeld: true,
     keepsFolders: true,
   }),
   tree: operation({
@@ -113,6 +114,7 @@ export const codeOperations = {
     output: returns<string>(),
     needs: () => [],
     isPortable: true,
+    seesHeld: true,
     keepsFolders: true,
   }),
 };

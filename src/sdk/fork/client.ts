@@ -5,6 +5,7 @@ import { limits } from "../../core/limits.js";
 import { isInside } from "../../core/paths.js";
 import { Pending } from "../../core/queues.js";
 import type { ForkScope } from "../calls.js";
+import { createCode } from "../code/client.js";
 import type { Context } from "../context.js";
 import { createFs } from "../fs/client.js";
 import { LocalFiles } from "../fs/local.js";
@@ -44,7 +45,7 @@ function membersOf(context: Context): Omit<Fork, "id" | "changes" | "diff" | "ap
   const bash = createShell(context);
   const { read, write, edit, replace, patch, exists } = fs;
   return {
-    ...{ fs, search, bash, sh: bash, $: bash, git: createGit(context) },
+    ...{ fs, search, bash, sh: bash, $: bash, git: createGit(context), code: createCode(context) },
     ...{ read, write, edit, replace, patch, exists, ...search, exec: bash.exec },
   };
 }

@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
 import { flag, noInput, optionsOf, word } from "../../core/validate.js";
+import type { Code } from "../code/contract.js";
 import type { Fs } from "../fs/contract.js";
 import type { Git } from "../git/contract.js";
 import { operation, returns } from "../operation.js";
@@ -47,6 +48,7 @@ export interface Fork {
   sh: Shell;
   $: Shell;
   git: Git;
+  code: Code;
   read: Fs["read"];
   write: Fs["write"];
   edit: Fs["edit"];

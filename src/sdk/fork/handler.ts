@@ -36,6 +36,10 @@ async function isUnchanged(fork: OpenFork, call: Call): Promise<boolean> {
   return items.length === 0 && !(await newCommits(fork, settingOf(call), signal));
 }
 
+async function endProcesses({ tree }: OpenFork, { commands, languageServers }: Call): Promise<void> {
+  await Promise.all([commands.endSandbox(tree.folder), languageServers.endAll({ workspace: tree.folder })]);
+}
+
 /** Nothing that holds work is ever dropped. */
 async function makeRoom(call: Call): Promise<void> {
   const { forks, session, commands } = call;
@@ -43,7 +47,7 @@ async function makeRoom(call: Call): Promise<void> {
   for (const fork of kept().filter(({ heldBy }) => heldBy !== commands)) {
     if (kept().length < limits.forks) return;
     if (!(await isUnchanged(fork, call).catch(ignoring("looking at a fork's changes")))) continue;
-    await commands.endSandbox(fork.tree.folder);
+    await endProcesses(fork, call);
     forks.drop(fork);
   }
   if (kept().length < limits.forks) return;
@@ -51,9 +55,9 @@ async function makeRoom(call: Call): Promise<void> {
   throw new CodeModeError("LIMIT", `a session keeps ${limits.forks} forks that have changes or are in use.`, hint);
 }
 
-async function discard(fork: OpenFork, { forks, commands }: Call): Promise<void> {
-  await commands.endSandbox(fork.tree.folder);
-  forks.discard(fork);
+async function discard(fork: OpenFork, call: Call): Promise<void> {
+  await endProcesses(fork, call);
+  call.forks.discard(fork);
 }
 
 export const forkHandlers = serve(forkOperations, {

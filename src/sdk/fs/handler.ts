@@ -13,7 +13,7 @@ export const fsHandlers = serve(fsOperations, {
   async change({ data, sample }, call) {
     const files = await mapInSlices(unpackBatch(data), (file) => file, call.signal);
     const targets = await call.workspace.changeFiles(files, data, call);
-    if (!sample || !call.isRun || call.workspace.layout.fork) return;
+    if (!sample || !call.isRun || call.workspace.layout.isFork) return;
     const realPaths = new Map<string, string>();
     await inSlices(targets, ({ given, real, zone }) => zone !== "scratch" && realPaths.set(given, real));
     if (realPaths.size > 0) call.shownLines.add(sample, realPaths, call.transaction);

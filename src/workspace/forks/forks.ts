@@ -29,8 +29,6 @@ export interface OpenFork {
   /** The run that may still be about to use it, so that it is not dropped for having no changes. */
   heldBy?: object;
   unasked: UnaskedEdits;
-  /** Aborts when it is applied or discarded. */
-  ending: AbortController;
 }
 
 export interface ForkRequest {
@@ -99,8 +97,7 @@ export class Forks {
     const id = randomBytes(4).toString("hex");
     const tree = { folder: join(forksFolder(project), `${ownerName(process.pid)}-${id}`), roots };
     const isConfined = bwrap !== undefined;
-    const ending = new AbortController();
-    const fork: OpenFork = { id, sessionID, tree, isConfined, network, heldBy, ending, unasked: new UnaskedEdits() };
+    const fork: OpenFork = { id, sessionID, tree, isConfined, network, heldBy, unasked: new UnaskedEdits() };
     writer.retain(true);
     try {
       makePrivateFolder(tmpOf(tree));
@@ -155,15 +152,14 @@ export class Forks {
       .finally(() => this.#removals.done());
   }
 
-  #remove({ tree, overlay, ending }: OpenFork): void {
-    ending.abort(new CodeModeError("ABORTED", "its fork has ended."));
+  #remove({ tree, overlay }: OpenFork): void {
     overlay?.holder.hold(true);
     overlay?.holder.child.stdin?.end();
     this.#removeFolder(tree.folder, overlay?.holder.exited);
     this.writer.retain(false);
   }
 
-  /** End its commands first. */
+  /** End its processes first. */
   discard(fork: OpenFork): void {
     if (this.#open.delete(fork.id)) this.#remove(fork);
   }

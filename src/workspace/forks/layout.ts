@@ -91,9 +91,14 @@ export function forkLayout(fork: OpenFork, { project, sandbox, access, sessionTm
 
   return {
     locate: (given, _intent, follow) => locate(given, follow),
-    commandPlace: (cwd) => ({ key: tree.folder, setup, cwd: innerPath(cwd?.real ?? directory), worktree }),
+    commandPlace: (cwd) => ({
+      key: tree.folder,
+      setup,
+      cwd: innerPath(cwd?.real ?? directory),
+      worktree: pathInFork(fork, worktree),
+    }),
     innerPath,
     forHelper: (launch) => ({ ...launch, confinement: standingIn(launch.confinement), cwd: innerPath(launch.cwd) }),
-    fork: { id: fork.id, gone: fork.ending.signal },
+    isFork: true,
   };
 }

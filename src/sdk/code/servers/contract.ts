@@ -33,6 +33,7 @@ export const serverOperations = {
     output: returns<SourceLine[]>(),
     needs: ({ file }) => [mayRead(file)],
     keepsFolders: true,
+    worksInForks: true,
   }),
   rename: operation({
     name: "code.rename",
@@ -44,6 +45,7 @@ export const serverOperations = {
     output: returns<{ files: string[]; occurrences: number }>(),
     needs: ({ file }) => [mayRead(file)],
     changes: true,
+    worksInForks: true,
   }),
   move: operation({
     name: "code.move",
@@ -52,6 +54,7 @@ export const serverOperations = {
     output: returns<{ files: string[]; occurrences: number; mended: [file: string, lines: number[]][] }>(),
     needs: ({ from, to }) => [mayChange(from, { follow: false }), mayChange(to, { follow: false })],
     changes: true,
+    worksInForks: true,
   }),
   diagnostics: operation({
     name: "code.diagnostics",
@@ -61,5 +64,6 @@ export const serverOperations = {
     output: returns<Diagnostic[]>(),
     needs: () => [],
     keepsFolders: true,
+    worksInForks: true,
   }),
 };
