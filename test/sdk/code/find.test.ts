@@ -48,6 +48,7 @@ test.for(
     ["a.ts", "if ($C) { return $V; }", "if (a) { // why <<\nreturn 1 }\nif (b) return 2; <<\nif (c) { f(); return 3 }"],
     ["a.ts", "export function $N($$$A)", "export function a(): void {} <<\nfunction b() {}"],
     ["a.ts", "a.b($X)", "a?.b(1) <<\n// ast-grep-ignore\na.b(2) <<\n'a.b(3)'"],
+    ["a.ts", "import { $$$A } from $M", "import { a } from 'b' <<\nimport { c, d } from \"e\"; <<\nimport f from 'g'"],
     ["a.js", "$L.map(($X) => $Y)", "a.map(x => 1) <<\na.map((x) => 1) <<\na.map((x, i) => 1)"],
     ["a.tsx", "<Button $$$P />", "x = <Button a={1} b /> <<\ny = <Other />"],
     ["a.jsx", "onClick={$F}", "x = <a onClick={go} /> <<\ny = <a onBlur={go} />"],
@@ -114,7 +115,7 @@ test("a match has its lines, its text, and each capture as text and as nodes", a
 });
 
 test("when nothing matches, a note says why", async () => {
-  const { run } = open({ "a.ts": "save(1, 2);\nload(a);\nuser.store(1);\n" });
+  const { run } = open({ "a.ts": "save(1, 2);\nload(a);\nuser.store(1);\n// later: more\n" });
   const notesOn = async (pattern, options = {}) => {
     const { result, notes } = await run(`code.find(inputs[0], ${JSON.stringify(options)})`, { inputs: [pattern] });
     expect(result).toEqual([]);
@@ -122,6 +123,8 @@ test("when nothing matches, a note says why", async () => {
   };
   expect(await notesOn("save($args)")).toContain("in capitals: $ARGS, not $args");
   expect(await notesOn("save|load")).toContain("not a RegExp");
+  expect(await notesOn("sa$REST(1, 2)")).toContain("a whole name");
+  expect(await notesOn("// later")).toContain("another shape: a.ts:4: // later: more");
   expect(await notesOn("absent($A)")).toContain("none of 1 file has absent");
   expect(await notesOn("save($A)", { glob: "*.py" })).toContain("no file of code fits");
   expect(await notesOn("save($A)")).toMatch(/read as call expression.*exactly one node.*\n.*a\.ts:1: save\(1, 2\);/);

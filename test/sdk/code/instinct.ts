@@ -1,4 +1,5 @@
-// Twenty patterns that a model wrote before any was tried, each with what it was meant to find.
+// Patterns that a model wrote by instinct, each with what it was meant to find. To add one, add a row to a table.
+// A row with `outcome: "says"` may miss places, if a note or an error tells the model so.
 // What is meant is worked out with no help from ast-grep: by Babel, by Python's own parser, or from gofmt's layout.
 
 const isCall = (node) => /^(Optional)?CallExpression$/.test(node.type);
@@ -124,4 +125,15 @@ export const go = [
     means: /^func \(\w+ \*Reader\) /gm,
   },
   { pattern: "defer $X.Close()", folder: "archive/zip", means: /(?<=^\t+)defer [\w.]+\.Close\(\)/gm },
+];
+
+/** For any language, with no parser to ask: each line of `code` that ends in "<<" starts a place. */
+export const marked = [
+  {
+    pattern: "impl $T for $S { $$$ }",
+    file: "a.rs",
+    code: "impl A for B { fn f() {} } <<\nimpl<T> A for C<T> {} <<\nimpl D {}",
+    outcome: "says",
+  },
+  { pattern: "echo $X;", file: "a.php", code: "<?php\necho $a; <<\nprint 'b';" },
 ];

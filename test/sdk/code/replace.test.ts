@@ -102,6 +102,7 @@ test.for(
     ["a.js", "f(1, 2, 3);\n", "f($$$A, $LAST)", "f($LAST, $$$A)", "f(3, 1, 2);\n"],
     ["a.js", "a && a.b();\na && c.b();\n", "$A && $A.$M()", "$A?.$M()", "a?.b();\na && c.b();\n"],
     ["a.js", "function load() {}\n", "function $NAME() {}", "function $NAMESync() {}", "function loadSync() {}\n"],
+    ["a.ts", "import a from 'b';\n", "import $A from $M", "const $A = require($M)", "const a = require('b');\n"],
     ["a.ts", "f?.(1);\nf(2);\n", "f($A)", "g($A)", "f?.(1);\ng(2);\n"],
     ["a.tsx", "x = <Old a={1} b />;\n", "<Old $$$P />", "<New $$$P />", "x = <New a={1} b />;\n"],
     [

@@ -2,7 +2,7 @@
 import type { Found } from "../scan.js";
 import { outerFirst, type Source, type Span } from "../source.js";
 import type { Pattern } from "./holes.js";
-import { afterHole, beforeHole } from "./readings.js";
+import { afterHole, beforeHole, quotedHole } from "./readings.js";
 import { nearHole } from "./rules.js";
 import { listOfPart } from "./variants.js";
 
@@ -38,6 +38,10 @@ function captureOf(source: Source, parts: Span[]): Capture | undefined {
 function capturesOf(source: Source, { single, multi }: Found): Map<string, Capture> {
   const parts = new Map(Object.entries(multi));
   for (const [name, node] of Object.entries(single)) {
+    if (name.startsWith(quotedHole)) {
+      parts.set(name.slice(quotedHole.length), [{ start: node.start - 1, end: node.end + 1 }]);
+      continue;
+    }
     const list = listOfPart(name);
     parts.set(list ?? name, list ? [...(parts.get(list) ?? []), node].sort(outerFirst) : [node]);
   }

@@ -71,6 +71,7 @@ export function adviceOn({ given }: Pattern): string | undefined {
   if (/(^|[(,{[\s])\.\.\.\s*([),}\]]|$)/.test(given)) return "For any number of nodes write $$$, not three dots.";
   if (/\w\|\w|\.[*+]|\\[bdsw.(]/.test(given))
     return "A pattern is code, not a RegExp. Put a hole such as $F where the text varies, and filter on vars.F.";
+  if (/\w\$[A-Z]/.test(given)) return "A hole stands for a whole name. Write $F alone, and filter on vars.F.";
   if (/(?<!\$)\$\$[A-Z]/.test(given)) return "A hole has one dollar, for one node, or three, for any number.";
   if (lower) return `A hole's name is in capitals: ${lower[1]}${lower[2]?.toUpperCase()}, not ${lower[0]}.`;
   return undefined;

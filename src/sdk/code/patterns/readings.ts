@@ -1,6 +1,6 @@
 // What a pattern is, as code. Many are fragments, which parse only with something around them.
 import type { Context } from "../../context.js";
-import type { Language } from "../languages.js";
+import { isScript, type Language } from "../languages.js";
 import { holds } from "../source.js";
 import { isHole } from "./holes.js";
 import { childAt, type Node, treeOf } from "./tree.js";
@@ -16,6 +16,8 @@ export interface Reading {
 /** Holes that complete a pattern such as `.push($A)` or `class $A`. What they take is no part of the match. */
 export const beforeHole = "CM_BEFORE";
 export const afterHole = "CM_AFTER";
+/** Starts the name of a hole that stands where only a string parses, as in `from $M`. What it takes includes the quotes. */
+export const quotedHole = "CM_QUOTED_";
 
 const script = ["§", "x = {§}", "class X {§}", "x = (§)", "try {} §", "switch (x) {§}", "if (x) {} §"];
 const typed = [...script, "interface X {§}", "let x: §", "class X {§ m() {}}"];
@@ -70,6 +72,8 @@ const kindOf = ({ root }: Reading): string =>
 
 function completions(language: Language, pattern: string): string[] {
   if (/^(\??\.|->)[\w$]/.test(pattern)) return [`$${beforeHole}${pattern}`];
+  const [, head, module] = /^((?:import|export)\b.*\bfrom\s+)\$(\w+);?$/s.exec(pattern) ?? [];
+  if (module && isScript(language)) return [`${head}"$${quotedHole}${module}"`];
   if (language === "python")
     return pattern.endsWith(":") ? [`${pattern} $${afterHole}`] : [pattern, `${pattern}: $${afterHole}`];
   if (language === "ruby") return [pattern, `${pattern}\n$$$${afterHole}\nend`];

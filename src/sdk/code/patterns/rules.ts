@@ -49,16 +49,18 @@ function byParts(reading: Reading, node: Node): Rule | undefined {
   return { all: [{ any: kinds.map((kind) => ({ kind })) }, ...parts] };
 }
 
-/** The first part with a word stands for the pattern: a call's callee, a statement's keyword. */
+/** The first part with a word stands for the pattern: a call's callee, a statement's keyword. A comment has no parts. */
 function nearRule({ text, root }: Reading): Rule[] {
+  const words = wordsOf(text.slice(root.start, root.end)).map((word) => ({ regex: `\\b${word}\\b` }));
+  const near = (...rules: Rule[]): Rule[] => [
+    { all: [{ kind: root.kind }, ...words, ...rules, { pattern: `$${nearHole}` }] },
+  ];
+  if (root.kind.endsWith("comment")) return near();
   const anchor = root.children.map(({ start, end }) => text.slice(start, end)).find((part) => wordsOf(part).length > 0);
   if (anchor === undefined) return [];
   const last = wordsOf(anchor).at(-1) as string;
   const ending = withoutHoles(anchor).endsWith(last) ? "$" : "\\b";
-  const words = wordsOf(text.slice(root.start, root.end)).map((word) => ({ regex: `\\b${word}\\b` }));
-  return [
-    { all: [{ kind: root.kind }, ...words, { has: { regex: `\\b${last}${ending}` } }, { pattern: `$${nearHole}` }] },
-  ];
+  return near({ has: { regex: `\\b${last}${ending}` } });
 }
 
 export function ruleOf(readings: Reading[]): Rule {

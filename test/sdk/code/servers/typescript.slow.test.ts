@@ -123,6 +123,19 @@ describe.for(["TypeScript 7", "TypeScript 5"])("with the project's %s", (version
     expect(places(await value(`code.diagnostics(["loose.ts"])`))).toEqual(["loose.ts:1"]);
   });
 
+  test("a component is renamed in its tags, and moved", async (context) => {
+    const { root, value } = openProject(context, {
+      "tsconfig.json": '{ "compilerOptions": { "jsx": "preserve", "strict": false } }',
+      "card.tsx": "export const Card = () => <p>Card</p>;\n",
+      "page.tsx": 'import { Card } from "./card";\nexport const page = <Card></Card>;\n',
+    });
+    expect(places(await value('code.references("Card")'))).toEqual(["page.tsx:1", "page.tsx:2"]);
+    await value('await code.rename("Card", "Tile"); await code.move("card.tsx", "ui/tile.tsx")');
+    expect(text(root, "ui/tile.tsx")).toBe("export const Tile = () => <p>Card</p>;\n");
+    expect(text(root, "page.tsx")).toBe('import { Tile } from "./ui/tile";\nexport const page = <Tile></Tile>;\n');
+    expect(await value("code.diagnostics()")).toEqual([]);
+  });
+
   test("a rename changes only the name, in files as people save them", async (context) => {
     const using = (comment) => `import { total } from "./sum.js"; /* ${comment} */ total();\ntotal();`;
     const files = {
