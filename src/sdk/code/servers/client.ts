@@ -2,6 +2,7 @@
 import { basename, dirname, extname, resolve } from "node:path";
 import pLimit from "p-limit";
 import { invalid } from "../../../core/errors.js";
+import { count } from "../../../core/text.js";
 import { check, word, words } from "../../../core/validate.js";
 import type { Context } from "../../context.js";
 import { untilFresh } from "../../fs/editing.js";
@@ -9,8 +10,8 @@ import type { GrepMatch } from "../../search/contract.js";
 import { glob } from "../../search/glob.js";
 import { grep } from "../../search/grep.js";
 import { isFile } from "../../search/where.js";
-import type { Code, Name, Refactored, Which } from "../contract.js";
-import { hitOf, withRemaining } from "../remaining.js";
+import type { Code, Hit, Name, Refactored, Which } from "../contract.js";
+import { hitOf, someLines, withRemaining } from "../remaining.js";
 import { type Resolved, refuseTwin, resolveName } from "../resolve.js";
 import { serverOperations } from "./contract.js";
 
@@ -34,6 +35,21 @@ async function declared(context: Context, { declaration, ownName, position }: Re
     isMember: declaration.name !== ownName,
     mentions: await filesWith(context, wholeWord(ownName)),
   };
+}
+
+async function references(context: Context, name: Name, which?: Which): Promise<Hit[]> {
+  const request = await declared(context, await resolveName(context, name, which));
+  const uses = await context.host.call(serverOperations.references, request);
+  const known = new Set([request, ...uses].map(({ file, line }) => `${line} ${file}`));
+  const others = (await linesWith(context, wholeWord(request.name))).filter(
+    ({ file, line }) => !known.has(`${line} ${file}`),
+  );
+  // A server cannot see a use through an untyped value.
+  if (others.length > 0)
+    context.host.note(
+      `code.references left out ${count(others.length, "other line")} with that word: ${someLines(others)}`,
+    );
+  return uses.map(hitOf);
 }
 
 async function rename(context: Context, name: Name, given: string, which?: Which): Promise<Refactored> {
@@ -96,12 +112,7 @@ export function createServerCalls(context: Context): Pick<Code, "references" | "
   const inTurn = pLimit(1);
   const onFreshFiles = <T>(work: () => Promise<T>): Promise<T> => inTurn(() => untilFresh(work));
   return {
-    references: calls.define("code.references", (name, which) =>
-      onFreshFiles(async () => {
-        const request = await declared(context, await resolveName(context, name, which));
-        return (await host.call(serverOperations.references, request)).map(hitOf);
-      }),
-    ),
+    references: calls.define("code.references", (name, which) => onFreshFiles(() => references(context, name, which))),
     rename: calls.define("code.rename", (name, newName, which) =>
       onFreshFiles(() => rename(context, name, newName, which)),
     ),

@@ -72,7 +72,7 @@ test("a file that is broken, too large or not to be decoded is named", async () 
   );
 });
 
-test("no answer holds anything of a file that may not be read", { tags: ["slow"] }, async () => {
+test("no answer holds anything of a file that may not be read", async () => {
   const files = { "open.js": "function key() {}\nsave(1);\n", "secret/a.js": "function key() {}\nsave('hunter2');\n" };
   const { run, root } = open(files, { permission: { read: { "*": "allow", "secret/*": "deny" } } });
   const { result, output } = await run(`return [await code.outline(), [await code.definition("key")],
@@ -84,23 +84,17 @@ test("no answer holds anything of a file that may not be read", { tags: ["slow"]
   expect((await run('code.outline("secret/a.js")')).error.code).toBe("DENIED");
 });
 
-test.for(["required", "off"])(
-  "no sgconfig.yml is loaded, with the sandbox %s",
-  { tags: ["slow"] },
-  async (mode, context) => {
-    needs(context, "bwrap");
-    const config = { "sgconfig.yml": "not: [valid", ".ignore": "*.js\n" };
-    const cache = folder(config);
-    setEnv({ XDG_CACHE_HOME: cache });
-    const { value, root } = open({ "a.js": "save(1)" }, { sandbox: { mode } });
-    put(root, config);
-    expect(filesOf(await value('code.find("save($A)")'))).toEqual(["a.js"]);
-  },
-);
+test.for(["required", "off"])("no sgconfig.yml is loaded, with the sandbox %s", async (mode, context) => {
+  needs(context, "bwrap");
+  const config = { "sgconfig.yml": "not: [valid", ".ignore": "*.js\n" };
+  const cache = folder(config);
+  setEnv({ XDG_CACHE_HOME: cache });
+  const { value, root } = open({ "a.js": "save(1)" }, { sandbox: { mode } });
+  put(root, config);
+  expect(filesOf(await value('code.find("save($A)")'))).toEqual(["a.js"]);
+});
 
-test("ast-grep is confined, needs no bash permission, and leaves no copy behind", {
-  tags: ["slow"],
-}, async (context) => {
+test("ast-grep is confined, needs no bash permission, and leaves no copy behind", async (context) => {
   needs(context, "bwrap");
   const cache = folder();
   const root = folder({ "a.js": "save(1)" });

@@ -138,16 +138,11 @@ test.for(
     ["a.rb", "a.update_attributes(b: 1)\n", "$A.update_attributes($$$B)", "$A.update($$$B)", "a.update(b: 1)\n"],
     ["a.php", "<?php\n$a = array(1, $b);\n", "array($$$A)", "[$$$A]", "<?php\n$a = [1, $b];\n"],
   ].map(([file, before, pattern, to, after]) => ({ file, before, pattern, to, after })),
-)(
-  "$pattern becomes $to in $file, and the code around it stays sound",
-  { tags: ["slow"] },
-  async ({ file, before, pattern, to, after }) =>
-    expect((await rewritten(file, before, pattern, to)).after).toBe(after),
+)("$pattern becomes $to in $file, and the code around it stays sound", async ({ file, before, pattern, to, after }) =>
+  expect((await rewritten(file, before, pattern, to)).after).toBe(after),
 );
 
-test("a rewrite is one change: a denied file stops all of it, and undo takes all of it back", {
-  tags: ["slow"],
-}, async () => {
+test("a rewrite is one change: a denied file stops all of it, and undo takes all of it back", async () => {
   const files = { "a.js": "f(1);\n", "locked/b.js": "f(2);\n" };
   const script = 'await code.replace("f($A)", "g($A)")';
   const denied = open(files, { permission: { edit: { "*": "allow", "locked/*": "deny" } } });

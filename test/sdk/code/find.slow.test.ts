@@ -97,7 +97,7 @@ test.for(
       "<?php\nfunction a($x): int { return 1; } <<\nclass A {\npublic function b() {} <<\n}",
     ],
   ]),
-)("$pattern finds what it means in $file", { tags: ["slow"] }, expectMarked);
+)("$pattern finds what it means in $file", expectMarked);
 
 test("a match has its lines, its text, and each capture as text and as nodes", async () => {
   const { code } = openSdk({ "a.ts": "é;\nsend(to,\n  f(1, 2), /* why */ 3,\n);\nsend(me)" });
@@ -144,7 +144,7 @@ test.for([
   ["save($A); load($B);", "INVALID_ARGUMENT", /several statements/, /Match one of them/],
   ["$A", "INVALID_ARGUMENT", /holds no code/, /around the holes/],
   [/save/, "INVALID_ARGUMENT", /not a RegExp/, /use grep/],
-])("the pattern %s is refused, with what to do", { tags: ["slow"] }, async ([pattern, code, message, hint]) => {
+])("the pattern %s is refused, with what to do", async ([pattern, code, message, hint]) => {
   await expect(openSdk({ "a.ts": "save(1); load(2);" }).code.find(pattern)).rejects.toMatchObject({
     code,
     message: expect.stringMatching(message),
