@@ -107,7 +107,7 @@ async function diagnostics(context: Context, files: string | string[] = context.
 }
 
 export function createServerCalls(context: Context): Pick<Code, "references" | "rename" | "move" | "diagnostics"> {
-  const { calls, host } = context;
+  const { calls } = context;
   // Each works from what the last has left, so that renames in one Promise.all all land.
   const inTurn = pLimit(1);
   const onFreshFiles = <T>(work: () => Promise<T>): Promise<T> => inTurn(() => untilFresh(work));
