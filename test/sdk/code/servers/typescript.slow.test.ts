@@ -22,6 +22,8 @@ describe.for(["TypeScript 7", "TypeScript 5"])("with the project's %s", (version
       ...["src/app.ts:1", "src/app.ts:2", "src/index.ts:1", "src/index.ts:2", "src/users/index.ts:1"],
       ...["test/load.test.ts:2", "test/load.test.ts:3", "test/load.test.ts:4"],
     ]);
+    const { notes } = await run(`code.references("loadUser", ${loader})`);
+    expect(notes).toEqual([expect.stringContaining("left out 3 other lines with that word: src/app.ts:3")]);
     const renamed = await run(`await code.rename("loadUser", "fetchUser", ${loader}); return 1;`);
     expect(renamed.output).toContain("code.rename left 4 lines with loadUser, in remaining: src/app.ts:2");
     for (const file of ["src/users/load.ts", "src/users/index.ts", "src/index.ts", "test/load.test.ts"])
@@ -121,6 +123,19 @@ describe.for(["TypeScript 7", "TypeScript 5"])("with the project's %s", (version
       "code.diagnostics did not check 1 file (in no tsconfig.json; name one to check it): loose.ts.",
     ]);
     expect(places(await value(`code.diagnostics(["loose.ts"])`))).toEqual(["loose.ts:1"]);
+  });
+
+  test("a component is renamed in its tags, and moved", async (context) => {
+    const { root, value } = openProject(context, {
+      "tsconfig.json": '{ "compilerOptions": { "jsx": "preserve", "strict": false } }',
+      "card.tsx": "export const Card = () => <p>Card</p>;\n",
+      "page.tsx": 'import { Card } from "./card";\nexport const page = <Card></Card>;\n',
+    });
+    expect(places(await value('code.references("Card")'))).toEqual(["page.tsx:1", "page.tsx:2"]);
+    await value('await code.rename("Card", "Tile"); await code.move("card.tsx", "ui/tile.tsx")');
+    expect(text(root, "ui/tile.tsx")).toBe("export const Tile = () => <p>Card</p>;\n");
+    expect(text(root, "page.tsx")).toBe('import { Tile } from "./ui/tile";\nexport const page = <Tile></Tile>;\n');
+    expect(await value("code.diagnostics()")).toEqual([]);
   });
 
   test("a rename changes only the name, in files as people save them", async (context) => {
