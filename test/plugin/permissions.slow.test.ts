@@ -157,7 +157,7 @@ describe.for([1, 2])("OpenCode %i", { timeout: 180_000 }, (version) => {
     expect(tree(directory)).toEqual(before);
 
     const { ask, result } = await answerOnce("once");
-    expect(result).toMatch(/^\[Return Value\] 30\b/);
+    expect(result).toMatch(/^\[Return Value\]\s30\b/);
     // This is where each version's terminal takes the title from.
     expect(version === 1 ? ask.metadata.filepath : ask.patterns[0]).toBe("30 files");
     expect(ask.patterns.slice(-30)).toEqual(names);
