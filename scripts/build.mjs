@@ -53,6 +53,7 @@ const builds = await Promise.all([
       cli: "src/cli/main.ts",
       engine: "src/runtime/engine.ts",
       globals: "src/globals.ts",
+      "on-call": "src/plugin/opencode/on-call.ts",
     },
     format: "esm",
     splitting: true,
@@ -73,7 +74,19 @@ const builds = await Promise.all([
         name: "engine-apart",
         setup: (build) => build.onResolve({ filter: /\/engine\.js$/ }, () => ({ path: "./engine.js", external: true })),
       },
+      {
+        name: "on-call-apart",
+        setup: (build) =>
+          build.onResolve({ filter: /\/on-call\.js$/ }, () => ({ path: "./on-call.js", external: true })),
+      },
     ],
+  }),
+  // OpenCode's terminal loads this, and gives it its own copies of these packages.
+  build({
+    ...shared,
+    entryPoints: { tui: "src/plugin/tui/main.ts" },
+    format: "esm",
+    external: ["@opentui/core", "@opentui/solid", "solid-js"],
   }),
   // Each of these is one file, because a sandbox mounts nothing else of the package.
   build({

@@ -8,5 +8,7 @@ export function register(program: Command): void {
     .action(async ({ project }: { project?: boolean }) => {
       const { install } = await import("../plugin/opencode/install.js");
       console.log(install(project ? process.cwd() : undefined));
+      const { setUpView } = await import("./install-view.js");
+      console.log(await setUpView(project ? process.cwd() : undefined));
     });
 }

@@ -29,6 +29,7 @@ import type { SessionBasics } from "./scratch.js";
 export interface RunControl extends PromptListener {
   runId: string;
   description?: string;
+  isWatched?: boolean;
   remainingMs(): number;
 }
 
@@ -65,7 +66,13 @@ export class Dispatcher {
     const { signal } = this.#ending;
     const gate = new Gate(authority, session.granted, this.#asking.signal, run);
     const access = new Access(gate, project, authority.patternRoot ?? project.worktree);
-    const commands = new Commands({ signal, memoryMb: commandMemoryMb, remainingMs: run?.remainingMs, note });
+    const commands = new Commands({
+      signal,
+      memoryMb: commandMemoryMb,
+      remainingMs: run?.remainingMs,
+      isWatched: run?.isWatched,
+      note,
+    });
     const recorder = new Recorder({
       project,
       writer,

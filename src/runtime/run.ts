@@ -18,7 +18,7 @@ import { planRunner } from "./runner-plan.js";
 import type { Runner } from "./runner-process.js";
 import { touchScratch } from "./scratch.js";
 import type { Session } from "./sessions.js";
-import { Supervisor } from "./supervisor.js";
+import { type Activity, Supervisor } from "./supervisor.js";
 import { Transcript } from "./transcript.js";
 import { aborted, failed, type Verdict } from "./verdict.js";
 
@@ -29,6 +29,8 @@ export interface RunHooks {
   scriptFolder?: string;
   servers?: HostServers;
   onProgress?(text: string): void;
+  /** Called twice a second while the script runs. */
+  onActivity?(activity: Activity): void;
 }
 
 export interface RunResources {
@@ -100,6 +102,7 @@ export class Run {
     const control: RunControl = {
       runId: this.#runId,
       description: settings.description,
+      isWatched: hooks.onActivity !== undefined,
       remainingMs: () => this.#clock.remainingMs,
       pause: (paused) => this.#clock.hold(paused),
       onRefusal: (error) => {
@@ -146,6 +149,7 @@ export class Run {
       transcript,
       esbuild,
       scriptFolder: hooks.scriptFolder,
+      onActivity: hooks.onActivity,
     };
     this.#clock.hold(false);
     this.#supervisor = new Supervisor({ ...run, baseline, conclude, onProgress: hooks.onProgress });

@@ -3,6 +3,7 @@
 import pLimit from "p-limit";
 import { limits } from "../core/limits.js";
 import { untilAbort } from "../core/queues.js";
+import type { RunningCommand } from "../sandbox/commands.js";
 import type { Served } from "../sdk/handler.js";
 import { serve } from "../sdk/handler.js";
 import { CallServer } from "./call-server.js";
@@ -15,6 +16,14 @@ import type { Runner, RunnerListener } from "./runner-process.js";
 import type { StateStore } from "./state-store.js";
 import type { Transcript } from "./transcript.js";
 import { crashed, finished, outOfMemory, timedOut, type Verdict } from "./verdict.js";
+
+/** What a script is doing at this moment. */
+export interface Activity {
+  /** The oldest call first. */
+  waitingOn: string[];
+  commands: RunningCommand[];
+  logs: readonly string[];
+}
 
 export interface Supervised {
   runner: Runner;
@@ -32,6 +41,7 @@ export interface Supervised {
   /** The first call decides. */
   conclude(verdict: Verdict): void;
   onProgress?(text: string): void;
+  onActivity?(activity: Activity): void;
 }
 
 /** Close to the budget, a fast allocator would overshoot it within one ordinary sample. */
@@ -104,7 +114,7 @@ export class Supervisor implements RunnerListener {
   }
 
   async #sample(): Promise<void> {
-    const { runner, settings, conclude, onProgress, transcript } = this.run;
+    const { runner, settings, conclude, onProgress, onActivity, transcript, dispatcher } = this.run;
     const memory = await runner.tree.memory();
     if (!this.#sampler) return;
     const at = performance.now();
@@ -114,9 +124,11 @@ export class Supervisor implements RunnerListener {
       () => void this.#sample(),
       settings.memoryMb - used < 128 && used > 8 ? closeSampleMs : limits.memorySampleMs,
     );
-    if (!onProgress || at - this.#reportedAt < progressMs) return;
+    if (!(onProgress || onActivity) || at - this.#reportedAt < progressMs) return;
     this.#reportedAt = at;
-    onProgress((this.#calls.waitingOn[0] ?? transcript.logs.at(-1) ?? "running").slice(0, 200).toWellFormed());
+    const { waitingOn } = this.#calls;
+    onProgress?.((waitingOn[0] ?? transcript.logs.at(-1) ?? "running").slice(0, 200).toWellFormed());
+    onActivity?.({ waitingOn, commands: dispatcher.services.commands.running, logs: transcript.logs });
   }
 
   /** The verdict when the deadline has passed, with what the script was doing. */

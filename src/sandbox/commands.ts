@@ -6,12 +6,18 @@ import { clip, count, oneLine, some } from "../core/text.js";
 import { ignoring } from "../core/trace.js";
 import type { CommandSetup } from "./command-setup.js";
 import { caveatsFor, explainFailure } from "./explain.js";
-import { Spawner, type SpawnOutcome } from "./spawner/client.js";
+import { type Spawned, Spawner, type SpawnOutcome } from "./spawner/client.js";
 
 export interface CommandRecord {
   command: string;
   exitCode: number;
   durationMs: number;
+}
+
+export interface RunningCommand {
+  command: string;
+  /** The end of its output so far, where the owner `isWatched`. */
+  tail: string;
 }
 
 /** Where a command runs. Commands with the same key share one sandbox, which ends with the run. */
@@ -56,6 +62,8 @@ export interface CommandsOwner {
   signal: AbortSignal;
   memoryMb: number;
   remainingMs?(): number;
+  /** Someone is shown the commands' output as it comes. */
+  isWatched?: boolean;
   note(text: string): void;
 }
 
@@ -75,10 +83,15 @@ export class Commands {
   readonly #started = new Map<string, Promise<Started>>();
   readonly #spawners = new Set<Spawner>();
   readonly #inTurn = pLimit(maxAtOnce);
-  #running = 0;
+  readonly #running = new Map<Spawned, string>();
   #sampler: NodeJS.Timeout | undefined;
 
   constructor(private readonly owner: CommandsOwner) {}
+
+  /** The oldest first. */
+  get running(): RunningCommand[] {
+    return Array.from(this.#running, ([spawned, command]) => ({ command, tail: spawned.tail() }));
+  }
 
   /** Starts the sandbox ahead of the first command. */
   prepare(place: CommandPlace): void {
@@ -157,8 +170,8 @@ export class Commands {
     // The run's time goes on while the sandbox starts, and a command's own does not.
     const limit = isBoundByRun ? { deadline: Date.now() + allowed } : { timeout: allowed };
     const started = performance.now();
-    this.#running++;
-    const running = spawner.run({ argv, cwd, env, maxBuffer, ...limit }, input);
+    const running = spawner.run({ argv, cwd, env, maxBuffer, tails: this.owner.isWatched, ...limit }, input);
+    this.#running.set(running, label);
     // At the run's end the whole sandbox goes, and names what was still running in it.
     const cancel = (): void => {
       if (!this.owner.signal.aborted) running.cancel();
@@ -166,7 +179,7 @@ export class Commands {
     signal.addEventListener("abort", cancel);
     const outcome = await running.outcome;
     signal.removeEventListener("abort", cancel);
-    this.#running--;
+    this.#running.delete(running);
     const { exitCode, output, split, timedOut, truncated, startError } = outcome;
     if (startError) throw this.#startFailure(startError, argv, cwd);
     const durationMs = Math.round(performance.now() - started);
@@ -203,14 +216,14 @@ export class Commands {
   /** Whether no command, and nothing that one started, is running. */
   async areDone(): Promise<boolean> {
     const members = await Promise.all([...this.#spawners].map(({ tree }) => tree.members()));
-    return this.#running === 0 && members.every((pids) => pids.length <= 1);
+    return this.#running.size === 0 && members.every((pids) => pids.length <= 1);
   }
 
   async end(): Promise<void> {
     if (this.#started.size === 0 && !this.#sampler) return;
     await Promise.allSettled(this.#started.values());
     clearInterval(this.#sampler);
-    const wasRunning = this.#running > 0;
+    const wasRunning = this.#running.size > 0;
     const left = (await Promise.all([...this.#spawners].map((spawner) => this.#end(spawner)))).flat();
     if (left.length === 0) return;
     const what = `${count(left.length, wasRunning ? "process" : "background process", wasRunning ? "processes" : "background processes")}`;

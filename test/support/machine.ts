@@ -25,6 +25,7 @@ export const runtimes = [
 const trials = {
   bwrap: ["--ro-bind", "/", "/", "--unshare-all", "--proc", "/proc", "true"],
   go: ["version"],
+  tmux: ["-V"],
   python3: ["-c", "import ensurepip"],
 };
 

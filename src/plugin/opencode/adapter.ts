@@ -6,6 +6,7 @@ import { type HostServers, serverNames } from "../../sdk/tools/source.js";
 import { toolName } from "../tool.js";
 import { asOnePatch } from "./one-patch.js";
 import { present, type ToolReply } from "./reply.js";
+import { Stops, type TellStopped } from "./stops.js";
 
 /** One call of the tool, in the terms that both versions of OpenCode share. */
 export interface ToolCall {
@@ -19,6 +20,7 @@ export interface ToolCall {
   /** Tells a rule's no from a person's. */
   isDenial(error: unknown): boolean;
   onProgress(text: string): void;
+  tellStopped: TellStopped;
 }
 
 function drawable(request: PermissionRequest): PermissionRequest {
@@ -29,6 +31,7 @@ function drawable(request: PermissionRequest): PermissionRequest {
 
 /** The engine of one OpenCode project. Nothing is loaded or started until it is needed. */
 export class Adapter {
+  readonly stops = new Stops();
   #engine?: Promise<Engine>;
 
   constructor(
@@ -65,7 +68,10 @@ export class Adapter {
     const { sessionID, title, signal, authority, servers, onProgress } = call;
     const engine = await this.#start();
     const hooks = { authority: { ...authority, matchesAgain: true, ask }, servers, onProgress };
-    const report = await engine.run(code, { ...args, sessionID, title, signal }, hooks);
+    const { runInView } = await import("./on-call.js");
+    const running = runInView(engine, code, { ...args, sessionID, title, signal }, hooks);
+    this.stops.follow(call, running, () => refusal);
+    const report = await running;
     if (report.refused && refusal) {
       // OpenCode stops the agent only for its own error. The report rides along, because files may have changed.
       throw Object.defineProperty(refusal, "message", { value: `${refusal.message}\n${report.result.output}` });
@@ -76,6 +82,7 @@ export class Adapter {
   /** Starts the engine if it has to: an earlier process may have saved this session's state. */
   async endSession(sessionID: string): Promise<void> {
     await (await this.#start()).endSession(sessionID);
+    await (await import("./on-call.js")).eraseRuns(sessionID);
   }
 
   async stopServices(sessionID: string): Promise<void> {
@@ -84,6 +91,7 @@ export class Adapter {
 
   async dispose(): Promise<void> {
     await (await this.#engine)?.dispose();
+    await this.stops.told();
   }
 
   #start(): Promise<Engine> {

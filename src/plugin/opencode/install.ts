@@ -27,15 +27,15 @@ function prepend(text: string, parent: Node, item: string): Edit {
   return { offset, length: 0, content: lineStart ? `${lineStart}${item},` : `${item}, ` };
 }
 
-function withPlugin(file: ConfigFile, spec: string): string {
+export function withPlugin(file: ConfigFile, spec: string, schema = "config"): string {
   const { text, root } = file;
   const list = pluginList(file);
   if (list) return applyEdits(text, [prepend(text, list, spec)]);
   if (root) return applyEdits(text, [prepend(text, root, `"plugin": [${spec}]`)]);
-  return `${text}${text && "\n"}{\n  "$schema": "https://opencode.ai/config.json",\n  "plugin": [${spec}]\n}\n`;
+  return `${text}${text && "\n"}{\n  "$schema": "https://opencode.ai/${schema}.json",\n  "plugin": [${spec}]\n}\n`;
 }
 
-function save(path: string, text: string): void {
+export function save(path: string, text: string): void {
   // A config is often a link into a folder of dotfiles, and stays one.
   const real = realOrNothing(path) ?? path;
   mkdirSync(dirname(real), { recursive: true });

@@ -4,25 +4,17 @@
 import type { PluginInput, ToolContext } from "@opencode-ai/plugin";
 import { ignoring } from "../../core/trace.js";
 import type { PermissionRequest } from "../../policy/authority.js";
+import { readPart, savePart } from "./version1-part.js";
 
 const inputNames = new Map(
   Object.entries({ bash: "command", read: "filePath", glob: "pattern", grep: "pattern", webfetch: "url" }),
 );
 
-/** The client has no method for this route of the server. */
-type Routes = { _client: { patch(request: { url: string; body: unknown; headers: object }): Promise<unknown> } };
-
-async function setInput({ client }: PluginInput, context: ToolContext, name: string, value?: unknown): Promise<void> {
-  const { sessionID, messageID, callID } = context as ToolContext & { callID?: string };
-  const { data } = await client.session.message({ path: { id: sessionID, messageID } });
-  const part = data?.parts.find((part) => part.type === "tool" && part.callID === callID);
+async function setInput(host: PluginInput, context: ToolContext, name: string, value?: unknown): Promise<void> {
+  const part = await readPart(host, context);
   // Once the call has been cancelled, its record is OpenCode's to finish.
-  if (part?.type !== "tool" || part.state.status !== "running" || context.abort.aborted) return;
-  await (client as unknown as Routes)._client.patch({
-    url: `/session/${sessionID}/message/${messageID}/part/${part.id}`,
-    body: { ...part, state: { ...part.state, input: { ...part.state.input, [name]: value } } },
-    headers: { "Content-Type": "application/json" },
-  });
+  if (part?.state.status !== "running" || context.abort.aborted) return;
+  await savePart(host, { ...part, state: { ...part.state, input: { ...part.state.input, [name]: value } } });
 }
 
 export async function askShowing(host: PluginInput, context: ToolContext, request: PermissionRequest): Promise<void> {

@@ -36,6 +36,7 @@ async function callOf(host: PluginInput, context: ToolContext, title: string): P
     ask: (request) => askShowing(host, context, request),
     isDenial: (error) => (error as Error).name === "PermissionDeniedError",
     onProgress: (progress) => context.metadata({ title, metadata: { progress } }),
+    tellStopped: async (result) => (await import("./on-call.js")).amendCancelled(host, context, result),
   };
 }
 
@@ -72,6 +73,7 @@ export async function server(input: PluginInput, options?: Options): Promise<Hoo
         execute: (args, context) => execute(args as unknown as CodeModeToolArgs, context),
       },
     },
+    "chat.message": ({ sessionID }) => adapter.stops.told(sessionID),
     async event({ event }) {
       if (event.type === "session.deleted") await adapter.endSession(event.properties.info.id).catch(logFailure);
       if (event.type === "session.error" && event.properties.sessionID) {

@@ -87,7 +87,8 @@ export interface Context {
   agent: { get(input: { agentID: string }): Promise<{ data: { permissions: Permission[] } }> };
   session: {
     get(input: { sessionID: string }): Promise<{ title?: string; permissions?: Permission[] }>;
-    hook: Hook<"context", ModelContext>;
+    hook: Hook<"context", ModelContext> & Hook<"prompt", { sessionID: string }>;
+    synthetic(input: { sessionID: string; text: string; description: string; resume: boolean }): Promise<unknown>;
   };
   permission: { assert(input: Assertion): Promise<void>; hook: Hook<"evaluate", Evaluation> };
   event: {

@@ -47,6 +47,7 @@ async function callOf(host: Context, context: ToolContext, rulings: Rulings): Pr
     isDenial: isBlocked,
     // It rejects once the call has been interrupted.
     onProgress: (progress) => void context.progress({ progress }).catch(ignoring("reporting progress")),
+    tellStopped: async (...stop) => (await import("./on-call.js")).announceStopped(host, sessionID, ...stop),
   };
 }
 
@@ -88,6 +89,7 @@ export async function setup(host: Context): Promise<() => Promise<void>> {
       execute,
     }),
   );
+  await host.session.hook("prompt", ({ sessionID }) => adapter.stops.told(sessionID));
   followSessions(host, adapter).catch(console.error);
   return () => adapter.dispose();
 }

@@ -106,7 +106,8 @@ export async function report(ended: Ended): Promise<Report> {
     confined: services?.bwrap !== undefined,
     durationMs: Math.round(performance.now() - ended.startedAt),
   };
-  return { result, refused: ended.isRefused ?? false, isBadCall: false, diffs: () => boundedDiffs(ended) };
+  let diffs: ReturnType<Report["diffs"]> | undefined;
+  return { result, refused: ended.isRefused ?? false, isBadCall: false, diffs: () => (diffs ??= boundedDiffs(ended)) };
 }
 
 /** The report for a call that was refused before it became a run. */

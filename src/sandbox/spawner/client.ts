@@ -10,6 +10,7 @@ import { commandLineOf } from "../processes.js";
 import { withSpawner } from "../profiles.js";
 import { runtimeCommand, runtimeSwitches } from "../runtime.js";
 import type { SpawnCancel, SpawnerSetup, SpawnReply, SpawnRequest } from "./messages.js";
+import { tailBytes } from "./tails.js";
 
 // A command can tamper with the spawner beside it, so its replies are checked like any other input.
 const replySchema = z.object({
@@ -20,16 +21,26 @@ const replySchema = z.object({
   truncated: z.boolean(),
   startError: z.optional(z.string().check(z.regex(/^E[A-Z0-9_]{1,40}$/))),
 });
+const frameSchema = z.union([replySchema, z.object({ tailOf: z.int() })]);
 
 /** Node starts a command by forking itself, which costs less the less memory it has touched. */
 const smallProcess = ["--max-semi-space-size=1", "--no-opt", "--v8-pool-size=1"];
 
 export type SpawnOutcome = Omit<SpawnReply, "id"> & { output: Buffer };
 
+export interface Spawned {
+  outcome: Promise<SpawnOutcome>;
+  /** Kills the command's processes, and `outcome` then comes as usual. */
+  cancel(): void;
+  /** The end of its output so far, if the request asked for `tails`. */
+  tail(): string;
+}
+
 /** One sandbox, or one unconfined process tree, that runs any number of commands and ends as a whole. */
 export class Spawner {
   readonly tree: ProcessTree;
   readonly #waiting = new Map<number, (outcome: SpawnOutcome) => void>();
+  readonly #tails = new Map<number, string>();
   readonly #stderr = new Capture(2_000);
   #nextId = 0;
 
@@ -45,7 +56,13 @@ export class Spawner {
       ["pipe", "pipe", "pipe"],
     );
     const reader = new FrameReader({ head: 1_000, body: maxReplyBytes }, (head, output) => {
-      const { id, ...outcome } = replySchema.parse(head);
+      const frame = frameSchema.parse(head);
+      if ("tailOf" in frame) {
+        if (this.#waiting.has(frame.tailOf)) this.#tails.set(frame.tailOf, output.toString("utf8", 0, tailBytes));
+        return;
+      }
+      const { id, ...outcome } = frame;
+      this.#tails.delete(id);
       this.#waiting.get(id)?.({ ...outcome, output });
       this.#waiting.delete(id);
     });
@@ -73,14 +90,13 @@ export class Spawner {
     return { exitCode: 137, split: 0, timedOut: false, truncated: false, output: this.#stderr.bytes(), startError };
   }
 
-  /** `cancel` kills the command's processes, and `outcome` then comes as usual. */
-  run(request: Omit<SpawnRequest, "id">, input?: Uint8Array): { outcome: Promise<SpawnOutcome>; cancel(): void } {
+  run(request: Omit<SpawnRequest, "id">, input?: Uint8Array): Spawned {
     const id = this.#nextId++;
     traceProcess(request.argv, request.cwd, this.tree.confined);
     const cancel = (): void => {
       this.tree.child.stdin?.write(encodeFrame({ cancel: id } satisfies SpawnCancel));
     };
-    return { outcome: this.#outcomeOf({ id, ...request }, input), cancel };
+    return { outcome: this.#outcomeOf({ id, ...request }, input), cancel, tail: () => this.#tails.get(id) ?? "" };
   }
 
   async #outcomeOf(request: SpawnRequest, input?: Uint8Array): Promise<SpawnOutcome> {

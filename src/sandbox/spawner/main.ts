@@ -9,6 +9,7 @@ import { Capture } from "../capture.js";
 import { childrenOf, markedWith, signalGroup, signalProcess, treeMarker } from "../processes.js";
 import { mergedEnvironment } from "./environment.js";
 import type { SpawnCancel, SpawnerSetup, SpawnReply, SpawnRequest } from "./messages.js";
+import { sendTails } from "./tails.js";
 
 /** How long to wait for output that a background process's open pipe keeps from ending. */
 const drainMs = 25;
@@ -38,7 +39,7 @@ function kill(leader: number | undefined): void {
   for (const pid of family.slice(1)) signalProcess(pid, "SIGKILL");
 }
 
-function start({ id, argv, cwd, env, maxBuffer, streams, ...limits }: SpawnRequest, input: Buffer): void {
+function start({ id, argv, cwd, env, maxBuffer, streams, tails, ...limits }: SpawnRequest, input: Buffer): void {
   const timeout = limits.deadline === undefined ? limits.timeout : Math.max(1, limits.deadline - Date.now());
   const stdout = new Capture(maxBuffer);
   const stderr = new Capture(maxBuffer);
@@ -81,6 +82,7 @@ function start({ id, argv, cwd, env, maxBuffer, streams, ...limits }: SpawnReque
   running.set(id, pid);
   child.stdout?.on("data", (chunk: Buffer) => answered || stdout.push(chunk));
   child.stderr?.on("data", (chunk: Buffer) => answered || stderr.push(chunk));
+  if (tails) sendTails(id, child);
   const expire = (): void => {
     timedOut = true;
     kill(pid);

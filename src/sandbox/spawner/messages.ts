@@ -15,6 +15,13 @@ export interface SpawnRequest {
   maxBuffer: number;
   /** The output goes, as it comes, to the spawner's own standard error. */
   streams?: boolean;
+  /** The end of the output is sent as it grows. */
+  tails?: boolean;
+}
+
+/** A frame whose body is the end of what the command with this id has printed so far, on either stream. */
+export interface SpawnTail {
+  tailOf: number;
 }
 
 /** A frame whose body is standard output, then standard error from byte `split`. */

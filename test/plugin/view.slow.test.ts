@@ -1,0 +1,107 @@
+import { expect, onTestFinished, test } from "vitest";
+import { needs } from "../support/machine.js";
+import { script } from "../support/model.js";
+import { put, repository } from "../support/project.js";
+import { openTerminal } from "../support/terminal.js";
+
+/** The view's own rows, from its heading down. The transcript also has the script, as the call's argument. */
+function viewOf(screen) {
+  const rows = screen.split("\n");
+  const top = rows.findIndex((row) => /┃ {2}[●✓✗] .*(open|close)\s*$/.test(row));
+  if (top < 0) return "";
+  const length = rows.slice(top).findIndex((row) => !row.includes("┃"));
+  return rows
+    .slice(top, length < 0 ? undefined : top + length)
+    .map((row) => row.slice(row.indexOf("┃") + 1).trim())
+    .join("\n");
+}
+
+/** The colour that is in force where `text` is last drawn. */
+function colourOf(coloured, text) {
+  const before = coloured.slice(0, coloured.lastIndexOf(text));
+  return [...before.matchAll(/\[38;2;(\d+);(\d+);(\d+)m/g)].at(-1).slice(1).map(Number);
+}
+
+test.for([1, 2])(
+  "OpenCode %i's terminal shows a script, its live output, its diffs and a failure",
+  { timeout: 400_000 },
+  async (version, context) => {
+    needs(context, `opencode${version}`, "tmux");
+    const directory = repository({
+      "a.ts": "// above\nconst one = 1;\n",
+      "día b.txt": "one\r\n",
+      ".gitignore": "go*\n",
+    });
+    const terminal = await openTerminal({ version, directory, config: { permission: { bash: { "touch *": "ask" } } } });
+    onTestFinished(() => terminal.close());
+    const shows = async (pattern) => viewOf(await terminal.waitFor((screen) => pattern.test(viewOf(screen))));
+    const after = (file) => `until [ -e ${file} ]; do sleep 0.1; done`;
+
+    const renaming = [
+      `for (const file of ["a.ts", "día b.txt"]) await edit(file, "one", "two");`,
+      `await bash("seq -f 'step %g' 1 9; ${after("go1")}; echo stage $((1+1)) >&2; ${after("go2")}");`,
+    ];
+    await terminal.say("rename it", script(renaming.join("\n"), { description: "Rename one" }));
+    const running = await shows(/^step 9$/m);
+    expect(running).toMatch(/^● Rename one running.*\n1 for \(const file.*\n2 await bash.*\n\$ seq -f/);
+    expect(running).not.toMatch(/^step 1$/m);
+    const isHighlighted = (screen) => String(colourOf(screen, "await")) !== String(colourOf(screen, "día b.txt"));
+    await terminal.waitFor(isHighlighted, "-e");
+    put(directory, { go1: "" });
+    await shows(/^step 9\nstage 2$/m);
+    put(directory, { go2: "" });
+
+    const done = await shows(/^✓ Rename one done · 2 files changed[\s\S]*\+ const two[\s\S]*\+ two/);
+    expect(done).toContain("M a.ts +1 -1\n2 - const one = 1;\n2 + const two = 1;\nM día b.txt +1 -1\n1 - one\n1 + two");
+    expect(done).toMatch(/^\$ seq -f.* exit 0 /m);
+    const [red, green] = colourOf(await terminal.screen("-e"), "done · 2 files");
+    expect(green).toBeGreaterThan(red);
+
+    await terminal.press("C-x", "v");
+    await shows(/1 for \(const file[\s\S]*\/\/ above[\s\S]*\[Changes\] M a\.ts/);
+    await terminal.press("C-x", "z");
+    await terminal.waitFor((screen) => !screen.includes("2 files changed"));
+    await terminal.press("C-x", "z");
+    expect(await shows(/\+ const two/)).not.toContain("// above");
+
+    // Its diff is longer than a call keeps.
+    const failing = `await write("long.txt", Array.from({ length: 4000 }, (_, n) => "row " + n + "\\n").join(""));
+await bash("exit 3"); throw new Error(["no", "luck"].join(" "));`;
+    await terminal.say("break it", script(failing));
+    const failed = await shows(/^✗ Script failed · 1 file changed[\s\S]*\+ row 2/);
+    expect(failed).toMatch(/no luck\nline 2: await bash.*\nA long\.txt \+4000/);
+    expect(failed).toMatch(/^\$ exit 3 exit 3 /m);
+    const [failedRed, failedGreen] = colourOf(await terminal.screen("-e"), "failed · 1 file");
+    expect(failedRed).toBeGreaterThan(failedGreen);
+
+    await terminal.press("C-x", "v");
+    expect(await shows(/\+ row 10$/m)).toContain("the diff is cut short");
+    await terminal.press("PageDown");
+    await shows(/\+ row 35$/m);
+    await terminal.press("C-x", "k");
+    await shows(/^✓ Rename one.* 1\/2 /);
+    await terminal.press("C-x", "j");
+    await shows(/^✗ Script failed.* 2\/2 /);
+    await terminal.press("-l", "/script");
+    await terminal.waitFor("Open or close the script view");
+    await terminal.press("Enter");
+    await shows(/^✗ Script failed.* open$/m);
+
+    await terminal.say("ask me", script(`await write("c.txt", "kept"); await bash("touch d.txt");`));
+    await shows(/^● Script waiting for your answer/);
+    await terminal.waitFor("Permission required");
+    await terminal.press("Escape");
+    await shows(/^✗ Script refused · 1 file changed[\s\S]*A c\.txt \+1\n1 \+ kept/);
+
+    await terminal.say("thanks", "You are welcome.");
+    await terminal.waitFor("You are welcome.");
+    await shows(/^✗ Script refused.*$/);
+    await terminal.click("Script refused");
+    await shows(/^✗ Script refused.* close\n1 await write/);
+    await terminal.press("C-x", "v");
+
+    await terminal.resize(60, 24);
+    await terminal.say("once more", script(`await edit("a.ts", "two", "three")`, { description: "Long ".repeat(40) }));
+    await shows(/^✓ Long.* done · 1 file changed.*\nM a\.ts \+1 -1$/);
+  },
+);
