@@ -53,6 +53,7 @@ const builds = await Promise.all([
       cli: "src/cli/main.ts",
       engine: "src/runtime/engine.ts",
       globals: "src/globals.ts",
+      exclusive: "src/plugin/opencode/exclusive/entry.ts",
     },
     format: "esm",
     splitting: true,
@@ -72,6 +73,11 @@ const builds = await Promise.all([
       {
         name: "engine-apart",
         setup: (build) => build.onResolve({ filter: /\/engine\.js$/ }, () => ({ path: "./engine.js", external: true })),
+      },
+      {
+        name: "exclusive-apart",
+        setup: (build) =>
+          build.onResolve({ filter: /\/exclusive\/entry\.js$/ }, () => ({ path: "./exclusive.js", external: true })),
       },
     ],
   }),

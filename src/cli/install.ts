@@ -5,8 +5,12 @@ export function register(program: Command): void {
     .command("install")
     .description("make OpenCode load this copy of the plugin")
     .option("--project", "for the current project only")
-    .action(async ({ project }: { project?: boolean }) => {
+    .option("--exclusive", "hide OpenCode's file, shell and MCP tools, so that agents use code_mode")
+    .action(async ({ project, exclusive }: { project?: boolean; exclusive?: boolean }) => {
       const { install } = await import("../plugin/opencode/install.js");
       console.log(install(project ? process.cwd() : undefined));
+      if (!exclusive) return;
+      const { turnOnExclusive } = await import("../plugin/opencode/exclusive/option.js");
+      console.log(turnOnExclusive(project ? process.cwd() : undefined));
     });
 }

@@ -181,12 +181,13 @@ export class Dispatcher {
     for (const controller of [this.#ending, this.#asking, ...this.#open]) controller.abort(reason);
   }
 
-  /** Ends every command, takes back an open transaction, and tells what has changed. */
-  async finish(status: string): Promise<Change[]> {
+  /** Ends every command, takes back an open transaction, and tells what has changed. `lastWork` may still start one. */
+  async finish(status: string, lastWork?: () => Promise<void>): Promise<Change[]> {
     const { commands, recorder } = this.services;
     // A script that ended by itself may have sent changes just before. Those still land, but nobody is asked about them.
     this.#asking.abort(new CodeModeError("ABORTED", "the run has ended."));
     if (!this.#changing.isIdle) await settlesWithin(this.#changing.drained(), settleMs);
+    await lastWork?.();
     this.abort();
     // With no process left to change anything, the sandbox can come down while the files are compared.
     const isQuiet = this.#pending.isIdle && (await commands.areDone());

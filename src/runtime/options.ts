@@ -20,6 +20,8 @@ const optionsSchema = z.extend(
       },
       ...{ maxConsoleBytes: positive, maxOutputLines: positive, maxOutputChars: positive, persistState: flag },
       ...hostOptionShape,
+      // The plugin checks it, and keeps it to itself.
+      exclusive: z.unknown(),
     }),
   ),
   { directory: word },
@@ -37,6 +39,8 @@ const runSchema = optionsOf({
 });
 
 export function checkOptions(options: unknown): asserts options is Options & { directory: string } {
+  if ((options as Options | undefined)?.exclusive !== undefined)
+    throw invalid("exclusive is an option of the OpenCode plugin only.", "Leave it out here.");
   check(optionsSchema, options, "options");
 }
 
@@ -52,6 +56,8 @@ export interface RunSettings extends Pick<RunOptions, "description" | "title" | 
   maxTimeout: number;
   maxConsoleBytes: number;
   maxOutputLines: number;
+  /** Whether the call itself gave `maxOutputLines`. */
+  hasOwnLineLimit: boolean;
   maxOutputChars: number;
 }
 
@@ -99,6 +105,7 @@ export function runSettings(options: Options, code: unknown, given: unknown): Ru
     heapMb: Math.ceil(usualHeapMb * Math.max(1, memoryMb / usualMb)),
     maxConsoleBytes: Math.min(options.maxConsoleBytes ?? defaults.maxConsoleBytes, limits.resultBytes),
     maxOutputLines: asked.maxOutputLines ?? options.maxOutputLines ?? defaults.maxOutputLines,
+    hasOwnLineLimit: asked.maxOutputLines !== undefined,
     maxOutputChars: options.maxOutputChars ?? defaults.maxOutputChars,
   };
 }

@@ -43,6 +43,8 @@ export interface RunMessage {
   view: View;
   inputs: string[];
   maxConsoleBytes: number;
+  /** Whether to send a "reads" message at the end. */
+  tellsReads?: boolean;
 }
 
 /** In a call and a reply, `data` travels as the frame's body, and `hasData` says that it was there. */
@@ -74,7 +76,7 @@ export type FromRunner =
   | CallMessage
   | { type: "cancel"; id: number }
   /** Each of these is its frame's body. */
-  | { type: "log" | "note" | "state" | "result" | "display" }
+  | { type: "log" | "note" | "state" | "result" | "display" | "reads" }
   /** An error of the worker's own that no script is there to hear of. */
   | { type: "ignored"; during: string; error: string }
   | { type: "done"; failure?: ScriptFailure }

@@ -1,4 +1,4 @@
-import { hasCode } from "../core/errors.js";
+import { cancelledError, hasCode } from "../core/errors.js";
 import { ignoring } from "../core/trace.js";
 import type { Authority } from "../policy/authority.js";
 import type { HostServers } from "../sdk/tools/source.js";
@@ -18,6 +18,8 @@ import { planRunner } from "./runner-plan.js";
 import type { Runner } from "./runner-process.js";
 import { touchScratch } from "./scratch.js";
 import type { Session } from "./sessions.js";
+import { afterScript, withRoomFor } from "./stand-in/after-script.js";
+import type { StandIn } from "./stand-in/stand-in.js";
 import { Supervisor } from "./supervisor.js";
 import { Transcript } from "./transcript.js";
 import { aborted, failed, type Verdict } from "./verdict.js";
@@ -28,6 +30,7 @@ export interface RunHooks {
   /** Where the script is saved. A relative import that `directory` lacks is looked for there. */
   scriptFolder?: string;
   servers?: HostServers;
+  standIn?: StandIn;
   onProgress?(text: string): void;
 }
 
@@ -50,6 +53,8 @@ export class Run {
   readonly #transcript: Transcript;
   readonly #clock: Clock;
   readonly #concluded: Promise<Verdict>;
+  /** Also heard after the verdict, when formatters may be running. */
+  readonly #cancel = new AbortController();
   #announce: (verdict: Verdict) => void = () => {};
   #verdict: Verdict | undefined;
   #isRefused = false;
@@ -83,6 +88,13 @@ export class Run {
 
   abort(): void {
     this.#conclude(aborted);
+    this.#cancel.abort(cancelledError());
+  }
+
+  async #afterScript(): Promise<void> {
+    const { standIn } = this.hooks;
+    if (!standIn || !this.#dispatcher || !this.#supervisor?.isDone) return;
+    await afterScript(standIn, this.#supervisor.reads, { ...this.#dispatcher.services, signal: this.#cancel.signal });
   }
 
   async #start(session: Session): Promise<void> {
@@ -146,6 +158,7 @@ export class Run {
       transcript,
       esbuild,
       scriptFolder: hooks.scriptFolder,
+      tellsReads: hooks.standIn !== undefined,
     };
     this.#clock.hold(false);
     this.#supervisor = new Supervisor({ ...run, baseline, conclude, onProgress: hooks.onProgress });
@@ -167,7 +180,7 @@ export class Run {
       this.#transcript.note(`The run's changes could not be recorded: ${error.message}`);
     };
     const [changes] = await Promise.all([
-      this.#dispatcher?.finish(status).catch(explain),
+      this.#dispatcher?.finish(status, () => this.#afterScript()).catch(explain),
       runner && !isReusable && pool.discard(runner),
     ]);
     const made = await this.report(changes);
@@ -185,7 +198,7 @@ export class Run {
       compiled: this.#compiled,
       transcript: this.#transcript,
       changes,
-      settings: this.settings,
+      settings: withRoomFor(this.#supervisor?.reads, this.settings),
       isRefused: this.#isRefused,
       startedAt: this.#startedAt,
     });

@@ -29,7 +29,7 @@ const messageSchema: z.ZodMiniType<FromRunner> = z.discriminatedUnion("type", [
   }),
   z.object({ type: z.literal("cancel"), id: z.int() }),
   z.object({ type: z.literal("ignored"), during: text, error: text }),
-  z.object({ type: z.enum(["log", "note", "state", "result", "display"]) }),
+  z.object({ type: z.enum(["log", "note", "state", "result", "display", "reads"]) }),
   z.object({ type: z.enum(["ready", "idle"]) }),
   z.object({
     type: z.literal("done"),

@@ -12,6 +12,7 @@ import type { RunSettings } from "./options.js";
 import { type FromRunner, idleBeatMs, runtimeOperations } from "./protocol.js";
 import type { RunnerPlan } from "./runner-plan.js";
 import type { Runner, RunnerListener } from "./runner-process.js";
+import { type Reads, unpackReads } from "./stand-in/reads.js";
 import type { StateStore } from "./state-store.js";
 import type { Transcript } from "./transcript.js";
 import { crashed, finished, outOfMemory, timedOut, type Verdict } from "./verdict.js";
@@ -29,6 +30,7 @@ export interface Supervised {
   transcript: Transcript;
   esbuild: EsbuildShare;
   scriptFolder?: string;
+  tellsReads: boolean;
   /** The first call decides. */
   conclude(verdict: Verdict): void;
   onProgress?(text: string): void;
@@ -42,6 +44,8 @@ const progressMs = 500;
 export class Supervisor implements RunnerListener {
   /** Whether the script came to its own end, which leaves the runner fit for another. */
   isDone = false;
+  /** What it has read, if the run asked and it is done. */
+  reads: Reads | undefined;
   readonly #calls: CallServer;
   readonly #bundling = pLimit(4);
   #idleAt = -Infinity;
@@ -56,7 +60,7 @@ export class Supervisor implements RunnerListener {
     this.#sampler = setTimeout(() => void this.#sample(), Math.min(limits.memorySampleMs, settings.memoryMb / 16));
     runner.listener = this;
     const { inputs, maxConsoleBytes } = settings;
-    runner.send({ type: "run", code, view: plan.view, inputs, maxConsoleBytes });
+    runner.send({ type: "run", code, view: plan.view, inputs, maxConsoleBytes, tellsReads: run.tellsReads });
   }
 
   #runtimeHandlers(): Served[] {
@@ -87,6 +91,7 @@ export class Supervisor implements RunnerListener {
     else if (message.type === "idle") this.#idleAt = performance.now();
     else if (message.type === "log") transcript.log(body);
     else if (message.type === "note") transcript.note(body.toString("utf8", 0, 4 * limits.noteChars), "script");
+    else if (message.type === "reads") this.reads = this.run.tellsReads ? unpackReads(body) : undefined;
     else if (body.length > (message.type === "state" ? limits.stateBytes : limits.resultBytes))
       throw new Error("a message is too large");
     else if (message.type === "state") this.#state = body;

@@ -86,6 +86,8 @@ export interface Options extends HostOptions {
   maxOutputChars?: number;
   /** Save `state` outside the project, for a later process to resume the session. Default true. */
   persistState?: boolean;
+  /** The plugin only. Leaves all agents, or the named ones, `code_mode` in place of OpenCode's file, shell and MCP tools. Default false. */
+  exclusive?: boolean | string[];
 }
 
 export interface CodeMode {

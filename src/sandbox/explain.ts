@@ -42,7 +42,7 @@ function loginNote(command: string): string {
   const usual = tools[0]?.settings?.[0]?.path;
   const named = files.length > 0 ? files.join(" and ") : usual;
   const remedy = named ? `add ${named} to the option sandbox.allowRead` : "set sandbox.allowRead";
-  return `The sandbox hides keys and tokens from commands. Use the plain shell tool, or the user can ${remedy}.`;
+  return `The sandbox hides keys and tokens from commands. Use a plain shell tool if you have one, or the user can ${remedy}.`;
 }
 
 const refusedLogin =

@@ -10,6 +10,8 @@ export interface Context {
   host: Host;
   calls: Calls;
   local: LocalFiles;
+  /** Hears of each file that is read, with the text if `read` gave one. */
+  onRead?(path: string, text?: string): void;
 }
 
 /** Pass the `calls` of an existing SDK to make a second one, on another workspace, that the same run waits for. */

@@ -28,6 +28,7 @@ import type { Sample } from "./sample.js";
 import { addToSample, sampleOf } from "./sample.js";
 import type { Sending, Writer } from "./writer/client.js";
 import type { HistoryEntry, Recorded, WriterCall, WriterCalls, WriterReply } from "./writer/messages.js";
+import { WrittenFiles } from "./written-files.js";
 
 /** What a call brings with it, whatever it asks for. */
 export interface Envelope {
@@ -70,6 +71,8 @@ interface OpenTransaction {
 const descriptionChars = 500;
 
 export class Recorder {
+  /** Kept only for a run. */
+  readonly written: WrittenFiles;
   #run: RunIdentity | undefined;
   #transaction: OpenTransaction | undefined;
   #transactions = 0;
@@ -78,7 +81,9 @@ export class Recorder {
   #watching: Promise<unknown> | undefined;
   #hasMoved = false;
 
-  constructor(private readonly setup: RecorderSetup) {}
+  constructor(private readonly setup: RecorderSetup) {
+    this.written = new WrittenFiles(setup.project.worktree);
+  }
 
   /** Starts the writer ahead of its first work. */
   prepare(): void {
@@ -138,6 +143,7 @@ export class Recorder {
     const { value } = await this.#recording(envelope, (recorded) => this.#call("apply", recorded(), sending));
     // A large move leaves files without a copy, and only the writer knows which moves were large.
     this.#hasMoved ||= proposals.at(-1)?.kind === "member";
+    if (this.setup.run) await this.written.add(proposals, envelope.transaction !== undefined);
     return value.firstFolder;
   }
 
@@ -196,6 +202,7 @@ export class Recorder {
       throw error;
     });
     open.hadCommands ||= isRunning;
+    this.written.begin();
     return open.id;
   }
 
@@ -203,6 +210,7 @@ export class Recorder {
     const { run, hadCommands, hasStaged } = this.#open(id);
     const { note, warn } = this.setup;
     this.#transaction = undefined;
+    this.written.end(keep);
     try {
       if (keep) {
         await this.#call("commit", { run, hadCommands });

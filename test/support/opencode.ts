@@ -176,6 +176,7 @@ export async function serveOpenCode(settings) {
   return {
     ...actions,
     home,
+    send,
     /** A function that gives the text of the events that clients have been sent since this call. */
     async watch() {
       const { body } = await fetch(`${url}${version === 2 ? "/api" : ""}/event`, { headers });

@@ -2,7 +2,14 @@
 
 import { getNodeValue } from "jsonc-parser";
 import { traceIgnored } from "../../core/trace.js";
-import { allConfigs, type ConfigFile, otherPlugins, readConfig } from "../../plugin/opencode/config-files.js";
+import {
+  allConfigs,
+  type ConfigFile,
+  otherPlugins,
+  ourEntries,
+  readConfig,
+} from "../../plugin/opencode/config-files.js";
+import { exclusiveOf } from "../../plugin/opencode/exclusive/option.js";
 import type { Finding } from "./finding.js";
 
 const warning = (check: string, detail: string, remedy: string): Finding => ({
@@ -12,12 +19,14 @@ const warning = (check: string, detail: string, remedy: string): Finding => ({
   remedy,
 });
 
-/** The file whose word on a setting is the last, if that switches it on. */
-function fileEnabling(files: ConfigFile[], key: string): string | undefined {
+type Entry = { disabled?: boolean; command?: string[] } | null;
+
+/** The file whose word on a setting is the last, if that switches on an entry that `counts`. */
+function fileEnabling(files: ConfigFile[], key: string, counts = (_: Entry): boolean => true): string | undefined {
   const settings = files.map(({ path, root }) => ({ path, value: root && getNodeValue(root)[key] }));
   const { path, value } = settings.findLast((setting) => setting.value !== undefined) ?? {};
   if (!value) return undefined;
-  const isOn = value === true || Object.values<{ disabled?: boolean }>(value).some((entry) => !entry?.disabled);
+  const isOn = value === true || Object.values<Entry>(value).some((entry) => !entry?.disabled && counts(entry));
   return isOn ? path : undefined;
 }
 
@@ -35,8 +44,12 @@ export function checkUnhonoured(directory: string): Finding[] {
     const detail = `the tool and shell hooks of ${plugins.join(", ")} do not see the calls inside a script`;
     findings.push(warning("plugins", detail, "If one of them guards files or commands, add a permission rule for it."));
   }
-  const formatting = fileEnabling(files, "formatter");
-  if (formatting) {
+  const isExclusive = files.flatMap(ourEntries).map(exclusiveOf).at(-1) === true;
+  const formatting = fileEnabling(files, "formatter", (entry) => !(isExclusive && entry?.command));
+  if (formatting && isExclusive) {
+    const detail = `${formatting} sets formatters without a command, which do not run after a script's edits`;
+    findings.push(warning("formatter", detail, 'Give each a "command", with $FILE for the file.'));
+  } else if (formatting) {
     const detail = `${formatting} sets formatters, which do not run after a script's edits`;
     findings.push(warning("formatter", detail, "Name the format command in AGENTS.md, so that the agent runs it."));
   }

@@ -1,6 +1,7 @@
 import type { Authority, Decision, PermissionRequest } from "../../policy/authority.js";
 import { describeTool } from "../../runtime/description.js";
 import type { Engine } from "../../runtime/engine.js";
+import type { StandIn } from "../../runtime/stand-in/stand-in.js";
 import type { CodeModeToolArgs, Options } from "../../runtime/types.js";
 import { type HostServers, serverNames } from "../../sdk/tools/source.js";
 import { toolName } from "../tool.js";
@@ -14,6 +15,8 @@ export interface ToolCall {
   signal: AbortSignal;
   authority: Omit<Authority, "ask">;
   servers: HostServers;
+  /** Where the option `exclusive` covers the agent. */
+  standIn?: StandIn;
   /** Rejects with OpenCode's own error unless the request is allowed. */
   ask(request: PermissionRequest): Promise<void>;
   /** Tells a rule's no from a person's. */
@@ -27,6 +30,9 @@ function drawable(request: PermissionRequest): PermissionRequest {
   return { ...request, metadata: { ...metadata, diff: asOnePatch(metadata.diff, patterns) } };
 }
 
+/** A wrong value counts as set, so that it is reported. */
+export const setsExclusive = (options: Options = {}): boolean => (options.exclusive ?? false) !== false;
+
 /** The engine of one OpenCode project. Nothing is loaded or started until it is needed. */
 export class Adapter {
   #engine?: Promise<Engine>;
@@ -37,8 +43,8 @@ export class Adapter {
   ) {}
 
   /** `servers` are those that OpenCode has switched on. */
-  describe(servers: string[]): string {
-    return describeTool(serverNames(this.options.mcp, servers));
+  describe(servers: string[], advice?: string): string {
+    return describeTool(serverNames(this.options.mcp, servers), undefined, advice);
   }
 
   async run({ code, ...args }: CodeModeToolArgs, call: ToolCall): Promise<ToolReply> {
@@ -64,7 +70,7 @@ export class Adapter {
       );
     const { sessionID, title, signal, authority, servers, onProgress } = call;
     const engine = await this.#start();
-    const hooks = { authority: { ...authority, matchesAgain: true, ask }, servers, onProgress };
+    const hooks = { authority: { ...authority, matchesAgain: true, ask }, servers, onProgress, standIn: call.standIn };
     const report = await engine.run(code, { ...args, sessionID, title, signal }, hooks);
     if (report.refused && refusal) {
       // OpenCode stops the agent only for its own error. The report rides along, because files may have changed.
@@ -88,7 +94,7 @@ export class Adapter {
 
   #start(): Promise<Engine> {
     this.#engine ??= import("../../runtime/engine.js").then(
-      ({ Engine }) => new Engine({ ...this.options, directory: this.directory }),
+      ({ Engine }) => new Engine({ ...this.options, exclusive: undefined, directory: this.directory }),
     );
     return this.#engine;
   }

@@ -37,7 +37,7 @@ export const globalConfigFolder = (): string => join(xdgFolder("CONFIG"), "openc
 
 const filesIn = (folder: string): string[] => [join(folder, "opencode.json"), join(folder, "opencode.jsonc")];
 
-/** These three list the files that exist, in the order that OpenCode merges them. */
+/** These four list the files that exist, in the order that OpenCode merges them. */
 export function globalConfigs(): string[] {
   return [join(globalConfigFolder(), "config.json"), ...filesIn(globalConfigFolder())].filter(existsSync);
 }
@@ -46,9 +46,13 @@ export function projectConfigs(folder: string): string[] {
   return [...filesIn(folder), ...filesIn(join(folder, ".opencode"))].filter(existsSync);
 }
 
-export function allConfigs(directory: string): string[] {
+export function namedConfigs(): string[] {
   const { OPENCODE_CONFIG: file, OPENCODE_CONFIG_DIR: folder } = process.env;
-  const named = [...(file ? [file] : []), ...(folder ? filesIn(folder) : [])].filter(existsSync);
+  return [...(file ? [file] : []), ...(folder ? filesIn(folder) : [])].filter(existsSync);
+}
+
+export function allConfigs(directory: string): string[] {
+  const named = namedConfigs();
   return [...new Set([...globalConfigs(), ...ancestorsOf(directory).reverse().flatMap(projectConfigs), ...named])];
 }
 

@@ -19,7 +19,7 @@ import {
  * Puts `item` first in a list or an object, laid out like its neighbour.
  * jsonc-parser's own `modify` reformats the lines around, and moves a comment away from what it describes.
  */
-function prepend(text: string, parent: Node, item: string): Edit {
+export function prepend(text: string, parent: Node, item: string): Edit {
   const offset = parent.offset + 1;
   const first = parent.children?.[0];
   if (!first) return { offset, length: 0, content: item };
@@ -35,17 +35,22 @@ function withPlugin(file: ConfigFile, spec: string): string {
   return `${text}${text && "\n"}{\n  "$schema": "https://opencode.ai/config.json",\n  "plugin": [${spec}]\n}\n`;
 }
 
-function save(path: string, text: string): void {
+export function save(path: string, text: string): void {
   // A config is often a link into a folder of dotfiles, and stays one.
   const real = realOrNothing(path) ?? path;
   mkdirSync(dirname(real), { recursive: true });
   replaceAtomically(real, text, statSync(real, { throwIfNoEntry: false })?.mode ?? 0o666);
 }
 
-/** Makes the global config, or that of the project around `directory`, load this copy. Returns what it did. */
-export function install(directory?: string): string {
+export function configsToInstallIn(directory?: string): { project?: string; files: ConfigFile[] } {
   const project = directory && (ancestorsOf(directory).find((folder) => existsSync(join(folder, ".git"))) ?? directory);
   const files = (project ? projectConfigs(project) : globalConfigs()).map(readConfig);
+  return { project, files };
+}
+
+/** Makes the global config, or that of the project around `directory`, load this copy. Returns what it did. */
+export function install(directory?: string): string {
+  const { project, files } = configsToInstallIn(directory);
   const spec = JSON.stringify(pathToFileURL(packageRoot).href);
   // Of the global files, OpenCode 1 reads only the last list, so a second list would switch off the user's plugins.
   const file = files.findLast((file) => ourEntries(file).length > 0) ??

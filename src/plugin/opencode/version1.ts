@@ -4,7 +4,7 @@ import type { Rule } from "../../policy/rules.js";
 import type { CodeModeToolArgs, Options } from "../../runtime/types.js";
 import type { McpServer } from "../../sdk/tools/contract.js";
 import { toolName } from "../tool.js";
-import { Adapter, type ToolCall } from "./adapter.js";
+import { Adapter, setsExclusive, type ToolCall } from "./adapter.js";
 import { usableServers } from "./servers.js";
 import { skillsFolder } from "./skill.js";
 import { argumentShape } from "./version1-arguments.js";
@@ -39,15 +39,18 @@ async function callOf(host: PluginInput, context: ToolContext, title: string): P
   };
 }
 
-export async function server(input: PluginInput, options?: Options): Promise<Hooks> {
+export async function server(input: PluginInput, options: Options = {}): Promise<Hooks> {
   const adapter = new Adapter(input.directory, options);
+  const exclusive = setsExclusive(options)
+    ? (await import("./exclusive/entry.js")).exclusiveInVersion1(input, options)
+    : undefined;
   let configured: [string, McpServer][] = [];
 
   async function execute(args: CodeModeToolArgs, context: ToolContext): Promise<ToolResult> {
     const title = String(args.description || toolName);
     context.metadata({ title });
     const [call, servers] = await Promise.all([callOf(input, context, title), switchedOn(input, configured)]);
-    const { images, ...reply } = await adapter.run(args, { ...call, servers });
+    const { images, ...reply } = await adapter.run(args, { ...call, servers, standIn: exclusive?.standIn(context) });
     return { ...reply, title, attachments: images.map((image) => ({ type: "file", ...image })) };
   }
 
@@ -58,15 +61,18 @@ export async function server(input: PluginInput, options?: Options): Promise<Hoo
   }
 
   return {
+    ...exclusive?.hooks,
     async config(config: Config & { skills?: { paths?: string[] } }) {
       configured = usableServers(config.mcp ?? {});
+      exclusive?.configure(config);
       config.skills = { ...config.skills, paths: [...(config.skills?.paths ?? []), skillsFolder] };
     },
     tool: {
       [toolName]: {
         // Read after `config`, so that it names the MCP servers.
         get description() {
-          return adapter.describe(configured.filter(([, { enabled }]) => enabled !== false).map(([name]) => name));
+          const servers = configured.filter(([, { enabled }]) => enabled !== false).map(([name]) => name);
+          return adapter.describe(servers, exclusive?.advice);
         },
         args: argumentShape(),
         execute: (args, context) => execute(args as unknown as CodeModeToolArgs, context),

@@ -56,8 +56,14 @@ export interface Evaluation {
   effect: Permission["effect"];
 }
 
+/** Each request that carries a session's tools and prompt: a turn's, a summary's, and one made on the side. */
+export const requestHooks = ["context", "compaction", "generate"] as const;
+
 /** What is about to be sent to the model. */
-interface ModelContext {
+export interface ModelContext {
+  sessionID: string;
+  agent: string;
+  system: { text: string }[];
   tools: Record<string, { description: string } | undefined>;
 }
 
@@ -84,16 +90,18 @@ interface Editable<Editor> {
 export interface Context {
   location: { directory: string };
   options: Options;
-  agent: { get(input: { agentID: string }): Promise<{ data: { permissions: Permission[] } }> };
+  agent: { get(input: { agentID: string }): Promise<{ data: { permissions: Permission[]; system?: string } }> };
   session: {
     get(input: { sessionID: string }): Promise<{ title?: string; permissions?: Permission[] }>;
-    hook: Hook<"context", ModelContext>;
+    hook: Hook<(typeof requestHooks)[number], ModelContext>;
   };
   permission: { assert(input: Assertion): Promise<void>; hook: Hook<"evaluate", Evaluation> };
   event: {
     subscribe(options: { types: string[] }): AsyncIterable<{ type: string; data: { sessionID: string } }>;
   };
-  mcp: { list(): Promise<{ data: { name: string; status: ServerStatus }[] }> };
+  mcp: Editable<{ list(): Iterable<[string, { codemode?: boolean }]> }> & {
+    list(): Promise<{ data: { name: string; status: ServerStatus }[] }>;
+  };
   skill: Editable<{ get(id: string): Skill | undefined; add(skill: Skill): void }>;
   tool: Editable<{ add(tool: Tool): void }> & { list(): Promise<ListedTool[]> };
 }

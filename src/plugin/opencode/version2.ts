@@ -2,9 +2,16 @@ import { ignoring } from "../../core/trace.js";
 import { matches, type Rule } from "../../policy/rules.js";
 import type { CodeModeToolArgs } from "../../runtime/types.js";
 import { argumentSchema, toolName } from "../tool.js";
-import { Adapter, type ToolCall } from "./adapter.js";
+import { Adapter, setsExclusive, type ToolCall } from "./adapter.js";
 import { readSkill } from "./skill.js";
-import type { Context, Permission, ToolContext, ToolResult } from "./version2-api.js";
+import {
+  type Context,
+  type ModelContext,
+  type Permission,
+  requestHooks,
+  type ToolContext,
+  type ToolResult,
+} from "./version2-api.js";
 import { isBlocked, Rulings } from "./version2-rulings.js";
 import { lendConnection, switchedOn } from "./version2-servers.js";
 
@@ -59,12 +66,15 @@ async function followSessions(host: Context, adapter: Adapter): Promise<void> {
 
 export async function setup(host: Context): Promise<() => Promise<void>> {
   const adapter = new Adapter(host.location.directory, host.options);
+  const exclusive = setsExclusive(host.options)
+    ? await (await import("./exclusive/entry.js")).exclusiveInVersion2(host)
+    : undefined;
 
   async function execute(args: CodeModeToolArgs, context: ToolContext): Promise<ToolResult> {
     const rulings = new Rulings(host, context);
     const listening = await rulings.listen();
     const { output, images, metadata } = await callOf(host, context, rulings)
-      .then((call) => adapter.run(args, call))
+      .then((call) => adapter.run(args, { ...call, standIn: exclusive?.standIn(context) }))
       .finally(() => listening.dispose());
     const files = images.map(({ mime, url }) => ({ type: "file" as const, mime, uri: url }));
     return { content: [{ type: "text", text: output }, ...files], metadata };
@@ -72,12 +82,13 @@ export async function setup(host: Context): Promise<() => Promise<void>> {
 
   const skill = await readSkill();
   await host.skill.transform((skills) => skills.get(skill.id) ?? skills.add(skill));
-  await host.session.hook("context", async ({ tools }) => {
+  const describe = async ({ tools, agent }: ModelContext): Promise<void> => {
     const tool = tools[toolName];
     // A hook that rejects would fail the user's turn.
     const servers = tool && (await switchedOn(host).catch(ignoring("listing the servers")));
-    if (servers) tool.description = adapter.describe(servers);
-  });
+    if (servers) tool.description = adapter.describe(servers, exclusive?.adviceFor(agent));
+  };
+  for (const name of requestHooks) await host.session.hook(name, describe);
   await host.tool.transform((tools) =>
     tools.add({
       name: toolName,

@@ -9,6 +9,7 @@ import { pack } from "../../core/values.js";
 import { contextOf } from "../../sdk/context.js";
 import type { View } from "../../sdk/host.js";
 import { idleBeatMs, type RunMessage, type ScriptFailure, scriptName } from "../protocol.js";
+import { ReadTally } from "../stand-in/reads.js";
 import { listen, note, ownFile, sendCall } from "./channel.js";
 import { captureConsole } from "./console.js";
 import { format } from "./format.js";
@@ -62,6 +63,7 @@ const view = {} as View;
 const context = contextOf({ view, send: sendCall, note });
 const output = captureConsole();
 const { unhandled } = context.calls;
+const reads = new ReadTally();
 let hasScript = false;
 
 function finish(failure?: ScriptFailure): never {
@@ -71,6 +73,7 @@ function finish(failure?: ScriptFailure): never {
   } catch (error) {
     note(`state was not kept: ${format(error)}`);
   }
+  if (context.onRead) send({ type: "reads" }, reads.pack());
   send({ type: "done", failure });
   return halt();
 }
@@ -98,6 +101,7 @@ function watchRejection(reason: unknown, promise: Promise<unknown>): void {
 async function run(message: RunMessage): Promise<never> {
   hasScript = true;
   Object.assign(view, message.view);
+  if (message.tellsReads) context.onRead = (path, text) => reads.add(path, text);
   output.allow(message.maxConsoleBytes);
   setInterval(() => send({ type: "idle" }), idleBeatMs);
   try {

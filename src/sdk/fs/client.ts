@@ -59,6 +59,15 @@ export function createFs(context: Context): Fs {
     [check(word, from, "from"), check(word, to, "to")].map(absolute);
 
   function readOne(path: string, options?: ReadOptions): string | Promise<string> {
+    const reading = readText(path, options);
+    if (!context.onRead) return reading;
+    return Promise.resolve(reading).then((content) => {
+      context.onRead?.(path, content);
+      return content;
+    });
+  }
+
+  function readText(path: string, options?: ReadOptions): string | Promise<string> {
     if (options && Object.keys(options).some((key) => key !== "encoding")) {
       return inTurn(path, () => readPart(context, path, options));
     }

@@ -12,11 +12,12 @@ const chunkBytes = 1024 * 1024;
 const cutMarker = "... [output truncated by maxBytes]";
 
 export async function readBytes(
-  { host, local }: Context,
+  { host, local, onRead }: Context,
   path: string,
   offset?: number,
   length?: number,
 ): Promise<Buffer> {
+  onRead?.(path);
   return (
     local.read(path, offset, length) ?? asBuffer((await host.call(fsOperations.read, { path, offset, length })).data)
   );

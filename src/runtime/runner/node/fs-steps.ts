@@ -77,7 +77,8 @@ function* asSyscall<T>(syscall: string, path: PathLike, steps: (path: string) =>
 
 export type FsSteps = Record<string, (path: PathLike, ...rest: never[]) => Steps<unknown>>;
 
-export function fsSteps({ local }: Context): FsSteps {
+export function fsSteps(context: Context): FsSteps {
+  const { local } = context;
   const write = (usual: string) => (path: PathLike, data: unknown, given: Given) =>
     asSyscall("open", path, (path) => {
       const options = optionsOf(given);
@@ -146,6 +147,7 @@ export function fsSteps({ local }: Context): FsSteps {
         const options = optionsOf(given);
         refuseReadFlag(options.flag);
         throwIfAborted(options);
+        context.onRead?.(path);
         const data = local.read(path) ?? asBuffer((yield* ask(fsOperations.read, { path })).data);
         throwIfAborted(options);
         return options.encoding ? data.toString(options.encoding) : data;

@@ -1,0 +1,29 @@
+import { dirname } from "node:path";
+import { limits } from "../../core/limits.js";
+import { mapInSlices } from "../../core/queues.js";
+import { ignoring } from "../../core/trace.js";
+import type { Call } from "../../sdk/handler.js";
+import type { RunSettings } from "../options.js";
+import { formatFiles } from "./formatting.js";
+import { pointOutInstructions } from "./instructions.js";
+import type { Reads } from "./reads.js";
+import type { StandIn } from "./stand-in.js";
+
+/** Call it once a script has come to its own end and its changes have landed, while commands can still start. */
+export async function afterScript(standIn: StandIn, reads: Reads | undefined, services: Call): Promise<void> {
+  const written = services.recorder.written.standing();
+  const folders = [...(reads?.folders ?? []), ...(await mapInSlices(written, (file) => dirname(file)))];
+  await pointOutInstructions(folders, standIn.pointedOut, services).catch(ignoring("looking for AGENTS.md"));
+  await formatFiles(written, standIn, services);
+}
+
+/** The output's limits, with room besides for what `read` gave. Only the call's own `maxOutputLines` stays as it is. */
+export function withRoomFor(reads: Reads | undefined, settings: RunSettings): RunSettings {
+  if (!reads) return settings;
+  const { maxOutputLines, maxOutputChars, hasOwnLineLimit } = settings;
+  return {
+    ...settings,
+    maxOutputLines: hasOwnLineLimit ? maxOutputLines : Math.min(maxOutputLines + reads.lines, limits.outputLines),
+    maxOutputChars: maxOutputChars + reads.chars,
+  };
+}
