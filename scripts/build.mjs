@@ -54,6 +54,7 @@ const builds = await Promise.all([
       engine: "src/runtime/engine.ts",
       globals: "src/globals.ts",
       "on-call": "src/plugin/opencode/on-call.ts",
+      exclusive: "src/plugin/opencode/exclusive/entry.ts",
     },
     format: "esm",
     splitting: true,
@@ -78,6 +79,11 @@ const builds = await Promise.all([
         name: "on-call-apart",
         setup: (build) =>
           build.onResolve({ filter: /\/on-call\.js$/ }, () => ({ path: "./on-call.js", external: true })),
+      },
+      {
+        name: "exclusive-apart",
+        setup: (build) =>
+          build.onResolve({ filter: /\/exclusive\/entry\.js$/ }, () => ({ path: "./exclusive.js", external: true })),
       },
     ],
   }),

@@ -31,7 +31,6 @@ test.for([1, 2])(
     await host.cancel(session);
     await cancelled;
     const told = await nextRequest("user", "tool");
-    process.stdout.write(told.slice(0, 400)); // DEBUG
     expect(told.match(/\[Changes\] 3000 files \(3000 created/g)).toHaveLength(1);
     expect(await nextRequest("user")).not.toContain("printed");
 
