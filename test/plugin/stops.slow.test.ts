@@ -38,6 +38,8 @@ test.for([1, 2])(
       const turn = host.turn(session, script(`await write("${file}", "x\\n"); await bash("touch never")`));
       await host.answer(await host.nextAsk(session), "reject", message);
       await turn;
+      // With advice the agent goes on by itself, and has to know by then.
+      if (message) expect(JSON.stringify(host.requests.at(-1).messages)).toContain(`[Changes] A ${file} +1`);
       expect((await nextRequest("user", "tool")).split(`[Changes] A ${file} +1`), file).toHaveLength(2);
     }
     expect(existsSync(join(directory, "never"))).toBe(false);

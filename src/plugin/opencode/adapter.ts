@@ -76,9 +76,11 @@ export class Adapter {
     const hooks = { authority: { ...authority, matchesAgain: true, ask }, servers, onProgress, standIn: call.standIn };
     const { runInView } = await import("./on-call.js");
     const running = runInView(engine, code, { ...args, sessionID, title, signal }, hooks);
-    this.stops.follow(call, running, () => refusal);
+    this.stops.follow(call, running, () => refusal !== undefined);
     const report = await running;
     if (report.refused && refusal) {
+      // After a no that comes with advice, the agent goes on at once.
+      await this.stops.told(sessionID);
       // OpenCode stops the agent only for its own error. The report rides along, because files may have changed.
       throw Object.defineProperty(refusal, "message", { value: `${refusal.message}\n${report.result.output}` });
     }

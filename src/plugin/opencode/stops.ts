@@ -5,8 +5,8 @@ import { ignoring } from "../../core/trace.js";
 import type { Report } from "../../runtime/engine.js";
 import type { RunResult } from "../../runtime/types.js";
 
-/** Gets a stopped run's report to the model, unless OpenCode does. `refusal` is OpenCode's error for a person's no. */
-export type TellStopped = (result: RunResult, refusal?: Error) => Promise<void>;
+/** Gets a stopped run's report to the model, unless OpenCode does. */
+export type TellStopped = (result: RunResult) => Promise<void>;
 
 interface Call {
   sessionID: string;
@@ -20,11 +20,11 @@ const patienceMs = 15_000;
 export class Stops {
   readonly #open = new Set<{ call: Call; isRefused(): boolean; told: Promise<void> }>();
 
-  follow(call: Call, running: Promise<Report>, refusal: () => Error | undefined): void {
+  follow(call: Call, running: Promise<Report>, isRefused: () => boolean): void {
     const told = running
-      .then(({ result, refused }) => (refused || call.signal.aborted ? call.tellStopped(result, refusal()) : undefined))
+      .then(({ result, refused }) => (refused || call.signal.aborted ? call.tellStopped(result) : undefined))
       .catch(ignoring("reporting a stopped run"));
-    const entry = { call, isRefused: () => refusal() !== undefined, told };
+    const entry = { call, isRefused, told };
     this.#open.add(entry);
     void told.then(() => this.#open.delete(entry));
   }

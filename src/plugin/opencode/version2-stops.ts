@@ -5,10 +5,6 @@ import type { RunResult } from "../../runtime/types.js";
 import { toolName } from "../tool.js";
 import type { Context } from "./version2-api.js";
 
-/** A no that comes with a message fails the call like any error, and the report reaches the model with it. */
-const isCorrection = (error: unknown): boolean =>
-  (error as { error?: { _tag?: string } } | undefined)?.error?._tag === "Permission.CorrectedError";
-
 /**
  * OpenCode 2 drops what a cancelled or declined call returns. So what it did goes into the session as a message of its
  * own, which OpenCode stores. The model takes that for the person's, so it holds nothing that the script printed.
@@ -17,9 +13,8 @@ export async function announceStopped(
   host: Context,
   sessionID: string,
   { runId, changes, commands }: RunResult,
-  refusal?: Error,
 ): Promise<void> {
-  if (isCorrection(refusal) || changes.length + commands.length === 0) return;
+  if (changes.length + commands.length === 0) return;
   const ran = commands.map(({ command, exitCode }) => `${JSON.stringify(oneLine(command, 80))} exit ${exitCode}`);
   const lines = [
     `The ${toolName} call was stopped part-way. What it had done still stands:`,

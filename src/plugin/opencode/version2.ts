@@ -54,7 +54,7 @@ async function callOf(host: Context, context: ToolContext, rulings: Rulings): Pr
     isDenial: isBlocked,
     // It rejects once the call has been interrupted.
     onProgress: (progress) => void context.progress({ progress }).catch(ignoring("reporting progress")),
-    tellStopped: async (...stop) => (await import("./on-call.js")).announceStopped(host, sessionID, ...stop),
+    tellStopped: async (result) => (await import("./on-call.js")).announceStopped(host, sessionID, result),
   };
 }
 
