@@ -2,9 +2,10 @@
 import { byTask, kilobytes } from "./report.mjs";
 import { ways } from "./ways.mjs";
 
-const colours = { native: "#8b949e", bash: "#d9822b", codeMode: "#2f81f7" };
+const colours = { native: "#8b949e", bash: "#d9822b", bashAlone: "#b8a000", codeMode: "#2f81f7", exclusive: "#2da44e" };
 const ink = "#757d87";
-const [width, left, top, longest, bar, group] = [760, 170, 64, 460, 14, 56];
+const [width, left, top, longest, bar] = [760, 170, 64, 460, 14];
+const group = (ways.length + 1) * bar;
 
 const text = (x, y, words, more = "") => `<text x="${x}" y="${y}"${more}>${words}</text>`;
 const box = (x, y, length, way) => `<rect x="${x}" y="${y}" width="${length}" height="12" fill="${colours[way]}"/>`;
@@ -18,7 +19,7 @@ export function chart({ runs }) {
   ]);
   const tasks = byTask(runs);
   const bars = tasks.flatMap(({ task, runs: own }, row) => [
-    text(left - 10, top + row * group + bar + 10, task, ' text-anchor="end"'),
+    text(left - 10, top + (row + 0.5) * group - 4, task, ' text-anchor="end"'),
     ...own.flatMap(({ way, bytes, turns }, index) => {
       const y = top + row * group + index * bar;
       const length = Math.round((bytes.sent / most) * longest);

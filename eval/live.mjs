@@ -4,15 +4,16 @@ import { pathToFileURL } from "node:url";
 import { execa } from "execa";
 import { parse } from "jsonc-parser";
 import { packageRoot, programs } from "../test/support/machine.ts";
+import { denialsOf } from "./ways.mjs";
 
 function configFor(way) {
   const own = { ...parse(process.env.OPENCODE_CONFIG_CONTENT ?? "{}"), share: "disabled" };
-  if (way.plugin) return { ...own, plugin: [...(own.plugin ?? []), pathToFileURL(packageRoot).href] };
+  if (way.options) return { ...own, plugin: [...(own.plugin ?? []), [pathToFileURL(packageRoot).href, way.options]] };
   // The user may have the plugin installed. A denied tool or skill is not shown to the model.
   const rules = (given) => (typeof given === "string" ? { "*": given } : given);
   const permission = rules(own.permission);
   const skill = { ...rules(permission?.skill), "code-mode": "deny" };
-  return { ...own, permission: { ...permission, code_mode: "deny", skill } };
+  return { ...own, permission: { ...permission, ...denialsOf(way), code_mode: "deny", skill } };
 }
 
 export async function runLive(model, { directory, home, message, way, args }) {

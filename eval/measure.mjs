@@ -6,11 +6,12 @@ import { answerIn, failureIn, summarise } from "./events.mjs";
 import { runLive } from "./live.mjs";
 import { outsideWrites } from "./outside.mjs";
 import { runScripted } from "./scripted.mjs";
+import { versions } from "./versions.mjs";
 
 const closing = "Your final message must be the value to return, as JSON, and nothing else.";
 
 /** Runs one task in one way, on a fresh copy of its tree, and checks the files and the final message. */
-export async function measure(task, way, model) {
+export async function measure(task, way, { model, version = 1 } = {}) {
   const scratch = realpathSync(mkdtempSync(join(tmpdir(), "eval-")));
   const home = join(scratch, "home");
   mkdirSync(join(home, "tmp"), { recursive: true });
@@ -18,8 +19,8 @@ export async function measure(task, way, model) {
     const { project, complaint, remove } = await prepare(task, scratch);
     const directory = project.root;
     const message = `${promptOf(task)} ${closing}`;
-    const settings = { directory, home, message, way, args: ["--dir", directory, "--auto"] };
-    const run = model ? await runLive(model, settings) : await runScripted(task[way.id], settings);
+    const settings = { directory, home, message, way, version, args: versions[version].args(directory) };
+    const run = model ? await runLive(model, settings) : await runScripted(task[way.solution], settings);
     const summary = summarise(run.events);
     const fault = failureIn(run) ?? (await complaint(answerIn(summary.finalMessage)));
     remove();

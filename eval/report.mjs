@@ -56,13 +56,18 @@ function totalsTable(runs, cost) {
   );
 }
 
+/** A wrong run loses to a right one, whatever it cost. */
 function losses(runs, cost) {
   const tasks = byTask(runs);
-  return ways.slice(0, -1).map(({ title }, index) => {
-    const lost = tasks.filter((task) => cost.of(task.runs.at(-1)) > cost.of(task.runs[index])).map(({ task }) => task);
+  const loses = (ours, theirs) => theirs.right && (!ours.right || cost.of(ours) > cost.of(theirs));
+  const compared = (ours, theirs) => {
+    const [own, other] = [ways.indexOf(ours), ways.indexOf(theirs)];
+    const lost = tasks.filter(({ runs }) => loses(runs[own], runs[other])).map(({ task }) => task);
     const names = lost.length && lost.length < tasks.length ? `: ${lost.join(", ")}` : "";
-    return `- By ${cost.title}, code_mode loses to ${title} in ${lost.length} of ${tasks.length} tasks${names}.`;
-  });
+    return `- By ${cost.title}, ${ours.title} loses to ${theirs.title} in ${lost.length} of ${tasks.length} tasks${names}.`;
+  };
+  const baselines = ways.filter(({ options }) => !options);
+  return ways.filter(({ options }) => options).flatMap((ours) => baselines.map((theirs) => compared(ours, theirs)));
 }
 
 export function report({ model, opencode, machine, runs }) {
@@ -83,8 +88,9 @@ export function report({ model, opencode, machine, runs }) {
 }
 
 /** The page with a new report between its markers. */
-export function withReport(page, results) {
-  const marked = /(?<=<!-- eval -->).*(?=<!-- \/eval -->)/s;
-  if (!marked.test(page)) throw new Error("The page has no <!-- eval --> and <!-- /eval --> markers.");
+export function withReport(page, results, suffix = "") {
+  const [start, end] = [`<!-- eval${suffix} -->`, `<!-- /eval${suffix} -->`];
+  const marked = new RegExp(`(?<=${start}).*(?=${end})`, "s");
+  if (!marked.test(page)) throw new Error(`The page has no ${start} and ${end} markers.`);
   return page.replace(marked, () => `\n\n${report(results)}\n\n`);
 }

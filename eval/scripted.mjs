@@ -3,10 +3,13 @@
 import { sum } from "../test/first-try/lists.mjs";
 import { toolResults } from "../test/support/model.ts";
 import { runOpenCode } from "../test/support/opencode.ts";
+import { versions } from "./versions.mjs";
+import { denialsOf } from "./ways.mjs";
 
 const sizeOf = (value) => Buffer.byteLength(JSON.stringify(value));
 
 export async function runScripted(solution, { way, ...settings }) {
+  const { call, event } = versions[settings.version];
   const turns = solution(settings.directory);
   let seen = 0;
   let written = 0;
@@ -14,10 +17,16 @@ export async function runScripted(solution, { way, ...settings }) {
     const results = toolResults(request).slice(seen);
     seen += results.length;
     const { done, value } = turns.next(results);
-    written += done ? sizeOf(value) : sum(value.map(({ input }) => sizeOf(input)));
-    return done ? JSON.stringify(value) : value;
+    const calls = done ? [] : value.map(call);
+    written += done ? sizeOf(value) : sum(calls.map(({ input }) => sizeOf(input)));
+    return done ? JSON.stringify(value) : calls;
   }
-  const run = await runOpenCode({ ...settings, version: 1, replies, ...(!way.plugin && { plugin: false }) });
+  const setup = way.options ? { options: way.options } : { plugin: false, config: { permission: denialsOf(way) } };
+  const run = await runOpenCode({ ...settings, ...setup, replies });
   const sizes = run.requests.map(sizeOf);
-  return { ...run, bytes: { sent: sum(sizes), firstRequest: sizes[0] ?? 0, lastRequest: sizes.at(-1) ?? 0, written } };
+  return {
+    ...run,
+    events: run.events.map(event),
+    bytes: { sent: sum(sizes), firstRequest: sizes[0] ?? 0, lastRequest: sizes.at(-1) ?? 0, written },
+  };
 }

@@ -16,7 +16,7 @@ export default [
     }),
     *native(root) {
       const [output] = yield [replaceAll(`${root}/internal/constants.js`, ...limit)];
-      return output.includes("successfully");
+      return /successfully|^Edited /.test(output);
     },
     bash: oneCommand(
       `perl -pi -e 's/${limit[0]}/${limit[1]}/' internal/constants.js && grep -c '${limit[1]}' internal/constants.js`,

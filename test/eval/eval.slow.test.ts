@@ -22,33 +22,41 @@ async function evaluate(args, options) {
   return { exitCode, stdout: stdout.replace(/ +/g, " "), ...JSON.parse(readFileSync(out, "utf8")) };
 }
 
-test("one task is solved in three ways, and only the last pays for the tool", { timeout: slow }, async (context) => {
-  needs(context, "opencode1");
-  const { exitCode, stdout, runs } = await evaluate([]);
+test.for([1, 2])("one task is solved in five ways in OpenCode %i", { timeout: slow }, async (version, context) => {
+  needs(context, `opencode${version}`);
+  const { exitCode, stdout, runs, opencode } = await evaluate(["--opencode", String(version)]);
+  expect(Number.parseInt(opencode, 10)).toBe(version);
+  const command = version === 1 ? { bash: 1 } : { shell: 1 };
   expect(runs).toMatchObject(
-    [{ edit: 1 }, { bash: 1 }, { code_mode: 1 }].map((tools) => {
+    [{ edit: 1 }, command, command, { code_mode: 1 }, { code_mode: 1 }].map((tools) => {
       return { right: true, turns: 2, tools, finalMessage: "true", skillLoaded: false, outsideWrites: [] };
     }),
   );
-  const [native, shell, codeMode] = runs.map(({ bytes }) => bytes);
+  const [native, shell, shellAlone, codeMode, exclusive] = runs.map(({ bytes }) => bytes);
   expect(shell.firstRequest).toBe(native.firstRequest);
   expect(codeMode.firstRequest).toBeGreaterThan(native.firstRequest + 1000);
+  expect(shellAlone.firstRequest).toBeLessThan(shell.firstRequest - 1000);
+  expect(exclusive.sent).toBeLessThan(shell.sent);
   expect(native.sent).toBe(native.firstRequest + native.lastRequest);
   expect(stdout).toMatch(/^Scripted model.*\| small-edit \| 2 \(1\) \|/s);
   expect(exitCode).toBe(0);
 });
 
-test("a claim without the change is wrong, and stray writes are listed", { timeout: slow }, async (context) => {
-  needs(context, "opencode1");
-  const elsewhere = join(folder(), "far.txt");
-  function* careless() {
-    yield [bash("touch ../beside ~/.note"), { tool: "write", input: { filePath: elsewhere, content: "x" } }];
-    return true;
-  }
-  const run = await measure({ ...smallEdit, native: careless }, ways[0]);
-  expect(run).toMatchObject({ right: false, complaint: expect.stringContaining("internal/constants.js differs") });
-  expect(run.outsideWrites).toEqual([expect.stringMatching(/\/far\.txt$/), "../beside", "../home/.note"]);
-});
+test.for([1, 2])(
+  "a false claim is wrong, and stray writes are listed (%i)",
+  { timeout: slow },
+  async (version, context) => {
+    needs(context, `opencode${version}`);
+    const elsewhere = join(folder(), "far.txt");
+    function* careless() {
+      yield [bash("touch ../beside ~/.note"), { tool: "write", input: { filePath: elsewhere, content: "x" } }];
+      return true;
+    }
+    const run = await measure({ ...smallEdit, native: careless }, ways[0], { version });
+    expect(run).toMatchObject({ right: false, complaint: expect.stringContaining("internal/constants.js differs") });
+    expect(run.outsideWrites).toEqual([expect.stringMatching(/\/far\.txt$/), "../beside", "../home/.note"]);
+  },
+);
 
 test("-m takes the provider from the user's config, and reports each way's outcome", {
   timeout: slow,
@@ -83,11 +91,15 @@ test("-m takes the provider from the user's config, and reports each way's outco
   expect(runs).toMatchObject([
     { way: "native", right: false, outsideWrites: [expect.stringMatching(/\/far\.txt$/)] },
     { way: "bash", right: true, skillLoaded: false, outsideWrites: [] },
+    { way: "bashAlone", right: true, skillLoaded: false, outsideWrites: [] },
     { way: "codeMode", right: true, skillLoaded: true, outsideWrites: [] },
+    { way: "exclusive", right: true, skillLoaded: true, outsideWrites: [] },
   ]);
   const offered = model.requests.map((request) => /code_mode/.test(JSON.stringify(request)));
-  expect(offered).toEqual([false, false, false, false, true, true]);
+  expect(offered).toEqual([...Array(6).fill(false), ...Array(4).fill(true)]);
+  const canRead = model.requests.map(({ tools }) => tools.some((tool) => tool.function.name === "read"));
+  expect(canRead).toEqual([true, true, false, true, false].flatMap((can) => [can, can]));
   expect(existsSync(join(home, ".local/share/opencode/opencode.db"))).toBe(false);
-  expect(stdout).toMatch(/^Live model: mine\/gpt-5.*Tokens, native.*\| Right, of 1 \| 0 \| 1 \| 1 \|/s);
+  expect(stdout).toMatch(/^Live model: mine\/gpt-5.*Tokens, native.*\| Right, of 1 \| 0 \| 1 \| 1 \| 1 \| 1 \|/s);
   expect(exitCode).toBe(1);
 });

@@ -4,7 +4,7 @@ import { failureIn, summarise } from "../../eval/events.mjs";
 import { withReport } from "../../eval/report.mjs";
 
 const runsOf = (task, sizes) =>
-  ["native", "bash", "codeMode"].map((way, index) => ({
+  ["native", "bash", "bashAlone", "codeMode", "exclusive"].map((way, index) => ({
     task,
     way,
     right: true,
@@ -15,7 +15,7 @@ const runsOf = (task, sizes) =>
     outsideWrites: [],
     bytes: { sent: sizes[index], firstRequest: 1, lastRequest: 1, written: 1 },
   }));
-const runs = [...runsOf("big", [8000, 1000, 2000]), ...runsOf("small", [1000, 1000, 4000])];
+const runs = [...runsOf("big", [8000, 1000, 1000, 2000, 1000]), ...runsOf("small", [1000, 1000, 1000, 4000, 2000])];
 const results = { model: "scripted", opencode: "1", machine: "a laptop", runs };
 
 test("tokens are summed over the steps without cache reads, and the last text is the final message", () => {
@@ -36,12 +36,18 @@ test("a page is refreshed between its markers only, and names the tasks that we 
   const page = withReport("before\n<!-- eval -->\nstale\n<!-- /eval -->\nafter\n", results);
   expect(page).toMatch(/^before\n<!-- eval -->\n\nScripted model.*\n<!-- \/eval -->\nafter\n$/s);
   expect(page).not.toContain("stale");
-  expect(page.replace(/ +/g, " ")).toContain("| kB sent | 9.0 | 2.0 | 6.0 |");
-  expect(page).toContain("loses to native in 1 of 2 tasks: small.");
+  expect(page.replace(/ +/g, " ")).toContain("| kB sent | 9.0 | 2.0 | 2.0 | 6.0 | 3.0 |");
+  expect(page).toContain("code_mode loses to native in 1 of 2 tasks: small.");
+  expect(page).toContain("exclusive loses to bash alone in 1 of 2 tasks: small.");
+  expect(withReport(`${page}<!-- eval-2 --><!-- /eval-2 -->`, results, "-2")).toContain(
+    `${page}<!-- eval-2 -->\n\nScripted`,
+  );
+  const wrong = runs.map((run) => ({ ...run, right: run.way !== "exclusive" }));
+  expect(withReport(page, { ...results, runs: wrong })).toContain("exclusive loses to native in 2 of 2 tasks.");
   expect(() => withReport("no markers", results)).toThrow("markers");
 });
 
 test("the chart's bars are in proportion to the bytes", () => {
-  const lengths = [...chart(results).matchAll(/<rect [^>]*width="(\d+)"/g)].slice(-6).map((match) => Number(match[1]));
-  expect(lengths.map((length) => Math.round((length / lengths[0]) * 8))).toEqual([8, 1, 2, 1, 1, 4]);
+  const lengths = [...chart(results).matchAll(/<rect [^>]*width="(\d+)"/g)].slice(-10).map((match) => Number(match[1]));
+  expect(lengths.map((length) => Math.round((length / lengths[0]) * 8))).toEqual([8, 1, 1, 2, 1, 1, 1, 1, 4, 2]);
 });
