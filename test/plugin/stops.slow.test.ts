@@ -26,7 +26,10 @@ test.for([1, 2])(
     // Listing this many changes takes longer than OpenCode 1 waits for a cancelled call.
     const sleep = uniqueSleep();
     const many = `seq 3000 | while read n; do echo $n > f$n; done; ${sleep.command}`;
-    const cancelled = host.turn(session, script(`console.log("print" + "ed"); await bash("${many}")`));
+    const cancelled = host.turn(
+      session,
+      script(`console.log("print" + "ed"); await bash("${many}")`, { timeout: 200_000 }),
+    );
     await until(sleep.running).toBe(1);
     await host.cancel(session);
     await cancelled;
@@ -43,6 +46,11 @@ test.for([1, 2])(
       expect((await nextRequest("user", "tool")).split(`[Changes] A ${file} +1`), file).toHaveLength(2);
     }
     expect(existsSync(join(directory, "never"))).toBe(false);
+    // A provider refuses a request that has anything between a call and its result.
+    for (const { messages } of host.requests) {
+      const afterCalls = messages.filter((_, index) => messages[index - 1]?.tool_calls);
+      expect(afterCalls.filter(({ role }) => role !== "tool")).toEqual([]);
+    }
 
     const records = () => glob.sync(".local/state/opencode-code-mode/view/*/*", { cwd: host.home }).length;
     expect(records()).toBe(3);

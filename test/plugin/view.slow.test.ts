@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test } from "vitest";
+import { uniqueSleep } from "../support/fixtures.js";
 import { needs } from "../support/machine.js";
 import { script } from "../support/model.js";
 import { put, repository } from "../support/project.js";
@@ -20,6 +21,14 @@ function viewOf(screen) {
 function colourOf(coloured, text) {
   const before = coloured.slice(0, coloured.lastIndexOf(text));
   return [...before.matchAll(/\[38;2;(\d+);(\d+);(\d+)m/g)].at(-1).slice(1).map(Number);
+}
+
+/** The colour of the words in a heading, which the bar beside it has to share. */
+async function toneOf(terminal, words) {
+  const screen = await terminal.screen("-e");
+  const tone = colourOf(screen, words);
+  expect(colourOf(screen.slice(0, screen.lastIndexOf(words)), "┃")).toEqual(tone);
+  return tone;
 }
 
 test.for([1, 2])(
@@ -54,11 +63,11 @@ test.for([1, 2])(
     const done = await shows(/^✓ Rename one done · 2 files changed[\s\S]*\+ const two[\s\S]*\+ two/);
     expect(done).toContain("M a.ts +1 -1\n2 - const one = 1;\n2 + const two = 1;\nM día b.txt +1 -1\n1 - one\n1 + two");
     expect(done).toMatch(/^\$ seq -f.* exit 0 /m);
-    const [red, green] = colourOf(await terminal.screen("-e"), "done · 2 files");
+    const [red, green] = await toneOf(terminal, "done · 2 files");
     expect(green).toBeGreaterThan(red);
 
     await terminal.press("C-x", "v");
-    await shows(/1 for \(const file[\s\S]*\/\/ above[\s\S]*\[Changes\] M a\.ts/);
+    await shows(/1 for \(const file[\s\S]*\/\/ above[\s\S]*\[Changes\] M a\.ts.*$/);
     await terminal.press("C-x", "z");
     await terminal.waitFor((screen) => !screen.includes("2 files changed"));
     await terminal.press("C-x", "z");
@@ -71,7 +80,7 @@ await bash("exit 3"); throw new Error(["no", "luck"].join(" "));`;
     const failed = await shows(/^✗ Script failed · 1 file changed[\s\S]*\+ row 2/);
     expect(failed).toMatch(/no luck\nline 2: await bash.*\nA long\.txt \+4000/);
     expect(failed).toMatch(/^\$ exit 3 exit 3 /m);
-    const [failedRed, failedGreen] = colourOf(await terminal.screen("-e"), "failed · 1 file");
+    const [failedRed, failedGreen] = await toneOf(terminal, "failed · 1 file");
     expect(failedRed).toBeGreaterThan(failedGreen);
 
     await terminal.press("C-x", "v");
@@ -103,5 +112,30 @@ await bash("exit 3"); throw new Error(["no", "luck"].join(" "));`;
     await terminal.resize(60, 24);
     await terminal.say("once more", script(`await edit("a.ts", "two", "three")`, { description: "Long ".repeat(40) }));
     await shows(/^✓ Long.* done · 1 file changed.*\nM a\.ts \+1 -1$/);
+  },
+);
+
+test.for([1, 2])(
+  "after install --exclusive, OpenCode %i's terminal shows what a cancelled script had changed",
+  { timeout: 400_000 },
+  async (version, context) => {
+    needs(context, `opencode${version}`, "tmux");
+    const terminal = await openTerminal({ version, directory: repository(), flags: ["--exclusive"] });
+    onTestFinished(() => terminal.close());
+    const sleep = uniqueSleep();
+    await terminal.say("start", script(`await write("a.txt", "kept"); await bash("${sleep.command}")`));
+    await terminal.waitFor((screen) => viewOf(screen).includes(`$ ${sleep.command}`));
+    const offered = terminal.requests.at(-1).tools.map((tool) => tool.function.name);
+    expect(offered.filter((name) => ["code_mode", "read", "bash", "shell"].includes(name))).toEqual(["code_mode"]);
+
+    await terminal.press("Escape");
+    await terminal.waitFor("again to interrupt");
+    await terminal.press("Escape");
+    await terminal.waitFor((screen) =>
+      /^✗ Script cancelled · 1 file changed.*A a\.txt \+1\n1 \+ kept/s.test(viewOf(screen)),
+    );
+    await terminal.say("what now", "Noted.");
+    await terminal.waitFor("Noted.");
+    expect(JSON.stringify(terminal.requests.at(-1).messages)).toContain("[Changes] A a.txt +1");
   },
 );

@@ -9,10 +9,11 @@ import { configFor, newHome, offlineEnvironment } from "./opencode.js";
 const patienceMs = 60_000;
 
 /**
- * Runs `code-mode install` in a scratch `home`, and then OpenCode `version` in `directory`. Optional: `config`,
- * `columns` and `rows`. `say(text, ...replies)` sends a message, with the model's replies to it.
+ * Runs `code-mode install` in a scratch `home`, and then OpenCode `version` in `directory`. Optional: `config`, `flags` for
+ * the install, `columns` and `rows`. `say(text, ...replies)` sends a message, with the model's replies to it.
  */
-export async function openTerminal({ version, directory, home = newHome(), config, columns = 110, rows = 44 }) {
+export async function openTerminal(settings) {
+  const { version, directory, home = newHome(), config, flags = [], columns = 110, rows = 44 } = settings;
   let queue = [];
   const model = await startModel(() => queue.shift() ?? "done");
   const program = programs[`opencode${version}`];
@@ -28,7 +29,7 @@ export async function openTerminal({ version, directory, home = newHome(), confi
   // A relative path, because a socket's may have only about 100 bytes.
   const tmux = (...args) =>
     execa("tmux", ["-S", "tmux.socket", "-f", "/dev/null", ...args], { ...options, cwd: join(home, "tmp") });
-  await execa(process.execPath, [cli, "install"], options);
+  await execa(process.execPath, [cli, "install", ...flags], options);
   const command = [program, ...(version === 2 ? ["--standalone"] : []), directory];
   await tmux("new-session", "-d", "-x", String(columns), "-y", String(rows), "-c", directory, ...command);
 

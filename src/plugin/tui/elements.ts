@@ -2,7 +2,7 @@
 
 import { SyntaxStyle } from "@opentui/core";
 import { createElement, insert, spread, useRenderer } from "@opentui/solid";
-import { createMemo, onCleanup, untrack } from "solid-js";
+import { createMemo, mergeProps, onCleanup, untrack } from "solid-js";
 
 export type Colour = object;
 
@@ -68,7 +68,7 @@ export function lookOf(palette: Palette): Look {
 }
 
 export const column = (properties: object, ...children: Child[]): object =>
-  element("box", { flexDirection: "column", flexShrink: 0, ...properties }, ...children);
+  element("box", mergeProps({ flexDirection: "column", flexShrink: 0 }, properties), ...children);
 
 export const row = (...children: Child[]): object => column({ flexDirection: "row", columnGap: 1 }, ...children);
 

@@ -99,7 +99,7 @@ function commandRow({ command, exitCode, durationMs }: CommandRecord, look: Look
   return row(
     line(`$ ${command}`, look.text),
     label(`exit ${exitCode}`, exitCode === 0 ? look.muted : look.error),
-    label(seconds(durationMs), look.muted),
+    label(`· ${seconds(durationMs)}`, look.muted),
   );
 }
 

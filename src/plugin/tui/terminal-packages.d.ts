@@ -5,6 +5,7 @@ declare module "solid-js" {
   export function createSignal<T>(value: T): [() => T, (value: T) => void];
   export function createMemo<T>(compute: () => T): () => T;
   export function createEffect(run: () => void): void;
+  export function mergeProps(...sources: object[]): object;
   export function onCleanup(run: () => void): void;
   export function untrack<T>(read: () => T): T;
 }

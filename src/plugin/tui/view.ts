@@ -121,6 +121,8 @@ function sessionView(sessionID: string, terminal: Terminal, controls: Controls, 
 
   function scrolling(children: Child[]): Child {
     const properties = {
+      // Otherwise a short run would be padded to the greatest height.
+      contentOptions: { minHeight: 0 },
       get maxHeight() {
         const isAsking = runs().some((run) => isRunning(run) && run.progress?.isAsking);
         return Math.max(4, size().height - (isAsking ? sparedRows.asking : sparedRows.typing));
