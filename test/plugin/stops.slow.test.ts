@@ -14,7 +14,8 @@ test.for([1, 2])(
   async (version, context) => {
     needs(context, `opencode${version}`);
     const directory = repository();
-    const host = await openOpenCode({ version, directory, config: { permission: { bash: { "touch *": "ask" } } } });
+    const config = { permission: { bash: { "touch *": "ask" } } };
+    const host = await openOpenCode({ version, directory, config, timeout: 240_000 });
     const session = await host.newSession("stopping");
     /** What the model is sent with the person's next message. */
     async function nextRequest(...roles) {
