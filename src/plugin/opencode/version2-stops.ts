@@ -16,9 +16,10 @@ export async function announceStopped(
 ): Promise<void> {
   if (changes.length + commands.length === 0) return;
   const ran = commands.map(({ command, exitCode }) => `${JSON.stringify(oneLine(command, 80))} exit ${exitCode}`);
+  const summary = await summarizeChanges(changes, (path) => path);
   const lines = [
     `The ${toolName} call was stopped part-way. What it had done still stands:`,
-    `[Changes] ${changes.length > 0 ? `${summarizeChanges(changes)} (run ${runId})` : "none"}`,
+    `[Changes] ${changes.length > 0 ? `${summary} (run ${runId})` : "none"}`,
     `[Commands] ${some(ran) || "none"}`,
   ];
   await host.session.synthetic({
