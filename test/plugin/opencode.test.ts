@@ -71,7 +71,7 @@ describe.for([1, 2])("OpenCode %i", { tags: ["slow"], timeout: 180_000 }, (versi
       options: { timeout: 1_500, maxOutputLines: 10 },
       replies: [
         script("for (;;);"),
-        script("for (let n = 0; n < 50; n++) console.log(n)", { timeout: 30_000 }),
+        script("for (let n = 0; n < 500; n++) console.log(n)", { timeout: 30_000 }),
         script("return 1", { timeout: -1 }),
         script(""),
         script("return inputs", { inputs: ["`${a}`"], timeout: 30_000, description: null, maxOutputLines: null }),
@@ -96,6 +96,8 @@ describe.for([1, 2])("OpenCode %i", { tags: ["slow"], timeout: 180_000 }, (versi
   test("offers and loads the skill, shows an image, and lends its MCP servers under its rules", async (context) => {
     needs(context, program);
     const directory = folder({ "dot.png": pixel, "served/a.txt": "from the server" });
+    // OpenCode 2's own connection offers the project as a root, which the server takes in place of its folder.
+    const path = version === 1 ? "a.txt" : "served/a.txt";
     const { results, requests } = await runOpenCode({
       version,
       directory,
@@ -105,7 +107,7 @@ describe.for([1, 2])("OpenCode %i", { tags: ["slow"], timeout: 180_000 }, (versi
       },
       replies: [
         { tool: "skill", input: version === 1 ? { name: "code-mode" } : { id: "code-mode" } },
-        script(`return (await tools.files.read_text_file({ path: "a.txt" })).content`),
+        script(`return (await tools.files.read_text_file({ path: "${path}" })).content`),
         script(`await tools.files.write_file({ path: "a.txt", content: "" })`),
         script(`await image("dot.png")`),
       ],
