@@ -59,6 +59,8 @@ const builds = await Promise.all([
       engine: "src/runtime/engine.ts",
       "lsp-setting": "src/plugin/opencode/lsp-setting.ts",
       globals: "src/globals.ts",
+      "on-call": "src/plugin/opencode/on-call.ts",
+      exclusive: "src/plugin/opencode/exclusive/entry.ts",
     },
     format: "esm",
     splitting: true,
@@ -83,7 +85,24 @@ const builds = await Promise.all([
             external: true,
           })),
       },
+      {
+        name: "on-call-apart",
+        setup: (build) =>
+          build.onResolve({ filter: /\/on-call\.js$/ }, () => ({ path: "./on-call.js", external: true })),
+      },
+      {
+        name: "exclusive-apart",
+        setup: (build) =>
+          build.onResolve({ filter: /\/exclusive\/entry\.js$/ }, () => ({ path: "./exclusive.js", external: true })),
+      },
     ],
+  }),
+  // OpenCode's terminal loads this, and gives it its own copies of these packages.
+  build({
+    ...shared,
+    entryPoints: { tui: "src/plugin/tui/main.ts" },
+    format: "esm",
+    external: ["@opentui/core", "@opentui/solid", "solid-js"],
   }),
   // A sandbox mounts these, and nothing else of the package.
   build({

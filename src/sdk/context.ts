@@ -10,6 +10,8 @@ export interface Context {
   host: Host;
   calls: Calls;
   local: LocalFiles;
+  /** Hears of each file that is read, with the text if `read` gave one. */
+  onRead?(path: string, text?: string): void;
 }
 
 /** `view`, but inside a fork's body that of the fork. */

@@ -156,6 +156,7 @@ export class HoldingRecorder extends Recorder {
     const { value, items } = await this.record(envelope, "hold", staging, sending);
     if (!value) return undefined;
     await this.#judged.add(targets);
+    await this.written.add(proposals, envelope.transaction !== undefined);
     for (const [, held] of items) this.#bytes += bytesOf(held);
     await this.#release(tree.add(layer, items), new Set(items.map(([, { standIn }]) => standIn?.path)));
     return { firstFolder: value.firstFolder };
