@@ -166,6 +166,19 @@ describe.for([1, 2])("OpenCode %i", { timeout: 180_000 }, (version) => {
     expect(lines.filter((line) => line === "+two")).toHaveLength(30);
   });
 
+  test("with exclusive, held edits are formatted once they have been agreed to", async (context) => {
+    needs(context, program, "bwrap");
+    const directory = repository();
+    const formatter = { loud: { command: ["sed", "-i", "s/two/TWO/", "$FILE"], extensions: [".txt"] } };
+    const config = { permission: { edit: "ask" }, formatter };
+    const host = await openOpenCode({ version, directory, config, options: { exclusive: true } });
+    const session = await host.newSession("format");
+    const turn = host.turn(session, script(`await write("a.txt", "two"); await write("b.txt", "two")`));
+    await host.answer(await host.nextAsk(session), "once");
+    await turn;
+    expect([text(directory, "a.txt"), text(directory, "b.txt")]).toEqual(["TWO", "TWO"]);
+  });
+
   test("a prompt for several files is shown though the rules deny all other names", async (context) => {
     needs(context, program, "bwrap");
     const directory = repository();
