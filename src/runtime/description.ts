@@ -37,7 +37,8 @@ function callLines({ system, shell }: Platform): string {
 
 const descriptionFor = (
   platform: Platform,
-): string => `Run one TypeScript script in the project in place of many tool calls, and return only the answer. Unlike a shell, it changes many files all or none, takes a change back if the tests fail, and can undo a whole run later. For one read, edit or command, the plain tool is better.
+  advice: string,
+): string => `Run one TypeScript script in the project in place of many tool calls, and return only the answer. Unlike a shell, it changes many files all or none, takes a change back if the tests fail, and can undo a whole run later. ${advice}
 
 Top-level await, return and import (node:*, the project's packages and files) work. You get back what it logs and returns, cut to ${defaults.maxOutputLines} lines, and the files it changed. The run and its commands end after ${defaults.timeout / 1_000} s: pass timeout for test suites. The user's permission rules apply.
 
@@ -57,8 +58,9 @@ return bash("npm test");`;
 export function describeTool(
   toolNamespaces: string[],
   platform: Platform = { system: process.platform, shell: ownShell().name },
+  advice = "For one read, edit or command, the plain tool is better.",
 ): string {
-  const description = descriptionFor(platform);
+  const description = descriptionFor(platform, advice);
   if (toolNamespaces.length === 0) return description;
   return `${description}\n\ntools.<server>.<name>(input) calls other tools; help("some words") finds them. Servers: ${toolNamespaces.join(", ")}`;
 }

@@ -43,6 +43,8 @@ export interface RunMessage {
   view: View;
   inputs: string[];
   maxConsoleBytes: number;
+  /** Whether to send a "reads" message at the end. */
+  tellsReads?: boolean;
 }
 
 /** Ends the worker, if there is one, and makes the next one ready. */
@@ -79,7 +81,7 @@ export type FromRunner =
   | CallMessage
   | { type: "cancel"; id: number }
   /** Each of these is its frame's body. */
-  | { type: "log" | "note" | "state" | "result" | "display" }
+  | { type: "log" | "note" | "state" | "result" | "display" | "reads" }
   /** An error of the worker's own that no script is there to hear of. */
   | { type: "ignored"; during: string; error: string }
   | { type: "done"; failure?: ScriptFailure }

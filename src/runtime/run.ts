@@ -1,4 +1,4 @@
-import { hasCode } from "../core/errors.js";
+import { cancelledError, hasCode } from "../core/errors.js";
 import { ignoring } from "../core/trace.js";
 import type { Authority } from "../policy/authority.js";
 import type { LanguageServerSetting } from "../sdk/code/servers/contract.js";
@@ -19,7 +19,9 @@ import { planRunner } from "./runner-plan.js";
 import type { Runner } from "./runner-process.js";
 import { touchScratch } from "./scratch.js";
 import type { Session } from "./sessions.js";
-import { Supervisor } from "./supervisor.js";
+import { afterScript, withRoomFor } from "./stand-in/after-script.js";
+import type { StandIn } from "./stand-in/stand-in.js";
+import { type Activity, Supervisor } from "./supervisor.js";
 import { Transcript } from "./transcript.js";
 import { aborted, failed, type Verdict } from "./verdict.js";
 
@@ -30,7 +32,10 @@ export interface RunHooks {
   scriptFolder?: string;
   servers?: HostServers;
   lspSetting?: LanguageServerSetting;
+  standIn?: StandIn;
   onProgress?(text: string): void;
+  /** Called twice a second while the script runs. */
+  onActivity?(activity: Activity): void;
 }
 
 export interface RunResources {
@@ -52,6 +57,8 @@ export class Run {
   readonly #transcript: Transcript;
   readonly #clock: Clock;
   readonly #concluded: Promise<Verdict>;
+  /** Also heard after the verdict, when formatters may be running. */
+  readonly #cancel = new AbortController();
   #announce: (verdict: Verdict) => void = () => {};
   #verdict: Verdict | undefined;
   #isRefused = false;
@@ -85,6 +92,13 @@ export class Run {
 
   abort(): void {
     this.#conclude(aborted);
+    this.#cancel.abort(cancelledError());
+  }
+
+  async #afterScript(): Promise<void> {
+    const { standIn } = this.hooks;
+    if (!standIn || !this.#dispatcher || !this.#supervisor?.isDone) return;
+    await afterScript(standIn, this.#supervisor.reads, { ...this.#dispatcher.services, signal: this.#cancel.signal });
   }
 
   async #start(session: Session): Promise<void> {
@@ -102,6 +116,7 @@ export class Run {
     const control: RunControl = {
       runId: this.#runId,
       description: settings.description,
+      isWatched: hooks.onActivity !== undefined,
       remainingMs: () => this.#clock.remainingMs,
       pause: (paused) => this.#clock.hold(paused),
       onRefusal: (error) => {
@@ -149,6 +164,8 @@ export class Run {
       transcript,
       esbuild,
       scriptFolder: hooks.scriptFolder,
+      onActivity: hooks.onActivity,
+      tellsReads: hooks.standIn !== undefined,
     };
     this.#clock.hold(false);
     this.#supervisor = new Supervisor({ ...run, baseline, conclude, onProgress: hooks.onProgress });
@@ -170,7 +187,7 @@ export class Run {
       this.#transcript.note(`The run's changes could not be recorded: ${error.message}`);
     };
     const [changes] = await Promise.all([
-      this.#dispatcher?.finish(status).catch(explain),
+      this.#dispatcher?.finish(status, () => this.#afterScript()).catch(explain),
       runner && !isReusable && pool.discard(runner),
     ]);
     const made = await this.report(changes);
@@ -188,7 +205,7 @@ export class Run {
       compiled: this.#compiled,
       transcript: this.#transcript,
       changes,
-      settings: this.settings,
+      settings: withRoomFor(this.#supervisor?.reads, this.settings),
       isRefused: this.#isRefused,
       startedAt: this.#startedAt,
     });

@@ -5,6 +5,7 @@ import { checkPlugin } from "./plugin.js";
 import { checkPrograms } from "./programs.js";
 import { checkSkills } from "./skills.js";
 import { checkUnhonoured } from "./unhonoured.js";
+import { checkView } from "./view.js";
 
 export async function examine(folder: string): Promise<Finding[]> {
   const project = openProject(folder);
@@ -16,6 +17,7 @@ export async function examine(folder: string): Promise<Finding[]> {
       checkSkills(directory),
       checkUnhonoured(directory),
       checkLanguageServers(project),
+      checkView(directory),
     ])
   ).flat();
 }

@@ -1,12 +1,14 @@
 import type { Authority, Decision, PermissionRequest } from "../../policy/authority.js";
 import { describeTool } from "../../runtime/description.js";
 import type { Engine } from "../../runtime/engine.js";
+import type { StandIn } from "../../runtime/stand-in/stand-in.js";
 import type { CodeModeToolArgs, Options } from "../../runtime/types.js";
 import type { LanguageServerSetting } from "../../sdk/code/servers/contract.js";
 import { type HostServers, serverNames } from "../../sdk/tools/source.js";
 import { toolName } from "../tool.js";
 import { asOnePatch } from "./one-patch.js";
 import { present, type ToolReply } from "./reply.js";
+import { Stops, type TellStopped } from "./stops.js";
 
 /** One call of the tool, in the terms that both versions of OpenCode share. */
 export interface ToolCall {
@@ -16,11 +18,14 @@ export interface ToolCall {
   authority: Omit<Authority, "ask">;
   servers: HostServers;
   lspSetting?: LanguageServerSetting;
+  /** Where the option `exclusive` covers the agent. */
+  standIn?: StandIn;
   /** Rejects with OpenCode's own error unless the request is allowed. */
   ask(request: PermissionRequest): Promise<void>;
   /** Tells a rule's no from a person's. */
   isDenial(error: unknown): boolean;
   onProgress(text: string): void;
+  tellStopped: TellStopped;
 }
 
 function drawable(request: PermissionRequest): PermissionRequest {
@@ -29,8 +34,12 @@ function drawable(request: PermissionRequest): PermissionRequest {
   return { ...request, metadata: { ...metadata, diff: asOnePatch(metadata.diff, patterns) } };
 }
 
+/** A wrong value counts as set, so that it is reported. */
+export const setsExclusive = (options: Options = {}): boolean => (options.exclusive ?? false) !== false;
+
 /** The engine of one OpenCode project. Nothing is loaded or started until it is needed. */
 export class Adapter {
+  readonly stops = new Stops();
   #engine?: Promise<Engine>;
 
   constructor(
@@ -39,8 +48,8 @@ export class Adapter {
   ) {}
 
   /** `servers` are those that OpenCode has switched on. */
-  describe(servers: string[]): string {
-    return describeTool(serverNames(this.options.mcp, servers));
+  describe(servers: string[], advice?: string): string {
+    return describeTool(serverNames(this.options.mcp, servers), undefined, advice);
   }
 
   async run({ code, ...args }: CodeModeToolArgs, call: ToolCall): Promise<ToolReply> {
@@ -66,9 +75,20 @@ export class Adapter {
       );
     const { sessionID, title, signal, authority, servers, lspSetting, onProgress } = call;
     const engine = await this.#start();
-    const hooks = { authority: { ...authority, matchesAgain: true, ask }, servers, lspSetting, onProgress };
-    const report = await engine.run(code, { ...args, sessionID, title, signal }, hooks);
+    const hooks = {
+      authority: { ...authority, matchesAgain: true, ask },
+      servers,
+      lspSetting,
+      onProgress,
+      standIn: call.standIn,
+    };
+    const { runInView } = await import("./on-call.js");
+    const running = runInView(engine, code, { ...args, sessionID, title, signal }, hooks);
+    this.stops.follow(call, running, () => refusal !== undefined);
+    const report = await running;
     if (report.refused && refusal) {
+      // After a no that comes with advice, the agent goes on at once.
+      await this.stops.told(sessionID);
       // OpenCode stops the agent only for its own error. The report rides along, because files may have changed.
       throw Object.defineProperty(refusal, "message", { value: `${refusal.message}\n${report.result.output}` });
     }
@@ -78,6 +98,7 @@ export class Adapter {
   /** Starts the engine if it has to: an earlier process may have saved this session's state. */
   async endSession(sessionID: string): Promise<void> {
     await (await this.#start()).endSession(sessionID);
+    await (await import("./on-call.js")).eraseRuns(sessionID);
   }
 
   async stopServices(sessionID: string): Promise<void> {
@@ -86,11 +107,12 @@ export class Adapter {
 
   async dispose(): Promise<void> {
     await (await this.#engine)?.dispose();
+    await this.stops.told();
   }
 
   #start(): Promise<Engine> {
     this.#engine ??= import("../../runtime/engine.js").then(
-      ({ Engine }) => new Engine({ ...this.options, directory: this.directory }),
+      ({ Engine }) => new Engine({ ...this.options, exclusive: undefined, directory: this.directory }),
     );
     return this.#engine;
   }
