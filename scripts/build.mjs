@@ -53,6 +53,7 @@ const builds = await Promise.all([
       cli: "src/cli/main.ts",
       engine: "src/runtime/engine.ts",
       globals: "src/globals.ts",
+      testing: "src/testing.ts",
     },
     format: "esm",
     splitting: true,

@@ -1,7 +1,8 @@
+import { codeModeOver } from "./library.js";
 import { Engine } from "./runtime/engine.js";
 import type { CodeMode, Options } from "./runtime/types.js";
 
-export type { ErrorCode } from "./core/errors.js";
+export { CodeModeError, type ErrorCode } from "./core/errors.js";
 export type { Action, PermissionRequest } from "./policy/authority.js";
 export { createSdk, type DirectSdk, type SdkOptions } from "./runtime/direct-sdk.js";
 export type * from "./runtime/types.js";
@@ -24,10 +25,5 @@ export type { Change } from "./workspace/journal/history.js";
 export function createCodeMode(options: Options & { directory: string }): CodeMode {
   const engine = new Engine(options);
   engine.warm();
-  return {
-    run: async (code, runOptions) => (await engine.run(code, runOptions)).result,
-    description: engine.description,
-    endSession: (sessionID) => engine.endSession(sessionID),
-    dispose: () => engine.dispose(),
-  };
+  return codeModeOver(engine);
 }

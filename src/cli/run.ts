@@ -1,10 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { dirname, resolve } from "node:path";
 import { text } from "node:stream/consumers";
-import { type Command, InvalidArgumentError } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import { invalid } from "../core/errors.js";
+import { limits } from "../core/limits.js";
 import { oneLine, some } from "../core/text.js";
 import type { RunResult } from "../runtime/types.js";
+import { printEnding, printLog } from "./raw.js";
 import { configOption, dirOption, interruption, loadOptions, readText } from "./settings.js";
 
 interface Flags {
@@ -14,12 +16,23 @@ interface Flags {
   timeout?: number;
   config?: string;
   json?: boolean;
+  raw?: boolean;
 }
 
 function toNumber(given: string): number {
   if (given.trim() === "" || Number.isNaN(Number(given)))
     throw new InvalidArgumentError("It must be a number of milliseconds.");
   return Number(given);
+}
+
+/** Commander drops the `--`, so only the command line itself tells which operands came after it. */
+function splitOperands(operands: string[], flags: Flags): { file?: string; inputs: string[] } {
+  const dashes = process.argv.indexOf("--");
+  const afterDashes = dashes < 0 ? 0 : process.argv.length - dashes - 1;
+  const before = operands.length - afterDashes;
+  if (before > 1) throw invalid("give one file.", `Its arguments go after --, as in: run ${operands[0]} -- A B`);
+  if (before <= 0 && flags.eval !== undefined) return { inputs: operands };
+  return { file: operands[0], inputs: operands.slice(1) };
 }
 
 async function scriptFrom(file: string | undefined, flags: Flags): Promise<string> {
@@ -57,16 +70,21 @@ function noteServices(result: RunResult, commands: string[]): void {
   result.output += `\n[Note] ${note}`;
 }
 
-async function run(file: string | undefined, flags: Flags): Promise<void> {
+async function run(_file: unknown, _inputs: unknown, flags: Flags, { args }: Command): Promise<void> {
+  const { file, inputs } = splitOperands(args, flags);
   const options = loadOptions(flags);
+  // The usual limit is for a model's sake.
+  if (flags.raw) options.maxConsoleBytes ??= limits.resultBytes;
   const code = await scriptFrom(file, flags);
   const { Engine } = await import("../runtime/engine.js");
   const engine = new Engine(flags.session === undefined ? { ...options, persistState: false } : options);
   const sessionID = flags.session ?? `cli-${randomUUID()}`;
   const scriptFolder = file === undefined || file === "-" ? undefined : dirname(resolve(file));
-  const { result, isBadCall } = await engine.run(
+  const report = await engine.run(
     code,
     {
+      inputs,
+      onLog: flags.raw ? printLog : undefined,
       sessionID,
       title: flags.session ?? "cli",
       timeout: flags.timeout,
@@ -74,8 +92,10 @@ async function run(file: string | undefined, flags: Flags): Promise<void> {
     },
     { scriptFolder },
   );
+  const { result, isBadCall } = report;
   if (flags.session !== undefined) noteServices(result, engine.runningServices(sessionID));
-  if (isBadCall && !flags.json) console.error(result.output);
+  if (flags.raw) printEnding(report);
+  else if (isBadCall && !flags.json) console.error(result.output);
   else console.log(flags.json ? toJson(result) : result.output);
   process.exitCode = result.success ? 0 : isBadCall ? 2 : 1;
   await engine.dispose();
@@ -86,11 +106,18 @@ export function register(program: Command): void {
     .command("run")
     .description("run a script and print its result")
     .argument("[file]", "the script, or - for standard input")
+    .argument("[inputs...]", "after --, the texts that the script has as inputs")
     .option("-e, --eval <code>", "the script itself")
     .addOption(dirOption())
     .option("--session <id>", "keep state, tmp and the job for later runs with this id")
     .option("--timeout <ms>", "the time limit", toNumber)
     .addOption(configOption())
     .option("--json", "print the whole result as JSON")
+    .addOption(
+      new Option(
+        "--raw",
+        "print logs as they come, then the whole return value; the rest goes to standard error",
+      ).conflicts("json"),
+    )
     .action(run);
 }

@@ -19,6 +19,8 @@ export interface Project {
   caches: string;
   /** Other paths by which the user reaches `directory`. These alone have links in them. */
   aliases: string[];
+  /** Variables of the host's that its commands do not get. */
+  withheldVariables?: string[];
 }
 
 export const shortHash = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 16);

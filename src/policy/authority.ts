@@ -46,6 +46,8 @@ export interface Authority {
   withholdsShell?: boolean;
   /** Whether `ask` matches the patterns against rules of its own before it shows them, as OpenCode does. */
   matchesAgain?: boolean;
+  /** For a reader who wrote the rules: how to allow what `rule` has denied. */
+  advise?(permission: string, pattern: string, rule: Rule): string;
   /** Called for "ask", one prompt at a time. Absent when there is nobody to ask. */
   ask?(request: PermissionRequest, signal: AbortSignal): Promise<Decision>;
 }

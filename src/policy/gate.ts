@@ -54,13 +54,13 @@ function judge(policy: Policy, { pattern, aliases = [] }: Subject): { rule: Rule
 const shown = (permission: string, pattern: string): string => `${permission} ${JSON.stringify(clip(pattern, 200))}`;
 const ruleText = ({ permission, pattern, action }: Rule): string => `"${permission}": { "${pattern}": "${action}" }`;
 
-function denial(permission: string, pattern: string, rule: Rule): CodeModeError {
+function denial(permission: string, pattern: string, rule: Rule, advice?: string): CodeModeError {
   const what = shown(permission, pattern);
   const message =
     rule.action === "deny"
       ? `${what} is denied by the rule ${ruleText(rule)}.`
       : `${what} is denied: the rule is ${ruleText(rule)}, and there is nobody to ask.`;
-  return new CodeModeError("DENIED", message, deniedHint);
+  return new CodeModeError("DENIED", advice ? `${message} ${advice}` : message, advice ?? deniedHint);
 }
 
 function hostDenial(permission: string, pattern: string, { reason }: Ruling): CodeModeError {
@@ -169,7 +169,7 @@ export class Gate {
         patterns.add(isOpaque && this.authority.matchesAgain ? `(unparsed) ${pattern}` : pattern);
       } else {
         trace("permission", { permission, pattern: traced ?? pattern, decision: "deny", rule: ruleText(rule) });
-        throw denial(permission, pattern, rule);
+        throw denial(permission, pattern, rule, this.authority.advise?.(permission, pattern, rule));
       }
     });
     if (passed) for (const pattern of await this.#putToHost(demand, passed)) patterns.add(pattern);

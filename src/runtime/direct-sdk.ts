@@ -1,14 +1,17 @@
 import { randomUUID } from "node:crypto";
 import * as z from "zod/mini";
 import { CodeModeError } from "../core/errors.js";
+import type { Project } from "../core/project.js";
 import { ignoring } from "../core/trace.js";
 import { check, word } from "../core/validate.js";
-import { authorityOf } from "../policy/authority.js";
+import { type Authority, authorityOf } from "../policy/authority.js";
 import { contextOf } from "../sdk/context.js";
 import { assembleSdk } from "../sdk/create.js";
 import type { CallEnvelope } from "../sdk/host.js";
+import { createImage } from "../sdk/image/client.js";
 import type { Sdk } from "../sdk/sdk.js";
 import { repairNote, scriptUndoCall } from "../workspace/notes.js";
+import { adviceOnDenial, adviceOnObstacle, adviceOnScratch } from "./developer-advice.js";
 import type { DispatcherSetup } from "./dispatcher.js";
 import { Dispatcher } from "./dispatcher.js";
 import { hostOptionShape } from "./host-options.js";
@@ -22,17 +25,22 @@ export type SdkOptions = HostOptions & {
   sessionID?: string;
 };
 
-export type DirectSdk = Omit<Sdk, "inputs" | "image"> & {
-  /** Ends the commands and services that it started. */
-  dispose(): Promise<void>;
-};
+export type DirectSdk = Omit<Sdk, "inputs" | "image"> &
+  AsyncDisposable & {
+    /** Ends the commands and services that it started. */
+    dispose(): Promise<void>;
+  };
 
 const optionsSchema = z.extend(z.partial(z.strictObject({ ...hostOptionShape, sessionID: word })), { directory: word });
 
-/** The SDK in this process. `listener` hears what a run would have as notes. */
-export function openSdk(options: SdkOptions, listener: Pick<DispatcherSetup, "note" | "warn" | "undoCall">): DirectSdk {
+/** Hears what a run would have as notes. */
+type Listener = Pick<DispatcherSetup, "note" | "warn" | "undoCall" | "onObstacle" | "onRedirect"> &
+  Pick<Authority, "advise">;
+
+/** The SDK in this process. */
+export function openSdk(options: SdkOptions, listener: Listener, project?: Project): DirectSdk & Pick<Sdk, "image"> {
   check(optionsSchema, options, "options");
-  const held = new OpenProject(options);
+  const held = new OpenProject(options, project);
   const session = openSession(held.project, options.sessionID ?? `sdk-${randomUUID()}`);
   touchScratch(session);
   let opening: Promise<Dispatcher> | undefined;
@@ -42,7 +50,8 @@ export function openSdk(options: SdkOptions, listener: Pick<DispatcherSetup, "no
     for (const { repair } of await held.tidy())
       if (repair) listener.warn(repairNote({ ...listener, project: held.project }, repair));
     const { bwrap } = await held.sandbox.confining();
-    return new Dispatcher(held, { ...listener, session, authority: authorityOf(options, session.id), bwrap });
+    const authority = { ...authorityOf(options, session.id), advise: listener.advise };
+    return new Dispatcher(held, { ...listener, session, authority, bwrap });
   }
 
   async function send(name: string, input: unknown, envelope: CallEnvelope): Promise<unknown> {
@@ -62,7 +71,30 @@ export function openSdk(options: SdkOptions, listener: Pick<DispatcherSetup, "no
   const { directory, worktree } = held.project;
   const view = { directory, worktree, tmp: session.tmp, sessionID: session.id, tools: held.tools.names };
   const context = contextOf({ view, send, note: listener.note });
-  return { ...assembleSdk(context), state: {}, dispose: () => (disposing ??= dispose()) };
+  const disposeOnce = (): Promise<void> => (disposing ??= dispose());
+  const ending = { dispose: disposeOnce, [Symbol.asyncDispose]: disposeOnce };
+  return { ...assembleSdk(context), image: createImage(context), state: {}, ...ending };
+}
+
+/** A program has no result to read notes in, so what it must not miss is a warning of the process, once. */
+export function developerListener(): Listener {
+  const said = new Set<string>();
+  function warn(text: string): void {
+    if (!said.has(text)) process.emitWarning(text, "CodeModeWarning");
+    said.add(text);
+  }
+  return {
+    note() {},
+    warn,
+    undoCall: scriptUndoCall,
+    advise: adviceOnDenial,
+    onObstacle(explanation) {
+      const advice = adviceOnObstacle(explanation);
+      warn(advice);
+      return advice;
+    },
+    onRedirect: (path, real) => warn(adviceOnScratch(path, real)),
+  };
 }
 
 /**
@@ -70,6 +102,6 @@ export function openSdk(options: SdkOptions, listener: Pick<DispatcherSetup, "no
  * and each change or transaction is one undo step.
  */
 export function createSdk(options: SdkOptions): DirectSdk {
-  const warn = (text: string): void => process.emitWarning(text, "CodeModeWarning");
-  return openSdk(options, { note() {}, warn, undoCall: scriptUndoCall });
+  const { image: _, ...sdk } = openSdk(options, developerListener());
+  return sdk;
 }

@@ -9,7 +9,7 @@ import { Access } from "../policy/access.js";
 import type { Authority } from "../policy/authority.js";
 import type { PromptListener } from "../policy/gate.js";
 import { Gate } from "../policy/gate.js";
-import { Commands } from "../sandbox/commands.js";
+import { Commands, type CommandsOwner } from "../sandbox/commands.js";
 import { ShownLines } from "../sdk/fs/shown-lines.js";
 import type { Answer, Call, Served } from "../sdk/handler.js";
 import { sdkHandlers } from "../sdk/handlers.js";
@@ -17,7 +17,7 @@ import type { CallEnvelope } from "../sdk/host.js";
 import { openSandbox } from "../sdk/sandbox/handler.js";
 import type { HostServers } from "../sdk/tools/source.js";
 import type { Change } from "../workspace/journal/history.js";
-import { projectLayout } from "../workspace/project-layout.js";
+import { type ProjectView, projectLayout } from "../workspace/project-layout.js";
 import type { Envelope, RecorderSetup } from "../workspace/recorder.js";
 import { Recorder } from "../workspace/recorder.js";
 import { Workspace } from "../workspace/workspace.js";
@@ -39,6 +39,8 @@ export interface DispatcherSetup extends Pick<RecorderSetup, "note" | "warn" | "
   /** Its path, where the calls are confined. */
   bwrap: string | undefined;
   run?: RunControl;
+  onObstacle?: CommandsOwner["onObstacle"];
+  onRedirect?: ProjectView["onRedirect"];
 }
 
 /** How long the end of a run waits for changes that were on their way, and for an effect that ignores the abort. */
@@ -60,12 +62,18 @@ export class Dispatcher {
 
   constructor(
     { project, sandbox, writer, jobs, tools, commandMemoryMb }: OpenProject,
-    { session, authority, servers, bwrap, run, note, warn, undoCall }: DispatcherSetup,
+    { session, authority, servers, bwrap, run, note, warn, undoCall, onObstacle, onRedirect }: DispatcherSetup,
   ) {
     const { signal } = this.#ending;
     const gate = new Gate(authority, session.granted, this.#asking.signal, run);
     const access = new Access(gate, project, authority.patternRoot ?? project.worktree);
-    const commands = new Commands({ signal, memoryMb: commandMemoryMb, remainingMs: run?.remainingMs, note });
+    const commands = new Commands({
+      signal,
+      memoryMb: commandMemoryMb,
+      remainingMs: run?.remainingMs,
+      note,
+      onObstacle,
+    });
     const recorder = new Recorder({
       project,
       writer,
@@ -86,6 +94,7 @@ export class Dispatcher {
       recorder,
       tmp: session.tmp,
       isConfined: bwrap !== undefined,
+      onRedirect,
     });
     const workspace = new Workspace(layout, { project, writer, recorder, note });
     const isRun = run !== undefined;

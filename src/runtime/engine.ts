@@ -1,5 +1,6 @@
 import { CodeModeError } from "../core/errors.js";
 import { defaults } from "../core/limits.js";
+import type { Project } from "../core/project.js";
 import { ignoring, traceIgnored } from "../core/trace.js";
 import { Access } from "../policy/access.js";
 import { authorityOf } from "../policy/authority.js";
@@ -26,7 +27,10 @@ export class Engine {
   #disposing: Promise<void> | undefined;
 
   /** Bad options are reported by each run, where a model or a user will see them. */
-  constructor(private readonly options: Options & { directory: string }) {}
+  constructor(
+    private readonly options: Options & { directory: string },
+    private readonly project?: Project,
+  ) {}
 
   get description(): string {
     return describeTool([...new Set([...serverNames(this.options?.mcp), ...Object.keys(this.options?.tools ?? {})])]);
@@ -36,7 +40,7 @@ export class Engine {
     if (this.#disposing) throw new CodeModeError("ABORTED", "this instance has been disposed.", "Create a new one.");
     if (this.#opened) return this.#opened;
     checkOptions(this.options);
-    const held = new OpenProject(this.options);
+    const held = new OpenProject(this.options, this.project);
     const sessions = new Sessions(held.project, this.options.persistState ?? true);
     this.#opened = {
       held,

@@ -22,8 +22,8 @@ export class OpenProject {
   readonly commandMemoryMb: number;
   #purging: Promise<void> | undefined;
 
-  constructor(options: HostOptions & { directory: string; maxCommandMemoryMb?: number }) {
-    this.project = openProject(options.directory);
+  constructor(options: HostOptions & { directory: string; maxCommandMemoryMb?: number }, project?: Project) {
+    this.project = project ?? openProject(options.directory);
     this.sandbox = new SandboxPlan(this.project, options.sandbox);
     this.writer = new Writer(this.project);
     this.tools = new Toolbox(options, this.project.directory);

@@ -1,14 +1,14 @@
 import * as z from "zod/mini";
 import { CodeModeError, invalid } from "../core/errors.js";
 import { defaults, inMiB, limits } from "../core/limits.js";
-import { abortSignal, check, flag, milliseconds, optionsOf, positive, text, word } from "../core/validate.js";
+import { abortSignal, callback, check, flag, milliseconds, optionsOf, positive, text, word } from "../core/validate.js";
 import { hostOptionShape } from "./host-options.js";
 import type { Options, RunOptions } from "./types.js";
 
 const duration = milliseconds.check(z.maximum(2 ** 31 - 1));
 const megabytes = z.number().check(z.positive());
 
-const optionsSchema = z.extend(
+export const optionsSchema = z.extend(
   z.partial(
     z.strictObject({
       ...{ timeout: duration, maxTimeout: duration },
@@ -34,6 +34,7 @@ const runSchema = optionsOf({
   sessionID: word,
   title: text,
   signal: abortSignal,
+  onLog: callback,
 });
 
 export function checkOptions(options: unknown): asserts options is Options & { directory: string } {
@@ -41,7 +42,7 @@ export function checkOptions(options: unknown): asserts options is Options & { d
 }
 
 /** One run's arguments, checked, with every default filled in. */
-export interface RunSettings extends Pick<RunOptions, "description" | "title" | "signal"> {
+export interface RunSettings extends Pick<RunOptions, "description" | "title" | "signal" | "onLog"> {
   code: string;
   inputs: string[];
   sessionID: string;
@@ -73,6 +74,7 @@ export function runSettings(options: Options, code: unknown, given: unknown): Ru
     description,
     title,
     signal,
+    onLog,
     ...asked
   } = check(runSchema, present, "options") ?? {};
   const source = check(text, code, "code");
@@ -95,6 +97,7 @@ export function runSettings(options: Options, code: unknown, given: unknown): Ru
   const usualHeapMb = options.maxHeapMb ?? defaults.maxHeapMb * Math.max(1, usualMb / defaults.maxMemoryDeltaMb);
   return {
     ...{ code: source, inputs, sessionID, description, title, signal, maxTimeout, memoryMb, memoryCeilingMb },
+    onLog: onLog as RunOptions["onLog"],
     timeout: asked.timeout ?? Math.min(options.timeout ?? defaults.timeout, maxTimeout),
     heapMb: Math.ceil(usualHeapMb * Math.max(1, memoryMb / usualMb)),
     maxConsoleBytes: Math.min(options.maxConsoleBytes ?? defaults.maxConsoleBytes, limits.resultBytes),

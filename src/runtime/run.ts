@@ -63,7 +63,7 @@ export class Run {
     private readonly settings: RunSettings,
     private readonly hooks: RunHooks & { authority: Authority },
   ) {
-    this.#transcript = new Transcript(settings.maxConsoleBytes);
+    this.#transcript = new Transcript(settings.maxConsoleBytes, settings.onLog);
     this.#clock = new Clock(settings.timeout, () => this.#supervisor && this.#conclude(this.#supervisor.timedOut()));
     this.#concluded = new Promise((resolve) => {
       this.#announce = resolve;

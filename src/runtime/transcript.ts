@@ -1,3 +1,4 @@
+import { toFailure } from "../core/errors.js";
 import { limits } from "../core/limits.js";
 import { clip } from "../core/text.js";
 
@@ -11,7 +12,10 @@ export class Transcript {
   readonly #scriptNotes = new Set<string>();
   #room: number;
 
-  constructor(private readonly maxConsoleBytes: number) {
+  constructor(
+    private readonly maxConsoleBytes: number,
+    private readonly onLog?: (line: string) => unknown,
+  ) {
     this.#room = maxConsoleBytes;
   }
 
@@ -20,16 +24,24 @@ export class Transcript {
     if (this.#room < 0) return;
     if (data.length < this.#room) {
       this.#room -= data.length + 1;
-      this.logs.push(data.toString());
+      this.#add(data.toString());
       return;
     }
     // Streaming leaves out a character that the cut has split.
     const start = new TextDecoder().decode(data.subarray(0, this.#room), { stream: true });
-    this.logs.push(
-      ...(start ? [start] : []),
-      `... [console output truncated at ${this.maxConsoleBytes} bytes; the rest is dropped]`,
-    );
+    if (start) this.#add(start);
+    this.#add(`... [console output truncated at ${this.maxConsoleBytes} bytes; the rest is dropped]`);
     this.#room = -1;
+  }
+
+  #add(line: string): void {
+    this.logs.push(line);
+    // The caller's own fault, thrown or rejected, must end neither the script nor the host.
+    if (this.onLog) this.#tell(line).catch((error) => this.note(`onLog failed: ${toFailure(error).message}`));
+  }
+
+  async #tell(line: string): Promise<void> {
+    await this.onLog?.(line);
   }
 
   note(text: string, from: "host" | "script" = "host"): void {

@@ -1,3 +1,4 @@
+/// <reference lib="esnext.disposable" preserve="true" />
 import type { ErrorCode } from "../core/errors.js";
 import type { PermissionOptions } from "../policy/authority.js";
 import type { CommandRecord } from "../sandbox/commands.js";
@@ -28,6 +29,8 @@ export interface RunOptions extends Omit<CodeModeToolArgs, "code"> {
   /** The job workspace is named after it. Default: the session's id. */
   title?: string;
   signal?: AbortSignal;
+  /** Called with each entry of `logs`, as the script prints it. */
+  onLog?(line: string): void;
 }
 
 export type RunStatus = "ok" | "error" | "timeout" | "memory" | "aborted" | "denied";
@@ -41,7 +44,7 @@ export interface RunError {
   hint: string;
 }
 
-export interface RunResult {
+export interface RunResult<T = unknown> {
   runId: string;
   success: boolean;
   status: RunStatus;
@@ -49,7 +52,8 @@ export interface RunResult {
   output: string;
   /** One entry for each console call. */
   logs: string[];
-  result: unknown;
+  /** What the script returned. Nothing checks it against `T`, and a run that failed has none. */
+  result: T;
   error?: RunError;
   notes: string[];
   changes: Change[];
@@ -88,11 +92,22 @@ export interface Options extends HostOptions {
   persistState?: boolean;
 }
 
-export interface CodeMode {
+/** All that an agent framework needs. */
+export interface CodeModeTool {
+  name: "code_mode";
+  description: string;
+  /** The JSON Schema of `CodeModeToolArgs`. */
+  inputSchema: { type: "object"; properties: Record<string, object>; required: string[] };
+  /** Takes the model's arguments, and gives the run's `output`. It never rejects. */
+  execute(args: unknown, options?: Pick<RunOptions, "sessionID" | "signal">): Promise<string>;
+}
+
+export interface CodeMode extends AsyncDisposable {
   /** Reports every failure in the result. A session's runs take turns; sessions run in parallel. */
-  run(code: string, options?: RunOptions): Promise<RunResult>;
+  run<T = unknown>(code: string, options?: RunOptions): Promise<RunResult<T>>;
   /** The text to give a model as the tool's description. */
   readonly description: string;
+  readonly tool: CodeModeTool;
   /** Erases the session's state and scratch folder, and stops what it has running. */
   endSession(sessionID: string): Promise<void>;
   /** Ends every process that this instance started. A program can exit without calling it. */

@@ -3,6 +3,7 @@
 import { existsSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { homeFolder } from "../core/home.js";
+import type { Project } from "../core/project.js";
 import { type CacheStandIn, cacheStandIns } from "./caches.js";
 import type { LaunchOptions } from "./launcher.js";
 import type { Surroundings } from "./profiles.js";
@@ -23,8 +24,10 @@ const unattended = {
   GIT_TERMINAL_PROMPT: "0",
 };
 
-function userEnvironment(tmp: string): Record<string, string> {
-  const entries = Object.entries(process.env).filter(([name]) => !(name in runtimeSwitches));
+function userEnvironment(tmp: string, { withheldVariables = [] }: Project): Record<string, string> {
+  const entries = Object.entries(process.env).filter(
+    ([name]) => !(name in runtimeSwitches) && !withheldVariables.includes(name),
+  );
   const PATH = [process.env.PATH, dirname(ripgrepPath())].filter(Boolean).join(delimiter);
   return {
     ...(Object.fromEntries(entries) as Record<string, string>),
@@ -36,8 +39,13 @@ function userEnvironment(tmp: string): Record<string, string> {
   };
 }
 
-function confinedEnvironment(tmp: string, caches: CacheStandIn[], settings: UserSettings): Record<string, string> {
-  const env = userEnvironment(tmp);
+function confinedEnvironment(
+  tmp: string,
+  caches: CacheStandIn[],
+  settings: UserSettings,
+  project: Project,
+): Record<string, string> {
+  const env = userEnvironment(tmp, project);
   for (const [name, value] of settings.variables) {
     if (value === undefined) delete env[name];
     else if (name in env) env[name] = value;
@@ -66,7 +74,7 @@ export function commandSetup(
   tmp: string,
   editable: string[],
 ): CommandSetup {
-  if (!bwrap) return { env: userEnvironment(tmp) };
+  if (!bwrap) return { env: userEnvironment(tmp, surroundings.project) };
   const { project, settings, allowRead, allowWrite } = surroundings;
   const caches = cacheStandIns({
     folder: join(project.caches, "packages"),
@@ -76,7 +84,7 @@ export function commandSetup(
   });
   return {
     confinement: { bwrap, profile: commandProfile(surroundings, { tmp, caches, editable }) },
-    env: confinedEnvironment(tmp, caches, settings),
+    env: confinedEnvironment(tmp, caches, settings, project),
     caveats: caveatsOf(surroundings),
   };
 }

@@ -48,6 +48,8 @@ export interface CommandReply {
   /** Standard output, then standard error from byte `split`. */
   data: Uint8Array;
   split: number;
+  /** How the sandbox was in its way, where no note can say so. */
+  obstacle?: string;
 }
 
 /** Whose commands they are: a run's, or those of `createSdk`, which has no deadline. */
@@ -57,6 +59,8 @@ export interface CommandsOwner {
   memoryMb: number;
   remainingMs?(): number;
   note(text: string): void;
+  /** For an owner that has no notes: hears why the sandbox failed a command, and words that for the error. */
+  onObstacle?(explanation: string): string;
 }
 
 interface Started {
@@ -173,8 +177,10 @@ export class Commands {
     this.record(label, exitCode, durationMs);
     signal.throwIfAborted();
     for (const caveat of caveatsFor(setup, label)) this.owner.note(caveat);
-    if (exitCode !== 0 && place.worktree) this.#explain(setup, place.worktree, label, outcome);
-    return { exitCode, durationMs, timedOut, isCutByRun: timedOut && isBoundByRun, truncated, split, data: output };
+    const obstacle =
+      exitCode !== 0 && place.worktree ? this.#explain(setup, place.worktree, label, outcome) : undefined;
+    const isCutByRun = timedOut && isBoundByRun;
+    return { exitCode, durationMs, timedOut, isCutByRun, truncated, split, data: output, obstacle };
   }
 
   #startFailure(code: string, [program]: string[], cwd: string): CodeModeError {
@@ -184,12 +190,13 @@ export class Commands {
     return new CodeModeError(code as `E${string}`, `${program} could not start in ${cwd} (${code}).`, hint);
   }
 
-  #explain(setup: CommandSetup, worktree: string, label: string, { output, split }: SpawnOutcome): void {
+  #explain(setup: CommandSetup, worktree: string, label: string, { output, split }: SpawnOutcome): string | undefined {
     const ends =
       output.toString("utf8", Math.max(0, split - 2_000), split) +
       output.toString("utf8", Math.max(split, output.length - 4_000));
     const why = explainFailure(setup, worktree, label, ends);
     if (why) this.owner.note(why);
+    return why && this.owner.onObstacle?.(why);
   }
 
   /** Ends one sandbox's processes, as before its folder is removed. Resolves to the command lines of those it ended. */

@@ -18,9 +18,21 @@ export interface ProjectView {
   recorder: Recorder;
   tmp: string;
   isConfined: boolean;
+  /** A change was meant for a real folder in /tmp, and goes to the scratch folder. */
+  onRedirect?(path: string, real: string): void;
 }
 
-export function projectLayout({ project, sandbox, access, recorder, tmp, isConfined }: ProjectView): Layout {
+const isInRealFolder = (inTmp: string): boolean => lstatOrNothing(inTmp.split("/", 3).join("/")) !== undefined;
+
+export function projectLayout({
+  project,
+  sandbox,
+  access,
+  recorder,
+  tmp,
+  isConfined,
+  onRedirect,
+}: ProjectView): Layout {
   const { directory, worktree } = project;
   const { allowRead, allowWrite } = sandbox.allowances;
   const shared = [worktree, tmp, ...allowRead, ...allowWrite];
@@ -36,6 +48,7 @@ export function projectLayout({ project, sandbox, access, recorder, tmp, isConfi
       if (intent === "read" && inScratch(named) !== named && !lstatOrNothing(real) && lstatOrNothing(named)) {
         real = resolveLinks(named, follow, (same) => same);
       }
+      if (intent === "change" && inScratch(named) !== named && isInRealFolder(named)) onRedirect?.(named, real);
       // Other systems may ignore case, and a rule must see the name that the file really has.
       if (process.platform !== "linux" && follow) real = realOrNothing(real) ?? real;
       refuseRecords(project, real);

@@ -99,7 +99,10 @@ describe("from the tarball, with install scripts off", { timeout: 180_000 }, () 
       "tsconfig.json": JSON.stringify({ compilerOptions, files: ["consumer.ts", "script.ts"] }),
       "consumer.ts": `import { createCodeMode, createSdk, type RunResult } from "opencode-code-mode";
         import plugin from "opencode-code-mode/server";
+        import { createTestProject } from "opencode-code-mode/testing";
         import { z } from "zod";
+        await using project = await createTestProject({ files: { a: "" }, timeout: 5 });
+        export const typed: number = (await project.run<number>("1")).result;
         const tools = { db: { find: { description: "", input: z.object({ id: z.number() }), execute: () => 1 } } };
         export const run: RunResult = await createCodeMode({ directory: ".", tools }).run("1");
         export const found: string[] = [plugin.id, ...(await createSdk({ directory: "." }).glob("*"))];

@@ -16,7 +16,7 @@ import type { RunResult } from "../types.js";
 import { failed, type Verdict } from "../verdict.js";
 import { describeLines, summarizeChanges } from "./changes.js";
 import { describeFailure } from "./failure.js";
-import { renderOutput } from "./output.js";
+import { type Parts, renderOutput } from "./output.js";
 import { plainText } from "./truncate.js";
 
 export interface Report {
@@ -25,6 +25,8 @@ export interface Report {
   refused: boolean;
   /** The call itself was wrong, and no script ran. */
   isBadCall: boolean;
+  /** What `output` is made of, uncut. */
+  parts: Parts;
   /** Of the first changed files, within a fixed size. */
   diffs(): Promise<{ path: string; diff: string }[]>;
 }
@@ -106,7 +108,7 @@ export async function report(ended: Ended): Promise<Report> {
     confined: services?.bwrap !== undefined,
     durationMs: Math.round(performance.now() - ended.startedAt),
   };
-  return { result, refused: ended.isRefused ?? false, isBadCall: false, diffs: () => boundedDiffs(ended) };
+  return { result, parts, refused: ended.isRefused ?? false, isBadCall: false, diffs: () => boundedDiffs(ended) };
 }
 
 /** The report for a call that was refused before it became a run. */

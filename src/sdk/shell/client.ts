@@ -52,7 +52,7 @@ export function reportOutcome(
   { host }: Context,
   result: CommandResult,
   isChecked: boolean,
-  { isCutByRun }: Pick<CommandReply, "isCutByRun">,
+  { isCutByRun, obstacle }: Pick<CommandReply, "isCutByRun" | "obstacle">,
 ): CommandResult {
   const { command, ok, stdout, stderr, exitCode, timedOut, durationMs } = result;
   const name = `\`${oneLine(command, 60)}\``;
@@ -65,7 +65,8 @@ export function reportOutcome(
   if (isChecked) {
     const output = [stdout, stderr].map((stream) => bothEnds(quietIfOver(errorChars, stream.trim()))).filter(Boolean);
     const hint = timedOut ? advice : undefined;
-    throw Object.assign(new CodeModeError("COMMAND_FAILED", [`${what}.`, ...output].join("\n"), hint), result);
+    const heading = obstacle ? `${what}. ${obstacle}` : `${what}.`;
+    throw Object.assign(new CodeModeError("COMMAND_FAILED", [heading, ...output].join("\n"), hint), result);
   }
   // A script that has run out of time may never get to print the output.
   const ending = dropFrames(tail(isCutByRun ? stdout + stderr : stderr, errorChars));
