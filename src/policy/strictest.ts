@@ -1,0 +1,62 @@
+// One list of rules that is as strict as each of two, for a host that takes only a list in which the last match decides.
+
+import { matches, type Rule } from "./rules.js";
+
+type Action = Rule["action"];
+
+const order: Action[] = ["allow", "ask", "deny"];
+const stricter = (a: Action, b: Action): Action => (order.indexOf(a) > order.indexOf(b) ? a : b);
+const askAll: Rule = { permission: "*", pattern: "*", action: "ask" };
+
+/** "git *" also matches a bare "git". */
+const spellings = (pattern: string): string[] => (pattern.endsWith(" *") ? [pattern, pattern.slice(0, -2)] : [pattern]);
+
+/** Whether `wide` is sure to match all that `narrow` does. A `?` cannot stand for a `*`. */
+function covers(wide: string, narrow: string): boolean {
+  if (wide === narrow) return true;
+  return !(wide.includes("?") && narrow.includes("*")) && spellings(narrow).every((text) => matches(wide, text));
+}
+
+/** Whether no text can match both, as far as their plain parts tell. */
+function areApart(a: string, b: string): boolean {
+  if (!/[*?]/.test(a)) return !matches(b, a);
+  if (!/[*?]/.test(b)) return !matches(a, b);
+  const differ = (first: string, second: string): boolean => {
+    const [ours, theirs] = [first.split(/[*?]/), second.split(/[*?]/)];
+    const [start = "", otherStart = "", end = "", otherEnd = ""] = [ours[0], theirs[0], ours.at(-1), theirs.at(-1)];
+    const startAlike = start.startsWith(otherStart) || otherStart.startsWith(start);
+    return !startAlike || !(end.endsWith(otherEnd) || otherEnd.endsWith(end));
+  };
+  return spellings(a).every((first) => spellings(b).every((second) => differ(first, second)));
+}
+
+/** The pattern for what both match, where one of them is it. */
+function overlap(a: string, b: string): string | undefined {
+  if (covers(b, a)) return a;
+  return covers(a, b) ? b : undefined;
+}
+
+/** `others` as they apply to what `rule` matches, none of them milder than `rule`. */
+function within(rule: Rule, others: Rule[]): Rule[] {
+  let narrowed: Rule[] = [];
+  for (const other of others) {
+    if (areApart(rule.permission, other.permission) || areApart(rule.pattern, other.pattern)) continue;
+    const permission = overlap(rule.permission, other.permission);
+    const pattern = overlap(rule.pattern, other.pattern);
+    let action = stricter(rule.action, other.action);
+    if (permission === rule.permission && pattern === rule.pattern) narrowed = [];
+    if (permission === undefined || pattern === undefined) {
+      // No pattern says just where the two meet, so this one takes in more, and may only tighten.
+      if (action === rule.action) continue;
+      action = narrowed.map((earlier) => earlier.action).reduce(stricter, action);
+    }
+    narrowed.push({ permission: permission ?? rule.permission, pattern: pattern ?? rule.pattern, action });
+  }
+  // Exceptions that all say what the first rule says add nothing.
+  return narrowed.every(({ action }) => action === narrowed[0]?.action) ? narrowed.slice(0, 1) : narrowed;
+}
+
+/** Decides everything, and never more mildly than either list. What no rule of a list matches, that list asks about. */
+export function strictestOf(first: Rule[], second: Rule[]): Rule[] {
+  return [askAll, ...first].flatMap((rule) => within(rule, [askAll, ...second]));
+}
