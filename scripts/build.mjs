@@ -50,6 +50,7 @@ const builds = await Promise.all([
     ...shared,
     entryPoints: {
       index: "src/index.ts",
+      agents: "src/plugin/opencode/agents.ts",
       cli: "src/cli/main.ts",
       engine: "src/runtime/engine.ts",
       globals: "src/globals.ts",
@@ -70,6 +71,10 @@ const builds = await Promise.all([
     format: "esm",
     plugins: [
       evaluated(/call-help\.ts$/),
+      {
+        name: "agents-apart",
+        setup: (build) => build.onResolve({ filter: /^\.\/agents\.js$/ }, ({ path }) => ({ path, external: true })),
+      },
       {
         name: "engine-apart",
         setup: (build) => build.onResolve({ filter: /\/engine\.js$/ }, () => ({ path: "./engine.js", external: true })),

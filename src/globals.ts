@@ -26,6 +26,7 @@ declare global {
   const scripts: Sdk["scripts"];
   const sandbox: Sdk["sandbox"];
   const tools: Sdk["tools"];
+  const agent: Sdk["agent"];
   const inputs: Sdk["inputs"];
   const help: Sdk["help"];
   const image: Sdk["image"];

@@ -8,6 +8,8 @@ export { createSdk, type DirectSdk, type SdkOptions } from "./runtime/direct-sdk
 export type * from "./runtime/types.js";
 export type { CommandRecord } from "./sandbox/commands.js";
 export type { SandboxOptions } from "./sandbox/plan.js";
+export type { AgentOptions } from "./sdk/agent/contract.js";
+export type { AgentRequest, SubAgentOptions } from "./sdk/agent/provider.js";
 export type { Capped } from "./sdk/capped.js";
 export type * from "./sdk/fs/contract.js";
 export type * from "./sdk/git/contract.js";

@@ -16,6 +16,7 @@ export const defaults = {
   grepLineLength: 2_000,
   commandBuffer: 32 * MiB,
   gitLogCount: 10,
+  maxAgents: 50,
 } as const;
 
 /** What no option changes. docs/SDK.md lists them. */
@@ -40,6 +41,7 @@ export const limits = {
   recordedCommands: 10_000,
   toolInputBytes: 32 * MiB,
   toolConnectMs: 30_000,
+  agentsAtOnce: 4,
   images: 8,
   imageBytes: 5 * MiB,
   idleSessions: 100,

@@ -56,7 +56,14 @@ export class CallServer {
   /** The oldest unanswered calls, as a script would know them. */
   get waitingOn(): string[] {
     return Array.from(this.#open.values(), ({ name, request }) => {
-      const subject = request.command ?? request.path ?? request.url ?? request.from ?? request.name ?? request.entry;
+      const subject =
+        request.command ??
+        request.path ??
+        request.url ??
+        request.from ??
+        request.name ??
+        request.entry ??
+        request.prompt;
       return `${name}(${typeof subject === "string" ? JSON.stringify(oneLine(subject, 80)) : ""})`;
     });
   }

@@ -5,6 +5,7 @@ import type { Project } from "../core/project.js";
 import { ignoring } from "../core/trace.js";
 import { check, word } from "../core/validate.js";
 import { type Authority, authorityOf } from "../policy/authority.js";
+import { providerOf } from "../sdk/agent/provider.js";
 import { contextOf } from "../sdk/context.js";
 import { assembleSdk } from "../sdk/create.js";
 import type { CallEnvelope } from "../sdk/host.js";
@@ -43,6 +44,7 @@ export function openSdk(options: SdkOptions, listener: Listener, project?: Proje
   const held = new OpenProject(options, project);
   const session = openSession(held.project, options.sessionID ?? `sdk-${randomUUID()}`);
   touchScratch(session);
+  const agents = { provider: providerOf(options, session.id), models: options.models };
   let opening: Promise<Dispatcher> | undefined;
   let disposing: Promise<void> | undefined;
 
@@ -51,7 +53,7 @@ export function openSdk(options: SdkOptions, listener: Listener, project?: Proje
       if (repair) listener.warn(repairNote({ ...listener, project: held.project }, repair));
     const { bwrap } = await held.sandbox.confining();
     const authority = { ...authorityOf(options, session.id), advise: listener.advise };
-    return new Dispatcher(held, { ...listener, session, authority, bwrap });
+    return new Dispatcher(held, { ...listener, session, authority, bwrap, agents });
   }
 
   async function send(name: string, input: unknown, envelope: CallEnvelope): Promise<unknown> {

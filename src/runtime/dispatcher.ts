@@ -10,6 +10,7 @@ import type { Authority } from "../policy/authority.js";
 import type { PromptListener } from "../policy/gate.js";
 import { Gate } from "../policy/gate.js";
 import { Commands, type CommandsOwner } from "../sandbox/commands.js";
+import { SubAgents, type SubAgentsSetup } from "../sdk/agent/sub-agents.js";
 import { ShownLines } from "../sdk/fs/shown-lines.js";
 import type { Answer, Call, Served } from "../sdk/handler.js";
 import { sdkHandlers } from "../sdk/handlers.js";
@@ -36,6 +37,7 @@ export interface DispatcherSetup extends Pick<RecorderSetup, "note" | "warn" | "
   session: SessionBasics;
   authority: Authority;
   servers?: HostServers;
+  agents?: SubAgentsSetup;
   /** Its path, where the calls are confined. */
   bwrap: string | undefined;
   run?: RunControl;
@@ -62,7 +64,7 @@ export class Dispatcher {
 
   constructor(
     { project, sandbox, writer, jobs, tools, commandMemoryMb }: OpenProject,
-    { session, authority, servers, bwrap, run, note, warn, undoCall, onObstacle, onRedirect }: DispatcherSetup,
+    { session, authority, servers, bwrap, run, note, warn, undoCall, onObstacle, onRedirect, agents }: DispatcherSetup,
   ) {
     const { signal } = this.#ending;
     const gate = new Gate(authority, session.granted, this.#asking.signal, run);
@@ -110,10 +112,16 @@ export class Dispatcher {
       jobs,
       tools: servers ? tools.withServers(servers) : tools,
       images: [],
+      agents: new SubAgents(agents),
       shownLines: new ShownLines(),
       isRun,
       note,
     };
+  }
+
+  /** Whether there are open calls, and each of them is waiting for a sub-agent. */
+  get waitsOnlyForAgents(): boolean {
+    return this.#open.size > 0 && this.#open.size === this.services.agents.waiting;
   }
 
   /** Adds operations that serve the runtime and not the SDK. */

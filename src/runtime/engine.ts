@@ -5,6 +5,7 @@ import { ignoring, traceIgnored } from "../core/trace.js";
 import { Access } from "../policy/access.js";
 import { authorityOf } from "../policy/authority.js";
 import { Gate } from "../policy/gate.js";
+import { providerOf, refuseWaitingSession } from "../sdk/agent/provider.js";
 import { serverNames } from "../sdk/tools/source.js";
 import { EsbuildShare } from "./compile/esbuild.js";
 import { describeTool } from "./description.js";
@@ -72,12 +73,14 @@ export class Engine {
     try {
       opened = this.#open();
       settings = runSettings(this.options, code, options);
+      refuseWaitingSession(settings.sessionID);
     } catch (error) {
       return refusalReport(error);
     }
     const { sessionID, signal } = settings;
     const run = new Run(opened, settings, {
       ...hooks,
+      agents: hooks.agents ?? providerOf(this.options, sessionID),
       authority: hooks.authority ?? authorityOf(this.options, sessionID),
     });
     let abort = (): void => {};

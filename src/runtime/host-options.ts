@@ -34,6 +34,8 @@ export const hostOptionShape = {
     z.record(z.string(), rules),
   ),
   ask: callback,
+  agent: callback,
+  models: z.record(z.string(), text.check(z.regex(/^[^/]+\/./, '"provider/model"'))),
   sandbox: z.partial(
     z.strictObject({
       mode: z.enum(["auto", "required", "off"]),

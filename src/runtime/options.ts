@@ -1,7 +1,18 @@
 import * as z from "zod/mini";
 import { CodeModeError, invalid } from "../core/errors.js";
 import { defaults, inMiB, limits } from "../core/limits.js";
-import { abortSignal, callback, check, flag, milliseconds, optionsOf, positive, text, word } from "../core/validate.js";
+import {
+  abortSignal,
+  callback,
+  check,
+  flag,
+  milliseconds,
+  natural,
+  optionsOf,
+  positive,
+  text,
+  word,
+} from "../core/validate.js";
 import { hostOptionShape } from "./host-options.js";
 import type { Options, RunOptions } from "./types.js";
 
@@ -19,6 +30,7 @@ export const optionsSchema = z.extend(
         maxCommandMemoryMb: megabytes,
       },
       ...{ maxConsoleBytes: positive, maxOutputLines: positive, maxOutputChars: positive, persistState: flag },
+      maxAgents: natural,
       ...hostOptionShape,
     }),
   ),
@@ -51,6 +63,8 @@ export interface RunSettings extends Pick<RunOptions, "description" | "title" | 
   memoryCeilingMb: number;
   heapMb: number;
   maxTimeout: number;
+  maxAgents: number;
+  models: Options["models"];
   maxConsoleBytes: number;
   maxOutputLines: number;
   maxOutputChars: number;
@@ -99,6 +113,8 @@ export function runSettings(options: Options, code: unknown, given: unknown): Ru
     ...{ code: source, inputs, sessionID, description, title, signal, maxTimeout, memoryMb, memoryCeilingMb },
     onLog: onLog as RunOptions["onLog"],
     timeout: asked.timeout ?? Math.min(options.timeout ?? defaults.timeout, maxTimeout),
+    maxAgents: options.maxAgents ?? defaults.maxAgents,
+    models: options.models,
     heapMb: Math.ceil(usualHeapMb * Math.max(1, memoryMb / usualMb)),
     maxConsoleBytes: Math.min(options.maxConsoleBytes ?? defaults.maxConsoleBytes, limits.resultBytes),
     maxOutputLines: asked.maxOutputLines ?? options.maxOutputLines ?? defaults.maxOutputLines,

@@ -17,6 +17,11 @@ export class Pool {
     return this.#slots(work);
   }
 
+  /** A run that waits for sub-agents lends its place, since their scripts may need one before it can end. */
+  lendPlace(isLent: boolean): void {
+    this.#slots.concurrency += isLent ? 1 : -1;
+  }
+
   #start(plan: RunnerPlan, heapMb: number): Runner {
     const runner = new Runner(plan.key, plan.launch(), heapMb);
     this.#all.add(runner);

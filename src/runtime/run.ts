@@ -1,6 +1,8 @@
 import { hasCode } from "../core/errors.js";
+import { count } from "../core/text.js";
 import { ignoring } from "../core/trace.js";
 import type { Authority } from "../policy/authority.js";
+import type { AgentProvider } from "../sdk/agent/provider.js";
 import type { HostServers } from "../sdk/tools/source.js";
 import type { Change } from "../workspace/journal/history.js";
 import { newRunId } from "../workspace/journal/history.js";
@@ -28,6 +30,8 @@ export interface RunHooks {
   /** Where the script is saved. A relative import that `directory` lacks is looked for there. */
   scriptFolder?: string;
   servers?: HostServers;
+  /** Answers `agent()` in place of the `agent` option. */
+  agents?: AgentProvider;
   onProgress?(text: string): void;
 }
 
@@ -114,6 +118,12 @@ export class Run {
       authority,
       servers,
       bwrap,
+      agents: {
+        provider: hooks.agents,
+        models: settings.models,
+        most: settings.maxAgents,
+        onWaiting: (is) => pool.lendPlace(is),
+      },
       run: control,
       note,
       warn: note,
@@ -148,7 +158,13 @@ export class Run {
       scriptFolder: hooks.scriptFolder,
     };
     this.#clock.hold(false);
-    this.#supervisor = new Supervisor({ ...run, baseline, conclude, onProgress: hooks.onProgress });
+    this.#supervisor = new Supervisor({
+      ...run,
+      baseline,
+      conclude,
+      pause: control.pause,
+      onProgress: hooks.onProgress,
+    });
     if (this.#runner.cause) this.#supervisor.onDeath({ message: this.#runner.cause, isMemory: false });
     if (startsCommands.test(settings.code)) dispatcher.prepareForCommands();
   }
@@ -170,6 +186,8 @@ export class Run {
       this.#dispatcher?.finish(status).catch(explain),
       runner && !isReusable && pool.discard(runner),
     ]);
+    const agents = this.#dispatcher?.services.agents.started;
+    if (agents) this.#transcript.note(`It started ${count(agents, "sub-agent")}.`);
     const made = await this.report(changes);
     // Starting the next worker takes a processor, so it waits until the report is made.
     if (isReusable) pool.release(runner, heapMb);

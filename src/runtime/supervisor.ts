@@ -31,6 +31,8 @@ export interface Supervised {
   scriptFolder?: string;
   /** The first call decides. */
   conclude(verdict: Verdict): void;
+  /** Stops the run's clock, and starts it again. */
+  pause(paused: boolean): void;
   onProgress?(text: string): void;
 }
 
@@ -45,6 +47,7 @@ export class Supervisor implements RunnerListener {
   readonly #calls: CallServer;
   readonly #bundling = pLimit(4);
   #idleAt = -Infinity;
+  #isPaused = false;
   #sampler: NodeJS.Timeout | undefined;
   #state: Buffer | undefined;
   #reportedAt = performance.now();
@@ -114,9 +117,17 @@ export class Supervisor implements RunnerListener {
       () => void this.#sample(),
       settings.memoryMb - used < 128 && used > 8 ? closeSampleMs : limits.memorySampleMs,
     );
+    this.#pauseForAgents();
     if (!onProgress || at - this.#reportedAt < progressMs) return;
     this.#reportedAt = at;
     onProgress((this.#calls.waitingOn[0] ?? transcript.logs.at(-1) ?? "running").slice(0, 200).toWellFormed());
+  }
+
+  /** The clock stops while only sub-agents work: the script is not computing, and waits for nothing else. */
+  #pauseForAgents(): void {
+    const isPaused = this.run.dispatcher.waitsOnlyForAgents && performance.now() - this.#idleAt < silentMs;
+    if (isPaused !== this.#isPaused) this.run.pause(isPaused);
+    this.#isPaused = isPaused;
   }
 
   /** The verdict when the deadline has passed, with what the script was doing. */

@@ -3,6 +3,7 @@ import type { ErrorCode } from "../core/errors.js";
 import type { PermissionOptions } from "../policy/authority.js";
 import type { CommandRecord } from "../sandbox/commands.js";
 import type { SandboxOptions } from "../sandbox/plan.js";
+import type { SubAgentOptions } from "../sdk/agent/provider.js";
 import type { Image } from "../sdk/image/contract.js";
 import type { ToolOptions } from "../sdk/tools/contract.js";
 import type { Change } from "../workspace/journal/history.js";
@@ -59,12 +60,14 @@ export interface RunResult<T = unknown> {
   changes: Change[];
   commands: CommandRecord[];
   images: Image[];
+  /** How many sub-agents it started. */
+  agents: number;
   /** Whether bwrap confined the run. */
   confined: boolean;
   durationMs: number;
 }
 
-export interface HostOptions extends PermissionOptions, ToolOptions {
+export interface HostOptions extends PermissionOptions, ToolOptions, SubAgentOptions {
   sandbox?: SandboxOptions;
 }
 
@@ -88,6 +91,8 @@ export interface Options extends HostOptions {
   maxOutputLines?: number;
   /** Default 40,000. */
   maxOutputChars?: number;
+  /** Sub-agents that one run may start. Default 50. */
+  maxAgents?: number;
   /** Save `state` outside the project, for a later process to resume the session. Default true. */
   persistState?: boolean;
 }

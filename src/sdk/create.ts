@@ -1,6 +1,7 @@
 import crypto from "node:crypto";
 import os from "node:os";
 import path from "node:path";
+import { createAgent } from "./agent/client.js";
 import type { Context } from "./context.js";
 import { createFs } from "./fs/client.js";
 import { createGit } from "./git/client.js";
@@ -25,6 +26,7 @@ export function assembleSdk(context: Context): Omit<Sdk, "inputs" | "image" | "s
     ...{ read, write, edit, replace, patch, exists, ...search, exec: bash.exec },
     ...{ job: createJob(context), scripts: createScripts(context), sandbox: createSandboxes(context) },
     ...{ tools: createTools(context), help: createHelp(context) },
+    agent: createAgent(context),
     ...{ path, crypto, os: { ...os, tmpdir: () => tmp } },
     ...{ directory, worktree, tmp, sessionID },
   };

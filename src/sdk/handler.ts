@@ -9,6 +9,7 @@ import type { Commands } from "../sandbox/commands.js";
 import type { SandboxPlan } from "../sandbox/plan.js";
 import type { Envelope, Recorder } from "../workspace/recorder.js";
 import type { Workspace } from "../workspace/workspace.js";
+import type { SubAgents } from "./agent/sub-agents.js";
 import type { ShownLines } from "./fs/shown-lines.js";
 import type { Image } from "./image/contract.js";
 import type { InputOf, Operation, OutputOf } from "./operation.js";
@@ -31,6 +32,7 @@ export interface Call extends Envelope {
   jobs: Jobs;
   tools: Toolbox;
   images: Image[];
+  agents: SubAgents;
   shownLines: ShownLines;
   /** False in `createSdk`, which has no deadline and no result. */
   isRun: boolean;

@@ -1,3 +1,4 @@
+import { agentHandlers } from "./agent/handler.js";
 import { fetchHandlers } from "./fetch/handler.js";
 import { fsHandlers } from "./fs/handler.js";
 import { gitHandlers } from "./git/handler.js";
@@ -22,6 +23,7 @@ export const sdkHandlers: Served[] = [
   sandboxHandlers,
   jobHandlers,
   toolHandlers,
+  agentHandlers,
   helpHandlers,
   fetchHandlers,
 ].flat();

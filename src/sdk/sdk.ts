@@ -1,3 +1,4 @@
+import type { AgentOptions } from "./agent/contract.js";
 import type { Fs } from "./fs/contract.js";
 import type { Git } from "./git/contract.js";
 import type { Job } from "./job/contract.js";
@@ -35,6 +36,9 @@ export interface Sdk {
   /** `tools.<server>.<name>(input)`: the embedding program's tools and those of MCP servers. */
   // biome-ignore lint/suspicious/noExplicitAny: each tool has its own types
   tools: Record<string, Record<string, (input?: any) => Promise<any>>>;
+  /** A sub-agent's final answer; with a schema, a value that fits it. It sees only the prompt. Four work at a time, with the run's clock stopped. Not in a transaction or a fork. */
+  // biome-ignore lint/suspicious/noExplicitAny: it is whatever the schema describes
+  agent(prompt: string, options?: AgentOptions): Promise<any>;
   /** The raw texts passed beside the code. */
   inputs: string[];
   /** TypeScript declarations: of a namespace such as "git", or of the tools that fit some words. */

@@ -44,13 +44,12 @@ test("an onLog that throws or rejects is a note, and the script goes on", async 
 
 test("await using ends an instance and an SDK, with their processes", async () => {
   const sleep = uniqueSleep();
-  let kept;
+  const kept = createCodeMode({ directory: folder() });
   {
-    await using codeMode = createCodeMode({ directory: folder() });
+    await using _codeMode = kept;
     await using sdk = createSdk({ directory: folder() });
     await sdk.bash(`${sleep.command} &`);
     await expect.poll(sleep.running).toBe(1);
-    kept = codeMode;
   }
   expect(sleep.running()).toBe(0);
   expect((await kept.run("1")).error.message).toContain("disposed");

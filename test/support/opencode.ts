@@ -42,7 +42,7 @@ export function configFor(model, { plugin = packageRoot, options = {}, config })
   const mock = {
     npm: "@ai-sdk/openai-compatible",
     options: { baseURL: model.url, apiKey: "none" },
-    models: { x: { attachment: true, modalities: { input: ["text", "image"], output: ["text"] } } },
+    models: { x: { attachment: true, modalities: { input: ["text", "image"], output: ["text"] } }, y: {} },
   };
   return {
     enabled_providers: ["mock"],

@@ -2,6 +2,7 @@ import type { Authority, Decision, PermissionRequest } from "../../policy/author
 import { describeTool } from "../../runtime/description.js";
 import type { Engine } from "../../runtime/engine.js";
 import type { CodeModeToolArgs, Options } from "../../runtime/types.js";
+import type { AgentProvider } from "../../sdk/agent/provider.js";
 import { type HostServers, serverNames } from "../../sdk/tools/source.js";
 import { toolName } from "../tool.js";
 import { asOnePatch } from "./one-patch.js";
@@ -14,6 +15,7 @@ export interface ToolCall {
   signal: AbortSignal;
   authority: Omit<Authority, "ask">;
   servers: HostServers;
+  agents: AgentProvider;
   /** Rejects with OpenCode's own error unless the request is allowed. */
   ask(request: PermissionRequest): Promise<void>;
   /** Tells a rule's no from a person's. */
@@ -65,7 +67,7 @@ export class Adapter {
     const { sessionID, title, signal, authority, servers, onProgress } = call;
     const engine = await this.#start();
     const hooks = { authority: { ...authority, matchesAgain: true, ask }, servers, onProgress };
-    const report = await engine.run(code, { ...args, sessionID, title, signal }, hooks);
+    const report = await engine.run(code, { ...args, sessionID, title, signal }, { ...hooks, agents: call.agents });
     if (report.refused && refusal) {
       // OpenCode stops the agent only for its own error. The report rides along, because files may have changed.
       throw Object.defineProperty(refusal, "message", { value: `${refusal.message}\n${report.result.output}` });

@@ -28,11 +28,16 @@ async function callOf(host: PluginInput, context: ToolContext, title: string): P
   ]);
   const agent = agents.data.find(({ name }) => name === context.agent);
   if (!agent) throw new Error(`OpenCode does not list the agent "${context.agent}", so its permissions are unknown.`);
+  const rules = [...rulesOf(agent), ...rulesOf(session.data)];
   return {
     sessionID: context.sessionID,
     title: session.data.title,
     signal: context.abort,
-    authority: { rules: [...rulesOf(agent), ...rulesOf(session.data)], patternRoot: context.worktree },
+    authority: { rules, patternRoot: context.worktree },
+    agents: {
+      permission: "task",
+      prepare: async (request) => (await import("./agents.js")).prepareVersion1(host, context, rules, request),
+    },
     ask: (request) => askShowing(host, context, request),
     isDenial: (error) => (error as Error).name === "PermissionDeniedError",
     onProgress: (progress) => context.metadata({ title, metadata: { progress } }),

@@ -43,6 +43,10 @@ async function callOf(host: Context, context: ToolContext, rulings: Rulings): Pr
       withholdsShell: shell.action !== "allow",
     },
     servers: Object.fromEntries(servers.map((name) => [name, lendConnection(name, host, rulings)])),
+    agents: {
+      permission: "subagent",
+      prepare: async (request) => (await import("./agents.js")).prepareVersion2(host, context, rulings, request),
+    },
     ask: (request) => rulings.assert(request),
     isDenial: isBlocked,
     // It rejects once the call has been interrupted.

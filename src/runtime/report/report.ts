@@ -37,7 +37,7 @@ interface Ended {
   settings: Pick<RunSettings, "code" | "maxOutputLines" | "maxOutputChars">;
   transcript: Transcript;
   startedAt: number;
-  services?: Pick<Call, "project" | "session" | "commands" | "images" | "shownLines" | "bwrap">;
+  services?: Pick<Call, "project" | "session" | "commands" | "images" | "shownLines" | "bwrap" | "agents">;
   writer?: Writer;
   compiled?: Compiled;
   /** With absolute paths. */
@@ -105,6 +105,7 @@ export async function report(ended: Ended): Promise<Report> {
     changes: shown,
     commands: services?.commands.records ?? [],
     images: services?.images ?? [],
+    agents: services?.agents.started ?? 0,
     confined: services?.bwrap !== undefined,
     durationMs: Math.round(performance.now() - ended.startedAt),
   };
