@@ -25,6 +25,8 @@ declare global {
   const job: Sdk["job"];
   const scripts: Sdk["scripts"];
   const sandbox: Sdk["sandbox"];
+  const db: Sdk["db"];
+  const memory: Sdk["memory"];
   const tools: Sdk["tools"];
   const inputs: Sdk["inputs"];
   const help: Sdk["help"];

@@ -28,6 +28,10 @@ export function hasRepository(folder: string): boolean {
   return stat !== undefined && (stat.isFile() || existsSync(join(folder, ".git", "HEAD")));
 }
 
+/** `directory` is real. */
+export const worktreeOf = (directory: string): string =>
+  ancestorsOf(directory).slice(0, -1).find(hasRepository) ?? directory;
+
 export function openProject(given: string): Project {
   const directory = realOrNothing(resolve(given));
   if (!directory)
@@ -36,7 +40,7 @@ export function openProject(given: string): Project {
     throw invalid(`${given} is a file, not a folder.`, "Give the project's folder.");
   if (dirname(directory) === directory)
     throw invalid("the root of the file system cannot be a project.", "Start in the project's folder.");
-  const worktree = ancestorsOf(directory).slice(0, -1).find(hasRepository) ?? directory;
+  const worktree = worktreeOf(directory);
   const allRecords = eventualPath(join(xdgFolder("STATE"), "opencode-code-mode"));
   const caches = join(eventualPath(join(xdgFolder("CACHE"), "opencode-code-mode")), shortHash(worktree));
   // A process's own folder has its links resolved, and only the shell's variable keeps the name that the user typed.

@@ -37,12 +37,13 @@ function callLines({ system, shell }: Platform): string {
 
 const descriptionFor = (
   platform: Platform,
+  mentions: string[],
 ): string => `Run one TypeScript script in the project in place of many tool calls: search, read, edit, run commands, and return only the answer. Use it for loops over files, steps that depend on each other, and large output to filter. For one read, edit or command, the plain tool is better.
 
 Top-level await, return and import (node:*, the project's packages and files) work. You get back what it logs and returns, cut to ${defaults.maxOutputLines} lines, and the files it changed. The run and its commands end after ${defaults.timeout / 1_000} s: pass timeout for test suites. The user's permission rules apply.
 
 Globals, no import needed. Await every call. Paths and imports start at the global \`directory\`.
-${callLines(platform)}
+${[callLines(platform), ...mentions].join("\n")}
 state: an object kept between runs, Map and Set too. tmp: a scratch folder. Also path, os, crypto, fetch. help("scripts"), help("${platform.system === "linux" ? "sandbox" : "git"}") and so on give declarations.
 
 Rename, and keep it only if the tests pass:
@@ -61,8 +62,9 @@ return stdout.split("\\n").filter(l => /fail/i.test(l)).join("\\n");`;
 export function describeTool(
   toolNamespaces: string[],
   platform: Platform = { system: process.platform, shell: ownShell().name },
+  mentions: string[] = [],
 ): string {
-  const description = descriptionFor(platform);
+  const description = descriptionFor(platform, mentions);
   if (toolNamespaces.length === 0) return description;
   return `${description}\n\ntools.<server>.<name>(input) calls other tools; help("some words") finds them. Servers: ${toolNamespaces.join(", ")}`;
 }

@@ -59,7 +59,7 @@ export class Dispatcher {
   #extra = new Map<string, Served>();
 
   constructor(
-    { project, sandbox, writer, jobs, tools, commandMemoryMb }: OpenProject,
+    { project, sandbox, writer, jobs, tools, databases, commandMemoryMb }: OpenProject,
     { session, authority, servers, bwrap, run, note, warn, undoCall }: DispatcherSetup,
   ) {
     const { signal } = this.#ending;
@@ -100,6 +100,7 @@ export class Dispatcher {
       bwrap,
       jobs,
       tools: servers ? tools.withServers(servers) : tools,
+      databases,
       images: [],
       shownLines: new ShownLines(),
       isRun,

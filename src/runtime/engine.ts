@@ -4,6 +4,7 @@ import { ignoring, traceIgnored } from "../core/trace.js";
 import { Access } from "../policy/access.js";
 import { authorityOf } from "../policy/authority.js";
 import { Gate } from "../policy/gate.js";
+import { mentionsFor } from "../sdk/mentions.js";
 import { serverNames } from "../sdk/tools/source.js";
 import { EsbuildShare } from "./compile/esbuild.js";
 import { describeTool } from "./description.js";
@@ -22,6 +23,7 @@ export type { Report };
 /** Runs scripts in one project. The library, the command line and each host's adapter are thin layers over it. */
 export class Engine {
   #opened: (RunResources & { sessions: Sessions }) | undefined;
+  #mentions: string[] | undefined;
   #warming: Promise<void> | undefined;
   #disposing: Promise<void> | undefined;
 
@@ -29,7 +31,9 @@ export class Engine {
   constructor(private readonly options: Options & { directory: string }) {}
 
   get description(): string {
-    return describeTool([...new Set([...serverNames(this.options?.mcp), ...Object.keys(this.options?.tools ?? {})])]);
+    this.#mentions ??= mentionsFor(this.options);
+    const namespaces = new Set([...serverNames(this.options?.mcp), ...Object.keys(this.options?.tools ?? {})]);
+    return describeTool([...namespaces], undefined, this.#mentions);
   }
 
   #open(): RunResources & { sessions: Sessions } {

@@ -44,4 +44,6 @@ export const hostOptionShape = {
   ),
   tools: z.record(z.string(), z.record(z.string(), z.object({ description: text, input: schema, execute: callback }))),
   mcp: z.record(z.string(), server),
+  // An error from here would quote the URL, so `ConfiguredDatabases` checks it.
+  databases: z.any(),
 };

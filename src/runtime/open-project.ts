@@ -4,6 +4,9 @@ import { openProject } from "../core/project.js";
 import { ignoring } from "../core/trace.js";
 import { Jobs } from "../jobs/jobs.js";
 import { SandboxPlan } from "../sandbox/plan.js";
+import { ConfiguredDatabases } from "../sdk/db/configured.js";
+import type { Databases } from "../sdk/db/databases.js";
+import { Readers } from "../sdk/db/readers.js";
 import { Toolbox } from "../sdk/tools/toolbox.js";
 import type { Recovered } from "../workspace/journal/recover.js";
 import { abandonedRunIds } from "../workspace/journal/recover.js";
@@ -18,13 +21,18 @@ export class OpenProject {
   readonly sandbox: SandboxPlan;
   readonly writer: Writer;
   readonly tools: Toolbox;
+  readonly databases: Databases;
   readonly jobs: Jobs;
   readonly commandMemoryMb: number;
   #purging: Promise<void> | undefined;
 
   constructor(options: HostOptions & { directory: string; maxCommandMemoryMb?: number }) {
     this.project = openProject(options.directory);
-    this.sandbox = new SandboxPlan(this.project, options.sandbox);
+    const configured = new ConfiguredDatabases(options.databases, this.project.directory);
+    this.databases = { configured, readers: new Readers() };
+    this.sandbox = new SandboxPlan(this.project, options.sandbox, (name, value) =>
+      configured.isRevealedBy(name, value),
+    );
     this.writer = new Writer(this.project);
     this.tools = new Toolbox(options, this.project.directory);
     this.jobs = new Jobs(this.project);
@@ -45,6 +53,7 @@ export class OpenProject {
   }
 
   async dispose(): Promise<void> {
+    await this.databases.readers.dispose();
     await Promise.all([this.writer.dispose(), this.tools.close(), this.jobs.dispose(), this.#purging]);
   }
 }

@@ -2,6 +2,7 @@ import type { ErrorCode } from "../core/errors.js";
 import type { PermissionOptions } from "../policy/authority.js";
 import type { CommandRecord } from "../sandbox/commands.js";
 import type { SandboxOptions } from "../sandbox/plan.js";
+import type { DbOptions } from "../sdk/db/contract.js";
 import type { Image } from "../sdk/image/contract.js";
 import type { ToolOptions } from "../sdk/tools/contract.js";
 import type { Change } from "../workspace/journal/history.js";
@@ -60,7 +61,7 @@ export interface RunResult {
   durationMs: number;
 }
 
-export interface HostOptions extends PermissionOptions, ToolOptions {
+export interface HostOptions extends PermissionOptions, ToolOptions, DbOptions {
   sandbox?: SandboxOptions;
 }
 

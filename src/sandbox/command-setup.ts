@@ -12,7 +12,10 @@ import type { Caveat } from "./settings/tools.js";
 import { npmrcPath } from "./toolchains.js";
 import type { UserSettings } from "./user-settings.js";
 
-export type CommandSetup = Omit<LaunchOptions, "cwd"> & { caveats?: Caveat[] };
+export type CommandSetup = Omit<LaunchOptions, "cwd"> & { caveats?: Caveat[]; withheld?: string[] };
+
+/** Whether a variable holds the login of a configured database. */
+export type SecretTest = (name: string, value: string) => boolean;
 
 /** Nothing may wait for a person at a terminal. */
 const unattended = {
@@ -57,6 +60,14 @@ function caveatsOf({ settings, repository }: Surroundings & { settings: UserSett
     note: `The repository uses ${path}, which is outside the commands' sandbox. The user can add it to the option sandbox.allowRead.`,
   }));
   return [...settings.caveats, ...unseen];
+}
+
+/** An unconfined command keeps its variables, since it could read the host's anyway. */
+export function withholding(setup: CommandSetup, isSecret: SecretTest): CommandSetup {
+  if (!setup.confinement) return setup;
+  const variables = Object.entries(setup.env);
+  const withheld = variables.filter(([name, value]) => isSecret(name, value)).map(([name]) => name);
+  return { ...setup, withheld, env: Object.fromEntries(variables.filter(([name]) => !withheld.includes(name))) };
 }
 
 /** How to start a command in the project. `editable` are the folders that it may change there. */

@@ -5,7 +5,7 @@ import { untilAbort } from "../core/queues.js";
 import { clip, count, oneLine, some } from "../core/text.js";
 import { ignoring } from "../core/trace.js";
 import type { CommandSetup } from "./command-setup.js";
-import { caveatsFor, explainFailure } from "./explain.js";
+import { caveatsFor, explainFailure, withheldNote } from "./explain.js";
 import { Spawner, type SpawnOutcome } from "./spawner/client.js";
 
 export interface CommandRecord {
@@ -190,6 +190,7 @@ export class Commands {
       output.toString("utf8", Math.max(split, output.length - 4_000));
     const why = explainFailure(setup, worktree, label, ends);
     if (why) this.owner.note(why);
+    if (setup.withheld?.length) this.owner.note(withheldNote(setup.withheld));
   }
 
   /** Ends one sandbox's processes, as before its folder is removed. Resolves to the command lines of those it ended. */

@@ -17,6 +17,9 @@ export function caveatsFor({ caveats = [] }: CommandSetup, command: string): str
   return caveats.filter(({ commands }) => commands.some((name) => words.includes(name))).map(({ note }) => note);
 }
 
+export const withheldNote = (variables: string[]): string =>
+  `Commands do not get ${variables.join(", ")}, where the login of a configured database is. If one needs that, use the plain shell tool, or the user can give the option databases a login of its own.`;
+
 function isHidden(mounts: Mount[], path: string): boolean {
   if (/^\/(dev|proc)\b/.test(path) || mounts.some((other) => other.path.startsWith(`${path}/`))) return false;
   const mount = mountAt(mounts, path);

@@ -3,8 +3,8 @@ import { eventualPath } from "../core/files.js";
 import { expandPath } from "../core/home.js";
 import type { Project } from "../core/project.js";
 import { attempt } from "../core/trace.js";
-import type { CommandSetup } from "./command-setup.js";
-import { commandSetup } from "./command-setup.js";
+import type { CommandSetup, SecretTest } from "./command-setup.js";
+import { commandSetup, withholding } from "./command-setup.js";
 import type { GitQuery } from "./git-query.js";
 import { gitQuery } from "./git-query.js";
 import { probeBwrap } from "./probe.js";
@@ -36,6 +36,7 @@ export class SandboxPlan {
   constructor(
     private readonly project: Project,
     readonly options: SandboxOptions = {},
+    private readonly isSecret: SecretTest = () => false,
   ) {
     const absolute = (paths: string[] = []): string[] => {
       const named = paths.map((path) => expandPath(path, project.directory));
@@ -76,7 +77,8 @@ export class SandboxPlan {
 
   /** `editable` are the folders of the project that the commands may change. */
   async forCommands(tmp: string, editable: string[]): Promise<CommandSetup> {
-    return commandSetup((await this.confining()).bwrap, await this.#surroundings(), tmp, editable);
+    const setup = commandSetup((await this.confining()).bwrap, await this.#surroundings(), tmp, editable);
+    return withholding(setup, this.isSecret);
   }
 
   async forGitQueries(): Promise<GitQuery> {

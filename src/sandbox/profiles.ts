@@ -94,6 +94,14 @@ export function searchProfile(project: Project, ignoreFile: string | undefined, 
   );
 }
 
+export const sqliteFolder = "/.code-mode-database";
+
+/** SQLite, over the folder of one database, whose log and locks come and go beside it. `packages` holds the driver. */
+export function sqliteProfile(packages: string, folder: string, identity: string): Profile {
+  const own = [...runtimePaths(), distFile("db-reader.cjs"), packages].map(readOnly);
+  return offline([...minimalMounts(), ...own, { kind: "read", path: sqliteFolder, source: folder, identity }], []);
+}
+
 /** What git and every command see, all of it read-only. */
 function readableMounts(surroundings: Surroundings, hidden: Secret[]): Mount[] {
   const { project, settings, repository, allowRead, allowWrite } = surroundings;

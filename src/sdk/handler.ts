@@ -9,6 +9,7 @@ import type { Commands } from "../sandbox/commands.js";
 import type { SandboxPlan } from "../sandbox/plan.js";
 import type { Envelope, Recorder } from "../workspace/recorder.js";
 import type { Workspace } from "../workspace/workspace.js";
+import type { Databases } from "./db/databases.js";
 import type { ShownLines } from "./fs/shown-lines.js";
 import type { Image } from "./image/contract.js";
 import type { InputOf, Operation, OutputOf } from "./operation.js";
@@ -30,6 +31,7 @@ export interface Call extends Envelope {
   bwrap: string | undefined;
   jobs: Jobs;
   tools: Toolbox;
+  databases: Databases;
   images: Image[];
   shownLines: ShownLines;
   /** False in `createSdk`, which has no deadline and no result. */

@@ -1,3 +1,4 @@
+import { dbHandlers } from "./db/handler.js";
 import { fetchHandlers } from "./fetch/handler.js";
 import { fsHandlers } from "./fs/handler.js";
 import { gitHandlers } from "./git/handler.js";
@@ -21,6 +22,7 @@ export const sdkHandlers: Served[] = [
   scriptHandlers,
   sandboxHandlers,
   jobHandlers,
+  dbHandlers,
   toolHandlers,
   helpHandlers,
   fetchHandlers,

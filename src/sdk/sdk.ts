@@ -1,6 +1,8 @@
+import type { Db } from "./db/contract.js";
 import type { Fs } from "./fs/contract.js";
 import type { Git } from "./git/contract.js";
 import type { Job } from "./job/contract.js";
+import type { Memory } from "./memory/contract.js";
 import type { Sandboxes } from "./sandbox/contract.js";
 import type { Scripts } from "./scripts/contract.js";
 import type { Search } from "./search/contract.js";
@@ -32,6 +34,8 @@ export interface Sdk {
   job: Job;
   scripts: Scripts;
   sandbox: Sandboxes;
+  db: Db;
+  memory: Memory;
   /** `tools.<server>.<name>(input)`: the embedding program's tools and those of MCP servers. */
   // biome-ignore lint/suspicious/noExplicitAny: each tool has its own types
   tools: Record<string, Record<string, (input?: any) => Promise<any>>>;

@@ -2,6 +2,7 @@ import type { Authority, Decision, PermissionRequest } from "../../policy/author
 import { describeTool } from "../../runtime/description.js";
 import type { Engine } from "../../runtime/engine.js";
 import type { CodeModeToolArgs, Options } from "../../runtime/types.js";
+import { mentionsFor } from "../../sdk/mentions.js";
 import { type HostServers, serverNames } from "../../sdk/tools/source.js";
 import { toolName } from "../tool.js";
 import { asOnePatch } from "./one-patch.js";
@@ -30,6 +31,7 @@ function drawable(request: PermissionRequest): PermissionRequest {
 /** The engine of one OpenCode project. Nothing is loaded or started until it is needed. */
 export class Adapter {
   #engine?: Promise<Engine>;
+  #mentions?: string[];
 
   constructor(
     private readonly directory: string,
@@ -38,7 +40,8 @@ export class Adapter {
 
   /** `servers` are those that OpenCode has switched on. */
   describe(servers: string[]): string {
-    return describeTool(serverNames(this.options.mcp, servers));
+    this.#mentions ??= mentionsFor({ ...this.options, directory: this.directory });
+    return describeTool(serverNames(this.options.mcp, servers), undefined, this.#mentions);
   }
 
   async run({ code, ...args }: CodeModeToolArgs, call: ToolCall): Promise<ToolReply> {

@@ -64,6 +64,7 @@ export function installGlobals(context: Context, inputs: string[], scope: object
   rememberEnvironment();
   const sdk = { ...assembleSdk(passingEnvironment(context)), inputs, image: createImage(context) };
   for (const name of ["fs", "git", "search", "job", "scripts", "sandbox"] as const) suggestMembers(name, sdk[name]);
+  for (const name of ["db", "memory"] as const) suggestMembers(name, sdk[name]);
   suggestMembers("scripts.service", sdk.scripts.service);
 
   const module = { exports: {} };
