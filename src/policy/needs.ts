@@ -31,6 +31,8 @@ export interface UseNeed {
   permission: string;
   pattern: string;
   metadata?: Record<string, unknown>;
+  /** What an answer of "always" allows. Default: every pattern. */
+  always?: string;
 }
 
 export type Need = PathNeed | SearchNeed | RunNeed | UseNeed;

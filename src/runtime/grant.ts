@@ -37,7 +37,7 @@ function argumentFolder(layout: Layout, path: string): Target[] {
 /** Resolves one need in its workspace, and has the gate decide it. */
 export async function grant(need: Need, layout: Layout, access: Access): Promise<Target | undefined> {
   if (need.kind === "use") {
-    await access.simple(need.permission, need.pattern, need.metadata);
+    await access.simple(need.permission, need.pattern, need.metadata, need.always);
     return undefined;
   }
   if (need.kind === "run") {

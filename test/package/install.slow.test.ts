@@ -93,6 +93,26 @@ describe("from the tarball, with install scripts off", { timeout: 180_000 }, () 
     expect(results).toEqual(["[Return Value] 1"]);
   });
 
+  test.for([1, 2])("OpenCode %i loads each database driver from it", async (version, context) => {
+    needs(context, `opencode${version}`);
+    const plugin = join(cwd, "node_modules/opencode-code-mode");
+    const directory = folder({ "empty.db": "" });
+    const databases = {
+      a: `postgres://me@/a?host=${directory}`,
+      b: `mysql://me@localhost/b?socketPath=${directory}/b`,
+    };
+    const code = `const ask = (name) => db.query(name, "SELECT 1 AS one").catch((error) => error.message);
+      return Promise.all(["empty.db", "a", "b"].map(ask))`;
+    const { results } = await runOpenCode({
+      version,
+      directory,
+      plugin,
+      options: { databases },
+      replies: [script(code)],
+    });
+    expect(results[0]).toMatch(/^\[Return Value\] \[\[\{"one":1\}\](,"db[^,]*cannot connect: a socket[^,]*){2}$/);
+  });
+
   test("a consumer and a script file type-check, and their mistakes do not", async () => {
     const compilerOptions = { strict: true, noEmit: true, module: "nodenext", target: "es2022", types: ["node"] };
     put(cwd, {

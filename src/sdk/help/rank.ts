@@ -4,7 +4,7 @@ function wordsOf(text: string): Set<string> {
     .replace(/(\p{Ll})(\p{Lu})/gu, "$1 $2")
     .toLowerCase()
     .match(/[\p{L}\p{N}]+/gu);
-  return new Set(words?.map((word) => word.replace(/(?<=...)(ies|ing|ed|es|e|y|(?<!s)s)$/, "")));
+  return new Set(words?.map((word) => word.replace(/(?<=...)(ies|ing|ed|es|e|(?<![aeou])y|(?<!s)s)$/, "")));
 }
 
 /** Those that have any of the query's words, best first. A rare word counts for more, and so does one in the name. */
