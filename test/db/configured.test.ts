@@ -58,7 +58,9 @@ test("a mistake in the option is named without quoting it", async () => {
     expect(output + description).not.toContain("hunter2");
   }
   const { db } = openSdk({}, { databases: { odd: url, unset: "", gone: "sqlite:gone.db" } });
-  await expect(db.tables("odd")).rejects.toThrow(/: its URL does not start with postgres:\/\/, mysql:\/\/ or sqlite:\.$/);
+  await expect(db.tables("odd")).rejects.toThrow(
+    /: its URL does not start with postgres:\/\/, mysql:\/\/ or sqlite:\.$/,
+  );
   await expect(db.tables("unset")).rejects.toThrow("its URL is empty");
   await expect(db.tables("gone")).rejects.toThrow("its SQLite file does not exist");
   await expect(db.tables("shop")).rejects.toMatchObject({ hint: "The configured databases are odd, unset, gone." });

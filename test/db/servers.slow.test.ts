@@ -247,7 +247,9 @@ describe.for(["postgres", "mysql"])("%s", (name) => {
       return Promise.all((await db.list()).map(tell));`);
     expect(run.result).toEqual([
       [{ one: 1 }],
-      ...["refused the login", "no such database", "nothing is listening", "malformed"].map(expect.stringContaining),
+      ...["refused the login", "no such database", "nothing is listening", "malformed"].map((words) =>
+        expect.stringContaining(words),
+      ),
     ]);
     expect(readFileSync(trace, "utf8")).toContain('"permission":"db"');
     expect(JSON.stringify(run) + readFileSync(trace, "utf8")).not.toMatch(/hunter2|owner|127\.0\.0\.1/);

@@ -26,7 +26,9 @@ const isBusy = ({ pid }) => Number(text("/proc", `${pid}/stat`).split(") ")[1].s
 const areGone = (gone) => () => processes().every(({ pid }) => !gone.some((reader) => reader.pid === pid));
 
 test("tables and views are listed, and a broken one does not hide the rest", async () => {
-  const root = project(`${users} CREATE VIEW broken AS SELECT * FROM gone; CREATE VIRTUAL TABLE notes USING fts5(body)`);
+  const root = project(
+    `${users} CREATE VIEW broken AS SELECT * FROM gone; CREATE VIRTUAL TABLE notes USING fts5(body)`,
+  );
   const run = await open(root).run('db.tables("app.db")');
   expect(run.result).toEqual([
     { name: "broken", columns: [] },
@@ -40,6 +42,11 @@ test("tables and views are listed, and a broken one does not hide the rest", asy
     },
   ]);
   expect(run.notes).toEqual([expect.stringMatching(/columns of broken: no such table/)]);
+});
+
+test("the script in docs/DATABASES.md gives what it says", async () => {
+  const [, code, expected] = /^```ts\n(.*?)^\/\/ → (.*?)$/ms.exec(text(packageRoot, "docs/DATABASES.md"));
+  expect(await open(project()).value(code)).toEqual(JSON.parse(expected));
 });
 
 test("values travel as parameters, and come back exact", async () => {
@@ -98,6 +105,7 @@ test("bad input names its cause", async () => {
     [["app.db", "SELECT ?, ?", [1]], "INVALID_ARGUMENT", "params has 1 value"],
     [["app.db", "SELECT 1", [1]], "INVALID_ARGUMENT", "params has 1 value"],
     [["app.db", "SELECT ?", [undefined]], "INVALID_ARGUMENT", "params.0 must be"],
+    [["app.db", "SELECT ?", ["a\0b"]], "INVALID_ARGUMENT", "NUL character"],
     [["app.db", "SELECT ?", [[1]]], "INVALID_ARGUMENT", "only PostgreSQL"],
     [["app.db", "SELECT 1", [], { limit: 1 }], "INVALID_ARGUMENT", 'unknown option "limit"'],
     [["app.db", "-- nothing"], "DENIED", "gives no rows"],
@@ -167,7 +175,9 @@ describe.for([
     expect(await count("app.db")).toBe(4);
     application.exec("ROLLBACK");
     for (const suffix of ["", "-wal"]) copyFileSync(join(root, `app.db${suffix}`), join(root, `copy.db${suffix}`));
+    await expect.poll(() => readersUnder(process.pid)).toEqual([]);
     application.close();
+    expect(readdirSync(root).sort()).toEqual(["app.db", "copy.db", "copy.db-wal"]);
     const before = tree(root);
     expect([await count("app.db"), await count("copy.db")]).toEqual([4, 4]);
     const { "copy.db-shm": index, ...after } = tree(root);
@@ -175,27 +185,31 @@ describe.for([
     expect(index !== undefined).toBe(mode === "off");
   });
 
-  test.for(["keeps open", "opens and closes"])("a file that a writer %s is never seen torn", slow, async (how, context) => {
-    const accounts = `CREATE TABLE accounts AS ${counting} SELECT n, 0 balance, zeroblob(2000) FROM c LIMIT 200`;
-    const root = project(`PRAGMA journal_mode = WAL; ${accounts}`);
-    const db = dbOf(context, root);
-    const code = `const { DatabaseSync } = require("@photostructure/sqlite");
+  test.for(["keeps open", "opens and closes"])(
+    "a file that a writer %s is never seen torn",
+    slow,
+    async (how, context) => {
+      const accounts = `CREATE TABLE accounts AS ${counting} SELECT n, 0 balance, zeroblob(2000) FROM c LIMIT 200`;
+      const root = project(`PRAGMA journal_mode = WAL; ${accounts}`);
+      const db = dbOf(context, root);
+      const code = `const { DatabaseSync } = require("@photostructure/sqlite");
       let database;
       setInterval(() => {
         database ??= new DatabaseSync(process.argv[1], { timeout: 5000 });
         database.exec("PRAGMA synchronous = OFF; UPDATE accounts SET balance = balance + 1");
         if (${how !== "keeps open"}) database = database.close();
       }, 15);`;
-    const settings = { cwd: packageRoot, timeout: 50_000, reject: false };
-    const writer = execa(process.execPath, ["-e", code, join(root, "app.db")], settings);
-    onTestFinished(() => void writer.kill());
-    for (let high = 0; high < 60; ) {
-      const [seen] = await db.query("app.db", "SELECT min(balance) low, max(balance) high FROM accounts");
-      expect(seen.low).toBe(seen.high);
-      expect(seen.high).toBeGreaterThanOrEqual(high);
-      high = seen.high;
-    }
-  });
+      const settings = { cwd: packageRoot, timeout: 50_000, reject: false };
+      const writer = execa(process.execPath, ["-e", code, join(root, "app.db")], settings);
+      onTestFinished(() => void writer.kill());
+      for (let high = 0; high < 60; ) {
+        const [seen] = await db.query("app.db", "SELECT min(balance) low, max(balance) high FROM accounts");
+        expect(seen.low).toBe(seen.high);
+        expect(seen.high).toBeGreaterThanOrEqual(high);
+        high = seen.high;
+      }
+    },
+  );
 
   test("an endless query ends with its run, and holds up no other", slow, async (context) => {
     if (mode === "required") needs(context, "bwrap");
@@ -209,7 +223,7 @@ describe.for([
     expect((await cancelled).status).toBe("aborted");
     expect(areGone(readers)()).toBe(true);
     expect((await run(endless, { timeout: 1_000 })).output).toMatch(/Timeout.*db\.query\("app\.db"\)/);
-    expect(readersUnder(process.pid)).toEqual([]);
+    await expect.poll(() => readersUnder(process.pid)).toEqual([]);
   });
 
   test.for(["node", "bun"])("on %s, an endless query ends when its host is killed", slow, async (runtime, context) => {

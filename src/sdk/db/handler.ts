@@ -45,7 +45,8 @@ function openFile(path: string, call: Call): Opening {
 
 function openConfigured(name: string, question: Question, { databases, project, bwrap }: Call): Opening {
   const source = databases.configured.find(name);
-  const needs: Need[] = [mayUse("db", name, question.kind === "query" ? { sql: question.sql } : {})];
+  const shown = question.kind === "query" ? { sql: question.sql } : {};
+  const needs: Need[] = [{ ...mayUse("db", name, shown), always: name }];
   if (source.engine !== "sqlite") return { needs, reader: () => serverPlan(source, project.directory) };
   const file = eventualPath(source.path);
   // A command could have made that link, and the user's leave was for another file.

@@ -11,5 +11,11 @@ export const dbLimits = {
   connectMs: 10_000,
   /** How long SQLite waits for a writer's lock. */
   lockMs: 5_000,
-  readerIdleMs: 30_000,
+  serverReaderIdleMs: 30_000,
+  /**
+   * SQLite's driver lets go of a file only when its statements are collected. So a file's reader lasts through a burst
+   * of queries and no longer, or it would keep an application from tidying its log away.
+   */
+  fileReaderIdleMs: 100,
+  queriesOfOneReader: 200,
 } as const;

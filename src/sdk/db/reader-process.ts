@@ -27,6 +27,7 @@ export class ReaderProcess {
   readonly #tree: ProcessTree;
   readonly #talksToServers: boolean;
   #waiting: { resolve(data: Buffer): void; reject(error: unknown): void } | undefined;
+  #asked = 0;
   #ending: Promise<void> | undefined;
 
   constructor({ key, source, launch }: ReaderPlan) {
@@ -57,11 +58,12 @@ export class ReaderProcess {
   }
 
   get isUsable(): boolean {
-    return this.#tree.running && !this.#ending;
+    return this.#tree.running && !this.#ending && this.#asked < dbLimits.queriesOfOneReader;
   }
 
   /** After an abort it rejects only once the query has ended, on its server too. */
   async ask(request: Request, params: Uint8Array | undefined, signal: AbortSignal): Promise<Buffer> {
+    this.#asked++;
     const abort = (): void => this.#fail(signal.reason);
     signal.addEventListener("abort", abort);
     const sampler = setInterval(() => this.#checkMemory().catch(ignoring("measuring a reader")), memorySampleMs);
@@ -74,8 +76,8 @@ export class ReaderProcess {
     } finally {
       clearInterval(sampler);
       signal.removeEventListener("abort", abort);
-      await this.#ending;
-      this.#tree.hold(false);
+      if (this.#ending) await this.#ending;
+      else this.#tree.hold(false);
     }
   }
 

@@ -5,7 +5,7 @@ import { dbLimits } from "./limits.js";
 import type { Question } from "./messages.js";
 import { ReaderProcess } from "./reader-process.js";
 
-/** One project's readers. An idle one holds no connection and no open file, so any session may use it next. */
+/** One project's readers. Nothing carries over from one query to the next, so any session may use an idle one. */
 export class Readers {
   readonly #all = new Set<ReaderProcess>();
   /** Oldest first, each with the timer that ends it. */
@@ -27,7 +27,7 @@ export class Readers {
       try {
         return await reader.ask({ source: plan.source, question }, params, signal);
       } finally {
-        this.#release(reader);
+        this.#release(reader, plan.idleMs);
       }
     });
   }
@@ -40,8 +40,8 @@ export class Readers {
     return reader;
   }
 
-  #release(reader: ReaderProcess): void {
-    this.#idle.set(reader, setTimeout(() => this.#end(reader), dbLimits.readerIdleMs).unref());
+  #release(reader: ReaderProcess, idleMs: number): void {
+    this.#idle.set(reader, setTimeout(() => this.#end(reader), idleMs).unref());
     for (const oldest of [...this.#idle.keys()].slice(0, -dbLimits.queriesAtOnce)) void this.#end(oldest);
   }
 

@@ -11,6 +11,8 @@ import { droppedConnection, type ServerConnection, type ServerDriver } from "./s
 /** The driver's declarations leave out what the server has said of the statement. */
 type Prepared = PrepareStatementInfo & { columns: FieldPacket[]; parameters: FieldPacket[] };
 
+const identitiesSql =
+  "SELECT id, CONCAT_WS(' ', id, user, host, @@server_id) AS identity FROM information_schema.processlist";
 const columnTypes = { bigint: 8, json: 245 };
 const errors = {
   syntax: 1064,
@@ -95,10 +97,10 @@ async function connect(url: string): Promise<ServerConnection> {
     await awaitable.query("SET SESSION TRANSACTION READ ONLY");
     // Stored code can COMMIT an ordinary transaction and begin another. Ending this kind takes its name.
     await awaitable.query(`XA START '${randomUUID()}'`);
-    const [[row]] = await awaitable.query<RowDataPacket[]>("SELECT CONNECTION_ID()");
+    const [[row]] = await awaitable.query<RowDataPacket[]>(`${identitiesSql} WHERE id = CONNECTION_ID()`);
     isIdle = true;
     return {
-      id: Number(row?.[0]),
+      identity: row?.[1],
       close,
       async read(sql, params, into) {
         await stream(connection, sql, params, into).catch((error) => Promise.reject(failureOf(error)));
@@ -106,7 +108,8 @@ async function connect(url: string): Promise<ServerConnection> {
         return !isIdle;
       },
       async terminate(other) {
-        await awaitable.query("KILL ?", [other]);
+        const [rows] = await awaitable.query<RowDataPacket[]>(`${identitiesSql} HAVING identity = ?`, [other]);
+        for (const found of rows) await awaitable.query("KILL ?", [Number(found[0])]);
       },
     };
   } catch (error) {

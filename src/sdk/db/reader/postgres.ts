@@ -9,6 +9,8 @@ import { droppedConnection, type ServerConnection, type ServerDriver } from "./s
 type Parser = (text: string) => unknown;
 
 const batchRows = 1_000;
+const terminateSql = `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+  WHERE pid || ' ' || extract(epoch FROM xact_start) = $1`;
 const textArray = 1009;
 /** The ids of a type and of its array. */
 const typeIds = {
@@ -44,19 +46,19 @@ function exactTypes(client: Client, into: RowCollector): CustomTypesConfig {
 function failureOf(error: unknown, params: unknown[]): unknown {
   if (error instanceof CodeModeError) return error;
   const { code, severity, message, hint, routine } = error as DatabaseError;
-  // Classes 57P and 08 are the server going away, apart from the count of parameters.
-  if (code === "08P01") return wrongParameterCount(params);
+  if (code === "08P01" && routine === "exec_bind_message") return wrongParameterCount(params);
+  // These classes are the server going away.
   if (!severity || /^(57P|08)/.test(code ?? "")) return droppedConnection();
-  if (code === "25006") return refusedWrite(`${message}.`);
+  if (code === "25006" || code === "25001") return refusedWrite(`${message}.`);
   if (code === "42501")
     return new CodeModeError("EACCES", `${message}.`, "The login may not read that. Tell the user.");
   if (code === "42601" && routine === "exec_parse_message") return secondStatement();
-  if (code === "42601" && params.length > 0)
-    return badSql(`${message}.`, "PostgreSQL's placeholders are $1, $2 and so on.");
+  if (code === "42601") return badSql(`${message}.`, hint ?? "Correct the SQL. Placeholders are $1, $2 and so on.");
   return badSql(`${message}.`, hint);
 }
 
-async function stream(client: Client, sql: string, params: unknown[], into: RowCollector): Promise<void> {
+/** Resolves to whether it has stopped inside a batch. */
+async function stream(client: Client, sql: string, params: unknown[], into: RowCollector): Promise<boolean> {
   const { default: Cursor } = await import("pg-cursor");
   const values = params.map((value) => (value instanceof Date ? value.toISOString() : value));
   const cursor = new Cursor(sql, values, { rowMode: "array", types: exactTypes(client, into) });
@@ -67,11 +69,22 @@ async function stream(client: Client, sql: string, params: unknown[], into: RowC
     cursor.on("error", reject);
     client.query(cursor);
   });
-  const full = new Promise<[]>((resolve) => cursor.on("row", (row) => into.add(row) || resolve([])));
+  const tooLarge = new Promise<[]>((resolve) => {
+    cursor.on("row", (row) => {
+      if (!into.add(row) && into.rows.values.length < into.maxRows) resolve([]);
+    });
+  });
   for (let isMore = true; isMore && !into.rows.truncated; ) {
     const wanted = Math.min(batchRows, into.maxRows + 1 - into.rows.values.length);
-    isMore = (await Promise.race([cursor.read(wanted), full])).length === wanted;
+    isMore = (await Promise.race([cursor.read(wanted), tooLarge])).length === wanted;
   }
+  if (into.rows.truncated && into.rows.values.length < into.maxRows) return true;
+  await cursor.close();
+  // Up to version 15 set_config can reset the mode. What follows is rolled back, and must not look done.
+  const mode = await client.query("SHOW transaction_read_only");
+  if (mode.rows[0].transaction_read_only !== "on")
+    throw refusedWrite("the statement left that mode, and was rolled back.");
+  return false;
 }
 
 async function connect(url: string): Promise<ServerConnection> {
@@ -87,17 +100,15 @@ async function connect(url: string): Promise<ServerConnection> {
     await client.connect();
     await client.query("BEGIN READ ONLY");
     // After its first query a transaction can no longer be made read-write.
-    const { id } = (await client.query("SELECT pg_backend_pid() AS id")).rows[0];
+    const own = await client.query("SELECT pg_backend_pid() || ' ' || extract(epoch FROM now()) AS identity");
     return {
-      id,
+      identity: own.rows[0].identity,
       close,
-      async read(sql, params, into) {
-        await stream(client, sql, params, into).catch((error) => Promise.reject(failureOf(error, params)));
-        // At `maxRows` the cursor stands still. At the limit on bytes it may be inside a batch.
-        return into.rows.truncated && into.rows.values.length < into.maxRows;
+      read(sql, params, into) {
+        return stream(client, sql, params, into).catch((error) => Promise.reject(failureOf(error, params)));
       },
       async terminate(other) {
-        await client.query("SELECT pg_terminate_backend($1)", [other]);
+        await client.query(terminateSql, [other]);
       },
     };
   } catch (error) {

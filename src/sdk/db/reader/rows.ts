@@ -1,5 +1,6 @@
 // Rows as they stream in, and the forms that values take in every database.
 import { inMiB } from "../../../core/limits.js";
+import { attempt } from "../../../core/trace.js";
 import { inexactIntegerIn } from "../../tools/integers.js";
 import { dbLimits } from "../limits.js";
 import type { Question, Rows } from "../messages.js";
@@ -52,7 +53,8 @@ export class RowCollector {
 
   /** The value of a JSON column. */
   json(text: string): unknown {
-    if (!inexactIntegerIn(text)) return JSON.parse(text);
+    // MariaDB takes more for JSON than JavaScript does.
+    if (!inexactIntegerIn(text)) return (attempt("parsing a JSON column", () => [JSON.parse(text)]) ?? [text])[0];
     this.note("db.query left JSON that has an integer past 2^53 as text, because JSON.parse would round it.");
     return text;
   }

@@ -1,17 +1,17 @@
 // What PostgreSQL and MySQL have in common: a connection for one statement, which a second connection can end.
-import { CodeModeError, codeOf, type ErrorCode } from "../../../core/errors.js";
+import { CodeModeError, codeOf, type ErrorCode, hasCode } from "../../../core/errors.js";
 import { ignoring } from "../../../core/trace.js";
 import type { Question, Rows } from "../messages.js";
 import { RowCollector } from "./rows.js";
 
 /** It is inside a read-only transaction, which is never committed. */
 export interface ServerConnection {
-  /** The server's number for it. */
-  id: number;
+  /** More than its number, which after a restart, or behind a load balancer, could be somebody else's. */
+  identity: string;
   /** Resolves to whether the server may still be working on the statement. */
   read(sql: string, params: unknown[], into: RowCollector): Promise<boolean>;
-  /** Ends another connection of the same login. */
-  terminate(id: number): Promise<void>;
+  /** Ends another connection of the same login, if this server still has it. */
+  terminate(identity: string): Promise<void>;
   close(): Promise<void>;
 }
 
@@ -53,6 +53,11 @@ function connectFailure(error: unknown): CodeModeError {
   );
 }
 
+async function terminate(driver: ServerDriver, url: string, { identity }: ServerConnection): Promise<void> {
+  const second = await driver.connect(url);
+  await second.terminate(identity).finally(() => second.close());
+}
+
 let stopCurrent: (() => Promise<void>) | undefined;
 
 /** Ends the statement that is running, if there is one, on its server. */
@@ -67,17 +72,18 @@ export async function askServer(
   params: unknown[],
 ): Promise<Rows> {
   const connection = await driver.connect(url).catch((error) => Promise.reject(connectFailure(error)));
-  const stop = async (): Promise<void> => {
-    const second = await driver.connect(url);
-    await second.terminate(connection.id).finally(() => second.close());
-  };
+  const stop = (): Promise<void> => terminate(driver, url, connection).catch(ignoring("ending a statement"));
   stopCurrent = stop;
   try {
     const collector = new RowCollector(question);
     const sql = question.kind === "query" ? question.sql : driver.tablesSql;
     const isUnfinished = await connection.read(sql, params, collector);
-    if (isUnfinished) await stop().catch(ignoring("ending a statement whose rows are not wanted"));
+    if (isUnfinished) await stop();
     return collector.rows;
+  } catch (error) {
+    // The server may not have noticed.
+    if (hasCode(error, "ECONNRESET")) await stop();
+    throw error;
   } finally {
     stopCurrent = undefined;
     await connection.close();

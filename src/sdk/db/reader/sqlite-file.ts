@@ -1,5 +1,5 @@
 // Opening a SQLite file so that all of it is read, whatever an application is doing with it, and nothing is made beside it.
-import { closeSync, constants, openSync, readSync, statSync } from "node:fs";
+import { constants, openSync, readSync, statSync } from "node:fs";
 import { createRequire } from "node:module";
 import { pathToFileURL } from "node:url";
 import type * as Sqlite from "@photostructure/sqlite";
@@ -20,14 +20,13 @@ const attempts = 5;
 /** The header's byte that is 2 in WAL mode. */
 const readVersionOffset = 19;
 
+/** A reader has one file. This stays open, because closing any descriptor of a file drops the process's locks on it. */
+let header: number | undefined;
+
 function isInWalMode(path: string): boolean {
+  header ??= openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
   const byte = Buffer.alloc(1);
-  const fd = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
-  try {
-    readSync(fd, byte, 0, 1, readVersionOffset);
-  } finally {
-    closeSync(fd);
-  }
+  readSync(header, byte, 0, 1, readVersionOffset);
   return byte[0] === 2;
 }
 

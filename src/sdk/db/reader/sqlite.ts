@@ -50,6 +50,9 @@ function accepts(statement: Statement, values: unknown[]): boolean {
 }
 
 function bound(value: unknown): unknown {
+  if (typeof value === "string" && value.includes("\0")) {
+    throw invalid("a text in params has a NUL character, at which it would be cut.", "Pass it as bytes.");
+  }
   if (value instanceof Date) return value.toISOString();
   // As a double, 5 would not equal the text "5", and 7 / ? would not be whole.
   return typeof value === "boolean" || Number.isSafeInteger(value) ? BigInt(value as number) : value;
