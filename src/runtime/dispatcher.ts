@@ -63,7 +63,7 @@ export class Dispatcher {
   #extra = new Map<string, Served>();
 
   constructor(
-    { project, sandbox, writer, jobs, tools, commandMemoryMb }: OpenProject,
+    { project, sandbox, writer, jobs, tools, databases, commandMemoryMb }: OpenProject,
     { session, authority, servers, bwrap, run, note, warn, undoCall, onObstacle, onRedirect, agents }: DispatcherSetup,
   ) {
     const { signal } = this.#ending;
@@ -111,6 +111,7 @@ export class Dispatcher {
       bwrap,
       jobs,
       tools: servers ? tools.withServers(servers) : tools,
+      databases,
       images: [],
       agents: new SubAgents(agents),
       shownLines: new ShownLines(),

@@ -4,6 +4,7 @@ import type { PermissionOptions } from "../policy/authority.js";
 import type { CommandRecord } from "../sandbox/commands.js";
 import type { SandboxOptions } from "../sandbox/plan.js";
 import type { SubAgentOptions } from "../sdk/agent/provider.js";
+import type { DbOptions } from "../sdk/db/contract.js";
 import type { Image } from "../sdk/image/contract.js";
 import type { ToolOptions } from "../sdk/tools/contract.js";
 import type { Change } from "../workspace/journal/history.js";
@@ -67,7 +68,7 @@ export interface RunResult<T = unknown> {
   durationMs: number;
 }
 
-export interface HostOptions extends PermissionOptions, ToolOptions, SubAgentOptions {
+export interface HostOptions extends PermissionOptions, ToolOptions, SubAgentOptions, DbOptions {
   sandbox?: SandboxOptions;
 }
 

@@ -3,10 +3,12 @@ import os from "node:os";
 import path from "node:path";
 import { createAgent } from "./agent/client.js";
 import type { Context } from "./context.js";
+import { createDb } from "./db/client.js";
 import { createFs } from "./fs/client.js";
 import { createGit } from "./git/client.js";
 import { createHelp } from "./help/client.js";
 import { createJob } from "./job/client.js";
+import { createMemory } from "./memory/client.js";
 import { createSandboxes } from "./sandbox/client.js";
 import { createScripts } from "./scripts/client.js";
 import type { Sdk } from "./sdk.js";
@@ -27,6 +29,7 @@ export function assembleSdk(context: Context): Omit<Sdk, "inputs" | "image" | "s
     ...{ job: createJob(context), scripts: createScripts(context), sandbox: createSandboxes(context) },
     ...{ tools: createTools(context), help: createHelp(context) },
     agent: createAgent(context),
+    ...{ db: createDb(context), memory: createMemory(context) },
     ...{ path, crypto, os: { ...os, tmpdir: () => tmp } },
     ...{ directory, worktree, tmp, sessionID },
   };

@@ -1,4 +1,5 @@
 import { agentHandlers } from "./agent/handler.js";
+import { dbHandlers } from "./db/handler.js";
 import { fetchHandlers } from "./fetch/handler.js";
 import { fsHandlers } from "./fs/handler.js";
 import { gitHandlers } from "./git/handler.js";
@@ -22,6 +23,7 @@ export const sdkHandlers: Served[] = [
   scriptHandlers,
   sandboxHandlers,
   jobHandlers,
+  dbHandlers,
   toolHandlers,
   agentHandlers,
   helpHandlers,
