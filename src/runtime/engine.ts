@@ -36,7 +36,7 @@ export class Engine {
   ) {}
 
   get description(): string {
-    this.#mentions ??= mentionsFor(this.options);
+    this.#mentions ??= mentionsFor({ ...this.options, hasAgents: this.options?.agent !== undefined });
     const namespaces = new Set([...serverNames(this.options?.mcp), ...Object.keys(this.options?.tools ?? {})]);
     return describeTool([...namespaces], undefined, this.#mentions);
   }

@@ -42,7 +42,7 @@ export class Adapter {
 
   /** `servers` are those that OpenCode has switched on. */
   describe(servers: string[]): string {
-    this.#mentions ??= mentionsFor({ ...this.options, directory: this.directory });
+    this.#mentions ??= mentionsFor({ ...this.options, directory: this.directory, hasAgents: true });
     return describeTool(serverNames(this.options.mcp, servers), undefined, this.#mentions);
   }
 
