@@ -44,7 +44,8 @@ const dialects = {
     endless: "SELECT BENCHMARK(300000000, MD5('a')) AS endless",
     manyRows: "SELECT seq AS endless FROM seq_1_to_2000000000",
     wideRows: "SELECT REPEAT('x', 1000000) AS endless FROM seq_1_to_5000",
-    running: "SELECT id FROM information_schema.processlist WHERE info LIKE '%AS endless%' AND id <> CONNECTION_ID()",
+    // It is also listed for a moment while it is prepared.
+    running: "SELECT id FROM information_schema.processlist WHERE info LIKE '%AS endless%' AND command = 'Execute'",
     kill: (id) => `KILL ${id}`,
     escapes: [
       "SET SESSION TRANSACTION READ WRITE",
