@@ -2,6 +2,7 @@
 
 import type { Report } from "../runtime/engine.js";
 import { plainText } from "../runtime/report/truncate.js";
+import { toJson } from "./json.js";
 
 /** A pipe gets the text as it is. A terminal must not be sent a script's escapes. */
 const forStdout = (text: string): string => (process.stdout.isTTY ? plainText(text) : text);
@@ -10,8 +11,14 @@ export function printLog(line: string): void {
   process.stdout.write(`${forStdout(line)}\n`);
 }
 
-export function printEnding({ result, parts: { display, failure, changes } }: Report): void {
-  if (display) printLog(display.replace(/\n$/, ""));
+/** Not the form that a model reads, which stops being JSON as soon as the data has a Date or an undefined in it. */
+function printValue(value: unknown): void {
+  if (value === undefined || value === "") return;
+  printLog(typeof value === "string" ? value.replace(/\n$/, "") : toJson(value));
+}
+
+export function printEnding({ result, parts: { failure, changes } }: Report): void {
+  printValue(result.result);
   const notes = result.notes.map((note) => `[Note] ${note}`);
   const remarks = [failure?.heading, failure?.footing, ...notes, changes && `[Changes] ${changes}`];
   for (const remark of remarks) if (remark) console.error(plainText(remark));

@@ -6,6 +6,7 @@ import { invalid } from "../core/errors.js";
 import { limits } from "../core/limits.js";
 import { oneLine, some } from "../core/text.js";
 import type { RunResult } from "../runtime/types.js";
+import { toJson } from "./json.js";
 import { printEnding, printLog } from "./raw.js";
 import { configOption, dirOption, interruption, loadOptions, readText } from "./settings.js";
 
@@ -40,22 +41,6 @@ async function scriptFrom(file: string | undefined, flags: Flags): Promise<strin
   if (file === undefined && flags.eval === undefined && process.stdin.isTTY)
     throw invalid("give a file, - for standard input, or -e CODE.");
   return flags.eval ?? (file === undefined || file === "-" ? text(process.stdin) : readText(file));
-}
-
-/** JSON for any result: a cycle is named, bytes are base64, and a Map or a Set is a list. */
-function toJson(result: RunResult): string {
-  const path: unknown[] = [];
-  return JSON.stringify(result, function replace(this: Record<string, unknown>, key, value) {
-    const original = this[key];
-    if (typeof value === "bigint" || original instanceof RegExp) return String(original);
-    if (original instanceof Uint8Array) return Buffer.from(original).toString("base64");
-    if (typeof value !== "object" || value === null) return value;
-    path.length = path.lastIndexOf(this) + 1;
-    if (path.includes(value)) return "[Circular]";
-    const shown = value instanceof Map || value instanceof Set ? [...value] : value;
-    path.push(value, shown);
-    return shown;
-  });
 }
 
 /** A session keeps everything else for its next run, so a script would expect its services there too. */

@@ -5,6 +5,7 @@ import { ignoring, traceIgnored } from "../core/trace.js";
 import { Access } from "../policy/access.js";
 import { authorityOf } from "../policy/authority.js";
 import { Gate } from "../policy/gate.js";
+import { mentionAgent } from "../sdk/agent/mention.js";
 import { providerOf, refuseWaitingSession } from "../sdk/agent/provider.js";
 import { mentionsFor } from "../sdk/mentions.js";
 import { serverNames } from "../sdk/tools/source.js";
@@ -36,7 +37,7 @@ export class Engine {
   ) {}
 
   get description(): string {
-    this.#mentions ??= mentionsFor({ ...this.options, hasAgents: this.options?.agent !== undefined });
+    this.#mentions ??= [...mentionsFor(this.options), ...mentionAgent(this.options?.agent !== undefined, this.options)];
     const namespaces = new Set([...serverNames(this.options?.mcp), ...Object.keys(this.options?.tools ?? {})]);
     return describeTool([...namespaces], undefined, this.#mentions);
   }

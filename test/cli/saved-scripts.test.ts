@@ -36,6 +36,12 @@ test("--raw prints long logs and a long value whole, and the rest on standard er
   expect(stderr).toMatch(/\[Note\] `exit 3` exited.*\[Changes\] A a/s);
 });
 
+test("--raw prints any value but a string as JSON", () => {
+  const code = "({ absent: undefined, day: new Date(0), id: 2n ** 60n, seen: new Set([1]) })";
+  const { stdout } = runCli(["run", "--raw", "-e", code], { cwd: folder() });
+  expect(JSON.parse(stdout)).toEqual({ day: "1970-01-01T00:00:00.000Z", id: "1152921504606846976", seen: [1] });
+});
+
 test("--raw prints a log before the script ends, and a failure on standard error", { tags: ["slow"] }, async () => {
   const cwd = folder();
   const code =

@@ -56,7 +56,10 @@ describe.for([1, 2])("OpenCode %i", { timeout: 180_000 }, (version) => {
     expect(lastResult(of("c")[1])).toContain("a sub-agent cannot start sub-agents");
     expect(["a", "b", "c"].map((name) => of(name)[0].model)).toEqual(["x", "x", "y"]);
     const offered = (name) => of(name)[0].tools.map((tool) => tool.function);
-    expect(offered("parent").find(({ name }) => name === "code_mode").description).toContain("agent(prompt");
+    const description = (name) => offered(name).find((tool) => tool.name === "code_mode").description;
+    expect(description("parent")).toContain("agent(prompt");
+    // Version 1 has one description for all sessions.
+    if (version === 2) expect(description("a")).not.toContain("agent(prompt");
     expect(offered("a").filter(({ name }) => /^(task|subagent)$/.test(name))).toEqual([]);
   });
 
@@ -79,6 +82,24 @@ describe.for([1, 2])("OpenCode %i", { timeout: 180_000 }, (version) => {
     expect(requests.map(nameOf)).not.toContain("denied");
     expect(results[1]).toContain('edit "locked.txt" is denied by the rule');
     expect([text(directory, "locked.txt"), text(directory, "open.txt")]).toEqual(["old", "new"]);
+  });
+
+  test("a sub-agent asks where its parent would, and a person's no to it reaches the script", async (context) => {
+    needs(context, program);
+    const directory = repository({ "a.txt": "old", "b.txt": "old" });
+    const config = { agent: { build: { permission: { edit: "ask" } } } };
+    const host = await openOpenCode({ version, directory, config });
+    const session = await host.newSession("agents");
+    const overwrite = (file) => ({ tool: "write", input: { [path]: `${directory}/${file}`, content: "new" } });
+    const code = 'await agent("CHILD a").catch((error) => error.code)';
+    const turn = host.turn(session, script(code), overwrite("a.txt"), overwrite("b.txt"));
+    await until(async () => (await host.children(session)).length).toBe(1);
+    const [child] = await host.children(session);
+    await host.answer(await host.nextAsk(child), "once");
+    await until(() => text(directory, "a.txt")).toBe("new");
+    await host.answer(await host.nextAsk(child), "reject");
+    expect(await turn).toEqual([expect.stringContaining("[Return Value] EAGENT")]);
+    expect(text(directory, "b.txt")).toBe("old");
   });
 
   test("a person is asked once for a fan-out, and Esc ends the children with their commands", async (context) => {

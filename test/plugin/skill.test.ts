@@ -1,11 +1,14 @@
 // Each recipe of the bundled skill, run as it is written.
-import { expect, test } from "vitest";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { expect, onTestFinished, test } from "vitest";
 import { open } from "../support/fixtures.js";
 import { needs, packageRoot } from "../support/machine.js";
 import { put, repository, text } from "../support/project.js";
 
 const skill = text(packageRoot, "skills/code-mode/SKILL.md");
-const [refactor, digest, startServer, useServer, experiment, ...untested] = skill.match(/(?<=^```ts\n).*?(?=^```)/gms);
+const [refactor, digest, startServer, useServer, experiment, fetchOnce, queryLater, ...untested] =
+  skill.match(/(?<=^```ts\n).*?(?=^```)/gms);
 
 const project = (files) =>
   repository({
@@ -66,3 +69,21 @@ test.for([3, 1])(
     expect(text(root, "src/config.js")).toBe(`export const retries = ${wanted};\n`);
   },
 );
+
+test("a large response is fetched once, and a later run queries all of it", { tags: ["slow"] }, async () => {
+  const orders = Array.from({ length: 100_000 }, (_, id) => ({ id, status: id % 4 ? "paid" : "unpaid", total: id }));
+  const requested = [];
+  const server = createServer(({ url }, response) => {
+    requested.push(url);
+    response.writeHead(url === "/orders" ? 200 : 404, { connection: "close" }).end(JSON.stringify(orders));
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => server.close());
+  const { run, value } = open();
+  const fetchFrom = (path) => run(fetchOnce, { inputs: [`http://127.0.0.1:${server.address().port}${path}`] });
+  expect((await fetchFrom("/absent")).error.message).toContain("answered 404");
+  expect(await fetchFrom("/orders")).toMatchObject({ result: { count: 100_000, first: orders[0] }, changes: [] });
+  const largest = [99_996, 99_992, 99_988].map((id) => orders[id]);
+  expect(await value(queryLater)).toEqual({ unpaid: 25_000, largest });
+  expect(requested).toEqual(["/absent", "/orders"]);
+});

@@ -142,6 +142,13 @@ test("a sub-agent's script cannot start sub-agents, or wait for its own parent",
   expect(await codeMode.value('agent("default")')).toContain('the session "default" is waiting for this sub-agent');
 });
 
+test("a sub-agent's script can change the project that its parent watches, as a run of its own", async () => {
+  const agent = () => codeMode.value('await write("child.txt", "new")', { sessionID: "child" });
+  const codeMode = open({ "child.txt": "old" }, { agent });
+  const code = 'await read("child.txt"); await bash("touch parent.txt"); await agent("go"); return read("child.txt")';
+  expect(await codeMode.run(code)).toMatchObject({ result: "new", changes: [{ path: "parent.txt" }] });
+});
+
 test("parents that fill every runner leave room for their children", { tags: ["slow"] }, async () => {
   const parents = Array.from({ length: 16 }, (_, index) => `parent-${index}`);
   let waiting = 0;

@@ -107,6 +107,7 @@ const interfaces = {
     prompt: (id) => send("POST", `/session/${id}/message`, { parts: [{ type: "text", text: "go" }] }),
     cancel: (id) => send("POST", `/session/${id}/abort`),
     remove: (id) => send("DELETE", `/session/${id}`),
+    children: async (id) => (await send("GET", `/session/${id}/children`)).map((child) => child.id),
     inputs: async (id) =>
       (await send("GET", `/session/${id}/message`)).flatMap(({ parts }) =>
         parts.flatMap((part) => part.state?.input ?? []),
@@ -130,6 +131,7 @@ const interfaces = {
     },
     cancel: (id) => send("POST", `/api/session/${id}/interrupt`),
     remove: (id) => send("DELETE", `/api/session/${id}`),
+    children: async (id) => (await send("GET", `/api/session?parentID=${id}`)).data.map((child) => child.id),
     switchServer: (name, isOn) => send("POST", `/api/experimental/mcp/${name}/${isOn ? "connect" : "disconnect"}`),
     asks: async (id) =>
       (await send("GET", `/api/session/${id}/permission`)).data.map((ask) => ({

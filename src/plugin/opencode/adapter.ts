@@ -2,6 +2,7 @@ import type { Authority, Decision, PermissionRequest } from "../../policy/author
 import { describeTool } from "../../runtime/description.js";
 import type { Engine } from "../../runtime/engine.js";
 import type { CodeModeToolArgs, Options } from "../../runtime/types.js";
+import { mentionAgent } from "../../sdk/agent/mention.js";
 import type { AgentProvider } from "../../sdk/agent/provider.js";
 import { mentionsFor } from "../../sdk/mentions.js";
 import { type HostServers, serverNames } from "../../sdk/tools/source.js";
@@ -40,10 +41,11 @@ export class Adapter {
     private readonly options: Options = {},
   ) {}
 
-  /** `servers` are those that OpenCode has switched on. */
-  describe(servers: string[]): string {
-    this.#mentions ??= mentionsFor({ ...this.options, directory: this.directory, hasAgents: true });
-    return describeTool(serverNames(this.options.mcp, servers), undefined, this.#mentions);
+  /** `servers` are those that OpenCode has switched on. `hasAgents` is false where it is known that none may start. */
+  describe(servers: string[], hasAgents = true): string {
+    this.#mentions ??= mentionsFor({ ...this.options, directory: this.directory });
+    const mentions = [...this.#mentions, ...mentionAgent(hasAgents, this.options)];
+    return describeTool(serverNames(this.options.mcp, servers), undefined, mentions);
   }
 
   async run({ code, ...args }: CodeModeToolArgs, call: ToolCall): Promise<ToolReply> {

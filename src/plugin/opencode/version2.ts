@@ -80,7 +80,7 @@ export async function setup(host: Context): Promise<() => Promise<void>> {
     const tool = tools[toolName];
     // A hook that rejects would fail the user's turn.
     const servers = tool && (await switchedOn(host).catch(ignoring("listing the servers")));
-    if (servers) tool.description = adapter.describe(servers);
+    if (servers) tool.description = adapter.describe(servers, "subagent" in tools);
   });
   await host.tool.transform((tools) =>
     tools.add({

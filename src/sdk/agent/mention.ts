@@ -1,10 +1,6 @@
-export interface AgentMentionSetting {
-  /** Whether the host, or the option `agent`, answers. */
-  hasAgents: boolean;
-  maxAgents?: number;
-}
+const line =
+  "agent(prompt, {schema?, agent?, model?}) → a sub-agent's answer: text, or a value that fits the JSON Schema. Four run at once";
 
-export function mentionAgent({ hasAgents, maxAgents }: AgentMentionSetting): string | undefined {
-  if (!hasAgents || maxAgents === 0) return undefined;
-  return "agent(prompt, {schema?, agent?, model?}) → a sub-agent's answer: text, or a value that fits the JSON Schema. Four run at once";
-}
+/** Unlike the other mentions, it can differ between sessions. `options` have not been checked yet. */
+export const mentionAgent = (hasAgents: boolean, options?: { maxAgents?: number }): string[] =>
+  hasAgents && options?.maxAgents !== 0 ? [line] : [];
