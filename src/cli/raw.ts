@@ -17,8 +17,13 @@ function printValue(value: unknown): void {
   printLog(typeof value === "string" ? value.replace(/\n$/, "") : toJson(value));
 }
 
-export function printEnding({ result, parts: { failure, changes } }: Report): void {
-  printValue(result.result);
+/** A value that is too large comes only as the start of its text, which the next program must not take for the whole. */
+export const isValueCut = ({ result, parts }: Report): boolean => result.result === undefined && Boolean(parts.display);
+
+export function printEnding(report: Report): void {
+  const { result, parts } = report;
+  const { display, failure, changes } = parts;
+  printValue(isValueCut(report) ? display : result.result);
   const notes = result.notes.map((note) => `[Note] ${note}`);
   const remarks = [failure?.heading, failure?.footing, ...notes, changes && `[Changes] ${changes}`];
   for (const remark of remarks) if (remark) console.error(plainText(remark));

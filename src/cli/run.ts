@@ -7,7 +7,7 @@ import { limits } from "../core/limits.js";
 import { oneLine, some } from "../core/text.js";
 import type { RunResult } from "../runtime/types.js";
 import { toJson } from "./json.js";
-import { printEnding, printLog } from "./raw.js";
+import { isValueCut, printEnding, printLog } from "./raw.js";
 import { configOption, dirOption, interruption, loadOptions, readText } from "./settings.js";
 
 interface Flags {
@@ -82,7 +82,8 @@ async function run(_file: unknown, _inputs: unknown, flags: Flags, { args }: Com
   if (flags.raw) printEnding(report);
   else if (isBadCall && !flags.json) console.error(result.output);
   else console.log(flags.json ? toJson(result) : result.output);
-  process.exitCode = result.success ? 0 : isBadCall ? 2 : 1;
+  const isComplete = result.success && !(flags.raw && isValueCut(report));
+  process.exitCode = isComplete ? 0 : isBadCall ? 2 : 1;
   await engine.dispose();
 }
 

@@ -1,5 +1,6 @@
 // One list of rules that is as strict as each of two, for a host that takes only a list in which the last match decides.
 
+import { mapInSlices } from "../core/queues.js";
 import { matches, type Rule } from "./rules.js";
 
 type Action = Rule["action"];
@@ -57,6 +58,7 @@ function within(rule: Rule, others: Rule[]): Rule[] {
 }
 
 /** Decides everything, and never more mildly than either list. What no rule of a list matches, that list asks about. */
-export function strictestOf(first: Rule[], second: Rule[]): Rule[] {
-  return [askAll, ...first].flatMap((rule) => within(rule, [askAll, ...second]));
+export async function strictestOf(first: Rule[], second: Rule[]): Promise<Rule[]> {
+  // Every rule meets every other, and a config may have hundreds.
+  return (await mapInSlices([askAll, ...first], (rule) => within(rule, [askAll, ...second]))).flat();
 }

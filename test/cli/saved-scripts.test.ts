@@ -42,6 +42,12 @@ test("--raw prints any value but a string as JSON", () => {
   expect(JSON.parse(stdout)).toEqual({ day: "1970-01-01T00:00:00.000Z", id: "1152921504606846976", seen: [1] });
 });
 
+test("--raw exits 1 when the value is too large to print whole", { tags: ["slow"] }, async () => {
+  const argv = [cli, "run", "--raw", "-e", '"x".repeat(34e6)'];
+  const { exitCode, stdout, stderr } = await execa(process.execPath, argv, { cwd: folder(), reject: false });
+  expect([exitCode, stdout.length, stderr]).toEqual([1, 2 ** 25, expect.stringContaining("only its start is kept")]);
+});
+
 test("--raw prints a log before the script ends, and a failure on standard error", { tags: ["slow"] }, async () => {
   const cwd = folder();
   const code =

@@ -7,7 +7,7 @@ const actions = ["allow", "ask", "deny"];
 const decide = (rules, permission, text) => ruleFor(policyFor(rules, permission), text).action;
 const rulesOf = (...rows) => rows.map(([permission, pattern, action]) => ({ permission, pattern, action }));
 
-test("it is never milder than either list", () => {
+test("it is never milder than either list", async () => {
   const spelt = (letters, maxLength) => fc.string({ unit: fc.constantFrom(...letters), minLength: 1, maxLength });
   const rule = fc.record({
     permission: fc.constantFrom("*", "ab", "a*", "*b", "b"),
@@ -15,8 +15,9 @@ test("it is never milder than either list", () => {
     action: fc.constantFrom(...actions),
   });
   const rules = fc.array(rule, { maxLength: 5 }).map((list) => [...rulesOf(["*", "*", "allow"]), ...list]);
-  const property = fc.property(rules, rules, fc.array(spelt("ab ", 4), { minLength: 8 }), (first, second, texts) => {
-    const both = strictestOf(first, second);
+  const someTexts = fc.array(spelt("ab ", 4), { minLength: 8 });
+  const property = fc.asyncProperty(rules, rules, someTexts, async (first, second, texts) => {
+    const both = await strictestOf(first, second);
     return texts.every((text) =>
       ["ab", "aa", "b"].every((permission) => {
         const [ours, ...theirs] = [both, first, second].map((list) => actions.indexOf(decide(list, permission, text)));
@@ -24,10 +25,10 @@ test("it is never milder than either list", () => {
       }),
     );
   });
-  fc.assert(property, { seed: 16, numRuns: 2_000 });
+  await fc.assert(property, { seed: 16, numRuns: 2_000 });
 });
 
-test("it allows what both lists allow, exceptions included", () => {
+test("it allows what both lists allow, exceptions included", async () => {
   const usual = rulesOf(["*", "*", "allow"], ["read", "*.env", "ask"], ["read", "*.env.example", "allow"]);
   const planner = [...usual, ...rulesOf(["edit", "*", "deny"], ["edit", "plans/*", "allow"])];
   const helper = [...usual, ...rulesOf(["bash", "*", "deny"], ["bash", "git *", "allow"])];
@@ -40,6 +41,6 @@ test("it allows what both lists allow, exceptions included", () => {
     ["bash", "ls", "deny"],
     ["bash", "git status", "allow"],
   ];
-  for (const both of [strictestOf(planner, helper), strictestOf(helper, planner)])
+  for (const both of [await strictestOf(planner, helper), await strictestOf(helper, planner)])
     expect(cases.map(([permission, text]) => [permission, text, decide(both, permission, text)])).toEqual(cases);
 });

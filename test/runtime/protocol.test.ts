@@ -114,6 +114,19 @@ test("a change that is sent after the run's end is dropped, though the rules all
   expect(Object.keys(tree(root))).toEqual(["early"]);
 });
 
+test("a sub-agent starts only for a call in the project, not in a fork or a named sandbox", async () => {
+  const prompts = [];
+  const { value } = open({}, { agent: async ({ prompt }) => prompts.push(prompt) });
+  const frames = [undefined, "fork:one", "box"].map((workspace, index) => {
+    const request = { prompt: `in ${workspace ?? "the project"}` };
+    return encodeFrame({ type: "call", id: 1001 + index, name: "agent", request, workspace, hasData: false });
+  });
+  await value(`${send} send(Buffer.from(inputs[0], "base64")); await agent("last")`, {
+    inputs: [Buffer.concat(frames).toString("base64")],
+  });
+  expect(prompts).toEqual(["in the project", "last"]);
+});
+
 test("a flood of large reads counts against the script, not the host", { tags: ["slow"] }, async () => {
   const { run } = open({}, { maxMemoryDeltaMb: 200 });
   await run('await write(tmp + "/big", Buffer.alloc(20e6))');

@@ -32,9 +32,9 @@ export function refuseOtherDirectory({ directory }: AgentRequest, own: string): 
 }
 
 /** OpenCode's own tools let a child do what its parent's agent may not. `withheld` are permissions that no child has. */
-export function childRules(parent: Rule[], child: Rule[], withheld: string[]): Rule[] {
+export async function childRules(parent: Rule[], child: Rule[], withheld: string[]): Promise<Rule[]> {
   const denials = withheld.map((permission): Rule => ({ permission, pattern: "*", action: "deny" }));
-  return [...strictestOf(parent, child), ...denials];
+  return [...(await strictestOf(parent, child)), ...denials];
 }
 
 export const titleOf = ({ prompt, agent }: AgentRequest): string => `${oneLine(prompt, 60)} (@${agent} subagent)`;

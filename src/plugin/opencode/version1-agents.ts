@@ -74,7 +74,7 @@ export async function prepareVersion1(
   const speaker = { agent: agent.name, ...(request.model ? await namedModel(client, request.model) : usual) };
   const withheld = ["task", "todowrite", ...(config.data.experimental?.primary_tools ?? [])];
   // The client's declarations are older than the server, which lists rules.
-  const permission = childRules(parentRules, agent.permission as unknown as Rule[], withheld);
+  const permission = await childRules(parentRules, agent.permission as unknown as Rule[], withheld);
   const body = { parentID: context.sessionID, title: titleOf(request), agent: agent.name, permission };
   let id = "";
   return {

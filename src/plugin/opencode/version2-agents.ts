@@ -53,7 +53,7 @@ export async function prepareVersion2(
     request.agent,
   );
   const parentRules = [...parentAgent.data.permissions, ...(parent.permissions ?? [])].map(asRule);
-  const permissions = childRules(parentRules, agent.permissions.map(asRule), ["subagent"]).map(asPermission);
+  const rules = await childRules(parentRules, agent.permissions.map(asRule), ["subagent"]);
   const title = titleOf(request);
   let sessionID = "";
 
@@ -76,7 +76,7 @@ export async function prepareVersion2(
         title,
         agent: agent.id,
         model,
-        permissions,
+        permissions: rules.map(asPermission),
       });
       sessionID = child.id;
       return say(firstMessage(request), signal);

@@ -12,7 +12,6 @@ const users = `CREATE TABLE users (id INTEGER PRIMARY KEY, name TEXT);
 const counting = "WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c LIMIT 1000000000)";
 /** It outlasts every wait of a test, and still ends by itself. */
 const endless = `return db.query("app.db", "${counting} SELECT count(*) FROM c, users")`;
-const slow = { tags: ["slow"] };
 
 function project(sql = users, name = "app.db") {
   const root = folder();
@@ -77,7 +76,7 @@ test("rows are bounded while they stream, and a repeated column is kept", async 
   });
 });
 
-test("a result is bounded in size, and a query in memory", slow, async () => {
+test("a result is bounded in size, and a query in memory", async () => {
   const { db } = openSdk(project());
   const rows = await db.query("app.db", `${counting} SELECT zeroblob(1000000) FROM c`, [], { maxRows: 200 });
   expect([rows.length, rows.truncated]).toEqual([33, true]);
@@ -134,16 +133,13 @@ test("a file needs read, by its own name and through a link", async () => {
   await expect(db.tables(outside)).rejects.toThrow(/external_directory .* is denied/);
 });
 
-describe.for([
-  { mode: "required", tags: [] },
-  { mode: "off", tags: ["slow"] },
-])("with sandbox.mode $mode", ({ mode, tags }) => {
+describe.for(["required", "off"])("with sandbox.mode %s", (mode) => {
   function dbOf(context, root) {
     if (mode === "required") needs(context, "bwrap");
     return openSdk(root, { sandbox: { mode } }).db;
   }
 
-  test("nothing is written, and no other file is read", { tags }, async (context) => {
+  test("nothing is written, and no other file is read", async (context) => {
     const root = project();
     copyFileSync(join(root, "app.db"), join(root, "other.db"));
     const db = dbOf(context, root);
@@ -165,7 +161,7 @@ describe.for([
     expect(tree(root)).toEqual(before);
   });
 
-  test("a file in WAL mode is read whole: open, copied with its log, or closed", { tags }, async (context) => {
+  test("a file in WAL mode is read whole: open, copied with its log, or closed", async (context) => {
     const root = folder();
     const db = dbOf(context, root);
     const count = async (name) => (await db.query(name, "SELECT count(*) n FROM users"))[0].n;
@@ -185,33 +181,29 @@ describe.for([
     expect(index !== undefined).toBe(mode === "off");
   });
 
-  test.for(["keeps open", "opens and closes"])(
-    "a file that a writer %s is never seen torn",
-    slow,
-    async (how, context) => {
-      const accounts = `CREATE TABLE accounts AS ${counting} SELECT n, 0 balance, zeroblob(2000) FROM c LIMIT 200`;
-      const root = project(`PRAGMA journal_mode = WAL; ${accounts}`);
-      const db = dbOf(context, root);
-      const code = `const { DatabaseSync } = require("@photostructure/sqlite");
+  test.for(["keeps open", "opens and closes"])("a file that a writer %s is never seen torn", async (how, context) => {
+    const accounts = `CREATE TABLE accounts AS ${counting} SELECT n, 0 balance, zeroblob(2000) FROM c LIMIT 200`;
+    const root = project(`PRAGMA journal_mode = WAL; ${accounts}`);
+    const db = dbOf(context, root);
+    const code = `const { DatabaseSync } = require("@photostructure/sqlite");
       let database;
       setInterval(() => {
         database ??= new DatabaseSync(process.argv[1], { timeout: 5000 });
         database.exec("PRAGMA synchronous = OFF; UPDATE accounts SET balance = balance + 1");
         if (${how !== "keeps open"}) database = database.close();
       }, 15);`;
-      const settings = { cwd: packageRoot, timeout: 50_000, reject: false };
-      const writer = execa(process.execPath, ["-e", code, join(root, "app.db")], settings);
-      onTestFinished(() => void writer.kill());
-      for (let high = 0; high < 60; ) {
-        const [seen] = await db.query("app.db", "SELECT min(balance) low, max(balance) high FROM accounts");
-        expect(seen.low).toBe(seen.high);
-        expect(seen.high).toBeGreaterThanOrEqual(high);
-        high = seen.high;
-      }
-    },
-  );
+    const settings = { cwd: packageRoot, timeout: 50_000, reject: false };
+    const writer = execa(process.execPath, ["-e", code, join(root, "app.db")], settings);
+    onTestFinished(() => void writer.kill());
+    for (let high = 0; high < 60; ) {
+      const [seen] = await db.query("app.db", "SELECT min(balance) low, max(balance) high FROM accounts");
+      expect(seen.low).toBe(seen.high);
+      expect(seen.high).toBeGreaterThanOrEqual(high);
+      high = seen.high;
+    }
+  });
 
-  test("an endless query ends with its run, and holds up no other", slow, async (context) => {
+  test("an endless query ends with its run, and holds up no other", async (context) => {
     if (mode === "required") needs(context, "bwrap");
     const { run, value } = open(project(), { sandbox: { mode } });
     const cancel = new AbortController();
@@ -226,7 +218,7 @@ describe.for([
     await expect.poll(() => readersUnder(process.pid)).toEqual([]);
   });
 
-  test.for(["node", "bun"])("on %s, an endless query ends when its host is killed", slow, async (runtime, context) => {
+  test.for(["node", "bun"])("on %s, an endless query ends when its host is killed", async (runtime, context) => {
     needs(context, "bwrap", ...(runtime === "bun" ? ["bun"] : []));
     const cwd = folder({ "options.json": JSON.stringify({ sandbox: { mode } }) });
     sqliteFile(join(cwd, "app.db"), users).close();

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test, vi } from "vitest";
 import { open, openSdk } from "../support/fixtures.js";
-import { folder } from "../support/project.js";
+import { packageRoot } from "../support/machine.js";
+import { folder, text } from "../support/project.js";
 
 const schema = { type: "object", properties: { n: { type: "integer" } }, required: ["n"] };
 const checked = `agent("count", { schema: ${JSON.stringify(schema)} })`;
@@ -26,6 +27,13 @@ test("the option answers, four at a time, and the result counts the sub-agents",
     { prompt: "a", agent: "general", directory: root },
     { sessionID: "s", signal: expect.any(AbortSignal) },
   ]);
+});
+
+test("the script in docs/SUBAGENTS.md merges one review of each file", async () => {
+  const [code] = text(packageRoot, "docs/SUBAGENTS.md").match(/(?<=^```ts\n).*?(?=^```)/ms);
+  const agent = async ({ prompt }) => JSON.stringify({ bugs: prompt.includes("b.js") ? ["off by one"] : [] });
+  const run = await open({ "src/a.js": "", "src/b.js": "" }, { agent }).run(code);
+  expect(run).toMatchObject({ result: ["src/b.js: off by one"], agents: 2 });
 });
 
 test.for([[{ n: 1 }], ['{"n":1}'], ['I saw {a}:\r\n```json\r\n{"n":1}\r\n```\r\nDone.'], ['It is {"n":1}.']])(
@@ -118,7 +126,7 @@ test("a cancel reaches the sub-agents that work, and the rest never start", asyn
   expect(agent.mock.calls.map(([, { signal }]) => signal.aborted)).toEqual([true, true, true, true]);
 });
 
-test("the clock stops while only sub-agents work, and at no other time", { tags: ["slow"] }, async () => {
+test("the clock stops while only sub-agents work, and at no other time", async () => {
   const agent = (request, context) => (request.prompt === "slow" ? sleep(3_000, "done") : never(request, context));
   const wait = { description: "", input: { safeParseAsync: async () => ({ success: true }) }, execute: never };
   const { run } = open({}, { agent, tools: { own: { wait } }, timeout: 1_500 });
@@ -149,7 +157,7 @@ test("a sub-agent's script can change the project that its parent watches, as a 
   expect(await codeMode.run(code)).toMatchObject({ result: "new", changes: [{ path: "parent.txt" }] });
 });
 
-test("parents that fill every runner leave room for their children", { tags: ["slow"] }, async () => {
+test("parents that fill every runner leave room for their children", async () => {
   const parents = Array.from({ length: 16 }, (_, index) => `parent-${index}`);
   let waiting = 0;
   async function agent(_, { sessionID }) {
