@@ -58,14 +58,15 @@ function open(root: string, project: Project, given: Options): TestProject {
   const session = { directory: project.directory, sessionID: defaults.sessionID };
   const sdk = openSdk({ ...sdkOptions, ...session }, developerListener(), project);
   const codeMode = codeModeOver(new Engine(options, project));
+  const disposeSdk = sdk.dispose;
   let disposing: Promise<void> | undefined;
 
   function dispose(): Promise<void> {
-    disposing ??= Promise.all([sdk.dispose(), codeMode.dispose()]).then(() => removeTree(root));
+    disposing ??= Promise.all([disposeSdk(), codeMode.dispose()]).then(() => removeTree(root));
     return disposing;
   }
 
-  return { ...sdk, inputs: [], run: codeMode.run, dispose, [Symbol.asyncDispose]: dispose };
+  return Object.assign(sdk, { inputs: [], run: codeMode.run, dispose, [Symbol.asyncDispose]: dispose });
 }
 
 /**

@@ -104,6 +104,7 @@ export function developerListener(): Listener {
  * and each change or transaction is one undo step.
  */
 export function createSdk(options: SdkOptions): DirectSdk {
-  const { image: _, ...sdk } = openSdk(options, developerListener());
+  const sdk: DirectSdk & Partial<Pick<Sdk, "image">> = openSdk(options, developerListener());
+  delete sdk.image;
   return sdk;
 }
