@@ -232,6 +232,31 @@ describe.for(["postgres", "mysql"])("%s", (name) => {
     expect(await value(query("SELECT COUNT(*) AS n FROM users"))).toEqual([{ n: 3 }]);
   });
 
+  test("at whatever step the server drops a connection, the call comes to an end", async () => {
+    const { db } = openSdk({}, options());
+    for (let round = 0; round < 40; round++) {
+      let outcome: unknown;
+      const asking = db.query("shop", "SELECT 1 AS endless").then(
+        ([row]) => (outcome = row.endless),
+        (error) => (outcome = error.code),
+      );
+      while (outcome === undefined) {
+        const [found] = await running();
+        if (!found) continue;
+        // It may have ended meanwhile.
+        await server.admin(dialect.kill(found.id)).catch(() => {});
+        break;
+      }
+      await asking;
+      expect([1, "ECONNRESET"]).toContain(outcome);
+    }
+  });
+
+  test("a proxy that never hangs up does not hold back the rows", async () => {
+    const { db } = openSdk({}, options((await relayTo(server, { hangsUp: false })).url));
+    expect(await db.query("shop", "SELECT 1 AS one")).toEqual([{ one: 1 }]);
+  });
+
   test("a failure to connect names its cause, and no error or trace has a part of the URL", async () => {
     const trace = join(folder(), "trace");
     setEnv({ CODE_MODE_DEBUG: trace });

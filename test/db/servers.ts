@@ -100,13 +100,14 @@ export async function startServer(name) {
   }
 }
 
-/** A way to the server whose connections the test can cut, as a network would. */
-export async function relayTo({ url, port }) {
+/** A way to the server whose connections the test can cut, as a network would. With `hangsUp: false` it closes none by itself. */
+export async function relayTo({ url, port }, { hangsUp = true } = {}) {
   const sockets = [];
-  const relay = createServer((client) => {
+  const relay = createServer({ allowHalfOpen: !hangsUp }, (client) => {
     const server = connect(port, "127.0.0.1");
     for (const socket of [client, server]) sockets.push(socket.on("error", () => socket.destroy()));
-    client.pipe(server).pipe(client);
+    client.pipe(server).pipe(client, { end: hangsUp });
+    if (hangsUp) server.on("error", () => client.destroy());
   }).listen(0, "127.0.0.1");
   await once(relay, "listening");
   function cut() {

@@ -67,7 +67,9 @@ describe("from the tarball, with install scripts off", { timeout: 180_000 }, () 
     cwd = await consumerOf("--ignore-scripts", join(copy, filename));
     mkdirSync(join(cwd, "node_modules/@types"), { recursive: true });
     for (const name of ["@types/node", "vitest"]) {
-      symlinkSync(join(packageRoot, "node_modules", name), join(cwd, "node_modules", name));
+      // npm may have installed it already, as a dependency's peer.
+      const place = join(cwd, "node_modules", name);
+      if (!existsSync(place)) symlinkSync(join(packageRoot, "node_modules", name), place);
     }
   }, slow);
 

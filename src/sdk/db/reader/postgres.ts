@@ -1,5 +1,6 @@
 import type { Client, CustomTypesConfig, DatabaseError, FieldDef } from "pg";
 import { CodeModeError } from "../../../core/errors.js";
+import { settlesWithin } from "../../../core/queues.js";
 import { ignoring } from "../../../core/trace.js";
 import { dbLimits } from "../limits.js";
 import { badSql, givesNoRows, refusedWrite, secondStatement, wrongParameterCount } from "./refusals.js";
@@ -9,6 +10,7 @@ import { droppedConnection, type ServerConnection, type ServerDriver } from "./s
 type Parser = (text: string) => unknown;
 
 const batchRows = 1_000;
+const goodbyeMs = 500;
 const terminateSql = `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
   WHERE pid || ' ' || extract(epoch FROM xact_start) = $1`;
 const textArray = 1009;
@@ -94,8 +96,14 @@ async function connect(url: string): Promise<ServerConnection> {
     connectionTimeoutMillis: dbLimits.connectMs,
     fallback_application_name: "code-mode",
   });
-  client.on("error", ignoring("talking to PostgreSQL, which the statement reports"));
-  const close = async (): Promise<void> => client.end();
+  // A cursor that is closing, or has had its last row, is not told of a lost connection and would wait for ever.
+  const lost = new Promise<never>((_, reject) => client.on("error", reject));
+  lost.catch(ignoring("talking to PostgreSQL, which the statement reports"));
+  async function close(): Promise<void> {
+    // `end` waits for the other side, and a proxy that has lost its server may never answer.
+    await settlesWithin(client.end(), goodbyeMs);
+    client.connection.stream.destroy();
+  }
   try {
     await client.connect();
     await client.query("BEGIN READ ONLY");
@@ -105,7 +113,8 @@ async function connect(url: string): Promise<ServerConnection> {
       identity: own.rows[0].identity,
       close,
       read(sql, params, into) {
-        return stream(client, sql, params, into).catch((error) => Promise.reject(failureOf(error, params)));
+        const reading = Promise.race([stream(client, sql, params, into), lost]);
+        return reading.catch((error) => Promise.reject(failureOf(error, params)));
       },
       async terminate(other) {
         await client.query(terminateSql, [other]);
