@@ -4,7 +4,15 @@ import { createRequire } from "node:module";
 import { resolve } from "node:path";
 import { build } from "esbuild";
 
-const names = ["iconv-lite", "unbash", "@eslint-community/regexpp", "fast-glob", "picomatch", "diff"];
+const names = [
+  "iconv-lite",
+  "unbash",
+  "@eslint-community/regexpp",
+  "fast-glob",
+  "picomatch",
+  "diff",
+  "@cfworker/json-schema",
+];
 const stemOf = (name) => name.replace(/.*\//, "");
 
 /** Gives the build, and the plugin that makes a bundle use it. */
