@@ -39,7 +39,7 @@ export class Engine {
   get description(): string {
     this.#mentions ??= [...mentionsFor(this.options), ...mentionAgent(this.options?.agent !== undefined, this.options)];
     const namespaces = new Set([...serverNames(this.options?.mcp), ...Object.keys(this.options?.tools ?? {})]);
-    return describeTool([...namespaces], undefined, this.#mentions);
+    return describeTool([...namespaces], undefined, undefined, this.#mentions);
   }
 
   #open(): RunResources & { sessions: Sessions } {

@@ -3,6 +3,7 @@
 import pLimit from "p-limit";
 import { limits } from "../core/limits.js";
 import { untilAbort } from "../core/queues.js";
+import type { RunningCommand } from "../sandbox/commands.js";
 import type { Served } from "../sdk/handler.js";
 import { serve } from "../sdk/handler.js";
 import { CallServer } from "./call-server.js";
@@ -12,9 +13,18 @@ import type { RunSettings } from "./options.js";
 import { type FromRunner, idleBeatMs, runtimeOperations } from "./protocol.js";
 import type { RunnerPlan } from "./runner-plan.js";
 import type { Runner, RunnerListener } from "./runner-process.js";
+import { type Reads, unpackReads } from "./stand-in/reads.js";
 import type { StateStore } from "./state-store.js";
 import type { Transcript } from "./transcript.js";
 import { crashed, finished, outOfMemory, timedOut, type Verdict } from "./verdict.js";
+
+/** What a script is doing at this moment. */
+export interface Activity {
+  /** The oldest call first. */
+  waitingOn: string[];
+  commands: RunningCommand[];
+  logs: readonly string[];
+}
 
 export interface Supervised {
   runner: Runner;
@@ -29,11 +39,13 @@ export interface Supervised {
   transcript: Transcript;
   esbuild: EsbuildShare;
   scriptFolder?: string;
+  tellsReads: boolean;
   /** The first call decides. */
   conclude(verdict: Verdict): void;
   /** Stops the run's clock, and starts it again. */
   pause(paused: boolean): void;
   onProgress?(text: string): void;
+  onActivity?(activity: Activity): void;
 }
 
 /** Close to the budget, a fast allocator would overshoot it within one ordinary sample. */
@@ -44,6 +56,8 @@ const progressMs = 500;
 export class Supervisor implements RunnerListener {
   /** Whether the script came to its own end, which leaves the runner fit for another. */
   isDone = false;
+  /** What it has read, if the run asked and it is done. */
+  reads: Reads | undefined;
   readonly #calls: CallServer;
   readonly #bundling = pLimit(4);
   #idleAt = -Infinity;
@@ -59,7 +73,7 @@ export class Supervisor implements RunnerListener {
     this.#sampler = setTimeout(() => void this.#sample(), Math.min(limits.memorySampleMs, settings.memoryMb / 16));
     runner.listener = this;
     const { inputs, maxConsoleBytes } = settings;
-    runner.send({ type: "run", code, view: plan.view, inputs, maxConsoleBytes });
+    runner.send({ type: "run", code, view: plan.view, inputs, maxConsoleBytes, tellsReads: run.tellsReads });
   }
 
   #runtimeHandlers(): Served[] {
@@ -90,6 +104,7 @@ export class Supervisor implements RunnerListener {
     else if (message.type === "idle") this.#idleAt = performance.now();
     else if (message.type === "log") transcript.log(body);
     else if (message.type === "note") transcript.note(body.toString("utf8", 0, 4 * limits.noteChars), "script");
+    else if (message.type === "reads") this.reads = this.run.tellsReads ? unpackReads(body) : undefined;
     else if (body.length > (message.type === "state" ? limits.stateBytes : limits.resultBytes))
       throw new Error("a message is too large");
     else if (message.type === "state") this.#state = body;
@@ -107,7 +122,7 @@ export class Supervisor implements RunnerListener {
   }
 
   async #sample(): Promise<void> {
-    const { runner, settings, conclude, onProgress, transcript } = this.run;
+    const { runner, settings, conclude, onProgress, onActivity, transcript, dispatcher } = this.run;
     const memory = await runner.tree.memory();
     if (!this.#sampler) return;
     const at = performance.now();
@@ -118,9 +133,11 @@ export class Supervisor implements RunnerListener {
       settings.memoryMb - used < 128 && used > 8 ? closeSampleMs : limits.memorySampleMs,
     );
     this.#pauseForAgents();
-    if (!onProgress || at - this.#reportedAt < progressMs) return;
+    if (!(onProgress || onActivity) || at - this.#reportedAt < progressMs) return;
     this.#reportedAt = at;
-    onProgress((this.#calls.waitingOn[0] ?? transcript.logs.at(-1) ?? "running").slice(0, 200).toWellFormed());
+    const { waitingOn } = this.#calls;
+    onProgress?.((waitingOn[0] ?? transcript.logs.at(-1) ?? "running").slice(0, 200).toWellFormed());
+    onActivity?.({ waitingOn, commands: dispatcher.services.commands.running, logs: transcript.logs });
   }
 
   /** The clock stops while only sub-agents work: the script is not computing, and waits for nothing else. */

@@ -96,6 +96,8 @@ export interface Options extends HostOptions {
   maxAgents?: number;
   /** Save `state` outside the project, for a later process to resume the session. Default true. */
   persistState?: boolean;
+  /** The plugin only. Leaves all agents, or the named ones, `code_mode` in place of OpenCode's file, shell and MCP tools. Default false. */
+  exclusive?: boolean | string[];
 }
 
 /** All that an agent framework needs. */

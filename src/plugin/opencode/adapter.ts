@@ -1,6 +1,7 @@
 import type { Authority, Decision, PermissionRequest } from "../../policy/authority.js";
 import { describeTool } from "../../runtime/description.js";
 import type { Engine } from "../../runtime/engine.js";
+import type { StandIn } from "../../runtime/stand-in/stand-in.js";
 import type { CodeModeToolArgs, Options } from "../../runtime/types.js";
 import { mentionAgent } from "../../sdk/agent/mention.js";
 import type { AgentProvider } from "../../sdk/agent/provider.js";
@@ -9,6 +10,7 @@ import { type HostServers, serverNames } from "../../sdk/tools/source.js";
 import { toolName } from "../tool.js";
 import { asOnePatch } from "./one-patch.js";
 import { present, type ToolReply } from "./reply.js";
+import { Stops, type TellStopped } from "./stops.js";
 
 /** One call of the tool, in the terms that both versions of OpenCode share. */
 export interface ToolCall {
@@ -18,11 +20,14 @@ export interface ToolCall {
   authority: Omit<Authority, "ask">;
   servers: HostServers;
   agents: AgentProvider;
+  /** Where the option `exclusive` covers the agent. */
+  standIn?: StandIn;
   /** Rejects with OpenCode's own error unless the request is allowed. */
   ask(request: PermissionRequest): Promise<void>;
   /** Tells a rule's no from a person's. */
   isDenial(error: unknown): boolean;
   onProgress(text: string): void;
+  tellStopped: TellStopped;
 }
 
 function drawable(request: PermissionRequest): PermissionRequest {
@@ -31,8 +36,12 @@ function drawable(request: PermissionRequest): PermissionRequest {
   return { ...request, metadata: { ...metadata, diff: asOnePatch(metadata.diff, patterns) } };
 }
 
+/** A wrong value counts as set, so that it is reported. */
+export const setsExclusive = (options: Options = {}): boolean => (options.exclusive ?? false) !== false;
+
 /** The engine of one OpenCode project. Nothing is loaded or started until it is needed. */
 export class Adapter {
+  readonly stops = new Stops();
   #engine?: Promise<Engine>;
   #mentions?: string[];
 
@@ -42,10 +51,10 @@ export class Adapter {
   ) {}
 
   /** `servers` are those that OpenCode has switched on. `hasAgents` is false where it is known that none may start. */
-  describe(servers: string[], hasAgents = true): string {
+  describe(servers: string[], advice?: string, hasAgents = true): string {
     this.#mentions ??= mentionsFor({ ...this.options, directory: this.directory });
     const mentions = [...this.#mentions, ...mentionAgent(hasAgents, this.options)];
-    return describeTool(serverNames(this.options.mcp, servers), undefined, mentions);
+    return describeTool(serverNames(this.options.mcp, servers), undefined, advice, mentions);
   }
 
   async run({ code, ...args }: CodeModeToolArgs, call: ToolCall): Promise<ToolReply> {
@@ -69,11 +78,16 @@ export class Adapter {
           return "refuse";
         },
       );
-    const { sessionID, title, signal, authority, servers, onProgress } = call;
+    const { sessionID, title, signal, authority, servers, onProgress, standIn, agents } = call;
     const engine = await this.#start();
-    const hooks = { authority: { ...authority, matchesAgain: true, ask }, servers, onProgress };
-    const report = await engine.run(code, { ...args, sessionID, title, signal }, { ...hooks, agents: call.agents });
+    const hooks = { authority: { ...authority, matchesAgain: true, ask }, servers, onProgress, standIn, agents };
+    const { runInView } = await import("./on-call.js");
+    const running = runInView(engine, code, { ...args, sessionID, title, signal }, hooks);
+    this.stops.follow(call, running, () => refusal !== undefined);
+    const report = await running;
     if (report.refused && refusal) {
+      // After a no that comes with advice, the agent goes on at once.
+      await this.stops.told(sessionID);
       // OpenCode stops the agent only for its own error. The report rides along, because files may have changed.
       throw Object.defineProperty(refusal, "message", { value: `${refusal.message}\n${report.result.output}` });
     }
@@ -83,6 +97,7 @@ export class Adapter {
   /** Starts the engine if it has to: an earlier process may have saved this session's state. */
   async endSession(sessionID: string): Promise<void> {
     await (await this.#start()).endSession(sessionID);
+    await (await import("./on-call.js")).eraseRuns(sessionID);
   }
 
   async stopServices(sessionID: string): Promise<void> {
@@ -91,11 +106,12 @@ export class Adapter {
 
   async dispose(): Promise<void> {
     await (await this.#engine)?.dispose();
+    await this.stops.told();
   }
 
   #start(): Promise<Engine> {
     this.#engine ??= import("../../runtime/engine.js").then(
-      ({ Engine }) => new Engine({ ...this.options, directory: this.directory }),
+      ({ Engine }) => new Engine({ ...this.options, exclusive: undefined, directory: this.directory }),
     );
     return this.#engine;
   }
