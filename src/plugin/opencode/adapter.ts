@@ -8,8 +8,7 @@ import type { AgentProvider } from "../../sdk/agent/provider.js";
 import { mentionsFor } from "../../sdk/mentions.js";
 import { type HostServers, serverNames } from "../../sdk/tools/source.js";
 import { toolName } from "../tool.js";
-import { asOnePatch } from "./one-patch.js";
-import { present, type ToolReply } from "./reply.js";
+import type { ToolReply } from "./reply.js";
 import { Stops, type TellStopped } from "./stops.js";
 
 /** One call of the tool, in the terms that both versions of OpenCode share. */
@@ -28,12 +27,6 @@ export interface ToolCall {
   isDenial(error: unknown): boolean;
   onProgress(text: string): void;
   tellStopped: TellStopped;
-}
-
-function drawable(request: PermissionRequest): PermissionRequest {
-  const { patterns, metadata } = request;
-  if (typeof metadata.diff !== "string") return request;
-  return { ...request, metadata: { ...metadata, diff: asOnePatch(metadata.diff, patterns) } };
 }
 
 /** A wrong value counts as set, so that it is reported. */
@@ -68,6 +61,7 @@ export class Adapter {
     if (isNamed || (await call.authority.review?.(toolName, ["*"]))?.action === "deny") {
       await call.ask({ permission: toolName, patterns: ["*"], always: ["*"], metadata: {} });
     }
+    const { drawable, present, runInView } = await import("./on-call.js");
     let refusal: Error | undefined;
     const ask = (request: PermissionRequest): Promise<Decision> =>
       call.ask(drawable(request)).then(
@@ -81,7 +75,6 @@ export class Adapter {
     const { sessionID, title, signal, authority, servers, onProgress, standIn, agents } = call;
     const engine = await this.#start();
     const hooks = { authority: { ...authority, matchesAgain: true, ask }, servers, onProgress, standIn, agents };
-    const { runInView } = await import("./on-call.js");
     const running = runInView(engine, code, { ...args, sessionID, title, signal }, hooks);
     this.stops.follow(call, running, () => refusal !== undefined);
     const report = await running;

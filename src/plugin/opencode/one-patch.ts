@@ -1,3 +1,5 @@
+import type { PermissionRequest } from "../../policy/authority.js";
+
 const hunkHeader = /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/;
 
 function hunk(from: number, to: number, lines: string[]): string {
@@ -35,4 +37,10 @@ export function asOnePatch(diff: string, paths: string[]): string {
   }
   const name = paths[0]?.replaceAll("\n", " ");
   return `--- ${name}\n+++ ${name}\n${hunks.join("\n")}\n`;
+}
+
+export function drawable(request: PermissionRequest): PermissionRequest {
+  const { patterns, metadata } = request;
+  if (typeof metadata.diff !== "string") return request;
+  return { ...request, metadata: { ...metadata, diff: asOnePatch(metadata.diff, patterns) } };
 }
