@@ -26,7 +26,10 @@ declare global {
   const job: Sdk["job"];
   const scripts: Sdk["scripts"];
   const sandbox: Sdk["sandbox"];
+  const db: Sdk["db"];
+  const memory: Sdk["memory"];
   const tools: Sdk["tools"];
+  const agent: Sdk["agent"];
   const inputs: Sdk["inputs"];
   const help: Sdk["help"];
   const image: Sdk["image"];

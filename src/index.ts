@@ -1,19 +1,24 @@
+import { codeModeOver } from "./library.js";
 import { Engine } from "./runtime/engine.js";
 import type { CodeMode, Options } from "./runtime/types.js";
 
-export type { ErrorCode } from "./core/errors.js";
+export { CodeModeError, type ErrorCode } from "./core/errors.js";
 export type { Action, PermissionRequest } from "./policy/authority.js";
 export { createSdk, type DirectSdk, type SdkOptions } from "./runtime/direct-sdk.js";
 export type * from "./runtime/types.js";
 export type { CommandRecord } from "./sandbox/commands.js";
 export type { SandboxOptions } from "./sandbox/plan.js";
+export type { AgentOptions } from "./sdk/agent/contract.js";
+export type { AgentRequest, SubAgentOptions } from "./sdk/agent/provider.js";
 export type { Capped } from "./sdk/capped.js";
 export type * from "./sdk/code/contract.js";
 export type { LanguageServerOption } from "./sdk/code/servers/contract.js";
+export type * from "./sdk/db/contract.js";
 export type * from "./sdk/fs/contract.js";
 export type * from "./sdk/git/contract.js";
 export type * from "./sdk/image/contract.js";
 export type * from "./sdk/job/contract.js";
+export type * from "./sdk/memory/contract.js";
 export type * from "./sdk/sandbox/contract.js";
 export type * from "./sdk/scripts/contract.js";
 export type * from "./sdk/sdk.js";
@@ -26,10 +31,5 @@ export type { Change } from "./workspace/journal/history.js";
 export function createCodeMode(options: Options & { directory: string }): CodeMode {
   const engine = new Engine(options);
   engine.warm();
-  return {
-    run: async (code, runOptions) => (await engine.run(code, runOptions)).result,
-    description: engine.description,
-    endSession: (sessionID) => engine.endSession(sessionID),
-    dispose: () => engine.dispose(),
-  };
+  return codeModeOver(engine);
 }

@@ -1,10 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { dirname, resolve } from "node:path";
 import { text } from "node:stream/consumers";
-import { type Command, InvalidArgumentError } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import { invalid } from "../core/errors.js";
+import { limits } from "../core/limits.js";
 import { oneLine, some } from "../core/text.js";
 import type { RunResult } from "../runtime/types.js";
+import { toJson } from "./json.js";
+import { isValueCut, printEnding, printLog } from "./raw.js";
 import { configOption, dirOption, interruption, loadOptions, readText } from "./settings.js";
 
 interface Flags {
@@ -14,6 +17,7 @@ interface Flags {
   timeout?: number;
   config?: string;
   json?: boolean;
+  raw?: boolean;
 }
 
 function toNumber(given: string): number {
@@ -22,27 +26,21 @@ function toNumber(given: string): number {
   return Number(given);
 }
 
+/** Commander drops the `--`, so only the command line itself tells which operands came after it. */
+function splitOperands(operands: string[], flags: Flags): { file?: string; inputs: string[] } {
+  const dashes = process.argv.indexOf("--");
+  const afterDashes = dashes < 0 ? 0 : process.argv.length - dashes - 1;
+  const before = operands.length - afterDashes;
+  if (before > 1) throw invalid("give one file.", `Its arguments go after --, as in: run ${operands[0]} -- A B`);
+  if (before <= 0 && flags.eval !== undefined) return { inputs: operands };
+  return { file: operands[0], inputs: operands.slice(1) };
+}
+
 async function scriptFrom(file: string | undefined, flags: Flags): Promise<string> {
   if (file !== undefined && flags.eval !== undefined) throw invalid("give a file or -e, not both.");
   if (file === undefined && flags.eval === undefined && process.stdin.isTTY)
     throw invalid("give a file, - for standard input, or -e CODE.");
   return flags.eval ?? (file === undefined || file === "-" ? text(process.stdin) : readText(file));
-}
-
-/** JSON for any result: a cycle is named, bytes are base64, and a Map or a Set is a list. */
-function toJson(result: RunResult): string {
-  const path: unknown[] = [];
-  return JSON.stringify(result, function replace(this: Record<string, unknown>, key, value) {
-    const original = this[key];
-    if (typeof value === "bigint" || original instanceof RegExp) return String(original);
-    if (original instanceof Uint8Array) return Buffer.from(original).toString("base64");
-    if (typeof value !== "object" || value === null) return value;
-    path.length = path.lastIndexOf(this) + 1;
-    if (path.includes(value)) return "[Circular]";
-    const shown = value instanceof Map || value instanceof Set ? [...value] : value;
-    path.push(value, shown);
-    return shown;
-  });
 }
 
 /** A session keeps everything else for its next run, so a script would expect its services there too. */
@@ -57,16 +55,21 @@ function noteServices(result: RunResult, commands: string[]): void {
   result.output += `\n[Note] ${note}`;
 }
 
-async function run(file: string | undefined, flags: Flags): Promise<void> {
+async function run(_file: unknown, _inputs: unknown, flags: Flags, { args }: Command): Promise<void> {
+  const { file, inputs } = splitOperands(args, flags);
   const options = loadOptions(flags);
+  // The usual limit is for a model's sake.
+  if (flags.raw) options.maxConsoleBytes ??= limits.resultBytes;
   const code = await scriptFrom(file, flags);
   const { Engine } = await import("../runtime/engine.js");
   const engine = new Engine(flags.session === undefined ? { ...options, persistState: false } : options);
   const sessionID = flags.session ?? `cli-${randomUUID()}`;
   const scriptFolder = file === undefined || file === "-" ? undefined : dirname(resolve(file));
-  const { result, isBadCall } = await engine.run(
+  const report = await engine.run(
     code,
     {
+      inputs,
+      onLog: flags.raw ? printLog : undefined,
       sessionID,
       title: flags.session ?? "cli",
       timeout: flags.timeout,
@@ -74,10 +77,13 @@ async function run(file: string | undefined, flags: Flags): Promise<void> {
     },
     { scriptFolder },
   );
+  const { result, isBadCall } = report;
   if (flags.session !== undefined) noteServices(result, engine.runningServices(sessionID));
-  if (isBadCall && !flags.json) console.error(result.output);
+  if (flags.raw) printEnding(report);
+  else if (isBadCall && !flags.json) console.error(result.output);
   else console.log(flags.json ? toJson(result) : result.output);
-  process.exitCode = result.success ? 0 : isBadCall ? 2 : 1;
+  const isComplete = result.success && !(flags.raw && isValueCut(report));
+  process.exitCode = isComplete ? 0 : isBadCall ? 2 : 1;
   await engine.dispose();
 }
 
@@ -86,11 +92,18 @@ export function register(program: Command): void {
     .command("run")
     .description("run a script and print its result")
     .argument("[file]", "the script, or - for standard input")
+    .argument("[inputs...]", "after --, the texts that the script has as inputs")
     .option("-e, --eval <code>", "the script itself")
     .addOption(dirOption())
     .option("--session <id>", "keep state, tmp and the job for later runs with this id")
     .option("--timeout <ms>", "the time limit", toNumber)
     .addOption(configOption())
     .option("--json", "print the whole result as JSON")
+    .addOption(
+      new Option(
+        "--raw",
+        "print logs as they come, then the whole return value; the rest goes to standard error",
+      ).conflicts("json"),
+    )
     .action(run);
 }

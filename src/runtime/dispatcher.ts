@@ -9,7 +9,8 @@ import { Access } from "../policy/access.js";
 import type { Authority } from "../policy/authority.js";
 import type { PromptListener } from "../policy/gate.js";
 import { Gate } from "../policy/gate.js";
-import { Commands } from "../sandbox/commands.js";
+import { Commands, type CommandsOwner } from "../sandbox/commands.js";
+import { SubAgents, type SubAgentsSetup } from "../sdk/agent/sub-agents.js";
 import { ShownLines } from "../sdk/fs/shown-lines.js";
 import type { Answer, Call, Served } from "../sdk/handler.js";
 import { sdkHandlers } from "../sdk/handlers.js";
@@ -17,7 +18,7 @@ import type { CallEnvelope } from "../sdk/host.js";
 import { openSandbox } from "../sdk/sandbox/handler.js";
 import type { HostServers } from "../sdk/tools/source.js";
 import type { Change } from "../workspace/journal/history.js";
-import { projectLayout } from "../workspace/project-layout.js";
+import { type ProjectView, projectLayout } from "../workspace/project-layout.js";
 import type { Envelope, RecorderSetup } from "../workspace/recorder.js";
 import { Recorder } from "../workspace/recorder.js";
 import { Workspace } from "../workspace/workspace.js";
@@ -37,9 +38,12 @@ export interface DispatcherSetup extends Pick<RecorderSetup, "note" | "warn" | "
   session: SessionBasics;
   authority: Authority;
   servers?: HostServers;
+  agents?: SubAgentsSetup;
   /** Its path, where the calls are confined. */
   bwrap: string | undefined;
   run?: RunControl;
+  onObstacle?: CommandsOwner["onObstacle"];
+  onRedirect?: ProjectView["onRedirect"];
 }
 
 /** How long the end of a run waits for changes that were on their way, and for an effect that ignores the abort. */
@@ -60,8 +64,21 @@ export class Dispatcher {
   #extra = new Map<string, Served>();
 
   constructor(
-    { project, sandbox, writer, jobs, tools, languageServers, commandMemoryMb }: OpenProject,
-    { session, authority, servers, lspSetting, bwrap, run, note, warn, undoCall }: DispatcherSetup,
+    { project, sandbox, writer, jobs, tools, languageServers, databases, commandMemoryMb }: OpenProject,
+    {
+      session,
+      authority,
+      servers,
+      lspSetting,
+      bwrap,
+      run,
+      note,
+      warn,
+      undoCall,
+      onObstacle,
+      onRedirect,
+      agents,
+    }: DispatcherSetup,
   ) {
     const { signal } = this.#ending;
     const gate = new Gate(authority, session.granted, this.#asking.signal, run);
@@ -72,6 +89,7 @@ export class Dispatcher {
       remainingMs: run?.remainingMs,
       isWatched: run?.isWatched,
       note,
+      onObstacle,
     });
     const recorder = new Recorder({
       project,
@@ -93,6 +111,7 @@ export class Dispatcher {
       recorder,
       tmp: session.tmp,
       isConfined: bwrap !== undefined,
+      onRedirect,
     });
     const workspace = new Workspace(layout, { project, writer, recorder, note });
     const isRun = run !== undefined;
@@ -110,11 +129,18 @@ export class Dispatcher {
       languageServers,
       lspSetting,
       remainingMs: run?.remainingMs,
+      databases,
       images: [],
+      agents: new SubAgents(agents),
       shownLines: new ShownLines(),
       isRun,
       note,
     };
+  }
+
+  /** Whether there are open calls, and each of them is waiting for a sub-agent. */
+  get waitsOnlyForAgents(): boolean {
+    return this.#open.size > 0 && this.#open.size === this.services.agents.waiting;
   }
 
   /** Adds operations that serve the runtime and not the SDK. */

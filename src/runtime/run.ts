@@ -1,6 +1,8 @@
 import { cancelledError, hasCode } from "../core/errors.js";
+import { count } from "../core/text.js";
 import { ignoring } from "../core/trace.js";
 import type { Authority } from "../policy/authority.js";
+import type { AgentProvider } from "../sdk/agent/provider.js";
 import type { LanguageServerSetting } from "../sdk/code/servers/contract.js";
 import type { HostServers } from "../sdk/tools/source.js";
 import type { Change } from "../workspace/journal/history.js";
@@ -32,6 +34,8 @@ export interface RunHooks {
   scriptFolder?: string;
   servers?: HostServers;
   lspSetting?: LanguageServerSetting;
+  /** Answers `agent()` in place of the `agent` option. */
+  agents?: AgentProvider;
   standIn?: StandIn;
   onProgress?(text: string): void;
   /** Called twice a second while the script runs. */
@@ -72,7 +76,7 @@ export class Run {
     private readonly settings: RunSettings,
     private readonly hooks: RunHooks & { authority: Authority },
   ) {
-    this.#transcript = new Transcript(settings.maxConsoleBytes);
+    this.#transcript = new Transcript(settings.maxConsoleBytes, settings.onLog);
     this.#clock = new Clock(settings.timeout, () => this.#supervisor && this.#conclude(this.#supervisor.timedOut()));
     this.#concluded = new Promise((resolve) => {
       this.#announce = resolve;
@@ -132,6 +136,12 @@ export class Run {
       servers,
       lspSetting: hooks.lspSetting,
       bwrap,
+      agents: {
+        provider: hooks.agents,
+        models: settings.models,
+        most: settings.maxAgents,
+        onWaiting: (is) => pool.lendPlace(is),
+      },
       run: control,
       note,
       warn: note,
@@ -168,7 +178,13 @@ export class Run {
       tellsReads: hooks.standIn !== undefined,
     };
     this.#clock.hold(false);
-    this.#supervisor = new Supervisor({ ...run, baseline, conclude, onProgress: hooks.onProgress });
+    this.#supervisor = new Supervisor({
+      ...run,
+      baseline,
+      conclude,
+      pause: control.pause,
+      onProgress: hooks.onProgress,
+    });
     if (this.#runner.cause) this.#supervisor.onDeath({ message: this.#runner.cause, isMemory: false });
     if (startsCommands.test(settings.code)) dispatcher.prepareForCommands();
   }
@@ -190,6 +206,8 @@ export class Run {
       this.#dispatcher?.finish(status, () => this.#afterScript()).catch(explain),
       runner && !isReusable && pool.discard(runner),
     ]);
+    const agents = this.#dispatcher?.services.agents.started;
+    if (agents) this.#transcript.note(`It started ${count(agents, "sub-agent")}.`);
     const made = await this.report(changes);
     // Starting the next worker takes a processor, so it waits until the report is made.
     if (isReusable) pool.release(runner, heapMb);

@@ -42,6 +42,8 @@ export interface Supervised {
   tellsReads: boolean;
   /** The first call decides. */
   conclude(verdict: Verdict): void;
+  /** Stops the run's clock, and starts it again. */
+  pause(paused: boolean): void;
   onProgress?(text: string): void;
   onActivity?(activity: Activity): void;
 }
@@ -59,6 +61,7 @@ export class Supervisor implements RunnerListener {
   readonly #calls: CallServer;
   readonly #bundling = pLimit(4);
   #idleAt = -Infinity;
+  #isPaused = false;
   #sampler: NodeJS.Timeout | undefined;
   #state: Buffer | undefined;
   #reportedAt = performance.now();
@@ -129,11 +132,19 @@ export class Supervisor implements RunnerListener {
       () => void this.#sample(),
       settings.memoryMb - used < 128 && used > 8 ? closeSampleMs : limits.memorySampleMs,
     );
+    this.#pauseForAgents();
     if (!(onProgress || onActivity) || at - this.#reportedAt < progressMs) return;
     this.#reportedAt = at;
     const { waitingOn } = this.#calls;
     onProgress?.((waitingOn[0] ?? transcript.logs.at(-1) ?? "running").slice(0, 200).toWellFormed());
     onActivity?.({ waitingOn, commands: dispatcher.services.commands.running, logs: transcript.logs });
+  }
+
+  /** The clock stops while only sub-agents work: the script is not computing, and waits for nothing else. */
+  #pauseForAgents(): void {
+    const isPaused = this.run.dispatcher.waitsOnlyForAgents && performance.now() - this.#idleAt < silentMs;
+    if (isPaused !== this.#isPaused) this.run.pause(isPaused);
+    this.#isPaused = isPaused;
   }
 
   /** The verdict when the deadline has passed, with what the script was doing. */

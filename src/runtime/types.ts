@@ -1,8 +1,11 @@
+/// <reference lib="esnext.disposable" preserve="true" />
 import type { ErrorCode } from "../core/errors.js";
 import type { PermissionOptions } from "../policy/authority.js";
 import type { CommandRecord } from "../sandbox/commands.js";
 import type { SandboxOptions } from "../sandbox/plan.js";
+import type { SubAgentOptions } from "../sdk/agent/provider.js";
 import type { LanguageServerOption } from "../sdk/code/servers/contract.js";
+import type { DbOptions } from "../sdk/db/contract.js";
 import type { Image } from "../sdk/image/contract.js";
 import type { ToolOptions } from "../sdk/tools/contract.js";
 import type { Change } from "../workspace/journal/history.js";
@@ -29,6 +32,8 @@ export interface RunOptions extends Omit<CodeModeToolArgs, "code"> {
   /** The job workspace is named after it. Default: the session's id. */
   title?: string;
   signal?: AbortSignal;
+  /** Called with each entry of `logs`, as the script prints it. */
+  onLog?(line: string): void;
 }
 
 export type RunStatus = "ok" | "error" | "timeout" | "memory" | "aborted" | "denied";
@@ -42,7 +47,7 @@ export interface RunError {
   hint: string;
 }
 
-export interface RunResult {
+export interface RunResult<T = unknown> {
   runId: string;
   success: boolean;
   status: RunStatus;
@@ -50,18 +55,21 @@ export interface RunResult {
   output: string;
   /** One entry for each console call. */
   logs: string[];
-  result: unknown;
+  /** What the script returned. Nothing checks it against `T`, and a run that failed has none. */
+  result: T;
   error?: RunError;
   notes: string[];
   changes: Change[];
   commands: CommandRecord[];
   images: Image[];
+  /** How many sub-agents it started. */
+  agents: number;
   /** Whether bwrap confined the run. */
   confined: boolean;
   durationMs: number;
 }
 
-export interface HostOptions extends PermissionOptions, ToolOptions {
+export interface HostOptions extends PermissionOptions, ToolOptions, SubAgentOptions, DbOptions {
   sandbox?: SandboxOptions;
   /** Language servers, in the shape of OpenCode's `lsp` setting. They go before those that are found by themselves. */
   lsp?: Record<string, LanguageServerOption>;
@@ -87,17 +95,30 @@ export interface Options extends HostOptions {
   maxOutputLines?: number;
   /** Default 40,000. */
   maxOutputChars?: number;
+  /** Sub-agents that one run may start. Default 50. */
+  maxAgents?: number;
   /** Save `state` outside the project, for a later process to resume the session. Default true. */
   persistState?: boolean;
   /** The plugin only. Leaves all agents, or the named ones, `code_mode` in place of OpenCode's file, shell and MCP tools. Default false. */
   exclusive?: boolean | string[];
 }
 
-export interface CodeMode {
+/** All that an agent framework needs. */
+export interface CodeModeTool {
+  name: "code_mode";
+  description: string;
+  /** The JSON Schema of `CodeModeToolArgs`. */
+  inputSchema: { type: "object"; properties: Record<string, object>; required: string[] };
+  /** Takes the model's arguments, and gives the run's `output`. It never rejects. */
+  execute(args: unknown, options?: Pick<RunOptions, "sessionID" | "signal">): Promise<string>;
+}
+
+export interface CodeMode extends AsyncDisposable {
   /** Reports every failure in the result. A session's runs take turns; sessions run in parallel. */
-  run(code: string, options?: RunOptions): Promise<RunResult>;
+  run<T = unknown>(code: string, options?: RunOptions): Promise<RunResult<T>>;
   /** The text to give a model as the tool's description. */
   readonly description: string;
+  readonly tool: CodeModeTool;
   /** Erases the session's state and scratch folder, and stops what it has running. */
   endSession(sessionID: string): Promise<void>;
   /** Ends every process that this instance started. A program can exit without calling it. */

@@ -9,8 +9,10 @@ import type { Commands } from "../sandbox/commands.js";
 import type { SandboxPlan } from "../sandbox/plan.js";
 import type { Envelope, Recorder } from "../workspace/recorder.js";
 import type { Workspace } from "../workspace/workspace.js";
+import type { SubAgents } from "./agent/sub-agents.js";
 import type { LanguageServerSetting } from "./code/servers/contract.js";
 import type { LanguageServers } from "./code/servers/pool.js";
+import type { Databases } from "./db/databases.js";
 import type { ShownLines } from "./fs/shown-lines.js";
 import type { Image } from "./image/contract.js";
 import type { InputOf, Operation, OutputOf } from "./operation.js";
@@ -37,7 +39,9 @@ export interface Call extends Envelope {
   lspSetting?: LanguageServerSetting;
   /** What a run has left of its time. */
   remainingMs?(): number;
+  databases: Databases;
   images: Image[];
+  agents: SubAgents;
   shownLines: ShownLines;
   /** False in `createSdk`, which has no deadline and no result. */
   isRun: boolean;

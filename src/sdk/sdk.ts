@@ -1,7 +1,10 @@
+import type { AgentOptions } from "./agent/contract.js";
 import type { Code } from "./code/contract.js";
+import type { Db } from "./db/contract.js";
 import type { Fs } from "./fs/contract.js";
 import type { Git } from "./git/contract.js";
 import type { Job } from "./job/contract.js";
+import type { Memory } from "./memory/contract.js";
 import type { Sandboxes } from "./sandbox/contract.js";
 import type { Scripts } from "./scripts/contract.js";
 import type { Search } from "./search/contract.js";
@@ -34,9 +37,14 @@ export interface Sdk {
   job: Job;
   scripts: Scripts;
   sandbox: Sandboxes;
+  db: Db;
+  memory: Memory;
   /** `tools.<server>.<name>(input)`: the embedding program's tools and those of MCP servers. */
   // biome-ignore lint/suspicious/noExplicitAny: each tool has its own types
   tools: Record<string, Record<string, (input?: any) => Promise<any>>>;
+  /** A sub-agent's final answer; with a schema, a value that fits it. It sees only the prompt. Four work at a time, with the run's clock stopped. Not in a transaction or a fork. */
+  // biome-ignore lint/suspicious/noExplicitAny: it is whatever the schema describes
+  agent(prompt: string, options?: AgentOptions): Promise<any>;
   /** The raw texts passed beside the code. */
   inputs: string[];
   /** TypeScript declarations: of a namespace such as "git", or of the tools that fit some words. */

@@ -3,11 +3,13 @@ import { describeTool } from "../../runtime/description.js";
 import type { Engine } from "../../runtime/engine.js";
 import type { StandIn } from "../../runtime/stand-in/stand-in.js";
 import type { CodeModeToolArgs, Options } from "../../runtime/types.js";
+import { mentionAgent } from "../../sdk/agent/mention.js";
+import type { AgentProvider } from "../../sdk/agent/provider.js";
 import type { LanguageServerSetting } from "../../sdk/code/servers/contract.js";
+import { mentionsFor } from "../../sdk/mentions.js";
 import { type HostServers, serverNames } from "../../sdk/tools/source.js";
 import { toolName } from "../tool.js";
-import { asOnePatch } from "./one-patch.js";
-import { present, type ToolReply } from "./reply.js";
+import type { ToolReply } from "./reply.js";
 import { Stops, type TellStopped } from "./stops.js";
 
 /** One call of the tool, in the terms that both versions of OpenCode share. */
@@ -18,6 +20,7 @@ export interface ToolCall {
   authority: Omit<Authority, "ask">;
   servers: HostServers;
   lspSetting?: LanguageServerSetting;
+  agents: AgentProvider;
   /** Where the option `exclusive` covers the agent. */
   standIn?: StandIn;
   /** Rejects with OpenCode's own error unless the request is allowed. */
@@ -28,12 +31,6 @@ export interface ToolCall {
   tellStopped: TellStopped;
 }
 
-function drawable(request: PermissionRequest): PermissionRequest {
-  const { patterns, metadata } = request;
-  if (typeof metadata.diff !== "string") return request;
-  return { ...request, metadata: { ...metadata, diff: asOnePatch(metadata.diff, patterns) } };
-}
-
 /** A wrong value counts as set, so that it is reported. */
 export const setsExclusive = (options: Options = {}): boolean => (options.exclusive ?? false) !== false;
 
@@ -41,15 +38,18 @@ export const setsExclusive = (options: Options = {}): boolean => (options.exclus
 export class Adapter {
   readonly stops = new Stops();
   #engine?: Promise<Engine>;
+  #mentions?: string[];
 
   constructor(
     private readonly directory: string,
     private readonly options: Options = {},
   ) {}
 
-  /** `servers` are those that OpenCode has switched on. */
-  describe(servers: string[], advice?: string): string {
-    return describeTool(serverNames(this.options.mcp, servers), undefined, advice);
+  /** `servers` are those that OpenCode has switched on. `hasAgents` is false where it is known that none may start. */
+  describe(servers: string[], advice?: string, hasAgents = true): string {
+    this.#mentions ??= mentionsFor({ ...this.options, directory: this.directory });
+    const mentions = [...this.#mentions, ...mentionAgent(hasAgents, this.options)];
+    return describeTool(serverNames(this.options.mcp, servers), undefined, advice, mentions);
   }
 
   async run({ code, ...args }: CodeModeToolArgs, call: ToolCall): Promise<ToolReply> {
@@ -63,6 +63,7 @@ export class Adapter {
     if (isNamed || (await call.authority.review?.(toolName, ["*"]))?.action === "deny") {
       await call.ask({ permission: toolName, patterns: ["*"], always: ["*"], metadata: {} });
     }
+    const { drawable, present, runInView } = await import("./on-call.js");
     let refusal: Error | undefined;
     const ask = (request: PermissionRequest): Promise<Decision> =>
       call.ask(drawable(request)).then(
@@ -73,16 +74,16 @@ export class Adapter {
           return "refuse";
         },
       );
-    const { sessionID, title, signal, authority, servers, lspSetting, onProgress } = call;
+    const { sessionID, title, signal, authority, servers, lspSetting, onProgress, standIn, agents } = call;
     const engine = await this.#start();
     const hooks = {
       authority: { ...authority, matchesAgain: true, ask },
       servers,
       lspSetting,
       onProgress,
-      standIn: call.standIn,
+      standIn,
+      agents,
     };
-    const { runInView } = await import("./on-call.js");
     const running = runInView(engine, code, { ...args, sessionID, title, signal }, hooks);
     this.stops.follow(call, running, () => refusal !== undefined);
     const report = await running;

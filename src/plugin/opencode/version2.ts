@@ -50,6 +50,10 @@ async function callOf(host: Context, context: ToolContext, rulings: Rulings): Pr
       withholdsShell: shell.action !== "allow",
     },
     servers: Object.fromEntries(servers.map((name) => [name, lendConnection(name, host, rulings)])),
+    agents: {
+      permission: "subagent",
+      prepare: async (request) => (await import("./agents.js")).prepareVersion2(host, context, rulings, request),
+    },
     ask: (request) => rulings.assert(request),
     isDenial: isBlocked,
     // It rejects once the call has been interrupted.
@@ -90,7 +94,7 @@ export async function setup(host: Context): Promise<() => Promise<void>> {
     const tool = tools[toolName];
     // A hook that rejects would fail the user's turn.
     const servers = tool && (await switchedOn(host).catch(ignoring("listing the servers")));
-    if (servers) tool.description = adapter.describe(servers, exclusive?.adviceFor(agent));
+    if (servers) tool.description = adapter.describe(servers, exclusive?.adviceFor(agent), "subagent" in tools);
   };
   for (const name of requestHooks) await host.session.hook(name, describe);
   await host.tool.transform((tools) =>

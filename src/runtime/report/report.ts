@@ -18,7 +18,7 @@ import type { RunResult } from "../types.js";
 import { failed, type Verdict } from "../verdict.js";
 import { describeLines, summarizeChanges } from "./changes.js";
 import { describeFailure } from "./failure.js";
-import { renderOutput } from "./output.js";
+import { type Parts, renderOutput } from "./output.js";
 import { plainText } from "./truncate.js";
 
 export interface Report {
@@ -27,6 +27,8 @@ export interface Report {
   refused: boolean;
   /** The call itself was wrong, and no script ran. */
   isBadCall: boolean;
+  /** What `output` is made of, uncut. */
+  parts: Parts;
   /** Of the first changed files, within a fixed size. */
   diffs(): Promise<{ path: string; diff: string }[]>;
 }
@@ -37,7 +39,7 @@ interface Ended {
   settings: Pick<RunSettings, "code" | "maxOutputLines" | "maxOutputChars">;
   transcript: Transcript;
   startedAt: number;
-  services?: Pick<Call, "project" | "session" | "commands" | "images" | "shownLines" | "bwrap">;
+  services?: Pick<Call, "project" | "session" | "commands" | "images" | "shownLines" | "bwrap" | "agents">;
   writer?: Writer;
   compiled?: Compiled;
   /** With absolute paths. */
@@ -119,11 +121,18 @@ export async function report(ended: Ended): Promise<Report> {
     changes: shown,
     commands: services?.commands.records ?? [],
     images: services?.images ?? [],
+    agents: services?.agents.started ?? 0,
     confined: services?.bwrap !== undefined,
     durationMs: Math.round(performance.now() - ended.startedAt),
   };
   let diffs: ReturnType<Report["diffs"]> | undefined;
-  return { result, refused: ended.isRefused ?? false, isBadCall: false, diffs: () => (diffs ??= boundedDiffs(ended)) };
+  return {
+    result,
+    parts,
+    refused: ended.isRefused ?? false,
+    isBadCall: false,
+    diffs: () => (diffs ??= boundedDiffs(ended)),
+  };
 }
 
 /** The report for a call that was refused before it became a run. */
