@@ -55,10 +55,12 @@ const builds = await Promise.all([
     ...shared,
     entryPoints: {
       index: "src/index.ts",
+      agents: "src/plugin/opencode/agents.ts",
       cli: "src/cli/main.ts",
       engine: "src/runtime/engine.ts",
       "lsp-setting": "src/plugin/opencode/lsp-setting.ts",
       globals: "src/globals.ts",
+      testing: "src/testing.ts",
       "on-call": "src/plugin/opencode/on-call.ts",
       exclusive: "src/plugin/opencode/exclusive/entry.ts",
     },
@@ -77,6 +79,10 @@ const builds = await Promise.all([
     format: "esm",
     plugins: [
       evaluated(/call-help\.ts$/),
+      {
+        name: "agents-apart",
+        setup: (build) => build.onResolve({ filter: /^\.\/agents\.js$/ }, ({ path }) => ({ path, external: true })),
+      },
       {
         name: "engine-apart",
         setup: (build) =>
@@ -113,7 +119,9 @@ const builds = await Promise.all([
       worker: "src/runtime/runner/worker.ts",
       spawner: "src/sandbox/spawner/main.ts",
       warden: "src/sandbox/warden.ts",
+      "db-reader": "src/sdk/db/reader/main.ts",
     },
+    external: ["pg", "pg-cursor", "mysql2"],
     plugins: [lazy.plugin],
   }),
   // The writer starts for a run's first change, so it too must load quickly.

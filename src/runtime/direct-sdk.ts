@@ -1,15 +1,19 @@
 import { randomUUID } from "node:crypto";
 import * as z from "zod/mini";
 import { CodeModeError } from "../core/errors.js";
+import type { Project } from "../core/project.js";
 import { ignoring } from "../core/trace.js";
 import { check, word } from "../core/validate.js";
-import { authorityOf } from "../policy/authority.js";
+import { type Authority, authorityOf } from "../policy/authority.js";
+import { providerOf } from "../sdk/agent/provider.js";
 import { contextOf } from "../sdk/context.js";
 import { assembleSdk } from "../sdk/create.js";
 import { followForks } from "../sdk/fork/client.js";
 import type { CallEnvelope } from "../sdk/host.js";
+import { createImage } from "../sdk/image/client.js";
 import type { Sdk } from "../sdk/sdk.js";
 import { repairNote, scriptUndoCall } from "../workspace/notes.js";
+import { adviceOnDenial, adviceOnObstacle, adviceOnScratch } from "./developer-advice.js";
 import type { DispatcherSetup } from "./dispatcher.js";
 import { Dispatcher } from "./dispatcher.js";
 import { hostOptionShape } from "./host-options.js";
@@ -23,19 +27,25 @@ export type SdkOptions = HostOptions & {
   sessionID?: string;
 };
 
-export type DirectSdk = Omit<Sdk, "inputs" | "image"> & {
-  /** Ends the commands and services that it started. */
-  dispose(): Promise<void>;
-};
+export type DirectSdk = Omit<Sdk, "inputs" | "image"> &
+  AsyncDisposable & {
+    /** Ends the commands and services that it started. */
+    dispose(): Promise<void>;
+  };
 
 const optionsSchema = z.extend(z.partial(z.strictObject({ ...hostOptionShape, sessionID: word })), { directory: word });
 
-/** The SDK in this process. `listener` hears what a run would have as notes. */
-export function openSdk(options: SdkOptions, listener: Pick<DispatcherSetup, "note" | "warn" | "undoCall">): DirectSdk {
+/** Hears what a run would have as notes. */
+type Listener = Pick<DispatcherSetup, "note" | "warn" | "undoCall" | "onObstacle" | "onRedirect"> &
+  Pick<Authority, "advise">;
+
+/** The SDK in this process. */
+export function openSdk(options: SdkOptions, listener: Listener, project?: Project): DirectSdk & Pick<Sdk, "image"> {
   check(optionsSchema, options, "options");
-  const held = new OpenProject(options);
+  const held = new OpenProject(options, project);
   const session = openSession(held.project, options.sessionID ?? `sdk-${randomUUID()}`);
   touchScratch(session);
+  const agents = { provider: providerOf(options, session.id), models: options.models };
   let opening: Promise<Dispatcher> | undefined;
   let disposing: Promise<void> | undefined;
 
@@ -43,7 +53,8 @@ export function openSdk(options: SdkOptions, listener: Pick<DispatcherSetup, "no
     for (const { repair } of await held.tidy())
       if (repair) listener.warn(repairNote({ ...listener, project: held.project }, repair));
     const { bwrap } = await held.sandbox.confining();
-    return new Dispatcher(held, { ...listener, session, authority: authorityOf(options, session.id), bwrap });
+    const authority = { ...authorityOf(options, session.id), advise: listener.advise };
+    return new Dispatcher(held, { ...listener, session, authority, bwrap, agents });
   }
 
   async function send(name: string, input: unknown, envelope: CallEnvelope): Promise<unknown> {
@@ -63,7 +74,30 @@ export function openSdk(options: SdkOptions, listener: Pick<DispatcherSetup, "no
   const { directory, worktree } = held.project;
   const view = { directory, worktree, tmp: session.tmp, sessionID: session.id, tools: held.tools.names };
   const context = contextOf({ view, send, note: listener.note });
-  return followForks({ ...assembleSdk(context), state: {}, dispose: () => (disposing ??= dispose()) }, context);
+  const disposeOnce = (): Promise<void> => (disposing ??= dispose());
+  const ending = { dispose: disposeOnce, [Symbol.asyncDispose]: disposeOnce };
+  return followForks({ ...assembleSdk(context), image: createImage(context), state: {}, ...ending }, context);
+}
+
+/** A program has no result to read notes in, so what it must not miss is a warning of the process, once. */
+export function developerListener(): Listener {
+  const said = new Set<string>();
+  function warn(text: string): void {
+    if (!said.has(text)) process.emitWarning(text, "CodeModeWarning");
+    said.add(text);
+  }
+  return {
+    note() {},
+    warn,
+    undoCall: scriptUndoCall,
+    advise: adviceOnDenial,
+    onObstacle(explanation) {
+      const advice = adviceOnObstacle(explanation);
+      warn(advice);
+      return advice;
+    },
+    onRedirect: (path, real) => warn(adviceOnScratch(path, real)),
+  };
 }
 
 /**
@@ -71,6 +105,7 @@ export function openSdk(options: SdkOptions, listener: Pick<DispatcherSetup, "no
  * and each change or transaction is one undo step.
  */
 export function createSdk(options: SdkOptions): DirectSdk {
-  const warn = (text: string): void => process.emitWarning(text, "CodeModeWarning");
-  return openSdk(options, { note() {}, warn, undoCall: scriptUndoCall });
+  const sdk: DirectSdk & Partial<Pick<Sdk, "image">> = openSdk(options, developerListener());
+  delete sdk.image;
+  return sdk;
 }

@@ -9,7 +9,8 @@ import { Access } from "../policy/access.js";
 import type { Authority } from "../policy/authority.js";
 import type { PromptListener } from "../policy/gate.js";
 import { Gate } from "../policy/gate.js";
-import { Commands } from "../sandbox/commands.js";
+import { Commands, type CommandsOwner } from "../sandbox/commands.js";
+import { SubAgents, type SubAgentsSetup } from "../sdk/agent/sub-agents.js";
 import { forkIdOf } from "../sdk/fork/names.js";
 import { serveInFork } from "../sdk/fork/scope.js";
 import { ShownLines } from "../sdk/fs/shown-lines.js";
@@ -21,7 +22,7 @@ import type { HostServers } from "../sdk/tools/source.js";
 import type { Approval } from "../workspace/held/holding-recorder.js";
 import { HoldingRecorder } from "../workspace/held/holding-recorder.js";
 import type { Change } from "../workspace/journal/history.js";
-import { projectLayout } from "../workspace/project-layout.js";
+import { type ProjectView, projectLayout } from "../workspace/project-layout.js";
 import type { Envelope, RecorderSetup } from "../workspace/recorder.js";
 import { Recorder } from "../workspace/recorder.js";
 import { Workspace } from "../workspace/workspace.js";
@@ -41,9 +42,12 @@ export interface DispatcherSetup extends Pick<RecorderSetup, "note" | "warn" | "
   session: SessionBasics;
   authority: Authority;
   servers?: HostServers;
+  agents?: SubAgentsSetup;
   /** Its path, where the calls are confined. */
   bwrap: string | undefined;
   run?: RunControl;
+  onObstacle?: CommandsOwner["onObstacle"];
+  onRedirect?: ProjectView["onRedirect"];
 }
 
 /** How long the end of a run waits for changes that were on their way, and for an effect that ignores the abort. */
@@ -64,8 +68,21 @@ export class Dispatcher {
   #extra = new Map<string, Served>();
 
   constructor(
-    { project, sandbox, writer, jobs, forks, tools, languageServers, commandMemoryMb }: OpenProject,
-    { session, authority: given, servers, lspSetting, bwrap, run, note, warn, undoCall }: DispatcherSetup,
+    { project, sandbox, writer, jobs, forks, tools, languageServers, databases, commandMemoryMb }: OpenProject,
+    {
+      session,
+      authority: given,
+      servers,
+      lspSetting,
+      bwrap,
+      run,
+      note,
+      warn,
+      undoCall,
+      onObstacle,
+      onRedirect,
+      agents,
+    }: DispatcherSetup,
   ) {
     const { signal } = this.#ending;
     const authority = askingInTurn(given);
@@ -77,6 +94,7 @@ export class Dispatcher {
       remainingMs: run?.remainingMs,
       isWatched: run?.isWatched,
       note,
+      onObstacle,
     });
     const recording: RecorderSetup = {
       project,
@@ -105,6 +123,7 @@ export class Dispatcher {
       tmp: session.tmp,
       isConfined: bwrap !== undefined,
       files: holding?.tree,
+      onRedirect,
     });
     const workspace = new Workspace(layout, { project, writer, recorder, note, held: holding?.tree });
     const isRun = run !== undefined;
@@ -124,11 +143,18 @@ export class Dispatcher {
       languageServers,
       lspSetting,
       remainingMs: run?.remainingMs,
+      databases,
       images: [],
+      agents: new SubAgents(agents),
       shownLines: new ShownLines(),
       isRun,
       note,
     };
+  }
+
+  /** Whether there are open calls, and each of them is waiting for a sub-agent. */
+  get waitsOnlyForAgents(): boolean {
+    return this.#open.size > 0 && this.#open.size === this.services.agents.waiting;
   }
 
   /** Adds operations that serve the runtime and not the SDK. */

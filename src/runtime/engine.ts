@@ -1,9 +1,13 @@
 import { CodeModeError } from "../core/errors.js";
 import { defaults } from "../core/limits.js";
+import type { Project } from "../core/project.js";
 import { ignoring, traceIgnored } from "../core/trace.js";
 import { Access } from "../policy/access.js";
 import { authorityOf } from "../policy/authority.js";
 import { Gate } from "../policy/gate.js";
+import { mentionAgent } from "../sdk/agent/mention.js";
+import { providerOf, refuseWaitingSession } from "../sdk/agent/provider.js";
+import { mentionsFor } from "../sdk/mentions.js";
 import { serverNames } from "../sdk/tools/source.js";
 import { EsbuildShare } from "./compile/esbuild.js";
 import { describeTool } from "./description.js";
@@ -22,21 +26,27 @@ export type { Report };
 /** Runs scripts in one project. The library, the command line and each host's adapter are thin layers over it. */
 export class Engine {
   #opened: (RunResources & { sessions: Sessions }) | undefined;
+  #mentions: string[] | undefined;
   #warming: Promise<void> | undefined;
   #disposing: Promise<void> | undefined;
 
   /** Bad options are reported by each run, where a model or a user will see them. */
-  constructor(private readonly options: Options & { directory: string }) {}
+  constructor(
+    private readonly options: Options & { directory: string },
+    private readonly project?: Project,
+  ) {}
 
   get description(): string {
-    return describeTool([...new Set([...serverNames(this.options?.mcp), ...Object.keys(this.options?.tools ?? {})])]);
+    this.#mentions ??= [...mentionsFor(this.options), ...mentionAgent(this.options?.agent !== undefined, this.options)];
+    const namespaces = new Set([...serverNames(this.options?.mcp), ...Object.keys(this.options?.tools ?? {})]);
+    return describeTool([...namespaces], undefined, undefined, this.#mentions);
   }
 
   #open(): RunResources & { sessions: Sessions } {
     if (this.#disposing) throw new CodeModeError("ABORTED", "this instance has been disposed.", "Create a new one.");
     if (this.#opened) return this.#opened;
     checkOptions(this.options);
-    const held = new OpenProject(this.options);
+    const held = new OpenProject(this.options, this.project);
     const sessions = new Sessions(held.project, this.options.persistState ?? true);
     this.#opened = {
       held,
@@ -68,12 +78,14 @@ export class Engine {
     try {
       opened = this.#open();
       settings = runSettings(this.options, code, options);
+      refuseWaitingSession(settings.sessionID);
     } catch (error) {
       return refusalReport(error);
     }
     const { sessionID, signal } = settings;
     const run = new Run(opened, settings, {
       ...hooks,
+      agents: hooks.agents ?? providerOf(this.options, sessionID),
       authority: hooks.authority ?? authorityOf(this.options, sessionID),
     });
     let abort = (): void => {};

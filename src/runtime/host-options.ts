@@ -41,6 +41,8 @@ export const hostOptionShape = {
     z.record(z.string(), rules),
   ),
   ask: callback,
+  agent: callback,
+  models: z.record(z.string(), text.check(z.regex(/^[^/]+\/./, '"provider/model"'))),
   sandbox: z.partial(
     z.strictObject({
       mode: z.enum(["auto", "required", "off"]),
@@ -52,4 +54,6 @@ export const hostOptionShape = {
   tools: z.record(z.string(), z.record(z.string(), z.object({ description: text, input: schema, execute: callback }))),
   mcp: z.record(z.string(), server),
   lsp: z.record(z.string(), languageServer),
+  // An error from here would quote the URL, so `ConfiguredDatabases` checks it.
+  databases: z.any(),
 };

@@ -3,6 +3,7 @@
 import { existsSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { homeFolder } from "../core/home.js";
+import type { Project } from "../core/project.js";
 import { type CacheStandIn, cacheStandIns } from "./caches.js";
 import type { LaunchOptions } from "./launcher.js";
 import type { Surroundings } from "./profiles.js";
@@ -14,9 +15,13 @@ import type { UserSettings } from "./user-settings.js";
 
 export type CommandSetup = Omit<LaunchOptions, "cwd"> & {
   caveats?: Caveat[];
+  withheld?: string[];
   /** What to say where the output of a failed command matches. */
   faults?: [RegExp, string][];
 };
+
+/** Whether a variable holds the login of a configured database. */
+export type SecretTest = (name: string, value: string) => boolean;
 
 /** Nothing may wait for a person at a terminal. */
 const unattended = {
@@ -27,8 +32,10 @@ const unattended = {
   GIT_TERMINAL_PROMPT: "0",
 };
 
-function userEnvironment(tmp: string): Record<string, string> {
-  const entries = Object.entries(process.env).filter(([name]) => !(name in runtimeSwitches));
+function userEnvironment(tmp: string, { withheldVariables = [] }: Project): Record<string, string> {
+  const entries = Object.entries(process.env).filter(
+    ([name]) => !(name in runtimeSwitches) && !withheldVariables.includes(name),
+  );
   const PATH = [process.env.PATH, dirname(ripgrepPath())].filter(Boolean).join(delimiter);
   return {
     ...(Object.fromEntries(entries) as Record<string, string>),
@@ -40,8 +47,13 @@ function userEnvironment(tmp: string): Record<string, string> {
   };
 }
 
-function confinedEnvironment(tmp: string, caches: CacheStandIn[], settings: UserSettings): Record<string, string> {
-  const env = userEnvironment(tmp);
+function confinedEnvironment(
+  tmp: string,
+  caches: CacheStandIn[],
+  settings: UserSettings,
+  project: Project,
+): Record<string, string> {
+  const env = userEnvironment(tmp, project);
   for (const [name, value] of settings.variables) {
     if (value === undefined) delete env[name];
     else if (name in env) env[name] = value;
@@ -63,6 +75,14 @@ function caveatsOf({ settings, repository }: Surroundings & { settings: UserSett
   return [...settings.caveats, ...unseen];
 }
 
+/** An unconfined command keeps its variables, since it could read the host's anyway. */
+export function withholding(setup: CommandSetup, isSecret: SecretTest): CommandSetup {
+  if (!setup.confinement) return setup;
+  const variables = Object.entries(setup.env);
+  const withheld = variables.filter(([name, value]) => isSecret(name, value)).map(([name]) => name);
+  return { ...setup, withheld, env: Object.fromEntries(variables.filter(([name]) => !withheld.includes(name))) };
+}
+
 /** How to start a command in the project. `editable` are the folders that it may change there. */
 export function commandSetup(
   bwrap: string | undefined,
@@ -70,7 +90,7 @@ export function commandSetup(
   tmp: string,
   editable: string[],
 ): CommandSetup {
-  if (!bwrap) return { env: userEnvironment(tmp) };
+  if (!bwrap) return { env: userEnvironment(tmp, surroundings.project) };
   const { project, settings, allowRead, allowWrite } = surroundings;
   const caches = cacheStandIns({
     folder: join(project.caches, "packages"),
@@ -80,7 +100,7 @@ export function commandSetup(
   });
   return {
     confinement: { bwrap, profile: commandProfile(surroundings, { tmp, caches, editable }) },
-    env: confinedEnvironment(tmp, caches, settings),
+    env: confinedEnvironment(tmp, caches, settings, project),
     caveats: caveatsOf(surroundings),
   };
 }

@@ -5,7 +5,7 @@ import { untilAbort } from "../core/queues.js";
 import { clip, count, oneLine, some } from "../core/text.js";
 import { ignoring } from "../core/trace.js";
 import type { CommandSetup } from "./command-setup.js";
-import { caveatsFor, explainComplaint, explainFailure } from "./explain.js";
+import { caveatsFor, explainComplaint, explainFailure, withheldNote } from "./explain.js";
 import { type Spawned, Spawner, type SpawnOutcome } from "./spawner/client.js";
 
 export interface CommandRecord {
@@ -54,6 +54,8 @@ export interface CommandReply {
   /** Standard output, then standard error from byte `split`. */
   data: Uint8Array;
   split: number;
+  /** How the sandbox was in its way, where no note can say so. */
+  obstacle?: string;
 }
 
 /** Whose commands they are: a run's, or those of `createSdk`, which has no deadline. */
@@ -65,6 +67,8 @@ export interface CommandsOwner {
   /** Someone is shown the commands' output as it comes. */
   isWatched?: boolean;
   note(text: string): void;
+  /** For an owner that has no notes: hears why the sandbox failed a command, and words that for the error. */
+  onObstacle?(explanation: string): string;
 }
 
 interface Started {
@@ -186,8 +190,9 @@ export class Commands {
     this.record(label, exitCode, durationMs);
     signal.throwIfAborted();
     for (const caveat of caveatsFor(setup, label)) this.owner.note(caveat);
-    if (place.worktree) this.#explain(setup, place.worktree, label, outcome);
-    return { exitCode, durationMs, timedOut, isCutByRun: timedOut && isBoundByRun, truncated, split, data: output };
+    const obstacle = place.worktree && this.#explain(setup, place.worktree, label, outcome);
+    const isCutByRun = timedOut && isBoundByRun;
+    return { exitCode, durationMs, timedOut, isCutByRun, truncated, split, data: output, obstacle };
   }
 
   #startFailure(code: string, [program]: string[], cwd: string): CodeModeError {
@@ -197,13 +202,20 @@ export class Commands {
     return new CodeModeError(code as `E${string}`, `${program} could not start in ${cwd} (${code}).`, hint);
   }
 
-  #explain(setup: CommandSetup, worktree: string, label: string, { output, split, exitCode }: SpawnOutcome): void {
+  #explain(
+    setup: CommandSetup,
+    worktree: string,
+    label: string,
+    { output, split, exitCode }: SpawnOutcome,
+  ): string | undefined {
     const stderr = output.toString("utf8", Math.max(split, output.length - 4_000));
     const why =
       exitCode === 0
         ? explainComplaint(setup, stderr)
         : explainFailure(setup, worktree, label, output.toString("utf8", Math.max(0, split - 2_000), split) + stderr);
     if (why) this.owner.note(why);
+    if (exitCode !== 0 && setup.withheld?.length) this.owner.note(withheldNote(setup.withheld));
+    return why && this.owner.onObstacle?.(why);
   }
 
   /** Ends one sandbox's processes, as before its folder is removed. Resolves to the command lines of those it ended. */

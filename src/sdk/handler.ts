@@ -11,8 +11,10 @@ import type { Forks } from "../workspace/forks/forks.js";
 import type { HoldingRecorder } from "../workspace/held/holding-recorder.js";
 import type { Envelope, Recorder } from "../workspace/recorder.js";
 import type { Workspace } from "../workspace/workspace.js";
+import type { SubAgents } from "./agent/sub-agents.js";
 import type { LanguageServerSetting } from "./code/servers/contract.js";
 import type { LanguageServers } from "./code/servers/pool.js";
+import type { Databases } from "./db/databases.js";
 import type { ShownLines } from "./fs/shown-lines.js";
 import type { Image } from "./image/contract.js";
 import type { InputOf, Operation, OutputOf } from "./operation.js";
@@ -42,7 +44,9 @@ export interface Call extends Envelope {
   lspSetting?: LanguageServerSetting;
   /** What a run has left of its time. */
   remainingMs?(): number;
+  databases: Databases;
   images: Image[];
+  agents: SubAgents;
   shownLines: ShownLines;
   /** False in `createSdk`, which has no deadline and no result. */
   isRun: boolean;

@@ -1,5 +1,7 @@
+import { agentHandlers } from "./agent/handler.js";
 import { codeHandlers } from "./code/handler.js";
 import { serverHandlers } from "./code/servers/handler.js";
+import { dbHandlers } from "./db/handler.js";
 import { fetchHandlers } from "./fetch/handler.js";
 import { forkHandlers } from "./fork/handler.js";
 import { fsHandlers } from "./fs/handler.js";
@@ -27,7 +29,9 @@ export const sdkHandlers: Served[] = [
   scriptHandlers,
   sandboxHandlers,
   jobHandlers,
+  dbHandlers,
   toolHandlers,
+  agentHandlers,
   helpHandlers,
   fetchHandlers,
 ].flat();

@@ -21,9 +21,13 @@ export interface ProjectView {
   recorder: Recorder;
   tmp: string;
   isConfined: boolean;
+  /** A change was meant for a real folder in /tmp, and goes to the scratch folder. */
+  onRedirect?(path: string, real: string): void;
   /** Has the links that held changes have made or removed. */
   files?: FileView;
 }
+
+const isInRealFolder = (inTmp: string): boolean => lstatOrNothing(inTmp.split("/", 3).join("/")) !== undefined;
 
 /** Gives a path as a confined command means it, to which /tmp is `tmp`. `others` stay what they are. */
 export function scratchMapping(
@@ -47,6 +51,7 @@ export function projectLayout({
   tmp,
   isConfined,
   files = onDisk,
+  onRedirect,
 }: ProjectView): Layout {
   const { directory, worktree } = project;
   const inScratch = scratchMapping({ project, sandbox, tmp, isConfined });
@@ -58,6 +63,7 @@ export function projectLayout({
       if (intent === "read" && inScratch(named) !== named && !lstatOrNothing(real) && lstatOrNothing(named)) {
         real = resolveLinks(named, follow, (same) => same);
       }
+      if (intent === "change" && inScratch(named) !== named && isInRealFolder(named)) onRedirect?.(named, real);
       // Other systems may ignore case, and a rule must see the name that the file really has.
       if (process.platform !== "linux" && follow) real = realOrNothing(real) ?? real;
       refuseRecords(project, real);

@@ -68,7 +68,9 @@ describe("from the tarball, with install scripts off", { timeout: 180_000 }, () 
     cwd = await consumerOf("--ignore-scripts", join(copy, filename));
     mkdirSync(join(cwd, "node_modules/@types"), { recursive: true });
     for (const name of ["@types/node", "vitest"]) {
-      symlinkSync(join(packageRoot, "node_modules", name), join(cwd, "node_modules", name));
+      // npm may have installed it already, as a dependency's peer.
+      const place = join(cwd, "node_modules", name);
+      if (!existsSync(place)) symlinkSync(join(packageRoot, "node_modules", name), place);
     }
   }, slow);
 
@@ -125,13 +127,36 @@ describe("from the tarball, with install scripts off", { timeout: 180_000 }, () 
     expect(text(directory, "test/load.test.ts")).toContain('{ fetchUser as direct } from "../src/people/load.js"');
   });
 
+  test.for([1, 2])("OpenCode %i loads each database driver from it", async (version, context) => {
+    needs(context, `opencode${version}`);
+    const plugin = join(cwd, "node_modules/opencode-code-mode");
+    const directory = folder({ "empty.db": "" });
+    const databases = {
+      a: `postgres://me@/a?host=${directory}`,
+      b: `mysql://me@localhost/b?socketPath=${directory}/b`,
+    };
+    const code = `const ask = (name) => db.query(name, "SELECT 1 AS one").catch((error) => error.message);
+      return Promise.all(["empty.db", "a", "b"].map(ask))`;
+    const { results } = await runOpenCode({
+      version,
+      directory,
+      plugin,
+      options: { databases },
+      replies: [script(code)],
+    });
+    expect(results[0]).toMatch(/^\[Return Value\] \[\[\{"one":1\}\](,"db[^,]*cannot connect: a socket[^,]*){2}$/);
+  });
+
   test("a consumer and a script file type-check, and their mistakes do not", async () => {
     const compilerOptions = { strict: true, noEmit: true, module: "nodenext", target: "es2022", types: ["node"] };
     put(cwd, {
       "tsconfig.json": JSON.stringify({ compilerOptions, files: ["consumer.ts", "script.ts"] }),
       "consumer.ts": `import { createCodeMode, createSdk, type RunResult } from "opencode-code-mode";
         import plugin from "opencode-code-mode/server";
+        import { createTestProject } from "opencode-code-mode/testing";
         import { z } from "zod";
+        await using project = await createTestProject({ files: { a: "" }, timeout: 5 });
+        export const typed: number = (await project.run<number>("1")).result;
         const tools = { db: { find: { description: "", input: z.object({ id: z.number() }), execute: () => 1 } } };
         export const run: RunResult = await createCodeMode({ directory: ".", tools }).run("1");
         export const found: string[] = [plugin.id, ...(await createSdk({ directory: "." }).glob("*"))];

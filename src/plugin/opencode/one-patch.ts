@@ -1,3 +1,5 @@
+import type { PermissionRequest } from "../../policy/authority.js";
+
 const hunkHeader = /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/;
 
 function hunk(from: number, to: number, lines: string[]): string {
@@ -35,4 +37,12 @@ export function asOnePatch(diff: string, paths: string[], isSeveral = paths.leng
   if (paths.length > 1) remark(`asked for: ${paths.slice(0, 50).join(", ")}${paths.length > 50 ? ", …" : ""}`);
   const name = paths[0]?.replaceAll("\n", " ");
   return `--- ${name}\n+++ ${name}\n${hunks.join("\n")}\n`;
+}
+
+export function drawable(request: PermissionRequest): PermissionRequest {
+  const { patterns, metadata } = request;
+  if (typeof metadata.diff !== "string") return request;
+  const diff = asOnePatch(metadata.diff, patterns, patterns.length > 1 || metadata.title !== undefined);
+  // OpenCode 1 titles its prompt with `filepath`.
+  return { ...request, metadata: { ...metadata, diff, filepath: metadata.title ?? metadata.filepath } };
 }
