@@ -5,3 +5,4 @@ export { drawable } from "./one-patch.js";
 export { present } from "./reply.js";
 export { amendCancelled } from "./version1-stops.js";
 export { announceStopped } from "./version2-stops.js";
+export { titled } from "./version2-title.js";

@@ -40,14 +40,6 @@ export class Rulings {
     });
   }
 
-  /** A prompt is titled with its first resource. The title is judged like a path, so it is left out where that would deny. */
-  async titled(request: PermissionRequest): Promise<PermissionRequest> {
-    const { permission, patterns, metadata } = request;
-    if (permission !== "edit" || typeof metadata.title !== "string") return request;
-    const { action } = await this.review(permission, [metadata.title]);
-    return action === "deny" ? request : { ...request, patterns: [metadata.title, ...patterns] };
-  }
-
   /** For what has no effect, or what the gate has already asked about. A denial holds all the same. */
   async withoutPrompt<T>(work: (context: ToolContext) => Promise<T>): Promise<{ value: T; wouldAsk: boolean }> {
     const id = `${this.context.id}-${randomUUID()}`;

@@ -54,7 +54,7 @@ async function callOf(host: Context, context: ToolContext, rulings: Rulings): Pr
       permission: "subagent",
       prepare: async (request) => (await import("./agents.js")).prepareVersion2(host, context, rulings, request),
     },
-    ask: async (request) => rulings.assert(await rulings.titled(request)),
+    ask: async (request) => rulings.assert(await (await import("./on-call.js")).titled(request, rulings)),
     isDenial: isBlocked,
     // It rejects once the call has been interrupted.
     onProgress: (progress) => void context.progress({ progress }).catch(ignoring("reporting progress")),
