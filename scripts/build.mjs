@@ -76,6 +76,7 @@ const builds = await Promise.all([
   build({
     ...shared,
     entryPoints: { server: "src/plugin/server.ts" },
+    minifyWhitespace: true,
     format: "esm",
     plugins: [
       evaluated(/call-help\.ts$/),

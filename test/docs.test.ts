@@ -79,16 +79,23 @@ test("the options in docs/SECURITY.md are valid, and do what they say", async (c
 test("the examples in the tool's description run", { tags: ["slow"] }, async () => {
   const { description, value, root } = open(project());
   const examples = description.split("\n\n").filter((part) => /^[^\n]*:\n(const|await|return) /.test(part));
-  const [change, digest, ...untested] = examples.map((example) => example.replace(/.*\n/, ""));
+  const [rename, trials, digest, ...untested] = examples.map((example) => example.replace(/.*\n/, ""));
   expect(untested).toEqual([]);
-  put(root, { "src/more.ts": "({ retries: 2 })" });
-  await value(change);
-  expect(text(root, "src/more.ts")).toBe("({ attempts: 3 })");
+  await value(rename);
+  expect(text(root, "src/app.js")).toContain("loadUser(1)");
+  const diffTo = (line) => `--- a/src/api.js\n+++ b/src/api.js\n@@ -1 +1 @@\n-${text(root, "src/api.js")}+${line}\n`;
+  const inputs = ["export const other = 1;", "export const loadUser = () => 2;"].map(diffTo);
+  expect(await value(trials, { inputs })).toMatchObject({ files: ["src/api.js"] });
+  expect(text(root, "src/api.js")).toBe("export const loadUser = () => 2;\n");
   expect(await value(digest)).toMatchObject({ ok: true });
 });
 
 test("the tool's whole definition stays under 5,500 characters", () => {
-  const definition = { name: toolName, description: open().description, parameters: argumentSchema };
+  const definition = {
+    name: toolName,
+    description: open(project(), { agent: async () => "" }).description,
+    parameters: argumentSchema,
+  };
   expect(JSON.stringify(definition).length).toBeLessThan(5_500);
 });
 

@@ -39,7 +39,7 @@ const descriptionFor = (
   platform: Platform,
   advice: string,
   mentions: string[],
-): string => `Run one TypeScript script in the project in place of many tool calls, and return only the answer. Unlike a shell, it changes many files all or none, takes a change back if the tests fail, and can undo a whole run later. ${advice}
+): string => `Run one TypeScript script in the project in place of many tool calls, and return only the answer. Unlike a shell, it renames and rewrites code by meaning, changes many files all or none, tries fixes side by side in forks, and can undo a whole run. ${advice}
 
 Top-level await, return and import (node:*, the project's packages and files) work. You get back what it logs and returns, cut to ${defaults.maxOutputLines} lines, and the files it changed. The run and its commands end after ${defaults.timeout / 1_000} s: pass timeout for test suites. The user's permission rules apply.
 
@@ -47,11 +47,18 @@ Globals, no import needed. Await every call. Paths and imports start at the glob
 ${[callLines(platform), ...mentions].join("\n")}
 state: an object kept between runs, Map and Set too. tmp: a scratch folder. Also path, os, crypto, fetch. help("scripts"), help("${platform.system === "linux" ? "sandbox" : "git"}") and so on give declarations.
 
-Change many files, and keep it only if the tests pass:
+Rename, and keep it only if the tests pass:
 await fs.transaction(async () => {
-  await replace(/retries: (\\d+)/, (_, n) => \`attempts: \${+n + 1}\`, { glob: "*.ts" });
+  await code.rename("fetchUser", "loadUser");
   await bash("npm test");
 });
+
+Keep the fix that passes:
+const trials = await Promise.all(inputs.map(diff => fork(async () => {
+  await patch(diff);
+  return bash("npm test");
+})));
+return trials.find(t => t.value.ok)?.apply() ?? trials;
 
 A long output is cut to its failures and summary, so just return it:
 return bash("npm test");`;

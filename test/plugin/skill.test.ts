@@ -7,7 +7,7 @@ import { needs, packageRoot } from "../support/machine.js";
 import { put, repository, text } from "../support/project.js";
 
 const skill = text(packageRoot, "skills/code-mode/SKILL.md");
-const [refactor, digest, startServer, useServer, experiment, fetchOnce, queryLater, ...untested] =
+const [refactor, signature, experiment, digest, startServer, useServer, fetchOnce, queryLater, ...untested] =
   skill.match(/(?<=^```ts\n).*?(?=^```)/gms);
 
 const project = (files) =>
@@ -29,11 +29,18 @@ test("the refactor is kept when the tests pass, and taken back when they fail", 
     "user.test.js": testOf('import { fetchUser } from "./src/user.js";', claim),
   });
   const good = open(project(files("fetchUser() === 1")));
-  expect(await good.value(refactor)).toBe("renamed in 2 files, and the tests pass");
+  expect(await good.value(refactor)).toBe("renamed in 2 files, with 0 lines left, and the tests pass");
   expect(text(good.root, "src/user.js")).toContain("loadUser");
   const bad = open(project(files('fetchUser.name.startsWith("fetch")')));
   expect((await bad.run(refactor)).error?.code).toBe("COMMAND_FAILED");
   expect(text(bad.root, "src/user.js")).toContain("fetchUser");
+});
+
+test("a call's arguments are changed across its lines", { tags: ["slow"] }, async () => {
+  const declaration = "declare function request(url: string, options: { retries: number }): void;\n";
+  const { value, root } = open(project({ "a.ts": `${declaration}request(\n  "/a",\n  3,\n);\n` }));
+  expect(await value(signature)).toEqual([]);
+  expect(text(root, "a.ts")).toContain('request("/a", { retries: 3 })');
 });
 
 test("the digest names what failed", { tags: ["slow"] }, async () => {
@@ -65,7 +72,7 @@ test.for([3, 1])(
         "config.test.js": testOf('import { retries } from "./src/config.js";', `retries === ${wanted}`),
       }),
     );
-    expect(await value(experiment)).toContain(wanted === 3 ? "the tests pass" : "fail 1");
+    expect(await value(experiment)).toMatchObject(wanted === 3 ? { files: ["src/config.js"] } : { ok: false });
     expect(text(root, "src/config.js")).toBe(`export const retries = ${wanted};\n`);
   },
 );
