@@ -55,7 +55,9 @@ export function fill(template: Template, source: Source, matched: Matched, piece
     const hadOwnLine =
       capture.start > matched.start && source.lineStart(capture.start) + oldIndent.length === capture.start;
     const opener = source.language === "python" ? /[([{:] *$/ : /[([{] *$/;
-    if (hadOwnLine && opener.test(before)) {
+    // The first of several arguments would be the only one on a line of its own.
+    const isShortArgument = /^ *,/.test(after) && index + 2 < parts.length && !source.slice(capture).includes("\n");
+    if (hadOwnLine && opener.test(before) && !isShortArgument) {
       newIndent = indent + oldIndent.slice(margin.length);
       before = `${before.trimEnd()}\n${newIndent}`;
       after = after.replace(/^([^\n([{]*?) *(?=[)\]}])/, `$1\n${indent}`);
