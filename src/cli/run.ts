@@ -44,15 +44,21 @@ async function scriptFrom(file: string | undefined, flags: Flags): Promise<strin
 }
 
 /** A session keeps everything else for its next run, so a script would expect its services there too. */
+function addNote(result: RunResult, note: string): void {
+  result.notes.push(note);
+  result.output += `\n[Note] ${note}`;
+}
+
 function noteServices(result: RunResult, commands: string[]): void {
   if (commands.length === 0) return;
   const names = some(
     commands.map((command) => oneLine(command, 60)),
     3,
   );
-  const note = `A service ends with this command, even under --session: ${names}. Start it in the run that uses it.`;
-  result.notes.push(note);
-  result.output += `\n[Note] ${note}`;
+  addNote(
+    result,
+    `A service ends with this command, even under --session: ${names}. Start it in the run that uses it.`,
+  );
 }
 
 async function run(_file: unknown, _inputs: unknown, flags: Flags, { args }: Command): Promise<void> {
@@ -79,6 +85,8 @@ async function run(_file: unknown, _inputs: unknown, flags: Flags, { args }: Com
   );
   const { result, isBadCall } = report;
   if (flags.session !== undefined) noteServices(result, engine.runningServices(sessionID));
+  if (engine.openForks(sessionID) > 0 && result.output.includes("fork.open("))
+    addNote(result, "A fork ends with this command, so only the script that makes it can apply it.");
   if (flags.raw) printEnding(report);
   else if (isBadCall && !flags.json) console.error(result.output);
   else console.log(flags.json ? toJson(result) : result.output);

@@ -223,7 +223,12 @@ export class Gate {
       const what = shown(permission, patterns[0] ?? "");
       if (decision === "deny") throw new CodeModeError("DENIED", `${what} is denied by a rule.`, deniedHint);
       if (decision === "refuse") {
-        const error = new CodeModeError("DENIED", `the user refused ${what}.`, "Stop, and ask the user how to go on.");
+        const others = patterns.length > 1 ? ` and ${patterns.length - 1} more` : "";
+        const error = new CodeModeError(
+          "DENIED",
+          `the user refused ${what}${others}.`,
+          "Stop, and ask the user how to go on.",
+        );
         this.run?.onRefusal(error);
         throw error;
       }

@@ -131,6 +131,11 @@ export class Engine {
     return this.#opened?.held.jobs.services.ownCommands(sessionID) ?? [];
   }
 
+  /** How many of the session's forks would end with this engine. */
+  openForks(sessionID: string): number {
+    return this.#opened?.held.forks.of(sessionID).length ?? 0;
+  }
+
   /** Stops the session's services, and keeps the rest of it. */
   async stopServices(sessionID: string): Promise<void> {
     await this.#opened?.held.jobs.services.stopOwn(sessionID);

@@ -53,3 +53,12 @@ test("with OpenCode 2 the view needs no entry, and doctor finds a stale one", { 
   put(home, { ".config/opencode/cli.json": '{ "plugins": ["opencode-code-mode@0.0.1"] }' });
   expect(finding(home, { PATH })).toMatchObject({ status: "warning", remedy: "Remove that entry." });
 });
+
+test.for([
+  [{ timout: 5 }, 'unknown option "timout"'],
+  [{ exclusive: "yes" }, '"exclusive" must be true, false or a list'],
+])("doctor finds the mistake in the options %j", ([options, mistake]) => {
+  const home = folder({ ".config/opencode/opencode.json": JSON.stringify({ plugin: [[spec, options]] }) });
+  const { status, stdout } = inHome(home, ["doctor"]);
+  expect([status, stdout]).toEqual([1, expect.stringContaining(mistake)]);
+});

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { descendants, processes } from "../support/fixtures.js";
+import { descendants, processes, runCli } from "../support/fixtures.js";
 import { library, needs, programs, runtimes } from "../support/machine.js";
 import { folder, repository, text, tree } from "../support/project.js";
 import { forkFolders, kinds, openWith, optionsFor } from "./kinds.js";
@@ -105,4 +105,9 @@ describe.for(runtimes)("on $runtime", ({ runtime }) => {
     await expect.poll(() => [forkFolders(), processes().filter(({ pid }) => started.has(pid))]).toEqual([[], []]);
     expect(text(root, "a")).toBe("one\n");
   });
+});
+
+test("the command line says that a returned fork cannot be applied later", () => {
+  const { stdout } = runCli(["run", "-e", 'fork(() => write("b", "1"))'], { cwd: repository({ a: "" }) });
+  expect(stdout).toContain("A fork ends with this command");
 });

@@ -112,3 +112,9 @@ test("the description says how many there were at start, and never what they hol
   expect(line(codeMode).length).toBeLessThanOrEqual(120);
   expect(codeMode.description).not.toMatch(/zebra|stripes/i);
 });
+
+test("recall finds a word of a language that is written without spaces", async () => {
+  const { value } = open();
+  await value('memory.learn("手順", "テストを実行する")');
+  expect(await value('memory.recall("テスト")')).toMatchObject([{ title: "手順" }]);
+});

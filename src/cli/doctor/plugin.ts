@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { getNodeValue } from "jsonc-parser";
 import {
   allConfigs,
   hasUnlistedPlugins,
@@ -7,7 +8,10 @@ import {
   type PluginEntry,
   readConfig,
 } from "../../plugin/opencode/config-files.js";
+import { Exclusive } from "../../plugin/opencode/exclusive/exclusive.js";
+import { optionsOf } from "../../plugin/opencode/exclusive/option.js";
 import { toolName } from "../../plugin/tool.js";
+import { checkOptions } from "../../runtime/options.js";
 import type { Finding } from "./finding.js";
 import { runAsUser, versionOf } from "./programs.js";
 
@@ -18,6 +22,20 @@ const problem = (detail: string, remedy: string): Finding => ({ check, status: "
 async function hasTool(directory: string): Promise<boolean> {
   const { stdout } = await runAsUser(["opencode", "debug", "agent", "build"], directory);
   return stdout.includes(`"${toolName}": true`);
+}
+
+/** What every call of the tool would say of an entry's options. */
+function mistakeIn(entry: PluginEntry, directory: string): string | undefined {
+  const node = optionsOf(entry);
+  const { exclusive, ...options } = (node && getNodeValue(node)) ?? {};
+  // Only OpenCode knows what these stand for.
+  if (/\{(env|file):/.test(JSON.stringify(options))) return undefined;
+  try {
+    checkOptions({ ...JSON.parse(JSON.stringify(options)), directory });
+  } catch (error) {
+    return (error as Error).message;
+  }
+  return exclusive ? new Exclusive(exclusive).mistake : undefined;
 }
 
 export async function checkPlugin(directory: string): Promise<Finding> {
@@ -35,6 +53,10 @@ export async function checkPlugin(directory: string): Promise<Finding> {
   }
   if (new Set(entries.map(({ folder }) => folder)).size > 1) {
     return problem(`more than one copy is loaded: ${places}`, "Remove all but one of these entries.");
+  }
+  for (const entry of entries) {
+    const mistake = mistakeIn(entry, directory);
+    if (mistake) return problem(`the options in ${entry.file.path} are wrong: ${mistake}`, "Correct them.");
   }
 
   const version = await versionOf("opencode");

@@ -44,13 +44,15 @@ export function checkUnhonoured(directory: string): Finding[] {
     const detail = `the tool and shell hooks of ${plugins.join(", ")} do not see the calls inside a script`;
     findings.push(warning("plugins", detail, "If one of them guards files or commands, add a permission rule for it."));
   }
-  const isExclusive = files.flatMap(ourEntries).map(exclusiveOf).at(-1) === true;
+  const exclusive = files.flatMap(ourEntries).map(exclusiveOf).at(-1);
+  const isExclusive = exclusive === true;
   const formatting = fileEnabling(files, "formatter", (entry) => !(isExclusive && entry?.command));
   if (formatting && isExclusive) {
     const detail = `${formatting} sets formatters without a command, which do not run after a script's edits`;
     findings.push(warning("formatter", detail, 'Give each a "command", with $FILE for the file.'));
   } else if (formatting) {
-    const detail = `${formatting} sets formatters, which do not run after a script's edits`;
+    const but = Array.isArray(exclusive) ? ", but for those with a command, for the agents in exclusive" : "";
+    const detail = `${formatting} sets formatters, which do not run after a script's edits${but}`;
     findings.push(warning("formatter", detail, "Name the format command in AGENTS.md, so that the agent runs it."));
   }
   const diagnosing = fileEnabling(files, "lsp");

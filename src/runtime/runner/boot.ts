@@ -4,6 +4,13 @@ import { runInThisContext } from "node:vm";
 import { workerData } from "node:worker_threads";
 import type { WorkerData } from "./main.js";
 
-const { bundle, ownFile } = workerData as WorkerData;
+export interface Booted extends WorkerData {
+  /** Code that was evaluated from text has no `import()` of its own. */
+  importModule(url: string): Promise<Record<string, unknown>>;
+}
+
+const booted = workerData as Booted;
+booted.importModule = (url) => import(url);
+const { bundle, ownFile } = booted;
 const { source, ...options } = bundle;
 runInThisContext(source, options)(require, dirname(ownFile));

@@ -1,8 +1,13 @@
+/** Scripts that put no spaces between words. */
+const unspaced = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}ー]+/gu;
+const segmentsOf = (run: string): Intl.Segments => new Intl.Segmenter(undefined, { granularity: "word" }).segment(run);
+
 /** "listIssues", "list_issue" and "List the issues" share their words. */
 function wordsOf(text: string): Set<string> {
   const words = text
     .replace(/(\p{Ll})(\p{Lu})/gu, "$1 $2")
     .toLowerCase()
+    .replace(unspaced, (run) => Array.from(segmentsOf(run), ({ segment }) => ` ${segment} `).join(""))
     .match(/[\p{L}\p{N}]+/gu);
   return new Set(words?.map((word) => word.replace(/(?<=...)(ies|ing|ed|es|e|(?<![aeou])y|(?<!s)s)$/, "")));
 }

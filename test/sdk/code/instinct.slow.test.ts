@@ -8,11 +8,17 @@ import { expect, test } from "vitest";
 import { open } from "../../support/fixtures.js";
 import { needs, packageRoot } from "../../support/machine.js";
 import { folder, text } from "../../support/project.js";
-import { go, marked, python, scripts } from "./instinct.js";
+import * as first from "./instinct.js";
+import * as unseen from "./unseen.js";
+
+const { marked } = first;
+const scripts = [...first.scripts, ...unseen.scripts];
+const python = [...first.python, ...unseen.python];
+const go = [...first.go, ...unseen.go];
 
 const printed = (...[program, ...args]) => execFileSync(program, args, { encoding: "utf8" }).trim();
 
-/** "all", "says" where the model is told of a miss, or else the places that are wrong. */
+/** "all", "says" where the model is told of a miss, "more" where it gets all and others too, or else the places that are wrong. */
 async function outcomeOf(pattern, root, meant) {
   const script = "return (await code.find(inputs[0])).map(({ file, line }) => file + ':' + line)";
   const { result: found = [], error, notes } = await open(root).run(script, { inputs: [pattern] });
@@ -20,6 +26,7 @@ async function outcomeOf(pattern, root, meant) {
   if (found.toSorted().join() === meant.toSorted().join()) return "all";
   const missed = meant.filter((place) => !found.includes(place));
   const extra = found.filter((place) => !meant.includes(place));
+  if (missed.length === 0) return "more";
   const said = notes.join("\n");
   const isNamed = missed.every((place) => said.includes(`${place}:`)) || /passed over.* and \d+ more/.test(said);
   const isTold = error?.code === "INVALID_ARGUMENT" || said.includes("found no match") || isNamed;

@@ -13,7 +13,7 @@ function holderOf({ file, node }: PluginEntry): Node | undefined {
   return parent?.type === "property" ? parent.parent : parent;
 }
 
-function optionsOf(entry: PluginEntry): Node | undefined {
+export function optionsOf(entry: PluginEntry): Node | undefined {
   const holder = holderOf(entry);
   return holder && findNodeAtLocation(holder, [holder.type === "array" ? 1 : "options"]);
 }

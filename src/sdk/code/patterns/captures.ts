@@ -61,8 +61,22 @@ function endOfHead({ text, language }: Source, found: Found, body: number, patte
   return found.start + head.length;
 }
 
+const bareExits = (code: string): number =>
+  code.match(/\b(return|raise|yield|break|continue)[ \t]*([;}#]|\/\/|$)/gm)?.length ?? 0;
+const pythonModule = (code: string): string | undefined => /^(?:from|import) +([\w.]+)(?![\w.$])/.exec(code)?.[1];
+
+/** ast-grep lets a node go on where the pattern's stops: `return` fits `return x`, and Python's `email` fits `email.utils`. */
+function saysMore(code: string, { given }: Pattern): boolean {
+  const module = pythonModule(given);
+  if (module && pythonModule(code)?.startsWith(`${module}.`)) return true;
+  return bareExits(code) < bareExits(given);
+}
+
 /** Whether it is a match, and not a near miss or a variant that took more than was meant. */
-export function fits(source: Source, { single }: Found, { fixed, soleParameters }: Pattern): boolean {
+export function fits(source: Source, found: Found, pattern: Pattern): boolean {
+  const { single } = found;
+  const { fixed, soleParameters } = pattern;
+  if (saysMore(source.slice(found), pattern)) return false;
   const textOf = (name: string): string => (single[name] ? source.slice(single[name]) : "");
   if (nearHole in single || soleParameters.some((name) => textOf(name).startsWith("("))) return false;
   return [...fixed].every(([name, text]) => textOf(name) === text);
