@@ -26,6 +26,19 @@ test("a moved file is one change, with no lines", async () => {
   expect(changes).toContainEqual({ path: "src/c.txt", kind: "created", by: "sdk", added: 1, removed: 0 });
 });
 
+test("a file that was moved and then edited a little is one change too", async () => {
+  const { run } = open(repository({ "lib/a.js": "import './b.js';\none();\ntwo();\nthree();\n" }));
+  const { output } = await run('await fs.move("lib/a.js", "lib/in/a.js"); await edit("lib/in/a.js", "./b", "../b")');
+  expect(output).toContain("[Changes] R lib/a.js → lib/in/a.js +1 -1 (run");
+});
+
+test("code's matches print as lines, and only those that change are counted", async () => {
+  const { run, value } = open(repository({ "a.js": "f(1); f(2);\n" }));
+  expect((await run('code.find("f($A)")')).output).toBe("[Return Value]\na.js:1: f(1)\na.js:1: f(2)");
+  const replaced = await value('code.replace("f($A)", (match) => (match.vars.A === "1" ? "g(1)" : match.text))');
+  expect(replaced.occurrences).toBe(1);
+});
+
 test("a failed command's note quotes the cause, unless the result shows it anyway", async () => {
   const command = "bash(`node -e \"require('absent')\"`)";
   expect(await outputOf(`(await ${command}).ok`)).toMatch(/exited with code 1: Error: Cannot find module 'absent'$/);

@@ -17,12 +17,12 @@ const shortPath = (path: string): string => clip(path, 200).replaceAll("\n", "\\
 export function describeChange(change: SealedChange): string {
   const { kind, path, movedFrom, by } = change;
   const what = movedFrom
-    ? `R ${shortPath(movedFrom)} → ${shortPath(path)}`
+    ? `R ${shortPath(movedFrom)} → ${shortPath(path)}${counts(change.movedWith ?? { added: 0, removed: 0 })}`
     : `${letters[kind]} ${shortPath(path)}${counts(change)}`;
   return by === "command" ? `${what} (command)` : what;
 }
 
-/** One line, which stays short however many files there are. A move counts as one file, with no lines. */
+/** One line, which stays short however many files there are. A move counts as one file, with only the lines that differ. */
 export async function summarizeChanges(all: SealedChange[], show: (path: string) => string): Promise<string> {
   const sources = new Set<string | undefined>();
   await inSlices(all, ({ movedFrom }) => sources.add(movedFrom));
@@ -34,7 +34,8 @@ export async function summarizeChanges(all: SealedChange[], show: (path: string)
       .join(", ");
   if (changes.length <= listed) return describe(changes);
   const inPlace = changes.filter(({ movedFrom }) => !movedFrom);
-  const total = (key: "added" | "removed"): number => inPlace.reduce((sum, change) => sum + change[key], 0);
+  const total = (key: "added" | "removed"): number =>
+    changes.reduce((sum, change) => sum + (change.movedFrom ? (change.movedWith?.[key] ?? 0) : change[key]), 0);
   const kinds: [string, number][] = [
     ...Object.keys(letters).map((kind): [string, number] => [
       kind,

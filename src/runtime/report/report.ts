@@ -91,7 +91,10 @@ export async function report(ended: Ended): Promise<Report> {
   const failure = await describeFailure(verdict, settings.code, ended.compiled);
   const changes = ended.changes ?? [];
   const show = (path: string): string => (services ? shownPath(services.project, path) : path);
-  const shown = await mapInSlices(changes, ({ movedFrom: _, ...change }) => ({ ...change, path: show(change.path) }));
+  const shown = await mapInSlices(changes, ({ movedFrom: _from, movedWith: _lines, ...change }) => ({
+    ...change,
+    path: show(change.path),
+  }));
   const { logs, display } = transcript;
   const asLine = (note: string): string => plainText(note).replaceAll("\n", " ");
   const notes = transcript.notes.map(asLine);

@@ -1,7 +1,7 @@
 // Values as a model reads them: whole, and in few characters.
 import { type InspectOptions, inspect } from "node:util";
 import { isPlainObject } from "../../core/values.js";
-import type { Declaration } from "../../sdk/code/contract.js";
+import type { Declaration, Diagnostic, Match } from "../../sdk/code/contract.js";
 import { outlineLines } from "../../sdk/code/outline.js";
 import { isFork } from "../../sdk/fork/client.js";
 import type { Fork } from "../../sdk/fork/contract.js";
@@ -71,6 +71,14 @@ const isMatchList = (value: unknown): value is GrepMatch[] =>
 const isOutline = (value: unknown): value is Declaration[] =>
   Array.isArray(value) && value.length > 0 && value.every(isDeclaration);
 
+/** `code.find` and `code.diagnostics` can have several on one line, so each gets a row of its own. */
+const isFinding = (value: unknown): value is Match | Diagnostic =>
+  hasKeys(value, /^file,line,(endLine,text,vars,lists|severity,message)$/);
+const isFindingList = (value: unknown): value is (Match | Diagnostic)[] =>
+  Array.isArray(value) && value.length > 0 && value.every(isFinding);
+const findingLine = (found: Match | Diagnostic): string =>
+  `${found.file}:${found.line}: ${"text" in found ? found.text : found.message}`;
+
 function matchLines(matches: GrepMatch[]): string {
   const lines = new Map<string, string>();
   for (const { file, line, content, before = [], after = [] } of matches) {
@@ -102,6 +110,7 @@ const readsAsLines = (value: unknown): boolean =>
   isFork(value) ||
   isMatchList(value) ||
   isOutline(value) ||
+  isFindingList(value) ||
   (typeof value === "string" && /\n./.test(value));
 
 /** An array, an object or a Map with files' texts, matches or commands' results: each as it is shown alone, after its key. */
@@ -154,6 +163,7 @@ export function format(value: unknown): string {
   }
   if (isOutline(value)) return outlineLines(value);
   if (isMatchList(value)) return matchLines(value);
+  if (isFindingList(value)) return value.map(findingLine).join("\n");
   if (isCommand(value)) return commandText(value);
   if (isFork(value)) return forkText(value);
   return sections(value) ?? asData(value);

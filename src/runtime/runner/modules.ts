@@ -34,7 +34,7 @@ export function createLoaders({ host, calls }: Context): { $mport: unknown; requ
   async function load(specifier: string): Promise<Namespace> {
     if (isBuiltin(specifier)) return { ...own(specifier), default: own(specifier) };
     refuseAbsentBuiltIn(specifier);
-    if (specifier.startsWith("data:")) return import(specifier);
+    if (specifier.startsWith("data:")) return importModule(specifier);
     const { path, data } = await host.call(runtimeOperations.loadModule, { specifier, kind: "import" });
     const loading =
       imported.get(path) ??

@@ -52,13 +52,13 @@ function causeIn(stderr: string): string {
 
 /** Throws for a failed command if it is to be checked, and otherwise says so in a note. */
 export function reportOutcome(
-  { host }: Context,
+  { host, calls }: Context,
   result: CommandResult,
   isChecked: boolean,
   { isCutByRun, obstacle }: Pick<CommandReply, "isCutByRun" | "obstacle">,
 ): CommandResult {
   const { command, ok, stdout, stderr, exitCode, timedOut, durationMs } = result;
-  const name = `\`${oneLine(command, 60)}\``;
+  const name = `\`${oneLine(command, 60)}\`${calls.fork ? ` in the fork ${calls.fork.id}` : ""}`;
   if (result.truncated) host.note(`${name} printed more than maxBuffer, so the middle is left out.`);
   if (ok) return result;
   const what = timedOut ? `timed out after ${durationMs} ms (exit code 124)` : `exited with code ${exitCode}`;

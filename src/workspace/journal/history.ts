@@ -29,8 +29,10 @@ export interface Change {
 
 /** A change as the journal knows it. */
 export interface SealedChange extends Change {
-  /** For a created file: a deleted one that had the same bytes. */
+  /** For a created file: a deleted one with the same bytes, or with its name and most of its lines. */
   movedFrom?: string;
+  /** How it differs from that one. */
+  movedWith?: Pick<Change, "added" | "removed">;
 }
 
 /** Where git's HEAD was, as a branch and a commit, before and after a run's commands. */

@@ -13,6 +13,7 @@ import type { Header } from "./format.js";
 import type { Change, SealedChange, Summary } from "./history.js";
 import { newRunId, prune, runIds, summaryFile, versionLeft } from "./history.js";
 import { Journal, openMarker, spentFile, watchersFolder } from "./journal.js";
+import { withMoves } from "./moves.js";
 import type { Track, Tracks } from "./tracks.js";
 import { hasChanged } from "./tracks.js";
 
@@ -63,29 +64,17 @@ function putAway({ project, runId, file }: Journal, isSpent: boolean): void {
   for (const id of spent) rmSync(spentFile(project, id), { force: true });
 }
 
-function withMoves({ tracks }: Journal, changes: Change[]): SealedChange[] {
-  const hashOf = (entry: Entry | undefined): string => (entry?.kind === "file" && entry.size > 0 && entry.hash) || "";
-  const gone = new Map<string, string[]>();
-  for (const { path, kind } of changes.toReversed()) {
-    const hash = kind === "deleted" && hashOf(tracks.get(path)?.before);
-    if (hash && !gone.get(hash)?.push(path)) gone.set(hash, [path]);
-  }
-  return changes.map((change) => {
-    const movedFrom = change.kind === "created" && gone.get(hashOf(tracks.get(change.path)?.after))?.pop();
-    return movedFrom ? { ...change, movedFrom } : change;
-  });
-}
-
 export async function seal(journal: Journal, ending: Ending): Promise<SealedChange[]> {
   const { project } = journal;
   const changes = await mapInSlices(listedPaths(journal.tracks), (path) => summarize(journal, path));
+  const sealed = await withMoves(journal, changes);
   const { owner: _, ...header } = journal.header as Header;
   const isWorthKeeping = changes.length + ending.undoes.length + (ending.passes?.length ?? 0) > 0;
   journal.close();
   if (isWorthKeeping) unsaved.set({ ...header, ...ending, changes }, project);
   saveSummaries();
   attempt("closing a journal", () => putAway(journal, changes.length === 0));
-  return withMoves(journal, changes);
+  return sealed;
 }
 
 export interface Overwritten {

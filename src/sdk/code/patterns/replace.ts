@@ -106,7 +106,8 @@ async function attempt(context: Context, pattern: Pattern, to: Rewriter, where: 
   await changeFiles(context, files, sample);
 
   if (matches === 0) note(await search.noMatchNote("code.replace"));
-  if (occurrences > 0 && files.length === 0) note("code.replace changed nothing: the new text is the same as the old.");
+  if (matches > 0 && files.length === 0 && spared.flat().length === 0)
+    note("code.replace changed nothing: the new text is the same as the old.");
   const losses = spared.flat().map((loss) => JSON.stringify(clip(loss, 30)));
   if (losses.length > 0) {
     const lost = some([...new Set(losses)]);

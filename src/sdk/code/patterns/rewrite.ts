@@ -123,7 +123,7 @@ export function rewriteMatches(
     if (without(extras, supplied).length > 0) return leave(extras.join(" "));
     const fresh = joined(pieces);
     if (fresh === "" && isWholeBlock(source, nested)) return leave("a block's only statement");
-    occurrences++;
+    if (fresh !== source.slice(nested)) occurrences++;
     if (fresh === "") return { ...withItsLines(source, nested), pieces };
     const keepsSemicolon = text[end - 1] === ";" && !pattern.text.endsWith(";") && !fresh.endsWith(";");
     return { start, end: keepsSemicolon ? end - 1 : end, pieces };

@@ -58,7 +58,10 @@ export const serverOperations = {
   }),
   diagnostics: operation({
     name: "code.diagnostics",
-    help: { "code.diagnostics(files?)": "→ {file, line, message}[], type errors" },
+    help: {
+      "code.diagnostics(files?)":
+        "→ {file, line, message}[], type errors. These four need a language server, except in JS and TS",
+    },
     /** `named` must each be checked. Of `listed`, those are that a server takes. */
     input: z.strictObject({ named: z.array(word), listed: z.array(word) }),
     output: returns<Diagnostic[]>(),

@@ -147,7 +147,11 @@ export function noServerError(path: string): CodeModeError {
   }
   const program = language.commands[0]?.[0];
   const message = `${language.name} needs the language server ${program}, which is not in the project or on PATH.`;
-  return new CodeModeError("UNSUPPORTED", message, language.remedy);
+  return new CodeModeError(
+    "UNSUPPORTED",
+    message,
+    `${language.remedy} Until then use code.replace, replace or fs.move.`,
+  );
 }
 
 export function isInstalled(tree: Lookup, { argv: [program = ""] }: Pick<ServerChoice, "argv">): boolean {
