@@ -1,10 +1,11 @@
 import { codeModeOver } from "./library.js";
+import { developerListener, openSdk } from "./runtime/direct-sdk.js";
 import { Engine } from "./runtime/engine.js";
-import type { CodeMode, Options } from "./runtime/types.js";
+import type { CodeMode, DirectSdk, Options, SdkOptions } from "./runtime/types.js";
+import type { Sdk } from "./sdk/sdk.js";
 
 export { CodeModeError, type ErrorCode } from "./core/errors.js";
 export type { Action, PermissionRequest } from "./policy/authority.js";
-export { createSdk, type DirectSdk, type SdkOptions } from "./runtime/direct-sdk.js";
 export type * from "./runtime/types.js";
 export type { CommandRecord } from "./sandbox/commands.js";
 export type { SandboxOptions } from "./sandbox/plan.js";
@@ -33,4 +34,14 @@ export function createCodeMode(options: Options & { directory: string }): CodeMo
   const engine = new Engine(options);
   engine.warm();
   return codeModeOver(engine);
+}
+
+/**
+ * The SDK in this process, with no worker and no limits. Permissions and the commands' sandbox still apply,
+ * and each change or transaction is one undo step.
+ */
+export function createSdk(options: SdkOptions): DirectSdk {
+  const sdk: DirectSdk & Partial<Pick<Sdk, "image">> = openSdk(options, developerListener());
+  delete sdk.image;
+  return sdk;
 }

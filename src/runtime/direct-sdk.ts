@@ -19,19 +19,7 @@ import { Dispatcher } from "./dispatcher.js";
 import { hostOptionShape } from "./host-options.js";
 import { OpenProject } from "./open-project.js";
 import { openSession, touchScratch } from "./scratch.js";
-import type { HostOptions } from "./types.js";
-
-export type SdkOptions = HostOptions & {
-  directory: string;
-  /** Names the undo history, the scratch folder and the job. Default: a new one. */
-  sessionID?: string;
-};
-
-export type DirectSdk = Omit<Sdk, "inputs" | "image"> &
-  AsyncDisposable & {
-    /** Ends the commands and services that it started. */
-    dispose(): Promise<void>;
-  };
+import type { DirectSdk, SdkOptions } from "./types.js";
 
 const optionsSchema = z.extend(z.partial(z.strictObject({ ...hostOptionShape, sessionID: word })), { directory: word });
 
@@ -98,14 +86,4 @@ export function developerListener(): Listener {
     },
     onRedirect: (path, real) => warn(adviceOnScratch(path, real)),
   };
-}
-
-/**
- * The SDK in this process, with no worker and no limits. Permissions and the commands' sandbox still apply,
- * and each change or transaction is one undo step.
- */
-export function createSdk(options: SdkOptions): DirectSdk {
-  const sdk: DirectSdk & Partial<Pick<Sdk, "image">> = openSdk(options, developerListener());
-  delete sdk.image;
-  return sdk;
 }

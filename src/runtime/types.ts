@@ -1,4 +1,5 @@
 /// <reference lib="esnext.disposable" preserve="true" />
+
 import type { ErrorCode } from "../core/errors.js";
 import type { PermissionOptions } from "../policy/authority.js";
 import type { CommandRecord } from "../sandbox/commands.js";
@@ -7,6 +8,7 @@ import type { SubAgentOptions } from "../sdk/agent/provider.js";
 import type { LanguageServerOption } from "../sdk/code/servers/contract.js";
 import type { DbOptions } from "../sdk/db/contract.js";
 import type { Image } from "../sdk/image/contract.js";
+import type { Sdk } from "../sdk/sdk.js";
 import type { ToolOptions } from "../sdk/tools/contract.js";
 import type { Change } from "../workspace/journal/history.js";
 
@@ -124,3 +126,15 @@ export interface CodeMode extends AsyncDisposable {
   /** Ends every process that this instance started. A program can exit without calling it. */
   dispose(): Promise<void>;
 }
+
+export type SdkOptions = HostOptions & {
+  directory: string;
+  /** Names the undo history, the scratch folder and the job. Default: a new one. */
+  sessionID?: string;
+};
+
+export type DirectSdk = Omit<Sdk, "inputs" | "image"> &
+  AsyncDisposable & {
+    /** Ends the commands and services that it started. */
+    dispose(): Promise<void>;
+  };

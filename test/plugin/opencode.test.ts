@@ -113,7 +113,7 @@ describe.for([1, 2])("OpenCode %i", { tags: ["slow"], timeout: 180_000 }, (versi
       ],
     });
     expect(JSON.stringify(requests[0])).toContain("Recipes for the code_mode tool");
-    expect(results[0]).toContain("Refactor many files");
+    expect(results[0]).toContain("Try several fixes");
     const { description } = requests[0].tools.find((tool) => tool.function.name === "code_mode").function;
     expect(description).toMatch(/Servers: files$/);
     expect(results[1]).toBe("[Return Value] from the server");
