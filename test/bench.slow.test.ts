@@ -7,7 +7,7 @@ test("every part of the benchmark runs at a tiny size, and each of its runs give
 }, async (context) => {
   needs(context, "bwrap", "bun", "opencode1");
   const { stdout } = await execa(process.execPath, ["bench/run.mjs", "--tiny"], { cwd: packageRoot });
-  expect(stdout.match(/^\| -/gm)).toHaveLength(9);
+  expect(stdout.match(/^\| -/gm)).toHaveLength(10);
   expect(stdout).toMatch(/Node \| +Bun/);
   expect(stdout).not.toMatch(/NaN|undefined/);
 });
