@@ -63,10 +63,14 @@ function namedIn(node) {
   return names.filter((name) => types.has(name));
 }
 
+/** Each has a topic of its own, so a type that only has one as a member, as a fork does, leaves it out. */
+const namespaces = new Set(ownMembers(types.get("Sdk").node).map((member) => annotationOf(member)?.typeName?.name));
+
 /** `parts` are a member's overloads. */
 function withTypes(parts) {
   const names = new Set(parts.flatMap(({ node }) => namedIn(node)));
-  for (const name of names) for (const inner of namedIn(types.get(name).node)) names.add(inner);
+  for (const name of names)
+    for (const inner of namedIn(types.get(name).node)) if (!namespaces.has(inner)) names.add(inner);
   return textsOf([...parts, ...Array.from(names, (name) => types.get(name))]);
 }
 

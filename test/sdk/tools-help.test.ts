@@ -42,7 +42,7 @@ test("every call, option and field that the tool's description names is declared
     const fields = `${parameters} ${result}`.match(/\{.*\}/)?.[0].match(/[a-z]\w*/gi) ?? [];
     // The keys of scripts.install's argument are the caller's own.
     for (const field of name === "scripts.install" ? [] : fields) {
-      expect(declared, `${field} of ${name}`).toMatch(new RegExp(`\\b${field}\\??:`));
+      expect(declared, `${field} of ${name}`).toMatch(new RegExp(`\\b${field}\\??[:(]`));
     }
   }
 });
