@@ -105,7 +105,7 @@ await bash("exit 3"); throw new Error(["no", "luck"].join(" "));`;
     await terminal.say("thanks", "You are welcome.");
     await terminal.waitFor("You are welcome.");
     await shows(/^✗ Script refused.*$/);
-    await terminal.click("Script refused");
+    await terminal.click("Script refused", /Script refused.* close/);
     await shows(/^✗ Script refused.* close\n1 await write/);
     await terminal.press("C-x", "v");
 

@@ -53,11 +53,16 @@ export async function openTerminal(settings) {
     press,
     waitFor,
     resize: (columns, rows) => tmux("resize-window", "-x", String(columns), "-y", String(rows)),
-    async click(text) {
-      const lines = (await screen()).split("\n");
-      const row = lines.findIndex((line) => line.includes(text));
-      const place = `${lines[row].indexOf(text) + 1};${row + 1}`;
-      await press("-l", `\x1b[<0;${place}M\x1b[<0;${place}m`);
+    /** The layout can shift between the look and the click, so it clicks again while `wanted` does not show. */
+    async click(text, wanted) {
+      for (let tries = 0; tries < 6; tries++) {
+        const lines = (await waitFor(text)).split("\n");
+        const row = lines.findIndex((line) => line.includes(text));
+        const place = `${lines[row].indexOf(text) + 1};${row + 1}`;
+        await press("-l", `\x1b[<0;${place}M\x1b[<0;${place}m`);
+        for (let look = 0; look < 40; look++, await sleep(150)) if (wanted.test(await screen())) return;
+      }
+      throw new Error(`No click on ${text} showed ${wanted}:\n${await screen()}`);
     },
     async say(text, ...replies) {
       queue = replies;
