@@ -45,7 +45,7 @@ test("with edit denied, no file changes by any route", async (context) => {
     'nodeFs.writeFileSync("a", "x")',
     'nodeFs.promises.appendFile("a", "x")',
     'promisify(nodeFs.unlink)("a")',
-    'nodeFs.chmodSync("a", 0)',
+    'nodeFs.chmodSync("a", 0o600)',
     'nodeFs.mkdtempSync("t")',
     'require("lib").put("a")',
   ];
