@@ -22,7 +22,7 @@ export async function tasksOf(round) {
 
 export const callsFile = (round, task) => new URL(`${round}/calls/${task.id}.json`, here);
 
-/** Each has the tool's arguments, and the `status` that the call has today. */
+/** Each has the tool's arguments, and the `status` that the call has today. A commit's hash is respelled as HEAD~n. */
 export function callsOf(round, task) {
   const file = callsFile(round, task);
   return existsSync(file) ? JSON.parse(readFileSync(file, "utf8")) : [];
