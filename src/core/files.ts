@@ -2,7 +2,17 @@
 
 import { randomUUID } from "node:crypto";
 import type { Stats } from "node:fs";
-import { lstatSync, mkdirSync, readdirSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import {
+  accessSync,
+  constants,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { hasCode } from "./errors.js";
 
@@ -52,4 +62,8 @@ export function makePrivateFolder(folder: string): void {
 export function savePrivately(path: string, data: string | Uint8Array): void {
   makePrivateFolder(dirname(path));
   replaceAtomically(path, data, 0o600);
+}
+
+export function isOpenFolder(path: string): boolean {
+  return unlessUnreachable(() => accessSync(path, constants.R_OK | constants.X_OK) ?? true) === true;
 }

@@ -26,3 +26,6 @@ export const count = (n: number, noun: string, plural = `${noun}s`): string => `
 export function some(items: (string | number)[], max = 5): string {
   return items.slice(0, max).join(", ") + (items.length > max ? ` and ${items.length - max} more` : "");
 }
+
+/** The source of a RegExp that matches just this text. */
+export const literalSource = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");

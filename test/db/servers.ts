@@ -1,4 +1,5 @@
 // Debian's PostgreSQL and MariaDB, each on a loopback port and in a scratch folder of its own.
+
 import { once } from "node:events";
 import { chownSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
@@ -10,6 +11,7 @@ import glob from "fast-glob";
 import mysql from "mysql2/promise";
 import pg from "pg";
 import { onTestFinished } from "vitest";
+import { freePort } from "../first-try/setups.mjs";
 
 /** It needs percent-encoding, and is in no other text. */
 export const password = "hunter2/s3cr@t-pw";
@@ -17,13 +19,7 @@ const nobody = 65534;
 const isRoot = process.getuid() === 0;
 const postgresBin = glob.sync("/usr/lib/postgresql/*/bin", { onlyDirectories: true }).at(-1) ?? "/usr/lib/postgresql";
 
-export async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
-}
+export { freePort };
 
 /** Neither server runs as root, and neither outlives the test's process. */
 function launch(cwd, ...argv) {

@@ -1,6 +1,8 @@
 // What a grep's string or RegExp means: to ripgrep, which finds candidates, and to JavaScript, which decides.
+
 import { type AST, parseRegExpLiteral, visitRegExpAST } from "@eslint-community/regexpp";
 import { invalid } from "../../core/errors.js";
+import { literalSource } from "../../core/text.js";
 import { type Found, matchLines, matchSpans, type Shape } from "./lines.js";
 import { prefilter } from "./prefilter.js";
 import type { ScanRequest } from "./scan.js";
@@ -12,8 +14,6 @@ export interface Query {
 
 /** As context, it makes ripgrep print the whole of each file that has a candidate. */
 const wholeFile = 2 ** 30;
-
-const asSource = (literal: string): string => literal.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 
 function isNegated(node: AST.Node | null): boolean {
   return node !== null && (("negate" in node && node.negate) || isNegated(node.parent));
@@ -55,7 +55,7 @@ export function crossesLines(query: string | RegExp): "surely" | "perhaps" | und
 function withFlags(query: string | RegExp, ignoreCase: boolean, more: string): RegExp {
   const own = typeof query === "string" ? (ignoreCase ? "u" : "") : query.flags.replace(/[gi]/g, "");
   const flags = new Set(own + more + (ignoreCase ? "i" : ""));
-  return new RegExp(typeof query === "string" ? asSource(query) : query, [...flags].join(""));
+  return new RegExp(typeof query === "string" ? literalSource(query) : query, [...flags].join(""));
 }
 
 export function lineQuery(query: string | RegExp, ignoreCase: boolean, shape: Shape): Query {

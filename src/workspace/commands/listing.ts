@@ -1,8 +1,7 @@
 // Which files are watched around commands: those that git does not ignore, or all of a small tree outside git.
 
-import { accessSync, constants } from "node:fs";
 import { basename, dirname, resolve, sep } from "node:path";
-import { namesOf, realOrNothing, unlessUnreachable } from "../../core/files.js";
+import { isOpenFolder, namesOf, realOrNothing } from "../../core/files.js";
 import { limits } from "../../core/limits.js";
 import { ancestorsOf, below, isInside } from "../../core/paths.js";
 import type { Project } from "../../core/project.js";
@@ -153,8 +152,4 @@ function likelyRepositories(folder: string): string[] {
   const names = basename(folder) === packagesFolder ? [] : namesOf(folder);
   if (names.includes(".git")) return [folder];
   return names.length > mostChildren ? [] : names.map((name) => below(folder, name));
-}
-
-function isOpenFolder(path: string): boolean {
-  return unlessUnreachable(() => accessSync(path, constants.R_OK | constants.X_OK) ?? true) === true;
 }

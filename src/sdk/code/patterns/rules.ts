@@ -1,4 +1,5 @@
 // From a pattern's reading to ast-grep's rule for it.
+import { literalSource } from "../../../core/text.js";
 import { isScript } from "../languages.js";
 import type { Rule } from "../scan.js";
 import { isHole, withoutHoles, wordsOf } from "./holes.js";
@@ -10,8 +11,6 @@ import { variantsOf } from "./variants.js";
 export const nearHole = "CM_NEAR";
 
 const scriptFunctions = ["function_declaration", "generator_function_declaration", "function_expression"];
-
-const escaped = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 
 /** The pattern's `node`, in all its variants. Undefined if ast-grep cannot be pointed at it. */
 function asWritten(reading: Reading, node: Node): Rule | undefined {
@@ -37,7 +36,7 @@ function rulesForPart(reading: Reading, part: Node): (Rule | undefined)[] {
     return [has({ kind: part.kind, all: part.children.flatMap((each) => rulesForPart(reading, each)) })];
   // A body that is one hole is taken whole.
   if (isHole(text)) return [part.field ? has({ pattern: text.replace("$$$", "$") }) : undefined];
-  if (part.children.length === 0) return [has({ regex: `^${escaped(text)}$` })];
+  if (part.children.length === 0) return [has({ regex: `^${literalSource(text)}$` })];
   return [has(isDeclaration(part) ? byParts(reading, part) : asWritten(reading, part))];
 }
 

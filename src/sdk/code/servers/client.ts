@@ -1,8 +1,9 @@
 // The script's side: it finds the declaration, and by grep the files that a server has to be shown.
+
 import { basename, dirname, extname, resolve } from "node:path";
 import pLimit from "p-limit";
 import { invalid } from "../../../core/errors.js";
-import { count } from "../../../core/text.js";
+import { count, literalSource } from "../../../core/text.js";
 import { check, word, words } from "../../../core/validate.js";
 import type { Context } from "../../context.js";
 import { untilFresh } from "../../fs/editing.js";
@@ -15,8 +16,7 @@ import { hitOf, someLines, withRemaining } from "../remaining.js";
 import { type Resolved, refuseTwin, resolveName } from "../resolve.js";
 import { serverOperations } from "./contract.js";
 
-const escaped = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-const wholeWord = (name: string): RegExp => new RegExp(`(?<![\\w$])${escaped(name)}(?![\\w$])`);
+const wholeWord = (name: string): RegExp => new RegExp(`(?<![\\w$])${literalSource(name)}(?![\\w$])`);
 const identifier = /^#?[\p{ID_Start}_$][\p{ID_Continue}$]*$/u;
 
 /** The whole project is searched, wherever the script's relative paths start. */
@@ -73,9 +73,9 @@ async function rename(context: Context, name: Name, given: string, which?: Which
 function traceOf(path: string): string {
   const name = basename(path);
   const stem = name.replace(/(?<=.)(\.d)?\.[^.]+$/, "");
-  const asPart = (part: string): string => `/${escaped(part)}(?![\\w-])`;
+  const asPart = (part: string): string => `/${literalSource(part)}(?![\\w-])`;
   if (stem === "index") return `${asPart(basename(dirname(path)))}(/index\\b|/?["'\`])`;
-  return `${asPart(stem)}|(?<![\\w-])${escaped(name)}${extname(name) ? "\\b" : "/"}`;
+  return `${asPart(stem)}|(?<![\\w-])${literalSource(name)}${extname(name) ? "\\b" : "/"}`;
 }
 
 /** Any word of that name, for aliases and Rust's `mod`, and an import of "." or "..". */

@@ -1,7 +1,7 @@
 // Finds what has changed since a server was last asked, whoever changed it. A watcher would tell too late, or not at all.
-import { accessSync, constants } from "node:fs";
+
 import { basename, extname } from "node:path";
-import { lstatOrNothing, unlessUnreachable } from "../../../core/files.js";
+import { isOpenFolder, lstatOrNothing } from "../../../core/files.js";
 import { below } from "../../../core/paths.js";
 import { jobsFolder } from "../../../core/project.js";
 import { inSlices } from "../../../core/queues.js";
@@ -22,9 +22,6 @@ export type FileChanges = Map<string, (typeof fileChange)[keyof typeof fileChang
 export const isSetting = ({ language }: ServerChoice, path: string): boolean =>
   isPackagesFolder(basename(path)) || language?.settingsFiles.test(basename(path)) === true;
 
-const isClosed = (folder: string): boolean =>
-  unlessUnreachable(() => accessSync(folder, constants.R_OK | constants.X_OK) ?? true) === undefined;
-
 export async function takeStamps(tree: Tree, choice: ServerChoice, signal: AbortSignal): Promise<Stamps> {
   const { language, extensions } = choice;
   const { realRoot, root } = tree;
@@ -37,7 +34,11 @@ export async function takeStamps(tree: Tree, choice: ServerChoice, signal: Abort
     if (stat) stamps.set(below(root, real.slice(realRoot.length + 1)), `${stat.ino} ${stat.size} ${stat.ctimeMs}`);
     if (kind !== "folder") return false;
     return (
-      name === ".git" || name === language?.buildFolder || isPackagesFolder(name) || real === jobs || isClosed(real)
+      name === ".git" ||
+      name === language?.buildFolder ||
+      isPackagesFolder(name) ||
+      real === jobs ||
+      !isOpenFolder(real)
     );
   };
   await inSlices(walk(realRoot, visitAndSkip), () => {}, signal);
