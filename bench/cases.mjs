@@ -14,28 +14,53 @@ const rg = (cwd, ...args) =>
     .slice(0, -1);
 const prelude = `const nameOf = ${nameOf};`;
 
-/** `files` is the size of the repository that `size` units of work are done in. */
-export const cases = [
-  {
-    name: "An empty script",
-    baseline: "starting one worker",
-    goal: 0.33,
-    size: 1,
-    files: () => 0,
-    script: () => "1",
-    async bare() {
-      const worker = new Worker('require("node:worker_threads").parentPort.postMessage(1)', {
-        eval: true,
-        execArgv: [],
-      });
-      return (await once(worker, "message"))[0];
-    },
-    floor: { name: "esbuild, then a waiting process", make: floors.empty },
+async function startWorker() {
+  const worker = new Worker('require("node:worker_threads").parentPort.postMessage(1)', { eval: true, execArgv: [] });
+  return (await once(worker, "message"))[0];
+}
+
+const empty = { baseline: "starting a worker", size: 1, files: () => 0, script: () => "1", bare: startWorker };
+
+const oneCommand = {
+  baseline: "`git status`",
+  size: 10_000,
+  files: (size) => size,
+  script: () => '(await bash("true")).stdout',
+  bare: (root) => execFileSync("git", ["status", "--short"], { cwd: root, encoding: "utf8" }),
+};
+
+/** The loop changes each file, and the script changes it back. */
+const editing = {
+  baseline: "a read, replace and write loop",
+  size: 1000,
+  files: (size) => size * 10,
+  bare(root, size) {
+    for (let n = 0; n < size; n++) {
+      const path = join(root, nameOf(n));
+      writeFileSync(path, readFileSync(path, "utf8").replace("version: A", "version: B"));
+    }
+    return size;
   },
+};
+
+/** The folders of the files that `editing` changes. */
+const globOf = (size) => (size > 1000 ? "src/d{?,??}/*.ts" : "src/d?/*.ts");
+
+/**
+ * `files` is the size of the repository that `size` units of work are done in. `times` repeats the work with no pause.
+ * With `isFirst`, each run is the first of a new host. `npm run bench -- scale` leaves out those that are not `grows`.
+ */
+export const cases = [
+  { ...empty, name: "An empty script, after a pause", goal: 0.33, floor: floors.empty },
+  { ...empty, name: "The same, twenty in a row", goal: 1.5, times: 20, floor: floors.emptyInRow },
+  { ...oneCommand, name: "One command among 10,000 files", goal: 3, grows: true },
+  { ...oneCommand, name: "The same, a host's first", goal: 4, isFirst: true },
+  { ...oneCommand, name: "The same among 100,000 files", goal: 4, isFirst: true, size: 100_000 },
   {
     name: "2,000 reads of 4 KB",
-    baseline: "`readFileSync` loop",
-    goal: 2.5,
+    baseline: "a `readFileSync` loop",
+    goal: 1.5,
+    grows: true,
     size: 2000,
     files: (size) => size * 5,
     script: (size) =>
@@ -47,25 +72,25 @@ export const cases = [
     },
   },
   {
+    ...editing,
     name: "1,000 edits in `Promise.all`",
-    baseline: "read, replace, write loop",
     goal: 3,
-    size: 1000,
-    files: (size) => size * 10,
+    grows: true,
     script: (size) =>
       `${prelude} return (await Promise.all(Array.from({ length: ${size} }, (_, n) => edit(nameOf(n), "version: B", "version: A")))).length`,
-    bare(root, size) {
-      for (let n = 0; n < size; n++) {
-        const path = join(root, nameOf(n));
-        writeFileSync(path, readFileSync(path, "utf8").replace("version: A", "version: B"));
-      }
-      return size;
-    },
+  },
+  {
+    ...editing,
+    name: "The same through `replace`",
+    goal: 1.7,
+    grows: true,
+    script: (size) => `(await replace("version: B", "version: A", { glob: "${globOf(size)}" })).length`,
   },
   {
     name: "grep over 10,000 files",
     baseline: "`rg -n`",
-    goal: 1.3,
+    goal: 1.2,
+    grows: true,
     size: 10_000,
     files: (size) => size,
     script: () => 'return (await grep("needle")).length',
@@ -75,6 +100,7 @@ export const cases = [
     name: "glob over 10,000 files",
     baseline: "`rg --files`, sorted",
     goal: 2,
+    grows: true,
     size: 10_000,
     files: (size) => size,
     script: () => 'return (await glob("**/*.ts", { maxResults: Infinity })).length',
@@ -82,8 +108,9 @@ export const cases = [
   },
   {
     name: "100 commands",
-    baseline: '`spawnSync("bash")` loop',
+    baseline: 'a `spawnSync("bash")` loop',
     goal: 1.25,
+    grows: true,
     size: 100,
     files: () => 100,
     script: (size) =>
@@ -94,6 +121,6 @@ export const cases = [
         text += spawnSync("bash", ["-c", `echo ${n}`], { cwd: root, stdio: ["ignore", "pipe", "pipe"] }).stdout;
       return text.length;
     },
-    floor: { name: "a spawner under bwrap, between two git listings", make: floors.commands },
+    floor: floors.commands,
   },
 ];

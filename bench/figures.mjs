@@ -1,8 +1,8 @@
 // What is not a ratio to a primitive: first runs, the memory guard, and what an idle host keeps.
 import { ok } from "node:assert";
 import { setTimeout as sleep } from "node:timers/promises";
+import { repository } from "./fixture.mjs";
 import { confined, expectResult, median, memoryOf, runners, timed } from "./measure.mjs";
-import { sharedRepository } from "./ratios.mjs";
 
 async function medianOf(rounds, measure) {
   const values = [];
@@ -37,22 +37,18 @@ async function overshoot(codeMode, budgetMb, pauseMs) {
 }
 
 export async function figures({ scale, rounds, pauseMs }) {
-  const root = sharedRepository(Math.ceil(10_000 * scale));
-  const command = '(await bash("echo 1")).stdout';
+  const root = repository(100);
   const inNewHost = (work) =>
     medianOf(rounds, async () => {
       const codeMode = confined(root);
-      await sleep(pauseMs * 2);
+      await sleep(pauseMs * 3);
       return work(codeMode).finally(codeMode.dispose);
     });
   const spareMs = await inNewHost((codeMode) => runMs(codeMode, "1", 1));
-  const firstCommandMs = await inNewHost((codeMode) => runMs(codeMode, command, "1\n"));
 
   const codeMode = confined(root);
-  await codeMode.run(command);
-  const rested = (work) => medianOf(rounds, (round) => sleep(pauseMs).then(() => work(round)));
-  const laterCommandMs = await rested(() => runMs(codeMode, command, "1\n"));
-  const backToBackMs = await medianOf(rounds, () => runMs(codeMode, "1", 1));
+  await codeMode.run("1");
+  const rested = (work) => medianOf(rounds, (round) => sleep(pauseMs * 2).then(() => work(round)));
   const newSessionMs = await rested((round) => runMs(codeMode, "1", 1, { sessionID: `new-${round}` }));
   await sleep(1500);
   const idle = runners();
@@ -65,9 +61,6 @@ export async function figures({ scale, rounds, pauseMs }) {
   return {
     spareMs,
     newSessionMs,
-    backToBackMs,
-    firstCommandMs,
-    laterCommandMs,
     overshootPercent,
     idleRunners: idle.length,
     idleMb,

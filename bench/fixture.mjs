@@ -25,22 +25,10 @@ export function repository(count) {
     if (n % 100 === 0) mkdirSync(join(root, nameOf(n), ".."), { recursive: true });
     writeFileSync(join(root, nameOf(n)), contentOf(n));
   }
-  const git = (...args) =>
-    execFileSync(
-      "git",
-      [
-        "-c",
-        "user.name=bench",
-        "-c",
-        "user.email=bench@example.com",
-        "-c",
-        "gc.auto=0",
-        "-c",
-        "commit.gpgsign=false",
-        ...args,
-      ],
-      { cwd: root },
-    );
+  // With that threshold git writes one pack, as a clone has.
+  const settings = ["user.name=bench", "user.email=bench@example.com", "gc.auto=0", "commit.gpgsign=false"];
+  const flags = [...settings, "core.bigFileThreshold=1", "pack.compression=1"].flatMap((setting) => ["-c", setting]);
+  const git = (...args) => execFileSync("git", [...flags, ...args], { cwd: root });
   git("init", "-q", "-b", "main");
   git("add", "-A");
   git("commit", "-q", "--allow-empty", "-m", "files");

@@ -5,14 +5,14 @@ import { ratios } from "./ratios.mjs";
 import { soak } from "./soak.mjs";
 import { stalls } from "./stalls.mjs";
 
-const [name, size] = process.argv.slice(2);
+const [name, size, only] = process.argv.slice(2);
 const isTiny = size === "tiny";
-const usual = isTiny ? { scale: 0.01, rounds: 1, pauseMs: 0 } : { scale: 1, rounds: 11, pauseMs: 500 };
+const usual = isTiny ? { scale: 0.01, rounds: 1, pauseMs: 0, only } : { scale: 1, rounds: 11, pauseMs: 300, only };
 const parts = {
   ratios: () => ratios(usual),
   code: async () => (await import("./code.mjs")).code(usual),
   figures: () => figures({ ...usual, rounds: Math.min(usual.rounds, 5) }),
-  stalls: () => stalls({ ...usual, rounds: Math.min(usual.rounds, 3) }),
+  stalls: () => stalls(usual),
   forks: () => forks({ ...usual, rounds: Math.min(usual.rounds, 7) }),
   scale: () => ratios({ ...usual, scale: usual.scale * 10, isGrown: true, rounds: Math.min(usual.rounds, 3) }),
   start: async () =>

@@ -9,24 +9,34 @@ export function sharedRepository(files) {
   return repositories.get(files);
 }
 
-/** The bare primitive and a whole run() take turns. The first round only warms both. */
-async function compare({ files, script, bare, floor }, size, { rounds, pauseMs }) {
+/** A new host starts its spare runner in this time. */
+const warmingMs = 700;
+
+/** The bare primitive, a whole run() and the floor take turns. The first round only warms them. */
+async function compare({ files, script, bare, floor, times = 1, isFirst }, size, { rounds, pauseMs }) {
   const root = sharedRepository(files(size));
-  const codeMode = confined(root, { timeout: 600_000 });
+  const open = () => confined(root, { timeout: 600_000 });
+  let codeMode = open();
   const least = floor?.make();
+  const afterPause = async (work, ms = pauseMs) => {
+    await sleep(ms);
+    const values = [];
+    const all = await timed(async () => {
+      for (let n = 0; n < times; n++) values.push(await work());
+    });
+    return { ms: all.ms / times, values };
+  };
   const [bareMs, runMs, floorMs] = [[], [], []];
   for (let round = 0; round <= rounds; round++) {
-    await sleep(pauseMs);
-    const expected = await timed(() => bare(root, size));
-    await sleep(pauseMs);
-    const run = await timed(() => codeMode.run(script(size)));
-    expectResult(run.value, expected.value);
-    await sleep(least ? pauseMs : 0);
-    const leastMs = least && (await timed(() => least.work(root, size))).ms;
+    const expected = await afterPause(() => bare(root, size));
+    if (isFirst) codeMode = await codeMode.dispose().then(open);
+    const run = await afterPause(() => codeMode.run(script(size)), isFirst ? warmingMs : pauseMs);
+    for (const value of run.values) expectResult(value, expected.values[0]);
+    const lowest = least && (await afterPause(() => least.work(root, size)));
     if (round === 0) continue;
     bareMs.push(expected.ms);
     runMs.push(run.ms);
-    floorMs.push(leastMs);
+    floorMs.push(lowest?.ms);
   }
   const runnerMb = Math.max(...runners().map(({ pid }) => memoryOf(pid, "VmHWM")), 0);
   await codeMode.dispose();
@@ -34,11 +44,12 @@ async function compare({ files, script, bare, floor }, size, { rounds, pauseMs }
   return { bareMs: median(bareMs), runMs: median(runMs), runnerMb, floor: floor?.name, floorMs: median(floorMs) };
 }
 
-export async function ratios({ scale, isGrown, ...settings }) {
+export async function ratios({ scale, isGrown, only = "", ...settings }) {
   const rows = [];
-  for (const each of cases.filter(({ size }) => !isGrown || size > 1)) {
+  for (const each of cases.filter(({ name, grows }) => (grows || !isGrown) && new RegExp(only, "i").test(name))) {
     const { name, baseline, goal, size } = each;
-    rows.push({ name, baseline, goal, ...(await compare(each, Math.ceil(size * scale), settings)) });
+    const rounds = each.times || each.isFirst ? Math.min(settings.rounds, 5) : settings.rounds;
+    rows.push({ name, baseline, goal, ...(await compare(each, Math.ceil(size * scale), { ...settings, rounds })) });
   }
   return rows;
 }

@@ -16,9 +16,16 @@ function byRuntime(first, part, rows) {
 
 const rowsOf = (part) => Object.values(part)[0];
 
+/** A goal that lies below the floor gives way to 1.3 times that floor. */
+function verdict({ runMs, bareMs, floorMs, goal }) {
+  if (runMs <= goal * bareMs) return "";
+  const isBelowFloor = floorMs > goal * bareMs;
+  const overFloor = isBelowFloor ? `, ${times(runMs / floorMs)} the floor` : "";
+  return `${overFloor}${isBelowFloor && runMs <= 1.3 * floorMs ? "" : ", **missed**"}`;
+}
+
 function ratios(part) {
-  const cell = ({ runMs, bareMs, goal }) =>
-    `${times(runMs / bareMs)} (${ms(runMs)} / ${ms(bareMs)} ms)${runMs / bareMs > goal ? ", **missed**" : ""}`;
+  const cell = (row) => `${times(row.runMs / row.bareMs)} (${ms(row.runMs)} / ${ms(row.bareMs)} ms)${verdict(row)}`;
   const label = ({ name, baseline, goal }) => `${name}, over ${baseline}; goal ${goal}×`;
   const floors = rowsOf(part).flatMap(({ name, floor }, index) =>
     floor
@@ -54,36 +61,14 @@ const figures = (part) =>
   byRuntime("Figure", part, [
     ["A session's first run, on the spare runner", (row) => `${ms(row.spareMs)} ms`],
     ["A session's first run, with no spare", (row) => `${ms(row.newSessionMs)} ms`],
-    ["An empty script straight after the last", (row) => `${ms(row.backToBackMs)} ms`],
-    ["A run of one command among 10,000 files: the host's first", (row) => `${ms(row.firstCommandMs)} ms`],
-    ["The same, later", (row) => `${ms(row.laterCommandMs)} ms`],
     ["Peak over a 768 MB budget, allocating steadily; goal 10%", (row) => `${row.overshootPercent.toFixed(1)}%`],
     ["Runners that an idle host keeps; goal 1", (row) => `${row.idleRunners}, of ${Math.round(row.idleMb)} MB`],
   ]);
 
 function stalls(part) {
-  const change =
-    (index) =>
-    ({ changes }) => {
-      const { stallMs, ms: runMs } = changes[index];
-      return `${ms(stallMs)} ms of ${ms(runMs)}${stallMs > 50 ? ", **missed**" : ""}`;
-    };
-  const command =
-    (key) =>
-    ({ commands }) =>
-      `${times(commands[key] / commands.statusMs)} (${ms(commands[key])} / ${ms(commands.statusMs)} ms)`;
-  return [
-    byRuntime(
-      "Longest stall in a run on 50,000 files; goal 50 ms",
-      part,
-      rowsOf(part).changes.map(({ name }, index) => [name, change(index)]),
-    ),
-    byRuntime("One command among 50,000 files, over `git status`", part, [
-      ["The project's first ever", command("veryFirstMs")],
-      ["A host's first", command("firstMs")],
-      ["Later", command("laterMs")],
-    ]),
-  ].join("\n\n");
+  const cell = ({ stallMs, ms: runMs }) => `${ms(stallMs)} ms of ${ms(runMs)}${stallMs > 50 ? ", **missed**" : ""}`;
+  const rows = rowsOf(part).map(({ name }, index) => [name, (all) => cell(all[index])]);
+  return byRuntime("Longest stall in a run on 50,000 files; goal 50 ms", part, rows);
 }
 
 function forks(part) {

@@ -1,4 +1,5 @@
-// npm run bench -- [--tiny] [--write] [PART...]. Each part runs in a process of its own, on Node and on Bun.
+// npm run bench -- [--tiny] [--write] [--only ROW] [all | PART...].
+// Each part runs in a process of its own, on Node and on Bun.
 import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { register } from "node:module";
@@ -10,12 +11,15 @@ import { sections } from "./report.mjs";
 register("../eval/typescript-hooks.mjs", import.meta.url);
 const { programs } = await import("../test/support/machine.ts");
 const { values, positionals } = parseArgs({
-  options: { tiny: { type: "boolean" }, write: { type: "boolean" } },
+  options: { tiny: { type: "boolean" }, write: { type: "boolean" }, only: { type: "string", default: "" } },
   allowPositionals: true,
 });
-const unknown = positionals.find((name) => !(name in sections));
-if (unknown || (values.tiny && values.write)) {
-  console.error(`Give any of ${Object.keys(sections).join(", ")}; and --tiny or --write, not both.`);
+const usualParts = ["ratios", "code", "figures", "forks"];
+const named = positionals.includes("all") ? Object.keys(sections) : positionals.length > 0 ? positionals : usualParts;
+if (named.some((name) => !(name in sections)) || (values.write && (values.tiny || values.only))) {
+  console.error(
+    `Give all, or any of ${Object.keys(sections).join(", ")}. --write goes with neither --tiny nor --only.`,
+  );
   process.exit(2);
 }
 if (!existsSync(programs.bun)) console.error("Bun is left out: npm run test:hosts installs it.");
@@ -40,12 +44,12 @@ function show(name, text) {
 
 show("machine", machine);
 // "scale" is told as growth from "ratios".
-const isWanted = (name) =>
-  positionals.length === 0 || positionals.includes(name) || (name === "ratios" && positionals.includes("scale"));
+const isWanted = (name) => named.includes(name) || (name === "ratios" && named.includes("scale"));
 for (const name of Object.keys(sections).filter(isWanted)) {
   results[name] = {};
   for (const [runtime, [program, ...flags]] of Object.entries(runtimes).slice(0, name === "start" ? 1 : undefined)) {
-    const args = [...flags, fileURLToPath(new URL("part.mjs", import.meta.url)), name, values.tiny ? "tiny" : "full"];
+    const part = fileURLToPath(new URL("part.mjs", import.meta.url));
+    const args = [...flags, part, name, values.tiny ? "tiny" : "full", values.only];
     results[name][runtime] = JSON.parse(execFileSync(program, args, { stdio: ["ignore", "pipe", "inherit"] }));
   }
   show(name, sections[name](results[name], results));

@@ -1,10 +1,9 @@
-// How long large changes hold the host's thread, and what it costs to find the changes of a command.
-import { execFileSync } from "node:child_process";
+// How long large changes hold the host's thread.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { repository } from "./fixture.mjs";
-import { confined, expectResult, median, timed } from "./measure.mjs";
+import { confined, expectResult, timed } from "./measure.mjs";
 
 /** The longest that a timer which is due every millisecond has had to wait. */
 async function watched(work) {
@@ -46,35 +45,7 @@ async function changes(root, files, lines) {
   return rows;
 }
 
-/** The first host has to pin git's objects, and later ones find them pinned. */
-async function commands(root, rounds) {
-  const status = async () => (await timed(() => execFileSync("git", ["status", "--short"], { cwd: root }))).ms;
-  const command = async (codeMode) => {
-    await sleep(1000);
-    const { ms, value } = await timed(() => codeMode.run('(await bash("echo hi")).stdout'));
-    expectResult(value, "hi\n");
-    return ms;
-  };
-  const [statusMs, firstMs, laterMs] = [[], [], []];
-  for (let round = 0; round <= rounds; round++) {
-    statusMs.push(await status());
-    const codeMode = confined(root, { timeout: 600_000 });
-    firstMs.push(await command(codeMode));
-    laterMs.push(await command(codeMode));
-    await codeMode.dispose();
-  }
-  return {
-    statusMs: median(statusMs),
-    veryFirstMs: firstMs[0],
-    firstMs: median(firstMs.slice(1)),
-    laterMs: median(laterMs),
-  };
-}
-
-export async function stalls({ scale, rounds }) {
+export function stalls({ scale }) {
   const files = Math.ceil(50_000 * scale);
-  const root = repository(files);
-  // A clone's objects are packed.
-  execFileSync("git", ["gc", "-q"], { cwd: root });
-  return { commands: await commands(root, rounds), changes: await changes(root, files, Math.ceil(1_000_000 * scale)) };
+  return changes(repository(files), files, Math.ceil(1_000_000 * scale));
 }

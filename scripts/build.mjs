@@ -6,6 +6,7 @@ import { build } from "esbuild";
 import { asyncCalls } from "./async-calls.mjs";
 import { declarations } from "./declarations.mjs";
 import { buildLazyPackages } from "./lazy-packages.mjs";
+import { buildWorker } from "./worker-parts.mjs";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 rmSync("dist", { recursive: true, force: true });
@@ -48,6 +49,8 @@ const evaluated = (filter) => ({
 
 const commonJs = { ...shared, format: "cjs", outExtension: { ".js": ".cjs" }, minifyWhitespace: true };
 const lazy = await buildLazyPackages(commonJs);
+const besideBundle = (file) =>
+  `require("./src/core/load-bundle.ts").loadBundle(require("node:path").join(__dirname, "lazy", "${file}"))`;
 
 const builds = await Promise.all([
   lazy.built,
@@ -117,20 +120,20 @@ const builds = await Promise.all([
     entryPoints: {
       runner: "src/runtime/runner/main.ts",
       boot: "src/runtime/runner/boot.ts",
-      worker: "src/runtime/runner/worker.ts",
       spawner: "src/sandbox/spawner/main.ts",
       warden: "src/sandbox/warden.ts",
       "db-reader": "src/sdk/db/reader/main.ts",
     },
     external: ["pg", "pg-cursor", "mysql2"],
-    plugins: [lazy.plugin],
+    plugins: [lazy.plugin(besideBundle)],
   }),
+  buildWorker(commonJs, lazy.plugin),
   // The writer starts for a run's first change, so it too must load quickly.
   build({
     ...commonJs,
     entryPoints: { writer: "src/workspace/writer/main.ts" },
     external,
-    plugins: [lazy.plugin],
+    plugins: [lazy.plugin(besideBundle)],
     define: { "import.meta.url": "__fileUrl" },
     banner: { js: 'const __fileUrl = require("node:url").pathToFileURL(__filename).href;' },
   }),

@@ -15,25 +15,29 @@ const names = [
 ];
 const stemOf = (name) => name.replace(/.*\//, "");
 
-/** Gives the build, and the plugin that makes a bundle use it. */
+/** Gives the build, and a maker of plugins that use it. `loading` turns a file's name into the expression that loads it. */
 export async function buildLazyPackages(options) {
   const built = await build({
     ...options,
     entryPoints: Object.fromEntries(names.map((name) => [`lazy/${stemOf(name)}`, name])),
   });
   const require = createRequire(import.meta.url);
-  const standIn = (name) => {
+  const standIn = (name, loading) => {
     const file = `${stemOf(name)}.cjs`;
-    return `const load = require("./src/core/lazy-package.ts").lazyPackage(${JSON.stringify(file)});
+    return `let loaded;
+      const load = () => (loaded ??= ${loading(file)});
       for (const key of ${JSON.stringify(Object.keys(require(resolve("dist/lazy", file))))})
         Object.defineProperty(module.exports, key, { enumerable: true, get: () => load()[key] });`;
   };
-  const plugin = {
+  const plugin = (loading) => ({
     name: "lazy-packages",
     setup(bundle) {
       bundle.onResolve({ filter: new RegExp(`^(${names.join("|")})$`) }, ({ path }) => ({ path, namespace: "lazy" }));
-      bundle.onLoad({ filter: /./, namespace: "lazy" }, ({ path }) => ({ contents: standIn(path), resolveDir: "." }));
+      bundle.onLoad({ filter: /./, namespace: "lazy" }, ({ path }) => ({
+        contents: standIn(path, loading),
+        resolveDir: ".",
+      }));
     },
-  };
+  });
   return { built, plugin };
 }

@@ -6,8 +6,8 @@ test("every part of the benchmark runs at a tiny size, and each of its runs give
   timeout: 400_000,
 }, async (context) => {
   needs(context, "bwrap", "bun", "opencode1");
-  const { stdout } = await execa(process.execPath, ["bench/run.mjs", "--tiny"], { cwd: packageRoot });
-  expect(stdout.match(/^\| -/gm)).toHaveLength(10);
+  const { stdout } = await execa(process.execPath, ["bench/run.mjs", "--tiny", "all"], { cwd: packageRoot });
+  expect(stdout.match(/^\| -/gm)).toHaveLength(9);
   expect(stdout).toMatch(/Node \| +Bun/);
   expect(stdout).not.toMatch(/NaN|undefined/);
 });

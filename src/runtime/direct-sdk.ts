@@ -8,9 +8,8 @@ import { type Authority, authorityOf } from "../policy/authority.js";
 import { providerOf } from "../sdk/agent/provider.js";
 import { contextOf } from "../sdk/context.js";
 import { assembleSdk } from "../sdk/create.js";
-import { followForks } from "../sdk/fork/client.js";
+import { followForks } from "../sdk/fork/following.js";
 import type { CallEnvelope } from "../sdk/host.js";
-import { createImage } from "../sdk/image/client.js";
 import type { Sdk } from "../sdk/sdk.js";
 import { repairNote, scriptUndoCall } from "../workspace/notes.js";
 import { adviceOnDenial, adviceOnObstacle, adviceOnScratch } from "./developer-advice.js";
@@ -64,7 +63,7 @@ export function openSdk(options: SdkOptions, listener: Listener, project?: Proje
   const context = contextOf({ view, send, note: listener.note });
   const disposeOnce = (): Promise<void> => (disposing ??= dispose());
   const ending = { dispose: disposeOnce, [Symbol.asyncDispose]: disposeOnce };
-  return followForks({ ...assembleSdk(context), image: createImage(context), state: {}, ...ending }, context);
+  return followForks({ ...assembleSdk(context), state: {}, ...ending }, view, context.calls);
 }
 
 /** A program has no result to read notes in, so what it must not miss is a warning of the process, once. */

@@ -1,44 +1,12 @@
 // What a host and a runner say to each other, in frames. A runner reads standard input and writes descriptor 3.
 
-import * as z from "zod/mini";
 import type { Failure } from "../core/errors.js";
-import { noInput, text, word } from "../core/validate.js";
 import type { CallEnvelope, View } from "../sdk/host.js";
-import { operation, returns } from "../sdk/operation.js";
 
 export const replyFd = 3;
 export const idleBeatMs = 40;
 /** The file name in a script's own stack frames. */
 export const scriptName = "code-mode-script";
-
-/** Calls that serve the runtime and not the SDK. */
-export const runtimeOperations = {
-  loadModule: operation({
-    name: "module.load",
-    input: z.strictObject({ specifier: word, kind: z.enum(["import", "require"]) }),
-    /** A file for the runtime's own loader, or a bundle of it in `data`. */
-    output: returns<{ path: string; data?: Uint8Array }>(),
-    // Which files it reads is found while bundling, and each is judged then.
-    needs: () => [],
-  }),
-  /** Does nothing itself. As before any operation that sees only the disk, the held changes are made first. */
-  settleHeld: operation({ name: "held.settle", input: noInput, output: returns<void>(), needs: () => [] }),
-  loadState: operation({
-    name: "state.load",
-    seesHeld: true,
-    input: noInput,
-    output: returns<{ data: Uint8Array }>(),
-    needs: () => [],
-  }),
-  checkState: operation({
-    name: "state.check",
-    seesHeld: true,
-    input: z.strictObject({ sources: z.array(text).check(z.maxLength(10_000)) }),
-    /** For each function's source: why it cannot be kept, or null. */
-    output: returns<(string | null)[]>(),
-    needs: () => [],
-  }),
-};
 
 export interface RunMessage {
   type: "run";

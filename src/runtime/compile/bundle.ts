@@ -9,7 +9,7 @@ import { isInside, shownPath } from "../../core/paths.js";
 import { jobPackages } from "../../jobs/scripts/packages.js";
 import type { Call } from "../../sdk/handler.js";
 import type { InputOf, OutputOf } from "../../sdk/operation.js";
-import type { runtimeOperations } from "../protocol.js";
+import type { runtimeOperations } from "../operations.js";
 import type { EsbuildShare } from "./esbuild.js";
 import { rewrite } from "./rewrite.js";
 import { readTsconfig } from "./tsconfig.js";

@@ -1,7 +1,7 @@
-// A worker's first file. It evaluates the worker's bundle from text, since Bun would transpile a file for every thread.
-import { dirname } from "node:path";
-import { runInThisContext } from "node:vm";
+// A worker's first file. It evaluates the others from text, since Bun would transpile each file for every thread.
+import { dirname, join } from "node:path";
 import { workerData } from "node:worker_threads";
+import { loadBundle } from "../../core/load-bundle.js";
 import type { WorkerData } from "./main.js";
 
 export interface Booted extends WorkerData {
@@ -11,6 +11,4 @@ export interface Booted extends WorkerData {
 
 const booted = workerData as Booted;
 booted.importModule = (url) => import(url);
-const { bundle, ownFile } = booted;
-const { source, ...options } = bundle;
-runInThisContext(source, options)(require, dirname(ownFile));
+loadBundle(join(dirname(booted.ownFile), "worker", "main.cjs"));

@@ -2,14 +2,13 @@
 import { type InspectOptions, inspect } from "node:util";
 import { isPlainObject } from "../../core/values.js";
 import type { Declaration, Diagnostic, Match } from "../../sdk/code/contract.js";
-import { outlineLines } from "../../sdk/code/outline.js";
-import { isFork } from "../../sdk/fork/client.js";
 import type { Fork } from "../../sdk/fork/contract.js";
+import { isFork } from "../../sdk/fork/handles.js";
 import type { GrepMatch } from "../../sdk/search/contract.js";
 import type { CommandResult } from "../../sdk/shell/contract.js";
 import { quietIfOver } from "../../sdk/shell/noise.js";
 import { note } from "./channel.js";
-import { forkSummary } from "./format-forks.js";
+import { forkSummary, outlineLines } from "./parts.js";
 
 export const whole: InspectOptions = {
   depth: Infinity,

@@ -1,82 +1,85 @@
-import { syncBuiltinESMExports } from "node:module";
-import os from "node:os";
 import { join } from "node:path";
-import { Readable } from "node:stream";
 import { pathToFileURL } from "node:url";
-import { invalid } from "../../core/errors.js";
-import { nearest } from "../../core/suggest.js";
+import { once } from "../../core/once.js";
+import type { Calls } from "../../sdk/calls.js";
 import type { Context } from "../../sdk/context.js";
-import { assembleSdk } from "../../sdk/create.js";
-import { createFetch } from "../../sdk/fetch/client.js";
-import { followForks } from "../../sdk/fork/client.js";
-import { createImage } from "../../sdk/image/client.js";
+import { sdkMakers } from "../../sdk/create.js";
+import { followForks } from "../../sdk/fork/following.js";
+import type { View } from "../../sdk/host.js";
 import type { Sdk } from "../../sdk/sdk.js";
-import { createLoaders } from "./modules.js";
-import { gateChildProcess } from "./node/child-process.js";
-import { passingEnvironment, rememberEnvironment } from "./node/environment.js";
-import { refuseInForks } from "./node/fork-refusals.js";
-import { gateFs } from "./node/fs.js";
+import { rememberEnvironment } from "./node/first-environment.js";
+import { createLoaders, passingEnvironment, suggestMembers } from "./parts.js";
 import { getState, setState } from "./state.js";
 
-/** Names that other code looks for on any object, and must not find. */
-const probed = /^(then|toJSON|inspect|href|length|type|nodeType|default|__.*|\$\$.*)$/;
+export interface Surroundings {
+  view: View;
+  calls: Calls;
+  context(): Context;
+}
 
-/** Makes a call to a member that does not exist say which one was meant. */
-function suggestMembers(name: string, namespace: object): void {
-  const known = Object.keys(namespace);
-  const refuse = (member: string): never => {
-    const near = nearest(member, known);
-    const elsewhere: Record<string, string> = {
-      fs: ' For Node\'s own, import "node:fs".',
-      git: ` For the rest, use git("${member}", …).`,
+type Globals = Sdk & { sdk: Sdk; __filename: string };
+
+const namespaces = ["fs", "git", "search", "job", "scripts", "sandbox", "code", "db", "memory"] as const;
+
+/** A property that is made when it is first read, and is an ordinary one from then on. */
+function defineLazy(target: object, name: string, make: () => unknown, enumerable: boolean): void {
+  const set = (value: unknown): void => {
+    // This fails on a frozen target, whose getter then stays.
+    Reflect.defineProperty(target, name, { value, writable: true, configurable: true, enumerable });
+  };
+  const get = (): unknown => {
+    const value = make();
+    set(value);
+    return value;
+  };
+  Object.defineProperty(target, name, { get, set, configurable: true, enumerable });
+}
+
+function sdkMembers({ view, context }: Surroundings): Record<string, () => unknown> {
+  const makers = sdkMakers(
+    view,
+    once(() => passingEnvironment(context())),
+  );
+  const suggesting = namespaces.map((name) => {
+    const make = (): object => {
+      const namespace = makers[name]();
+      suggestMembers(name, namespace);
+      if (name === "scripts") suggestMembers("scripts.service", makers.scripts().service);
+      return namespace;
     };
-    throw invalid(
-      `${name}.${member} does not exist.`,
-      `${near ? `Use await ${name}.${near}(…).` : `${name} has ${known.join(", ")}.`}${elsewhere[name] ?? ""}`,
-    );
-  };
-  const get = (base: object, member: string | symbol, receiver: unknown): unknown => {
-    if (typeof member !== "string" || member in base || probed.test(member)) return Reflect.get(base, member, receiver);
-    return member === "promises" || member === "constants" ? refuse(member) : () => refuse(member);
-  };
-  Object.setPrototypeOf(namespace, new Proxy(Object.create(Object.getPrototypeOf(namespace)), { get }));
+    return [name, once(make)];
+  });
+  return { ...makers, ...Object.fromEntries(suggesting) };
 }
 
-function define(target: object, name: string, value: unknown): void {
-  Object.defineProperty(target, name, { value, writable: true, configurable: true });
-}
-
-/** Puts Node's own modules behind the gate. It reads nothing of the view, so it can be done before the run is known. */
-export function gateNode(context: Context): void {
-  const { view } = context.host;
-  gateFs(context);
-  refuseInForks(context);
-  gateChildProcess(context);
-  define(globalThis, "fetch", createFetch(context));
-  define(os, "tmpdir", () => view.tmp);
-  let stdin: Readable | undefined;
-  Object.defineProperty(process, "stdin", { get: () => (stdin ??= Readable.from([])), configurable: true });
-  syncBuiltinESMExports();
+/** What a module has in Node. */
+function moduleMembers({ context }: Surroundings, directory: string, filename: string): Record<string, () => unknown> {
+  const exports = {};
+  const module = { exports };
+  const loaders = once(() => createLoaders(context()));
+  return {
+    $mport: () => loaders().$mport,
+    require: () => Object.assign(loaders().require as object, { main: module }),
+    module: () => module,
+    exports: () => exports,
+    $meta: () => ({ url: pathToFileURL(filename).href, filename, dirname: directory, main: true }),
+    __dirname: () => directory,
+    __filename: () => filename,
+  };
 }
 
 /** They are properties of the global object, so a script's own declarations simply hide them. */
-export function installGlobals(context: Context, inputs: string[], scope: object): Sdk & { __filename: string } {
-  const { directory } = context.host.view;
+export function installGlobals(around: Surroundings, inputs: string[], scope: object): Globals {
+  const { view, calls } = around;
   rememberEnvironment();
-  const sdk = { ...assembleSdk(passingEnvironment(context)), inputs, image: createImage(context) };
-  for (const name of ["fs", "git", "search", "job", "scripts", "sandbox"] as const) suggestMembers(name, sdk[name]);
-  for (const name of ["code", "db", "memory"] as const) suggestMembers(name, sdk[name]);
-  suggestMembers("scripts.service", sdk.scripts.service);
-
-  const module = { exports: {} };
-  const loaders = createLoaders(context);
-  Object.assign(loaders.require as object, { main: module });
-  const filename = join(directory, "script.ts");
-  const $meta = { url: pathToFileURL(filename).href, filename, dirname: directory, main: true };
-  const asInNode = { ...loaders, module, exports: module.exports, $meta, __dirname: directory, __filename: filename };
-  for (const [name, value] of Object.entries({ ...sdk, ...asInNode, sdk })) define(scope, name, value);
+  const members = { ...sdkMembers(around), inputs: () => inputs };
+  const sdk = {};
+  for (const [name, make] of Object.entries(members)) defineLazy(sdk, name, make, true);
+  const asInNode = moduleMembers(around, view.directory, join(view.directory, "script.ts"));
+  for (const [name, make] of Object.entries({ ...members, ...asInNode, sdk: () => sdk }))
+    defineLazy(scope, name, make, false);
   for (const target of [scope, sdk]) {
-    followForks(target, context);
+    followForks(target, view, calls);
     Object.defineProperty(target, "state", {
       get: getState,
       set: setState,
@@ -84,5 +87,5 @@ export function installGlobals(context: Context, inputs: string[], scope: object
       configurable: true,
     });
   }
-  return scope as Sdk & { __filename: string };
+  return scope as Globals;
 }

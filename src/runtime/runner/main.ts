@@ -1,7 +1,5 @@
 // The runner's main thread. It keeps a fresh worker ready and passes it the host's messages, so it never runs a script.
-import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { Script } from "node:vm";
 import { MessageChannel, type MessagePort, Worker } from "node:worker_threads";
 import { FrameReader } from "../../core/frames.js";
 import type { ResetMessage, ToRunner } from "../protocol.js";
@@ -14,8 +12,6 @@ export interface WorkerData {
   delivered: Int32Array;
   /** The runner's own bundle. */
   ownFile: string;
-  /** The worker's bundle, as a function's text. */
-  bundle: { source: string; filename: string; cachedData?: Uint8Array };
 }
 interface Started extends Pick<WorkerData, "port" | "delivered"> {
   worker: Worker;
@@ -25,13 +21,6 @@ interface Started extends Pick<WorkerData, "port" | "delivered"> {
 const ownFile = process.argv[1] ?? "";
 const largeBody = 1024 * 1024;
 const aheadMs = 2_000;
-const filename = join(dirname(ownFile), "worker.cjs");
-const bundle: WorkerData["bundle"] = {
-  filename,
-  source: `(function (require, __dirname) {${readFileSync(filename, "utf8")}\n})`,
-};
-// Bun parses the text all the same.
-if (!process.versions.bun) bundle.cachedData = new Script(bundle.source, { filename }).createCachedData();
 
 let current: Started | undefined;
 /** The worker after the current one, while runs follow hard on each other. */
@@ -43,7 +32,7 @@ function start(heapMb: number): Started {
   const { port1, port2 } = new MessageChannel();
   const delivered = new Int32Array(new SharedArrayBuffer(4));
   const worker = new Worker(join(dirname(ownFile), "boot.cjs"), {
-    workerData: { port: port2, delivered, ownFile, bundle } satisfies WorkerData,
+    workerData: { port: port2, delivered, ownFile } satisfies WorkerData,
     transferList: [port2],
     resourceLimits: { maxOldGenerationSizeMb: heapMb },
   });

@@ -8,7 +8,7 @@ import { CodeModeError } from "../../core/errors.js";
 import { nearest } from "../../core/suggest.js";
 import { callError } from "../../sdk/calls.js";
 import type { Context } from "../../sdk/context.js";
-import { runtimeOperations } from "../protocol.js";
+import { runtimeOperations } from "../operations.js";
 import { callSync, importModule } from "./channel.js";
 
 type Namespace = Record<string, unknown>;

@@ -2,7 +2,7 @@
 // runs the SDK's busiest paths against a host that only pretends. The one real effect is reading our own runner's file.
 
 import { basename, dirname } from "node:path";
-import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { runInThisContext } from "node:vm";
 import { encodeFrame } from "../../core/frames.js";
 import { pack } from "../../core/values.js";
@@ -17,8 +17,6 @@ import { liftData } from "../protocol.js";
 import { format } from "./format.js";
 import { installGlobals } from "./globals.js";
 
-/** A run that follows hard on the last is better served by a free processor. */
-const delayMs = 20;
 const rounds = 40;
 
 const policy = (...patterns: string[]): Policy => [
@@ -41,7 +39,6 @@ function pretend(name: string, request: unknown): unknown {
 
 /** Stops at the next pause once `isOver` says that the script has come. */
 export async function rehearse(ownFile: string, isOver: () => boolean): Promise<void> {
-  await sleep(delayMs);
   const directory = dirname(ownFile);
   const file = basename(ownFile);
   // "ask" sends each search to the pretended host, and so starts no process.
@@ -51,7 +48,8 @@ export async function rehearse(ownFile: string, isOver: () => boolean): Promise<
   const pause = (): Promise<boolean> => nextTurn().then(isOver);
   for (let round = 0; round < rounds && !isOver(); round++) {
     const context = contextOf({ view, send: async (name, request) => pretend(name, request), note() {} });
-    const { read, edit, glob, grep, bash } = installGlobals(context, [], {});
+    const sdk = installGlobals({ view, calls: context.calls, context: () => context }, [], {});
+    const { read, edit, glob, grep, bash } = sdk;
     for (let n = 0; n < 60; n++) await read(file);
     if (await pause()) return;
     for (let n = 0; n < 8; n++) await edit(file, '"use strict"', '"use strict" ', { allowMultiple: true });
@@ -64,5 +62,10 @@ export async function rehearse(ownFile: string, isOver: () => boolean): Promise<
     for (const path of results[0] as string[]) context.local.mayRead(`${directory}/${path}`);
     if (round < 2) pack([results.map(format), format(await runInThisContext("(async () => 1)")())]);
     await context.calls.pending.drained();
+    // Reading a member loads its code.
+    for (const name of round === 0 ? Object.keys(sdk.sdk) : []) {
+      if (await pause()) return;
+      if (name !== "state") Reflect.get(sdk, name);
+    }
   }
 }

@@ -4,18 +4,19 @@ import { EventEmitter } from "node:events";
 import { runInThisContext } from "node:vm";
 import { CodeModeError, isErrorCode } from "../../core/errors.js";
 import { inMiB, limits } from "../../core/limits.js";
+import { once } from "../../core/once.js";
 import { clip } from "../../core/text.js";
 import { pack } from "../../core/values.js";
-import { contextOf } from "../../sdk/context.js";
+import { Calls } from "../../sdk/calls.js";
 import type { View } from "../../sdk/host.js";
 import { idleBeatMs, type RunMessage, type ScriptFailure, scriptName } from "../protocol.js";
-import { ReadTally } from "../stand-in/reads.js";
+import { ReadTally } from "../stand-in/read-tally.js";
 import { listen, note, ownFile, sendCall } from "./channel.js";
 import { captureConsole } from "./console.js";
 import { format } from "./format.js";
-import { gateNode, installGlobals } from "./globals.js";
+import { installGlobals } from "./globals.js";
 import { addGroupBy } from "./group-by.js";
-import { rehearse } from "./rehearsal.js";
+import { contextOf, gateNode } from "./parts.js";
 import { saveState } from "./state.js";
 import { halt, send } from "./write.js";
 
@@ -58,13 +59,41 @@ function sendValue(value: unknown, isShown: boolean): void {
     );
 }
 
-// All that does not depend on the script is done here, before it comes. Its view is filled in then.
+/**
+ * Each way from a script to Node's own modules starts at one of these names; `state` may hold a function that has one.
+ * The gate on them words refusals and prompts. What a script can reach without it is bounded by the runner's mounts.
+ */
+const reachesNode = /\$mport|\b(require|process|fetch|global|globalThis|self|eval|Function|constructor|state|Bun)\b/;
+/** A run that follows hard on the last is better served by a free processor than by a rehearsal. */
+const rehearsalDelayMs = 20;
+
+// What does not depend on the script is made before it comes, if there is time. Its view is filled in then.
 const view = {} as View;
-const context = contextOf({ view, send: sendCall, note });
+const calls = new Calls();
+const context = once(() => contextOf({ view, send: sendCall, note }, calls));
 const output = captureConsole();
-const { unhandled } = context.calls;
-const reads = new ReadTally();
+const { unhandled } = calls;
+let reads: ReadTally | undefined;
 let hasScript = false;
+let isGated = false;
+
+function gateOnce(): void {
+  if (!isGated) gateNode(context());
+  isGated = true;
+}
+
+async function prepare(): Promise<void> {
+  if (hasScript) return;
+  gateOnce();
+  const { rehearse } = await import("./rehearsal.js");
+  await rehearse(ownFile, () => hasScript);
+}
+
+function tallyReads(): ReadTally {
+  const tally = new ReadTally();
+  context().onRead = (path, text) => tally.add(path, text);
+  return tally;
+}
 
 function finish(failure?: ScriptFailure): never {
   output.flush();
@@ -73,7 +102,7 @@ function finish(failure?: ScriptFailure): never {
   } catch (error) {
     note(`state was not kept: ${format(error)}`);
   }
-  if (context.onRead) send({ type: "reads" }, reads.pack());
+  if (reads) send({ type: "reads" }, reads.pack());
   send({ type: "done", failure });
   return halt();
 }
@@ -101,19 +130,20 @@ function watchRejection(reason: unknown, promise: Promise<unknown>): void {
 async function run(message: RunMessage): Promise<never> {
   hasScript = true;
   Object.assign(view, message.view);
-  if (message.tellsReads) context.onRead = (path, text) => reads.add(path, text);
+  if (message.tellsReads) reads = tallyReads();
   output.allow(message.maxConsoleBytes);
   setInterval(() => send({ type: "idle" }), idleBeatMs);
   try {
+    if (reachesNode.test(message.code)) gateOnce();
     process.env.TMPDIR = view.tmp;
-    process.argv[1] = installGlobals(context, message.inputs, globalThis).__filename;
+    process.argv[1] = installGlobals({ view, calls, context }, message.inputs, globalThis).__filename;
     const script: Script = runInThisContext(message.code, { filename: scriptName });
     let [isLast, isShown] = [false, true];
     const value = await script((last, isAssignment) => {
       [isLast, isShown] = [true, !isAssignment];
       return last;
     });
-    await context.calls.pending.drained();
+    await calls.pending.drained();
     for (const reason of unhandled.values()) throw reason;
     // `setTimeout(…)` and `await Promise.all(writes)` have values, but a script that ends with one means nothing by it.
     if (!isLast || !isHandle(value)) sendValue(value, isShown && !(isLast && isAllUndefined(value)));
@@ -125,16 +155,14 @@ async function run(message: RunMessage): Promise<never> {
 
 Error.stackTraceLimit = 20;
 addGroupBy();
-gateNode(context);
 process.exit = exit;
 process.on("uncaughtException", (error) => finish(failureOf(error)));
 process.on("unhandledRejection", watchRejection);
 listen({
   onTurn() {
     send({ type: "ready" });
-    rehearse(ownFile, () => hasScript).catch((error) =>
-      send({ type: "ignored", during: "rehearsing", error: String(error?.stack) }),
-    );
+    const tell = (error?: Error): void => send({ type: "ignored", during: "rehearsing", error: String(error?.stack) });
+    setTimeout(() => prepare().catch(tell), rehearsalDelayMs);
   },
   onRun: (message) => void run(message),
 });

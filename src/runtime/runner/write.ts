@@ -1,14 +1,16 @@
+import fs from "node:fs";
 import { encodeFrame } from "../../core/frames.js";
-import { native } from "../../sdk/fs/native.js";
 import { type FromRunner, replyFd } from "../protocol.js";
 
+// Taken before node:fs is put behind the gate.
+const { writeSync } = fs;
 const never = new Int32Array(new SharedArrayBuffer(4));
 
 /** Synchronous, so that a log is with the host before the script's next step can hang or die. */
 export function writeFrame(frame: Buffer): void {
   for (let done = 0; done < frame.length; ) {
     try {
-      done += native.writeSync(replyFd, frame, done);
+      done += writeSync(replyFd, frame, done);
     } catch (error) {
       if ((error as NodeJS.ErrnoException).code !== "EAGAIN") throw error;
       Atomics.wait(never, 0, 0, 1);

@@ -6,7 +6,7 @@ import type { Call } from "../../sdk/handler.js";
 import type { RunSettings } from "../options.js";
 import { formatFiles } from "./formatting.js";
 import { pointOutInstructions } from "./instructions.js";
-import type { Reads } from "./reads.js";
+import type { Reads } from "./read-tally.js";
 import type { StandIn } from "./stand-in.js";
 
 /** Call it once a script has come to its own end and its changes have landed, while commands can still start. */

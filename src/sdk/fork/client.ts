@@ -16,10 +16,8 @@ import { createSearch } from "../search/client.js";
 import { createShell } from "../shell/client.js";
 import type { Fork, ForkOptions, Forks } from "./contract.js";
 import { forkOperations } from "./contract.js";
+import { forkHandles } from "./handles.js";
 import { forkWorkspace } from "./names.js";
-
-const handles = new WeakSet<object>();
-export const isFork = (value: unknown): value is Fork & { value?: unknown } => handles.has(value as object);
 
 const refusal = (what: string): CodeModeError =>
   new CodeModeError("UNSUPPORTED", `${what} inside a fork.`, "Call it after the fork's body has returned.");
@@ -73,7 +71,7 @@ export function createForks(context: Context): Forks {
     // As data, in a result or in `state`, a fork is its id and its value.
     const handle = { id };
     for (const [name, value] of Object.entries(members)) Object.defineProperty(handle, name, { value });
-    handles.add(handle);
+    forkHandles.add(handle);
     return handle as Fork;
   }
 
@@ -115,13 +113,4 @@ export function createForks(context: Context): Forks {
     ),
     list: calls.define("fork.list", () => callProject(forkOperations.list, {})),
   });
-}
-
-/** Makes `target`'s own paths those of the fork that their reader is in. */
-export function followForks<T extends object>(target: T, { host }: Context): T {
-  for (const name of ["directory", "worktree", "tmp"] as const) {
-    const set = (value: unknown): unknown => Object.defineProperty(target, name, { value, writable: true });
-    Object.defineProperty(target, name, { get: () => host.view[name], set, configurable: true });
-  }
-  return target;
 }

@@ -6,18 +6,13 @@ import type { Context } from "../../../sdk/context.js";
 import type { Host } from "../../../sdk/host.js";
 import type { InputOf } from "../../../sdk/operation.js";
 import { shellOperations } from "../../../sdk/shell/contract.js";
+import { atStart } from "./first-environment.js";
 import { unsupported } from "./refusals.js";
 
 export type Variables = Record<string, unknown>;
 type Request = InputOf<typeof shellOperations.run>;
 
 const windows = process.platform === "win32";
-let atStart: Variables = {};
-
-/** Call it just before the script starts. */
-export function rememberEnvironment(): void {
-  atStart = { ...process.env };
-}
 
 /** Every runner has this variable and no script has a use for it, so only a copy of `process.env` holds it. */
 export const extendsOwnEnvironment = (variables: Variables): boolean => "ELECTRON_RUN_AS_NODE" in variables;

@@ -2,7 +2,7 @@
 
 import fs from "node:fs";
 import type { Context } from "../../../sdk/context.js";
-import { runtimeOperations } from "../../protocol.js";
+import { runtimeOperations } from "../../operations.js";
 import { callSync } from "../channel.js";
 
 type Functions = Record<string, (...args: unknown[]) => unknown>;

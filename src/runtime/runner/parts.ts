@@ -1,0 +1,9 @@
+// Each of these modules is loaded when its function is first called: see scripts/worker-parts.mjs.
+export { outlineLines } from "../../sdk/code/outline.js";
+export { contextOf } from "../../sdk/context.js";
+export { forkSummary } from "./format-forks.js";
+export { createLoaders } from "./modules.js";
+export { passingEnvironment } from "./node/environment.js";
+export { gateNode } from "./node/gate.js";
+export { checkFunctions, loadState } from "./state-calls.js";
+export { suggestMembers } from "./suggest-members.js";
