@@ -1,10 +1,11 @@
 // A worker starts for every run, and loading code is most of what that costs. So its code is split into dist/worker/, and
 // a module that a `parts.ts` re-exports is loaded when one of its functions is first called.
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { basename, dirname, join, relative } from "node:path";
+import { dirname, join, relative } from "node:path";
 import { parse } from "@babel/parser";
-import { build, transform } from "esbuild";
+import { build } from "esbuild";
 
+const banner = '"use strict";';
 const lists = ["src/sdk/parts.ts", "src/runtime/runner/parts.ts"];
 
 function partsIn(list) {
@@ -30,32 +31,47 @@ const onDemand = {
   },
 };
 
+function requireOf({ source, specifiers }) {
+  const named = specifiers.filter(({ imported }) => imported);
+  const whole = specifiers.filter(({ imported }) => !imported).map(({ local }) => local.name);
+  const parts = named.length > 0 ? [`{${named.map(({ imported, local }) => `${imported.name}:${local.name}`)}}`] : [];
+  const call = `require(${source.extra.raw});`;
+  return [...whole, ...parts].map((binding) => `const ${binding}=${call}`).join("") || call;
+}
+
+/**
+ * esbuild splits only ES modules, and those cannot be loaded in the middle of a synchronous call. Its own conversion adds
+ * helpers and getters to every file, which doubled a worker's start. This one moves no code, so the source map holds. It
+ * copies each export's value, and is right as long as none is assigned again.
+ */
+function asCommonJs(text) {
+  const { body } = parse(text, { sourceType: "module" }).program;
+  const imports = body.filter(({ type }) => type === "ImportDeclaration");
+  const exports = body.filter(({ type }) => type === "ExportNamedDeclaration");
+  const blank = (code, { start, end }) => code.slice(0, start) + " ".repeat(end - start) + code.slice(end);
+  const code = [...imports, ...exports].reduce(blank, text).replaceAll('import("./', '$later("./');
+  const later = code.includes("$later") ? "const $later=async(name)=>require(name);" : "";
+  const pairs = exports
+    .flatMap(({ specifiers }) => specifiers)
+    .map(({ exported, local }) => `${exported.name}:${local.name}`);
+  return code
+    .replace(banner, () => `${banner}${imports.map(requireOf).join("")}${later}`)
+    .replace("//# sourceMappingURL", (comment) => `module.exports={${pairs}};\n${comment}`);
+}
+
 export async function buildWorker(options, lazyPlugin) {
   const parts = lists.flatMap(partsIn).map(({ entry, file }) => [entry, file]);
-  // esbuild splits only ES modules, and those cannot be loaded in the middle of a synchronous call.
   const built = await build({
     ...options,
     entryPoints: { main: "src/runtime/runner/worker.ts", ...Object.fromEntries(parts) },
     outdir: "dist/worker",
     format: "esm",
     splitting: true,
-    sourcemap: "inline",
+    banner: { js: banner },
     write: false,
     plugins: [onDemand, lazyPlugin((file) => `require("../lazy/${file}")`)],
   });
   mkdirSync("dist/worker");
-  const asCommonJs = async ({ path, text }) => {
-    const { code, map } = await transform(text, {
-      format: "cjs",
-      target: options.target,
-      supported: { "dynamic-import": false },
-      minifyWhitespace: true,
-      sourcemap: "external",
-      sourcesContent: false,
-    });
-    writeFileSync(path, `${code}//# sourceMappingURL=${basename(path)}.map\n`);
-    writeFileSync(`${path}.map`, map);
-  };
-  await Promise.all(built.outputFiles.map(asCommonJs));
+  for (const { path, text } of built.outputFiles) writeFileSync(path, path.endsWith(".map") ? text : asCommonJs(text));
   return built;
 }

@@ -15,8 +15,7 @@ function evaluate(filename: string): object {
   const load = (name: string): unknown =>
     name.startsWith(".") ? loadBundle(join(dirname(filename), name)) : require(name);
   compileFunction(source, ["module", "exports", "require"], { filename })(module, module.exports, load);
-  // esbuild exports through getters, which cold code would pay for at every use. No export is ever assigned again.
-  return { ...module.exports };
+  return module.exports;
 }
 
 export function loadBundle(filename: string): object {
