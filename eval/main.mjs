@@ -12,7 +12,7 @@ import { ways } from "./ways.mjs";
 
 const program = new Command("npm run eval --")
   .description(
-    "Runs each task in OpenCode with the native tools, with one bash call and with code_mode, beside the file tools and without.",
+    "Runs each task in OpenCode with the native tools, with bash and with code_mode, beside the file tools and without.",
   )
   .addOption(new Option("--opencode <version>", "which OpenCode").choices(Object.keys(versions)).default("1"))
   .option("-m, --model <provider/model>", "use a live model, with your OpenCode config and credentials")

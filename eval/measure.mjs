@@ -26,6 +26,7 @@ export async function measure(task, way, { model, version = 1 } = {}) {
     remove();
     return {
       task: task.id,
+      realWork: task.realWork,
       way: way.id,
       right: fault === undefined,
       complaint: fault,

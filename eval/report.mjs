@@ -1,5 +1,5 @@
 // The results as Markdown.
-import { sum } from "../test/first-try/lists.mjs";
+import { objectOf, sum } from "../test/first-try/lists.mjs";
 import { ways } from "./ways.mjs";
 
 export const kilobytes = (bytes) => (bytes / 1000).toFixed(1);
@@ -70,6 +70,30 @@ function losses(runs, cost) {
   return ways.filter(({ options }) => options).flatMap((ours) => baselines.map((theirs) => compared(ours, theirs)));
 }
 
+/** Whether `exclusive` meets each goal. A wrong run meets none. */
+function goals(runs) {
+  const verdict = (goal, judged, meets) => {
+    const missed = judged.filter((own) => !(own.exclusive.right && meets(own))).map((own) => own.exclusive.task);
+    const outcome = missed.length
+      ? `**Missed** in ${missed.length} of ${judged.length}: ${missed.join(", ")}`
+      : `**Holds** in ${judged.length} of ${judged.length}`;
+    return judged.length ? [`- Goal: ${goal}. ${outcome}.`] : [];
+  };
+  const tasks = byTask(runs).map(({ runs: own }) => objectOf(own, (run) => [run.way, run]));
+  return [
+    ...verdict(
+      "exclusive sends fewer bytes than bash, in every task",
+      tasks.filter(({ exclusive }) => exclusive.bytes),
+      ({ exclusive, bash }) => exclusive.bytes.sent < bash.bytes.sent,
+    ),
+    ...verdict(
+      "exclusive takes at most half of native's turns, in every task from real work",
+      tasks.filter(({ exclusive }) => exclusive.realWork),
+      ({ exclusive, native }) => exclusive.turns <= native.turns / 2,
+    ),
+  ];
+}
+
 export function report({ model, opencode, machine, runs }) {
   const cost = model === "scripted" ? scriptedCost : liveCost;
   const label =
@@ -83,7 +107,7 @@ export function report({ model, opencode, machine, runs }) {
     `${label} OpenCode ${opencode} on ${machine}.`,
     taskTable(runs, cost),
     totalsTable(runs, cost),
-    [...losses(runs, cost), ...strays].join("\n"),
+    [...goals(runs), ...losses(runs, cost), ...strays].join("\n"),
   ].join("\n\n");
 }
 

@@ -40,10 +40,16 @@ export const oneCommand = (command, answer = JSON.parse) =>
     return answer(output);
   };
 
-/** A solution of one script, whose return value is the answer. */
-export const oneScript = (code) =>
+/** Keeps npm from asking the network for a newer version, and from adding a notice to the output. */
+export const quietNpm = { ".npmrc": "update-notifier=false\n" };
+
+/** What the tool's description asks of a script that runs a suite. */
+export const suiteTime = { timeout: 120_000 };
+
+/** A solution of one script, whose return value is the answer. `more` are the call's other arguments. */
+export const oneScript = (code, more) =>
   function* () {
-    const [output] = yield [script(unindented(code))];
+    const [output] = yield [script(unindented(code), more)];
     const returned = /^\[Return Value\] (.*?)(?=\n\[[A-Z]|$(?!\n))/ms.exec(output);
     return returned ? JSON.parse(returned[1]) : output;
   };

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { chart } from "../../eval/chart.mjs";
 import { failureIn, summarise } from "../../eval/events.mjs";
-import { withReport } from "../../eval/report.mjs";
+import { report, withReport } from "../../eval/report.mjs";
 
 const runsOf = (task, sizes) =>
   ["native", "bash", "bashAlone", "codeMode", "exclusive"].map((way, index) => ({
@@ -45,6 +45,25 @@ test("a page is refreshed between its markers only, and names the tasks that we 
   const wrong = runs.map((run) => ({ ...run, right: run.way !== "exclusive" }));
   expect(withReport(page, { ...results, runs: wrong })).toContain("exclusive loses to native in 2 of 2 tasks.");
   expect(() => withReport("no markers", results)).toThrow("markers");
+});
+
+test("each goal holds, or names the tasks that miss it", () => {
+  const realTask = (task, nativeTurns) =>
+    runsOf(task, [9, 2, 1, 3, 1]).map((run) => ({
+      ...run,
+      realWork: true,
+      turns: run.way === "native" ? nativeTurns : 2,
+    }));
+  const goals = (all) => report({ ...results, runs: all }).match(/(?<=^- Goal: .*\. )\*.*/gm);
+  const half = realTask("half", 4);
+  expect(goals(half)).toEqual(["**Holds** in 1 of 1.", "**Holds** in 1 of 1."]);
+  expect(goals(runs)).toEqual(["**Missed** in 2 of 2: big, small."]);
+  expect(goals([...runs, ...half, ...realTask("more", 3)])).toEqual([
+    "**Missed** in 2 of 4: big, small.",
+    "**Missed** in 1 of 2: more.",
+  ]);
+  const wrong = half.map((run) => ({ ...run, right: run.way !== "exclusive" }));
+  expect(goals(wrong)).toEqual(["**Missed** in 1 of 1: half.", "**Missed** in 1 of 1: half."]);
 });
 
 test("the chart's bars are in proportion to the bytes", () => {
