@@ -2,7 +2,7 @@
 const files = await glob("src/**/*.ts");
 const lines = new Map<string, number>();
 for (const file of files) {
-  const folder = file.split("/").slice(0, 2).join("/");
+  const folder = path.dirname(file).split("/").slice(0, 2).join("/");
   lines.set(folder, (lines.get(folder) ?? 0) + (await read(file)).split("\n").length - 1);
 }
 console.log(`${files.length} files`);
