@@ -7,7 +7,6 @@ import { sdkMakers } from "../../sdk/create.js";
 import { followForks } from "../../sdk/fork/following.js";
 import type { View } from "../../sdk/host.js";
 import type { Sdk } from "../../sdk/sdk.js";
-import { rememberEnvironment } from "./node/first-environment.js";
 import { createLoaders, passingEnvironment, suggestMembers } from "./parts.js";
 import { getState, setState } from "./state.js";
 
@@ -15,9 +14,12 @@ export interface Surroundings {
   view: View;
   calls: Calls;
   context(): Context;
+  inputs(): string[];
 }
 
-type Globals = Sdk & { sdk: Sdk; __filename: string };
+type Globals = Sdk & { sdk: Sdk };
+
+export const scriptFile = ({ directory }: View): string => join(directory, "script.ts");
 
 const namespaces = ["fs", "git", "search", "job", "scripts", "sandbox", "code", "db", "memory"] as const;
 
@@ -53,7 +55,7 @@ function sdkMembers({ view, context }: Surroundings): Record<string, () => unkno
 }
 
 /** What a module has in Node. */
-function moduleMembers({ context }: Surroundings, directory: string, filename: string): Record<string, () => unknown> {
+function moduleMembers({ context, view }: Surroundings): Record<string, () => unknown> {
   const exports = {};
   const module = { exports };
   const loaders = once(() => createLoaders(context()));
@@ -62,20 +64,25 @@ function moduleMembers({ context }: Surroundings, directory: string, filename: s
     require: () => Object.assign(loaders().require as object, { main: module }),
     module: () => module,
     exports: () => exports,
-    $meta: () => ({ url: pathToFileURL(filename).href, filename, dirname: directory, main: true }),
-    __dirname: () => directory,
-    __filename: () => filename,
+    $meta() {
+      const filename = scriptFile(view);
+      return { url: pathToFileURL(filename).href, filename, dirname: view.directory, main: true };
+    },
+    __dirname: () => view.directory,
+    __filename: () => scriptFile(view),
   };
 }
 
-/** They are properties of the global object, so a script's own declarations simply hide them. */
-export function installGlobals(around: Surroundings, inputs: string[], scope: object): Globals {
-  const { view, calls } = around;
-  rememberEnvironment();
-  const members = { ...sdkMembers(around), inputs: () => inputs };
+/**
+ * They are properties of the global object, so a script's own declarations simply hide them.
+ * Nothing is read from `view` here, so this can be done before the script is known.
+ */
+export function installGlobals(around: Surroundings, scope: object): Globals {
+  const { view, calls, inputs } = around;
+  const members = { ...sdkMembers(around), inputs };
   const sdk = {};
   for (const [name, make] of Object.entries(members)) defineLazy(sdk, name, make, true);
-  const asInNode = moduleMembers(around, view.directory, join(view.directory, "script.ts"));
+  const asInNode = moduleMembers(around);
   for (const [name, make] of Object.entries({ ...members, ...asInNode, sdk: () => sdk }))
     defineLazy(scope, name, make, false);
   for (const target of [scope, sdk]) {

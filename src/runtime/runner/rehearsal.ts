@@ -48,7 +48,7 @@ export async function rehearse(ownFile: string, isOver: () => boolean): Promise<
   const pause = (): Promise<boolean> => nextTurn().then(isOver);
   for (let round = 0; round < rounds && !isOver(); round++) {
     const context = contextOf({ view, send: async (name, request) => pretend(name, request), note() {} });
-    const sdk = installGlobals({ view, calls: context.calls, context: () => context }, [], {});
+    const sdk = installGlobals({ view, calls: context.calls, context: () => context, inputs: () => [] }, {});
     const { read, edit, glob, grep, bash } = sdk;
     for (let n = 0; n < 60; n++) await read(file);
     if (await pause()) return;

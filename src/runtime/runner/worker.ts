@@ -14,8 +14,9 @@ import { ReadTally } from "../stand-in/read-tally.js";
 import { listen, note, ownFile, sendCall } from "./channel.js";
 import { captureConsole } from "./console.js";
 import { format } from "./format.js";
-import { installGlobals } from "./globals.js";
+import { installGlobals, scriptFile } from "./globals.js";
 import { addGroupBy } from "./group-by.js";
+import { rememberEnvironment } from "./node/first-environment.js";
 import { contextOf, gateNode } from "./parts.js";
 import { saveState } from "./state.js";
 import { halt, send } from "./write.js";
@@ -73,6 +74,7 @@ const calls = new Calls();
 const context = once(() => contextOf({ view, send: sendCall, note }, calls));
 const output = captureConsole();
 const { unhandled } = calls;
+let inputs: string[] = [];
 let reads: ReadTally | undefined;
 let hasScript = false;
 let isGated = false;
@@ -130,13 +132,15 @@ function watchRejection(reason: unknown, promise: Promise<unknown>): void {
 async function run(message: RunMessage): Promise<never> {
   hasScript = true;
   Object.assign(view, message.view);
+  inputs = message.inputs;
   if (message.tellsReads) reads = tallyReads();
   output.allow(message.maxConsoleBytes);
   setInterval(() => send({ type: "idle" }), idleBeatMs);
   try {
     if (reachesNode.test(message.code)) gateOnce();
     process.env.TMPDIR = view.tmp;
-    process.argv[1] = installGlobals({ view, calls, context }, message.inputs, globalThis).__filename;
+    process.argv[1] = scriptFile(view);
+    rememberEnvironment();
     const script: Script = runInThisContext(message.code, { filename: scriptName });
     let [isLast, isShown] = [false, true];
     const value = await script((last, isAssignment) => {
@@ -155,6 +159,7 @@ async function run(message: RunMessage): Promise<never> {
 
 Error.stackTraceLimit = 20;
 addGroupBy();
+installGlobals({ view, calls, context, inputs: () => inputs }, globalThis);
 process.exit = exit;
 process.on("uncaughtException", (error) => finish(failureOf(error)));
 process.on("unhandledRejection", watchRejection);
