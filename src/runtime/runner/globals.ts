@@ -83,8 +83,9 @@ export function installGlobals(around: Surroundings, scope: object): Globals {
   const sdk = {};
   for (const [name, make] of Object.entries(members)) defineLazy(sdk, name, make, true);
   const asInNode = moduleMembers(around);
-  for (const [name, make] of Object.entries({ ...members, ...asInNode, sdk: () => sdk }))
-    defineLazy(scope, name, make, false);
+  // `gateNode` sets `crypto`.
+  const { crypto: _crypto, ...globals } = { ...members, ...asInNode, sdk: () => sdk };
+  for (const [name, make] of Object.entries(globals)) defineLazy(scope, name, make, false);
   for (const target of [scope, sdk]) {
     followForks(target, view, calls);
     Object.defineProperty(target, "state", {

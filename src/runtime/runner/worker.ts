@@ -19,7 +19,7 @@ import { addGroupBy } from "./group-by.js";
 import { rememberEnvironment } from "./node/first-environment.js";
 import { contextOf, gateNode } from "./parts.js";
 import { saveState } from "./state.js";
-import { halt, send } from "./write.js";
+import { halt, send, sendLater } from "./write.js";
 
 /** A script's last expression comes back through `last`, which says whether it is worth showing. */
 type Script = (last: (value: unknown, isAssignment?: boolean) => unknown) => Promise<unknown>;
@@ -46,14 +46,14 @@ const isAllUndefined = (value: unknown): boolean =>
 
 function sendValue(value: unknown, isShown: boolean): void {
   if (value === undefined) return;
-  if (isShown) send({ type: "display" }, Buffer.from(format(value)).subarray(0, limits.resultBytes));
+  if (isShown) sendLater({ type: "display" }, Buffer.from(format(value)).subarray(0, limits.resultBytes));
   let data: Buffer | undefined;
   try {
     data = pack(value);
   } catch (error) {
     note(`The return value could not be passed on as data: ${format(error)}`);
   }
-  if (data && data.length <= limits.resultBytes) send({ type: "result" }, data);
+  if (data && data.length <= limits.resultBytes) sendLater({ type: "result" }, data);
   else if (data)
     note(
       `The return value is larger than the limit of ${inMiB(limits.resultBytes)}, so only its start is kept, as text.`,
@@ -64,7 +64,8 @@ function sendValue(value: unknown, isShown: boolean): void {
  * Each way from a script to Node's own modules starts at one of these names; `state` may hold a function that has one.
  * The gate on them words refusals and prompts. What a script can reach without it is bounded by the runner's mounts.
  */
-const reachesNode = /\$mport|\b(require|process|fetch|global|globalThis|self|eval|Function|constructor|state|Bun)\b/;
+const reachesNode =
+  /\$mport|\b(require|process|fetch|crypto|global|globalThis|self|eval|Function|constructor|state|Bun)\b/;
 /** A run that follows hard on the last is better served by a free processor than by a rehearsal. */
 const rehearsalDelayMs = 20;
 
@@ -104,7 +105,7 @@ function finish(failure?: ScriptFailure): never {
   } catch (error) {
     note(`state was not kept: ${format(error)}`);
   }
-  if (reads) send({ type: "reads" }, reads.pack());
+  if (reads) sendLater({ type: "reads" }, reads.pack());
   send({ type: "done", failure });
   return halt();
 }

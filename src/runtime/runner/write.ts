@@ -18,7 +18,17 @@ export function writeFrame(frame: Buffer): void {
   }
 }
 
-export const send = (message: FromRunner, body?: Uint8Array): void => writeFrame(encodeFrame(message, body));
+const waiting: Buffer[] = [];
+
+/** It goes with the next `send`. Each write wakes the host, which may then take this thread's processor. */
+export function sendLater(message: FromRunner, body?: Uint8Array): void {
+  waiting.push(encodeFrame(message, body));
+}
+
+export function send(message: FromRunner, body?: Uint8Array): void {
+  const frame = encodeFrame(message, body);
+  writeFrame(waiting.length > 0 ? Buffer.concat([...waiting.splice(0), frame]) : frame);
+}
 
 /** Stops this thread until it is terminated, so that no timer of a finished script runs. */
 export function halt(): never {

@@ -1,0 +1,36 @@
+// A worker loads its parts when they are first used, unless it had time to do so ahead. A script must not notice which.
+import { fileURLToPath } from "node:url";
+import { execa } from "execa";
+import { expect, test } from "vitest";
+import { needs, programs, runtimes } from "../support/machine.js";
+import { folder, text } from "../support/project.js";
+
+const program = fileURLToPath(new URL("fresh-worker.program.mjs", import.meta.url));
+const openCodes = ["opencode1", "opencode2"].map((runtime) => ({ runtime, tags: ["slow"] }));
+
+const expected = {
+  'await write("a.txt", "one"); await edit("a.txt", "one", "two"); read("a.txt")': "two",
+  'crypto.createHash("md5").update("").digest("hex").slice(0, 4)': "d41d",
+  'await edit("b.txt", "b", "bb", { allowMultiple: true }); typeof sdk["cry" + "pto"].webcrypto.subtle.digest':
+    "function",
+  '(await import("node:crypto")).webcrypto === crypto': false,
+  'try { require("node:fs").readFileSync("secret.txt") } catch (error) { return error.message.includes("rule") }': true,
+  'try { await (await import("node:fs/promises")).readFile("secret.txt") } catch (error) { return error.message.includes("rule") }': true,
+  "os.tmpdir() === tmp && __filename === path.join(directory, 'script.ts')": true,
+  '(await bash("echo hi")).stdout + (await glob("b.*")) + (await grep(/^b/)).length': "hi\nb.txt1",
+  "Object.keys(sdk).filter((name) => sdk[name] === undefined)": [],
+  'console.group("g"); console.assert(true); console.count(); typeof console.time': "function",
+};
+
+for (const { runtime, tags } of [...runtimes, ...openCodes]) {
+  test(`on ${runtime}, scripts give the same results in a row as after a pause`, { tags }, async (context) => {
+    if (runtime !== "node") needs(context, runtime);
+    const root = folder({ "b.txt": "b", "secret.txt": "hidden" });
+    const args = [program, root, JSON.stringify(Object.keys(expected)), runtime === "node" ? "40" : "300"];
+    const logs = folder();
+    const env = { BUN_BE_BUN: "1", CODE_MODE_DEBUG: `${logs}/trace` };
+    const { stdout } = await execa(programs[runtime] ?? process.execPath, args, { env });
+    expect(JSON.parse(stdout)).toEqual({ inRow: expected, afterPause: expected });
+    expect(text(logs, "trace")).not.toContain("rehearsing");
+  });
+}
