@@ -1,17 +1,21 @@
 import { dirname, resolve } from "node:path";
 import { limits } from "../../core/limits.js";
-import { isInside, relativeTo } from "../../core/paths.js";
+import { below, isInside, relativeTo } from "../../core/paths.js";
 import { type Rule, ruleFinder } from "../../policy/rules.js";
-import type { View } from "../host.js";
+import type { LocalAccess, View } from "../host.js";
 import type { Operation } from "../operation.js";
 import { native } from "./native.js";
 
 const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK } = native.constants;
 const scratch = Buffer.allocUnsafeSlow(64 * 1024);
+/** A last part of a path that means itself on every system. */
+const ordinaryName = /^[^\\:]*[^\\:.]$/;
 
 /** Reads that need no round trip. Anything unusual, errors included, gives undefined and is left to the host. */
 export class LocalFiles {
   readonly #realFolders = new Set<string>();
+  /** Those of `#realFolders` that a path began with, by how it spelled them. */
+  readonly #spelledFolders = new Map<string, string>();
   #ruleFor: ((pattern: string) => Rule) | undefined;
 
   /** Whether the host may be holding a change of the script's. From then on only the host knows what a path holds. */
@@ -22,6 +26,7 @@ export class LocalFiles {
   /** Call it when something may have put a link where a folder was. */
   forget(): void {
     this.#realFolders.clear();
+    this.#spelledFolders.clear();
   }
 
   /** Call it as each operation is sent. */
@@ -47,15 +52,35 @@ export class LocalFiles {
 
   mayRead(path: string): boolean {
     const { local } = this.view;
-    if (!local || isInside(path, local.hidden)) return false;
+    return local !== undefined && this.#allows(local, path);
+  }
+
+  #allows(local: LocalAccess, path: string): boolean {
+    if (isInside(path, local.hidden)) return false;
     this.#ruleFor ??= ruleFinder(local.policies.read);
     return this.#ruleFor(relativeTo(local.patternRoot, path)).action === "allow";
   }
 
+  /** The absolute path, if it may be read from here. A folder is resolved once for all its files. */
+  #readable(path: string): string | undefined {
+    const { local } = this.view;
+    if (!local || this.isBehind) return undefined;
+    const spelled = path.slice(0, path.lastIndexOf("/") + 1);
+    const name = path.slice(spelled.length);
+    const isOrdinary = ordinaryName.test(name);
+    const known = isOrdinary ? this.#spelledFolders.get(spelled) : undefined;
+    const file = known ? below(known, name) : resolve(this.view.directory, path);
+    if (!known) {
+      if (!this.isPlain(dirname(file))) return undefined;
+      if (isOrdinary) this.#spelledFolders.set(spelled, dirname(file));
+    }
+    return this.#allows(local, file) ? file : undefined;
+  }
+
   /** The bytes are valid only until the next read. */
   borrow(path: string, offset = 0, length = Infinity): Buffer | undefined {
-    const file = resolve(this.view.directory, path);
-    if (!this.isPlain(dirname(file)) || !this.mayRead(file)) return undefined;
+    const file = this.#readable(path);
+    if (!file) return undefined;
     let fd: number | undefined;
     try {
       fd = native.openSync(file, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
@@ -85,8 +110,8 @@ export class LocalFiles {
 
   /** The project's own answer to lstat, null if nothing is there. */
   stat(path: string): import("node:fs").Stats | null | undefined {
-    const file = resolve(this.view.directory, path);
-    if (!this.isPlain(dirname(file)) || !this.mayRead(file)) return undefined;
+    const file = this.#readable(path);
+    if (!file) return undefined;
     try {
       const stat = native.lstatSync(file, { throwIfNoEntry: false }) ?? null;
       return stat && !stat.isFile() && !stat.isDirectory() ? undefined : stat;
