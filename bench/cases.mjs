@@ -7,6 +7,7 @@ import { Worker } from "node:worker_threads";
 import { rgPath } from "@vscode/ripgrep";
 import { nameOf } from "./fixture.mjs";
 import * as floors from "./floors.mjs";
+import * as workerFloors from "./worker-floors.mjs";
 
 const rg = (cwd, ...args) =>
   execFileSync(rgPath, args, { cwd, encoding: "utf8", stdio: ["ignore", "pipe", "inherit"], maxBuffer: 2 ** 30 })
@@ -51,8 +52,8 @@ const globOf = (size) => (size > 1000 ? "src/d{?,??}/*.ts" : "src/d?/*.ts");
  * With `isFirst`, each run is the first of a new host. `npm run bench -- scale` leaves out those that are not `grows`.
  */
 export const cases = [
-  { ...empty, name: "An empty script, after a pause", goal: 0.33, floor: floors.empty },
-  { ...empty, name: "The same, twenty in a row", goal: 1.5, times: 20, floor: floors.emptyInRow },
+  { ...empty, name: "An empty script, after a pause", goal: 0.33, floor: workerFloors.empty },
+  { ...empty, name: "The same, twenty in a row", goal: 1.5, times: 20, floor: workerFloors.emptyInRow },
   { ...oneCommand, name: "One command among 10,000 files", goal: 3, grows: true },
   { ...oneCommand, name: "The same, a host's first", goal: 4, isFirst: true },
   { ...oneCommand, name: "The same among 100,000 files", goal: 4, isFirst: true, size: 100_000 },
@@ -70,6 +71,7 @@ export const cases = [
       for (let n = 0; n < size; n++) total += readFileSync(join(root, nameOf(n)), "utf8").length;
       return total;
     },
+    floor: workerFloors.reads,
   },
   {
     ...editing,
@@ -95,6 +97,7 @@ export const cases = [
     files: (size) => size,
     script: () => 'return (await grep("needle")).length',
     bare: (root) => rg(root, "-n", "needle").length,
+    floor: workerFloors.grep,
   },
   {
     name: "glob over 10,000 files",
@@ -105,6 +108,7 @@ export const cases = [
     files: (size) => size,
     script: () => 'return (await glob("**/*.ts", { maxResults: Infinity })).length',
     bare: (root) => rg(root, "--files").sort().length,
+    floor: workerFloors.glob,
   },
   {
     name: "100 commands",

@@ -1,37 +1,5 @@
 // The least that a kind of work can cost while it keeps our promises, with none of our code in it.
-import { execFileSync, spawn } from "node:child_process";
-import { once } from "node:events";
-
-import { transform } from "esbuild";
-
-/** Runs each line of its input in a worker of its own, which was started ahead. With `ahead` 2, so was the next. */
-function workerProcess(ahead) {
-  const thread = `
-    const { writeSync } = require("node:fs");
-    const run = (code) => writeSync(1, String((0, eval)(code)));
-    run("''");
-    require("node:worker_threads").parentPort.on("message", run);`;
-  const main = `
-    const start = () => new (require("node:worker_threads").Worker)(${JSON.stringify(thread)}, { eval: true, execArgv: [] });
-    const workers = Array.from({ length: ${ahead} }, start);
-    require("node:readline").createInterface({ input: process.stdin }).on("close", () => process.exit()).on("line", (code) => {
-      if (code) return workers[0].postMessage(code);
-      workers.shift().terminate();
-      workers.push(start());
-    });`;
-  const child = spawn(process.execPath, ["-e", main], { stdio: ["pipe", "pipe", "inherit"] });
-  return {
-    async work() {
-      child.stdin.write((await transform("1", { loader: "ts" })).code);
-      await once(child.stdout, "data");
-      setImmediate(() => child.stdin.write("\n"));
-    },
-    stop: () => setImmediate(() => child.stdin.end()),
-  };
-}
-
-export const empty = { name: "esbuild, then a waiting worker in another process", make: () => workerProcess(1) };
-export const emptyInRow = { name: "the same, with a fresh worker for each", make: () => workerProcess(2) };
+import { execFileSync } from "node:child_process";
 
 /** One sandbox with a runtime in it that can run commands side by side, and git's list of files before and after. */
 function runCommands(root, size) {

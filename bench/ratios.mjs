@@ -1,3 +1,4 @@
+import { equal } from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { cases } from "./cases.mjs";
 import { repository } from "./fixture.mjs";
@@ -11,6 +12,8 @@ export function sharedRepository(files) {
 
 /** A new host starts its spare runner in this time. */
 const warmingMs = 700;
+/** After a run the next worker rehearses, which must not slow what is measured next. So that pause is this much longer. */
+const settling = 2;
 
 /** The bare primitive, a whole run() and the floor take turns. The first round only warms them. */
 async function compare({ files, script, bare, floor, times = 1, isFirst }, size, { rounds, pauseMs }) {
@@ -28,11 +31,13 @@ async function compare({ files, script, bare, floor, times = 1, isFirst }, size,
   };
   const [bareMs, runMs, floorMs] = [[], [], []];
   for (let round = 0; round <= rounds; round++) {
-    const expected = await afterPause(() => bare(root, size));
+    const expected = await afterPause(() => bare(root, size), least ? pauseMs : pauseMs * settling);
     if (isFirst) codeMode = await codeMode.dispose().then(open);
     const run = await afterPause(() => codeMode.run(script(size)), isFirst ? warmingMs : pauseMs);
     for (const value of run.values) expectResult(value, expected.values[0]);
-    const lowest = least && (await afterPause(() => least.work(root, size)));
+    const lowest = least && (await afterPause(() => least.work(root, size), pauseMs * settling));
+    // A floor that gives an answer must give the right one.
+    for (const value of lowest?.values ?? []) equal(value ?? expected.values[0], expected.values[0]);
     if (round === 0) continue;
     bareMs.push(expected.ms);
     runMs.push(run.ms);
