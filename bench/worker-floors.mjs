@@ -1,8 +1,8 @@
 // Floors for work that a script does by itself: the bare work, in a fresh worker that waits in another process.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { parse } from "@babel/parser";
 import { rgPath } from "@vscode/ripgrep";
-import { transform } from "esbuild";
 import { nameOf } from "./fixture.mjs";
 
 /** Runs each line of its input in a worker of its own, which was started ahead. With `ahead` 2, so was the next. */
@@ -25,7 +25,8 @@ function workerProcess(scriptFor, ahead = 1) {
   const child = spawn(process.execPath, ["-e", main], { stdio: ["pipe", "pipe", "inherit"] });
   return {
     async work(root, size) {
-      const { code } = await transform(scriptFor(root, size), { loader: "ts" });
+      const code = scriptFor(root, size);
+      parse(code, { plugins: ["typescript"] });
       child.stdin.write(`${JSON.stringify(code)}\n`);
       const [answer] = await once(child.stdout, "data");
       setImmediate(() => child.stdin.write("\n"));
@@ -36,7 +37,7 @@ function workerProcess(scriptFor, ahead = 1) {
 }
 
 const one = () => "1";
-export const empty = { name: "esbuild, then a waiting worker in another process", make: () => workerProcess(one) };
+export const empty = { name: "a parser, then a waiting worker in another process", make: () => workerProcess(one) };
 export const emptyInRow = { name: "the same, with a fresh worker for each", make: () => workerProcess(one, 2) };
 
 function inWorker(work, ...more) {

@@ -94,7 +94,9 @@ export function outerGitFolders(project: Project): { own: string; common: string
 /** The real `node_modules` folders that Node would look in from the project. A link by that name could lead anywhere. */
 export function packageFolders({ directory }: Project): string[] {
   return ancestorsOf(directory)
-    .map((folder) => realOrNothing(join(folder, "node_modules")))
+    .map((folder) => join(folder, "node_modules"))
+    .filter((path) => existsSync(path))
+    .map((path) => realOrNothing(path))
     .filter((path): path is string => path?.endsWith("/node_modules") === true);
 }
 

@@ -17,6 +17,43 @@ const project = {
   "node_modules/modern/index.js": "export const answer = await 42;",
 };
 
+describe("plain JavaScript, which is not transpiled", () => {
+  test("is told from each kind of TypeScript", async () => {
+    const { value } = open();
+    const scripts = [
+      'new Set<string>(["a"]).size',
+      "const f = (a?) => 1; f()",
+      "function f(this) { return 1 } f()",
+      "let a = 1; a!",
+      "class A { private a = 1; readonly b; c?; m?() {} } new A().a",
+      "abstract class A { a = 1 } new A().a",
+      "class A { m() {} } class B extends A { override m() { return 1 } } new B().m()",
+      "class A { declare a; b = 1 } new A().b",
+      "declare const a; 1",
+      "enum A { B = 1 } A.B",
+      "const same = (it) => it; @same class A { a = 1 } new A().a",
+      "{ using none = null } 1",
+      "const [a,, b] = [1]; a ?? b?.c?.(b)",
+    ];
+    for (const script of scripts) expect(await value(script), script).toBe(1);
+  });
+
+  test("fails with the same words and place as TypeScript", async () => {
+    const { run } = open();
+    const scripts = [
+      "const a = {};\r\nconst b = 1 + a.foo.bar;",
+      "function f() {\n  throw new Error('x') }\n[1].map(f)",
+      'const é = "😀"; /* a */ é.foo.bar',
+      '```js\n\nawait read("missing.txt")\n```',
+    ];
+    for (const script of scripts) {
+      const [plain, typed] = [await run(script), await run(script.replace(/(\n```)?$/, "\ntype T = 1$1"))];
+      expect(plain.error.line).toBeGreaterThan(0);
+      expect([plain.output, plain.error], script).toEqual([typed.output, typed.error]);
+    }
+  });
+});
+
 describe("the result", () => {
   test("is the last expression, or what the script's one function gives", async () => {
     const { value } = open();
