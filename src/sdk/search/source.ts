@@ -12,6 +12,9 @@ import { ripgrepArguments, ScanReader, type ScanRequest, type Sink } from "./sca
 import { nothingPassedOver, type Survey } from "./survey-types.js";
 
 const inTurn = pLimit(8);
+/** ripgrep writes once for each file. Waking for every write takes a processor from it, so a trickle is left to gather. */
+const trickle = { chunks: 16, bytes: 4096, pauseMs: 1 };
+const never = new Int32Array(new SharedArrayBuffer(4));
 
 export const leftOutNote = (names: string[]): string =>
   `The search left out what the read rules do not allow outright: ${some(names.sort())}.`;
@@ -42,7 +45,11 @@ function scanHere({ host, local }: Context, access: LocalAccess, request: ScanRe
       windowsHide: true,
     });
     let stderr = "";
-    child.stdout.on("data", (chunk: Buffer) => reader.push(chunk));
+    let chunks = 0;
+    child.stdout.on("data", (chunk: Buffer) => {
+      reader.push(chunk);
+      if (++chunks > trickle.chunks && chunk.length < trickle.bytes) Atomics.wait(never, 0, 0, trickle.pauseMs);
+    });
     child.stderr.on("data", (chunk: Buffer) => {
       stderr ||= chunk.toString();
     });
