@@ -1,6 +1,7 @@
 // Many sessions at once, with one run in ten going wrong. Throws on a wrong result or a leak.
 import { deepStrictEqual, ok } from "node:assert";
-import { readdirSync } from "node:fs";
+import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { nameOf, repository } from "./fixture.mjs";
 import { confined, descendants, expectResult, median, runners } from "./measure.mjs";
 
@@ -13,7 +14,17 @@ const good = [
     `[${n}>`,
   ],
   (n) => [`(await bash("sleep 30 & echo ${n}")).stdout`, `${n}\n`],
+  (n) => [
+    `const trial = await fork(() => bash("echo ${n} > trial.txt; cat trial.txt")); await trial.discard(); return trial.value.stdout`,
+    `${n}\n`,
+  ],
+  () => ['(await code.references("twice")).length', 3],
 ];
+const library = {
+  "tsconfig.json": '{ "include": ["lib"] }',
+  "lib/twice.ts": "export const twice = (n: number) => 2 * n;\n",
+  "lib/use.ts": 'import { twice } from "./twice";\ntwice(1);\ntwice(2);\n',
+};
 const bad = [
   ["timeout", "for (const end = Date.now() + 30000; Date.now() < end; );", () => ({ timeout: 200 })],
   [
@@ -35,6 +46,8 @@ function heldMb() {
 
 export async function soak({ runs, sessions }) {
   const root = repository(60);
+  mkdirSync(join(root, "lib"));
+  for (const [name, text] of Object.entries(library)) writeFileSync(join(root, name), text);
   // A runtime opens a few descriptors of its own the first time that it starts a process.
   const first = confined(root);
   await first.run('await bash("true")').finally(first.dispose);
@@ -55,7 +68,7 @@ export async function soak({ runs, sessions }) {
         const [status, code, options] = bad[Math.floor(n / 10) % bad.length];
         deepStrictEqual((await codeMode.run(`state.count = -1; ${code}`, { sessionID, ...options() })).status, status);
       } else {
-        const [code, expected] = good[(n % 7) % good.length](n, sessionID);
+        const [code, expected] = good[n % good.length](n, sessionID);
         const script = `state.count = (state.count ?? 0) + 1; if (state.count !== ${count++}) throw state; ${code}`;
         expectResult(await codeMode.run(script, { sessionID }), expected);
       }
