@@ -7,7 +7,7 @@ import { stalls } from "./stalls.mjs";
 
 const [name, size, only] = process.argv.slice(2);
 const isTiny = size === "tiny";
-const usual = isTiny ? { scale: 0.01, rounds: 1, pauseMs: 0, only } : { scale: 1, rounds: 11, pauseMs: 300, only };
+const usual = isTiny ? { scale: 0.01, rounds: 1, pauseMs: 0, only } : { scale: 1, rounds: 9, pauseMs: 300, only };
 const parts = {
   ratios: () => ratios(usual),
   code: async () => (await import("./code.mjs")).code(usual),

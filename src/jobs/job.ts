@@ -35,12 +35,13 @@ export const linkSchema = z.object({ sessionID: z.string(), job: z.string().chec
 
 export type KnownJob = Job & z.infer<typeof jobSchema>;
 
+export const jobRecords = ({ records }: Home): string => join(records, "jobs");
 export const linksFolder = ({ records }: Home): string => join(records, "sessions");
 export const recordFile = ({ records }: Job): string => join(records, "job.json");
 export const ownersFolder = ({ records }: Job): string => join(records, "owners");
 
 export function jobAt(home: Home, name: string): Job {
-  return { name, folder: join(jobsFolder(home), name), records: join(home.records, "jobs", name) };
+  return { name, folder: join(jobsFolder(home), name), records: join(jobRecords(home), name) };
 }
 
 export function knownJob(home: Home, name: string): KnownJob | undefined {
@@ -51,7 +52,7 @@ export function knownJob(home: Home, name: string): KnownJob | undefined {
 
 /** Newest first. With `slug`, only those that have it. */
 export function knownJobs(home: Home, slug?: string): KnownJob[] {
-  return namesOf(join(home.records, "jobs"))
+  return namesOf(jobRecords(home))
     .filter((name) => jobName.test(name) && name.includes(slug ?? ""))
     .flatMap((name) => knownJob(home, name) ?? [])
     .filter((job) => slug === undefined || job.slug === slug)

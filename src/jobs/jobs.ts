@@ -11,6 +11,7 @@ import {
   type Home,
   type Job,
   jobAt,
+  jobRecords,
   knownJob,
   knownJobs,
   linkSchema,
@@ -49,6 +50,8 @@ export class Jobs {
 
   /** The job that the session has, or would take over. It changes nothing. */
   peek({ id, title }: Session): Job | undefined {
+    // Every run asks, and most projects never have a job.
+    if (!existsSync(jobRecords(this.home))) return undefined;
     const isFree = (job: Job): boolean =>
       isFolder(job.folder) && ownersOf(job).every(({ sessionID }) => sessionID === id);
     return this.#linked(id) ?? knownJobs(this.home, slugOf(title)).find(isFree);

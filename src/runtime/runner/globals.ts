@@ -17,6 +17,7 @@ export interface Surroundings {
   inputs(): string[];
 }
 
+type Makers = Record<string, () => unknown>;
 type Globals = Sdk & { sdk: Sdk };
 
 export const scriptFile = ({ directory }: View): string => join(directory, "script.ts");
@@ -37,7 +38,7 @@ function defineLazy(target: object, name: string, make: () => unknown, enumerabl
   Object.defineProperty(target, name, { get, set, configurable: true, enumerable });
 }
 
-function sdkMembers({ view, context }: Surroundings): Record<string, () => unknown> {
+function sdkMembers({ view, context }: Surroundings): Makers {
   const makers = sdkMakers(
     view,
     once(() => passingEnvironment(context())),
@@ -55,7 +56,7 @@ function sdkMembers({ view, context }: Surroundings): Record<string, () => unkno
 }
 
 /** What a module has in Node. */
-function moduleMembers({ context, view }: Surroundings): Record<string, () => unknown> {
+function moduleMembers({ context, view }: Surroundings): Makers {
   const exports = {};
   const module = { exports };
   const loaders = once(() => createLoaders(context()));
@@ -84,7 +85,7 @@ export function installGlobals(around: Surroundings, scope: object): Globals {
   for (const [name, make] of Object.entries(members)) defineLazy(sdk, name, make, true);
   const asInNode = moduleMembers(around);
   // `gateNode` sets `crypto`.
-  const { crypto: _crypto, ...globals } = { ...members, ...asInNode, sdk: () => sdk };
+  const { crypto: _crypto, ...globals }: Makers = { ...members, ...asInNode, sdk: () => sdk };
   for (const [name, make] of Object.entries(globals)) defineLazy(scope, name, make, false);
   for (const target of [scope, sdk]) {
     followForks(target, view, calls);
