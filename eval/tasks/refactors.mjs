@@ -167,7 +167,8 @@ export default [
           const next = mended(specifier, file);
           // All of the moved file's imports of its old neighbours take one edit.
           if (file === oldHome && specifier.startsWith("./")) return replaceAll(join(root, newHome), '"./', '"../');
-          return next === specifier ? [] : replaceAll(join(root, file), `"${specifier}"`, `"${next}"`);
+          // A comment may have the same specifier, so the edit takes the whole line.
+          return next === specifier ? [] : replaceAll(join(root, file), text, text.replace(specifier, next));
         }),
       );
     },
