@@ -1,32 +1,46 @@
 // `code.find` against bare ast-grep, and a warm `code.rename` against a bare request to the same server.
-import { execFileSync, spawn } from "node:child_process";
-import { cpSync, readFileSync, writeFileSync } from "node:fs";
+// Each also has a floor: the least that keeps its promises, with none of the package's code.
+import { execFileSync, spawn, spawnSync } from "node:child_process";
+import { appendFileSync, cpSync, lstatSync, readFileSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath, pathToFileURL } from "node:url";
+import { rgPath } from "@vscode/ripgrep";
 import glob from "fast-glob";
 import * as rpc from "vscode-jsonrpc/node";
+import { TextDocument } from "vscode-languageserver-textdocument";
 import { repository } from "./fixture.mjs";
 import { confined, expectResult, median, timed } from "./measure.mjs";
 
 const modules = fileURLToPath(new URL("../node_modules/", import.meta.url));
 const astGrep = createRequire(import.meta.url)("@ast-grep/cli/postinstall.js").resolveBinaryPath();
 
-/** The two take turns, and must give the same number. The first round only warms them. */
-async function inTurns(root, bare, script, { rounds, pauseMs }) {
+/** The script takes turns with `others`, and all must give the same number. The first round only warms them. */
+async function inTurns(root, others, script, { rounds, pauseMs }) {
   const codeMode = confined(root, { timeout: 600_000 });
   const rested = (work) => sleep(pauseMs).then(() => timed(work));
   const all = [];
   for (let round = 0; round <= rounds; round++) {
-    const expected = await rested(() => bare(round));
     const run = await rested(() => codeMode.run(script(round)));
-    expectResult(run.value, expected.value);
-    all.push({ bareMs: expected.ms, runMs: run.ms, emptyMs: (await rested(() => codeMode.run("1"))).ms });
+    const times = { runMs: run.ms, emptyMs: (await rested(() => codeMode.run("1"))).ms };
+    for (const [key, work] of Object.entries(others)) {
+      const expected = await rested(() => work(round));
+      expectResult(run.value, expected.value);
+      times[key] = expected.ms;
+    }
+    all.push(times);
   }
   await codeMode.dispose();
-  const medianOf = (key) => median(all.slice(1).map((each) => each[key]));
-  return { bareMs: medianOf("bareMs"), runMs: medianOf("runMs"), emptyMs: medianOf("emptyMs") };
+  return Object.fromEntries(Object.keys(all[0]).map((key) => [key, median(all.slice(1).map((each) => each[key]))]));
+}
+
+/** What a confined ast-grep prints for these rules, a line for each match. */
+function confinedScan(root, path, ...rules) {
+  const documents = rules.map((rule, id) => JSON.stringify({ id: `rule${id}`, language: "typescript", rule }));
+  const confinement = ["--unshare-all", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"];
+  const args = [astGrep, "scan", `--inline-rules=${documents.join("\n---\n")}`, "--json=stream", path];
+  return execFileSync("bwrap", [...confinement, ...args], { cwd: root, encoding: "utf8", maxBuffer: 2 ** 30 });
 }
 
 /** Every file has the pattern's words, so that none is spared its parsing. */
@@ -36,12 +50,14 @@ async function find(settings) {
   const args = ["run", "--lang=ts", `--pattern=${pattern}`, "--json=stream", "."];
   const bare = () =>
     execFileSync(astGrep, args, { cwd: root, encoding: "utf8", maxBuffer: 2 ** 30 }).match(/\n/g).length;
+  // Only `scan` can also tell what it could not parse. This leaves out the read rules, and so the copies.
+  const floor = () => confinedScan(root, ".", { pattern }, { kind: "ERROR" }).match(/"rule0"/g).length;
   const script = () => `return (await code.find(${JSON.stringify(pattern)})).length`;
-  return {
-    name: "`code.find` over 2,000 files, over ast-grep",
-    goal: 1.2,
-    ...(await inTurns(root, bare, script, settings)),
-  };
+  const times = await inTurns(root, { bareMs: bare, floorMs: floor }, script, settings);
+  return [
+    { ...times, name: "`code.find` over 2,000 files, over ast-grep", goal: 1.2 },
+    { ...times, name: "The same `code.find`, over its floor", goal: 1.3, bareMs: times.floorMs },
+  ];
 }
 
 function copyOfZod() {
@@ -76,37 +92,98 @@ async function bareServer(root, texts) {
   return { connection, stop: () => child.kill("SIGKILL") };
 }
 
-/** Each round renames what the last one named. So each server first has to take in the last round's edits. */
-async function rename(settings) {
-  const [root, bareRoot] = [copyOfZod(), copyOfZod()];
-  const file = "src/helpers/util.ts";
-  const nameIn = (round) => `assertEqual${round || ""}`;
-  const uriOf = (name) => pathToFileURL(join(bareRoot, name)).href;
-  const texts = new Map(
-    glob
-      .sync("src/**/*.ts", { cwd: bareRoot })
-      .map((name) => [uriOf(name), readFileSync(join(bareRoot, name), "utf8")])
+const nameIn = (round) => `assertEqual${round || ""}`;
+const declaringFile = "src/helpers/util.ts";
+const sourcesIn = (root) => glob.sync("src/**/*.ts", { cwd: root, absolute: true });
+
+/** By URI. */
+const textsWithName = (root) =>
+  new Map(
+    sourcesIn(root)
+      .map((path) => [pathToFileURL(path).href, readFileSync(path, "utf8")])
       .filter(([, text]) => text.includes(nameIn(0))),
   );
-  const lines = texts.get(uriOf(file)).split("\n");
-  const line = lines.findIndex((text) => text.includes(nameIn(0)));
-  const place = { textDocument: { uri: uriOf(file) }, position: { line, character: lines[line].indexOf(nameIn(0)) } };
-  const { connection, stop } = await bareServer(bareRoot, texts);
-  async function bare(round) {
-    for (const [uri, text] of round > 0 ? texts : []) {
-      const contentChanges = [{ text: text.replaceAll(nameIn(0), nameIn(round)) }];
-      await connection.sendNotification("textDocument/didChange", {
-        textDocument: { uri, version: round },
-        contentChanges,
-      });
-    }
-    const { changes } = await connection.sendRequest("textDocument/rename", { ...place, newName: nameIn(round + 1) });
-    return Object.values(changes).flat().length;
-  }
-  const script = (round) => `return (await code.rename("${nameIn(round)}", "${nameIn(round + 1)}")).occurrences`;
-  const times = await inTurns(root, bare, script, settings).finally(stop);
-  const name = `A warm \`code.rename\` in ${texts.size} files, less an empty run, over the bare request`;
-  return { name, goal: 1.5, ...times, fixedMs: times.emptyMs };
+
+const tell = (connection, uri, text, version) =>
+  connection.sendNotification("textDocument/didChange", { textDocument: { uri, version }, contentChanges: [{ text }] });
+
+async function askForRename(connection, root, position, newName) {
+  const textDocument = { uri: pathToFileURL(join(root, declaringFile)).href };
+  return (await connection.sendRequest("textDocument/rename", { textDocument, position, newName })).changes;
 }
 
-export const code = async (settings) => [await find(settings), await rename(settings)];
+/** Only the request. It is given the place and the texts, and writes nothing. */
+async function bareRename() {
+  const root = copyOfZod();
+  const texts = textsWithName(root);
+  const lines = readFileSync(join(root, declaringFile), "utf8").split("\n");
+  const line = lines.findIndex((text) => text.includes(nameIn(0)));
+  const position = { line, character: lines[line].indexOf(nameIn(0)) };
+  const { connection, stop } = await bareServer(root, texts);
+  async function work(round) {
+    for (const [uri, text] of round > 0 ? texts : [])
+      await tell(connection, uri, text.replaceAll(nameIn(0), nameIn(round)), round);
+    return Object.values(await askForRename(connection, root, position, nameIn(round + 1))).flat().length;
+  }
+  return { work, stop };
+}
+
+/** Where the name is declared, by a confined ast-grep that is told the kind and the file. */
+function declaredAt(root, name) {
+  const rule = { kind: "identifier", regex: `^${name}$`, inside: { kind: "variable_declarator", field: "name" } };
+  const { line, column } = JSON.parse(confinedScan(root, declaringFile, rule)).range.start;
+  return { line, character: column };
+}
+
+/** Searches, finds the declaration, tells the server of changes, asks, journals, writes and searches again. */
+async function floorRename() {
+  const root = copyOfZod();
+  const journal = join(root, ".git/journal");
+  const { connection, stop } = await bareServer(root, textsWithName(root));
+  const stampsNow = () => new Map(sourcesIn(root).map((path) => [path, lstatSync(path).ctimeMs]));
+  const grep = (...names) => spawnSync(rgPath, ["-nw", names.join("|"), "."], { cwd: root });
+  let stamps = stampsNow();
+  async function work(round) {
+    const [name, newName] = [nameIn(round), nameIn(round + 1)];
+    grep(name, newName);
+    const position = declaredAt(root, name);
+    const before = stamps;
+    stamps = stampsNow();
+    for (const [path, stamp] of stamps)
+      if (stamp !== before.get(path))
+        await tell(connection, pathToFileURL(path).href, readFileSync(path, "utf8"), round);
+    const changes = await askForRename(connection, root, position, newName);
+    for (const [uri, edits] of Object.entries(changes)) {
+      const old = readFileSync(new URL(uri), "utf8");
+      appendFileSync(journal, old);
+      writeFileSync(new URL(uri), TextDocument.applyEdits(TextDocument.create(uri, "", 0, old), edits), { flag: "r+" });
+    }
+    grep(name);
+    return Object.values(changes).flat().length;
+  }
+  return { work, stop };
+}
+
+/** Each round renames what the last one named. So each server first has to take in the last round's edits. */
+async function rename(settings) {
+  const root = copyOfZod();
+  const { size } = textsWithName(root);
+  const [bare, floor] = [await bareRename(), await floorRename()];
+  const script = (round) => `return (await code.rename("${nameIn(round)}", "${nameIn(round + 1)}")).occurrences`;
+  const times = await inTurns(root, { bareMs: bare.work, floorMs: floor.work }, script, settings).finally(() => {
+    bare.stop();
+    floor.stop();
+  });
+  const row = { ...times, fixedMs: times.emptyMs };
+  return [
+    { ...row, name: `A warm \`code.rename\` in ${size} files, less an empty run, over the bare request`, goal: 1.5 },
+    { ...row, name: "The same `code.rename`, over its floor", goal: 1.3, bareMs: times.floorMs },
+  ];
+}
+
+export async function code(settings) {
+  const rows = [];
+  for (const [name, measure] of Object.entries({ "code.find": find, "code.rename": rename }))
+    if (new RegExp(settings.only, "i").test(name)) rows.push(...(await measure(settings)));
+  return rows;
+}
