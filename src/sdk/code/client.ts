@@ -3,7 +3,7 @@ import type { Code } from "./contract.js";
 import { outline } from "./outline.js";
 import { find } from "./patterns/find.js";
 import { replaceCode } from "./patterns/replace.js";
-import { resolveName } from "./resolve.js";
+import { resolveName, soughtBy } from "./resolve.js";
 import { createServerCalls } from "./servers/client.js";
 
 export function createCode(context: Context): Code {
@@ -12,7 +12,7 @@ export function createCode(context: Context): Code {
     ...createServerCalls(context),
     outline: calls.define("code.outline", (path) => outline(context, path)),
     definition: calls.define("code.definition", async (name, options) => {
-      const { declaration, text } = await resolveName(context, name, options);
+      const { declaration, text } = await resolveName(context, soughtBy(name, options));
       return { ...declaration, text };
     }),
     find: calls.define("code.find", (pattern, options) => find(context, pattern, options)),

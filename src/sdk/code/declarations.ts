@@ -5,8 +5,9 @@ import type { Declaration } from "./contract.js";
 import { grammars, kinds } from "./declaration-rules.js";
 import { type CodeFile, sourcesOf } from "./files.js";
 import { isScript, type Language } from "./languages.js";
-import { type Found, noteUnparsed, type Rules, scan } from "./scan.js";
+import { type Found, noteUnparsed, type Rule, type Rules, scan } from "./scan.js";
 import { holds, outerFirst, type Source, type Span } from "./source.js";
+import { mayDeclare } from "./uses.js";
 
 export interface Declared {
   declaration: Declaration;
@@ -25,15 +26,17 @@ const memberKinds = new Map([
   ["variable", "field"],
 ]);
 
-/** Each is named `kind:rank:reach`. Local declarations are looked for only by name. */
+/** The name's capture tells which rule has found it. */
+const ranked = (rule: Rule, rank: number): Rule =>
+  JSON.parse(JSON.stringify(rule).replaceAll("$NAME", `$NAME_${rank}`));
+
+/** All in one, since ast-grep takes longer to read them than to parse a file. Local declarations are looked for only by name. */
 function rulesFor(language: Language, localName: string | undefined): Rules {
   const { rules, scopes } = grammars[language];
-  const isLocal = { inside: { ...kinds(scopes), stopBy: "end" } };
-  return rules.flatMap(([kind, rule], rank): Rules => {
-    const outer: Rules[number] = [`${kind}:${rank}:outer`, { all: [rule, { not: isLocal }] }];
-    if (localName === undefined) return [outer];
-    return [outer, [`${kind}:${rank}:local`, { all: [{ regex: localName }, rule, isLocal] }]];
-  });
+  const declares = { any: rules.map(([, rule], rank) => ranked(rule, rank)) };
+  const isOuter = { not: { inside: { ...kinds(scopes), stopBy: "end" } } };
+  const isWanted = localName === undefined ? isOuter : { any: [isOuter, { regex: localName, pattern: "$LOCAL" }] };
+  return [["declaration", { all: [declares, isWanted] }]];
 }
 
 /** From the line of the name up to the body. A brace after one of :<|&, opens a type. */
@@ -66,18 +69,19 @@ function exportedApart({ text, language }: Source): Set<string> {
 type Candidate = Span & { kind: string; nameSpan: Span; ownerSpan?: Span; isLocal: boolean };
 
 function candidatesOf(source: Source, found: Found[]): Candidate[] {
-  const rankOf = ({ rule }: Found): number => Number(rule.split(":")[1]);
+  const { rules } = grammars[source.language];
+  const withRanks = found.map((each) => ({ each, rank: rules.findIndex((_, rank) => `NAME_${rank}` in each.single) }));
   const byName = new Map<number, Candidate>();
-  for (const each of found.toSorted((a, b) => rankOf(b) - rankOf(a))) {
-    const [kind = "", , reach] = each.rule.split(":");
-    const { NAME: nameSpan = each, WHOLE: whole = each, OWNER: ownerSpan } = each.single;
+  for (const { each, rank } of withRanks.sort((a, b) => b.rank - a.rank)) {
+    const [kind] = rules[rank] as Rules[number];
+    const { [`NAME_${rank}`]: nameSpan = each, WHOLE: whole = each, OWNER: ownerSpan } = each.single;
     const end = whole.start + source.slice(whole).trimEnd().length;
     // Go's keyword lies outside the node, because it may stand before a group.
     const hasKeyword =
       source.language === "go" &&
       /^(type|var|const) $/.test(source.text.slice(source.lineStart(whole.start), whole.start));
     const start = hasKeyword ? source.lineStart(whole.start) : whole.start;
-    byName.set(nameSpan.start, { start, end, kind, nameSpan, ownerSpan, isLocal: reach === "local" });
+    byName.set(nameSpan.start, { start, end, kind, nameSpan, ownerSpan, isLocal: "LOCAL" in each.single });
   }
   return [...byName.values()].sort((a, b) => outerFirst(a, b) || a.nameSpan.start - b.nameSpan.start);
 }
@@ -112,16 +116,17 @@ function declaredIn(source: Source, found: Found[]): Declared[] {
   });
 }
 
-/** By file and line. `localName` adds what is declared inside functions, where it has that word. */
-export async function* declarationsIn(
-  context: Context,
-  files: CodeFile[],
-  localName?: string,
-): AsyncGenerator<Declared> {
+async function* sourcesFor(context: Context, files: CodeFile[], word: string | undefined): AsyncGenerator<Source> {
+  for await (const source of sourcesOf(context, files))
+    if (word === undefined || mayDeclare(source, word)) yield source;
+}
+
+/** By file and line. With a `word`, only of the files that may declare it, and with what is local and has it. */
+export async function* declarationsIn(context: Context, files: CodeFile[], word?: string): AsyncGenerator<Declared> {
   const unparsed: string[] = [];
-  const scanned = scan(context, sourcesOf(context, files), (language) => rulesFor(language, localName));
+  const scanned = scan(context, sourcesFor(context, files, word), (language) => rulesFor(language, word));
   for await (const { source, found, errors } of scanned) {
-    const error = errors.find((each) => source.slice(each).includes(localName ?? ""));
+    const error = errors.find((each) => source.slice(each).includes(word ?? ""));
     if (error) unparsed.push(`${source.file}:${source.lineAt(error.start)}`);
     yield* declaredIn(source, found);
   }

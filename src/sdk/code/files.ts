@@ -67,12 +67,27 @@ function withLanguages(files: string[], wanted: Language | undefined): CodeFile[
   });
 }
 
+const wantedIn = ({ lang }: CodeWhere): Language | undefined => (lang === undefined ? undefined : languageNamed(lang));
+
 /** Sorted. With a `word`, only those that have it. Notes name the code that is left out. */
 export async function codeFiles(context: Context, where: CodeWhere, word?: string): Promise<CodeFile[]> {
-  const { note } = context.host;
-  const wanted = where.lang === undefined ? undefined : languageNamed(where.lang);
+  const wanted = wantedIn(where);
   await refuseOtherFiles(context, where);
-  const all = [...new Set(await search(context, await walkFor(context, where, word)))].sort();
+  return parsableAmong(context, await search(context, await walkFor(context, where, word)), where, wanted);
+}
+
+/** The same, from what a search of the whole project has found. */
+export const codeFilesAmong = (context: Context, found: string[]): Promise<CodeFile[]> =>
+  parsableAmong(context, found.filter(isCode), {}, undefined);
+
+async function parsableAmong(
+  context: Context,
+  found: string[],
+  where: CodeWhere,
+  wanted: Language | undefined,
+): Promise<CodeFile[]> {
+  const { note } = context.host;
+  const all = [...new Set(found)].sort();
   const files = withLanguages(all, wanted);
   const leftOut = all.filter((file) => !parsedAs(file, wanted));
   if (!wanted && leftOut.length > 0) {
@@ -88,7 +103,7 @@ export async function codeFiles(context: Context, where: CodeWhere, word?: strin
 
 /** Whatever they hold, and with no notes. */
 export async function everyCodeFile(context: Context, where: CodeWhere): Promise<CodeFile[]> {
-  const wanted = where.lang === undefined ? undefined : languageNamed(where.lang);
+  const wanted = wantedIn(where);
   return withLanguages(await candidateFiles(context, await walkFor(context, where, undefined)), wanted);
 }
 

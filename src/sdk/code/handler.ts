@@ -1,6 +1,5 @@
 // Runs ast-grep over copies, in a folder that holds nothing else. It never sees the project, or a project's sgconfig.yml.
-import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
-import { rm } from "node:fs/promises";
+import { mkdirSync, mkdtempSync, readdirSync, rmdirSync, unlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import pLimit from "p-limit";
 import { CodeModeError, invalid } from "../../core/errors.js";
@@ -40,7 +39,9 @@ function astGrep(call: Parsing, args: string[], prepare?: (folder: string) => Pr
         signal,
       });
     } finally {
-      await rm(folder, { recursive: true, force: true });
+      // Node's own rm takes several times as long.
+      await inSlices(readdirSync(folder), (name) => unlinkSync(join(folder, name)));
+      rmdirSync(folder);
     }
   });
 }

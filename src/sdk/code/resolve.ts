@@ -5,7 +5,7 @@ import { check, optionsOf, positive, word } from "../../core/validate.js";
 import type { Context } from "../context.js";
 import type { Declaration, Name, Which } from "./contract.js";
 import { type Declared, declarationsIn } from "./declarations.js";
-import { codeFiles } from "./files.js";
+import { codeFiles, codeFilesAmong } from "./files.js";
 import type { Language } from "./languages.js";
 
 export interface Resolved {
@@ -47,15 +47,36 @@ function noMatch(name: Name, { file, line }: Which, namesakes: Declared[], menti
   return new CodeModeError("NO_MATCH", message, hint);
 }
 
-/** Checks both arguments. Throws NO_MATCH or AMBIGUOUS_MATCH unless exactly one declaration is meant. */
-export async function resolveName(context: Context, name: Name, options?: Which): Promise<Resolved> {
+/** A name and the options that choose among its declarations, both checked. */
+export interface Sought {
+  name: Name;
+  which: Which;
+  dotted: string;
+  ownName: string;
+  /** The first word of `ownName`. */
+  searched: string;
+}
+
+export function soughtBy(name: Name, options?: Which): Sought {
   const which = check(whichOptions, options, "options") ?? {};
   const dotted = check(word, name, "name").replaceAll("::", ".");
   const ownName = dotted.split(".").at(-1) as string;
   const searched = /[\p{L}\p{N}_]+/u.exec(ownName)?.[0];
   if (!searched) throw invalid("that is not a name.", 'Give one such as "fetchUser" or "User.save".');
+  return { name, which, dotted, ownName, searched };
+}
 
-  const files = await codeFiles(context, { path: which.file }, searched);
+/**
+ * Throws NO_MATCH or AMBIGUOUS_MATCH unless exactly one declaration is meant.
+ * `holders` are the project's files that have `ownName` as a whole word, if the caller has searched for them.
+ */
+export async function resolveName(context: Context, sought: Sought, holders?: string[]): Promise<Resolved> {
+  const { name, which, dotted, ownName, searched } = sought;
+  const { directory, worktree } = context.host.view;
+  const isWholeProject = which.file === undefined && directory === worktree;
+  const files = await (holders && isWholeProject
+    ? codeFilesAmong(context, holders)
+    : codeFiles(context, { path: which.file }, searched));
   const namesakes: Declared[] = [];
   for await (const each of declarationsIn(context, files, searched))
     if (`.${each.declaration.name}`.endsWith(`.${ownName}`)) namesakes.push(each);

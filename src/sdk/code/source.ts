@@ -26,6 +26,12 @@ export function offsetsByByte(text: string): (byte: number) => number {
   return (wanted) => offsets[wanted] as number;
 }
 
+function lineStartsOf(text: string): number[] {
+  const starts = [0];
+  for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) starts.push(at + 1);
+  return starts;
+}
+
 export class Source {
   readonly stored: Editable;
   readonly text: string;
@@ -42,7 +48,7 @@ export class Source {
 
   /** Counted from 1. */
   lineAt(offset: number): number {
-    this.#lineStarts ??= [0, ...Array.from(this.text.matchAll(/\n/g), ({ index }) => index + 1)];
+    this.#lineStarts ??= lineStartsOf(this.text);
     let [low, high] = [0, this.#lineStarts.length];
     while (high - low > 1) {
       const middle = (low + high) >> 1;

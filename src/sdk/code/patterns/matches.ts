@@ -115,7 +115,7 @@ export class PatternSearch {
   async *files(moreRules?: (language: Language) => Rules): AsyncGenerator<FileMatches> {
     const { context, pattern } = this;
     const rulesFor = (language: Language): Rules => [
-      [matchRule, ruleOf((this.#readings.get(language) as Readings).readings)],
+      [matchRule, ruleOf((this.#readings.get(language) as Readings).readings, pattern.words)],
       ...(moreRules?.(language) ?? []),
     ];
     const unparsed: string[] = [];

@@ -62,14 +62,12 @@ function nearRule({ text, root }: Reading): Rule[] {
   return near({ has: { regex: `\\b${last}${ending}` } });
 }
 
-export function ruleOf(readings: Reading[]): Rule {
+export function ruleOf(readings: Reading[], words: string[]): Rule {
   const fitting = readings.flatMap((reading) => {
-    const { root, text } = reading;
+    const { root } = reading;
     const loose = isDeclaration(root) ? byParts(reading, root) : undefined;
-    const any = [asWritten(reading, root), loose].filter((rule) => rule !== undefined);
-    // One look at the text spares most nodes a trial of every variant.
-    const words = [...new Set(wordsOf(text.slice(root.start, root.end)))].sort((a, b) => b.length - a.length);
-    return [{ all: [...words.map((regex) => ({ regex })), { any }] }];
+    return [asWritten(reading, root), loose].filter((rule) => rule !== undefined);
   });
-  return { any: [...fitting, ...readings.flatMap(nearRule)] };
+  // One look at the text spares most nodes a trial of every variant.
+  return { all: [...words.map((regex) => ({ regex })), { any: [...fitting, ...readings.flatMap(nearRule)] }] };
 }

@@ -13,10 +13,10 @@ import { grep } from "../../search/grep.js";
 import { isFile } from "../../search/where.js";
 import type { Code, Hit, Name, Refactored, Which } from "../contract.js";
 import { hitOf, someLines, withRemaining } from "../remaining.js";
-import { type Resolved, refuseTwin, resolveName } from "../resolve.js";
+import { type Resolved, refuseTwin, resolveName, soughtBy } from "../resolve.js";
 import { serverOperations } from "./contract.js";
+import { filesOf, mentionsOf, ofName, wholeWord } from "./mentions.js";
 
-const wholeWord = (name: string): RegExp => new RegExp(`(?<![\\w$])${literalSource(name)}(?![\\w$])`);
 const identifier = /^#?[\p{ID_Start}_$][\p{ID_Continue}$]*$/u;
 
 /** The whole project is searched, wherever the script's relative paths start. */
@@ -26,24 +26,25 @@ const linesWith = (context: Context, query: RegExp): Promise<GrepMatch[]> =>
 const filesWith = (context: Context, query: RegExp): Promise<string[]> =>
   grep(context, query, { path: context.host.view.worktree, filesOnly: true }) as Promise<string[]>;
 
-async function declared(context: Context, { declaration, ownName, position }: Resolved) {
+function declared({ declaration, ownName, position }: Resolved, mentions: string[]) {
   return {
     file: declaration.file,
     line: position.line + 1,
     column: position.character,
     name: ownName,
     isMember: declaration.name !== ownName,
-    mentions: await filesWith(context, wholeWord(ownName)),
+    mentions,
   };
 }
 
 async function references(context: Context, name: Name, which?: Which): Promise<Hit[]> {
-  const request = await declared(context, await resolveName(context, name, which));
+  const sought = soughtBy(name, which);
+  const lines = await mentionsOf(context, [sought.ownName]);
+  const mentions = filesOf(lines);
+  const request = declared(await resolveName(context, sought, mentions), mentions);
   const uses = await context.host.call(serverOperations.references, request);
   const known = new Set([request, ...uses].map(({ file, line }) => `${line} ${file}`));
-  const others = (await linesWith(context, wholeWord(request.name))).filter(
-    ({ file, line }) => !known.has(`${line} ${file}`),
-  );
+  const others = lines.filter(({ file, line }) => !known.has(`${line} ${file}`));
   // A server cannot see a use through an untyped value.
   if (others.length > 0)
     context.host.note(
@@ -58,15 +59,19 @@ async function rename(context: Context, name: Name, given: string, which?: Which
   const ownerOf = (full: string): string => full.split(/\.|::/).slice(0, -1).join(".");
   if (!identifier.test(newName) || ![ownerOf(check(word, name, "name")), ""].includes(ownerOf(given)))
     throw invalid(`${JSON.stringify(given)} is not a name for it.`, 'Give the new name alone, such as "fetchUser".');
-  const [resolved, newNameMentions] = await Promise.all([
-    resolveName(context, name, which),
-    filesWith(context, wholeWord(newName)),
-  ]);
+  const sought = soughtBy(name, which);
+  const bothNames = [sought.ownName, newName];
+  const before = await mentionsOf(context, bothNames);
+  const mentions = filesOf(ofName(before, sought.ownName));
+  const resolved = await resolveName(context, sought, mentions);
+  const newNameMentions = filesOf(ofName(before, newName));
   if (resolved.ownName === newName) throw invalid("that is its name already.");
   if (newNameMentions.includes(resolved.declaration.file)) await refuseTwin(context, resolved, newName);
-  const old = await declared(context, resolved);
+  const old = declared(resolved, mentions);
   const changed = await context.host.call(serverOperations.rename, { ...old, newName, newNameMentions });
-  return withRemaining(context, "code.rename", changed, old.name, await linesWith(context, wholeWord(old.name)));
+  // A search for the old name alone would mostly find nothing, and then look through ignored files to say why.
+  const after = await mentionsOf(context, bothNames);
+  return withRemaining(context, "code.rename", changed, old.name, ofName(after, old.name));
 }
 
 /** What a reference to the path has in it, as in "./user", "user.ts" or "user/model". An index goes by its folder's name. */

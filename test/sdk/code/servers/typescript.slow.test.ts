@@ -180,3 +180,10 @@ describe.for(["no TypeScript", "TypeScript 5"])("a plain JavaScript project with
     expect(text(root, "test/users.js")).toContain('require("../lib/data/people")');
   });
 });
+
+test("what a rename leaves far along a line is shown, though the new name comes before it", async () => {
+  const line = `export const save = 1; /* ${"x ".repeat(2_000)}save */\n`;
+  const { value } = open({ "a.ts": line, "notes.md": "store, stored and saved\n" });
+  const { remaining } = await value('code.rename("save", "store")');
+  expect(remaining).toEqual([{ file: "a.ts", line: 1, content: expect.stringContaining("x save */") }]);
+});
