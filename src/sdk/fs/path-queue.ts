@@ -1,45 +1,85 @@
-import { ancestorsOf } from "../../core/paths.js";
+import { dirname } from "node:path";
+
+/** A path with an unfinished call on it, or below it. */
+interface Place {
+  path: string;
+  parent: Place | undefined;
+  children?: Set<Place>;
+  /** The last unfinished call on this very path. */
+  last?: Promise<unknown>;
+}
 
 /** Calls take effect in the order in which they were made, if one's path is the other's or lies below it. */
 export class PathQueue {
-  /** The last unfinished call on each path, and those on paths below each folder. */
-  readonly #at = new Map<string, Promise<unknown>>();
-  readonly #below = new Map<string, Set<Promise<unknown>>>();
+  readonly #places = new Map<string, Place>();
 
   get isEmpty(): boolean {
-    return this.#at.size === 0;
+    return this.#places.size === 0;
   }
 
-  #earlier(path: string): Promise<unknown>[] {
-    const above = ancestorsOf(path).flatMap((place) => this.#at.get(place) ?? []);
-    return [...above, ...(this.#below.get(path) ?? [])];
+  /** The place of the path, or else the closest above it. */
+  #nearest(path: string): Place | undefined {
+    const place = this.#places.get(path);
+    if (place) return place;
+    const folder = dirname(path);
+    return folder === path ? undefined : this.#nearest(folder);
+  }
+
+  #addEarlier(path: string, earlier: Promise<unknown>[]): void {
+    const nearest = this.#nearest(path);
+    for (let place = nearest; place; place = place.parent) if (place.last) earlier.push(place.last);
+    if (nearest?.path !== path) return;
+    for (const { last } of placesBelow(nearest)) if (last) earlier.push(last);
   }
 
   isBusy(path: string): boolean {
-    return this.#below.has(path) || ancestorsOf(path).some((place) => this.#at.has(place));
+    let place = this.#nearest(path);
+    if (place?.path === path) return true;
+    while (place && !place.last) place = place.parent;
+    return place !== undefined;
   }
 
   /** `paths` are absolute. */
   inTurn<T>(paths: string[], work: () => Promise<T>): Promise<T> {
-    const earlier = this.isEmpty ? [] : paths.flatMap((path) => this.#earlier(path));
+    const earlier: Promise<unknown>[] = [];
+    if (!this.isEmpty) for (const path of paths) this.#addEarlier(path, earlier);
     const turn = earlier.length > 0 ? Promise.allSettled(earlier).then(work) : work();
     for (const path of paths) this.#enter(path, turn);
     return turn;
   }
 
+  #placeOf(path: string): Place {
+    const known = this.#places.get(path);
+    if (known) return known;
+    const folder = dirname(path);
+    const parent = folder === path ? undefined : this.#placeOf(folder);
+    const place: Place = { path, parent, children: undefined, last: undefined };
+    if (parent) parent.children = (parent.children ?? new Set()).add(place);
+    this.#places.set(path, place);
+    return place;
+  }
+
   #enter(path: string, turn: Promise<unknown>): void {
-    const folders = ancestorsOf(path).slice(1);
-    this.#at.set(path, turn);
+    const place = this.#placeOf(path);
+    place.last = turn;
     // Waiting for this call is waiting for those too.
-    this.#below.delete(path);
-    for (const folder of folders) this.#below.set(folder, (this.#below.get(folder) ?? new Set()).add(turn));
+    if (place.children) for (const below of placesBelow(place)) this.#places.delete(below.path);
+    place.children = undefined;
     const leave = (): void => {
-      if (this.#at.get(path) === turn) this.#at.delete(path);
-      for (const folder of folders) {
-        const waiting = this.#below.get(folder);
-        if (waiting?.delete(turn) && waiting.size === 0) this.#below.delete(folder);
+      if (place.last !== turn || this.#places.get(path) !== place) return;
+      place.last = undefined;
+      for (let idle: Place | undefined = place; idle && !idle.last && !idle.children?.size; idle = idle.parent) {
+        this.#places.delete(idle.path);
+        idle.parent?.children?.delete(idle);
       }
     };
     turn.then(leave, leave);
+  }
+}
+
+function* placesBelow({ children }: Place): Generator<Place> {
+  for (const child of children ?? []) {
+    yield child;
+    yield* placesBelow(child);
   }
 }
