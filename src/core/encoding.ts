@@ -1,9 +1,11 @@
 import { isUtf8 } from "node:buffer";
-import { createHash } from "node:crypto";
+import crypto from "node:crypto";
 import iconv from "iconv-lite";
 import { CodeModeError, invalid } from "./errors.js";
 
-export const digest = (data: Uint8Array): string => createHash("sha1").update(data).digest("base64url");
+/** `crypto.hash` is quicker, and came with Node 20.12. */
+export const digest = (data: Uint8Array): string =>
+  crypto.hash?.("sha1", data, "base64url") ?? crypto.createHash("sha1").update(data).digest("base64url");
 
 export interface Encoding {
   name: string;

@@ -8,6 +8,16 @@ import type { Project } from "../core/project.js";
 import { forksFolder } from "./forks/tree.js";
 
 const maxLinks = 40;
+/** Kept until the next await, which serves a loop over the files of one folder. */
+let lastRealFolder: string | undefined;
+
+function isRealFolder(folder: string): boolean {
+  if (folder === lastRealFolder || isPinned(folder)) return true;
+  if (realOrNothing(folder) !== folder) return false;
+  if (lastRealFolder === undefined) queueMicrotask(() => (lastRealFolder = undefined));
+  lastRealFolder = folder;
+  return true;
+}
 
 /**
  * The absolute `path` with its links resolved as a sandbox would resolve them. `toHost` gives the host's path for one
@@ -17,7 +27,7 @@ export function resolveLinks(path: string, follow: boolean, toHost: (path: strin
   let current = path;
   for (let links = 0; links < maxLinks; links++) {
     const parent = dirname(toHost(current) ?? current);
-    const way = isPinned(parent) || realOrNothing(parent) === parent ? [current] : ancestorsOf(current).reverse();
+    const way = isRealFolder(parent) ? [current] : ancestorsOf(current).reverse();
     const link = way
       .slice(0, follow ? undefined : -1)
       .find((part) => lstatOrNothing(toHost(part) ?? "")?.isSymbolicLink());
