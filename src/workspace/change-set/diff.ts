@@ -1,10 +1,12 @@
 import { createTwoFilesPatch, diffArrays, FILE_HEADERS_ONLY } from "diff";
 import { decode, encodingOf } from "../../core/encoding.js";
+import { agreeing, sharedEnds } from "../../core/shared-ends.js";
 import type { Version } from "./entry.js";
 
 const maxDiffBytes = 4 * 1024 * 1024;
 /** The cost of a diff grows with the square of this. */
 const maxEditLength = 200;
+const lineFeed = 10;
 
 /** Undefined for a binary file, and one whose bytes were not kept. */
 function textOf({ entry, data }: Version, asBytes = false): string | undefined {
@@ -23,17 +25,6 @@ function lineCount(text: string): number {
   return text === "" || text.endsWith("\n") ? breaks : breaks + 1;
 }
 
-/** How many of `length` places agree, found by halving, because comparing slices is far faster than a loop. */
-function agreeing(length: number, isSame: (from: number, to: number) => boolean): number {
-  let low = 0;
-  for (let high = length; low < high; ) {
-    const middle = Math.ceil((low + high) / 2);
-    if (isSame(low, middle)) low = middle;
-    else high = middle - 1;
-  }
-  return low;
-}
-
 /** The lines of each text from the first that differs to the last. */
 function differing(a: string, b: string): [string[], string[]] {
   const shorter = Math.min(a.length, b.length);
@@ -48,8 +39,27 @@ function differing(a: string, b: string): [string[], string[]] {
   return [linesOf(a.slice(start, a.length - same)), linesOf(b.slice(start, b.length - same))];
 }
 
-export function countLines(before: Version, after: Version): { added: number; removed: number } {
-  const [a, b] = [textOf(before, true), textOf(after, true)];
+const isPlainText = (data: Buffer | undefined): data is Buffer =>
+  data !== undefined && encodingOf(data).name === "utf8" && !data.includes(0);
+
+/** Of two plain files, the lines that both begin and end with are not even decoded. */
+function textsToCount(before: Version, after: Version): (string | undefined)[] {
+  const [a, b] = [before.data, after.data];
+  if (!isPlainText(a) || !isPlainText(b)) return [textOf(before, true), textOf(after, true)];
+  const [head, tail] = sharedEnds(a, b);
+  const start = head === 0 ? 0 : a.lastIndexOf(lineFeed, head - 1) + 1;
+  const end = a.indexOf(lineFeed, a.length - tail);
+  const same = end < 0 ? 0 : a.length - end - 1;
+  return [a.toString("latin1", start, a.length - same), b.toString("latin1", start, b.length - same)];
+}
+
+export interface LineCounts {
+  added: number;
+  removed: number;
+}
+
+export function countLines(before: Version, after: Version): LineCounts {
+  const [a, b] = textsToCount(before, after);
   if (a === undefined || b === undefined) return { added: 0, removed: 0 };
   if (a === "" || b === "") return { added: lineCount(b), removed: lineCount(a) };
   const [old, fresh] = differing(a, b);

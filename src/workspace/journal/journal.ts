@@ -11,6 +11,7 @@ import type { Project } from "../../core/project.js";
 import { attempt, traceIgnored } from "../../core/trace.js";
 import type { Entry, Version } from "../change-set/entry.js";
 import { isSame, readAt } from "../change-set/entry.js";
+import { CountedLines } from "./counted-lines.js";
 import type { Format1Frame, Frame, Header, RunIdentity, Tear } from "./format.js";
 import { fromFormat1, isKnownFormat, journalFormat } from "./format.js";
 import type { Settling, Step } from "./tracks.js";
@@ -33,6 +34,7 @@ export interface Replay {
 
 export class Journal {
   readonly tracks = new Tracks();
+  readonly countedLines = new CountedLines();
   /** The tracks of the open transaction alone. */
   transaction: Tracks | undefined;
   header: Header | undefined;

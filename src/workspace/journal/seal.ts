@@ -38,11 +38,14 @@ export function listedPaths(tracks: Tracks): string[] {
 
 function summarize(journal: Journal, path: string): Change {
   const track = journal.tracks.get(path) as Track;
+  const change = { path, kind: changeKind(track), by: track.by };
+  const counted = journal.has(track.after) && journal.countedLines.between(track.before, track.after);
+  if (counted) return { ...change, ...counted };
   const after = versionLeft(journal, path, track);
   // An append leaves no hash, which a later undo needs. The rest is for the diff.
   const isUnhashed = track.after.kind === "file" && !track.after.hash;
   if (after.stat && after.data && (isUnhashed || journal.forDiff(after).length > 0)) journal.settle(path, after);
-  return { path, kind: changeKind(track), by: track.by, ...countLines(journal.load(track.before), after) };
+  return { ...change, ...countLines(journal.load(track.before), after) };
 }
 
 /** Saves the summaries that are waiting. Until then another process recovers such a run from its journal. */
