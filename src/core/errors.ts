@@ -1,3 +1,5 @@
+import { inMiB, limits } from "./limits.js";
+
 /** The `code` of every error from the SDK: one of ours, or the system's own, such as "ENOENT". */
 export type ErrorCode =
   | "DENIED"
@@ -94,3 +96,10 @@ export const invalid = (message: string, hint?: string): CodeModeError =>
 
 export const cancelledError = (): CodeModeError =>
   new CodeModeError("ABORTED", "it was cancelled by its signal.", "Catch the error where a cancel is expected.");
+
+export const tooMuchChanged = (): CodeModeError =>
+  new CodeModeError(
+    "LIMIT",
+    `the changed files hold more than ${inMiB(limits.fileBytes)}, the limit for one call.`,
+    "Change fewer at a time.",
+  );

@@ -8,6 +8,7 @@ import type { Target } from "../core/paths.js";
 import { ancestorsOf, isInside } from "../core/paths.js";
 import type { Project } from "../core/project.js";
 import { inSlices, mapInSlices } from "../core/queues.js";
+import type { Ends } from "../core/shared-ends.js";
 import { statOf } from "./change-set/entry.js";
 import type { Existing, Proposal, WriteProposal } from "./change-set/proposals.js";
 import type { FileView, Member } from "./change-set/walk.js";
@@ -31,7 +32,7 @@ export interface WorkspaceServices {
   note(text: string): void;
 }
 
-export type Writing = Omit<WriteProposal, "kind" | "path" | "isScratch" | "name" | "slice"> & {
+export type Writing = Omit<WriteProposal, "kind" | "path" | "isScratch" | "name" | "slice" | "keeps"> & {
   data: Uint8Array;
   parents: boolean;
 };
@@ -43,6 +44,8 @@ export interface FileChange {
   expect?: string;
   /** Where its new bytes lie. Without it, the file is removed. */
   slice?: [start: number, end: number];
+  /** The ends of the expected bytes that stay, around the slice. */
+  keeps?: Ends;
   mode?: number;
 }
 
@@ -51,12 +54,12 @@ interface Move {
   to: Target;
 }
 
-function proposalsFor(target: Target, { expect, slice, mode }: FileChange, name?: string): Proposal[] {
+function proposalsFor(target: Target, { expect, slice, keeps, mode }: FileChange, name?: string): Proposal[] {
   const place = { ...placeOf(target), name };
   if (!slice) return [{ kind: "remove", ...place, expect }];
   if (!expect)
     return [{ ...parentsOf(target), name } as Proposal, { kind: "write", ...place, how: "create", slice, mode }];
-  const write: Proposal = { kind: "write", ...place, how: "replace", slice, expect };
+  const write: Proposal = { kind: "write", ...place, how: "replace", slice, expect, keeps };
   return mode === undefined ? [write] : [write, { kind: "mode", ...place, mode }];
 }
 

@@ -99,6 +99,7 @@ function tallyReads(): ReadTally {
 }
 
 function finish(failure?: ScriptFailure): never {
+  calls.sendWaiting();
   output.flush();
   try {
     saveState();

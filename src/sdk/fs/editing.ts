@@ -1,15 +1,16 @@
 // Reads, changes the text in the worker, and has the host write it only if the files are still what was read.
 import type { Editable } from "../../core/encoding.js";
-import { digest, editable, encodingHint } from "../../core/encoding.js";
-import { CodeModeError, codeOf, concerning, invalid } from "../../core/errors.js";
-import { inMiB, limits } from "../../core/limits.js";
+import { editable, encodingHint } from "../../core/encoding.js";
+import { codeOf, concerning, invalid, tooMuchChanged } from "../../core/errors.js";
+import { limits } from "../../core/limits.js";
 import type { Context } from "../context.js";
 import type { BatchedFile } from "./batch.js";
-import { packBatch } from "./batch.js";
+import { editedFile, packBatch, sizeAfter } from "./batch.js";
 import { sampleChangedLines } from "./changed-lines.js";
 import { fsOperations } from "./contract.js";
 import type { Editing } from "./edit-arguments.js";
-import { isByPattern } from "./edit-arguments.js";
+import { isByPattern, runsScript } from "./edit-arguments.js";
+import type { GatheredEdits } from "./gathered-edits.js";
 import { readBytes } from "./reading.js";
 import type { Edited } from "./replace.js";
 import { replaceIn, rewrite } from "./replace.js";
@@ -45,10 +46,7 @@ export function editedBytes(file: Editable, text: string, encoding?: string): Bu
 /** Makes `files` one change set. */
 export async function changeFiles({ host }: Context, files: BatchedFile[], sample?: LineSample): Promise<void> {
   if (files.length === 0) return;
-  if (files.reduce((sum, { data }) => sum + (data?.length ?? 0), 0) > limits.fileBytes) {
-    const message = `the changed files hold more than ${inMiB(limits.fileBytes)}, the limit for one call.`;
-    throw new CodeModeError("LIMIT", message, "Change fewer at a time.");
-  }
+  if (files.reduce((sum, file) => sum + sizeAfter(file), 0) > limits.fileBytes) throw tooMuchChanged();
   await host.call(fsOperations.change, { data: packBatch(files), sample: sample?.toSent() });
 }
 
@@ -68,25 +66,30 @@ function unchangedNote(path: string, text: string): string {
   return `The function returned the text of ${path} unchanged.${endings}`;
 }
 
+/** Borrowed bytes last only until the next read, and the script's function may make one. */
+export const readToEdit = (local: Context["local"], path: string, change: Editing["change"]): Buffer | undefined =>
+  runsScript(change) ? local.read(path) : local.borrow(path);
+
 /** Resolves to the number of occurrences. */
-export function editFile(context: Context, path: string, editing: Editing): Promise<number> {
+export function editFile(context: Context, gathered: GatheredEdits, path: string, editing: Editing): Promise<number> {
   const { host, local } = context;
   const { change, encoding } = editing;
   return untilFresh(async () => {
-    const before = local.borrow(path) ?? (await readBytes(context, path));
-    // Borrowed bytes last only until the next read, and the script's function may make one.
-    const expect = digest(before);
+    const own = readToEdit(local, path, change);
+    const before = own ?? (await readBytes(context, path));
     const file = editable(before, encoding);
     const { text, occurrences } = editText(file.text, editing);
     if (typeof change === "function" && occurrences === 0) host.note(unchangedNote(path, file.text));
-    const request = { path, data: editedBytes(file, text, encoding), expect };
-    if (isByPattern(change)) {
-      const sample = new LineSample();
-      sampleChangedLines(sample, path, file.text, text);
-      await changeFiles(context, [request], sample);
-    } else {
-      await host.call(fsOperations.write, { ...request, how: "replace", parents: false });
-    }
+    const after = editedBytes(file, text, encoding);
+    const edited = editedFile(path, before, after);
+    const sample = isByPattern(change) ? new LineSample() : undefined;
+    if (sample) sampleChangedLines(sample, path, file.text, text);
+    // A file that the worker can read is the project's own, and no fork's or sandbox's.
+    const together = own && gathered.add(edited, sample);
+    if (together) await together;
+    else if (sample) await changeFiles(context, [edited], sample);
+    else
+      await host.call(fsOperations.write, { path, data: after, expect: edited.expect, how: "replace", parents: false });
     return occurrences;
   });
 }

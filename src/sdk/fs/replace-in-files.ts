@@ -1,16 +1,17 @@
 // `replace`: grep finds the files, and the edit engine changes them.
-import { digest, editable } from "../../core/encoding.js";
+import { editable } from "../../core/encoding.js";
 import { concerning, errorAbout } from "../../core/errors.js";
 import { clip, some } from "../../core/text.js";
 import type { Context } from "../context.js";
 import type { Where } from "../search/contract.js";
 import { grep } from "../search/grep.js";
 import type { BatchedFile } from "./batch.js";
+import { editedFile } from "./batch.js";
 import { sampleChangedLines } from "./changed-lines.js";
 import type { Changed } from "./contract.js";
 import type { Replacement } from "./edit-arguments.js";
 import { isByPattern } from "./edit-arguments.js";
-import { changeFiles, editedBytes, untilFresh } from "./editing.js";
+import { changeFiles, editedBytes, readToEdit, untilFresh } from "./editing.js";
 import { readBytes } from "./reading.js";
 import { replaceIn } from "./replace.js";
 import { LineSample } from "./shown-lines.js";
@@ -20,6 +21,9 @@ const notAtEdge = /(?<!\\)\(\?<?!(?=[$^.]|\\[ns]|\[\\s\\S\]|\[\^\])/g;
 
 const forGrep = (query: string | RegExp): string | RegExp =>
   typeof query === "string" ? query : new RegExp(query.source.replace(notAtEdge, "(?:|"), query.flags);
+
+/** For a match that may, grep has ripgrep print the whole of each file. */
+const maySpanLines = (query: string | RegExp): boolean => typeof query !== "string" || /[\r\n]/.test(query);
 
 function noMatchNote({ oldText, label }: Replacement, candidates: string[]): string {
   const isText = typeof oldText === "string";
@@ -31,9 +35,10 @@ function noMatchNote({ oldText, label }: Replacement, candidates: string[]): str
 
 async function attempt(context: Context, edits: Replacement[], where: Where): Promise<Changed> {
   const { host, local } = context;
-  const options = { ...where, multiline: true, filesOnly: true };
   const candidates = (await Promise.all(
-    edits.map(({ oldText }) => grep(context, forGrep(oldText), options)),
+    edits.map(({ oldText }) =>
+      grep(context, forGrep(oldText), { ...where, multiline: maySpanLines(oldText), filesOnly: true }),
+    ),
   )) as string[][];
   const sample = isByPattern(edits) ? new LineSample() : undefined;
   const matched = new Set<Replacement>();
@@ -42,7 +47,6 @@ async function attempt(context: Context, edits: Replacement[], where: Where): Pr
   let occurrences = 0;
 
   function editOne(path: string, before: Buffer): void {
-    const expect = digest(before);
     const file = editable(before);
     let { text } = file;
     // grep looks into such a file when it is named or tracked, but a match there is chance.
@@ -57,13 +61,13 @@ async function attempt(context: Context, edits: Replacement[], where: Where): Pr
       text = edited.text;
     }
     if (text === file.text) return;
-    files.push({ path, expect, data: editedBytes(file, text) });
+    files.push(editedFile(path, before, editedBytes(file, text)));
     if (sample) sampleChangedLines(sample, path, file.text, text);
   }
 
   for (const path of [...new Set(candidates.flat())].sort()) {
     try {
-      editOne(path, local.borrow(path) ?? (await readBytes(context, path)));
+      editOne(path, readToEdit(local, path, edits) ?? (await readBytes(context, path)));
     } catch (error) {
       throw errorAbout(path, error);
     }

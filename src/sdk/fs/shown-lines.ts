@@ -23,7 +23,7 @@ export const sampleSchema = z.strictObject({
 
 export type ChangedLine = z.output<typeof changedLine>;
 type Group = z.output<typeof groupSchema>;
-type SentSample = z.output<typeof sampleSchema>;
+export type SentSample = z.output<typeof sampleSchema>;
 
 /** Stays small however many lines it is given. */
 export class LineSample {

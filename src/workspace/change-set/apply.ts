@@ -116,6 +116,28 @@ export async function applyEach(changes: ChangeSet, applying: Applying): Promise
   return failures;
 }
 
+/** Plans and makes each item's change in one turn, whatever became of the others. Returns the errors, by index. */
+export async function applyApart<Item>(
+  items: Item[],
+  plan: (item: Item) => PathChange | undefined,
+  applying: Applying,
+): Promise<Map<number, unknown>> {
+  const errors = new Map<number, unknown>();
+  for (const [index, item] of items.entries()) {
+    if (isSliceOver()) await pause(applying);
+    applying.betweenFiles();
+    try {
+      applying.signal?.throwIfAborted();
+      const change = plan(item);
+      if (change) applyOne(change, applying.keeper);
+    } catch (error) {
+      errors.set(index, error);
+    }
+  }
+  applying.keeper.journal.markWhole();
+  return errors;
+}
+
 /** Makes all of the changes. If one fails, those before it are taken back. So are they on a cancel, unless it `mayStop`. */
 export async function applyChangeSet(changes: ChangeSet, applying: Applying, mayStop: boolean): Promise<void> {
   const { keeper, signal } = applying;

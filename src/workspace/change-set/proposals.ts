@@ -3,14 +3,15 @@
 import { accessSync, constants } from "node:fs";
 import { dirname } from "node:path";
 import { digest, storedText } from "../../core/encoding.js";
-import { concerning, invalid, systemError } from "../../core/errors.js";
+import { concerning, invalid, systemError, tooMuchChanged } from "../../core/errors.js";
 import { limits } from "../../core/limits.js";
 import { below } from "../../core/paths.js";
 import { pinned } from "../../core/pin.js";
 import { inSlices } from "../../core/queues.js";
+import type { Ends } from "../../core/shared-ends.js";
 import { missingFolder, refuseNonFile } from "../refusals.js";
 import { staleError } from "./apply.js";
-import type { ChangeSet } from "./change-set.js";
+import type { ChangeSet, PathChange } from "./change-set.js";
 import type { Entry, FileEntry, Version } from "./entry.js";
 import { absent, inodeOf, inspect, masked, nothing, readAt, unread, withFile } from "./entry.js";
 import type { FileView, Member } from "./walk.js";
@@ -34,6 +35,8 @@ export interface WriteProposal extends Place {
   mode?: number;
   /** Its part of the change set's bytes. Default: all. */
   slice?: [start: number, end: number];
+  /** With `expect`: the ends of the file that stay. The bytes take the place of what lies between them. */
+  keeps?: Ends;
 }
 
 /** One path's change, worked out already. `from` has the bytes of a file. */
@@ -60,11 +63,12 @@ export type Proposal =
 
 const ownPath = "The second argument is the new path itself, with the file's name.";
 const noBytes = Buffer.alloc(0);
+const ownUser = process.geteuid?.();
 
 /** Root may write any file, and a rename would replace one that the user has made read-only. */
 function refuseReadOnly(path: string, { stat }: Version): void {
   if (!stat?.isFile()) return;
-  if (!(stat.mode & 0o200) || stat.uid !== process.geteuid?.()) accessSync(pinned(path), constants.W_OK);
+  if (!(stat.mode & 0o200) || stat.uid !== ownUser) accessSync(pinned(path), constants.W_OK);
 }
 
 /** What a file keeps of the one whose place it takes. */
@@ -79,6 +83,7 @@ class Planner {
   readonly #newFolders = new Set<string>();
   /** The bytes that each file is to get, by an identity that all its names share. */
   readonly #written = new Map<string, Buffer>();
+  #joinedBytes = 0;
 
   /** `isImmediate`: the change is made in the turn in which it is planned. */
   constructor(
@@ -116,7 +121,14 @@ class Planner {
     return earlier !== undefined;
   }
 
-  write({ path, isScratch, how, text, expect, mode = 0o666 }: WriteProposal, given: Buffer): void {
+  #between(old: Buffer, [start, end]: Ends, middle: Buffer): Buffer {
+    if (start + end > old.length) throw invalid("it keeps more than the file holds.");
+    this.#joinedBytes += start + middle.length + end;
+    if (this.#joinedBytes > limits.fileBytes) throw tooMuchChanged();
+    return Buffer.concat([old.subarray(0, start), middle, old.subarray(old.length - end)]);
+  }
+
+  write({ path, isScratch, how, text, expect, keeps, mode = 0o666 }: WriteProposal, given: Buffer): void {
     const maxBytes = expect ? limits.fileBytes : limits.journalFileBytes;
     const found = this.#newFolders.has(dirname(path))
       ? absent
@@ -127,7 +139,8 @@ class Planner {
     if (expect && (before.kind !== "file" || before.hash !== expect)) throw staleError();
     refuseReadOnly(this.view.at(path), found);
     const start = (): Buffer => found.data ?? (stat ? withFile(this.view.at(path), (fd) => readAt(fd, 0, 4)) : noBytes);
-    const data = text ? storedText(given, start(), how === "append", text.encoding) : given;
+    const whole = keeps ? this.#between(found.data ?? noBytes, keeps, given) : given;
+    const data = text ? storedText(whole, start(), how === "append", text.encoding) : whole;
     if (stat && how === "append") {
       this.changes.push({ path, isScratch, before, after: before, isAnyContent: true, appended: data });
       return;
@@ -239,6 +252,13 @@ export interface Planning {
   crossesDevices?: boolean;
   signal?: AbortSignal;
   view?: FileView;
+}
+
+/** For a write that is made in this same turn. Undefined if the file has those bytes already. */
+export function planWrite(write: WriteProposal, data: Buffer): PathChange | undefined {
+  const planner = new Planner(true, onDisk);
+  planner.write(write, data.subarray(...(write.slice ?? [])));
+  return planner.changes[0];
 }
 
 /** Throws if any of it could not be done. */

@@ -100,6 +100,11 @@ export class HoldingRecorder extends Recorder {
     return (await this.#inTurn(() => this.#take(proposed, mustAsk, envelope))).firstFolder;
   }
 
+  /** Any of them may build on what is held. */
+  protected override async mayGoTogether(): Promise<boolean> {
+    return false;
+  }
+
   async #take(proposed: Proposed, mustAsk: boolean, envelope: Envelope): Promise<Outcome> {
     if (this.#failure) throw this.#failure;
     envelope.signal.throwIfAborted();
