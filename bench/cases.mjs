@@ -5,6 +5,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Worker } from "node:worker_threads";
 import { rgPath } from "@vscode/ripgrep";
+import * as editFloors from "./edit-floors.mjs";
 import { nameOf } from "./fixture.mjs";
 import * as floors from "./floors.mjs";
 import * as workerFloors from "./worker-floors.mjs";
@@ -80,13 +81,15 @@ export const cases = [
     grows: true,
     script: (size) =>
       `${prelude} return (await Promise.all(Array.from({ length: ${size} }, (_, n) => edit(nameOf(n), "version: B", "version: A")))).length`,
+    floor: editFloors.edits,
   },
   {
     ...editing,
     name: "The same through `replace`",
     goal: 1.7,
     grows: true,
-    script: (size) => `(await replace("version: B", "version: A", { glob: "${globOf(size)}" })).length`,
+    script: (size) => `(await replace("version: B", "version: A", { glob: "${globOf(size)}" })).files.length`,
+    floor: editFloors.replacing(globOf),
   },
   {
     name: "grep over 10,000 files",
