@@ -6,7 +6,6 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { promisify } from "node:util";
 import { rgPath } from "@vscode/ripgrep";
-import { transform } from "esbuild";
 import { nameOf, scratch } from "./fixture.mjs";
 
 /** In the worker. It prints lists of `inOneLine` edits, or with 0 one list of all, and then an empty list. */
@@ -110,7 +109,6 @@ function pipeline(namesOf, isAllOrNone) {
   });
   return {
     async work(root, size) {
-      await transform("1", { loader: "ts" });
       const names = await namesOf(root, size);
       const code = called(sendEdits, root, names, "version: A", "version: A", isAllOrNone ? 0 : 64);
       running.stdin.write(`${JSON.stringify(code)}\n`);

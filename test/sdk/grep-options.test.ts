@@ -81,3 +81,23 @@ test("a search across lines agrees with JavaScript on the whole text", { tags: [
     expect(found[index], pattern.join(" /")).toEqual(texts.flatMap((text, n) => (fits(text) ? `f${n + 10}` : [])));
   }
 });
+
+test("a glob whose first folder has a wildcard finds what the same search finds without it", async () => {
+  const names = [
+    "app-a/x.ts",
+    "app-a/lib/x.ts",
+    "app-b/x.ts",
+    "app-ignored/x.ts",
+    "lib/app-a/x.ts",
+    "lib/x.ts",
+    "app-c.ts",
+  ];
+  const files = Object.fromEntries(names.map((name) => [name, "needle\n"]));
+  const { value } = open({ ...files, ".gitignore": "app-ignored/\n" });
+  const filesFor = (glob) => value(`grep("needle", { glob: ${JSON.stringify(glob)}, filesOnly: true })`);
+  expect(await filesFor("app-*/*.ts")).toEqual(["app-a/x.ts", "app-b/x.ts"]);
+  expect(await filesFor("app-?/**")).toEqual(["app-a/lib/x.ts", "app-a/x.ts", "app-b/x.ts"]);
+  expect(await filesFor(["app-?/*.ts", "l*/*.ts"])).toEqual(["app-a/x.ts", "app-b/x.ts", "lib/x.ts"]);
+  expect(await filesFor(["app-?/*.ts", "**/app-a/*.ts"])).toEqual(["app-a/x.ts", "app-b/x.ts", "lib/app-a/x.ts"]);
+  expect(await filesFor("*/app-*/x.ts")).toEqual(["lib/app-a/x.ts"]);
+});

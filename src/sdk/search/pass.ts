@@ -1,10 +1,12 @@
 // One look at one place: a scan, and small ones more if a file that matches holds a NUL byte.
 import { join } from "node:path";
 import { codeOf } from "../../core/errors.js";
+import { unlessUnreachable } from "../../core/files.js";
 import { isInside, shownPath } from "../../core/paths.js";
 import type { Context } from "../context.js";
+import { native } from "../fs/native.js";
 import { isCutShort } from "./lines.js";
-import { childName, foldersOf, globsToReach } from "./names.js";
+import { childName, foldersOf, globsToAvoid, globsToReach } from "./names.js";
 import type { Place } from "./places.js";
 import type { ScanRequest, Sink } from "./scan.js";
 import { scan } from "./source.js";
@@ -94,6 +96,13 @@ export function namer({ host: { view } }: Context, { path }: Place): (name: stri
 export const isWanted = (place: Place, name: string): boolean =>
   place.matches(name) && !place.excludes?.(join(place.path, name));
 
+/** Spares ripgrep the folders that the patterns rule out. The patterns themselves would override the ignore rules. */
+function globsPastFolders({ local }: Context, { path, mayEnter }: Place): string[] | undefined {
+  if (!mayEnter || !local.isPlain(path)) return undefined;
+  const names = unlessUnreachable(() => native.readdirSync(path)) ?? [];
+  return globsToAvoid(names.filter((name) => !mayEnter(name)).map((name) => `${name}/`));
+}
+
 /** What is found in the place's files that `accepts` lets through, by their names from the place. */
 export async function pass<T>(
   context: Context,
@@ -106,6 +115,7 @@ export async function pass<T>(
   const { path, extensions, depth } = place;
   // The filter saves opening files, but in a listing it costs more than it saves.
   const request = { ...walk.request, ...reach, path, ...(!emptyFolders && { depth }), extensions: lines && extensions };
+  if (lines && !reach.globs) request.globs = globsPastFolders(context, place);
   const found: T[] = [];
   const shown = namer(context, place);
   const take: Sink = (name) =>

@@ -28,7 +28,7 @@ function mayLeadToMatch(place: Place, { name, kind }: Link): boolean {
 
 async function hasMatchBehind<T>(context: Context, walk: Walk<T>, place: Place, { name }: Link): Promise<boolean> {
   const matches = (inner: string): boolean => place.matches(childName(name, inner));
-  const behind = { ...place, path: join(place.path, name), matches };
+  const behind = { ...place, path: join(place.path, name), matches, mayEnter: undefined };
   const passed = await pass(context, walk, behind, { gitignore: false, skip: ["node_modules", ".git"] }).catch(
     ignoring("looking behind a link, which is then named"),
   );

@@ -19,6 +19,8 @@ export interface Place {
   named: Set<string>;
   /** Those of `named` that come after a wildcard. */
   spelled: string[];
+  /** Whether a folder directly in `path` can hold a match. Absent if any can. */
+  mayEnter?(folder: string): boolean;
   extensions?: string[];
   depth?: number;
 }
@@ -67,6 +69,12 @@ export function excluder(cwd: string, patterns: string[], anyDepth: string[]): (
   };
 }
 
+/** Only plain wildcards are judged, since a bracket or a group may hold a slash. */
+function firstFolderMatcher(rests: string[][]): Place["mayEnter"] {
+  const firsts = rests.map(([first = ""]) => first);
+  return firsts.every((first) => /^(?!.*\*\*)[\w.*?-]+$/.test(first)) ? matcher(firsts) : undefined;
+}
+
 function split(pattern: string): { base: string; rest: string[] } {
   const segments = posix
     .normalize(pattern)
@@ -112,6 +120,7 @@ export async function placesFor(
       path,
       excludes,
       matches: matcher(rests.map((rest) => rest.join("/"))),
+      mayEnter: firstFolderMatcher(rests),
       named: new Set([...way, ...spelled].filter(Boolean)),
       spelled,
       depth: rests.flat().some((segment) => segment.includes("**"))
