@@ -5,9 +5,9 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Worker } from "node:worker_threads";
 import { rgPath } from "@vscode/ripgrep";
+import * as commandFloors from "./command-floors.mjs";
 import * as editFloors from "./edit-floors.mjs";
 import { nameOf } from "./fixture.mjs";
-import * as floors from "./floors.mjs";
 import * as workerFloors from "./worker-floors.mjs";
 
 const rg = (cwd, ...args) =>
@@ -128,6 +128,6 @@ export const cases = [
         text += spawnSync("bash", ["-c", `echo ${n}`], { cwd: root, stdio: ["ignore", "pipe", "pipe"] }).stdout;
       return text.length;
     },
-    floor: floors.commands,
+    floor: commandFloors.commands,
   },
 ];

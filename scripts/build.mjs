@@ -131,7 +131,7 @@ const builds = await Promise.all([
   // The writer starts for a run's first change, so it too must load quickly.
   build({
     ...commonJs,
-    entryPoints: { writer: "src/workspace/writer/main.ts" },
+    entryPoints: { writer: "src/workspace/writer/main.ts", "second-look": "src/workspace/commands/second-look.ts" },
     external,
     plugins: [lazy.plugin(besideBundle)],
     define: { "import.meta.url": "__fileUrl" },

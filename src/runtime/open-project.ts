@@ -3,18 +3,20 @@ import type { Project } from "../core/project.js";
 import { openProject } from "../core/project.js";
 import { ignoring } from "../core/trace.js";
 import { Jobs } from "../jobs/jobs.js";
+import type { Access } from "../policy/access.js";
 import { SandboxPlan } from "../sandbox/plan.js";
 import { LanguageServers } from "../sdk/code/servers/pool.js";
 import { ConfiguredDatabases } from "../sdk/db/configured.js";
 import type { Databases } from "../sdk/db/databases.js";
 import { Readers } from "../sdk/db/readers.js";
 import { Toolbox } from "../sdk/tools/toolbox.js";
+import { hasSaved } from "../workspace/commands/saved.js";
 import { Forks } from "../workspace/forks/forks.js";
 import type { Recovered } from "../workspace/journal/recover.js";
 import { abandonedRunIds } from "../workspace/journal/recover.js";
 import { Writer } from "../workspace/writer/client.js";
 import type { SessionBasics } from "./scratch.js";
-import { purgeUnused, removeFolder } from "./scratch.js";
+import { purgeUnused, removeFolder, touchScratch } from "./scratch.js";
 import type { HostOptions } from "./types.js";
 
 /** A project as one host holds it: what all of its sessions and runs share. */
@@ -54,14 +56,24 @@ export class OpenProject {
     return (await this.writer.call("recover", {})).value;
   }
 
+  /** Where commands have run before, starts the writer and a sandbox ahead of the first. */
+  async prepareForCommands(session: SessionBasics, access: Access): Promise<void> {
+    if (!hasSaved(this.project)) return;
+    this.writer.prepareSnapshots();
+    touchScratch(session);
+    await this.sandbox.spare.start(() => this.sandbox.forCommands(session.tmp, access.writableFolders()));
+  }
+
   async endSession(session: SessionBasics): Promise<void> {
     await this.languageServers.endAll({ sessionID: session.id });
     await this.jobs.endSession(session.id);
     await this.forks.endSession(session.id);
+    await this.sandbox.spare.end();
     await removeFolder(session.tmp);
   }
 
   async dispose(): Promise<void> {
+    await this.sandbox.spare.dispose();
     await this.languageServers.endAll();
     await this.forks.dispose();
     await this.databases.readers.dispose();

@@ -6,7 +6,8 @@ import { clip, count, oneLine, some } from "../core/text.js";
 import { ignoring } from "../core/trace.js";
 import type { CommandSetup } from "./command-setup.js";
 import { caveatsFor, explainComplaint, explainFailure, withheldNote } from "./explain.js";
-import { type Spawned, Spawner, type SpawnOutcome } from "./spawner/client.js";
+import type { Spawned, Spawner, SpawnOutcome } from "./spawner/client.js";
+import { type SpareSpawner, startSpawner } from "./spawner/spare.js";
 
 export interface CommandRecord {
   command: string;
@@ -24,6 +25,8 @@ export interface RunningCommand {
 export interface CommandPlace {
   key: string;
   setup(): Promise<CommandSetup>;
+  /** Keeps a fresh sandbox of this kind ready for the next run. */
+  spare?: SpareSpawner;
   /** A path in the sandbox. */
   cwd: string;
   /** Awaited before each command. */
@@ -88,6 +91,7 @@ export class Commands {
   readonly #spawners = new Set<Spawner>();
   readonly #inTurn = pLimit(maxAtOnce);
   readonly #running = new Map<Spawned, string>();
+  #toRenew: CommandPlace | undefined;
   #sampler: NodeJS.Timeout | undefined;
 
   constructor(private readonly owner: CommandsOwner) {}
@@ -109,7 +113,8 @@ export class Commands {
     if (this.#started.get(sandbox.key) !== earlier) return this.#start(sandbox);
     const starting = sandbox.setup().then((setup) => {
       this.owner.signal.throwIfAborted();
-      const spawner = new Spawner(setup, 2 * limits.commandBuffer + 1_000);
+      const spawner = sandbox.spare?.take(setup) ?? startSpawner(setup);
+      if (sandbox.spare) this.#toRenew = sandbox;
       this.#spawners.add(spawner);
       this.#sampler ??= setInterval(() => void this.#checkMemory(), sampleMs).unref();
       return { spawner, setup };
@@ -244,6 +249,7 @@ export class Commands {
     clearInterval(this.#sampler);
     const wasRunning = this.#running.size > 0;
     const left = (await Promise.all([...this.#spawners].map((spawner) => this.#end(spawner)))).flat();
+    this.#toRenew?.spare?.startSoon(this.#toRenew.setup);
     if (left.length === 0) return;
     const what = `${count(left.length, wasRunning ? "process" : "background process", wasRunning ? "processes" : "background processes")}`;
     const advice = wasRunning ? "" : " scripts.service.start() keeps one running.";

@@ -87,7 +87,7 @@ export class Recorder {
 
   /** Starts the writer ahead of its first work. */
   prepare(): void {
-    this.setup.writer.start();
+    this.setup.writer.prepareSnapshots();
   }
 
   #identity(): RunIdentity {

@@ -64,7 +64,9 @@ export function statOf(path: string): Stats | undefined {
   }
 }
 
-export function fileEntry(stat: Stats, data?: Buffer): FileEntry {
+type FileStats = Pick<Stats, "mode" | "size" | "mtimeMs" | "uid" | "gid" | "nlink" | "ino">;
+
+export function fileEntry(stat: FileStats, data?: Buffer): FileEntry {
   return {
     kind: "file",
     mode: stat.mode & 0o7777,

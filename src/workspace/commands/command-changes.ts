@@ -4,10 +4,8 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { toFailure } from "../../core/errors.js";
 import { announcePresence } from "../../core/lock.js";
 import { shownPath } from "../../core/paths.js";
-import type { Project } from "../../core/project.js";
-import { hasRepository } from "../../core/project.js";
 import { inSlices, isSliceOver } from "../../core/queues.js";
-import { attempt, ignoring } from "../../core/trace.js";
+import { attempt } from "../../core/trace.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
 import type { Version } from "../change-set/entry.js";
 import { absent, inspectQuietly, isSame } from "../change-set/entry.js";
@@ -23,9 +21,7 @@ import type { Sample } from "../sample.js";
 import { addToSample } from "../sample.js";
 import type { Difference } from "./differences.js";
 import { Comparison } from "./differences.js";
-import { Listing } from "./listing.js";
 import type { Snapshot, Snapshots } from "./snapshots.js";
-import { askerOf } from "./snapshots.js";
 
 export interface CommandFindings {
   /** Why some or all of their changes are not known. */
@@ -33,13 +29,6 @@ export interface CommandFindings {
   /** The paths that a run with commands of its own has listed already, by that run's id. */
   listedByOthers: Record<string, Sample>;
   head?: HeadMove;
-}
-
-async function headOf(query: GitQuery | undefined, { worktree }: Project): Promise<string | undefined> {
-  if (!hasRepository(worktree)) return undefined;
-  const asking = askerOf(query)(worktree, ["rev-parse", "HEAD", "--abbrev-ref", "HEAD", "--"]);
-  const [commit, branch] = (await asking.catch(ignoring("reading HEAD")))?.toString().split("\n") ?? [];
-  return commit && (branch === "HEAD" ? commit.slice(0, 8) : `${branch} at ${commit.slice(0, 8)}`);
 }
 
 export const unwatchedNote = (why: string): string =>
@@ -69,8 +58,8 @@ export class CommandChanges {
   }
 
   async #take(signal: AbortSignal): Promise<void> {
-    const { project, tracks } = this.journal;
-    const head = headOf(this.query, project);
+    const { tracks } = this.journal;
+    const head = this.snapshots.head(this.query);
     if (tracks.size > 0)
       await this.lock.holding(() => inSlices(tracks, (each) => this.#markOthersChange(...each)), signal);
     this.#snapshot = await this.snapshots.take(this.query, signal);
@@ -94,7 +83,7 @@ export class CommandChanges {
       if (comparison?.isEmpty !== false && this.journal.tracks.size === 0) return this.#findings;
       // While the lock is held, every change that another run has made is in its journal.
       await this.lock.holding(async () => isJournalOpen() && this.#recordAll(comparison));
-      const after = this.#head && (await headOf(this.query, this.journal.project));
+      const after = this.#head && (await this.snapshots.head(this.query));
       if (this.#head && after && after !== this.#head) this.#findings.head = { before: this.#head, after };
       return this.#findings;
     } finally {
@@ -118,7 +107,7 @@ export class CommandChanges {
     const { gaps } = this.#findings;
     const comparison = new Comparison(snapshot, this.query);
     const [listing] = await Promise.all([
-      new Listing(project, askerOf(this.query), snapshot.listing).read().catch((error) => {
+      this.snapshots.listAgain(snapshot, this.query).catch((error) => {
         gaps.push(`The files that commands made are not shown and cannot be undone: ${error.message}.`);
       }),
       comparison.findChanged(),

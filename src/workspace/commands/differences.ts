@@ -12,8 +12,10 @@ import { absent, inspectQuietly } from "../change-set/entry.js";
 import { isMisread } from "../change-set/walk.js";
 import { isBlobOf, readBlobs } from "./git-objects.js";
 import type { Listing } from "./listing.js";
-import type { Seen, Snapshot } from "./snapshots.js";
-import { isSince, isUnchanged } from "./snapshots.js";
+import type { Seen } from "./seen.js";
+import { changedAmong } from "./seen.js";
+import type { Snapshot } from "./snapshots.js";
+import { isSince } from "./stamps.js";
 
 export interface Difference {
   path: string;
@@ -52,13 +54,13 @@ export class Comparison {
   }
 
   async findChanged(): Promise<void> {
-    await inSlices(this.snapshot.seen, ([path, seen]) => {
-      const stat = lstatOrNothing(path);
+    for (const [path, stat] of await changedAmong(this.snapshot.seen)) {
+      const seen = this.snapshot.seen.get(path) as Seen;
       if (stat?.ino !== seen.ino) this.#departed.set(seen.ino, path);
       const isSameFolder =
         seen.entry.kind === "folder" && stat?.isDirectory() && (stat.mode & 0o7777) === seen.entry.mode;
-      if (!isSameFolder && !isUnchanged(seen, stat)) this.#suspects.set(path, seen);
-    });
+      if (!isSameFolder) this.#suspects.set(path, seen);
+    }
   }
 
   /** Without a birth time, a new file that was given an old time passes for a moved one, which errs on the safe side. */
@@ -80,28 +82,28 @@ export class Comparison {
   }
 
   /** Call it after `findChanged`. */
-  async findCreated({ files }: Listing): Promise<void> {
-    const { seen, listing, markerMs } = this.snapshot;
-    for (const path of files) if (isMisread(path) && !listing.files.has(path)) this.misread.push(path);
-    for (const path of listing.files) if (isMisread(path) && !files.has(path)) this.misread.push(path);
+  async findCreated(now: Listing): Promise<void> {
+    const { seen, missing, listing, markerMs } = this.snapshot;
+    const unseen = new Set(now.hasParts(listing.parts) ? missing : now.files.filter((path) => !seen.has(path)));
+    // Such a name leads nowhere, so it is never among those that were seen.
+    const misreadBefore = new Set(missing.filter(isMisread));
+    for (const path of unseen) if (isMisread(path) && !misreadBefore.delete(path)) this.misread.push(path);
+    this.misread.push(...misreadBefore);
     for (const path of this.#suspects.keys()) {
       const stat = lstatOrNothing(path);
       if (stat?.isFile() && stat.ino !== seen.get(path)?.ino && !this.#isNew(stat)) this.#traceOrigin(path, stat);
     }
-    await inSlices(
-      [...files].filter((path) => !seen.has(path)),
-      (path) => {
-        const stat = lstatOrNothing(path);
-        if (!stat || stat.isDirectory()) return;
-        const isKnown = this.#isNew(stat) || this.#traceOrigin(path, stat);
-        // A file that git has only stopped ignoring was there all along.
-        if (!isKnown && !isSince(stat.ctimeMs, markerMs) && listing.overlooks(path)) return;
-        // So was one that is still the same file, though it has been changed.
-        const wasHere = !isKnown && listing.overlooks(path);
-        this.#arrivals.set(path, isKnown ? undefined : wasHere ? "git ignored it before" : cameFromElsewhere);
-        this.#addNewFolders(dirname(path));
-      },
-    );
+    await inSlices(unseen, (path) => {
+      const stat = lstatOrNothing(path);
+      if (!stat || stat.isDirectory()) return;
+      const isKnown = this.#isNew(stat) || this.#traceOrigin(path, stat);
+      // A file that git has only stopped ignoring was there all along.
+      if (!isKnown && !isSince(stat.ctimeMs, markerMs) && listing.overlooks(path)) return;
+      // So was one that is still the same file, though it has been changed.
+      const wasHere = !isKnown && listing.overlooks(path);
+      this.#arrivals.set(path, isKnown ? undefined : wasHere ? "git ignored it before" : cameFromElsewhere);
+      this.#addNewFolders(dirname(path));
+    });
   }
 
   #addNewFolders(folder: string): void {

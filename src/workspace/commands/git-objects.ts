@@ -1,8 +1,8 @@
 // Git already has the bytes of clean files. Its object files are pinned by hard link in a repository of our own, so
 // that they are still there after `rm -rf .git` or `git gc`.
 
-import { createHash } from "node:crypto";
-import { linkSync, readdirSync, rmSync, utimesSync, writeFileSync } from "node:fs";
+import { createHash, randomUUID } from "node:crypto";
+import { linkSync, readdirSync, rmSync, type Stats, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { hasCode } from "../../core/errors.js";
 import { lstatOrNothing, makePrivateFolder, namesOf, savePrivately } from "../../core/files.js";
@@ -16,7 +16,9 @@ import type { GitQuery } from "../../sandbox/git-query.js";
 import { confine } from "../../sandbox/launcher.js";
 import { gitObjectsProfile } from "../../sandbox/profiles.js";
 import { statOf } from "../change-set/entry.js";
-import { gitAsker, pathInRepository, recordsOf } from "./listing.js";
+import { gitAsker, recordsOf } from "./ask-git.js";
+import { pathInRepository } from "./repository-lists.js";
+import { lineOf } from "./stamps.js";
 
 /** A blob that holds exactly the bytes of a file. */
 export interface GitBlob {
@@ -39,11 +41,11 @@ const plainRecord = /^H 100(?:644|755) ([0-9a-f]{40,64}) 0\t(.*)$/s;
 
 export const objectStores = ({ records }: Pick<Project, "records">): string => join(records, "objects");
 
-/** Returns whether an object was let go. The copy takes the folder's time once the two agree. */
-function pinFolder(from: string, to: string): boolean {
-  const changedAt = statOf(from)?.mtimeMs ?? 0;
+/** The copy takes the folder's time once the two agree. `onDrop` is called before an object is let go. */
+function pinFolder(from: string, to: string, onDrop: () => void): void {
   const pinnedAt = lstatOrNothing(to)?.mtimeMs;
-  if (pinnedAt !== undefined && Math.abs(pinnedAt - changedAt) < 0.01) return false;
+  if (pinnedAt !== undefined && Math.abs(pinnedAt - (lstatOrNothing(from)?.mtimeMs ?? 0)) < 0.01) return;
+  const changedAt = statOf(from)?.mtimeMs ?? 0;
   makePrivateFolder(to);
   const stale = new Set(readdirSync(to));
   for (const entry of changedAt ? readdirSync(pinnedFolder(from), { withFileTypes: true }) : []) {
@@ -58,33 +60,46 @@ function pinFolder(from: string, to: string): boolean {
   const old = [...stale].filter(
     (name) => Date.now() - (lstatOrNothing(below(to, name))?.ctimeMs ?? 0) > droppedObjectMs,
   );
+  if (old.length > 0) onDrop();
   for (const name of old) rmSync(below(to, name), { force: true });
   if (old.length === stale.size) utimesSync(to, changedAt / 1_000, changedAt / 1_000);
-  return old.length > 0;
 }
 
 export interface Pinning {
+  root: string;
   store: string;
-  hasDropped: boolean;
+  /** While it stays the same, no process has let an object of the store go. */
+  generation: string;
 }
 
-/** Throws where hard links cannot be made, as between two file systems. */
-export async function pinObjects(project: Project, root: string): Promise<Pinning> {
+/** Where a repository's objects are, and where we pin them. */
+export function objectsOf(project: Project, root: string): { objects: string; store: string } {
   const dotGit = join(root, ".git");
   const named = lstatOrNothing(dotGit)?.isDirectory() ? dotGit : linkedGitFolder(root);
   const outer = outerGitFolders({ ...project, worktree: root })?.common;
   const objects = join(outer ?? (named && isInside(named, project.worktree) ? named : dotGit), "objects");
-  const store = join(objectStores(project), shortHash(objects));
+  return { objects, store: join(objectStores(project), shortHash(objects)) };
+}
+
+/** Throws where hard links cannot be made, as between two file systems. */
+export async function pinObjects(project: Project, root: string): Promise<Pinning> {
+  const { objects, store } = objectsOf(project, root);
   makePrivateFolder(join(store, "refs"));
-  writeFileSync(join(store, "HEAD"), "ref: refs/heads/none\n");
+  const head = join(store, "HEAD");
+  // Its time tells when the store was last used.
+  if (lineOf(head)) utimesSync(head, new Date(), new Date());
+  else writeFileSync(head, "ref: refs/heads/none\n");
   const pins = join(store, "objects");
   makePrivateFolder(pins);
-  let hasDropped = false;
+  const generationFile = join(store, "generation");
+  const renew = (): string => {
+    const fresh = randomUUID();
+    savePrivately(generationFile, fresh);
+    return fresh;
+  };
   const folders = new Set([...namesOf(objects), ...namesOf(pins)].filter((name) => objectFolder.test(name)));
-  await inSlices(folders, (name) => {
-    hasDropped = pinFolder(below(objects, name), below(pins, name)) || hasDropped;
-  });
-  return { store, hasDropped };
+  await inSlices(folders, (name) => pinFolder(below(objects, name), below(pins, name), renew));
+  return { root, store, generation: lineOf(generationFile) || renew() };
 }
 
 /** The git of `query`, on one of our stores. */
@@ -103,13 +118,28 @@ function askStore(
   return gitAsker({ argv: query.argv, confinement, env }, signal)(store, args, `${ids.join("\n")}\n`);
 }
 
-/** By path: the pinned blob of each file that git takes to be clean. It is exact if it has the file's size. */
-export async function cleanBlobs(
+/** The files of a repository that git takes to be clean. */
+export interface CleanFiles {
+  /** Pinned, by path. */
+  blobs: Map<string, GitBlob>;
+  /** When the index was written. */
+  indexedMs: number;
+}
+
+/** The blob that holds the file's bytes, if there is one. */
+export function exactBlob({ blobs, indexedMs }: CleanFiles, path: string, stat: Stats): GitBlob | undefined {
+  const blob = blobs.get(path);
+  // Git compares whole seconds, so it overlooks an edit in the second of its own look that kept the size and mtime.
+  return stat.isFile() && blob?.size === stat.size && stat.ctimeMs <= indexedMs ? blob : undefined;
+}
+
+export async function cleanFiles(
   query: GitQuery,
   root: string,
   store: string,
   signal: AbortSignal,
-): Promise<Map<string, GitBlob>> {
+): Promise<CleanFiles> {
+  const indexedMs = lstatOrNothing(join(linkedGitFolder(root) ?? join(root, ".git"), "index"))?.mtimeMs ?? 0;
   const git = gitAsker(query, signal);
   const sized = async (): Promise<Map<string, GitBlob>> => {
     const listed = recordsOf(await git(root, ["ls-files", "-z", "-s", "-v", "--", unconverted]));
@@ -130,7 +160,8 @@ export async function cleanBlobs(
     git(root, [...strictStat, "diff-files", "-z", "--name-only", "--ignore-submodules"]),
   ]);
   for (const name of recordsOf(dirty)) blobs.delete(name);
-  return new Map(Array.from(blobs, ([name, blob]) => [pathInRepository(root, name) ?? "", blob]));
+  const byPath = new Map(Array.from(blobs, ([name, blob]) => [pathInRepository(root, name) ?? "", blob]));
+  return { blobs: byPath, indexedMs };
 }
 
 export function isBlobOf({ id }: GitBlob, data: Buffer): boolean {

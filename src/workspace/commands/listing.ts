@@ -1,91 +1,42 @@
 // Which files are watched around commands: those that git does not ignore, or all of a small tree outside git.
 
-import { basename, dirname, resolve, sep } from "node:path";
+import { basename } from "node:path";
 import { isOpenFolder, namesOf, realOrNothing } from "../../core/files.js";
 import { limits } from "../../core/limits.js";
-import { ancestorsOf, below, isInside } from "../../core/paths.js";
-import type { Project } from "../../core/project.js";
-import { hasRepository, jobsFolder } from "../../core/project.js";
+import { ancestorsOf, below } from "../../core/paths.js";
+import { hasRepository } from "../../core/project.js";
 import { inSlices } from "../../core/queues.js";
-import { oneLine } from "../../core/text.js";
-import type { GitQuery } from "../../sandbox/git-query.js";
-import { runProgram } from "../../sandbox/launcher.js";
 import type { EntryKind } from "../change-set/walk.js";
 import { walk } from "../change-set/walk.js";
+import type { RepositoryList } from "./repository-lists.js";
 
-/** Runs a git that only reads, in `cwd`. Throws if it fails. */
-export type AskGit = (cwd: string, args: string[], input?: string) => Promise<Buffer>;
-
-const gitMs = 60_000;
-
-export function gitAsker({ argv, ...launch }: GitQuery, signal?: AbortSignal): AskGit {
-  return async (cwd, args, input) => {
-    const bounds = { maxBytes: limits.fileBytes, timeLimit: gitMs, signal };
-    const { exitCode, stdout, stderr } = await runProgram([...argv, ...args], { ...launch, ...bounds, cwd, input });
-    if (exitCode !== 0) throw new Error(oneLine(stderr, 200) || `git exited with code ${exitCode}`);
-    return stdout;
-  };
+export interface Lister {
+  list(root: string): Promise<Pick<RepositoryList, "files" | "nested"> & Partial<RepositoryList>>;
+  /** Whether the path is in a folder of our own. */
+  isOurs(path: string): boolean;
 }
 
-export const recordsOf = (output: Buffer): string[] => output.toString().split("\0").slice(0, -1);
-
-/** The index is the project's own file, so a name in it can be anything. Undefined for one that leads out. */
-export function pathInRepository(root: string, name: string): string | undefined {
-  const isPlain = sep === "/" && !name.includes("./") && !name.endsWith("/") && !name.endsWith("..");
-  const path = isPlain ? `${root}/${name}` : resolve(root, name);
-  return path !== root && isInside(path, root) ? path : undefined;
-}
-
-const stagedRecord = /^\d{6} [0-9a-f]{40,64} \d\t/;
 const packagesFolder = "node_modules";
-
-interface Parsed {
-  output: Buffer;
-  files: string[];
-  nested: string[];
-}
-
-/** By repository: the last list of names that git gave. It seldom changes, and reading it costs as much as making it. */
-const lastParsed = new Map<string, Parsed>();
-
-function parseListing(root: string, output: Buffer, isOurs: (path: string) => boolean): Parsed {
-  const last = lastParsed.get(root);
-  if (last?.output.equals(output)) return last;
-  const parsed: Parsed = { output, files: [], nested: [] };
-  for (const record of recordsOf(output)) {
-    const name = stagedRecord.test(record) ? record.slice(record.indexOf("\t") + 1) : record;
-    const path = pathInRepository(root, name);
-    if (!path || isOurs(path)) continue;
-    const isNested = name.endsWith("/") || record.startsWith("160000 ");
-    parsed[isNested ? "nested" : "files"].push(path);
-  }
-  lastParsed.set(root, parsed);
-  return parsed;
-}
 
 /** Absolute paths, those of submodules and nested repositories included. */
 export class Listing {
-  readonly files = new Set<string>();
+  /** The files of each repository, and those outside git. A file in conflict is there more than once. */
+  readonly parts: string[][] = [];
   readonly repositories: string[] = [];
   /** Files and whole folders. */
   readonly ignored = new Set<string>();
   /** The parts that could not be listed, each with the reason. */
   readonly gaps = new Map<string, string>();
-  readonly #ours: string[];
+  #count = 0;
 
   /** With an `earlier` listing, only the repositories that it found are looked for in ignored folders. */
   constructor(
-    private readonly project: Project,
-    private readonly git: AskGit,
+    private readonly lister: Lister,
     private readonly earlier?: Listing,
-  ) {
-    const { worktree, allRecords, caches } = project;
-    this.#ours = [allRecords, dirname(caches), jobsFolder(project)].filter((folder) => isInside(folder, worktree));
-  }
+  ) {}
 
   /** Throws if the project as a whole cannot be listed. */
-  async read(): Promise<this> {
-    const { worktree } = this.project;
+  async read(worktree: string): Promise<this> {
     await (hasRepository(worktree) ? this.#addRepository(worktree) : this.#addPlainFolder(worktree));
     for (const root of this.earlier?.repositories ?? []) {
       if (!this.repositories.includes(root) && hasRepository(root)) await this.#addNested(root);
@@ -93,8 +44,14 @@ export class Listing {
     return this;
   }
 
-  #isOurs(path: string): boolean {
-    return this.#ours.some((folder) => isInside(path, folder));
+  get files(): string[] {
+    return ([] as string[]).concat(...this.parts);
+  }
+
+  /** True only if the files are the same, which it tells without a look at them. */
+  hasParts(parts: string[][]): boolean {
+    const own = new Set(this.parts);
+    return own.size === new Set(parts).size && parts.every((part) => own.has(part));
   }
 
   /** Whether the path lay where this listing did not look. */
@@ -108,39 +65,37 @@ export class Listing {
 
   async #addRepository(root: string): Promise<void> {
     this.repositories.push(root);
-    const [listed, ignored] = await Promise.all([
-      this.git(root, ["ls-files", "-z", "-cos", "--exclude-standard"]),
-      this.earlier ? Buffer.alloc(0) : this.git(root, ["ls-files", "-z", "-oi", "--exclude-standard", "--directory"]),
-    ]);
-    const parsed = parseListing(root, listed, (path) => this.#isOurs(path));
-    if (this.files.size + parsed.files.length > limits.snapshotFiles)
+    const list = await this.lister.list(root);
+    if (this.#count + list.files.length > limits.snapshotFiles)
       throw new Error(`there are more than ${limits.snapshotFiles} files`);
-    for (const path of parsed.files) this.files.add(path);
-    const nested = new Set(parsed.nested);
-    for (const name of recordsOf(ignored)) {
-      const path = pathInRepository(root, name);
-      if (!path || this.#isOurs(path)) continue;
-      this.ignored.add(path);
-      if (name.endsWith("/")) for (const inner of likelyRepositories(path)) nested.add(inner);
-    }
-    for (const path of nested) if (realOrNothing(path) === path && hasRepository(path)) await this.#addNested(path);
+    this.#count += list.files.length;
+    this.parts.push(list.files);
+    const nested = new Set(list.nested);
+    const { ignoredFiles = [], ignoredFolders = [] } = this.earlier ? {} : list;
+    for (const path of ignoredFiles.concat(ignoredFolders)) this.ignored.add(path);
+    for (const inner of ignoredFolders.flatMap(likelyRepositories)) nested.add(inner);
+    for (const path of nested) if (hasRepository(path) && realOrNothing(path) === path) await this.#addNested(path);
   }
 
   async #addPlainFolder(root: string): Promise<void> {
+    const files: string[] = [];
     const nested: string[] = [];
     const skips = (path: string, kind: EntryKind): boolean => {
       if (kind !== "folder") return false;
-      const isSkipped = !isOpenFolder(path) || [packagesFolder, ".git"].includes(basename(path)) || this.#isOurs(path);
+      const isSkipped =
+        !isOpenFolder(path) || [packagesFolder, ".git"].includes(basename(path)) || this.lister.isOurs(path);
       if (isSkipped) this.ignored.add(path);
       else if (hasRepository(path)) nested.push(path);
       return isSkipped || nested.at(-1) === path;
     };
     let seen = 0;
     await inSlices(walk(root, skips), ([name, kind]) => {
-      if (kind !== "folder") this.files.add(below(root, name));
+      if (kind !== "folder") files.push(below(root, name));
       if (name && ++seen > limits.plainSnapshotFiles)
         throw new Error(`outside git, the limit is ${limits.plainSnapshotFiles} files`);
     });
+    this.#count += files.length;
+    this.parts.push(files);
     for (const path of nested) await this.#addNested(path);
   }
 }

@@ -110,6 +110,11 @@ export class Writer {
     return this.#process;
   }
 
+  /** Has it load what an earlier writer knew of the files. Nothing waits for that. */
+  prepareSnapshots(): void {
+    void this.start().wire?.send({ type: "prepare" });
+  }
+
   /** Keeps the writer from retiring while it holds a run's snapshot. Each `true` needs its `false`. */
   retain(isRetained: boolean): void {
     this.#recordings += isRetained ? 1 : -1;

@@ -53,7 +53,8 @@ function serve(project: Project, host: ProcessIdentity): Handlers {
   const betweenFiles = (): void => {
     if (process.ppid !== parent) process.exit(0);
   };
-  const shared = { snapshots: new Snapshots(project), lock, betweenFiles };
+  const shared = { snapshots, lock, betweenFiles };
+  process.on("exit", () => snapshots.save());
 
   /** A journal that is already there was an earlier writer's, which has been killed. */
   async function openRecording({ run, isTransactional }: Recorded, id: number): Promise<Recording> {
@@ -177,6 +178,7 @@ function serve(project: Project, host: ProcessIdentity): Handlers {
 }
 
 let handlers: Handlers;
+let snapshots: Snapshots;
 
 async function answer(
   { id, name, args }: Extract<ToWriter, { type: "call" }>,
@@ -197,7 +199,10 @@ async function answer(
 }
 
 const wire: Wire<FromWriter, ToWriter> = new Wire(process.stdout, (message, items, data) => {
-  if (message.type === "open") handlers = serve(message.project, message.host);
+  if (message.type === "open") {
+    snapshots = new Snapshots(message.project);
+    handlers = serve(message.project, message.host);
+  } else if (message.type === "prepare") snapshots.prepare();
   else if (message.type === "call") void answer(message, items, data);
   else cancels.get(message.id)?.abort(cancelledError());
 });

@@ -106,6 +106,7 @@ export interface WriterReply<Name extends WriterCall> {
 export type ToWriter =
   | { type: "open"; project: Project; host: ProcessIdentity }
   | { type: "call"; id: number; name: WriterCall; args: unknown }
+  | { type: "prepare" }
   | { type: "cancel"; id: number };
 
 export type FromWriter =

@@ -11,8 +11,10 @@ import type { Version } from "../../change-set/entry.js";
 import { absent, inspectQuietly, unread } from "../../change-set/entry.js";
 import { walk } from "../../change-set/walk.js";
 import { readBlobs } from "../../commands/git-objects.js";
-import type { Seen, Snapshot } from "../../commands/snapshots.js";
-import { isSince, isUnchanged } from "../../commands/snapshots.js";
+import type { Seen } from "../../commands/seen.js";
+import { isUnchanged } from "../../commands/seen.js";
+import type { Snapshot } from "../../commands/snapshots.js";
+import { isSince } from "../../commands/stamps.js";
 import type { CopyStamps } from "./copy.js";
 
 /** What the writer keeps for each fork. */
@@ -56,7 +58,7 @@ export class Start {
       const path = below(root, name);
       const { entry, stat } = inspectQuietly(path, unread);
       if (!stat || this.#files.has(path) || isSince(stat.ctimeMs, this.record.snapshot.markerMs)) return;
-      this.#add(path, { entry, ino: stat.ino, ctimeMs: stat.ctimeMs });
+      this.#add(path, { entry, ino: stat.ino, size: stat.size, ctimeMs: stat.ctimeMs });
     };
     const members = walk(root, (path) => basename(path) === ".git");
     await inSlices(members, learn, signal);

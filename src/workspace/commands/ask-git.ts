@@ -1,0 +1,56 @@
+import { once } from "node:events";
+import { limits } from "../../core/limits.js";
+import { shortHash } from "../../core/project.js";
+import { oneLine } from "../../core/text.js";
+import { Capture } from "../../sandbox/capture.js";
+import type { GitQuery } from "../../sandbox/git-query.js";
+import { startProcess } from "../../sandbox/launcher.js";
+
+/** Runs a git that only reads, in `cwd`. Throws if it fails: by default, if it exits with more than 0. */
+export type AskGit = (cwd: string, args: string[], input?: string, highestCode?: number) => Promise<Buffer>;
+
+const gitMs = 60_000;
+
+/** Not through `runProgram`: loading execa would take the writer longer than all of its gits. */
+export function gitAsker({ argv, ...launch }: GitQuery, signal?: AbortSignal): AskGit {
+  return async (cwd, args, input, highestCode = 0) => {
+    signal?.throwIfAborted();
+    const stdin = input === undefined ? "ignore" : "pipe";
+    const tree = startProcess([...argv, ...args], { ...launch, cwd }, [stdin, "pipe", "pipe"]);
+    const { child } = tree;
+    const chunks: Buffer[] = [];
+    const stderr = new Capture(2_000);
+    let bytes = 0;
+    let fault: string | undefined;
+    const stop = (why: string): void => {
+      fault ??= why;
+      void tree.end();
+    };
+    child.stdout?.on("data", (chunk: Buffer) => {
+      bytes += chunk.length;
+      if (bytes > limits.fileBytes) stop("git printed too much");
+      else chunks.push(chunk);
+    });
+    child.stderr?.on("data", (chunk: Buffer) => stderr.push(chunk));
+    child.stdin?.end(input);
+    const cancel = (): void => stop("git was cancelled");
+    const timer = setTimeout(stop, gitMs, `git took over ${gitMs / 1_000} s`);
+    signal?.addEventListener("abort", cancel);
+    const [exitCode] = await Promise.all([tree.exited, once(child, "close")]).finally(() => {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", cancel);
+    });
+    signal?.throwIfAborted();
+    if (!fault && exitCode <= highestCode) return Buffer.concat(chunks);
+    throw new Error(fault ?? (oneLine(stderr.bytes().toString(), 200) || `git exited with code ${exitCode}`));
+  };
+}
+
+export function askerOf(query: GitQuery | undefined, signal?: AbortSignal): AskGit {
+  return query ? gitAsker(query, signal) : () => Promise.reject(new Error("git is not on PATH"));
+}
+
+/** With another program, other settings or another view of the machine, git may answer otherwise. */
+export const keyOf = (query: GitQuery | undefined): string => shortHash(JSON.stringify(query ?? null));
+
+export const recordsOf = (output: Buffer): string[] => output.toString().split("\0").slice(0, -1);
