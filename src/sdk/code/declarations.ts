@@ -35,8 +35,9 @@ function rulesFor(language: Language, localName: string | undefined): Rules {
   const { rules, scopes } = grammars[language];
   const declares = { any: rules.map(([, rule], rank) => ranked(rule, rank)) };
   const isOuter = { not: { inside: { ...kinds(scopes), stopBy: "end" } } };
-  const isWanted = localName === undefined ? isOuter : { any: [isOuter, { regex: localName, pattern: "$LOCAL" }] };
-  return [["declaration", { all: [declares, isWanted] }]];
+  if (localName === undefined) return [["declaration", { all: [declares, isOuter] }]];
+  // What owns a declaration holds its name too.
+  return [["declaration", { all: [{ regex: localName }, declares, { any: [isOuter, { pattern: "$LOCAL" }] }] }]];
 }
 
 /** From the line of the name up to the body. A brace after one of :<|&, opens a type. */
@@ -121,7 +122,7 @@ async function* sourcesFor(context: Context, files: CodeFile[], word: string | u
     if (word === undefined || mayDeclare(source, word)) yield source;
 }
 
-/** By file and line. With a `word`, only of the files that may declare it, and with what is local and has it. */
+/** By file and line. With a `word`, only those that hold it, and local ones too. */
 export async function* declarationsIn(context: Context, files: CodeFile[], word?: string): AsyncGenerator<Declared> {
   const unparsed: string[] = [];
   const scanned = scan(context, sourcesFor(context, files, word), (language) => rulesFor(language, word));

@@ -17,10 +17,18 @@ import { extensionsOf } from "./languages.js";
 type Parsing = Pick<Call, "project" | "bwrap" | "signal">;
 
 const inTurn = pLimit(4);
+/** A large batch keeps every processor busy. So these go one at a time, while the next one's copies are made. */
+const largeInTurn = pLimit(1);
+const largeBytes = 512 * 1024;
 const ignoreLists = ["dot", "exclude", "global", "parent", "vcs"];
 
 /** `prepare` fills the folder. That lies beside the sessions' scratch folders, so one that a crash leaves is purged with them. */
-function astGrep(call: Parsing, args: string[], prepare?: (folder: string) => Promise<void>): Promise<ProgramOutput> {
+function astGrep(
+  call: Parsing,
+  args: string[],
+  prepare?: (folder: string) => Promise<void>,
+  isLarge = false,
+): Promise<ProgramOutput> {
   const { project, bwrap, signal } = call;
   return inTurn(async () => {
     const program = astGrepPath();
@@ -31,13 +39,15 @@ function astGrep(call: Parsing, args: string[], prepare?: (folder: string) => Pr
       // Without one here, an unconfined ast-grep would look in the folders above.
       writeFileSync(join(folder, "sgconfig.yml"), "ruleDirs: []\n");
       await prepare?.(folder);
-      return await runProgram([program, ...args], {
-        confinement: confine(bwrap, () => parserProfile(program, folder)),
-        cwd: folder,
-        env: {},
-        maxBytes: limits.commandBuffer,
-        signal,
-      });
+      const run = (): Promise<ProgramOutput> =>
+        runProgram([program, ...args], {
+          confinement: confine(bwrap, () => parserProfile(program, folder)),
+          cwd: folder,
+          env: {},
+          maxBytes: limits.commandBuffer,
+          signal,
+        });
+      return await (isLarge ? largeInTurn(run) : run());
     } finally {
       // Node's own rm takes several times as long.
       await inSlices(readdirSync(folder), (name) => unlinkSync(join(folder, name)));
@@ -65,7 +75,9 @@ async function scan({ rules, files, data }: InputOf<typeof codeOperations.scan>,
     );
   };
   const args = ["scan", "--rule=rules.yml", "--json=stream", ...ignoreLists.map((list) => `--no-ignore=${list}`)];
-  const output = await astGrep(call, args, writeCopies);
+  // Starting threads takes longer than parsing a file.
+  if (files.length === 1) args.push("--threads=1");
+  const output = await astGrep(call, args, writeCopies, data.length > largeBytes);
   if (output.truncated) {
     const message = `the matches come to more than ${inMiB(limits.commandBuffer)}.`;
     throw new CodeModeError("LIMIT", message, "Narrow it with path or glob, and leave out generated files.");
