@@ -19,6 +19,7 @@ const expected = {
   "os.tmpdir() === tmp && __filename === path.join(directory, 'script.ts')": true,
   '(await bash("echo hi")).stdout + (await glob("b.*")) + (await grep(/^b/)).length': "hi\nb.txt1",
   "Object.keys(sdk).filter((name) => sdk[name] === undefined)": [],
+  'await new Promise((done) => process.stdout.write("6869", "hex", done)); import.meta.url.endsWith("/script.ts")': true,
   'console.group("g"); console.assert(true); console.count(); typeof console.time': "function",
 };
 

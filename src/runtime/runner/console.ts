@@ -1,5 +1,4 @@
 import { Console } from "node:console";
-import { Writable } from "node:stream";
 import { formatWithOptions } from "node:util";
 import { format, whole } from "./format.js";
 import { send } from "./write.js";
@@ -51,24 +50,25 @@ export function captureConsole(): { allow(maxBytes: number): void; flush(): void
     flush();
     emit(make);
   };
-  const stream = new Writable({
-    write(chunk: Buffer, _, done) {
-      const text = unfinished + chunk.toString();
-      const end = text.lastIndexOf("\n");
-      unfinished = text.slice(end + 1);
-      if (end >= 0) emit(() => text.slice(0, end));
-      if (unfinished.length > 4_096) flush();
-      done();
-    },
-  });
+  /** As a stream's `write`. Loading node:stream would add a tenth to a worker's start on Bun. */
+  const write = (chunk: string, ...more: unknown[]): boolean => {
+    const encoding = more.find((each) => typeof each === "string") as BufferEncoding | undefined;
+    const text = unfinished + Buffer.from(chunk, encoding).toString();
+    const end = text.lastIndexOf("\n");
+    unfinished = text.slice(end + 1);
+    if (end >= 0) emit(() => text.slice(0, end));
+    if (unfinished.length > 4_096) flush();
+    const onWritten = more.find((each) => typeof each === "function");
+    if (onWritten) process.nextTick(onWritten, null);
+    return true;
+  };
   const print = (...args: unknown[]): void => log(() => line(args));
-  globalThis.console = Object.assign(new Console(stream), {
+  globalThis.console = Object.assign(new Console({ stdout: { write } as NodeJS.WritableStream, ignoreErrors: false }), {
     ...{ log: print, info: print, debug: print, warn: print, error: print, trace: print },
     dir: (value: unknown) => log(() => format(value)),
     table: (data: unknown, columns?: string[]) => log(() => table(data, columns)),
   });
   // The streams themselves must stay, because Node's own messages to a worker call into them.
-  for (const own of [process.stdout, process.stderr])
-    own.write = (...args: unknown[]) => stream.write(...(args as [string])) || true;
+  for (const own of [process.stdout, process.stderr]) own.write = write;
   return { allow: (maxBytes) => (left = maxBytes), flush };
 }

@@ -1,5 +1,4 @@
 import { join } from "node:path";
-import { pathToFileURL } from "node:url";
 import { once } from "../../core/once.js";
 import type { Calls } from "../../sdk/calls.js";
 import type { Context } from "../../sdk/context.js";
@@ -7,7 +6,7 @@ import { sdkMakers } from "../../sdk/create.js";
 import { followForks } from "../../sdk/fork/following.js";
 import type { View } from "../../sdk/host.js";
 import type { Sdk } from "../../sdk/sdk.js";
-import { createLoaders, passingEnvironment, suggestMembers } from "./parts.js";
+import { createLoaders, importMetaOf, passingEnvironment, suggestMembers } from "./parts.js";
 import { getState, setState } from "./state.js";
 
 export interface Surroundings {
@@ -65,10 +64,7 @@ function moduleMembers({ context, view }: Surroundings): Makers {
     require: () => Object.assign(loaders().require as object, { main: module }),
     module: () => module,
     exports: () => exports,
-    $meta() {
-      const filename = scriptFile(view);
-      return { url: pathToFileURL(filename).href, filename, dirname: view.directory, main: true };
-    },
+    $meta: () => importMetaOf(scriptFile(view)),
     __dirname: () => view.directory,
     __filename: () => scriptFile(view),
   };

@@ -1,7 +1,7 @@
 // `import` and `require` in a script. The host finds each module, and bundles those that the runner cannot see.
 
 import { createRequire, isBuiltin } from "node:module";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { runInThisContext } from "node:vm";
 import { CodeModeError } from "../../core/errors.js";
@@ -80,4 +80,8 @@ export function createLoaders({ host, calls }: Context): { $mport: unknown; requ
   }
 
   return { $mport, require: Object.assign(require, { resolve: own.resolve, cache: own.cache }) };
+}
+
+export function importMetaOf(filename: string): object {
+  return { url: pathToFileURL(filename).href, filename, dirname: dirname(filename), main: true };
 }

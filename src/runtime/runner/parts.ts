@@ -2,7 +2,7 @@
 export { outlineLines } from "../../sdk/code/outline.js";
 export { contextOf } from "../../sdk/context.js";
 export { forkSummary } from "./format-forks.js";
-export { createLoaders } from "./modules.js";
+export { createLoaders, importMetaOf } from "./modules.js";
 export { passingEnvironment } from "./node/environment.js";
 export { gateNode } from "./node/gate.js";
 export { checkFunctions, loadState } from "./state-calls.js";
