@@ -1,6 +1,7 @@
 // Floors for work that a script does by itself: the bare work, in a fresh worker that waits in another process.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { parse } from "@babel/parser";
 import { rgPath } from "@vscode/ripgrep";
 import { nameOf } from "./fixture.mjs";
@@ -23,13 +24,16 @@ function workerProcess(scriptFor, ahead = 1) {
       workers.push(start());
     });`;
   const child = spawn(process.execPath, ["-e", main], { stdio: ["pipe", "pipe", "inherit"] });
+  let replacing;
   return {
     async work(root, size) {
+      await replacing;
       const code = scriptFor(root, size);
       parse(code, { plugins: ["typescript"] });
       child.stdin.write(`${JSON.stringify(code)}\n`);
       const [answer] = await once(child.stdout, "data");
-      setImmediate(() => child.stdin.write("\n"));
+      // Not part of this run's time, but it must come before the next script.
+      replacing = nextTurn().then(() => child.stdin.write("\n"));
       return Number(answer);
     },
     stop: () => setImmediate(() => child.stdin.end()),
