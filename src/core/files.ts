@@ -11,6 +11,7 @@ import {
   realpathSync,
   renameSync,
   rmSync,
+  statSync,
   writeFileSync,
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
@@ -33,6 +34,14 @@ export const realOrNothing = (path: string): string | undefined => unlessUnreach
 
 export const lstatOrNothing = (path: string): Stats | undefined =>
   unlessUnreachable(() => lstatSync(path, { throwIfNoEntry: false }));
+
+/** What is at the path and, for a link, what it leads to. */
+export function statsThroughLink(path: string): Stats[] {
+  const own = lstatOrNothing(path);
+  if (!own?.isSymbolicLink()) return own ? [own] : [];
+  const target = unlessUnreachable(() => statSync(path));
+  return target ? [own, target] : [own];
+}
 
 /** Sorted, and empty if the folder is not there. */
 export const namesOf = (folder: string): string[] => unlessUnreachable(() => readdirSync(folder).sort()) ?? [];

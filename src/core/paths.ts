@@ -8,6 +8,11 @@ export function isInside(path: string, folder: string): boolean {
   return path.length === folder.length || path[folder.length] === sep || folder.endsWith(sep);
 }
 
+/** Quicker than comparing `dirname`, for a long list in which most files follow a sibling. */
+export function isDirectlyIn(path: string, folder: string): boolean {
+  return path.lastIndexOf(sep) === folder.length && path.startsWith(folder);
+}
+
 export function relativeTo(folder: string, path: string): string {
   const below = path.startsWith(folder) && path[folder.length] === sep;
   return withSlashes(below ? path.slice(folder.length + 1) : relative(folder, path));

@@ -19,7 +19,7 @@ import { addGroupBy } from "./group-by.js";
 import { rememberEnvironment } from "./node/first-environment.js";
 import { contextOf, gateNode } from "./parts.js";
 import { saveState } from "./state.js";
-import { halt, send, sendLater } from "./write.js";
+import { halt, send, sendWithNext } from "./write.js";
 
 /** A script's last expression comes back through `last`, which says whether it is worth showing. */
 type Script = (last: (value: unknown, isAssignment?: boolean) => unknown) => Promise<unknown>;
@@ -46,14 +46,14 @@ const isAllUndefined = (value: unknown): boolean =>
 
 function sendValue(value: unknown, isShown: boolean): void {
   if (value === undefined) return;
-  if (isShown) sendLater({ type: "display" }, Buffer.from(format(value)).subarray(0, limits.resultBytes));
+  if (isShown) sendWithNext({ type: "display" }, Buffer.from(format(value)).subarray(0, limits.resultBytes));
   let data: Buffer | undefined;
   try {
     data = pack(value);
   } catch (error) {
     note(`The return value could not be passed on as data: ${format(error)}`);
   }
-  if (data && data.length <= limits.resultBytes) sendLater({ type: "result" }, data);
+  if (data && data.length <= limits.resultBytes) sendWithNext({ type: "result" }, data);
   else if (data)
     note(
       `The return value is larger than the limit of ${inMiB(limits.resultBytes)}, so only its start is kept, as text.`,
@@ -106,7 +106,7 @@ function finish(failure?: ScriptFailure): never {
   } catch (error) {
     note(`state was not kept: ${format(error)}`);
   }
-  if (reads) sendLater({ type: "reads" }, reads.pack());
+  if (reads) sendWithNext({ type: "reads" }, reads.pack());
   send({ type: "done", failure });
   return halt();
 }

@@ -1,10 +1,10 @@
 import fs from "node:fs";
 import { encodeFrame } from "../../core/frames.js";
+import { sleepSync } from "../../core/sleep-sync.js";
 import { type FromRunner, replyFd } from "../protocol.js";
 
 // Taken before node:fs is put behind the gate.
 const { writeSync } = fs;
-const never = new Int32Array(new SharedArrayBuffer(4));
 
 /** Synchronous, so that a log is with the host before the script's next step can hang or die. */
 export function writeFrame(frame: Buffer): void {
@@ -13,7 +13,7 @@ export function writeFrame(frame: Buffer): void {
       done += writeSync(replyFd, frame, done);
     } catch (error) {
       if ((error as NodeJS.ErrnoException).code !== "EAGAIN") throw error;
-      Atomics.wait(never, 0, 0, 1);
+      sleepSync(1);
     }
   }
 }
@@ -21,7 +21,7 @@ export function writeFrame(frame: Buffer): void {
 const waiting: Buffer[] = [];
 
 /** It goes with the next `send`. Each write wakes the host, which may then take this thread's processor. */
-export function sendLater(message: FromRunner, body?: Uint8Array): void {
+export function sendWithNext(message: FromRunner, body?: Uint8Array): void {
   waiting.push(encodeFrame(message, body));
 }
 
@@ -32,5 +32,5 @@ export function send(message: FromRunner, body?: Uint8Array): void {
 
 /** Stops this thread until it is terminated, so that no timer of a finished script runs. */
 export function halt(): never {
-  for (;;) Atomics.wait(never, 0, 0);
+  for (;;) sleepSync(Infinity);
 }

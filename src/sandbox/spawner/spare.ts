@@ -1,7 +1,7 @@
 // A sandbox that is started ahead of the run that will use it. Nothing has run in it, and it serves one run.
 
-import { readFileSync, type Stats, statSync } from "node:fs";
-import { lstatOrNothing, unlessUnreachable } from "../../core/files.js";
+import { readFileSync, type Stats } from "node:fs";
+import { statsThroughLink } from "../../core/files.js";
 import { limits } from "../../core/limits.js";
 import { ignoring } from "../../core/trace.js";
 import type { LaunchOptions } from "../launcher.js";
@@ -18,9 +18,9 @@ const ageOf = (stat: Stats): number => (stat.isDirectory() && stat.birthtimeMs) 
 
 /** A mount stays with the file or folder that it was made from, and goes with the one that it was made on. */
 function identityAt(path: string): string {
-  const own = lstatOrNothing(path);
-  const stats = own?.isSymbolicLink() ? [own, unlessUnreachable(() => statSync(path))] : [own];
-  return stats.map((stat) => stat && [stat.dev, stat.ino, ageOf(stat)]).join();
+  return statsThroughLink(path)
+    .map((stat) => [stat.dev, stat.ino, ageOf(stat)])
+    .join();
 }
 
 /** The same only if a sandbox that was started now would be the same. */

@@ -2,6 +2,7 @@ import { basename, dirname, join } from "node:path";
 import pLimit from "p-limit";
 import { codeOf } from "../../core/errors.js";
 import { isInside, relativeTo, shownPath } from "../../core/paths.js";
+import { sleepSync } from "../../core/sleep-sync.js";
 import { oneLine, some } from "../../core/text.js";
 import { ruleFinder, ruleFor } from "../../policy/rules.js";
 import type { Context } from "../context.js";
@@ -14,7 +15,6 @@ import { nothingPassedOver, type Survey } from "./survey-types.js";
 const inTurn = pLimit(8);
 /** ripgrep writes once for each file. Waking for every write takes a processor from it, so a trickle is left to gather. */
 const trickle = { chunks: 16, bytes: 4096, pauseMs: 1 };
-const never = new Int32Array(new SharedArrayBuffer(4));
 
 export const leftOutNote = (names: string[]): string =>
   `The search left out what the read rules do not allow outright: ${some(names.sort())}.`;
@@ -48,7 +48,7 @@ function scanHere({ host, local }: Context, access: LocalAccess, request: ScanRe
     let chunks = 0;
     child.stdout.on("data", (chunk: Buffer) => {
       reader.push(chunk);
-      if (++chunks > trickle.chunks && chunk.length < trickle.bytes) Atomics.wait(never, 0, 0, trickle.pauseMs);
+      if (++chunks > trickle.chunks && chunk.length < trickle.bytes) sleepSync(trickle.pauseMs);
     });
     child.stderr.on("data", (chunk: Buffer) => {
       stderr ||= chunk.toString();

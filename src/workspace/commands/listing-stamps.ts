@@ -1,9 +1,9 @@
 // All that git's list of a repository's files depends on: the index, the rules, and each folder that it looks into.
 
 import { readdirSync } from "node:fs";
-import { dirname, join, resolve, sep } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { unlessUnreachable } from "../../core/files.js";
-import { below, isInside, relativeTo } from "../../core/paths.js";
+import { below, isDirectlyIn, isInside, relativeTo } from "../../core/paths.js";
 import { inSlices } from "../../core/queues.js";
 import type { AskGit } from "./ask-git.js";
 import { recordsOf } from "./ask-git.js";
@@ -17,8 +17,7 @@ function foldersOf(root: string, paths: string[]): Set<string> {
   const folders = new Set([root]);
   let last = "";
   for (const path of paths) {
-    // Most files follow a sibling.
-    if (path.lastIndexOf(sep) === last.length && path.startsWith(last)) continue;
+    if (isDirectlyIn(path, last)) continue;
     last = dirname(path);
     for (let up = last; isInside(up, root) && !folders.has(up); up = dirname(up)) folders.add(up);
   }

@@ -1,9 +1,10 @@
 // What the project's files held before a run's first command.
 
 import type { Stats } from "node:fs";
-import { dirname, sep } from "node:path";
+import { dirname } from "node:path";
 import { lstatOrNothing } from "../../core/files.js";
 import { inMiB, limits } from "../../core/limits.js";
+import { isDirectlyIn } from "../../core/paths.js";
 import type { Project } from "../../core/project.js";
 import { inSlices } from "../../core/queues.js";
 import { attempt, ignoring } from "../../core/trace.js";
@@ -237,8 +238,7 @@ export class Snapshots {
     const { worktree } = this.project;
     let last = "";
     for (const path of seen.keys()) {
-      // Most files follow a sibling.
-      if (path.lastIndexOf(sep) === last.length && path.startsWith(last)) continue;
+      if (isDirectlyIn(path, last)) continue;
       const folder = dirname(path);
       last = folder;
       const stat = folder === worktree || seen.has(folder) ? undefined : lstatOrNothing(folder);

@@ -1,8 +1,8 @@
 // An answer of git's stays true while the files and folders that it was made from keep their times.
 
-import { readFileSync, type Stats, statfsSync, statSync } from "node:fs";
+import { readFileSync, type Stats, statfsSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { lstatOrNothing, unlessUnreachable } from "../../core/files.js";
+import { lstatOrNothing, statsThroughLink } from "../../core/files.js";
 import { ancestorsOf } from "../../core/paths.js";
 import { linkedGitFolder } from "../../core/project.js";
 import { inSlices } from "../../core/queues.js";
@@ -16,20 +16,12 @@ export const isSince = (timeMs: number, markerMs: number): boolean =>
 /** ext4, XFS, Btrfs, ZFS, F2FS, tmpfs and overlayfs. On FAT or a shared folder, a new file may leave its folder's time. */
 const exactSystems = [0xef53, 0x58465342, 0x9123683e, 0x2fc12fc1, 0xf2f52010, 0x01021994, 0x794c7630];
 
-/** What is at the path and, for a link, what it leads to. */
-function statsOf(path: string): Stats[] {
-  const own = lstatOrNothing(path);
-  if (!own?.isSymbolicLink()) return own ? [own] : [];
-  const target = unlessUnreachable(() => statSync(path));
-  return target ? [own, target] : [own];
-}
-
 const stampOf = (stats: Stats[]): string => stats.map(({ ino, size, ctimeMs }) => `${ino} ${size} ${ctimeMs}`).join();
 
 export async function areCurrent(stamps: Stamps): Promise<boolean> {
   let isCurrent = true;
   await inSlices(stamps, ([path, stamp]) => {
-    isCurrent &&= stampOf(statsOf(path)) === stamp;
+    isCurrent &&= stampOf(statsThroughLink(path)) === stamp;
   });
   return isCurrent;
 }
@@ -52,7 +44,7 @@ export class Stamping {
 
   /** For a path that git has yet to read, or that is there. Returns whether it is. */
   add(path: string): boolean {
-    const stats = statsOf(path);
+    const stats = statsThroughLink(path);
     this.#stamps?.push([path, stampOf(stats)]);
     for (const stat of stats) {
       // Git may have read it before that change, and a second one might leave the same time.
@@ -65,7 +57,7 @@ export class Stamping {
   /** For a path that git has looked for already. If it is not there, it must not have gone since. */
   addAfterUse(path: string): void {
     if (this.add(path)) return;
-    const nearest = ancestorsOf(path).flatMap(statsOf)[0];
+    const nearest = ancestorsOf(path).flatMap(statsThroughLink)[0];
     if (!nearest || isSince(nearest.ctimeMs, this.markerMs)) this.giveUp();
   }
 

@@ -4,6 +4,7 @@ import { randomBytes } from "node:crypto";
 import { basename, dirname, join } from "node:path";
 import { codeOf, hasCode, systemError } from "../../../core/errors.js";
 import { asBuffer } from "../../../core/frames.js";
+import { sleepSync } from "../../../core/sleep-sync.js";
 import type { Context } from "../../../sdk/context.js";
 import { fsOperations } from "../../../sdk/fs/contract.js";
 import { native } from "../../../sdk/fs/native.js";
@@ -60,7 +61,7 @@ function* withRetries<T>({ recursive, maxRetries = 0, retryDelay = 100 }: Option
       return yield* steps();
     } catch (error) {
       if (!hasCode(error, "EBUSY", "EMFILE", "ENFILE", "ENOTEMPTY", "EPERM")) throw error;
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, tries * retryDelay);
+      sleepSync(tries * retryDelay);
     }
   }
   return yield* steps();
