@@ -1,6 +1,6 @@
 // Reads, changes the text in the worker, and has the host write it only if the files are still what was read.
 import type { Editable } from "../../core/encoding.js";
-import { editable, encodingHint } from "../../core/encoding.js";
+import { digest, editable, encodingHint } from "../../core/encoding.js";
 import { codeOf, concerning, invalid, tooMuchChanged } from "../../core/errors.js";
 import { limits } from "../../core/limits.js";
 import type { Context } from "../context.js";
@@ -13,7 +13,7 @@ import { isByPattern, runsScript } from "./edit-arguments.js";
 import type { GatheredEdits } from "./gathered-edits.js";
 import { readBytes } from "./reading.js";
 import type { Edited } from "./replace.js";
-import { replaceIn, rewrite } from "./replace.js";
+import { inSequence, replaceIn, rewrite } from "./replace.js";
 import { LineSample } from "./shown-lines.js";
 
 /** How long a change keeps starting again while something else changes its files. */
@@ -43,6 +43,14 @@ export function editedBytes(file: Editable, text: string, encoding?: string): Bu
   return file.toBytes(text);
 }
 
+/** Where each byte is a character, only the text between the ends that stay is encoded. */
+export function batched(path: string, before: Buffer, file: Editable, edited: Edited, encoding?: string): BatchedFile {
+  const { text, keeps } = edited;
+  const isAscii = !encoding && !file.hasStrays && file.text.length === before.length;
+  if (!keeps || !isAscii) return editedFile(path, before, editedBytes(file, text, encoding));
+  return { path, expect: digest(before), keeps, data: Buffer.from(text.slice(keeps[0], text.length - keeps[1])) };
+}
+
 /** Makes `files` one change set. */
 export async function changeFiles({ host }: Context, files: BatchedFile[], sample?: LineSample): Promise<void> {
   if (files.length === 0) return;
@@ -52,11 +60,10 @@ export async function changeFiles({ host }: Context, files: BatchedFile[], sampl
 
 function editText(text: string, { change, allowMultiple = false }: Editing): Edited {
   if (typeof change === "function") return rewrite(text, change);
-  const result = { text, occurrences: 0 };
+  let result: Edited = { text, occurrences: 0 };
   for (const { oldText, newText, label, allowMultiple: all = allowMultiple } of change) {
     const edited = concerning(label, () => replaceIn(result.text, oldText, newText, all));
-    result.text = edited.text;
-    result.occurrences += edited.occurrences;
+    result = inSequence(result, edited);
   }
   return result;
 }
@@ -74,22 +81,23 @@ export const readToEdit = (local: Context["local"], path: string, change: Editin
 export function editFile(context: Context, gathered: GatheredEdits, path: string, editing: Editing): Promise<number> {
   const { host, local } = context;
   const { change, encoding } = editing;
-  return untilFresh(async () => {
-    const own = readToEdit(local, path, change);
-    const before = own ?? (await readBytes(context, path));
+
+  // It does not await, so that a thousand edits that wait for the host hold on to none of their files.
+  function editBytes(before: Buffer, isOwn: boolean): Promise<number> {
     const file = editable(before, encoding);
-    const { text, occurrences } = editText(file.text, editing);
+    const edited = editText(file.text, editing);
+    const { text, occurrences } = edited;
     if (typeof change === "function" && occurrences === 0) host.note(unchangedNote(path, file.text));
-    const after = editedBytes(file, text, encoding);
-    const edited = editedFile(path, before, after);
+    const sent = batched(path, before, file, edited, encoding);
     const sample = isByPattern(change) ? new LineSample() : undefined;
     if (sample) sampleChangedLines(sample, path, file.text, text);
     // A file that the worker can read is the project's own, and no fork's or sandbox's.
-    const together = own && gathered.add(edited, sample);
-    if (together) await together;
-    else if (sample) await changeFiles(context, [edited], sample);
-    else
-      await host.call(fsOperations.write, { path, data: after, expect: edited.expect, how: "replace", parents: false });
-    return occurrences;
+    const together = isOwn && gathered.add(sent, sample);
+    return (together || changeFiles(context, [sent], sample)).then(() => occurrences);
+  }
+
+  return untilFresh(() => {
+    const own = readToEdit(local, path, change);
+    return own ? editBytes(own, true) : readBytes(context, path).then((before) => editBytes(before, false));
   });
 }

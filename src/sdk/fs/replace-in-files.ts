@@ -6,14 +6,14 @@ import type { Context } from "../context.js";
 import type { Where } from "../search/contract.js";
 import { grep } from "../search/grep.js";
 import type { BatchedFile } from "./batch.js";
-import { editedFile } from "./batch.js";
 import { sampleChangedLines } from "./changed-lines.js";
 import type { Changed } from "./contract.js";
 import type { Replacement } from "./edit-arguments.js";
 import { isByPattern } from "./edit-arguments.js";
-import { changeFiles, editedBytes, readToEdit, untilFresh } from "./editing.js";
+import { batched, changeFiles, readToEdit, untilFresh } from "./editing.js";
 import { readBytes } from "./reading.js";
-import { replaceIn } from "./replace.js";
+import type { Edited } from "./replace.js";
+import { inSequence, replaceIn } from "./replace.js";
 import { LineSample } from "./shown-lines.js";
 
 /** To grep, ^ and $ are at every line and the last line has a break, so it must not judge where those are ruled out. */
@@ -48,21 +48,21 @@ async function attempt(context: Context, edits: Replacement[], where: Where): Pr
 
   function editOne(path: string, before: Buffer): void {
     const file = editable(before);
-    let { text } = file;
     // grep looks into such a file when it is named or tracked, but a match there is chance.
-    if (file.hasStrays && text.includes("\0")) {
+    if (file.hasStrays && file.text.includes("\0")) {
       binaries.push(path);
       return;
     }
+    let all: Edited = { text: file.text, occurrences: 0 };
     for (const edit of edits) {
-      const edited = concerning(edit.label, () => replaceIn(text, edit.oldText, edit.newText, "any"));
+      const edited = concerning(edit.label, () => replaceIn(all.text, edit.oldText, edit.newText, "any"));
       if (edited.occurrences > 0) matched.add(edit);
-      occurrences += edited.occurrences;
-      text = edited.text;
+      all = inSequence(all, edited);
     }
-    if (text === file.text) return;
-    files.push(editedFile(path, before, editedBytes(file, text)));
-    if (sample) sampleChangedLines(sample, path, file.text, text);
+    occurrences += all.occurrences;
+    if (all.text === file.text) return;
+    files.push(batched(path, before, file, all));
+    if (sample) sampleChangedLines(sample, path, file.text, all.text);
   }
 
   for (const path of [...new Set(candidates.flat())].sort()) {

@@ -11,7 +11,7 @@ import type { ChangeSet, PathChange } from "./change-set.js";
 import { invertChange, pathsOf } from "./change-set.js";
 import { appendInPlace, putVersion, setFileMode } from "./disk.js";
 import type { Entry, Version } from "./entry.js";
-import { absent, inspect, inspectQuietly, isSame, unread } from "./entry.js";
+import { absent, inspect, inspectQuietly, isSame, unread, whileOpen } from "./entry.js";
 import { applyMove } from "./move.js";
 
 export interface Applying {
@@ -61,10 +61,9 @@ function write(change: PathChange, now: Version, after: Version, journal: Journa
 }
 
 /** Returns what the path held. */
-function applyOne(change: PathChange, keeper: Keeper): Entry {
+function applyOne(change: PathChange, keeper: Keeper, now: Version = observe(change, keeper)): Entry {
   const { path, isScratch, appended, load } = change;
   const { journal } = keeper;
-  const now = change.found ?? observe(change, keeper);
   if (now === absent && change.after.kind === "absent") return now.entry;
   refuseStale(change, now.entry);
   const after = versionAfter(change, now);
@@ -84,13 +83,20 @@ function applyOne(change: PathChange, keeper: Keeper): Entry {
   return now.entry;
 }
 
-async function applyNext(change: PathChange, applying: Applying): Promise<Entry> {
-  applying.betweenFiles();
-  if (!change.moved) return applyOne(change, applying.keeper);
+async function applyMoved(change: PathChange, { keeper, signal }: Applying): Promise<Entry> {
   const there = inspect(change.path);
   refuseStale(change, there.entry);
-  await applyMove(change, there, applying.keeper, applying.signal);
+  await applyMove(change, there, keeper, signal);
   return there.entry;
+}
+
+function applyNext(change: PathChange, applying: Applying): Entry | Promise<Entry> {
+  const { path, before, after, load, moved, found } = change;
+  applying.betweenFiles();
+  if (moved) return applyMoved(change, applying);
+  const isOverwrite = before.kind === "file" && after.kind === "file" && load !== undefined;
+  if (found || !isOverwrite) return applyOne(change, applying.keeper, found);
+  return whileOpen(path, "write", (now) => applyOne(change, applying.keeper, now));
 }
 
 /** Lets other requests, a cancel among them, be heard. */
@@ -116,10 +122,10 @@ export async function applyEach(changes: ChangeSet, applying: Applying): Promise
   return failures;
 }
 
-/** Plans and makes each item's change in one turn, whatever became of the others. Returns the errors, by index. */
-export async function applyApart<Item>(
+/** Plans and makes each file's change in one turn, whatever became of the others. Returns the errors, by index. */
+export async function applyApart<Item extends { path: string }>(
   items: Item[],
-  plan: (item: Item) => PathChange | undefined,
+  plan: (item: Item, now?: Version) => PathChange | undefined,
   applying: Applying,
 ): Promise<Map<number, unknown>> {
   const errors = new Map<number, unknown>();
@@ -128,8 +134,10 @@ export async function applyApart<Item>(
     applying.betweenFiles();
     try {
       applying.signal?.throwIfAborted();
-      const change = plan(item);
-      if (change) applyOne(change, applying.keeper);
+      whileOpen(item.path, "write", (now) => {
+        const change = plan(item, now);
+        if (change) applyOne(change, applying.keeper, change.found);
+      });
     } catch (error) {
       errors.set(index, error);
     }

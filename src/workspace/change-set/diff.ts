@@ -2,6 +2,7 @@ import { createTwoFilesPatch, diffArrays, FILE_HEADERS_ONLY } from "diff";
 import { decode, encodingOf } from "../../core/encoding.js";
 import { agreeing, sharedEnds } from "../../core/shared-ends.js";
 import type { Version } from "./entry.js";
+import { hashOf } from "./entry.js";
 
 const maxDiffBytes = 4 * 1024 * 1024;
 /** The cost of a diff grows with the square of this. */
@@ -18,6 +19,8 @@ function textOf({ entry, data }: Version, asBytes = false): string | undefined {
 }
 
 const linesOf = (text: string): string[] => text.match(/[^\n]*\n|[^\n]+/g) ?? [];
+
+const isOneLine = (text: string): boolean => text.indexOf("\n") === text.length - 1;
 
 function lineCount(text: string): number {
   let breaks = 0;
@@ -46,7 +49,8 @@ const isPlainText = (data: Buffer | undefined): data is Buffer =>
 function textsToCount(before: Version, after: Version): (string | undefined)[] {
   const [a, b] = [before.data, after.data];
   if (!isPlainText(a) || !isPlainText(b)) return [textOf(before, true), textOf(after, true)];
-  const [head, tail] = sharedEnds(a, b);
+  const { shares } = after;
+  const [head, tail] = shares && shares.hash === hashOf(before.entry) ? shares.ends : sharedEnds(a, b);
   const start = head === 0 ? 0 : a.lastIndexOf(lineFeed, head - 1) + 1;
   const end = a.indexOf(lineFeed, a.length - tail);
   const same = end < 0 ? 0 : a.length - end - 1;
@@ -62,6 +66,7 @@ export function countLines(before: Version, after: Version): LineCounts {
   const [a, b] = textsToCount(before, after);
   if (a === undefined || b === undefined) return { added: 0, removed: 0 };
   if (a === "" || b === "") return { added: lineCount(b), removed: lineCount(a) };
+  if (isOneLine(a) && isOneLine(b) && a !== b) return { added: 1, removed: 1 };
   const [old, fresh] = differing(a, b);
   const unmatched = new Map<string, number>();
   for (const line of old) unmatched.set(line, (unmatched.get(line) ?? 0) + 1);

@@ -82,17 +82,20 @@ function viaTemporary(path: string, runId: string, make: (temporary: string) => 
 }
 
 /** Writes over the old bytes before it truncates, so that on a full disk they still have room to go back. */
-export function writeInPlace(path: string, version: Version, old?: Buffer): void {
-  withOpen(pinned(path), O_WRONLY | O_NOFOLLOW | O_NONBLOCK, (fd) => {
-    try {
-      const size = fill(fd, version);
-      if (!old || size < old.length) fs.ftruncateSync(fd, size);
-    } catch (error) {
-      if (old) fs.ftruncateSync(fd, old.length);
-      if (old) writeAt(fd, old, 0);
-      throw error;
-    }
-  });
+function writeOver(fd: number, version: Version, old?: Buffer): void {
+  try {
+    const size = fill(fd, version);
+    if (!old || size < old.length) fs.ftruncateSync(fd, size);
+  } catch (error) {
+    if (old) fs.ftruncateSync(fd, old.length);
+    if (old) writeAt(fd, old, 0);
+    throw error;
+  }
+}
+
+function writeInPlace(path: string, before: Version, after: Version): void {
+  if (before.fd !== undefined) writeOver(before.fd, after, before.data);
+  else withOpen(pinned(path), O_WRONLY | O_NOFOLLOW | O_NONBLOCK, (fd) => writeOver(fd, after, before.data));
 }
 
 export function appendInPlace(path: string, data: Buffer): void {
@@ -134,7 +137,7 @@ export interface Writing {
 function overwriteFile(path: string, before: Version, after: Version, { runId, isRepairable }: Writing): void {
   const old = before.entry;
   const entry = after.entry as FileEntry;
-  const inPlace = (): void => writeInPlace(path, after, before.data);
+  const inPlace = (): void => writeInPlace(path, before, after);
   const byRename = (): void =>
     viaTemporary(path, runId, (temporary) => createFile(temporary, after, old.kind === "file"));
   // A file's other names share in the change only if it is meant for that very file, and not just for this path.

@@ -1,10 +1,11 @@
 // What is at a path, in the terms that the journal keeps.
 
-import { closeSync, constants, lstatSync, openSync, readlinkSync, readSync, type Stats } from "node:fs";
+import { closeSync, constants, fstatSync, lstatSync, openSync, readlinkSync, readSync, type Stats } from "node:fs";
 import { digest } from "../../core/encoding.js";
 import { codeOf, hasCode } from "../../core/errors.js";
 import { limits } from "../../core/limits.js";
 import { pinned } from "../../core/pin.js";
+import type { Ends } from "../../core/shared-ends.js";
 import { traceIgnored } from "../../core/trace.js";
 
 export interface FileEntry {
@@ -29,11 +30,15 @@ export interface Version {
   /** Where to read a file that is too large for `data`. */
   copyOf?: string;
   stat?: Stats;
+  /** The file, open for writing. Only within `whileOpen`. */
+  fd?: number;
+  /** `data` has these ends in common with the file that has this hash. */
+  shares?: { hash: string; ends: Ends };
 }
 
 export const nothing: Entry = { kind: "absent" };
 export const absent: Version = { entry: nothing };
-const { O_RDONLY, O_NOFOLLOW = 0, O_NONBLOCK = 0 } = constants;
+const { O_RDONLY, O_RDWR, O_NOFOLLOW = 0, O_NONBLOCK = 0, O_NOCTTY = 0 } = constants;
 
 export const openToRead = (path: string): number => openSync(pinned(path), O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
 
@@ -93,6 +98,32 @@ export function inspect(path: string, maxBytes: number = limits.journalFileBytes
   return { entry: fileEntry(stat, data), data, stat };
 }
 
+function openIfPossible(path: string, flags: number): number | undefined {
+  try {
+    return openSync(pinned(path), flags | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
+  } catch {
+    // The caller goes on by the path, and then learns what is wrong.
+    return undefined;
+  }
+}
+
+/**
+ * For a path that was a file a moment ago. If it still is, `work` is given what `inspect` would give, from one look-up.
+ * That is quicker, and a file that an editor renames into its place meanwhile is not written over.
+ */
+export function whileOpen<T>(path: string, intent: "read" | "write", work: (now?: Version) => T): T {
+  const fd = openIfPossible(path, intent === "read" ? O_RDONLY : O_RDWR);
+  if (fd === undefined) return work();
+  try {
+    const stat = fstatSync(fd);
+    if (!stat.isFile() || stat.size > limits.journalFileBytes) return work();
+    const data = readAt(fd, 0, stat.size);
+    return work({ entry: fileEntry(stat, data), data, stat, fd: intent === "write" ? fd : undefined });
+  } finally {
+    closeSync(fd);
+  }
+}
+
 /** Like `inspect`, but nothing is there if a link has taken the place of a folder, and what cannot be read is "other". */
 export function inspectQuietly(path: string, maxBytes?: number): Version {
   try {
@@ -104,6 +135,7 @@ export function inspectQuietly(path: string, maxBytes?: number): Version {
   }
 }
 
+export const hashOf = (entry: Entry): string | undefined => (entry.kind === "file" ? entry.hash : undefined);
 export const inodeOf = (entry: Entry): number | undefined => (entry.kind === "file" ? entry.inode : undefined);
 export const sizeOfEntry = (entry: Entry): number => (entry.kind === "file" ? entry.size : 0);
 

@@ -13,7 +13,7 @@ import { missingFolder, refuseNonFile } from "../refusals.js";
 import { staleError } from "./apply.js";
 import type { ChangeSet, PathChange } from "./change-set.js";
 import type { Entry, FileEntry, Version } from "./entry.js";
-import { absent, inodeOf, inspect, masked, nothing, readAt, unread, withFile } from "./entry.js";
+import { absent, inodeOf, inspect, masked, nothing, readAt, unread, whileOpen, withFile } from "./entry.js";
 import type { FileView, Member } from "./walk.js";
 import { onDisk } from "./walk.js";
 
@@ -128,11 +128,19 @@ class Planner {
     return Buffer.concat([old.subarray(0, start), middle, old.subarray(old.length - end)]);
   }
 
-  write({ path, isScratch, how, text, expect, keeps, mode = 0o666 }: WriteProposal, given: Buffer): void {
-    const maxBytes = expect ? limits.fileBytes : limits.journalFileBytes;
-    const found = this.#newFolders.has(dirname(path))
-      ? absent
-      : this.#inspect(path, how === "append" ? unread : maxBytes);
+  /** `now` is what the path holds, if the caller has looked. */
+  write(write: WriteProposal, given: Buffer, now?: Version): void {
+    const { path, how, expect } = write;
+    const maxBytes = how === "append" ? unread : expect ? limits.fileBytes : limits.journalFileBytes;
+    const over = (found?: Version): void => this.#writeOver(found ?? this.#inspect(path, maxBytes), write, given);
+    if (now) over(now);
+    else if (this.#newFolders.size > 0 && this.#newFolders.has(dirname(path))) over(absent);
+    else if (expect) whileOpen(this.view.at(path), "read", over);
+    else over();
+  }
+
+  #writeOver(found: Version, write: WriteProposal, given: Buffer): void {
+    const { path, isScratch, how, text, expect, keeps, mode = 0o666 } = write;
     const { entry: before, stat } = found;
     if (stat && how === "create") throw systemError("EEXIST", "Leave out overwrite: false to replace it.");
     if (stat) refuseNonFile(stat);
@@ -153,13 +161,14 @@ class Planner {
       hash: data.length > limits.journalFileBytes ? undefined : digest(data),
       ...inherited(before),
     };
+    const shares = keeps && expect && data === whole ? { hash: expect, ends: keeps } : undefined;
     const isFresh = this.isImmediate && this.changes.length === 0;
     this.changes.push({
       path,
       isScratch,
       before,
       after,
-      load: () => ({ entry: after, data }),
+      load: () => ({ entry: after, data, shares }),
       found: isFresh ? found : undefined,
     });
   }
@@ -255,9 +264,9 @@ export interface Planning {
 }
 
 /** For a write that is made in this same turn. Undefined if the file has those bytes already. */
-export function planWrite(write: WriteProposal, data: Buffer): PathChange | undefined {
+export function planWrite(write: WriteProposal, data: Buffer, now?: Version): PathChange | undefined {
   const planner = new Planner(true, onDisk);
-  planner.write(write, data.subarray(...(write.slice ?? [])));
+  planner.write(write, data.subarray(...(write.slice ?? [])), now);
   return planner.changes[0];
 }
 

@@ -29,6 +29,8 @@ export interface Tear {
   isAppend?: boolean;
 }
 
+export type Splice = [hash: string, length: number, wholeHash: string, start: number, end: number];
+
 export interface Frame {
   header?: Header;
   time?: number;
@@ -43,6 +45,8 @@ export interface Frame {
   inTransaction?: boolean;
   /** The hash and length of each file in the frame's body. */
   blobs?: [string, number][];
+  /** After those in the body come files that lack the ends which they share with one that is there whole. */
+  splices?: Splice[];
 }
 
 export type Format1Frame = Omit<Frame, "steps"> & {

@@ -10,7 +10,8 @@ import type { ProcessIdentity } from "../../core/liveness.js";
 import type { Project } from "../../core/project.js";
 import { attempt, traceIgnored } from "../../core/trace.js";
 import type { Entry, Version } from "../change-set/entry.js";
-import { isSame, readAt } from "../change-set/entry.js";
+import { hashOf, isSame, readAt } from "../change-set/entry.js";
+import { Blobs } from "./blobs.js";
 import { CountedLines } from "./counted-lines.js";
 import type { Format1Frame, Frame, Header, RunIdentity, Tear } from "./format.js";
 import { fromFormat1, isKnownFormat, journalFormat } from "./format.js";
@@ -41,7 +42,7 @@ export class Journal {
   tear: Tear | undefined;
   /** Whether any step was more than the taking back of others. */
   hasOwnSteps = false;
-  readonly #blobs = new Map<string, { at: number; length: number }>();
+  readonly #blobs = new Blobs();
   #fd: number | undefined;
   #size = 0;
 
@@ -92,15 +93,11 @@ export class Journal {
   }
 
   #apply(frame: Frame, bodyAt: number): void {
-    const { header, steps = [], time = 0, tear, inTransaction, blobs = [] } = frame;
+    const { header, steps = [], time = 0, tear, inTransaction } = frame;
     this.header = header ?? this.header;
     if (inTransaction !== undefined) this.transaction = inTransaction ? (this.transaction ?? new Tracks()) : undefined;
     if (tear !== undefined) this.tear = tear ?? undefined;
-    let at = bodyAt;
-    for (const [hash, length] of blobs) {
-      this.#blobs.set(hash, { at, length });
-      at += length;
-    }
+    this.#blobs.add(frame, bodyAt);
     for (const step of steps) {
       this.tracks.add(step, time);
       if (frame.isTransactional || this.transaction?.has(step.path)) this.#addToTransaction(step, frame);
@@ -124,18 +121,14 @@ export class Journal {
 
   /** Writes the frame with the bytes of `versions`. If that throws, the journal is as it was. */
   append(frame: Frame, versions: Version[] = []): void {
-    const fresh = new Map<string, Buffer>();
-    for (const { entry, data } of versions) {
-      if (data && entry.kind === "file" && entry.hash && !this.#blobs.has(entry.hash)) fresh.set(entry.hash, data);
-    }
     const fd = this.#open();
     const first = this.#size === 0 ? { header: this.header, inTransaction: this.transaction !== undefined } : undefined;
     const whole: Frame = { ...first, time: Date.now(), ...frame };
-    if (fresh.size > 0) whole.blobs = Array.from(fresh, ([hash, data]) => [hash, data.length]);
-    const bodyLength = whole.blobs?.reduce((sum, [, bytes]) => sum + bytes, 0) ?? 0;
+    const body = this.#blobs.pack(whole, versions);
+    const bodyLength = body.reduce((sum, { length }) => sum + length, 0);
     const head = encodeFrameHead(whole, bodyLength);
     try {
-      if (writevSync(fd, [head, ...fresh.values()], this.#size) < head.length + bodyLength) throw systemError("ENOSPC");
+      if (writevSync(fd, [head, ...body], this.#size) < head.length + bodyLength) throw systemError("ENOSPC");
     } catch (error) {
       ftruncateSync(fd, this.#size);
       throw error;
@@ -188,8 +181,8 @@ export class Journal {
 
   /** The entry, with its bytes if they were kept. */
   load(entry: Entry): Version {
-    const blob = entry.kind === "file" && this.#blobs.get(entry.hash ?? "");
-    return { entry, data: blob && this.#fd !== undefined ? readAt(this.#fd, blob.at, blob.length) : undefined };
+    const hash = hashOf(entry);
+    return { entry, data: hash && this.#fd !== undefined ? this.#blobs.read(this.#fd, hash) : undefined };
   }
 
   close(): void {

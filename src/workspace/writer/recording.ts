@@ -78,7 +78,11 @@ export class Recording {
   }
 
   async applyEach(writes: WriteProposal[], data: Buffer, keeping: Keeping, signal: AbortSignal): Promise<Failed[]> {
-    const errors = await applyApart(writes, (write) => planWrite(write, data), this.#applying(keeping, signal));
+    const errors = await applyApart(
+      writes,
+      (write, now) => planWrite(write, data, now),
+      this.#applying(keeping, signal),
+    );
     return Array.from(errors, ([index, error]) => [index, toFailure(error)]);
   }
 
