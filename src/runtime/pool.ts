@@ -23,7 +23,7 @@ export class Pool {
   }
 
   #start(plan: RunnerPlan, heapMb: number): Runner {
-    const runner = new Runner(plan.key, plan.launch(), heapMb);
+    const runner = new Runner(plan, heapMb);
     this.#all.add(runner);
     void runner.tree.exited.then(() => runner.tree.end()).then(() => this.#forget(runner));
     return runner;

@@ -25,6 +25,8 @@ export interface ResetMessage {
   heapMb: number;
   /** Also start the one after it. */
   startsAhead: boolean;
+  /** Its path, if the runner searches by itself. */
+  ripgrep?: string;
 }
 
 /** In a call and a reply, `data` travels as the frame's body, and `hasData` says that it was there. */

@@ -10,12 +10,12 @@ import { clip } from "../core/text.js";
 import { traceIgnored } from "../core/trace.js";
 import { flag, text } from "../core/validate.js";
 import { Capture } from "../sandbox/capture.js";
-import type { LaunchOptions } from "../sandbox/launcher.js";
 import { startProcess } from "../sandbox/launcher.js";
 import type { ProcessTree } from "../sandbox/process-tree.js";
 import { residentBytes } from "../sandbox/processes.js";
 import { runtimeCommand } from "../sandbox/runtime.js";
 import { type FromRunner, replyFd, type ToRunner } from "./protocol.js";
+import type { RunnerPlan } from "./runner-plan.js";
 
 const messageSchema: z.ZodMiniType<FromRunner> = z.discriminatedUnion("type", [
   z.object({
@@ -63,6 +63,7 @@ const hurriedMs = 100;
 const aheadBytes = 16 * 2 ** 20;
 
 export class Runner {
+  readonly key: string;
   readonly tree: ProcessTree;
   /** The only session that may use it again. A spare has none. */
   sessionID: string | undefined;
@@ -71,6 +72,7 @@ export class Runner {
   ready!: Promise<boolean>;
   heapMb = 0;
   cause = "";
+  readonly #ripgrep: string | undefined;
   readonly #stderr = new Capture(4_000);
   #settle: (isReady: boolean) => void = () => {};
   #firstMemory: number | undefined;
@@ -81,12 +83,10 @@ export class Runner {
   #isHurried = false;
   #startsAhead = false;
 
-  constructor(
-    readonly key: string,
-    launch: LaunchOptions,
-    heapMb: number,
-  ) {
-    this.tree = startProcess(runtimeCommand("runner.cjs"), launch, ["pipe", "pipe", "pipe", "pipe"]);
+  constructor({ key, launch, view }: RunnerPlan, heapMb: number) {
+    this.key = key;
+    this.#ripgrep = view.local?.ripgrep;
+    this.tree = startProcess(runtimeCommand("runner.cjs"), launch(), ["pipe", "pipe", "pipe", "pipe"]);
     const reader = new FrameReader({ head: limits.messageBytes, body: limits.fileBytes }, (...frame) =>
       this.#receive(...frame),
     );
@@ -205,7 +205,7 @@ export class Runner {
       if (this.cause) resolve(false);
     }).finally(() => clearTimeout(timer));
     this.replies?.resume();
-    this.send({ type: "reset", heapMb, startsAhead });
+    this.send({ type: "reset", heapMb, startsAhead, ripgrep: this.#ripgrep });
   }
 
   end(): Promise<void> {

@@ -1,5 +1,6 @@
 // A fresh worker has compiled nothing, and cold code is several times slower. So while it waits for its script, it
-// runs the SDK's busiest paths against a host that only pretends. The one real effect is reading our own runner's file.
+// runs the SDK's busiest paths against a host that only pretends. Its only real effects are on our own files: it reads
+// two, and has ripgrep list them.
 
 import { basename, dirname } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
@@ -7,7 +8,8 @@ import { runInThisContext } from "node:vm";
 import { encodeFrame } from "../../core/frames.js";
 import { pack } from "../../core/values.js";
 import type { Policy } from "../../policy/rules.js";
-import { contextOf } from "../../sdk/context.js";
+import { type Context, contextOf } from "../../sdk/context.js";
+import { fsOperations } from "../../sdk/fs/contract.js";
 import type { LocalAccess } from "../../sdk/host.js";
 import { searchOperations } from "../../sdk/search/contract.js";
 import type { ScanRequest } from "../../sdk/search/scan.js";
@@ -18,6 +20,7 @@ import { format } from "./format.js";
 import { installGlobals } from "./globals.js";
 
 const rounds = 40;
+const everywhere = { allowMultiple: true };
 
 const policy = (...patterns: string[]): Policy => [
   { permission: "*", pattern: "*", action: "allow" },
@@ -29,6 +32,7 @@ function pretend(name: string, request: unknown): unknown {
   encodeFrame({ name, request: value }, body);
   if (name === shellOperations.run.name)
     return { data: Buffer.from("out"), split: 3, exitCode: 0, durationMs: 1, timedOut: false, truncated: false };
+  if (name === fsOperations.editEach.name) return [];
   if (name === searchOperations.survey.name) return nothingPassedOver;
   if (name !== searchOperations.scan.name) return undefined;
   const lines = (request as ScanRequest).lines ? "12:a needle\n\n" : "";
@@ -37,22 +41,37 @@ function pretend(name: string, request: unknown): unknown {
   };
 }
 
-/** Stops at the next pause once `isOver` says that the script has come. */
-export async function rehearse(ownFile: string, isOver: () => boolean): Promise<void> {
+export interface Rehearsal {
+  ownFile: string;
+  ripgrep?: string;
+  /** Whether the script has come. The rehearsal then stops at its next pause. */
+  isOver(): boolean;
+  /** Keeps that script's run from ending, which would leave a process behind. */
+  holdRun(work: () => Promise<unknown>): Promise<unknown>;
+}
+
+/** With `ripgrep` it really searches. Without, "ask" sends each search to the pretended host. */
+function sdkIn(directory: string, ripgrep?: string): [ReturnType<typeof installGlobals>, Context] {
+  const searches = ripgrep ? policy() : policy("*");
+  const policies = { read: policy("*.env", "*.env.*"), glob: searches, grep: searches };
+  const local: LocalAccess = { patternRoot: directory, policies, hidden: "\0", ripgrep: ripgrep ?? "", isGit: true };
+  const view = { directory, worktree: directory, tmp: directory, sessionID: "", local };
+  const context = contextOf({ view, send: async (name, request) => pretend(name, request), note() {} });
+  return [installGlobals({ view, calls: context.calls, context: () => context, inputs: () => [] }, {}), context];
+}
+
+export async function rehearse({ ownFile, ripgrep, isOver, holdRun }: Rehearsal): Promise<void> {
   const directory = dirname(ownFile);
   const file = basename(ownFile);
-  // "ask" sends each search to the pretended host, and so starts no process.
-  const policies = { read: policy("*.env", "*.env.*"), glob: policy("*"), grep: policy("*") };
-  const local: LocalAccess = { patternRoot: directory, policies, hidden: "\0", ripgrep: "", isGit: true };
-  const view = { directory, worktree: directory, tmp: directory, sessionID: "", local };
   const pause = (): Promise<boolean> => nextTurn().then(isOver);
   for (let round = 0; round < rounds && !isOver(); round++) {
-    const context = contextOf({ view, send: async (name, request) => pretend(name, request), note() {} });
-    const sdk = installGlobals({ view, calls: context.calls, context: () => context, inputs: () => [] }, {});
+    const [sdk, context] = sdkIn(directory);
     const { read, edit, glob, grep, bash } = sdk;
     for (let n = 0; n < 60; n++) await read(file);
     if (await pause()) return;
-    for (let n = 0; n < 8; n++) await edit(file, '"use strict"', '"use strict" ', { allowMultiple: true });
+    // Of two at once, one is sent by itself and one is gathered.
+    for (let n = 0; n < 4; n++)
+      await Promise.all([file, "boot.cjs"].map((name) => edit(name, '"use strict"', '"use strict" ', everywhere)));
     if (await pause()) return;
     const results = [
       await glob(round % 2 ? "**/*.ts" : "**/*.{ts,js}*"),
@@ -68,4 +87,7 @@ export async function rehearse(ownFile: string, isOver: () => boolean): Promise<
       if (name !== "state") Reflect.get(sdk, name);
     }
   }
+  // A thread's first child process costs it 3 ms more than its second.
+  if (ripgrep && !(await pause()))
+    await holdRun(() => sdkIn(directory, ripgrep)[0].glob("*.cjs", { gitignore: false }));
 }

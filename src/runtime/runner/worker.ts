@@ -85,11 +85,11 @@ function gateOnce(): void {
   isGated = true;
 }
 
-async function prepare(): Promise<void> {
+async function prepare(ripgrep?: string): Promise<void> {
   if (hasScript) return;
   gateOnce();
   const { rehearse } = await import("./rehearsal.js");
-  await rehearse(ownFile, () => hasScript);
+  await rehearse({ ownFile, ripgrep, isOver: () => hasScript, holdRun: (work) => calls.track(work) });
 }
 
 function tallyReads(): ReadTally {
@@ -166,10 +166,10 @@ process.exit = exit;
 process.on("uncaughtException", (error) => finish(failureOf(error)));
 process.on("unhandledRejection", watchRejection);
 listen({
-  onTurn() {
+  onTurn({ ripgrep }) {
     send({ type: "ready" });
     const tell = (error?: Error): void => send({ type: "ignored", during: "rehearsing", error: String(error?.stack) });
-    setTimeout(() => prepare().catch(tell), rehearsalDelayMs);
+    setTimeout(() => prepare(ripgrep).catch(tell), rehearsalDelayMs);
   },
   onRun: (message) => void run(message),
 });
