@@ -33,7 +33,7 @@ export async function planRunner(
   const { project, session, access, bwrap, sandbox, jobs, tools } = services;
   const { gate } = access;
   const { directory, worktree } = project;
-  const { ignoreFile } = await sandbox.userSettings();
+  const ignoreFile = await sandbox.ignoreFile();
   const { seesProject, hidesPackages, patternRoot } = access;
   const apart = hidesPackages
     ? []

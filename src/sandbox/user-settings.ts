@@ -29,15 +29,26 @@ function stampOf(files: string[]): string {
   return files.map((file) => `${file} ${changedAt(file)}`).join();
 }
 
+const gitPlaces = ["HOME", "USERPROFILE", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "PATH"];
+const gitStamp = (sources: string[]): string => stampOf(sources) + gitPlaces.map((name) => process.env[name]).join();
+
 /** Reads the settings again only when one of their files or variables has changed. */
 export class UserSettingsCache {
   #stamp = "";
   #loading: Promise<Loaded> | undefined;
+  #ignoreFile: { path?: string; sources: string[]; stamp: string } | undefined;
 
   constructor(
     private readonly project: Project,
     private readonly allowances: Allowances,
   ) {}
+
+  /** Every run needs this one setting, so it looks only at what git's settings depend on. */
+  async ignoreFile(bwrap: string | undefined): Promise<string | undefined> {
+    const known = this.#ignoreFile;
+    if (known && known.stamp === gitStamp(known.sources)) return known.path;
+    return (await this.get(bwrap)).ignoreFile;
+  }
 
   async get(bwrap: string | undefined): Promise<UserSettings> {
     const tools = bwrap ? toolchains() : [];
@@ -82,6 +93,8 @@ export class UserSettingsCache {
       variables: found.flatMap(({ variables }) => variables),
       caveats: [...git.faults.map((note) => ({ commands: ["git"], note })), ...found.flatMap(({ caveats }) => caveats)],
     };
+    const sources = [...new Set([...gitConfigPaths(), ...git.sources])];
+    this.#ignoreFile = { path: git.ignoreFile, sources, stamp: gitStamp(sources) };
     return { settings, included: git.sources, stamp: stampOf(git.sources) };
   }
 }

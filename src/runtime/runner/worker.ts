@@ -9,7 +9,7 @@ import { clip } from "../../core/text.js";
 import { pack } from "../../core/values.js";
 import { Calls } from "../../sdk/calls.js";
 import type { View } from "../../sdk/host.js";
-import { idleBeatMs, type RunMessage, type ScriptFailure, scriptName } from "../protocol.js";
+import { idleBeatMs, type ResetMessage, type RunMessage, type ScriptFailure, scriptName } from "../protocol.js";
 import { ReadTally } from "../stand-in/read-tally.js";
 import { listen, note, ownFile, sendCall } from "./channel.js";
 import { captureConsole } from "./console.js";
@@ -80,6 +80,8 @@ let reads: ReadTally | undefined;
 let hasScript = false;
 let isGated = false;
 
+const beat = (): void => send({ type: "idle" });
+
 function gateOnce(): void {
   if (!isGated) gateNode(context());
   isGated = true;
@@ -88,8 +90,20 @@ function gateOnce(): void {
 async function prepare(ripgrep?: string): Promise<void> {
   if (hasScript) return;
   gateOnce();
+  // Without a script these steps of a run have no effect, except that they get compiled.
+  rememberEnvironment();
+  clearInterval(setInterval(beat, idleBeatMs));
+  sendValue(undefined, false);
+  output.flush();
+  saveState();
   const { rehearse } = await import("./rehearsal.js");
   await rehearse({ ownFile, ripgrep, isOver: () => hasScript, holdRun: (work) => calls.track(work) });
+}
+
+function onTurn({ ripgrep }: ResetMessage): void {
+  send({ type: "ready" });
+  const tell = (error?: Error): void => send({ type: "ignored", during: "rehearsing", error: String(error?.stack) });
+  setTimeout(() => prepare(ripgrep).catch(tell), rehearsalDelayMs);
 }
 
 function tallyReads(): ReadTally {
@@ -131,15 +145,17 @@ function watchRejection(reason: unknown, promise: Promise<unknown>): void {
   Object.defineProperty(promise, "constructor", { get });
 }
 
-async function run(message: RunMessage): Promise<never> {
+/** It is called before the script comes, and so is compiled by then. */
+async function run(coming: Promise<RunMessage>): Promise<never> {
+  const message = await coming;
   hasScript = true;
   Object.assign(view, message.view);
   inputs = message.inputs;
   if (message.tellsReads) reads = tallyReads();
   output.allow(message.maxConsoleBytes);
-  setInterval(() => send({ type: "idle" }), idleBeatMs);
+  setInterval(beat, idleBeatMs);
   try {
-    if (reachesNode.test(message.code)) gateOnce();
+    if (!isGated && reachesNode.test(message.code)) gateOnce();
     process.env.TMPDIR = view.tmp;
     process.argv[1] = scriptFile(view);
     rememberEnvironment();
@@ -165,11 +181,4 @@ installGlobals({ view, calls, context, inputs: () => inputs }, globalThis);
 process.exit = exit;
 process.on("uncaughtException", (error) => finish(failureOf(error)));
 process.on("unhandledRejection", watchRejection);
-listen({
-  onTurn({ ripgrep }) {
-    send({ type: "ready" });
-    const tell = (error?: Error): void => send({ type: "ignored", during: "rehearsing", error: String(error?.stack) });
-    setTimeout(() => prepare(ripgrep).catch(tell), rehearsalDelayMs);
-  },
-  onRun: (message) => void run(message),
-});
+void run(new Promise((resolve) => listen({ onTurn, onRun: resolve })));

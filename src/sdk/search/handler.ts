@@ -34,7 +34,7 @@ async function ripgrep(
   request: ScanRequest,
 ): Promise<ProgramOutput> {
   const { real, zone } = target;
-  const { ignoreFile } = await sandbox.userSettings();
+  const ignoreFile = await sandbox.ignoreFile();
   const ignoring = { isGit: zone === "project" && hasRepository(target.root), ignoreFile };
   const launch = layout.forHelper({
     confinement: confine(bwrap, () =>

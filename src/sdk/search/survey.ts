@@ -98,7 +98,7 @@ function describeLink(
 
 async function surveyFolder(folder: string, everyLink: boolean, call: Surveying): Promise<Survey> {
   const git = new GitLister(call);
-  const { ignoreFile } = await call.sandbox.userSettings();
+  const ignoreFile = await call.sandbox.ignoreFile();
   const repositories = await repositoriesAt(call.project.worktree, folder, git, ignoreFile);
   const gather = namesBelow.bind(undefined, folder, repositories);
   const linksAmong = async (names: string[]): Promise<Link[]> => {

@@ -117,7 +117,7 @@ export class Forks {
   async #begin({ folder }: ForkTree, signal: AbortSignal): Promise<void> {
     this.writer.start();
     const query = await this.sandbox.forGitQueries().catch(ignoring("finding git"));
-    const { ignoreFile } = await this.sandbox.userSettings();
+    const ignoreFile = await this.sandbox.ignoreFile();
     await this.writer.call("beginFork", { folder, query, ignoreFile }, { signal });
   }
 
