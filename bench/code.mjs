@@ -135,17 +135,16 @@ function declaredAt(root, name) {
   return { line, character: column };
 }
 
-/** Searches, finds the declaration, tells the server of changes, asks, journals, writes and searches again. */
+/** Searches, finds the declaration, tells the server of changes, asks, journals, writes and reads the outcome. */
 async function floorRename() {
   const root = copyOfZod();
   const journal = join(root, ".git/journal");
   const { connection, stop } = await bareServer(root, textsWithName(root));
   const stampsNow = () => new Map(sourcesIn(root).map((path) => [path, lstatSync(path).ctimeMs]));
-  const grep = (...names) => spawnSync(rgPath, ["-nw", names.join("|"), "."], { cwd: root });
   let stamps = stampsNow();
   async function work(round) {
     const [name, newName] = [nameIn(round), nameIn(round + 1)];
-    grep(name, newName);
+    spawnSync(rgPath, ["-nw", `${name}|${newName}`, "."], { cwd: root });
     const position = declaredAt(root, name);
     const before = stamps;
     stamps = stampsNow();
@@ -158,7 +157,7 @@ async function floorRename() {
       appendFileSync(journal, old);
       writeFileSync(new URL(uri), TextDocument.applyEdits(TextDocument.create(uri, "", 0, old), edits), { flag: "r+" });
     }
-    grep(name);
+    for (const uri of Object.keys(changes)) readFileSync(new URL(uri), "utf8").search(`\\b${name}\\b`);
     return Object.values(changes).flat().length;
   }
   return { work, stop };

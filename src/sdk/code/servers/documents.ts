@@ -51,6 +51,10 @@ export class Documents {
 
   constructor(private readonly connection: Connection) {}
 
+  get paths(): string[] {
+    return [...this.#open.keys()];
+  }
+
   sourceOf(path: string): Source | undefined {
     return this.#open.get(path)?.source;
   }

@@ -3,6 +3,11 @@ import { serverOperations } from "./contract.js";
 
 // Most sessions never start a server, so the protocol's libraries wait for the first call.
 export const serverHandlers = serve(serverOperations, {
+  async wake(_, call) {
+    const owner = { sessionID: call.session.id, workspace: call.workspace.layout.commandPlace(undefined, "").key };
+    const key = call.languageServers.latestOf(owner);
+    if (key) await (await import("./wake.js")).wake(call, key);
+  },
   references: async (input, call, [file]) => (await import("./references.js")).references(input, call, file),
   rename: async (input, call, [file]) => (await import("./rename.js")).rename(input, call, file),
   move: async (input, call, [from, to]) => (await import("./move.js")).move(input, call, from, to),

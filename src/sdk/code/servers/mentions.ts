@@ -1,4 +1,5 @@
 // The lines of the whole project that have a name, as grep would give them. One search serves for several names.
+import { decode, encodingOf } from "../../../core/encoding.js";
 import { defaults } from "../../../core/limits.js";
 import { literalSource } from "../../../core/text.js";
 import type { Context } from "../../context.js";
@@ -30,6 +31,23 @@ export async function mentionsOf(context: Context, names: string[]): Promise<Men
     fileOf: ({ file }) => file,
   });
   return mentions.sort(byPlace);
+}
+
+const mostReadBytes = 1024 * 1024;
+
+/** The same in these files only, which spares a search of the project. Undefined unless the worker can read them all. */
+export function mentionsIn({ local }: Context, files: string[], name: string): Mention[] | undefined {
+  const query = wholeWord(name);
+  const mentions: Mention[] = [];
+  for (const file of new Set(files)) {
+    const data = local.borrow(file, 0, mostReadBytes);
+    if (!data || data.length === mostReadBytes) return undefined;
+    const text = decode(data, encodingOf(data));
+    const printed = query.test(text) ? text.split("\n").map((line, index) => `${index + 1}:${line}`) : [];
+    for (const found of matchLines((line) => line.search(query), shape, file, printed))
+      mentions.push({ ...found, name });
+  }
+  return mentions;
 }
 
 export const ofName = (mentions: Mention[], name: string): Mention[] => mentions.filter((each) => each.name === name);

@@ -41,6 +41,11 @@ export class LanguageServers {
     });
   }
 
+  /** The key of the server that this owner used last. */
+  latestOf({ sessionID, workspace }: ServerOwner): string | undefined {
+    return [...this.#kept].findLast(([, kept]) => kept.sessionID === sessionID && kept.workspace === workspace)?.[0];
+  }
+
   serverOf(key: string): LanguageServer | undefined {
     return this.#kept.get(key)?.server;
   }

@@ -137,8 +137,8 @@ export class LanguageServer {
     return this.choice.extensions.includes(extname(path));
   }
 
-  /** Brings the server up to what the disk holds. */
-  async tell(changes: FileChanges, stamps: Stamps, tree: Tree, signal: AbortSignal): Promise<void> {
+  /** Sends the changes, and waits for no answer. */
+  async announce(changes: FileChanges, tree: Tree): Promise<void> {
     const { documents, connection } = this;
     for (const [path, change] of changes) {
       this.#hasUnreadFiles ||= change !== fileChange.changed || !documents.sourceOf(path);
@@ -148,8 +148,13 @@ export class LanguageServer {
     documents.restore();
     const events = Array.from(changes, ([path, type]) => ({ uri: uriOf(path), type }));
     if (events.length > 0) connection.notify("workspace/didChangeWatchedFiles", { changes: events });
+  }
+
+  /** Brings the server up to what the disk holds. */
+  async tell(changes: FileChanges, stamps: Stamps, tree: Tree, signal: AbortSignal): Promise<void> {
+    await this.announce(changes, tree);
     this.stamps = stamps;
-    if (this.#hasUnreadFiles) await this.dialect.rereadFiles?.(connection, signal);
+    if (this.#hasUnreadFiles) await this.dialect.rereadFiles?.(this.connection, signal);
     this.#hasUnreadFiles = false;
   }
 

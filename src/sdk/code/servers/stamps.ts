@@ -1,5 +1,6 @@
 // Finds what has changed since a server was last asked, whoever changed it. A watcher would tell too late, or not at all.
 
+import type { Stats } from "node:fs";
 import { basename, extname } from "node:path";
 import { isOpenFolder, lstatOrNothing } from "../../../core/files.js";
 import { below } from "../../../core/paths.js";
@@ -13,6 +14,8 @@ import { isPackagesFolder } from "./tree.js";
 
 /** By path, something that differs after any change. */
 export type Stamps = Map<string, string>;
+
+export const stampOf = ({ ino, size, ctimeMs }: Stats): string => `${ino} ${size} ${ctimeMs}`;
 
 /** As the protocol numbers them. */
 export const fileChange = { created: 1, changed: 2, deleted: 3 } as const;
@@ -31,7 +34,7 @@ export async function takeStamps(tree: Tree, choice: ServerChoice, signal: Abort
   const visitAndSkip = (real: string, kind: EntryKind): boolean => {
     const name = basename(real);
     const stat = (isSetting(choice, name) || (kind !== "folder" && watched.has(extname(name)))) && lstatOrNothing(real);
-    if (stat) stamps.set(below(root, real.slice(realRoot.length + 1)), `${stat.ino} ${stat.size} ${stat.ctimeMs}`);
+    if (stat) stamps.set(below(root, real.slice(realRoot.length + 1)), stampOf(stat));
     if (kind !== "folder") return false;
     return (
       name === ".git" ||

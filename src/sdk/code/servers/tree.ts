@@ -3,7 +3,7 @@ import { join, relative, resolve, sep } from "node:path";
 import { CodeModeError } from "../../../core/errors.js";
 import { lstatOrNothing } from "../../../core/files.js";
 import type { Target } from "../../../core/paths.js";
-import { ancestorsOf, isInside, shownPath } from "../../../core/paths.js";
+import { ancestorsOf, isInside, relativeTo, shownPath } from "../../../core/paths.js";
 import type { CommandPlace } from "../../../sandbox/commands.js";
 import type { Workspace } from "../../../workspace/workspace.js";
 
@@ -49,8 +49,13 @@ export class Tree {
     return shownPath({ directory: this.place.cwd, worktree: this.root }, path);
   }
 
+  /** Where the host finds a path in the project. Links are left as they are. */
+  onHost(path: string): string {
+    return join(this.realRoot, relativeTo(this.root, path));
+  }
+
   has(path: string): boolean {
-    return lstatOrNothing(join(this.realRoot, relative(this.root, path))) !== undefined;
+    return lstatOrNothing(this.onHost(path)) !== undefined;
   }
 
   /** From `folder` up to the root. */
