@@ -15,7 +15,8 @@ export const nameOf = (n) => `src/d${Math.floor(n / 100)}/f${n}.ts`;
 /** 4 KB of code. One file in three has a line with "needle". */
 function contentOf(n) {
   const lines = Array.from({ length: 90 }, (_, line) => `export const value${line} = compute(${n}, "item-${line}");`);
-  return `// version: A\n${n % 3 ? "" : "// needle\n"}${lines.join("\n")}`.slice(0, 4095).concat("\n");
+  const text = `// version: A\n${n % 3 ? "" : "// needle\n"}${lines.join("\n")}`;
+  return `${text.slice(0, text.lastIndexOf("\n", 4092))}\n//`.padEnd(4095, "-").concat("\n");
 }
 
 /** A git repository of `count` committed files. */

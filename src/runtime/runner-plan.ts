@@ -4,11 +4,12 @@ import { statSync } from "node:fs";
 import { homeFolder } from "../core/home.js";
 import { isInside } from "../core/paths.js";
 import { hasRepository, packageFolders } from "../core/project.js";
+import { attempt } from "../core/trace.js";
 import { jobPackages } from "../jobs/scripts/packages.js";
 import type { LaunchOptions } from "../sandbox/launcher.js";
 import { confine } from "../sandbox/launcher.js";
 import { runnerProfile } from "../sandbox/profiles.js";
-import { ripgrepPath, runtimeSwitches } from "../sandbox/runtime.js";
+import { astGrepPath, ripgrepPath, runtimeSwitches } from "../sandbox/runtime.js";
 import type { Call } from "../sdk/handler.js";
 import type { LocalAccess, View } from "../sdk/host.js";
 
@@ -40,11 +41,13 @@ export async function planRunner(
     : packageFolders(project).filter((folder) => !seesProject || !isInside(folder, worktree));
   const folders = seesProject ? [worktree, ...apart] : apart;
   const policies = { read: gate.policy("read"), glob: gate.policy("glob"), grep: gate.policy("grep") };
+  const astGrep = attempt("looking for ast-grep", astGrepPath);
   const local = (): LocalAccess => ({
     patternRoot,
     policies,
     hidden: project.allRecords,
     ripgrep: ripgrepPath(),
+    astGrep,
     isGit: hasRepository(worktree),
     ignoreFile,
   });
@@ -59,7 +62,7 @@ export async function planRunner(
       ...[directory, ...folders].map((folder) => [folder, statSync(folder).ino]),
     ]),
     launch: () => ({
-      confinement: confine(bwrap, () => runnerProfile(project, folders, ignoreFile)),
+      confinement: confine(bwrap, () => runnerProfile(project, folders, ignoreFile, astGrep)),
       cwd: directory,
       env: runnerEnvironment(),
     }),

@@ -11,7 +11,7 @@ import { parserProfile } from "../../sandbox/profiles.js";
 import { astGrepPath } from "../../sandbox/runtime.js";
 import { type Call, serve } from "../handler.js";
 import type { InputOf } from "../operation.js";
-import { codeOperations } from "./contract.js";
+import { codeOperations, isTree, treeArguments } from "./contract.js";
 import { extensionsOf } from "./languages.js";
 
 type Parsing = Pick<Call, "project" | "bwrap" | "signal">;
@@ -89,9 +89,8 @@ async function scan({ rules, files, data }: InputOf<typeof codeOperations.scan>,
 export const codeHandlers = serve(codeOperations, {
   scan: async (request, call) => ({ data: await scan(request, call) }),
   async tree({ language, pattern }, call) {
-    const output = await astGrep(call, ["run", `--lang=${language}`, `--pattern=${pattern}`, "--debug-query=cst"]);
-    // The tree comes first, whatever ast-grep then makes of the pattern.
-    if (!output.stderr.startsWith("Debug CST:")) throw failure(output);
+    const output = await astGrep(call, treeArguments(language, pattern));
+    if (!isTree(output.stderr)) throw failure(output);
     return output.stderr;
   },
 });

@@ -2,8 +2,10 @@
 import { asBuffer } from "../../core/frames.js";
 import { some } from "../../core/text.js";
 import type { Context } from "../context.js";
+import type { InputOf } from "../operation.js";
 import { codeOperations, filesAtOnce } from "./contract.js";
 import type { Language } from "./languages.js";
+import { parseHere } from "./parse-here.js";
 import { offsetsByByte, outerFirst, type Span } from "./source.js";
 
 /** In ast-grep's own terms. */
@@ -41,6 +43,8 @@ interface Printed extends PrintedNode {
   metaVariables?: { single: Record<string, PrintedNode>; multi: Record<string, PrintedNode[]> };
 }
 
+type ScanRequest = InputOf<typeof codeOperations.scan>;
+
 const batchChars = 4 * 1024 * 1024;
 const errorRule = "error";
 
@@ -68,20 +72,31 @@ function* printedMatches(output: Buffer): Generator<Printed> {
   }
 }
 
+function packed(batch: Parsable[]): Pick<ScanRequest, "files" | "data"> {
+  const files = batch.map(({ language, text }) => ({ language, size: Buffer.byteLength(text) }));
+  const data = Buffer.allocUnsafe(files.reduce((sum, { size }) => sum + size, 0));
+  let at = 0;
+  for (const { text } of batch) at += data.write(unsuppressed(text), at);
+  return { files, data };
+}
+
+async function printedFor(context: Context, request: ScanRequest): Promise<Buffer> {
+  const args = ["scan", `--inline-rules=${request.rules}`, "--json=stream"];
+  const here = request.files.length === 1 ? await parseHere(context, args, request.data) : undefined;
+  return here?.isOk ? here.stdout : asBuffer((await context.host.call(codeOperations.scan, request)).data);
+}
+
 async function scanBatch<S extends Parsable>(
-  { host }: Context,
+  context: Context,
   batch: S[],
   rulesFor: (language: Language) => Rules,
 ): Promise<Scanned<S>[]> {
-  const texts = batch.map(({ text }) => Buffer.from(unsuppressed(text)));
-  const files = batch.map(({ language }, index) => ({ language, size: (texts[index] as Buffer).length }));
-  const request = { rules: rulesText(batch, rulesFor), files, data: Buffer.concat(texts) };
-  const { data } = await host.call(codeOperations.scan, request);
+  const printedAll = await printedFor(context, { rules: rulesText(batch, rulesFor), ...packed(batch) });
 
   const all = batch.map((source): Scanned<S> => ({ source, found: [], errors: [] }));
   const converters: ((byte: number) => number)[] = [];
-  for (const printed of printedMatches(asBuffer(data))) {
-    const index = Number(/(\d+)\.\w+$/.exec(printed.file)?.[1]);
+  for (const printed of printedMatches(printedAll)) {
+    const index = batch.length === 1 ? 0 : Number(/(\d+)\.\w+$/.exec(printed.file)?.[1]);
     const { source, found, errors } = all[index] as Scanned<S>;
     converters[index] ??= offsetsByByte(source.text);
     const offsetOf = converters[index];

@@ -77,7 +77,8 @@ export function countLines(before: Version, after: Version): LineCounts {
     unmatched.set(line, left - 1);
   }
   // That count ignores order, which matters only if lines have moved. It stands where a true diff costs too much.
-  const isWorthIt = common > 1 && Math.max(old.length, fresh.length) - common < maxEditLength;
+  const inPlace = old.filter((line, index) => line === fresh[index]).length;
+  const isWorthIt = common > Math.max(1, inPlace) && Math.max(old.length, fresh.length) - common < maxEditLength;
   const parts = isWorthIt ? diffArrays(old, fresh, { maxEditLength }) : undefined;
   if (parts) common = parts.reduce((sum, part) => sum + (part.added || part.removed ? 0 : part.count), 0);
   return { added: fresh.length - common, removed: old.length - common };
