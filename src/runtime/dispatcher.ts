@@ -3,7 +3,7 @@
 import { CodeModeError, cancelledError, invalid, toFailure } from "../core/errors.js";
 import type { Target } from "../core/paths.js";
 import { Pending, settlesWithin, untilAbort } from "../core/queues.js";
-import { trace } from "../core/trace.js";
+import { ignoring, trace } from "../core/trace.js";
 import { check } from "../core/validate.js";
 import { Access } from "../policy/access.js";
 import type { Authority } from "../policy/authority.js";
@@ -11,6 +11,7 @@ import type { PromptListener } from "../policy/gate.js";
 import { Gate } from "../policy/gate.js";
 import { Commands, type CommandsOwner } from "../sandbox/commands.js";
 import { SubAgents, type SubAgentsSetup } from "../sdk/agent/sub-agents.js";
+import { wakeServer } from "../sdk/code/servers/handler.js";
 import { forkIdOf } from "../sdk/fork/names.js";
 import { serveInFork } from "../sdk/fork/scope.js";
 import { ShownLines } from "../sdk/fs/shown-lines.js";
@@ -231,6 +232,11 @@ export class Dispatcher {
     const { commands, workspace, recorder } = this.services;
     commands.prepare(workspace.layout.commandPlace(undefined, ""));
     recorder.prepare();
+  }
+
+  /** Gets a language server ready ahead of the first call. What goes wrong, that call reports. */
+  prepareForServerCalls(): void {
+    wakeServer({ ...this.services, signal: this.#ending.signal }).catch(ignoring("waking a language server"));
   }
 
   /** Cancels every call, and lets no more begin. */

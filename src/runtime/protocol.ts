@@ -1,7 +1,7 @@
 // What a host and a runner say to each other, in frames. A runner reads standard input and writes descriptor 3.
 
 import type { Failure } from "../core/errors.js";
-import type { CallEnvelope, View } from "../sdk/host.js";
+import type { CallEnvelope, LocalAccess, View } from "../sdk/host.js";
 
 export const replyFd = 3;
 export const idleBeatMs = 40;
@@ -19,14 +19,16 @@ export interface RunMessage {
   tellsReads?: boolean;
 }
 
+export type Programs = Pick<LocalAccess, "ripgrep" | "astGrep">;
+
 /** Ends the worker, if there is one, and makes the next one ready. */
 export interface ResetMessage {
   type: "reset";
   heapMb: number;
   /** Also start the one after it. */
   startsAhead: boolean;
-  /** Its path, if the runner searches by itself. */
-  ripgrep?: string;
+  /** Where the runner searches and parses by itself. */
+  programs?: Programs;
 }
 
 /** In a call and a reply, `data` travels as the frame's body, and `hasData` says that it was there. */

@@ -52,6 +52,7 @@ export interface RunResources {
 
 /** A script that names one of these will likely run a command, so the commands' sandbox starts beside it. */
 const startsCommands = /\b(bash|sh|exec\w*|spawnSync)\s*[(`]|\$\s*[(`]/;
+const asksServer = /\bcode\.(references|rename|move|diagnostics)\b/;
 
 export class Run {
   /** Whether anything may have been done yet. */
@@ -207,6 +208,7 @@ export class Run {
     });
     if (this.#runner.cause) this.#supervisor.onDeath({ message: this.#runner.cause, isMemory: false });
     if (startsCommands.test(settings.code)) dispatcher.prepareForCommands();
+    if (asksServer.test(settings.code)) dispatcher.prepareForServerCalls();
   }
 
   /** Call it with a place in the pool. */

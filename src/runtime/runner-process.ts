@@ -14,7 +14,7 @@ import { startProcess } from "../sandbox/launcher.js";
 import type { ProcessTree } from "../sandbox/process-tree.js";
 import { residentBytes } from "../sandbox/processes.js";
 import { runtimeCommand } from "../sandbox/runtime.js";
-import { type FromRunner, replyFd, type ToRunner } from "./protocol.js";
+import { type FromRunner, type Programs, replyFd, type ToRunner } from "./protocol.js";
 import type { RunnerPlan } from "./runner-plan.js";
 
 const messageSchema: z.ZodMiniType<FromRunner> = z.discriminatedUnion("type", [
@@ -72,7 +72,7 @@ export class Runner {
   ready!: Promise<boolean>;
   heapMb = 0;
   cause = "";
-  readonly #ripgrep: string | undefined;
+  readonly #programs: Programs | undefined;
   readonly #stderr = new Capture(4_000);
   #settle: (isReady: boolean) => void = () => {};
   #firstMemory: number | undefined;
@@ -85,7 +85,7 @@ export class Runner {
 
   constructor({ key, launch, view }: RunnerPlan, heapMb: number) {
     this.key = key;
-    this.#ripgrep = view.local?.ripgrep;
+    this.#programs = view.local && { ripgrep: view.local.ripgrep, astGrep: view.local.astGrep };
     this.tree = startProcess(runtimeCommand("runner.cjs"), launch(), ["pipe", "pipe", "pipe", "pipe"]);
     const reader = new FrameReader({ head: limits.messageBytes, body: limits.fileBytes }, (...frame) =>
       this.#receive(...frame),
@@ -205,7 +205,7 @@ export class Runner {
       if (this.cause) resolve(false);
     }).finally(() => clearTimeout(timer));
     this.replies?.resume();
-    this.send({ type: "reset", heapMb, startsAhead, ripgrep: this.#ripgrep });
+    this.send({ type: "reset", heapMb, startsAhead, programs: this.#programs });
   }
 
   end(): Promise<void> {

@@ -1,6 +1,6 @@
 // A fresh worker has compiled nothing, and cold code is several times slower. So while it waits for its script, it
 // runs the SDK's busiest paths against a host that only pretends. Its only real effects are on our own files: it reads
-// two, and has ripgrep list them.
+// two, and has one searched and parsed.
 
 import { basename, dirname } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
@@ -15,7 +15,7 @@ import { searchOperations } from "../../sdk/search/contract.js";
 import type { ScanRequest } from "../../sdk/search/scan.js";
 import { nothingPassedOver } from "../../sdk/search/survey-types.js";
 import { shellOperations } from "../../sdk/shell/contract.js";
-import { liftData } from "../protocol.js";
+import { liftData, type Programs } from "../protocol.js";
 import { format } from "./format.js";
 import { installGlobals } from "./globals.js";
 
@@ -43,24 +43,24 @@ function pretend(name: string, request: unknown): unknown {
 
 export interface Rehearsal {
   ownFile: string;
-  ripgrep?: string;
+  programs?: Programs;
   /** Whether the script has come. The rehearsal then stops at its next pause. */
   isOver(): boolean;
   /** Keeps that script's run from ending, which would leave a process behind. */
   holdRun(work: () => Promise<unknown>): Promise<unknown>;
 }
 
-/** With `ripgrep` it really searches. Without, "ask" sends each search to the pretended host. */
-function sdkIn(directory: string, ripgrep?: string): [ReturnType<typeof installGlobals>, Context] {
-  const searches = ripgrep ? policy() : policy("*");
+/** With `programs` it really searches. Without, "ask" sends each search to the pretended host. */
+function sdkIn(directory: string, programs?: Programs): [ReturnType<typeof installGlobals>, Context] {
+  const searches = programs ? policy() : policy("*");
   const policies = { read: policy("*.env", "*.env.*"), glob: searches, grep: searches };
-  const local: LocalAccess = { patternRoot: directory, policies, hidden: "\0", ripgrep: ripgrep ?? "", isGit: true };
+  const local: LocalAccess = { patternRoot: directory, policies, hidden: "\0", ripgrep: "", isGit: true, ...programs };
   const view = { directory, worktree: directory, tmp: directory, sessionID: "", local };
   const context = contextOf({ view, send: async (name, request) => pretend(name, request), note() {} });
   return [installGlobals({ view, calls: context.calls, context: () => context, inputs: () => [] }, {}), context];
 }
 
-export async function rehearse({ ownFile, ripgrep, isOver, holdRun }: Rehearsal): Promise<void> {
+export async function rehearse({ ownFile, programs, isOver, holdRun }: Rehearsal): Promise<void> {
   const directory = dirname(ownFile);
   const file = basename(ownFile);
   const pause = (): Promise<boolean> => nextTurn().then(isOver);
@@ -87,7 +87,9 @@ export async function rehearse({ ownFile, ripgrep, isOver, holdRun }: Rehearsal)
       if (name !== "state") Reflect.get(sdk, name);
     }
   }
+  if (!programs || (await pause())) return;
   // A thread's first child process costs it 3 ms more than its second.
-  if (ripgrep && !(await pause()))
-    await holdRun(() => sdkIn(directory, ripgrep)[0].glob("*.cjs", { gitignore: false }));
+  const [{ glob, code }] = sdkIn(directory, programs);
+  await holdRun(() => glob("*.cjs", { gitignore: false }));
+  if (programs.astGrep && !(await pause())) await holdRun(() => code.outline("boot.cjs"));
 }

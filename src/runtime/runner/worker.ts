@@ -9,7 +9,14 @@ import { clip } from "../../core/text.js";
 import { pack } from "../../core/values.js";
 import { Calls } from "../../sdk/calls.js";
 import type { View } from "../../sdk/host.js";
-import { idleBeatMs, type ResetMessage, type RunMessage, type ScriptFailure, scriptName } from "../protocol.js";
+import {
+  idleBeatMs,
+  type Programs,
+  type ResetMessage,
+  type RunMessage,
+  type ScriptFailure,
+  scriptName,
+} from "../protocol.js";
 import { ReadTally } from "../stand-in/read-tally.js";
 import { listen, note, ownFile, sendCall } from "./channel.js";
 import { captureConsole } from "./console.js";
@@ -87,7 +94,7 @@ function gateOnce(): void {
   isGated = true;
 }
 
-async function prepare(ripgrep?: string): Promise<void> {
+async function prepare(programs?: Programs): Promise<void> {
   if (hasScript) return;
   gateOnce();
   // Without a script these steps of a run have no effect, except that they get compiled.
@@ -97,13 +104,13 @@ async function prepare(ripgrep?: string): Promise<void> {
   output.flush();
   saveState();
   const { rehearse } = await import("./rehearsal.js");
-  await rehearse({ ownFile, ripgrep, isOver: () => hasScript, holdRun: (work) => calls.track(work) });
+  await rehearse({ ownFile, programs, isOver: () => hasScript, holdRun: (work) => calls.track(work) });
 }
 
-function onTurn({ ripgrep }: ResetMessage): void {
+function onTurn({ programs }: ResetMessage): void {
   send({ type: "ready" });
   const tell = (error?: Error): void => send({ type: "ignored", during: "rehearsing", error: String(error?.stack) });
-  setTimeout(() => prepare(ripgrep).catch(tell), rehearsalDelayMs);
+  setTimeout(() => prepare(programs).catch(tell), rehearsalDelayMs);
 }
 
 function tallyReads(): ReadTally {

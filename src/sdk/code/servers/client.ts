@@ -1,7 +1,6 @@
 // The script's side: it finds the declaration, and by grep the files that a server has to be shown.
 
 import { basename, dirname, extname, resolve } from "node:path";
-import { setImmediate as nextTurn } from "node:timers/promises";
 import pLimit from "p-limit";
 import { invalid } from "../../../core/errors.js";
 import { count, literalSource } from "../../../core/text.js";
@@ -14,7 +13,7 @@ import { grep } from "../../search/grep.js";
 import { isFile } from "../../search/where.js";
 import type { Code, Hit, Name, Refactored, Which } from "../contract.js";
 import { hitOf, someLines, withRemaining } from "../remaining.js";
-import { type Resolved, refuseTwin, resolveName, type Sought, soughtBy } from "../resolve.js";
+import { type Resolved, refuseTwin, resolveName, soughtBy } from "../resolve.js";
 import { serverOperations } from "./contract.js";
 import { filesOf, mentionsIn, mentionsOf, ofName, wholeWord } from "./mentions.js";
 
@@ -38,17 +37,11 @@ function declared({ declaration, ownName, position }: Resolved, mentions: string
   };
 }
 
-/** While ast-grep parses, the server catches up. What goes wrong in that, the call itself goes on to report. */
-function resolveAndWake(context: Context, sought: Sought, mentions: string[]): Promise<Resolved> {
-  const waking = Promise.allSettled([nextTurn().then(() => context.host.call(serverOperations.wake, {}))]);
-  return resolveName(context, sought, mentions).finally(() => waking);
-}
-
 async function references(context: Context, name: Name, which?: Which): Promise<Hit[]> {
   const sought = soughtBy(name, which);
   const lines = await mentionsOf(context, [sought.ownName]);
   const mentions = filesOf(lines);
-  const request = declared(await resolveAndWake(context, sought, mentions), mentions);
+  const request = declared(await resolveName(context, sought, mentions), mentions);
   const uses = await context.host.call(serverOperations.references, request);
   const known = new Set([request, ...uses].map(({ file, line }) => `${line} ${file}`));
   const others = lines.filter(({ file, line }) => !known.has(`${line} ${file}`));
@@ -70,7 +63,7 @@ async function rename(context: Context, name: Name, given: string, which?: Which
   const bothNames = [sought.ownName, newName];
   const before = await mentionsOf(context, bothNames);
   const mentions = filesOf(ofName(before, sought.ownName));
-  const resolved = await resolveAndWake(context, sought, mentions);
+  const resolved = await resolveName(context, sought, mentions);
   const newNameMentions = filesOf(ofName(before, newName));
   if (resolved.ownName === newName) throw invalid("that is its name already.");
   if (newNameMentions.includes(resolved.declaration.file)) await refuseTwin(context, resolved, newName);

@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { natural, noInput, positive, word } from "../../../core/validate.js";
+import { natural, positive, word } from "../../../core/validate.js";
 import { mayChange, mayRead } from "../../../policy/needs.js";
 import { operation, returns } from "../../operation.js";
 import type { Diagnostic, Hit } from "../contract.js";
@@ -26,16 +26,6 @@ const declared = { file: word, line: positive, column: natural, name: word, isMe
 
 /** Each also needs `bash` for the server's command, which `useServer` asks for once it has chosen one. */
 export const serverOperations = {
-  /** Only saves time, and so needs nothing. */
-  wake: operation({
-    name: "code.wake",
-    input: noInput,
-    output: returns<void>(),
-    needs: () => [],
-    seesHeld: true,
-    keepsFolders: true,
-    worksInForks: true,
-  }),
   references: operation({
     name: "code.references",
     help: { "code.references(name, {file?, line?})": "→ {file, line, content}[]" },

@@ -1,4 +1,5 @@
-// While a script looks for a declaration, the server that it last used can already take in what has been edited since.
+// While a script starts and looks for its declaration, a server can already take in what has been edited.
+import { setTimeout as sleep } from "node:timers/promises";
 import { lstatOrNothing } from "../../../core/files.js";
 import { inSlices } from "../../../core/queues.js";
 import { ignoring } from "../../../core/trace.js";
@@ -32,9 +33,13 @@ async function tellOfEdits(server: LanguageServer, tree: Tree, signal: AbortSign
 
 /** It starts no server, asks nobody, and waits for no answer. */
 export async function wake(call: Call, key: string): Promise<void> {
-  const { access, holding, languageServers, workspace, signal } = call;
+  // A held change would be taken for the file's text, though it may never be made.
+  if (call.holding) return;
+  // The runner has just been sent its script, and gets this processor first.
+  await sleep(1);
+  const { access, languageServers, workspace, signal } = call;
   await languageServers.inTurn(key, async (server) => {
-    if (!server?.connection.isAlive || !server.isUsable || (holding && !holding.tree.isEmpty)) return;
+    if (!server?.connection.isAlive || !server.isUsable) return;
     if (!access.runsAnyCommand || !access.gate.allows("bash", commandLine(server.choice.command))) return;
     await tellOfEdits(server, new Tree(workspace), signal);
   });
