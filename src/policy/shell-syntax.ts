@@ -104,7 +104,11 @@ export function splitCommand(command: string): SplitCommand {
 }
 
 /** The arguments of the line's file commands, such as `rm` and `cat`, as they were written. */
-export const pathArguments = (command: string): string[] => [...new Set(split(command, 0).paths)];
+export function pathArguments(command: string): string[] {
+  // Quotes and backslashes can spell a program's name in other ways.
+  const mayHaveOne = /["'\\]/.test(command) || command.split(/\W+/).some((word) => takePaths.has(word));
+  return mayHaveOne ? [...new Set(split(command, 0).paths)] : [];
+}
 
 /** Whether any of the line's commands stages or commits. */
 export function changesIndex(command: string): boolean {

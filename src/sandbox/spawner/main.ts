@@ -1,6 +1,5 @@
 // Starts a run's commands from inside their one sandbox, so that a server started by one is there for the next.
 
-import { type ChildProcess, spawn } from "node:child_process";
 import { closeSync, openSync, rmSync, writeFileSync } from "node:fs";
 import { constants } from "node:os";
 import { join } from "node:path";
@@ -8,8 +7,9 @@ import { encodeFrame, FrameReader } from "../../core/frames.js";
 import { Capture } from "../capture.js";
 import { childrenOf, markedWith, signalGroup, signalProcess, treeMarker } from "../processes.js";
 import { mergedEnvironment } from "./environment.js";
+import { launch, type Watcher } from "./launch.js";
 import type { SpawnCancel, SpawnerSetup, SpawnReply, SpawnRequest } from "./messages.js";
-import { sendTails } from "./tails.js";
+import { Tail } from "./tails.js";
 
 /** How long to wait for output that a background process's open pipe keeps from ending. */
 const drainMs = 25;
@@ -41,62 +41,60 @@ function kill(leader: number | undefined): void {
 
 function start({ id, argv, cwd, env, maxBuffer, streams, tails, ...limits }: SpawnRequest, input: Buffer): void {
   const timeout = limits.deadline === undefined ? limits.timeout : Math.max(1, limits.deadline - Date.now());
-  const stdout = new Capture(maxBuffer);
-  const stderr = new Capture(maxBuffer);
-  const timers: NodeJS.Timeout[] = [];
+  const output = { stdout: new Capture(maxBuffer), stderr: new Capture(maxBuffer) };
+  const tail = tails ? new Tail(id) : undefined;
+  let pid: number | undefined;
+  let timer: NodeJS.Timeout | undefined;
+  let exitCode = 127;
   let timedOut = false;
   let answered = false;
 
-  const answer = (exitCode: number, startError?: string): void => {
+  const answer = (startError?: string): void => {
     if (answered) return;
     answered = true;
-    timers.forEach(clearTimeout);
-    const out = stdout.bytes();
-    const truncated = stdout.truncated || stderr.truncated;
+    clearTimeout(timer);
+    const out = output.stdout.bytes();
+    const truncated = output.stdout.truncated || output.stderr.truncated;
     const reply: SpawnReply = { id, exitCode, split: out.length, timedOut, truncated, startError };
-    process.stdout.write(encodeFrame(reply, Buffer.concat([out, stderr.bytes()])));
+    process.stdout.write(encodeFrame(reply, Buffer.concat([out, output.stderr.bytes()])));
   };
-  const fail = (error: NodeJS.ErrnoException): void => answer(127, error.code ?? "EINVAL");
+  const watcher: Watcher = {
+    onOutput(stream, chunk) {
+      if (!answered) output[stream].push(chunk);
+      tail?.push(chunk);
+    },
+    onExit(code, signal) {
+      clearTimeout(timer);
+      tail?.stop();
+      running.delete(id);
+      exitCode = timedOut ? 124 : (code ?? 128 + (signal ? constants.signals[signal] : 0));
+      // The immediate lets one more read of the pipes happen, however late the timer fired.
+      timer = setTimeout(() => setImmediate(answer), drainMs);
+      if (marker && pid && !signalGroup(pid, 0)) groups.delete(pid);
+    },
+    onClose: () => answer(),
+    onError: (error) => answer(error.code ?? "EINVAL"),
+  };
 
-  let child: ChildProcess;
   let stdin: number | undefined;
   try {
     stdin = input.length ? inputFile(input) : undefined;
-    child = spawn(argv[0] ?? "", argv.slice(1), {
-      cwd,
-      env: env ? mergedEnvironment(baseEnv, env, process.platform) : baseEnv,
-      stdio: [stdin ?? "ignore", streams ? 2 : "pipe", streams ? 2 : "pipe"],
-      detached: process.platform !== "win32",
-      windowsHide: true,
-    });
+    const whole = env ? mergedEnvironment(baseEnv, env, process.platform) : baseEnv;
+    const printed = streams ? 2 : "pipe";
+    pid = launch({ argv, cwd, env: whole, stdio: [stdin ?? "ignore", printed, printed] }, watcher);
   } catch (error) {
-    fail(error as Error);
-    return;
+    watcher.onError(error as Error);
   } finally {
     if (stdin !== undefined) closeSync(stdin);
   }
-  child.on("error", fail);
-  const { pid } = child;
   if (pid === undefined) return;
   groups.add(pid);
   running.set(id, pid);
-  child.stdout?.on("data", (chunk: Buffer) => answered || stdout.push(chunk));
-  child.stderr?.on("data", (chunk: Buffer) => answered || stderr.push(chunk));
-  if (tails) sendTails(id, child);
   const expire = (): void => {
     timedOut = true;
     kill(pid);
   };
-  const limit = timeout === undefined ? undefined : setTimeout(expire, timeout);
-  child.on("exit", (code, signal) => {
-    clearTimeout(limit);
-    running.delete(id);
-    const exitCode = timedOut ? 124 : (code ?? 128 + (signal ? constants.signals[signal] : 0));
-    // The immediate lets one more read of the pipes happen, however late the timer fired.
-    timers.push(setTimeout(() => setImmediate(answer, exitCode), drainMs));
-    child.on("close", () => answer(exitCode));
-    if (marker && !signalGroup(pid, 0)) groups.delete(pid);
-  });
+  if (timeout !== undefined) timer = setTimeout(expire, timeout);
 }
 
 const reader = new FrameReader({ head: Infinity, body: Infinity }, (head, body) => {

@@ -58,6 +58,7 @@ export function reportOutcome(
   { isCutByRun, obstacle }: Pick<CommandReply, "isCutByRun" | "obstacle">,
 ): CommandResult {
   const { command, ok, stdout, stderr, exitCode, timedOut, durationMs } = result;
+  if (ok && !result.truncated) return result;
   const name = `\`${oneLine(command, 60)}\`${calls.fork ? ` in the fork ${calls.fork.id}` : ""}`;
   if (result.truncated) host.note(`${name} printed more than maxBuffer, so the middle is left out.`);
   if (ok) return result;
