@@ -43,6 +43,8 @@ interface Taking extends Pick<Snapshot, "listing" | "markerMs"> {
 const fewFiles = 100;
 const fewBytes = 4 * 1024 * 1024;
 const mostIgnored = 5_000;
+const rehearsalDelayMs = 50;
+const rehearsedFiles = 12_000;
 
 /** One project's snapshots. Each reads only the files that have changed since the last, which may be another writer's. */
 export class Snapshots {
@@ -79,8 +81,18 @@ export class Snapshots {
 
   /** Ahead of a snapshot: loads what is known, and has the second thread ready for it. */
   prepare(): void {
+    const isFirst = !this.#isLoaded;
     this.#load();
     prepareLook(this.#known.seen);
+    if (isFirst) setTimeout(() => this.#rehearse(), rehearsalDelayMs).unref();
+  }
+
+  /** A process's first look takes twice as long as its second. If no snapshot has come by now, there is time for one. */
+  #rehearse(): void {
+    const { seen } = this.#known;
+    if (this.#users > 0 || this.#roots.length > 0) return;
+    const some = seen.size > rehearsedFiles ? new Map(Array.from(seen).slice(0, rehearsedFiles)) : seen;
+    changedAmong(some).catch(ignoring("rehearsing a look at the files"));
   }
 
   /** Leaves it for the next writer. */
