@@ -78,6 +78,7 @@ export class UserSettingsCache {
     const folder = join(project.caches, "settings");
     if (bwrap) makePrivateFolder(folder);
     const places = { folder, allowed: [...allowRead, ...allowWrite], changeable: [project.worktree, ...allowWrite] };
+    const beforeReading = gitStamp(gitConfigPaths());
     const [git, ...found] = await Promise.all([
       readGitSettings(project, bwrap, folder),
       ...tools.map((tool) => readToolSettings(tool, env, places)),
@@ -94,7 +95,8 @@ export class UserSettingsCache {
       caveats: [...git.faults.map((note) => ({ commands: ["git"], note })), ...found.flatMap(({ caveats }) => caveats)],
     };
     const sources = [...new Set([...gitConfigPaths(), ...git.sources])];
-    this.#ignoreFile = { path: git.ignoreFile, sources, stamp: gitStamp(sources) };
+    const isCurrent = beforeReading === gitStamp(gitConfigPaths());
+    this.#ignoreFile = isCurrent ? { path: git.ignoreFile, sources, stamp: gitStamp(sources) } : undefined;
     return { settings, included: git.sources, stamp: stampOf(git.sources) };
   }
 }

@@ -38,7 +38,8 @@ test("a file command's arguments need external_directory", async () => {
   const permission = { external_directory: { "*": "deny", [`${outside}/open/*`]: "allow" } };
   const sdk = openSdk(join(outside, "project"), { sandbox, permission });
   const commands = [`rm ${outside}/shut/f`, 'true && rm -f "../shut/f"', "rm ../shut/*", "cd ../shut; rm f", "cat ~/f"];
-  for (const command of commands)
+  const spellings = ["r\\m", '"rm"', "r''m", "true;rm", "(true)&&rm"].map((name) => `${name} ../shut/f`);
+  for (const command of [...commands, ...spellings])
     await expect(sdk.bash(command), command).rejects.toMatchObject(denied("external_directory"));
   await sdk.bash(`rm a ${outside}/open/f`);
   expect(["shut/f", "open/f"].map((file) => existsSync(join(outside, file)))).toEqual([true, false]);

@@ -23,15 +23,38 @@ const expected = {
   'console.group("g"); console.assert(true); console.count(); typeof console.time': "function",
 };
 
+// Bun starts commands by a call of its own.
+const ofCommands = {
+  '(await bash("seq 200000")).stdout.split("\\n").slice(-2, -1)': ["200000"],
+  'const { stdout, stderr, exitCode } = await bash("cat; echo no >&2; exit 3", { input: "é" }); [stdout, stderr, exitCode]':
+    ["é", "no\n", 3],
+  '(await bash("kill -KILL $$")).exitCode': 137,
+  '(await bash("sleep 20 & echo left")).stdout': "left\n",
+  'const { stdout, timedOut } = await bash("echo so far; sleep 20", { timeout: 1000 }); [stdout, timedOut]': [
+    "so far\n",
+    true,
+  ],
+  'await bash("true", { cwd: "absent" }).catch(({ code }) => code)': "ENOENT",
+};
+
+async function expectOn(runtime, results) {
+  const root = folder({ "b.txt": "b", "secret.txt": "hidden" });
+  const args = [program, root, JSON.stringify(Object.keys(results)), runtime === "node" ? "40" : "300"];
+  const logs = folder();
+  const env = { BUN_BE_BUN: "1", CODE_MODE_DEBUG: `${logs}/trace` };
+  const { stdout } = await execa(programs[runtime] ?? process.execPath, args, { env });
+  expect(JSON.parse(stdout)).toEqual({ inRow: results, afterPause: results });
+  expect(text(logs, "trace")).not.toContain("rehearsing");
+}
+
 for (const { runtime, tags } of [...runtimes, ...openCodes]) {
   test(`on ${runtime}, scripts give the same results in a row as after a pause`, { tags }, async (context) => {
     if (runtime !== "node") needs(context, runtime);
-    const root = folder({ "b.txt": "b", "secret.txt": "hidden" });
-    const args = [program, root, JSON.stringify(Object.keys(expected)), runtime === "node" ? "40" : "300"];
-    const logs = folder();
-    const env = { BUN_BE_BUN: "1", CODE_MODE_DEBUG: `${logs}/trace` };
-    const { stdout } = await execa(programs[runtime] ?? process.execPath, args, { env });
-    expect(JSON.parse(stdout)).toEqual({ inRow: expected, afterPause: expected });
-    expect(text(logs, "trace")).not.toContain("rehearsing");
+    await expectOn(runtime, expected);
+  });
+
+  test(`on ${runtime}, commands give their output and their ends`, { tags: ["slow"] }, async (context) => {
+    if (runtime !== "node") needs(context, runtime);
+    await expectOn(runtime, ofCommands);
   });
 }

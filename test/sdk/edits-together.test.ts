@@ -5,10 +5,13 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { diffLines } from "diff";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { editable } from "../../src/core/encoding.js";
 import { limits } from "../../src/core/limits.js";
 import { isInside } from "../../src/core/paths.js";
 import { editedFile } from "../../src/sdk/fs/batch.js";
+import { batched } from "../../src/sdk/fs/editing.js";
 import { PathQueue } from "../../src/sdk/fs/path-queue.js";
+import { inSequence, replaceIn } from "../../src/sdk/fs/replace.js";
 import { countLines } from "../../src/workspace/change-set/diff.js";
 import { fileEntry } from "../../src/workspace/change-set/entry.js";
 import { resolveLinks } from "../../src/workspace/links.js";
@@ -163,6 +166,25 @@ test("the ends that an edit keeps, around what it sends, are the new file", () =
       expect(keeps[0] + keeps[1]).toBeLessThanOrEqual(old.length);
       expect(Buffer.concat([old.subarray(0, keeps[0]), data, old.subarray(old.length - keeps[1])])).toEqual(fresh);
     }),
+  );
+});
+
+test("the same holds where the ends come from the places of several edits", () => {
+  const parts = (...all) => fc.array(fc.constantFrom(...all), { maxLength: 14 }).map((each) => each.join(""));
+  const content = fc.oneof(parts("a", "b", "\n", "\r\n"), parts("a", "b", "\n", "é", "\ufeff"));
+  const edit = fc.tuple(fc.constantFrom("a", "b", "ab", "a\n", "é", /^/, /$/, /b*/), parts("a", "b", "\n", "é", "😀"));
+  fc.assert(
+    fc.property(content, fc.array(edit, { minLength: 1, maxLength: 4 }), (before, edits) => {
+      const old = Buffer.from(before);
+      const file = editable(old);
+      let all = { text: file.text, occurrences: 0 };
+      for (const [from, to] of edits) all = inSequence(all, replaceIn(all.text, from, to, "any"));
+      const { keeps, data } = batched("f", old, file, all);
+      expect(keeps[0] + keeps[1]).toBeLessThanOrEqual(old.length);
+      const sent = Buffer.concat([old.subarray(0, keeps[0]), data, old.subarray(old.length - keeps[1])]);
+      expect(sent).toEqual(file.toBytes(all.text));
+    }),
+    { numRuns: 2000 },
   );
 });
 

@@ -1,7 +1,7 @@
 import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { open } from "../support/fixtures.js";
+import { open, setEnv } from "../support/fixtures.js";
 import { needs } from "../support/machine.js";
 import { folder, git, put, repository } from "../support/project.js";
 
@@ -119,6 +119,21 @@ describe.for([
       notes: [],
     });
   });
+});
+
+test("git's global ignore list is followed as it appears, changes and moves between runs", async () => {
+  const root = repository();
+  const home = folder();
+  setEnv({ HOME: home, XDG_CONFIG_HOME: join(home, ".config"), GIT_CONFIG_GLOBAL: join(home, ".gitconfig") });
+  put(root, { a: "hit", b: "hit", c: "hit" });
+  const { value } = open(root);
+  expect(await value(files)).toEqual(["a", "b", "c"]);
+  put(home, { ".config/git/ignore": "a" });
+  expect(await value(files)).toEqual(["b", "c"]);
+  put(home, { ".config/git/ignore": "b" });
+  expect(await value(files)).toEqual(["a", "c"]);
+  put(home, { ".gitconfig": "[core]\nexcludesFile = ~/mine\n", mine: "c" });
+  expect(await value(files)).toEqual(["a", "b"]);
 });
 
 test("the read rules bind tracked files that are ignored, skipped, binary or behind a link", async () => {

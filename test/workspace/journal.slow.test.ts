@@ -140,6 +140,24 @@ describe("undo", () => {
     expect((await run('fs.undo("../x")')).error.code).toBe("INVALID_ARGUMENT");
   });
 
+  test("goes both ways over edits that build on each other, also from another process", async () => {
+    const old = `first\n${"é filler\n".repeat(2000)}middle\nlast`;
+    const { run, value, root } = open({ a: old, twin: old });
+    const steps = `await edit("a", "middle", "centre"); await edit("a", "first\\n", ""); await edit("a", "last", "last\\n");
+      await edit("twin", "middle", "centre"); await edit("twin", "centre", "middle"); await edit("twin", "last", "");`;
+    await value(`await fs.transaction(async () => { ${steps} throw 0 }).catch(() => {})`);
+    expect([text(root, "a"), text(root, "twin")]).toEqual([old, old]);
+    const { runId } = await run(steps);
+    const edited = [`${old.slice(6).replace("middle", "centre")}\n`, old.slice(0, -4)];
+    expect([text(root, "a"), text(root, "twin")]).toEqual(edited);
+    const undone = await run("fs.undo()");
+    expect([text(root, "a"), text(root, "twin")]).toEqual([old, old]);
+    runCli(["undo", undone.runId], { cwd: root });
+    expect([text(root, "a"), text(root, "twin")]).toEqual(edited);
+    runCli(["undo", runId], { cwd: root });
+    expect([text(root, "a"), text(root, "twin")]).toEqual([old, old]);
+  });
+
   test("in createSdk takes back one change or one transaction", async () => {
     const { fs, directory } = openSdk();
     await fs.write("a", "1");

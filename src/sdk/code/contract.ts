@@ -83,7 +83,6 @@ export const patternChars = 10_000;
 export const filesAtOnce = 500;
 const language = z.enum(languages);
 
-/** ast-grep is shown only the bytes that it is sent, which the script has read already. So neither needs a permission. */
 export const treeArguments = (language: string, pattern: string): string[] => [
   "run",
   `--lang=${language}`,
@@ -93,6 +92,7 @@ export const treeArguments = (language: string, pattern: string): string[] => [
 /** The tree comes first, whatever ast-grep then makes of the pattern. */
 export const isTree = (stderr: string): boolean => stderr.startsWith("Debug CST:");
 
+/** ast-grep is shown only the bytes that it is sent, which the script has read already. So neither needs a permission. */
 export const codeOperations = {
   scan: operation({
     name: "code.scan",

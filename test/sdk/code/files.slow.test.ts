@@ -97,15 +97,16 @@ test.for(["required", "off"])("no sgconfig.yml is loaded, with the sandbox %s", 
 test("ast-grep is confined, needs no bash permission, and leaves no copy behind", async (context) => {
   needs(context, "bwrap");
   const cache = folder();
-  const root = folder({ "a.js": "save(1)" });
+  const root = folder({ "a.js": "save(1)", "b.js": "save(2)" });
   const trace = join(folder(), "trace");
   const env = { ...process.env, CODE_MODE_DEBUG: trace, XDG_CACHE_HOME: cache };
   const { stdout } = runCli(["run", "-e", '(await code.find("save($A)")).length'], { cwd: root, env });
-  expect(stdout).toContain("1");
+  expect(stdout).toContain("2");
   const started = readFileSync(trace, "utf8")
     .split("\n")
     .filter((line) => line.includes("/ast-grep"));
-  expect(started.map((line) => JSON.parse(line).confined)).toEqual([true, true]);
+  // The pattern itself is parsed in the script's own sandbox.
+  expect(started.map((line) => JSON.parse(line).confined)).toEqual([true]);
   expect(Object.keys(tree(cache)).filter((name) => name.endsWith(".js"))).toEqual([]);
-  expect(await open(root, { permission: { bash: "deny" } }).value('code.find("save($A)")')).toHaveLength(1);
+  expect(await open(root, { permission: { bash: "deny" } }).value('code.find("save($A)")')).toHaveLength(2);
 });

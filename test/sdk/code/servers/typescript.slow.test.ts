@@ -41,6 +41,24 @@ describe.for(["TypeScript 7", "TypeScript 5"])("with the project's %s", (version
     });
   });
 
+  test("a rename sees what was edited between runs, and not what a run only planned", async (context) => {
+    const { root, run, value } = openProject(context, shop);
+    await value(`code.rename("loadUser", "fetchUser", ${loader})`);
+    put(root, { "src/app.ts": `// moved down\n${text(root, "src/app.ts")}fetchUser();\n` });
+    await value('fs.transaction(async () => { await write("src/app.ts", ""); throw 0 }).catch(() => {})');
+    await value(`await edit("src/index.ts", /^/, "\\n\\n"); await code.rename("fetchUser", "getUser", ${loader})`);
+    expect(text(root, "src/app.ts")).toMatch(/^\/\/ moved down\nimport { getUser }.*\ngetUser\(\);\n$/s);
+    await value("fs.undo()");
+    expect((await run(`code.rename("fetchUser", "readUser", ${loader})`)).result.remaining).toEqual([]);
+    expect(await value("code.diagnostics()")).toEqual([]);
+  });
+
+  test("what a rename leaves is found in a file of any size", async (context) => {
+    const { value } = openProject(context, { ...shop, "notes.txt": `${"filler\n".repeat(200_000)}see loadUser\n` });
+    const { remaining } = await value(`code.rename("loadUser", "fetchUser", ${loader})`);
+    expect(places(remaining)).toEqual(expect.arrayContaining(["notes.txt:200001", "src/app.ts:2"]));
+  });
+
   test("a name that is taken, shadowed or reserved is refused, and one that is only used elsewhere is not", async (context) => {
     const { root, run, value } = openProject(context, {
       ...shop,
