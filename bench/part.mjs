@@ -7,13 +7,13 @@ import { stalls } from "./stalls.mjs";
 
 const [name, size, only] = process.argv.slice(2);
 const isTiny = size === "tiny";
-const usual = isTiny ? { scale: 0.01, rounds: 1, pauseMs: 0, only } : { scale: 1, rounds: 9, pauseMs: 300, only };
+const usual = isTiny ? { scale: 0.01, rounds: 1, pauseMs: 0, only } : { scale: 1, rounds: 7, pauseMs: 300, only };
 const parts = {
   ratios: () => ratios(usual),
   code: async () => (await import("./code.mjs")).code(usual),
   figures: () => figures({ ...usual, rounds: Math.min(usual.rounds, 5) }),
   stalls: () => stalls(usual),
-  forks: () => forks({ ...usual, rounds: Math.min(usual.rounds, 7) }),
+  forks: () => forks(usual),
   scale: () => ratios({ ...usual, scale: usual.scale * 10, isGrown: true, rounds: Math.min(usual.rounds, 3) }),
   start: async () =>
     (await import("./start.mjs")).start(isTiny ? { rounds: 1, versions: [1] } : { rounds: 7, versions: [1, 2] }),
