@@ -16,7 +16,7 @@ const parts = {
   forks: () => forks(usual),
   scale: () => ratios({ ...usual, scale: usual.scale * 10, isGrown: true, rounds: Math.min(usual.rounds, 3) }),
   start: async () =>
-    (await import("./start.mjs")).start(isTiny ? { rounds: 1, versions: [1] } : { rounds: 7, versions: [1, 2] }),
+    (await import("./start.mjs")).start(isTiny ? { rounds: 1, versions: [1] } : { rounds: 21, versions: [1, 2] }),
   soak: () => soak(isTiny ? { runs: 40, sessions: 20 } : { runs: 2000, sessions: 20 }),
 };
 console.log(JSON.stringify(await parts[name]()));
