@@ -117,19 +117,15 @@ function declaredIn(source: Source, found: Found[]): Declared[] {
   });
 }
 
-async function* sourcesFor(context: Context, files: CodeFile[], word: string | undefined): AsyncGenerator<Source> {
-  for await (const source of sourcesOf(context, files))
-    if (word === undefined || mayDeclare(source, word)) yield source;
-}
-
 /** By file and line. With a `word`, only those that hold it, and local ones too. */
 export async function* declarationsIn(context: Context, files: CodeFile[], word?: string): AsyncGenerator<Declared> {
   const unparsed: string[] = [];
-  const scanned = scan(context, sourcesFor(context, files, word), (language) => rulesFor(language, word));
-  for await (const { source, found, errors } of scanned) {
-    const error = errors.find((each) => source.slice(each).includes(word ?? ""));
-    if (error) unparsed.push(`${source.file}:${source.lineAt(error.start)}`);
-    yield* declaredIn(source, found);
-  }
+  const sources = sourcesOf(context, files, (source) => word === undefined || mayDeclare(source, word));
+  for await (const batch of scan(context, sources, (language) => rulesFor(language, word)))
+    for (const { source, found, errors } of batch) {
+      const error = errors.find((each) => source.slice(each).includes(word ?? ""));
+      if (error) unparsed.push(`${source.file}:${source.lineAt(error.start)}`);
+      yield* declaredIn(source, found);
+    }
   noteUnparsed(context, unparsed);
 }

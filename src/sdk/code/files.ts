@@ -7,6 +7,7 @@ import { readBytes } from "../fs/reading.js";
 import type { Walk } from "../search/pass.js";
 import { candidateFiles, search } from "../search/walk.js";
 import { isFile, placesOf } from "../search/where.js";
+import { Batcher } from "./batches.js";
 import type { CodeWhere } from "./contract.js";
 import type { Language } from "./languages.js";
 import {
@@ -107,18 +108,35 @@ export async function everyCodeFile(context: Context, where: CodeWhere): Promise
   return withLanguages(await candidateFiles(context, await walkFor(context, where, undefined)), wanted);
 }
 
-/** Reads one file at a time, so that a caller need not hold them all. A note names those that cannot be parsed. */
-export async function* sourcesOf(context: Context, files: CodeFile[]): AsyncGenerator<Source> {
-  const skipped: string[] = [];
-  for (const { file, language } of files) {
-    try {
-      const bytes = await readBytes(context, file, 0, sourceBytes + 1);
-      if (bytes.length > sourceBytes) skipped.push(`${file} (over ${inMiB(sourceBytes)})`);
-      else yield new Source(file, language, bytes);
-    } catch (error) {
-      if (codeOf(error) !== "EILSEQ" && codeOf(error) !== "ENOENT") throw error;
-      skipped.push(`${file} (${toFailure(error).message.replace(/\.$/, "")})`);
-    }
+/** Undefined for a file that cannot be parsed, which is then added to `skipped` with the reason. */
+async function sourceOf(
+  context: Context,
+  { file, language }: CodeFile,
+  skipped: string[],
+): Promise<Source | undefined> {
+  try {
+    const bytes = await readBytes(context, file, 0, sourceBytes + 1);
+    if (bytes.length <= sourceBytes) return new Source(file, language, bytes);
+    skipped.push(`${file} (over ${inMiB(sourceBytes)})`);
+  } catch (error) {
+    if (codeOf(error) !== "EILSEQ" && codeOf(error) !== "ENOENT") throw error;
+    skipped.push(`${file} (${toFailure(error).message.replace(/\.$/, "")})`);
   }
+  return undefined;
+}
+
+/** Reads a batch at a time, so that a caller need not hold them all. A note names those that cannot be parsed. */
+export async function* sourcesOf(
+  context: Context,
+  files: CodeFile[],
+  isWanted: (source: Source) => boolean,
+): AsyncGenerator<Source[]> {
+  const skipped: string[] = [];
+  const batcher = new Batcher<Source>();
+  for (const file of files) {
+    const source = await sourceOf(context, file, skipped);
+    if (source && isWanted(source) && batcher.fillsWith(source)) yield batcher.take();
+  }
+  if (!batcher.isEmpty) yield batcher.take();
   if (skipped.length > 0) context.host.note(`code did not parse ${some(skipped)}. Use grep there.`);
 }

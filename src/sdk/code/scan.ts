@@ -3,7 +3,7 @@ import { asBuffer } from "../../core/frames.js";
 import { some } from "../../core/text.js";
 import type { Context } from "../context.js";
 import type { InputOf } from "../operation.js";
-import { codeOperations, filesAtOnce } from "./contract.js";
+import { codeOperations } from "./contract.js";
 import type { Language } from "./languages.js";
 import { parseHere } from "./parse-here.js";
 import { offsetsByByte, outerFirst, type Span } from "./source.js";
@@ -45,7 +45,6 @@ interface Printed extends PrintedNode {
 
 type ScanRequest = InputOf<typeof codeOperations.scan>;
 
-const batchChars = 4 * 1024 * 1024;
 const errorRule = "error";
 
 /** A comment with these words would hide the next line's matches. The stand-in has the same length. */
@@ -120,35 +119,22 @@ async function scanBatch<S extends Parsable>(
   return all;
 }
 
-async function* batchesOf<S extends Parsable>(sources: AsyncIterable<S> | Iterable<S>): AsyncGenerator<S[]> {
-  let batch: S[] = [];
-  let chars = 0;
-  for await (const source of sources) {
-    batch.push(source);
-    chars += source.text.length;
-    if (batch.length < filesAtOnce && chars < batchChars) continue;
-    yield batch;
-    [batch, chars] = [[], 0];
-  }
-  if (batch.length > 0) yield batch;
-}
-
-/** In the order of `sources`. */
+/** In the order of `batches`. It yields whole batches: a step of an async generator for each file costs more than reading it. */
 export async function* scan<S extends Parsable>(
   context: Context,
-  sources: AsyncIterable<S> | Iterable<S>,
+  batches: AsyncIterable<S[]> | Iterable<S[]>,
   rulesFor: (language: Language) => Rules,
-): AsyncGenerator<Scanned<S>> {
+): AsyncGenerator<Scanned<S>[]> {
   // The next batch is read and sent while ast-grep works on this one.
   let previous: Promise<Scanned<S>[]> | undefined;
-  for await (const batch of batchesOf(sources)) {
+  for await (const batch of batches) {
     const current = scanBatch(context, batch, rulesFor);
     // A failure is thrown below, in its turn.
     void Promise.allSettled([current]);
-    yield* (await previous) ?? [];
+    if (previous) yield previous;
     previous = current;
   }
-  yield* (await previous) ?? [];
+  if (previous) yield previous;
 }
 
 /** `places` are each a file and a line. */

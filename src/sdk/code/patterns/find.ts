@@ -34,11 +34,11 @@ export async function find(context: Context, given: string, options?: CodeWhere)
   const search = new PatternSearch(context, pattern, check(codeWhere, options, "options") ?? {});
   const all: Match[] = [];
   const near: Parameters<typeof nearMissNote>[0] = [];
-  for await (const { source, matches, nearMisses } of search.files()) {
+  await search.eachFile(({ source, matches, nearMisses }) => {
     for (const matched of matches)
       all.push(shownMatch(source, matched, pattern, (span) => source.slice(span).toWellFormed()));
     for (const { start, distance } of nearMisses) near.push({ ...source.lineOf(start), distance });
-  }
+  });
   if (all.length === 0) context.host.note(await search.noMatchNote("code.find"));
   if (near.length > 0) context.host.note(nearMissNote(near));
   return all.sort(byPlace);

@@ -65,7 +65,7 @@ function notCode(pattern: Pattern, readings: Map<Language, Readings>): Error {
   );
 }
 
-/** One search. Its notes are made as `files()` ends. */
+/** One search. Its notes are made as `eachFile()` ends. */
 export class PatternSearch {
   readonly #readings = new Map<Language, Readings>();
   #withWords = 0;
@@ -97,22 +97,22 @@ export class PatternSearch {
     return files;
   }
 
-  async *#sources(): AsyncGenerator<Source> {
+  async *#sources(): AsyncGenerator<Source[]> {
     const foreign: string[] = [];
-    for await (const source of sourcesOf(this.context, await this.#candidates())) {
-      if (!this.pattern.words.every((word) => source.text.includes(word))) continue;
+    yield* sourcesOf(this.context, await this.#candidates(), (source) => {
+      if (!this.pattern.words.every((word) => source.text.includes(word))) return false;
       this.#withWords++;
-      if (this.#parses(source)) yield source;
-      else foreign.push(source.file);
-    }
+      if (!this.#parses(source)) foreign.push(source.file);
+      return this.#parses(source);
+    });
     if (foreign.length > 0)
       this.context.host.note(
         `The pattern is not code in the language of ${some(foreign, 3)}. Pass lang or glob to choose.`,
       );
   }
 
-  /** Each file that has all of the pattern's words, in no order. */
-  async *files(moreRules?: (language: Language) => Rules): AsyncGenerator<FileMatches> {
+  /** Visits each file that has all of the pattern's words, in no order. */
+  async eachFile(visit: (file: FileMatches) => void, moreRules?: (language: Language) => Rules): Promise<void> {
     const { context, pattern } = this;
     const rulesFor = (language: Language): Rules => [
       [matchRule, ruleOf((this.#readings.get(language) as Readings).readings, pattern.words)],
@@ -120,20 +120,21 @@ export class PatternSearch {
     ];
     const unparsed: string[] = [];
     const commented: (Parsable & { first: Scanned<Source> })[] = [];
-    for await (const first of scan(context, this.#sources(), rulesFor)) {
+    function firstLook(first: Scanned<Source>): void {
       const { source, errors } = first;
       const error = errors.find((each) => touchesWord(source, each, pattern.words[0] ?? ""));
       if (error) unparsed.push(`${source.file}:${source.lineAt(error.start)}`);
       const file = sorted(first, pattern);
-      if (!file.nearMisses.some((each) => mayHoldComment(source.slice(each)))) yield file;
+      if (!file.nearMisses.some((each) => mayHoldComment(source.slice(each)))) visit(file);
       else commented.push({ language: source.language, text: source.text, first });
     }
-    for await (const { source, found } of scan(context, withoutComments(context, commented), rulesFor))
-      yield sorted(withSecondLook(source.first, found, pattern), pattern);
+    for await (const batch of scan(context, this.#sources(), rulesFor)) batch.forEach(firstLook);
+    for await (const batch of scan(context, withoutComments(context, commented), rulesFor))
+      for (const { source, found } of batch) visit(sorted(withSecondLook(source.first, found, pattern), pattern));
     noteUnparsed(context, unparsed);
   }
 
-  /** Call it after `files()`. */
+  /** Call it after `eachFile()`. */
   async noMatchNote(call: string): Promise<string> {
     const { context, pattern, where } = this;
     const start = `${call} found no match for ${JSON.stringify(clip(pattern.given, 80))}`;

@@ -10,6 +10,7 @@ import { sampleChangedLines } from "../../fs/changed-lines.js";
 import { changeFiles, editedBytes, untilFresh } from "../../fs/editing.js";
 import { rewrite } from "../../fs/replace.js";
 import { LineSample } from "../../fs/shown-lines.js";
+import { batchesOf } from "../batches.js";
 import type { CodeWhere, Refactored } from "../contract.js";
 import { kinds } from "../declaration-rules.js";
 import type { Language } from "../languages.js";
@@ -59,16 +60,17 @@ function linesLeft(fresh: Source, pieces: Piece[], { source, nearMisses }: FileM
 
 /** `errorsBefore` has each new text, with the places that did not parse in the old one. */
 async function refuseBroken(context: Context, errorsBefore: Map<Source, string[]>): Promise<void> {
-  for await (const { source, errors } of scan(context, errorsBefore.keys(), () => [])) {
-    const known = errorsBefore.get(source) as string[];
-    const error = errors.find((each) => !known.includes(source.slice(each)));
-    if (!error || errors.length <= known.length) continue;
-    const place = `${source.file}:${source.lineAt(error.start)}`;
-    throw invalid(
-      `the result would not parse, so nothing was changed. ${place}: ${oneLine(source.lineText(error.start), 160)}`,
-      "Mend the replacement, or pass a function that returns undefined for such a match.",
-    );
-  }
+  for await (const batch of scan(context, batchesOf(errorsBefore.keys()), () => []))
+    for (const { source, errors } of batch) {
+      const known = errorsBefore.get(source) as string[];
+      const error = errors.find((each) => !known.includes(source.slice(each)));
+      if (!error || errors.length <= known.length) continue;
+      const place = `${source.file}:${source.lineAt(error.start)}`;
+      throw invalid(
+        `the result would not parse, so nothing was changed. ${place}: ${oneLine(source.lineText(error.start), 160)}`,
+        "Mend the replacement, or pass a function that returns undefined for such a match.",
+      );
+    }
 }
 
 async function attempt(context: Context, pattern: Pattern, to: Rewriter, where: CodeWhere): Promise<Refactored> {
@@ -101,7 +103,7 @@ async function attempt(context: Context, pattern: Pattern, to: Rewriter, where: 
     sampleChangedLines(sample, path, stored.text, edited);
   }
 
-  for await (const found of search.files(stringRules)) concerning(found.source.file, () => rewriteFile(found));
+  await search.eachFile((found) => concerning(found.source.file, () => rewriteFile(found)), stringRules);
   await refuseBroken(context, errorsBefore);
   await changeFiles(context, files, sample);
 
