@@ -50,7 +50,7 @@ async function find(settings) {
   const args = ["run", "--lang=ts", `--pattern=${pattern}`, "--json=stream", "."];
   const bare = () =>
     execFileSync(astGrep, args, { cwd: root, encoding: "utf8", maxBuffer: 2 ** 30 }).match(/\n/g).length;
-  // Only `scan` can also tell what it could not parse. This leaves out the read rules, and so the copies.
+  // Only `scan` can also tell what it could not parse. This leaves out the read rules, and files that are not UTF-8.
   const floor = () => confinedScan(root, ".", { pattern }, { kind: "ERROR" }).match(/"rule0"/g).length;
   const script = () => `return (await code.find(${JSON.stringify(pattern)})).length`;
   const times = await inTurns(root, { bareMs: bare, floorMs: floor }, script, settings);

@@ -5,7 +5,8 @@ import type { Declaration } from "./contract.js";
 import { grammars, kinds } from "./declaration-rules.js";
 import { type CodeFile, sourcesOf } from "./files.js";
 import { isScript, type Language } from "./languages.js";
-import { type Found, noteUnparsed, type Rule, type Rules, scan } from "./scan.js";
+import type { Found } from "./printed.js";
+import { noteUnparsed, type Rule, type Rules, scan } from "./scan.js";
 import { holds, outerFirst, type Source, type Span } from "./source.js";
 import { mayDeclare } from "./uses.js";
 

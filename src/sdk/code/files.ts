@@ -20,6 +20,7 @@ import {
   otherCode,
   unsupported,
 } from "./languages.js";
+import { inPlaceOf } from "./parse-here.js";
 import { Source } from "./source.js";
 
 export interface CodeFile {
@@ -135,7 +136,9 @@ export async function* sourcesOf(
   const batcher = new Batcher<Source>();
   for (const file of files) {
     const source = await sourceOf(context, file, skipped);
-    if (source && isWanted(source) && batcher.fillsWith(source)) yield batcher.take();
+    if (!source || !isWanted(source)) continue;
+    source.inPlace = inPlaceOf(context, source);
+    if (batcher.fillsWith(source)) yield batcher.take();
   }
   if (!batcher.isEmpty) yield batcher.take();
   if (skipped.length > 0) context.host.note(`code did not parse ${some(skipped)}. Use grep there.`);

@@ -5,53 +5,25 @@ import type { Context } from "../context.js";
 import type { InputOf } from "../operation.js";
 import { codeOperations } from "./contract.js";
 import type { Language } from "./languages.js";
-import { parseHere } from "./parse-here.js";
-import { offsetsByByte, outerFirst, type Span } from "./source.js";
+import { parseHere, parseInPlace } from "./parse-here.js";
+import { errorRule, type Printed, printedMatches, type Scanned, scannedFrom } from "./printed.js";
+import type { InPlace } from "./source.js";
 
 /** In ast-grep's own terms. */
 export type Rule = Record<string, unknown>;
 /** By name. One name may have several. */
 export type Rules = [name: string, rule: Rule][];
 
-export interface Found extends Span {
-  rule: string;
-  single: Record<string, Span>;
-  /** With the commas between the nodes. */
-  multi: Record<string, Span[]>;
-}
-
 export interface Parsable {
   language: Language;
   text: string;
-}
-
-export interface Scanned<S> {
-  source: S;
-  /** In the text's order, outer nodes first. */
-  found: Found[];
-  /** What the grammar could make nothing of. */
-  errors: Span[];
-}
-
-interface PrintedNode {
-  range: { byteOffset: Span };
-}
-
-interface Printed extends PrintedNode {
-  file: string;
-  ruleId: string;
-  metaVariables?: { single: Record<string, PrintedNode>; multi: Record<string, PrintedNode[]> };
+  inPlace?: InPlace;
 }
 
 type ScanRequest = InputOf<typeof codeOperations.scan>;
 
-const errorRule = "error";
-
 /** A comment with these words would hide the next line's matches. The stand-in has the same length. */
 const unsuppressed = (text: string): string => text.replaceAll("ast-grep-ignore", "ast-grep-ignorE");
-
-const mapValues = <T, U>(record: Record<string, T>, map: (value: T) => U): Record<string, U> =>
-  Object.fromEntries(Object.entries(record).map(([key, value]) => [key, map(value)]));
 
 function rulesText(batch: Parsable[], rulesFor: (language: Language) => Rules): string {
   const documents = [...new Set(batch.map(({ language }) => language))].flatMap((language) => {
@@ -62,15 +34,6 @@ function rulesText(batch: Parsable[], rulesFor: (language: Language) => Rules): 
   return unsuppressed(documents.map((document) => JSON.stringify(document)).join("\n---\n"));
 }
 
-function* printedMatches(output: Buffer): Generator<Printed> {
-  for (let start = 0; start < output.length; ) {
-    const lineEnd = output.indexOf("\n", start);
-    const end = lineEnd < 0 ? output.length : lineEnd;
-    if (end > start) yield JSON.parse(output.toString("utf8", start, end));
-    start = end + 1;
-  }
-}
-
 function packed(batch: Parsable[]): Pick<ScanRequest, "files" | "data"> {
   const files = batch.map(({ language, text }) => ({ language, size: Buffer.byteLength(text) }));
   const data = Buffer.allocUnsafe(files.reduce((sum, { size }) => sum + size, 0));
@@ -79,44 +42,39 @@ function packed(batch: Parsable[]): Pick<ScanRequest, "files" | "data"> {
   return { files, data };
 }
 
-async function printedFor(context: Context, request: ScanRequest): Promise<Buffer> {
-  const args = ["scan", `--inline-rules=${request.rules}`, "--json=stream"];
-  const here = request.files.length === 1 ? await parseHere(context, args, request.data) : undefined;
-  return here?.isOk ? here.stdout : asBuffer((await context.host.call(codeOperations.scan, request)).data);
+const scanArguments = (rules: string): string[] => ["scan", `--inline-rules=${rules}`, "--json=stream"];
+
+async function scanCopies<S extends Parsable>(context: Context, batch: S[], rules: string): Promise<Scanned<S>[]> {
+  if (batch.length === 0) return [];
+  const request = { rules, ...packed(batch) };
+  const isOne = batch.length === 1;
+  const here = isOne ? await parseHere(context, scanArguments(rules), request.data) : undefined;
+  const output = here?.isOk ? here.stdout : asBuffer((await context.host.call(codeOperations.scan, request)).data);
+  return scannedFrom(batch, printedMatches(output), (file) => (isOne ? 0 : Number(/(\d+)\.\w+$/.exec(file)?.[1])));
 }
 
-async function scanBatch<S extends Parsable>(
-  context: Context,
-  batch: S[],
-  rulesFor: (language: Language) => Rules,
-): Promise<Scanned<S>[]> {
-  const printedAll = await printedFor(context, { rules: rulesText(batch, rulesFor), ...packed(batch) });
+/** Nothing if that failed, or if a file has changed since it was read and no longer has a match where its text does. */
+async function scanInPlace<S extends Parsable>(context: Context, batch: S[], rules: string): Promise<Scanned<S>[]> {
+  const indexes = new Map(batch.map(({ inPlace }, index) => [(inPlace as InPlace).path, index]));
+  if (indexes.size < 2 || indexes.size < batch.length) return [];
+  const output = await parseInPlace(context, scanArguments(rules), [...indexes.keys()]);
+  const matches = output && [...printedMatches(output)];
+  const indexOf = (file: string): number => indexes.get(file) ?? -1;
+  const isAsRead = ({ file, text, range: { byteOffset } }: Printed): boolean =>
+    batch[indexOf(file)]?.inPlace?.bytes.toString("utf8", byteOffset.start, byteOffset.end) === text;
+  return matches?.every(isAsRead) ? scannedFrom(batch, matches, indexOf) : [];
+}
 
-  const all = batch.map((source): Scanned<S> => ({ source, found: [], errors: [] }));
-  const converters: ((byte: number) => number)[] = [];
-  for (const printed of printedMatches(printedAll)) {
-    const index = batch.length === 1 ? 0 : Number(/(\d+)\.\w+$/.exec(printed.file)?.[1]);
-    const { source, found, errors } = all[index] as Scanned<S>;
-    converters[index] ??= offsetsByByte(source.text);
-    const offsetOf = converters[index];
-    const spanOf = ({ range: { byteOffset } }: PrintedNode): Span => ({
-      start: offsetOf(byteOffset.start),
-      end: offsetOf(byteOffset.end),
-    });
-    const rule = printed.ruleId.split(" ")[0] as string;
-    if (rule === errorRule) {
-      errors.push(spanOf(printed));
-      continue;
-    }
-    const single = mapValues(printed.metaVariables?.single ?? {}, spanOf);
-    const multi = mapValues(printed.metaVariables?.multi ?? {}, (nodes) => nodes.map(spanOf));
-    found.push({ rule, ...spanOf(printed), single, multi });
-  }
-  for (const { found, errors } of all) {
-    found.sort(outerFirst);
-    errors.sort(outerFirst);
-  }
-  return all;
+async function scanBatch<S extends Parsable>(context: Context, batch: S[], rules: string): Promise<Scanned<S>[]> {
+  const inPlace = await scanInPlace(
+    context,
+    batch.filter((source) => source.inPlace),
+    rules,
+  );
+  const bySource = new Map(inPlace.map((scanned) => [scanned.source, scanned]));
+  const others = batch.filter((source) => !bySource.has(source));
+  for (const scanned of await scanCopies(context, others, rules)) bySource.set(scanned.source, scanned);
+  return batch.map((source) => bySource.get(source) as Scanned<S>);
 }
 
 /** In the order of `batches`. It yields whole batches: a step of an async generator for each file costs more than reading it. */
@@ -128,7 +86,7 @@ export async function* scan<S extends Parsable>(
   // The next batch is read and sent while ast-grep works on this one.
   let previous: Promise<Scanned<S>[]> | undefined;
   for await (const batch of batches) {
-    const current = scanBatch(context, batch, rulesFor);
+    const current = scanBatch(context, batch, rulesText(batch, rulesFor));
     // A failure is thrown below, in its turn.
     void Promise.allSettled([current]);
     if (previous) yield previous;

@@ -62,7 +62,7 @@ export class LocalFiles {
   }
 
   /** The absolute path, if it may be read from here. A folder is resolved once for all its files. */
-  #readable(path: string): string | undefined {
+  readablePath(path: string): string | undefined {
     const { local } = this.view;
     if (!local || this.isBehind) return undefined;
     const spelled = path.slice(0, path.lastIndexOf("/") + 1);
@@ -79,7 +79,7 @@ export class LocalFiles {
 
   /** The bytes are valid only until the next read. */
   borrow(path: string, offset = 0, length = Infinity): Buffer | undefined {
-    const file = this.#readable(path);
+    const file = this.readablePath(path);
     if (!file) return undefined;
     let fd: number | undefined;
     try {
@@ -110,7 +110,7 @@ export class LocalFiles {
 
   /** The project's own answer to lstat, null if nothing is there. */
   stat(path: string): import("node:fs").Stats | null | undefined {
-    const file = this.#readable(path);
+    const file = this.readablePath(path);
     if (!file) return undefined;
     try {
       const stat = native.lstatSync(file, { throwIfNoEntry: false }) ?? null;

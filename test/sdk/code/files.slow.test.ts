@@ -1,5 +1,5 @@
 // Which files the calls of `code` see, and what they say of the rest.
-import { readFileSync } from "node:fs";
+import { readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { open, openSdk, runCli, setEnv } from "../../support/fixtures.js";
@@ -89,15 +89,16 @@ test.for(["required", "off"])("no sgconfig.yml is loaded, with the sandbox %s", 
   const config = { "sgconfig.yml": "not: [valid", ".ignore": "*.js\n" };
   const cache = folder(config);
   setEnv({ XDG_CACHE_HOME: cache });
-  const { value, root } = open({ "a.js": "save(1)" }, { sandbox: { mode } });
+  const files = { "a.js": "save(1)", "b.js": "save(2)", "c.js": "save(3)\r\n", "d.js": "save(4)\r\n" };
+  const { value, root } = open(files, { sandbox: { mode } });
   put(root, config);
-  expect(filesOf(await value('code.find("save($A)")'))).toEqual(["a.js"]);
+  expect(filesOf(await value('code.find("save($A)")'))).toEqual(Object.keys(files));
 });
 
 test("ast-grep is confined, needs no bash permission, and leaves no copy behind", async (context) => {
   needs(context, "bwrap");
   const cache = folder();
-  const root = folder({ "a.js": "save(1)", "b.js": "save(2)" });
+  const root = folder({ "a.js": "save(1)\r\n", "b.js": "save(2)\r\n" });
   const trace = join(folder(), "trace");
   const env = { ...process.env, CODE_MODE_DEBUG: trace, XDG_CACHE_HOME: cache };
   const { stdout } = runCli(["run", "-e", '(await code.find("save($A)")).length'], { cwd: root, env });
@@ -109,4 +110,60 @@ test("ast-grep is confined, needs no bash permission, and leaves no copy behind"
   expect(started.map((line) => JSON.parse(line).confined)).toEqual([true]);
   expect(Object.keys(tree(cache)).filter((name) => name.endsWith(".js"))).toEqual([]);
   expect(await open(root, { permission: { bash: "deny" } }).value('code.find("save($A)")')).toHaveLength(2);
+});
+
+test("plain files are parsed where they are", () => {
+  const root = folder({ "a.js": "save(1)", "-b [é].js": "save(2)" });
+  const trace = join(folder(), "trace");
+  const env = { ...process.env, CODE_MODE_DEBUG: trace };
+  const { stdout } = runCli(["run", "-e", '(await code.find("save($A)")).map((m) => m.vars.A).join()'], {
+    cwd: root,
+    env,
+  });
+  expect(stdout).toContain("2,1");
+  expect(readFileSync(trace, "utf8")).not.toContain("/ast-grep");
+});
+
+test("a script finds in a mix of files what the SDK finds in copies of them", async () => {
+  const code = '"é😀";\nfunction keep() {\n  save("ü", 1);\n}\n';
+  const files = {
+    "a.js": code,
+    "bom.js": `\ufeff${code}`,
+    "crlf.js": code.replaceAll("\n", "\r\n"),
+    "empty.js": "",
+    "hidden.js": code.replace("  save", "  // ast-grep-ignore\n  save"),
+    "large.js": code + "0;\n".repeat(30_000),
+    "latin1.js": Buffer.from(code.replace("😀", ""), "latin1"),
+    "m.mjs": code,
+    "utf16.js": Buffer.from(`\ufeff${code}`, "utf16le"),
+    "y.ts": code,
+    "z.js": code,
+  };
+  const { value, root } = open(files);
+  const [found, outline] = await value('return [await code.find("save($$$A)"), await code.outline()]');
+  expect(filesOf(found)).toEqual(Object.keys(files).filter((name) => files[name].length > 0));
+  expect(found).toEqual(await openSdk(root).code.find("save($$$A)"));
+  expect(outline).toEqual(await openSdk(root).code.outline());
+});
+
+test("files that change while they are parsed give whole matches", async () => {
+  const names = Array.from({ length: 40 }, (_, index) => `f${index}.js`);
+  const { value, root } = open(Object.fromEntries(names.map((name) => [name, "save(1);\n"])));
+  let round = 0;
+  const shifting = setInterval(() => {
+    writeFileSync(join(root, "next"), `${" ".repeat(round)}save(1);\n`);
+    renameSync(join(root, "next"), join(root, names[round++ % names.length]));
+  }, 1);
+  const found = await value('code.find("save($A)")').finally(() => clearInterval(shifting));
+  expect([...new Set(found.map((match) => match.text))]).toEqual(["save(1)"]);
+});
+
+test("a script finds what it has just written, also in a transaction and a fork", async () => {
+  const { value } = open({ "a.js": "save(1)", "b.js": "save(2)" });
+  const script = `const change = async (n) => {
+      await fs.write("b.js", \`save(2); save(\${n})\`);
+      return (await code.find("save($A)")).map((match) => match.vars.A).join();
+    };
+    return [(await fork(() => change(3))).value, await fs.transaction(() => change(4)), await change(5)]`;
+  expect(await value(script)).toEqual(["1,2,3", "1,2,4", "1,2,5"]);
 });

@@ -1,5 +1,5 @@
 // From a node that ast-grep found to a match, as the script meant it.
-import type { Found } from "../scan.js";
+import type { Found } from "../printed.js";
 import { outerFirst, type Source, type Span } from "../source.js";
 import type { Pattern } from "./holes.js";
 import { afterHole, beforeHole, quotedHole } from "./readings.js";

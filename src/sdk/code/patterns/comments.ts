@@ -3,7 +3,8 @@ import type { Context } from "../../context.js";
 import { batchesOf } from "../batches.js";
 import { kinds } from "../declaration-rules.js";
 import type { Language } from "../languages.js";
-import { type Parsable, type Rules, type Scanned, scan } from "../scan.js";
+import type { Scanned } from "../printed.js";
+import { type Parsable, type Rules, scan } from "../scan.js";
 
 export const mayHoldComment = (text: string): boolean => /\/[/*]|#/.test(text);
 

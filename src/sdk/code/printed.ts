@@ -1,0 +1,77 @@
+// From what ast-grep prints to places in the texts that it was given.
+import { offsetsByByte, outerFirst, type Span } from "./source.js";
+
+export interface Found extends Span {
+  rule: string;
+  single: Record<string, Span>;
+  /** With the commas between the nodes. */
+  multi: Record<string, Span[]>;
+}
+
+export interface Scanned<S> {
+  source: S;
+  /** In the text's order, outer nodes first. */
+  found: Found[];
+  /** What the grammar could make nothing of. */
+  errors: Span[];
+}
+
+interface PrintedNode {
+  range: { byteOffset: Span };
+}
+
+export interface Printed extends PrintedNode {
+  text: string;
+  file: string;
+  ruleId: string;
+  metaVariables?: { single: Record<string, PrintedNode>; multi: Record<string, PrintedNode[]> };
+}
+
+export const errorRule = "error";
+
+const mapValues = <T, U>(record: Record<string, T>, map: (value: T) => U): Record<string, U> =>
+  Object.fromEntries(Object.entries(record).map(([key, value]) => [key, map(value)]));
+
+/** A line of JSON for each. */
+export function* printedMatches(output: Buffer): Generator<Printed> {
+  for (let start = 0; start < output.length; ) {
+    const lineEnd = output.indexOf("\n", start);
+    const end = lineEnd < 0 ? output.length : lineEnd;
+    if (end > start) yield JSON.parse(output.toString("utf8", start, end));
+    start = end + 1;
+  }
+}
+
+function record({ found, errors }: Scanned<unknown>, printed: Printed, offsetOf: (byte: number) => number): void {
+  const spanOf = ({ range: { byteOffset } }: PrintedNode): Span => ({
+    start: offsetOf(byteOffset.start),
+    end: offsetOf(byteOffset.end),
+  });
+  const span = spanOf(printed);
+  const rule = printed.ruleId.split(" ")[0] as string;
+  const single = mapValues(printed.metaVariables?.single ?? {}, spanOf);
+  const multi = mapValues(printed.metaVariables?.multi ?? {}, (nodes) => nodes.map(spanOf));
+  if (rule === errorRule) errors.push(span);
+  else found.push({ rule, ...span, single, multi });
+}
+
+/** `indexOf` says which of the batch ast-grep means by a file's name. */
+export function scannedFrom<S extends { text: string }>(
+  batch: S[],
+  matches: Iterable<Printed>,
+  indexOf: (file: string) => number,
+): Scanned<S>[] {
+  const all = batch.map((source): Scanned<S> => ({ source, found: [], errors: [] }));
+  const converters: ((byte: number) => number)[] = [];
+  for (const printed of matches) {
+    const index = indexOf(printed.file);
+    const scanned = all[index] as Scanned<S>;
+    converters[index] ??= offsetsByByte(scanned.source.text);
+    record(scanned, printed, converters[index]);
+  }
+  for (const { found, errors } of all) {
+    found.sort(outerFirst);
+    errors.sort(outerFirst);
+  }
+  return all;
+}
