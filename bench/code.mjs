@@ -169,7 +169,9 @@ async function rename(settings) {
   const { size } = textsWithName(root);
   const [bare, floor] = [await bareRename(), await floorRename()];
   const script = (round) => `return (await code.rename("${nameIn(round)}", "${nameIn(round + 1)}")).occurrences`;
-  const times = await inTurns(root, { bareMs: bare.work, floorMs: floor.work }, script, settings).finally(() => {
+  // A server's time for one request varies twofold.
+  const more = { ...settings, rounds: settings.rounds * 3 };
+  const times = await inTurns(root, { bareMs: bare.work, floorMs: floor.work }, script, more).finally(() => {
     bare.stop();
     floor.stop();
   });

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 
@@ -33,5 +33,12 @@ export function repository(count) {
   git("init", "-q", "-b", "main");
   git("add", "-A");
   git("commit", "-q", "--allow-empty", "-m", "files");
+  return root;
+}
+
+/** For work that changes no file. A large repository takes half a minute to make, so all parts and runtimes share it. */
+export function unchangedRepository(count) {
+  const root = join(process.env.BENCH_SHARED ?? scratch, `unchanged-${count}`);
+  if (!existsSync(root)) renameSync(repository(count), root);
   return root;
 }

@@ -4,9 +4,8 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { nameOf } from "./fixture.mjs";
+import { nameOf, repository, unchangedRepository } from "./fixture.mjs";
 import { confined, expectResult, median, timed } from "./measure.mjs";
-import { sharedRepository } from "./ratios.mjs";
 
 /** The median of each piece of work, and under `first` its time in a round that only warms them. */
 async function inTurns(works, { rounds, pauseMs }) {
@@ -28,7 +27,7 @@ const running = (codeMode, code, expected) => async () => {
 };
 
 async function making(files, settings) {
-  const root = sharedRepository(files);
+  const root = unchangedRepository(files);
   const codeMode = confined(root, { timeout: 600_000 });
   const listing = ["ls-files", "--cached", "--others", "--exclude-standard"];
   const { emptyMs, forkMs, listingMs, first } = await inTurns(
@@ -53,7 +52,7 @@ require("node:test")("part ${index}", () => {
 });`;
 
 async function suite(files, settings) {
-  const root = sharedRepository(files);
+  const root = repository(files);
   mkdirSync(join(root, "test"));
   for (let index = 0; index < Math.ceil(20 * settings.scale); index++) {
     const names = Array.from({ length: 200 }, (_, n) => nameOf((index * 200 + n) % files));

@@ -8,13 +8,14 @@ import { stalls } from "./stalls.mjs";
 const [name, size, only] = process.argv.slice(2);
 const isTiny = size === "tiny";
 const usual = isTiny ? { scale: 0.01, rounds: 1, pauseMs: 0, only } : { scale: 1, rounds: 7, pauseMs: 300, only };
+const atMost = (rounds) => ({ ...usual, rounds: Math.min(usual.rounds, rounds) });
 const parts = {
   ratios: () => ratios(usual),
-  code: async () => (await import("./code.mjs")).code(usual),
-  figures: () => figures({ ...usual, rounds: Math.min(usual.rounds, 5) }),
+  code: async () => (await import("./code.mjs")).code(atMost(5)),
+  figures: () => figures(atMost(5)),
   stalls: () => stalls(usual),
-  forks: () => forks(usual),
-  scale: () => ratios({ ...usual, scale: usual.scale * 10, isGrown: true, rounds: Math.min(usual.rounds, 3) }),
+  forks: () => forks(atMost(5)),
+  scale: () => ratios({ ...atMost(3), scale: usual.scale * 10, isGrown: true }),
   start: async () =>
     (await import("./start.mjs")).start(isTiny ? { rounds: 1, versions: [1] } : { rounds: 21, versions: [1, 2] }),
   soak: () => soak(isTiny ? { runs: 40, sessions: 20 } : { runs: 2000, sessions: 20 }),

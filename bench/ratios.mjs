@@ -1,11 +1,11 @@
 import { equal } from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { cases } from "./cases.mjs";
-import { repository } from "./fixture.mjs";
+import { repository, unchangedRepository } from "./fixture.mjs";
 import { confined, expectResult, median, memoryOf, runners, timed } from "./measure.mjs";
 
 const repositories = new Map();
-export function sharedRepository(files) {
+function sharedRepository(files) {
   if (!repositories.has(files)) repositories.set(files, repository(files));
   return repositories.get(files);
 }
@@ -17,7 +17,7 @@ const settling = 2;
 
 /** The bare primitive, a whole run() and the floor take turns. The first round only warms them. */
 async function compare({ files, script, bare, floor, times = 1, isFirst }, size, { rounds, pauseMs }) {
-  const root = sharedRepository(files(size));
+  const root = (isFirst ? unchangedRepository : sharedRepository)(files(size));
   const open = () => confined(root, { timeout: 600_000 });
   let codeMode = open();
   const least = floor?.make();

@@ -6,6 +6,7 @@ import { register } from "node:module";
 import { cpus, totalmem } from "node:os";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
+import { scratch } from "./fixture.mjs";
 import { sections } from "./report.mjs";
 
 register("../eval/typescript-hooks.mjs", import.meta.url);
@@ -31,6 +32,7 @@ const versions = Object.entries(runtimes).map(
 const machine = `${cpus().length} × ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GB, ${process.platform} ${process.arch}; ${versions.join(", ")}.`;
 const page = new URL("../docs/PERFORMANCE.md", import.meta.url);
 const results = {};
+process.env.BENCH_SHARED = scratch;
 
 function show(name, text) {
   console.log(`${text}\n`);
