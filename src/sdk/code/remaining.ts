@@ -5,6 +5,7 @@ import type { Context } from "../context.js";
 import type { Changed } from "../fs/contract.js";
 import { byPlace, otherNames } from "../search/grep.js";
 import type { Hit, Refactored } from "./contract.js";
+import { languageOf } from "./languages.js";
 
 export type Line = Pick<Hit, "file" | "line" | "content">;
 
@@ -16,10 +17,12 @@ export function hitOf({ file, line, content }: Line): Hit {
   return Object.defineProperties(hit, otherNames) as Hit;
 }
 
-/** As many as fit in a note, and how many more there are. */
+const isCode = ({ file }: Line): boolean => languageOf(file) !== undefined;
+
+/** As many as fit in a note, and how many more there are. Code comes first, since a missed call breaks more than stale prose. */
 export function someLines(lines: Line[]): string {
   const shown: string[] = [];
-  for (const { file, line, content } of lines) {
+  for (const { file, line, content } of [...lines.filter(isCode), ...lines.filter((each) => !isCode(each))]) {
     const next = `${file}:${line}: ${oneLine(content, 60)}`;
     if (shown.length > 0 && [...shown, next].join(" | ").length > shownChars) break;
     shown.push(next);

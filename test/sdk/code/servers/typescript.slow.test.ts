@@ -16,16 +16,16 @@ describe.for(["TypeScript 7", "TypeScript 5"])("with the project's %s", (version
   }
 
   test("a rename follows re-exports into the tests, spares namesakes, shows what is left, and is one undo", async (context) => {
-    const { root, run, value } = openProject(context, shop);
+    const { root, run, value } = openProject(context, { ...shop, "CHANGELOG.md": "Added loadUser.\n" });
     const before = sources(root);
     expect(places(await value(`code.references("loadUser", ${loader})`))).toEqual([
       ...["src/app.ts:1", "src/app.ts:2", "src/index.ts:1", "src/index.ts:2", "src/users/index.ts:1"],
       ...["test/load.test.ts:2", "test/load.test.ts:3", "test/load.test.ts:4"],
     ]);
     const { notes } = await run(`code.references("loadUser", ${loader})`);
-    expect(notes).toEqual([expect.stringContaining("left out 3 other lines with that word: src/app.ts:3")]);
+    expect(notes).toEqual([expect.stringContaining("left out 4 other lines with that word: src/app.ts:3")]);
     const renamed = await run(`await code.rename("loadUser", "fetchUser", ${loader}); return 1;`);
-    expect(renamed.output).toContain("code.rename left 4 lines with loadUser, in remaining: src/app.ts:2");
+    expect(renamed.output).toContain("code.rename left 5 lines with loadUser, in remaining: src/app.ts:2");
     for (const file of ["src/users/load.ts", "src/users/index.ts", "src/index.ts", "test/load.test.ts"])
       expect(text(root, file)).toBe(shop[file].replaceAll("loadUser", "fetchUser"));
     expect(text(root, "src/app.ts")).toBe(
