@@ -6,6 +6,7 @@ import { build } from "esbuild";
 import { asyncCalls } from "./async-calls.mjs";
 import { declarations } from "./declarations.mjs";
 import { buildLazyPackages } from "./lazy-packages.mjs";
+import { computeImportedNames, keepApart, loadedOnDemand } from "./plugin-entry.mjs";
 import { buildWorker } from "./worker-parts.mjs";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
@@ -58,14 +59,10 @@ const builds = await Promise.all([
     ...shared,
     entryPoints: {
       index: "src/index.ts",
-      agents: "src/plugin/opencode/agents.ts",
       cli: "src/cli/main.ts",
-      engine: "src/runtime/engine.ts",
-      "lsp-setting": "src/plugin/opencode/lsp-setting.ts",
       globals: "src/globals.ts",
       testing: "src/testing.ts",
-      "on-call": "src/plugin/opencode/on-call.ts",
-      exclusive: "src/plugin/opencode/exclusive/entry.ts",
+      ...loadedOnDemand,
     },
     format: "esm",
     splitting: true,
@@ -81,31 +78,7 @@ const builds = await Promise.all([
     entryPoints: { server: "src/plugin/server.ts" },
     minifyWhitespace: true,
     format: "esm",
-    plugins: [
-      evaluated(/call-help\.ts$/),
-      {
-        name: "agents-apart",
-        setup: (build) => build.onResolve({ filter: /^\.\/agents\.js$/ }, ({ path }) => ({ path, external: true })),
-      },
-      {
-        name: "engine-apart",
-        setup: (build) =>
-          build.onResolve({ filter: /\/(engine|lsp-setting)\.js$/ }, ({ path }) => ({
-            path: `./${path.split("/").at(-1)}`,
-            external: true,
-          })),
-      },
-      {
-        name: "on-call-apart",
-        setup: (build) =>
-          build.onResolve({ filter: /\/on-call\.js$/ }, () => ({ path: "./on-call.js", external: true })),
-      },
-      {
-        name: "exclusive-apart",
-        setup: (build) =>
-          build.onResolve({ filter: /\/exclusive\/entry\.js$/ }, () => ({ path: "./exclusive.js", external: true })),
-      },
-    ],
+    plugins: [evaluated(/call-help\.ts$/), keepApart],
   }),
   // OpenCode's terminal loads this, and gives it its own copies of these packages.
   build({
@@ -138,6 +111,7 @@ const builds = await Promise.all([
     banner: { js: 'const __fileUrl = require("node:url").pathToFileURL(__filename).href;' },
   }),
 ]);
+computeImportedNames();
 writeFileSync("dist/help.json", JSON.stringify(declarations()));
 writeFileSync("dist/async-calls.json", JSON.stringify(asyncCalls()));
 chmodSync("dist/cli.js", 0o755);

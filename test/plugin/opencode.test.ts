@@ -13,6 +13,8 @@ import { pixel, referenceServer } from "../support/tools.js";
 test("what OpenCode loads at its start is small, and leaves the engine for the first call", () => {
   expect(statSync(join(packageRoot, "dist/server.js")).size).toBeLessThan(60_000);
   expect(text(packageRoot, "dist/server.js")).not.toMatch(/^import .* from "(?!node:)/m);
+  // OpenCode 2 would parse that file, and all that it imports.
+  expect(text(packageRoot, "dist/server.js")).not.toMatch(/import\("\.[^"]*"\)/);
 });
 
 describe.for([1, 2])("OpenCode %i", { tags: ["slow"], timeout: 180_000 }, (version) => {
