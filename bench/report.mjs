@@ -61,7 +61,10 @@ const figures = (part) =>
   byRuntime("Figure", part, [
     ["A session's first run, on the spare runner", (row) => `${ms(row.spareMs)} ms`],
     ["A session's first run, with no spare", (row) => `${ms(row.newSessionMs)} ms`],
-    ["Peak over a 768 MB budget, allocating steadily; goal 10%", (row) => `${Math.max(0, row.overshootPercent).toFixed(1)}%`],
+    [
+      "Peak over a 768 MB budget, allocating steadily; goal 10%",
+      (row) => `${Math.max(0, row.overshootPercent).toFixed(1)}%`,
+    ],
     ["Runners that an idle host keeps; goal 1", (row) => `${row.idleRunners}, of ${Math.round(row.idleMb)} MB`],
   ]);
 
