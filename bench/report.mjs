@@ -84,7 +84,7 @@ function forks(part) {
     ],
     ["The same for a host's first", ({ small }) => `${ms(small.firstMs)} ms`],
     [
-      "Growth of that with five times the files; goal: that of listing them",
+      "Growth of the first row with five times the files; goal: that of listing them",
       (row) =>
         `${times(growth(row, "addedMs"))} (listing ${times(growth(row, "listingMs"))})${missed(growth(row, "addedMs") > growth(row, "listingMs"))}`,
     ],

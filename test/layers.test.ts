@@ -71,7 +71,7 @@ test("only the launcher starts a process of the host's", () => {
     "runtime/runner/node/child-process.ts",
     "sandbox/launcher.ts",
     "sandbox/processes.ts",
-    "sandbox/spawner/main.ts",
+    "sandbox/spawner/launch.ts",
     "sdk/fs/native.ts",
   ]);
 });
