@@ -207,7 +207,9 @@ export class Recorder {
     return this.#recording(envelope, async (recorded) => {
       const { value: plan, items: paths } = await this.#call("planUndo", { ...recorded(), wanted }, { signal });
       if (!plan) {
-        note("No earlier run of this session has changes to undo.");
+        note(
+          "No earlier run of this session has changes to undo. For another session's, give its id from fs.history().",
+        );
         return { restored: [], skipped: [] };
       }
       const toTarget = (real: string): Target => ({

@@ -354,3 +354,8 @@ test("the console is compact and hides nothing", async () => {
     "end",
   ]);
 });
+
+test("a thrown value that has no line is not said to have one", async () => {
+  const { output } = await open().run("throw 1");
+  expect(output).toBe("[Execution Error] the script threw 1\n[Debug Hint] Correct the script, and run it again.");
+});

@@ -135,6 +135,7 @@ describe("undo", () => {
     const { runId } = await run("fs.undo()");
     expect(text(root, "a")).toBe("0");
     expect(await value("fs.undo()")).toEqual({ restored: [], skipped: [] });
+    expect((await run("fs.undo()")).notes).toEqual([expect.stringContaining("give its id from fs.history()")]);
     await value(`fs.undo("${runId}")`);
     expect([text(root, "a"), text(root, "b")]).toEqual(["1", ""]);
     expect((await run('fs.undo("../x")')).error.code).toBe("INVALID_ARGUMENT");

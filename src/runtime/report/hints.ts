@@ -92,7 +92,7 @@ function forScriptError({ name, message }: ScriptFailure, setting: Setting, isPa
   if (/call stack/i.test(message)) return "Look for recursion that never ends, or a spread of a very large array.";
   if (name === "SyntaxError" && /JSON/.test(message))
     return "That text is not plain JSON: print its start to see what it is.";
-  if (name !== "TypeError") return "Correct the script at that line, and run it again.";
+  if (name !== "TypeError") return `Correct the script${line ? " at that line" : ""}, and run it again.`;
   if (/fs\.lines\(/.test(line) && !/for await/.test(line))
     return "Loop over it: for await (const line of fs.lines(path)).";
   if (/\.(text|json|quiet|nothrow|lines) is not a function/.test(message) && /\$`|bash\(/.test(line))

@@ -1,6 +1,6 @@
 // What a change left behind. The result shows it even if the script ignores it.
 import { defaults } from "../../core/limits.js";
-import { clip, count, oneLine } from "../../core/text.js";
+import { clip, count, literalSource, oneLine } from "../../core/text.js";
 import type { Context } from "../context.js";
 import type { Changed } from "../fs/contract.js";
 import { byPlace, otherNames } from "../search/grep.js";
@@ -17,12 +17,20 @@ export function hitOf({ file, line, content }: Line): Hit {
   return Object.defineProperties(hit, otherNames) as Hit;
 }
 
-const isCode = ({ file }: Line): boolean => languageOf(file) !== undefined;
+const stringOrComment = /(["'])(?:\\.|(?!\1)[^\\])*\1|(?:\/[/*]|#\s|^\s*\*\s).*/g;
 
-/** As many as fit in a note, and how many more there are. Code comes first, since a missed call breaks more than stale prose. */
+/** A use that a server cannot see is mostly `value.name` on an untyped value. Those come first, then other code, then prose. */
+export function likeliestUsesFirst(lines: Line[], name: string): Line[] {
+  const asMember = new RegExp(`(?:\\.|->|::)${literalSource(name)}(?![\\w$])`);
+  const code = lines.filter(({ file }) => languageOf(file) !== undefined);
+  const members = code.filter(({ content }) => asMember.test(content.replace(stringOrComment, "")));
+  return [...new Set([...members, ...code, ...lines])];
+}
+
+/** As many as fit in a note, and how many more there are. */
 export function someLines(lines: Line[]): string {
   const shown: string[] = [];
-  for (const { file, line, content } of [...lines.filter(isCode), ...lines.filter((each) => !isCode(each))]) {
+  for (const { file, line, content } of lines) {
     const next = `${file}:${line}: ${oneLine(content, 60)}`;
     if (shown.length > 0 && [...shown, next].join(" | ").length > shownChars) break;
     shown.push(next);
@@ -42,7 +50,7 @@ export function withRemaining(
   const remaining = [...distinct.values()].map(hitOf).sort(byPlace);
   if (remaining.length > 0)
     host.note(
-      `${call} left ${count(remaining.length, "line")} with ${clip(old, 40)}, in remaining: ${someLines(remaining)}`,
+      `${call} left ${count(remaining.length, "line")} with ${clip(old, 40)}, in remaining: ${someLines(likeliestUsesFirst(remaining, old))}`,
     );
   return { ...changed, remaining };
 }

@@ -17,6 +17,11 @@ test("a match that would lose a second variable or its async is left, and the re
   expect(output).toMatch(/\[Changes\].*let a = 1;/s);
 });
 
+test("an optional call that is left is quoted as it is written", async () => {
+  const { notes } = await open({ "a.js": "request?.(a, 1);\n" }).run('code.replace("request($A, $B)", "send($A, $B)")');
+  expect(notes[0]).toContain('would have lost "?."');
+});
+
 test("a function may keep what the pattern does not capture, and is held to it", async () => {
   const before = "useState<string>(a);\n";
   const keeping = ({ text }) => text.replace("useState", "useSignal");

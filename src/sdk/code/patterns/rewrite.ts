@@ -49,6 +49,10 @@ function returnedText(value: unknown): string | undefined {
   );
 }
 
+/** Each sign is a token of its own, but those of `?.` or `=>` belong together. */
+const spelledAsIn = (code: string, tokens: string[]): string =>
+  tokens.join(" ").replace(/(?<=(\W)) (?=(\W))/g, (space, left, right) => (code.includes(left + right) ? "" : space));
+
 /** `strings` are those that span lines. */
 export function rewriteMatches(
   source: Source,
@@ -120,7 +124,7 @@ export function rewriteMatches(
     if (!pieces) return leave();
     const supplied = tokensOf(joined(pieces.filter(({ origin }) => origin === "new")));
     const extras = extrasOf(nested);
-    if (without(extras, supplied).length > 0) return leave(extras.join(" "));
+    if (without(extras, supplied).length > 0) return leave(spelledAsIn(source.slice(nested), extras));
     const fresh = joined(pieces);
     if (fresh === "" && isWholeBlock(source, nested)) return leave("a block's only statement");
     if (fresh !== source.slice(nested)) occurrences++;

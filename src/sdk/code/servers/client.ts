@@ -12,7 +12,7 @@ import { glob } from "../../search/glob.js";
 import { grep } from "../../search/grep.js";
 import { isFile } from "../../search/where.js";
 import type { Code, Hit, Name, Refactored, Which } from "../contract.js";
-import { hitOf, someLines, withRemaining } from "../remaining.js";
+import { hitOf, likeliestUsesFirst, someLines, withRemaining } from "../remaining.js";
 import { type Resolved, refuseTwin, resolveName, soughtBy } from "../resolve.js";
 import { serverOperations } from "./contract.js";
 import { filesOf, mentionsIn, mentionsOf, ofName, wholeWord } from "./mentions.js";
@@ -48,7 +48,7 @@ async function references(context: Context, name: Name, which?: Which): Promise<
   // A server cannot see a use through an untyped value.
   if (others.length > 0)
     context.host.note(
-      `code.references left out ${count(others.length, "other line")} with that word: ${someLines(others)}`,
+      `code.references left out ${count(others.length, "other line")} with that word: ${someLines(likeliestUsesFirst(others, request.name))}`,
     );
   return uses.map(hitOf);
 }
