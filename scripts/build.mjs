@@ -95,7 +95,7 @@ const builds = await Promise.all([
       boot: "src/runtime/runner/boot.ts",
       spawner: "src/sandbox/spawner/main.ts",
       warden: "src/sandbox/warden.ts",
-      "db-reader": "src/sdk/db/reader/main.ts",
+      "db-reader": "src/db/reader/main.ts",
     },
     external: ["pg", "pg-cursor", "mysql2"],
     plugins: [lazy.plugin(besideBundle)],

@@ -23,7 +23,7 @@ const onDemand = {
   name: "worker-parts",
   setup(bundle) {
     bundle.onResolve({ filter: /^\.\.?\/.*\.cjs$/, namespace: "lazy" }, ({ path }) => ({ path, external: true }));
-    bundle.onResolve({ filter: /^\.\/(sdk|runtime)-[\w-]+\.cjs$/ }, ({ path }) => ({ path, external: true }));
+    bundle.onResolve({ filter: /^\.\/(sdk|runtime|code)-[\w-]+\.cjs$/ }, ({ path }) => ({ path, external: true }));
     bundle.onLoad({ filter: /parts\.ts$/ }, ({ path }) => {
       const list = lists.find((name) => relative(name, path) === "");
       return list && { contents: partsIn(list).map(standIn).join("\n") };

@@ -1,6 +1,6 @@
 import type { Options } from "../runtime/types.js";
-import { server } from "./opencode/version1.js";
-import { setup } from "./opencode/version2.js";
+import { server } from "./opencode/v1/plugin.js";
+import { setup } from "./opencode/v2/plugin.js";
 
 /** Loose, so that these declarations need none of OpenCode's packages. */
 interface Plugin {

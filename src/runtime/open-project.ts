@@ -1,14 +1,14 @@
 import { totalmem } from "node:os";
+import { LanguageServers } from "../code/servers/pool.js";
 import type { Project } from "../core/project.js";
 import { openProject } from "../core/project.js";
 import { ignoring } from "../core/trace.js";
+import { ConfiguredDatabases } from "../db/configured.js";
+import type { Databases } from "../db/databases.js";
+import { Readers } from "../db/readers.js";
 import { Jobs } from "../jobs/jobs.js";
 import type { Access } from "../policy/access.js";
 import { SandboxPlan } from "../sandbox/plan.js";
-import { LanguageServers } from "../sdk/code/servers/pool.js";
-import { ConfiguredDatabases } from "../sdk/db/configured.js";
-import type { Databases } from "../sdk/db/databases.js";
-import { Readers } from "../sdk/db/readers.js";
 import { Toolbox } from "../sdk/tools/toolbox.js";
 import { hasSaved } from "../workspace/commands/saved.js";
 import { Forks } from "../workspace/forks/forks.js";

@@ -7,7 +7,7 @@ import { type Project, shortHash } from "../core/project.js";
 import { ignoring } from "../core/trace.js";
 import type { Rule } from "../policy/rules.js";
 import { objectStores } from "../workspace/commands/git-objects.js";
-import { heldFolders } from "../workspace/held/holding-recorder.js";
+import { heldFolders } from "../workspace/pending/holding-recorder.js";
 
 /** What the host knows of a session from one run to the next. */
 export interface SessionBasics {

@@ -1,20 +1,20 @@
 // The host's half of an operation.
 
+import type { LanguageServers } from "../code/servers/pool.js";
 import type { Target } from "../core/paths.js";
 import type { Project } from "../core/project.js";
+import type { Databases } from "../db/databases.js";
 import type { Jobs, Session } from "../jobs/jobs.js";
 import type { Access } from "../policy/access.js";
 import type { Granted, Need } from "../policy/needs.js";
 import type { Commands } from "../sandbox/commands.js";
 import type { SandboxPlan } from "../sandbox/plan.js";
 import type { Forks } from "../workspace/forks/forks.js";
-import type { HoldingRecorder } from "../workspace/held/holding-recorder.js";
+import type { HoldingRecorder } from "../workspace/pending/holding-recorder.js";
 import type { Envelope, Recorder } from "../workspace/recorder.js";
 import type { Workspace } from "../workspace/workspace.js";
 import type { SubAgents } from "./agent/sub-agents.js";
 import type { LanguageServerSetting } from "./code/servers/contract.js";
-import type { LanguageServers } from "./code/servers/pool.js";
-import type { Databases } from "./db/databases.js";
 import type { ShownLines } from "./fs/shown-lines.js";
 import type { Image } from "./image/contract.js";
 import type { InputOf, Operation, OutputOf } from "./operation.js";

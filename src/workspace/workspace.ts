@@ -14,8 +14,8 @@ import type { Existing, Proposal, WriteProposal } from "./change-set/proposals.j
 import type { FileView, Member } from "./change-set/walk.js";
 import { kindOf, onDisk, refuseMisread, walk } from "./change-set/walk.js";
 import { parentsOf, placeOf, proposeCopy, proposeMove, proposeRemoval, refuseRoots } from "./folders.js";
-import type { HeldTree } from "./held/tree.js";
 import type { Layout } from "./layout.js";
+import type { HeldTree } from "./pending/tree.js";
 import type { Listed } from "./reading.js";
 import { listTarget, readTarget, statTarget } from "./reading.js";
 import type { Envelope, Proposed, Recorder } from "./recorder.js";

@@ -2,19 +2,13 @@
 import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
+import type { Lookup, ServerSettings } from "../../code/servers/find.js";
+import { configuredServers, isInstalled, missingError, noServerError, serversFor } from "../../code/servers/find.js";
+import { languageOf, languages } from "../../code/servers/languages.js";
 import { toFailure } from "../../core/errors.js";
 import { ancestorsOf, isInside, shownPath } from "../../core/paths.js";
 import type { Project } from "../../core/project.js";
 import { configuredLanguageServers } from "../../plugin/opencode/lsp-setting.js";
-import type { Lookup, ServerSettings } from "../../sdk/code/servers/find.js";
-import {
-  configuredServers,
-  isInstalled,
-  missingError,
-  noServerError,
-  serversFor,
-} from "../../sdk/code/servers/find.js";
-import { languageOf, languages } from "../../sdk/code/servers/languages.js";
 import type { Finding } from "./finding.js";
 
 const check = "language server";

@@ -1,7 +1,7 @@
 import type { Authority, Decision, PermissionRequest } from "../../policy/authority.js";
 import { describeTool } from "../../runtime/description.js";
 import type { Engine } from "../../runtime/engine.js";
-import type { StandIn } from "../../runtime/stand-in/stand-in.js";
+import type { StandIn } from "../../runtime/exclusive/stand-in.js";
 import type { CodeModeToolArgs, Options } from "../../runtime/types.js";
 import { mentionAgent } from "../../sdk/agent/mention.js";
 import type { AgentProvider } from "../../sdk/agent/provider.js";

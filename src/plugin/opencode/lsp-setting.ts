@@ -1,7 +1,7 @@
 // Language servers as OpenCode's config has them, for OpenCode 2, which does not tell a plugin, and for `doctor`.
 import { getNodeValue, parse } from "jsonc-parser";
+import type { ServerSettings } from "../../code/servers/find.js";
 import { attempt } from "../../core/trace.js";
-import type { ServerSettings } from "../../sdk/code/servers/find.js";
 import { allConfigs, type ConfigFile, ourEntries, readConfig } from "./config-files.js";
 
 type Entries = Exclude<ServerSettings["ofHost"], boolean | undefined>;

@@ -3,6 +3,6 @@
 export { eraseRuns, runInView } from "../tui/publish.js";
 export { drawable } from "./one-patch.js";
 export { present } from "./reply.js";
-export { amendCancelled } from "./version1-stops.js";
-export { announceStopped } from "./version2-stops.js";
-export { titled } from "./version2-title.js";
+export { amendCancelled } from "./v1/stops.js";
+export { announceStopped } from "./v2/stops.js";
+export { titled } from "./v2/title.js";

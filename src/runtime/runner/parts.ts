@@ -1,5 +1,5 @@
 // Each of these modules is loaded when its function is first called: see scripts/worker-parts.mjs.
-export { outlineLines } from "../../sdk/code/outline.js";
+export { outlineLines } from "../../code/outline.js";
 export { contextOf } from "../../sdk/context.js";
 export { forkSummary } from "./format-forks.js";
 export { createLoaders, importMetaOf } from "./modules.js";

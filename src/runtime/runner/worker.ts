@@ -9,6 +9,7 @@ import { clip } from "../../core/text.js";
 import { pack } from "../../core/values.js";
 import { Calls } from "../../sdk/calls.js";
 import type { View } from "../../sdk/host.js";
+import { ReadTally } from "../exclusive/read-tally.js";
 import {
   idleBeatMs,
   type Programs,
@@ -17,7 +18,6 @@ import {
   type ScriptFailure,
   scriptName,
 } from "../protocol.js";
-import { ReadTally } from "../stand-in/read-tally.js";
 import { listen, note, ownFile, sendCall } from "./channel.js";
 import { captureConsole } from "./console.js";
 import { format } from "./format.js";

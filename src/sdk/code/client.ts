@@ -1,9 +1,9 @@
+import { outline } from "../../code/outline.js";
+import { find } from "../../code/patterns/find.js";
+import { replaceCode } from "../../code/patterns/replace.js";
+import { resolveName, soughtBy } from "../../code/resolve.js";
 import type { Context } from "../context.js";
 import type { Code } from "./contract.js";
-import { outline } from "./outline.js";
-import { find } from "./patterns/find.js";
-import { replaceCode } from "./patterns/replace.js";
-import { resolveName, soughtBy } from "./resolve.js";
 import { createServerCalls } from "./servers/client.js";
 
 export function createCode(context: Context): Code {

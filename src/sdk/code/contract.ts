@@ -1,9 +1,9 @@
 import * as z from "zod/mini";
+import { languages } from "../../code/languages.js";
 import { bytes, natural, text, word } from "../../core/validate.js";
 import type { Changed } from "../fs/contract.js";
 import { operation, returns } from "../operation.js";
 import type { Where } from "../search/contract.js";
-import { languages } from "./languages.js";
 
 /** TypeScript, TSX, JavaScript, Python, Go, Rust, Java, C, C++, C#, Ruby and PHP, in the files that grep sees. Every change is all or none. */
 export interface Code {

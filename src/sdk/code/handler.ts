@@ -2,6 +2,7 @@
 import { mkdirSync, mkdtempSync, readdirSync, rmdirSync, unlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import pLimit from "p-limit";
+import { extensionsOf } from "../../code/languages.js";
 import { CodeModeError, invalid } from "../../core/errors.js";
 import { inMiB, limits } from "../../core/limits.js";
 import { inSlices } from "../../core/queues.js";
@@ -12,7 +13,6 @@ import { astGrepPath } from "../../sandbox/runtime.js";
 import { type Call, serve } from "../handler.js";
 import type { InputOf } from "../operation.js";
 import { codeOperations, isTree, treeArguments } from "./contract.js";
-import { extensionsOf } from "./languages.js";
 
 type Parsing = Pick<Call, "project" | "bwrap" | "signal">;
 

@@ -4,11 +4,11 @@ import { inMiB } from "../../core/limits.js";
 import { some } from "../../core/text.js";
 import { cap, check, optionsOf, refuseArguments, word } from "../../core/validate.js";
 import { pack, unpack } from "../../core/values.js";
+import { dbLimits } from "../../db/limits.js";
+import type { Rows } from "../../db/messages.js";
 import { capped } from "../capped.js";
 import type { Context } from "../context.js";
 import { type Db, type DbTable, dbOperations } from "./contract.js";
-import { dbLimits } from "./limits.js";
-import type { Rows } from "./messages.js";
 
 function isParameter(value: unknown): boolean {
   if (value instanceof Date) return !Number.isNaN(value.getTime());

@@ -2,12 +2,12 @@ import { CodeModeError, invalid } from "../../core/errors.js";
 import { eventualPath, lstatOrNothing } from "../../core/files.js";
 import { isInside, type Target } from "../../core/paths.js";
 import { some } from "../../core/text.js";
+import { filePlan, type ReaderPlan, serverPlan } from "../../db/launch.js";
+import type { Question } from "../../db/messages.js";
 import { mayRead, mayUse, type Need } from "../../policy/needs.js";
 import { missing, refuseNonFile } from "../../workspace/refusals.js";
 import { type Call, type Plan, serve } from "../handler.js";
 import { dbOperations } from "./contract.js";
-import { filePlan, type ReaderPlan, serverPlan } from "./launch.js";
-import type { Question } from "./messages.js";
 
 interface Opening {
   needs: Need[];

@@ -2,9 +2,9 @@
 import { editable } from "../../core/encoding.js";
 import { concerning, errorAbout } from "../../core/errors.js";
 import { clip, some } from "../../core/text.js";
+import { grep } from "../../search/grep.js";
 import type { Context } from "../context.js";
 import type { Where } from "../search/contract.js";
-import { grep } from "../search/grep.js";
 import type { BatchedFile } from "./batch.js";
 import { sampleChangedLines } from "./changed-lines.js";
 import type { Changed } from "./contract.js";

@@ -2,10 +2,10 @@ import * as z from "zod/mini";
 import { defaults } from "../../core/limits.js";
 import { flag, natural, positive, text, word, words } from "../../core/validate.js";
 import { maySearch } from "../../policy/needs.js";
+import { skippedPlaces } from "../../search/names.js";
+import type { Survey } from "../../search/survey-types.js";
 import type { Capped } from "../capped.js";
 import { operation, returns } from "../operation.js";
-import { skippedPlaces } from "./names.js";
-import type { Survey } from "./survey-types.js";
 
 /** Both see dot files, and pass over node_modules, .git, dist, .agents/jobs and untracked files that git ignores, unless you name them. */
 export interface Search {

@@ -8,17 +8,17 @@ import { inSlices } from "../../core/queues.js";
 import { confine, type ProgramOutput, runProgram } from "../../sandbox/launcher.js";
 import { searchProfile } from "../../sandbox/profiles.js";
 import { ripgrepPath } from "../../sandbox/runtime.js";
+import { changesWhatIsSearched, searchHeld } from "../../search/held-files.js";
+import { emptyFolders, ripgrepArguments, ScanReader, type ScanRequest, type Sink } from "../../search/scan.js";
+import { unreadNote } from "../../search/source.js";
+import { survey } from "../../search/survey.js";
+import { Visibility } from "../../search/visibility.js";
 import { statOf } from "../../workspace/change-set/entry.js";
-import type { HeldTree } from "../../workspace/held/tree.js";
+import type { HeldTree } from "../../workspace/pending/tree.js";
 import { refuseNonFile } from "../../workspace/refusals.js";
 import type { Call } from "../handler.js";
 import { serve } from "../handler.js";
 import { searchOperations } from "./contract.js";
-import { changesWhatIsSearched, searchHeld } from "./held-files.js";
-import { emptyFolders, ripgrepArguments, ScanReader, type ScanRequest, type Sink } from "./scan.js";
-import { unreadNote } from "./source.js";
-import { survey } from "./survey.js";
-import { Visibility } from "./visibility.js";
 
 const inTurn = pLimit(8);
 

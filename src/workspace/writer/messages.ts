@@ -8,12 +8,12 @@ import type { Proposal, WriteProposal } from "../change-set/proposals.js";
 import type { Member } from "../change-set/walk.js";
 import type { CommandFindings } from "../commands/command-changes.js";
 import type { ForkCalls } from "../forks/writer/messages.js";
-import type { LayeredPath } from "../held/landing.js";
-import type { Staging } from "../held/staging.js";
-import type { HeldPath } from "../held/tree.js";
 import type { RunIdentity } from "../journal/format.js";
 import type { Change, HeadMove } from "../journal/history.js";
 import type { Recovered, Repair } from "../journal/recover.js";
+import type { LayeredPath } from "../pending/landing.js";
+import type { Staging } from "../pending/staging.js";
+import type { HeldPath } from "../pending/tree.js";
 import type { Sample } from "../sample.js";
 
 /** The run that a call belongs to, and what the host knows of it. */

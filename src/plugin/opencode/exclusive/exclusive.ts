@@ -1,7 +1,7 @@
 // What both versions of OpenCode share of the option `exclusive`.
 
 import { limits } from "../../../core/limits.js";
-import type { Formatting, StandIn } from "../../../runtime/stand-in/stand-in.js";
+import type { Formatting, StandIn } from "../../../runtime/exclusive/stand-in.js";
 import type { Options } from "../../../runtime/types.js";
 
 /** OpenCode's file and shell tools, by their names in either version. */

@@ -2,20 +2,20 @@
 
 import { basename, dirname, extname, resolve } from "node:path";
 import pLimit from "p-limit";
+import { hitOf, likeliestUsesFirst, someLines, withRemaining } from "../../../code/remaining.js";
+import { type Resolved, refuseTwin, resolveName, soughtBy } from "../../../code/resolve.js";
+import { filesOf, mentionsIn, mentionsOf, ofName, wholeWord } from "../../../code/servers/mentions.js";
 import { invalid } from "../../../core/errors.js";
 import { count, literalSource } from "../../../core/text.js";
 import { check, word, words } from "../../../core/validate.js";
+import { glob } from "../../../search/glob.js";
+import { grep } from "../../../search/grep.js";
+import { isFile } from "../../../search/where.js";
 import type { Context } from "../../context.js";
 import { untilFresh } from "../../fs/editing.js";
 import type { GrepMatch } from "../../search/contract.js";
-import { glob } from "../../search/glob.js";
-import { grep } from "../../search/grep.js";
-import { isFile } from "../../search/where.js";
 import type { Code, Hit, Name, Refactored, Which } from "../contract.js";
-import { hitOf, likeliestUsesFirst, someLines, withRemaining } from "../remaining.js";
-import { type Resolved, refuseTwin, resolveName, soughtBy } from "../resolve.js";
 import { serverOperations } from "./contract.js";
-import { filesOf, mentionsIn, mentionsOf, ofName, wholeWord } from "./mentions.js";
 
 const identifier = /^#?[\p{ID_Start}_$][\p{ID_Continue}$]*$/u;
 

@@ -3,15 +3,16 @@ import { serverOperations } from "./contract.js";
 
 // Most sessions never start a server, so the protocol's libraries wait for the first call.
 export const serverHandlers = serve(serverOperations, {
-  references: async (input, call, [file]) => (await import("./references.js")).references(input, call, file),
-  rename: async (input, call, [file]) => (await import("./rename.js")).rename(input, call, file),
-  move: async (input, call, [from, to]) => (await import("./move.js")).move(input, call, from, to),
-  diagnostics: async (input, call) => (await import("./diagnostics.js")).diagnostics(input, call),
+  references: async (input, call, [file]) =>
+    (await import("../../../code/servers/references.js")).references(input, call, file),
+  rename: async (input, call, [file]) => (await import("../../../code/servers/rename.js")).rename(input, call, file),
+  move: async (input, call, [from, to]) => (await import("../../../code/servers/move.js")).move(input, call, from, to),
+  diagnostics: async (input, call) => (await import("../../../code/servers/diagnostics.js")).diagnostics(input, call),
 });
 
 /** Has the session's latest server, if it has one, take in what has been edited since its last call. */
 export async function wakeServer(call: Call): Promise<void> {
   const owner = { sessionID: call.session.id, workspace: call.workspace.layout.commandPlace(undefined, "").key };
   const key = call.languageServers.latestOf(owner);
-  if (key) await (await import("./wake.js")).wake(call, key);
+  if (key) await (await import("../../../code/servers/wake.js")).wake(call, key);
 }

@@ -1,0 +1,25 @@
+// A comment in the middle of a node keeps ast-grep from matching it, so such files are tried again without theirs.
+import type { Context } from "../../sdk/context.js";
+import { batchesOf } from "../batches.js";
+import { kinds } from "../declaration-rules.js";
+import type { Language } from "../languages.js";
+import type { Scanned } from "../printed.js";
+import { type Parsable, type Rules, scan } from "../scan.js";
+
+export const mayHoldComment = (text: string): boolean => /\/[/*]|#/.test(text);
+
+const commentRules = (language: Language): Rules => [
+  ["comment", kinds(language === "rust" || language === "java" ? "line_comment block_comment" : "comment")],
+];
+
+function blanked<S extends Parsable>({ source, found }: Scanned<S>): S {
+  let text = "";
+  for (const { start, end } of found)
+    text += source.text.slice(text.length, start) + source.text.slice(start, end).replace(/[^\n]/g, " ");
+  return { ...source, text: text + source.text.slice(text.length) };
+}
+
+/** In batches. Each has spaces in place of its comments, so that every offset stays what it was. */
+export async function* withoutComments<S extends Parsable>(context: Context, sources: S[]): AsyncGenerator<S[]> {
+  for await (const batch of scan(context, batchesOf(sources), commentRules)) yield batch.map(blanked);
+}

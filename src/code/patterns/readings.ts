@@ -1,0 +1,131 @@
+// What a pattern is, as code. Many are fragments, which parse only with something around them.
+import type { Context } from "../../sdk/context.js";
+import { isScript, type Language } from "../languages.js";
+import { holds } from "../source.js";
+import { isHole } from "./holes.js";
+import { childAt, type Node, treeOf } from "./tree.js";
+
+export interface Reading {
+  language: Language;
+  /** The pattern in its surroundings. */
+  text: string;
+  nodes: Node[];
+  root: Node;
+}
+
+/** Holes that complete a pattern such as `.push($A)` or `class $A`. What they take is no part of the match. */
+export const beforeHole = "CM_BEFORE";
+export const afterHole = "CM_AFTER";
+/** Starts the name of a hole that stands where only a string parses, as in `from $M`. What it takes includes the quotes. */
+export const quotedHole = "CM_QUOTED_";
+
+const script = ["§", "x = {§}", "class X {§}", "x = (§)", "try {} §", "switch (x) {§}", "if (x) {} §"];
+const typed = [...script, "interface X {§}", "let x: §", "class X {§ m() {}}"];
+const inC = ["void f() {§;}", "§", "void f() {switch (x) {§}}", "struct X {§;};", "§\n"];
+const inClass = [
+  ...["class X {void f() {§;}}", "class X {§}", "§", "§;", "class X {§;}"],
+  ...["class X {void f() {var x = §;}}", "class X {void f() {try {} §}}"],
+];
+
+/** What to put around a pattern, in the order in which it is tried. */
+const surroundings: Record<Language, string[]> = {
+  typescript: typed,
+  tsx: [...typed, "<x §/>"],
+  javascript: [...script, "<x §/>"],
+  python: ["§", "f(§)", "{§}", "try: pass\n§", "if x: pass\n§", "§\ndef f(): pass"],
+  go: ["func f() {\n§\n}", "§\n", "var x = T{§}", "type X struct {\n§\n}", "func f() {switch x {\n§\n}}"],
+  rust: ["fn f() {§;}", "fn f() {match x {§}}", "fn f() {X {§}}", "struct X {§}", "§\nfn f() {}", "type X = §;"],
+  java: [...inClass, "§ class X {}", "class X {void f() {switch (x) {§}}}"],
+  c: inC,
+  cpp: [...inC, "class X {§};", "void f() {try {} §}"],
+  csharp: [...inClass, "§ class X {}", "class X {void f() {switch (x) {§}}}"],
+  ruby: ["§", "f(§)", "begin\n§\nend", "case x\n§\nend"],
+  php: ["§;", "class X {§}", "[§];", "try {} §", "switch (1) {§}"],
+};
+
+/** A pattern that starts so is first tried in the surroundings with that text. A grammar also takes `catch` for a name. */
+const tellingStarts: [start: RegExp, around: string][] = [
+  [/^(catch|finally)\b/, "try {}"],
+  [/^(rescue|ensure)\b/, "begin"],
+  [/^[\w-]+=["'{]/, "<x "],
+];
+
+function surroundingsFor(language: Language, pattern: string): string[] {
+  const telling = tellingStarts.find(([start]) => start.test(pattern))?.[1];
+  const likeliest = surroundings[language].filter((around) => telling && around.includes(telling));
+  return [...new Set([...likeliest, ...surroundings[language]])];
+}
+
+/** A pattern that is one of these is as likely to mean what it next parses as: `timeout: $V` is seldom a label. */
+const doubtful: Partial<Record<Language, RegExp>> = {
+  python: /^assignment$/,
+  go: /^func_literal$/,
+  cpp: /^function_definition$/,
+  csharp: /^local_function_statement$/,
+  php: /^function_definition$/,
+};
+const alwaysDoubtful = /^(labeled_statement|function_signature|jsx_attribute)$/;
+
+/** An export is of the kind of what it declares. */
+const kindOf = ({ root }: Reading): string =>
+  (root.kind === "export_statement" && childAt(root, "declaration")?.kind) || root.kind;
+
+function completions(language: Language, pattern: string): string[] {
+  if (/^(\??\.|->)[\w$]/.test(pattern)) return [`$${beforeHole}${pattern}`];
+  const [, head, module] = /^((?:import|export)\b.*\bfrom\s+)\$(\w+);?$/s.exec(pattern) ?? [];
+  if (module && isScript(language)) return [`${head}"$${quotedHole}${module}"`];
+  if (language === "python")
+    return pattern.endsWith(":") ? [`${pattern} $${afterHole}`] : [pattern, `${pattern}: $${afterHole}`];
+  if (language === "ruby") return [pattern, `${pattern}\n$$$${afterHole}\nend`];
+  return /[;}]$/.test(pattern) ? [pattern] : [pattern, `${pattern.replace(/\s*\{$/, "")} { $$$${afterHole} }`];
+}
+
+/** `several` if it is sound code but not one node. */
+async function readIn(
+  context: Context,
+  language: Language,
+  pattern: string,
+  around: string,
+): Promise<Reading | "several" | undefined> {
+  const [before = "", after = ""] = around.split("§");
+  const text = before + pattern + after;
+  const nodes = await treeOf(context, language, text);
+  const isInHole = (node?: Node): boolean =>
+    node !== undefined && (isHole(text.slice(node.start, node.end)) || isInHole(node.parent));
+  const isFaulty = (node: Node): boolean => (node.kind === "ERROR" || node.isMissing) && !isInHole(node);
+  if (nodes.some((node) => isFaulty(node) && node.kind !== ";")) return undefined;
+  const span = { start: before.length, end: before.length + pattern.length };
+  const spanning = nodes.filter((node) => node.parent && node.start === span.start && holds(node, span));
+  // A statement may take the semicolon or the line break that follows it.
+  const root = spanning.findLast(({ end }) => end <= span.end + Number(/^[;\n]/.test(after)));
+  if (!root) return nodes.some(isFaulty) ? undefined : "several";
+  // ast-grep is told only the kind, and takes the first node of it.
+  const isFirst = nodes.find(({ kind }) => kind === root.kind) === root;
+  return isFirst ? { language, text, nodes, root } : undefined;
+}
+
+export interface Readings {
+  readings: Reading[];
+  /** It has none because it is several statements. */
+  isSeveral: boolean;
+}
+
+export async function readingsOf(context: Context, language: Language, pattern: string): Promise<Readings> {
+  const readings: Reading[] = [];
+  let isSeveral = false;
+  const [first] = surroundings[language];
+  for (const completed of completions(language, pattern)) {
+    for (const around of surroundingsFor(language, pattern)) {
+      const reading = await readIn(context, language, completed, around);
+      isSeveral ||= reading === "several" && around === first && completed === pattern;
+      if (reading === undefined || reading === "several") continue;
+      const kind = kindOf(reading);
+      if (!readings.some((each) => kindOf(each) === kind)) readings.push(reading);
+      if (!alwaysDoubtful.test(kind) && !doubtful[language]?.test(kind)) return { readings, isSeveral };
+      // With a body, it is a function.
+      if (kind === "function_signature") break;
+    }
+    if (readings.some((each) => kindOf(each) !== "function_signature")) break;
+  }
+  return { readings, isSeveral };
+}

@@ -1,0 +1,142 @@
+import { dirname, extname } from "node:path";
+import { CodeModeError } from "../../core/errors.js";
+import { mapInSlices, yieldIfDue } from "../../core/queues.js";
+import { clip, count, some } from "../../core/text.js";
+import type { Diagnostic } from "../../sdk/code/contract.js";
+import type { serverOperations } from "../../sdk/code/servers/contract.js";
+import type { Call } from "../../sdk/handler.js";
+import type { InputOf } from "../../sdk/operation.js";
+import type { ServerChoice } from "./find.js";
+import { noServerError } from "./find.js";
+import type { Inquiry } from "./inquiry.js";
+import { isCode } from "./languages.js";
+import { Tree } from "./tree.js";
+import { choicesFor, identityOf, useServer } from "./use.js";
+
+const mostFiles = 2_000;
+const longestMessage = 1_000;
+
+/** The files that were not checked, by the reason. */
+class Skipped extends Map<string, string[]> {
+  add(reason: string, path: string): void {
+    if (!this.has(reason)) this.set(reason, []);
+    this.get(reason)?.push(path);
+  }
+}
+
+/** The files of each server. Those that have none are under "". */
+async function byServer(call: Call, tree: Tree, paths: string[]): Promise<Map<string, string[]>> {
+  const ofKind = new Map<string, ServerChoice | undefined>();
+  const groups = new Map<string, string[]>();
+  for (const path of paths) {
+    const kind = `${dirname(path)}/*${extname(path)}`;
+    if (!ofKind.has(kind)) ofKind.set(kind, (await choicesFor(call, tree, path))[0]);
+    const choice = ofKind.get(kind);
+    const key = choice ? identityOf(choice) : "";
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key)?.push(path);
+    await yieldIfDue();
+  }
+  return groups;
+}
+
+/** Where there is a tsconfig.json, the files that it leaves out would be judged by settings that are not theirs. */
+async function strays({ server, signal }: Inquiry, paths: string[]): Promise<Set<string>> {
+  const { isInProject } = server.dialect;
+  const found = new Set<string>();
+  for (const path of paths) if (isInProject && !(await isInProject(server.connection, path, signal))) found.add(path);
+  return found.size < paths.length ? found : new Set();
+}
+
+async function check(inquiry: Inquiry, paths: string[], named: Set<string>, skipped: Skipped): Promise<Diagnostic[]> {
+  const { server, tree, signal } = inquiry;
+  await inquiry.open(paths);
+  for (const path of paths) if (named.has(path)) await inquiry.source(path);
+  const opened = paths.filter((path) => server.documents.sourceOf(path));
+  for (const path of paths) if (!server.documents.sourceOf(path)) skipped.add("too large", path);
+  const outside = await strays(
+    inquiry,
+    opened.filter((path) => !named.has(path)),
+  );
+  for (const path of outside) skipped.add("in no tsconfig.json; name one to check it", path);
+  const found: Diagnostic[] = [];
+  for (const path of opened.filter((each) => !outside.has(each))) {
+    for (const { range, message } of await server.errorsIn(path, signal))
+      found.push({
+        file: tree.shown(path),
+        line: range.start.line + 1,
+        severity: "error",
+        message: clip(String(message), longestMessage),
+      });
+  }
+  return found;
+}
+
+/** A file that was named is asked for. Of the others, those that cannot be read without asking are left out. */
+async function readablePaths(
+  { access, signal }: Call,
+  tree: Tree,
+  files: string[],
+  skipped: Skipped,
+): Promise<string[]> {
+  const targets = await mapInSlices(files, (file) => tree.locate(file), signal);
+  await access.reviewReads(targets.map(({ real }) => real));
+  const paths = await mapInSlices(targets, (target) => {
+    if (access.mayRead(target.real)) return [tree.ownPathOf(target)];
+    skipped.add("the read rules withhold them", tree.pathOf(target));
+    return [];
+  });
+  return paths.flat();
+}
+
+async function namedPaths({ access, signal }: Call, tree: Tree, files: string[]): Promise<Set<string>> {
+  const targets = await mapInSlices(files, (file) => tree.locate(file), signal);
+  const paths = new Set(targets.map((target) => tree.ownPathOf(target)));
+  await access.read(targets);
+  return paths;
+}
+
+export async function diagnostics(
+  input: InputOf<typeof serverOperations.diagnostics>,
+  call: Call,
+): Promise<Diagnostic[]> {
+  const tree = new Tree(call.workspace);
+  const skipped = new Skipped();
+  const named = await namedPaths(call, tree, input.named);
+  const listed = input.listed.map((file) => tree.absolute(file));
+  const groups = await byServer(call, tree, [...new Set([...named, ...listed])]);
+  const unserved = (groups.get("") ?? []).filter((path) => named.has(path) || isCode(path));
+  groups.delete("");
+  const needed = unserved.find((path) => named.has(path) || groups.size === 0);
+  if (needed) throw noServerError(needed);
+  if (groups.size === 0)
+    throw new CodeModeError("NO_MATCH", "there is no code to check.", "Name a file or a folder that has some.");
+  for (const path of unserved) skipped.add(noServerError(path).message.replace(/\.$/, ""), path);
+
+  const found: Diagnostic[][] = [];
+  for (const group of groups.values()) {
+    const others = await readablePaths(
+      call,
+      tree,
+      group.filter((path) => !named.has(path)),
+      skipped,
+    );
+    const paths = [...group.filter((path) => named.has(path)), ...others];
+    for (const path of paths.splice(mostFiles)) skipped.add(`past the limit of ${mostFiles}; name their folders`, path);
+    if (!paths[0]) continue;
+    const work = (inquiry: Inquiry): Promise<Diagnostic[]> => {
+      const { blindSpot } = inquiry.server.dialect;
+      if (blindSpot) call.note(blindSpot);
+      return check(inquiry, paths, named, skipped);
+    };
+    found.push(await useServer(call, tree, paths[0], work));
+  }
+  for (const [reason, paths] of skipped)
+    call.note(
+      `code.diagnostics did not check ${count(paths.length, "file")} (${reason}): ${some(
+        paths.map((path) => tree.shown(path)),
+        3,
+      )}.`,
+    );
+  return found.flat().sort((a, b) => Number(a.file > b.file) - Number(a.file < b.file) || a.line - b.line);
+}

@@ -1,0 +1,164 @@
+// Which servers there are for a file: the `lsp` option's, OpenCode's setting's, the project's, then PATH's or ours.
+import { createRequire } from "node:module";
+import { basename, dirname, extname, isAbsolute, join, relative } from "node:path";
+import { CodeModeError } from "../../core/errors.js";
+import { isInside, withSlashes } from "../../core/paths.js";
+import { attempt } from "../../core/trace.js";
+import { findProgram, isRunnable } from "../../sandbox/machine.js";
+import { distFile, runtimeProgram, runtimeSwitches } from "../../sandbox/runtime.js";
+import type { LanguageServerOption, LanguageServerSetting } from "../../sdk/code/servers/contract.js";
+import type { Language } from "./languages.js";
+import { languageOf, languages, typescript } from "./languages.js";
+import type { Tree } from "./tree.js";
+
+export interface ServerChoice extends LanguageServerOption {
+  /** What messages call it. */
+  name: string;
+  origin: "the lsp option" | "OpenCode's lsp setting" | "the project" | "PATH" | "this package";
+  /** What is started. `command` is the same as a person would type it, and is what the rules judge. */
+  argv: string[];
+  /** What `argv` needs in order to mean `command`. */
+  switches?: Record<string, string>;
+  /** Programs that the sandbox has to show. */
+  programs: string[];
+  root: string;
+  language?: Language;
+}
+
+type Found = Omit<ServerChoice, "root" | "language" | "extensions">;
+
+export interface ServerSettings {
+  option?: Record<string, LanguageServerOption>;
+  ofHost?: LanguageServerSetting;
+}
+
+/** All that it takes to find a server, which `doctor` does with no workspace. */
+export type Lookup = Pick<Tree, "root" | "has" | "read" | "absolute" | "shown" | "foldersFrom">;
+
+const ownModules = (): NodeJS.Require => createRequire(distFile("index.js"));
+
+function ownTypeScript(): Found[] {
+  const { platform, arch } = process;
+  const manifest = attempt("looking for our TypeScript", () =>
+    createRequire(ownModules().resolve("typescript/package.json")).resolve(
+      `@typescript/typescript-${platform}-${arch}/package.json`,
+    ),
+  );
+  if (!manifest) return [];
+  const program = join(dirname(manifest), "lib", platform === "win32" ? "tsc.exe" : "tsc");
+  const flags = ["--lsp", "--stdio"];
+  const command = ["tsc", ...flags];
+  return [{ name: "TypeScript", origin: "this package", command, argv: [program, ...flags], programs: [program] }];
+}
+
+/** Before version 7, TypeScript speaks a protocol of its own, which typescript-language-server translates. */
+function throughTranslator(name: string, folder: string): Found {
+  const program = ownModules().resolve("typescript-language-server/lib/cli.mjs");
+  return {
+    name,
+    origin: "the project",
+    command: ["typescript-language-server", "--stdio"],
+    argv: [...runtimeProgram(), program, "--stdio"],
+    switches: runtimeSwitches,
+    programs: [program],
+    initialization: { tsserver: { path: join(folder, "lib", "tsserver.js") } },
+  };
+}
+
+async function typeScriptOf(tree: Lookup, folder: string): Promise<Found[]> {
+  const installed = tree.foldersFrom(folder).map((each) => join(each, "node_modules", "typescript"));
+  const nearest = installed.find((each) => tree.has(join(each, "package.json")));
+  if (!nearest) return ownTypeScript();
+  const manifest = (await tree.read(join(nearest, "package.json"))).toString();
+  const major = attempt("reading TypeScript's version", () => Number.parseInt(JSON.parse(manifest).version, 10));
+  if (!major) throw new CodeModeError("UNSUPPORTED", `${tree.shown(nearest)} is damaged.`, "Install it again.");
+  const name = `TypeScript ${major}`;
+  if (major < 7) return [throughTranslator(name, nearest)];
+  const flags = ["--lsp", "--stdio"];
+  return [
+    {
+      name,
+      origin: "the project",
+      command: [withSlashes(relative(tree.root, join(dirname(nearest), ".bin", "tsc"))), ...flags],
+      argv: [...runtimeProgram(), join(nearest, "lib", "tsc.js"), ...flags],
+      switches: runtimeSwitches,
+      programs: [],
+    },
+  ];
+}
+
+const programFolders = ["node_modules/.bin", ".venv/bin", "venv/bin"];
+
+function installed(tree: Lookup, folder: string, { commands }: Language): Found[] {
+  const folders = tree.foldersFrom(folder).flatMap((each) => programFolders.map((name) => join(each, name)));
+  const inProject = commands.flatMap(([name = "", ...flags]): Found[] => {
+    const program = folders.map((each) => join(each, name)).find((path) => tree.has(path));
+    if (!program) return [];
+    const command = [withSlashes(relative(tree.root, program)), ...flags];
+    return [{ name, origin: "the project", command, argv: [program, ...flags], programs: [] }];
+  });
+  const onPath = commands.flatMap(([name = "", ...flags]): Found[] => {
+    const program = findProgram(name);
+    if (!program) return [];
+    return [{ name, origin: "PATH", command: [name, ...flags], argv: [program, ...flags], programs: [program] }];
+  });
+  return [...inProject, ...onPath];
+}
+
+type Configured = Found & Pick<ServerChoice, "extensions">;
+
+/** The servers that the user has named, whether or not they are there. */
+export function configuredServers(tree: Lookup, { option = {}, ofHost }: ServerSettings): Configured[] {
+  const from = (origin: Found["origin"], entries: Exclude<LanguageServerSetting, boolean>): Configured[] =>
+    Object.entries(entries).flatMap(([name, { command = [], extensions, env, initialization, disabled }]) => {
+      const [given, ...flags] = command;
+      if (!given || disabled) return [];
+      const program = basename(given) === given ? (findProgram(given) ?? given) : tree.absolute(given);
+      // A link in the project must bring nothing into sight.
+      const programs = isAbsolute(program) && !isInside(program, tree.root) ? [program] : [];
+      const usual = Object.keys(languages.find(({ settingName }) => settingName === name)?.ids ?? {});
+      const argv = [program, ...flags];
+      return [{ name, origin, command, argv, programs, env, initialization, extensions: extensions ?? usual }];
+    });
+  return [
+    ...from("the lsp option", option),
+    ...from("OpenCode's lsp setting", typeof ofHost === "object" ? ofHost : {}),
+  ];
+}
+
+/** Best first. */
+export async function serversFor(tree: Lookup, path: string, settings: ServerSettings): Promise<ServerChoice[]> {
+  const folder = dirname(path);
+  const language = languageOf(path);
+  const isRoot = (each: string): boolean => language?.rootFiles.some((name) => tree.has(join(each, name))) === true;
+  const root = tree.foldersFrom(folder).findLast(isRoot) ?? tree.root;
+  const configured = configuredServers(tree, settings).filter(({ extensions }) => extensions.includes(extname(path)));
+  if (!language) return configured.map((server) => ({ ...server, root }));
+  const found = language === typescript ? await typeScriptOf(tree, folder) : installed(tree, folder, language);
+  const extensions = Object.keys(language.ids);
+  return [...configured, ...found].map((server) => ({ extensions, ...server, root, language }));
+}
+
+export function noServerError(path: string): CodeModeError {
+  const language = languageOf(path);
+  if (!language) {
+    const message = `no language server is set for ${extname(path) ? `${extname(path)} files` : basename(path)}.`;
+    return new CodeModeError("UNSUPPORTED", message, "The user can name one in the lsp option.");
+  }
+  const program = language.commands[0]?.[0];
+  const message = `${language.name} needs the language server ${program}, which is not in the project or on PATH.`;
+  return new CodeModeError(
+    "UNSUPPORTED",
+    message,
+    `${language.remedy} Until then use code.replace, replace or fs.move.`,
+  );
+}
+
+export function isInstalled(tree: Lookup, { argv: [program = ""] }: Pick<ServerChoice, "argv">): boolean {
+  return isAbsolute(program) && (isInside(program, tree.root) ? tree.has(program) : isRunnable(program));
+}
+
+export function missingError({ name, origin, command }: Found): CodeModeError {
+  const message = `the language server ${name}, from ${origin}, needs the program ${command[0]}, which is not there.`;
+  return new CodeModeError("UNSUPPORTED", message, "The user can install it, or mend that entry.");
+}

@@ -1,0 +1,91 @@
+import { dirname, extname, join, relative } from "node:path";
+import { CodeModeError, systemError } from "../../core/errors.js";
+import { lstatOrNothing } from "../../core/files.js";
+import type { Target } from "../../core/paths.js";
+import { below, isInside } from "../../core/paths.js";
+import { inSlices } from "../../core/queues.js";
+import { some } from "../../core/text.js";
+import type { serverOperations } from "../../sdk/code/servers/contract.js";
+import type { Call } from "../../sdk/handler.js";
+import type { InputOf, OutputOf } from "../../sdk/operation.js";
+import { walk } from "../../workspace/change-set/walk.js";
+import { refuseRoots } from "../../workspace/folders.js";
+import { uriOf } from "./documents.js";
+import { Draft } from "./draft.js";
+import type { Inquiry } from "./inquiry.js";
+import { isCode, rust } from "./languages.js";
+import { Tree } from "./tree.js";
+import { choicesFor, useServer } from "./use.js";
+
+type Move = typeof serverOperations.move;
+
+const byHand = "Nothing was changed. Use fs.move, and mend the imports with code.replace or replace.";
+
+function refuseDestination(from: Target, to: Target): void {
+  if (lstatOrNothing(to.real))
+    throw systemError("EEXIST", "The second argument is the new path itself, and must be free.");
+  if (isInside(to.real, from.real)) throw new CodeModeError("EINVAL", "it cannot be moved into itself.");
+}
+
+/** The file whose server is to mend the imports. */
+async function leadingFile(call: Call, tree: Tree, files: string[]): Promise<string> {
+  const kinds = new Map(files.map((path) => [extname(path), path]));
+  for (const path of kinds.values()) if ((await choicesFor(call, tree, path)).length > 0) return path;
+  const code = files.find(isCode);
+  if (code) return code;
+  throw new CodeModeError("UNSUPPORTED", "it holds no code, so no language server knows what refers to it.", byHand);
+}
+
+function refuseUnable(inquiry: Inquiry, from: string, to: string): void {
+  const { capabilities, choice } = inquiry.server;
+  if (!capabilities.workspace?.fileOperations?.willRename) throw inquiry.unable("move files", byHand);
+  // It answers such a move with no edits.
+  if (choice.language === rust && dirname(from) !== dirname(to))
+    throw inquiry.unable("move a module to another folder", byHand);
+}
+
+export async function move(
+  { mentions }: InputOf<Move>,
+  call: Call,
+  source: Target,
+  destination: Target,
+): Promise<OutputOf<Move>> {
+  const tree = new Tree(call.workspace);
+  const from = tree.ownPathOf(source);
+  const to = tree.ownPathOf(destination);
+  refuseRoots(call.project, source);
+  call.workspace.stat(source);
+  refuseDestination(source, destination);
+  const moved: string[] = [];
+  await inSlices(walk(source.real), ([name, kind]) => kind === "file" && moved.push(below(from, name)), call.signal);
+
+  const { draft, made, unserved } = await useServer(
+    call,
+    tree,
+    await leadingFile(call, tree, moved),
+    async (inquiry) => {
+      refuseUnable(inquiry, from, to);
+      await inquiry.open([...moved, ...mentions.map((file) => tree.absolute(file))]);
+      const edits = await inquiry.edits("workspace/willRenameFiles", {
+        files: [{ oldUri: uriOf(from), newUri: uriOf(to) }],
+      });
+      const draft = new Draft(inquiry);
+      const unserved = moved.filter((path) => isCode(path) && !inquiry.server.serves(path));
+      return {
+        draft,
+        unserved,
+        made: (await draft.apply(edits)).filter(({ oldText, newText }) => oldText !== newText),
+      };
+    },
+  );
+  await draft.checkReadable(call);
+  await call.workspace.changeFiles(...(await draft.changes()), call, { from: source, to: destination });
+
+  const shownAfter = (path: string): string => tree.shown(isInside(path, from) ? join(to, relative(from, path)) : path);
+  if (unserved.length > 0) call.note(`code.move mended no imports in or of ${some(unserved.map(shownAfter))}.`);
+  const mended = new Map<string, number[]>(draft.paths.map((path) => [shownAfter(path), []]));
+  for (const { path, start } of made)
+    mended.get(shownAfter(path))?.push((await draft.document(path)).positionAt(start).line + 1);
+  const files = [...new Set([...moved.map(shownAfter), ...mended.keys()])].sort();
+  return { files, occurrences: made.length, mended: [...mended] };
+}

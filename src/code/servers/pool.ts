@@ -1,0 +1,89 @@
+// The language servers that one host has running. The rest of this folder is loaded when a script first needs it.
+import { KeyedQueue } from "../../core/queues.js";
+import type { ProcessTree } from "../../sandbox/process-tree.js";
+import type { LanguageServerOption } from "../../sdk/code/servers/contract.js";
+import type { LanguageServer } from "./server.js";
+
+/** A server holds what its session has shown it, and sees one tree of files. */
+export interface ServerOwner {
+  sessionID: string;
+  /** The `key` of the workspace's `commandPlace`. */
+  workspace: string;
+}
+
+interface Kept extends ServerOwner {
+  server: LanguageServer;
+  idleTimer?: NodeJS.Timeout;
+}
+
+const idleMs = 10 * 60_000;
+/** Each takes hundreds of megabytes. */
+const mostIdle = 4;
+
+export class LanguageServers {
+  /** Least recently used first. */
+  readonly #kept = new Map<string, Kept>();
+  readonly #turns = new KeyedQueue();
+  readonly #ending = new Set<ProcessTree>();
+
+  constructor(readonly option?: Record<string, LanguageServerOption>) {}
+
+  /** A server does one call at a time, since each may show it texts that are not on disk. */
+  inTurn<T>(key: string, work: (running: LanguageServer | undefined) => Promise<T>): Promise<T> {
+    return this.#turns.inTurn(key, () => {
+      const kept = this.#kept.get(key);
+      if (kept) {
+        clearTimeout(kept.idleTimer);
+        kept.idleTimer = undefined;
+        kept.server.connection.process.hold(true);
+      }
+      return work(kept?.server).finally(() => this.#rest(key));
+    });
+  }
+
+  /** The key of the server that this owner used last. */
+  latestOf({ sessionID, workspace }: ServerOwner): string | undefined {
+    return [...this.#kept].findLast(([, kept]) => kept.sessionID === sessionID && kept.workspace === workspace)?.[0];
+  }
+
+  serverOf(key: string): LanguageServer | undefined {
+    return this.#kept.get(key)?.server;
+  }
+
+  /** In the place of the one that had this key. */
+  keep(key: string, owner: ServerOwner, server: LanguageServer): void {
+    void this.end(key);
+    this.#kept.set(key, { ...owner, server });
+  }
+
+  #rest(key: string): void {
+    const kept = this.#kept.get(key);
+    if (!kept) return;
+    this.#kept.delete(key);
+    this.#kept.set(key, kept);
+    kept.server.connection.process.hold(false);
+    kept.idleTimer = setTimeout(() => this.end(key), idleMs).unref();
+    const idle = [...this.#kept].filter(([, { idleTimer }]) => idleTimer);
+    for (const [oldest] of idle.slice(0, -mostIdle)) void this.end(oldest);
+  }
+
+  async end(key: string): Promise<void> {
+    const kept = this.#kept.get(key);
+    if (!kept) return;
+    this.#kept.delete(key);
+    clearTimeout(kept.idleTimer);
+    const { connection } = kept.server;
+    this.#ending.add(connection.process);
+    await connection.end();
+    this.#ending.delete(connection.process);
+  }
+
+  /** Ends the servers of a session, of one of its workspaces, or with no argument all. Resolves once they have gone. */
+  async endAll({ sessionID, workspace }: Partial<ServerOwner> = {}): Promise<void> {
+    for (const [key, kept] of this.#kept) {
+      if (kept.sessionID === (sessionID ?? kept.sessionID) && kept.workspace === (workspace ?? kept.workspace))
+        void this.end(key);
+    }
+    await Promise.all(Array.from(this.#ending, (process) => process.end()));
+  }
+}

@@ -1,0 +1,30 @@
+import { join } from "node:path";
+import { startProcess } from "../../sandbox/launcher.js";
+import type { ProcessTree } from "../../sandbox/process-tree.js";
+import { languageServerProfile } from "../../sandbox/profiles.js";
+import { runtimeCommand, runtimeSwitches } from "../../sandbox/runtime.js";
+import type { Call } from "../../sdk/handler.js";
+import { dialectOf } from "./dialects.js";
+import type { ServerChoice } from "./find.js";
+import type { Tree } from "./tree.js";
+
+/** As the workspace starts a command, but with nothing of the user's writable, and no network. */
+export async function startServer(
+  { session, project, signal }: Pick<Call, "session" | "project" | "signal">,
+  tree: Tree,
+  choice: ServerChoice,
+): Promise<ProcessTree> {
+  const setup = await tree.place.setup();
+  signal.throwIfAborted();
+  const env = { ...setup.env, ...dialectOf(choice).env?.(session.tmp), ...choice.switches, ...choice.env };
+  const cwd = choice.root;
+  const pipes = ["pipe", "pipe", "pipe"] as const;
+  if (!setup.confinement) {
+    const wardensOwn = Object.keys(runtimeSwitches).filter((name) => !(name in env));
+    const argv = [...runtimeCommand("warden.cjs"), JSON.stringify(wardensOwn), ...choice.argv];
+    return startProcess(argv, { ...setup, cwd, env: { ...env, ...runtimeSwitches } }, [...pipes]);
+  }
+  const scratch = [session.tmp, join(project.caches, "packages")];
+  const profile = languageServerProfile(setup.confinement.profile, scratch, choice.programs);
+  return startProcess(choice.argv, { ...setup, confinement: { ...setup.confinement, profile }, cwd, env }, [...pipes]);
+}

@@ -1,0 +1,103 @@
+import type { Config, Hooks, PluginInput, ToolContext, ToolResult } from "@opencode-ai/plugin";
+import { ignoring } from "../../../core/trace.js";
+import type { Rule } from "../../../policy/rules.js";
+import type { CodeModeToolArgs, Options } from "../../../runtime/types.js";
+import type { McpServer } from "../../../sdk/tools/contract.js";
+import { toolName } from "../../tool.js";
+import { Adapter, setsExclusive, type ToolCall } from "../adapter.js";
+import { usableServers } from "../servers.js";
+import { skillsFolder } from "../skill.js";
+import { argumentShape } from "./arguments.js";
+import { askShowing } from "./prompt.js";
+
+/** The client's declarations are older than the server, which lists rules. */
+const rulesOf = (owner: object): Rule[] => (owner as { permission?: Rule[] }).permission ?? [];
+
+/** A person can switch a server off, or on, while OpenCode runs. Its config does not show that. */
+async function switchedOn({ client }: PluginInput, servers: [string, McpServer][]): Promise<ToolCall["servers"]> {
+  if (servers.length === 0) return {};
+  const { data } = await client.mcp.status({ throwOnError: true });
+  return Object.fromEntries(servers.filter(([name]) => (data[name]?.status ?? "disabled") !== "disabled"));
+}
+
+async function callOf(host: PluginInput, context: ToolContext, title: string): Promise<Omit<ToolCall, "servers">> {
+  const { client } = host;
+  const [agents, session] = await Promise.all([
+    client.app.agents({ throwOnError: true }),
+    client.session.get({ path: { id: context.sessionID }, throwOnError: true }),
+  ]);
+  const agent = agents.data.find(({ name }) => name === context.agent);
+  if (!agent) throw new Error(`OpenCode does not list the agent "${context.agent}", so its permissions are unknown.`);
+  const rules = [...rulesOf(agent), ...rulesOf(session.data)];
+  return {
+    sessionID: context.sessionID,
+    title: session.data.title,
+    signal: context.abort,
+    authority: { rules, patternRoot: context.worktree },
+    agents: {
+      permission: "task",
+      prepare: async (request) => (await import("../agents.js")).prepareVersion1(host, context, rules, request),
+    },
+    ask: (request) => askShowing(host, context, request),
+    isDenial: (error) => (error as Error).name === "PermissionDeniedError",
+    onProgress: (progress) => context.metadata({ title, metadata: { progress } }),
+    tellStopped: async (result) => (await import("../on-call.js")).amendCancelled(host, context, result),
+  };
+}
+
+export async function server(input: PluginInput, options: Options = {}): Promise<Hooks> {
+  const adapter = new Adapter(input.directory, options);
+  const exclusive = setsExclusive(options)
+    ? (await import("../exclusive/entry.js")).exclusiveInVersion1(input, options)
+    : undefined;
+  let configured: [string, McpServer][] = [];
+  let lspSetting: ToolCall["lspSetting"];
+
+  async function execute(args: CodeModeToolArgs, context: ToolContext): Promise<ToolResult> {
+    const title = String(args.description || toolName);
+    context.metadata({ title });
+    const [call, servers] = await Promise.all([callOf(input, context, title), switchedOn(input, configured)]);
+    const { images, ...reply } = await adapter.run(args, {
+      ...call,
+      servers,
+      lspSetting,
+      standIn: exclusive?.standIn(context),
+    });
+    return { ...reply, title, attachments: images.map((image) => ({ type: "file", ...image })) };
+  }
+
+  // OpenCode does not await event hooks, and exits on an unhandled rejection.
+  async function logFailure(error: unknown): Promise<void> {
+    const body = { service: toolName, level: "error", message: String(error) } as const;
+    await input.client.app.log({ body }).catch(ignoring(`logging ${error}`));
+  }
+
+  return {
+    ...exclusive?.hooks,
+    async config(config: Config & { skills?: { paths?: string[] } }) {
+      configured = usableServers(config.mcp ?? {});
+      lspSetting = config.lsp;
+      exclusive?.configure(config);
+      config.skills = { ...config.skills, paths: [...(config.skills?.paths ?? []), skillsFolder] };
+    },
+    tool: {
+      [toolName]: {
+        // Read after `config`, so that it names the MCP servers.
+        get description() {
+          const servers = configured.filter(([, { enabled }]) => enabled !== false).map(([name]) => name);
+          return adapter.describe(servers, exclusive?.advice);
+        },
+        args: argumentShape(),
+        execute: (args, context) => execute(args as unknown as CodeModeToolArgs, context),
+      },
+    },
+    "chat.message": ({ sessionID }) => adapter.stops.told(sessionID),
+    async event({ event }) {
+      if (event.type === "session.deleted") await adapter.endSession(event.properties.info.id).catch(logFailure);
+      if (event.type === "session.error" && event.properties.sessionID) {
+        await adapter.stopServices(event.properties.sessionID).catch(logFailure);
+      }
+    },
+    dispose: () => adapter.dispose(),
+  };
+}

@@ -1,0 +1,113 @@
+import { ignoring } from "../../../core/trace.js";
+import { matches, type Rule } from "../../../policy/rules.js";
+import type { CodeModeToolArgs } from "../../../runtime/types.js";
+import { argumentSchema, toolName } from "../../tool.js";
+import { Adapter, setsExclusive, type ToolCall } from "../adapter.js";
+import { readSkill } from "../skill.js";
+import {
+  type Context,
+  type ModelContext,
+  type Permission,
+  requestHooks,
+  type ToolContext,
+  type ToolResult,
+} from "./api.js";
+import { isBlocked, Rulings } from "./rulings.js";
+import { lendConnection, switchedOn } from "./servers.js";
+
+/** What the gate calls `bash` is `shell` here. Its rules go last, so that no rule that fits the other name decides. */
+export function toRules(permissions: Permission[]): Rule[] {
+  const rules = permissions.map(({ action, resource, effect }) => ({
+    permission: action,
+    pattern: resource,
+    action: effect,
+  }));
+  const shell = rules.filter(({ permission }) => matches(permission, "shell"));
+  return [
+    ...rules,
+    { permission: "bash", pattern: "*", action: "ask" },
+    ...shell.map((rule) => ({ ...rule, permission: "bash" })),
+  ];
+}
+
+async function callOf(host: Context, context: ToolContext, rulings: Rulings): Promise<ToolCall> {
+  const { sessionID, agent, signal } = context;
+  const [{ data }, session, servers, shell] = await Promise.all([
+    host.agent.get({ agentID: agent }),
+    host.session.get({ sessionID }),
+    switchedOn(host),
+    rulings.review("bash", ["cat *"]),
+  ]);
+  return {
+    sessionID,
+    title: session.title,
+    signal,
+    authority: {
+      rules: toRules([...data.permissions, ...(session.permissions ?? [])]),
+      patternRoot: host.location.directory,
+      namesOutsideInFull: true,
+      review: (permission, patterns) => rulings.review(permission, patterns),
+      withholdsShell: shell.action !== "allow",
+    },
+    servers: Object.fromEntries(servers.map((name) => [name, lendConnection(name, host, rulings)])),
+    agents: {
+      permission: "subagent",
+      prepare: async (request) => (await import("../agents.js")).prepareVersion2(host, context, rulings, request),
+    },
+    ask: async (request) => rulings.assert(await (await import("../on-call.js")).titled(request, rulings)),
+    isDenial: isBlocked,
+    // It rejects once the call has been interrupted.
+    onProgress: (progress) => void context.progress({ progress }).catch(ignoring("reporting progress")),
+    tellStopped: async (result) => (await import("../on-call.js")).announceStopped(host, sessionID, result),
+  };
+}
+
+async function followSessions(host: Context, adapter: Adapter): Promise<void> {
+  for await (const { type, data } of host.event.subscribe({ types: ["session.deleted", "session.execution.failed"] })) {
+    if (type === "session.deleted") await adapter.endSession(data.sessionID).catch(console.error);
+    if (type === "session.execution.failed") await adapter.stopServices(data.sessionID).catch(console.error);
+  }
+}
+
+export async function setup(host: Context): Promise<() => Promise<void>> {
+  const adapter = new Adapter(host.location.directory, host.options);
+  // Read once, before any script has run, as OpenCode reads its config once.
+  let lspSetting: ToolCall["lspSetting"];
+  const exclusive = setsExclusive(host.options)
+    ? await (await import("../exclusive/entry.js")).exclusiveInVersion2(host)
+    : undefined;
+
+  async function execute(args: CodeModeToolArgs, context: ToolContext): Promise<ToolResult> {
+    lspSetting ??= (await import("../lsp-setting.js")).configuredLanguageServers(host.location.directory).ofHost;
+    const rulings = new Rulings(host, context);
+    const listening = await rulings.listen();
+    const { output, images, metadata } = await callOf(host, context, rulings)
+      .then((call) => adapter.run(args, { ...call, lspSetting, standIn: exclusive?.standIn(context) }))
+      .finally(() => listening.dispose());
+    const files = images.map(({ mime, url }) => ({ type: "file" as const, mime, uri: url }));
+    return { content: [{ type: "text", text: output }, ...files], metadata };
+  }
+
+  const skill = await readSkill();
+  await host.skill.transform((skills) => skills.get(skill.id) ?? skills.add(skill));
+  const describe = async ({ tools, agent }: ModelContext): Promise<void> => {
+    const tool = tools[toolName];
+    // A hook that rejects would fail the user's turn.
+    const servers = tool && (await switchedOn(host).catch(ignoring("listing the servers")));
+    if (servers) tool.description = adapter.describe(servers, exclusive?.adviceFor(agent), "subagent" in tools);
+  };
+  for (const name of requestHooks) await host.session.hook(name, describe);
+  await host.tool.transform((tools) =>
+    tools.add({
+      name: toolName,
+      description: adapter.describe([]),
+      input: argumentSchema,
+      // Otherwise the tool is only reachable from inside OpenCode's own `execute`.
+      options: { codemode: false },
+      execute,
+    }),
+  );
+  await host.session.hook("prompt", ({ sessionID }) => adapter.stops.told(sessionID));
+  followSessions(host, adapter).catch(console.error);
+  return () => adapter.dispose();
+}

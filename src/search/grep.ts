@@ -1,0 +1,94 @@
+import { defaults } from "../core/limits.js";
+import { clip } from "../core/text.js";
+import { cap, check, flag, natural, optionsOf, textOrRegExp } from "../core/validate.js";
+import { type Capped, capped } from "../sdk/capped.js";
+import type { Context } from "../sdk/context.js";
+import { otherName } from "../sdk/other-name.js";
+import { type GrepMatch, type GrepOptions, whereShape } from "../sdk/search/contract.js";
+import type { Found } from "./lines.js";
+import type { Walk } from "./pass.js";
+import { crossesLines, lineQuery, namesLineBreak, spanQuery } from "./query.js";
+import { candidateFiles, search } from "./walk.js";
+import { globsOf, placesOf } from "./where.js";
+
+const grepOptions = optionsOf({
+  ...whereShape,
+  maxResults: cap,
+  caseInsensitive: flag,
+  context: natural,
+  maxLineLength: cap,
+  multiline: flag,
+  filesOnly: flag,
+});
+
+export const otherNames = { ...otherName<Found>("path", "file"), ...otherName<Found>("text", "content") };
+
+type Placed = Pick<Found, "file" | "line">;
+export const byPlace = (a: Placed, b: Placed): number =>
+  a.file === b.file ? a.line - b.line : a.file < b.file ? -1 : 1;
+
+/** Places that overlap give a match twice. */
+function withoutRepeats(found: Found[]): Found[] {
+  return [...new Map(found.map((match) => [`${match.line} ${match.endLine} ${match.file}`, match])).values()];
+}
+
+function looksLikeRegExp(query: string | RegExp): query is string {
+  return typeof query === "string" && /\w\|\w|\.[*+]|\\[bdsw.(]|^\^|\[.+\][*+]/.test(query);
+}
+
+export async function grep(
+  context: Context,
+  query: string | RegExp,
+  settings?: GrepOptions,
+): Promise<Capped<GrepMatch> | Capped<string>> {
+  check(textOrRegExp, query, "query");
+  const options = check(grepOptions, settings, "options") ?? {};
+  const { maxResults = Infinity, gitignore = true, maxLineLength = defaults.grepLineLength } = options;
+  const { filesOnly = false, multiline = namesLineBreak(query) } = options;
+  const { note } = context.host;
+  const ignoreCase = options.caseInsensitive === true || (typeof query !== "string" && query.ignoreCase);
+  const shape = { context: options.context ?? 0, maxLineLength, filesOnly };
+  const { lines, match } = (multiline ? spanQuery : lineQuery)(query, ignoreCase, shape);
+  const walk: Walk<Found> = {
+    places: await placesOf(context, options),
+    gitignore,
+    request: { pattern: typeof query === "string" ? query : query.source, lines },
+    collect: (file, all) => (printed) => {
+      for (const found of match(file, printed)) all.push(found);
+    },
+    fileOf: ({ file }) => file,
+  };
+  const all = await search(context, walk);
+  const found = (walk.places.length > 1 ? withoutRepeats(all) : all).sort(byPlace);
+
+  const globs = globsOf(options);
+  if (found.length === 0 && globs.length > 0 && (await candidateFiles(context, walk)).length === 0) {
+    note(`grep searched nothing: no file fits the glob ${globs.join(" ")}.`);
+  } else if (found.length === 0 && looksLikeRegExp(query)) {
+    const literal = JSON.stringify(clip(query, 80));
+    note(`grep found nothing for the literal string ${literal}. For a regular expression, pass a RegExp.`);
+  }
+  const crossing = multiline || options.multiline === false ? undefined : crossesLines(query);
+  const mayMissSpans =
+    crossing === "surely" ||
+    (crossing === "perhaps" &&
+      found.length === 0 &&
+      (await candidateFiles(context, walk, { ...spanQuery(query, ignoreCase, shape).lines, context: 0 })).length > 0);
+  if (mayMissSpans) note("grep matched within single lines. For a match that spans lines, pass { multiline: true }.");
+  const isCut = found.length > maxResults;
+  if (isCut) {
+    note(
+      `grep found ${found.length} ${filesOnly ? "files" : "lines"} and returned the first ${maxResults}, as maxResults says.`,
+    );
+  }
+  const kept = found.slice(0, maxResults);
+  if (filesOnly)
+    return capped(
+      kept.map(({ file }) => file),
+      isCut,
+    );
+  return capped(
+    kept.map((one) => Object.defineProperties(one, otherNames) as GrepMatch),
+    isCut,
+  );
+}
