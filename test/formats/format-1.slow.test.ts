@@ -3,28 +3,18 @@ import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { open, runCli } from "../support/fixtures.js";
+import { open } from "../support/fixtures.js";
 import { needs } from "../support/machine.js";
 import { git, put, text, tree } from "../support/project.js";
 import { archive, loadFormat1 } from "./format-1/load.js";
+import { cliOutput, withEntries } from "./stored.js";
 
 const storedSession = { sessionID: "stored" };
 const killedRuns = ["tornOverwrite", "tornAppend", "cutShort"];
 /** Newest first. The run `undo` has already taken `mistake` back. */
 const standingRuns = [...killedRuns, "command", "sdk", "script"];
 
-/** What a command prints, which must succeed. */
-function cliOutput(root, ...args) {
-  const { status, stdout, stderr } = runCli(args, { cwd: root });
-  expect(status, stdout + stderr).toBe(0);
-  return stdout;
-}
-
-function withEntries(entries, replacements) {
-  return Object.fromEntries(Object.entries({ ...entries, ...replacements }).filter(([, entry]) => entry !== null));
-}
-
-/** The stored tree as recovery is to leave it: the torn files whole, the temporary one gone, and nothing undone. */
+/** The stored tree as recovery is to leave it: the half-written files whole, the temporary one gone, and nothing undone. */
 function recoveredTree(root, { cutShort, tornAppend, tornOverwrite }) {
   return withEntries(tree(root), {
     [`cut/.code-mode-${cutShort.id}.tmp`]: null,

@@ -5,12 +5,12 @@ import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { recordsOf } from "../../jobs/records.js";
 import { folder, text } from "../../support/project.js";
+import { rewriteHeads } from "../stored.js";
 
 export const archive = fileURLToPath(new URL("stored.tar.gz", import.meta.url));
 
 const storedRoot = "/tmp/project";
 const hardLinkedFile = "overwrite/torn.txt";
-const prefixBytes = 8;
 
 function relocateJson(json, root) {
   return json.replaceAll(`"${storedRoot}/`, () => JSON.stringify(`${root}/`).slice(0, -1));
@@ -21,22 +21,6 @@ function relocateHead(head, root) {
   return relocateJson(head, root)
     .replaceAll(/"owner":\[\d+,\d+\]/g, `"owner":[${uid},${gid}]`)
     .replaceAll(/"inode":\d+/g, `"inode":${ino}`);
-}
-
-/** A frame is the lengths of its head and its body, then each of them. Bodies are kept byte for byte. */
-function relocateJournal(journal, root) {
-  const parts = [];
-  let start = 0;
-  while (start < journal.length) {
-    const bodyStart = start + prefixBytes + journal.readUInt32LE(start);
-    const end = bodyStart + journal.readUInt32LE(start + 4);
-    const head = Buffer.from(relocateHead(journal.toString("utf8", start + prefixBytes, bodyStart), root));
-    const prefix = Buffer.from(journal.subarray(start, start + prefixBytes));
-    prefix.writeUInt32LE(head.length);
-    parts.push(prefix, head, journal.subarray(bodyStart, end));
-    start = end;
-  }
-  return Buffer.concat(parts);
 }
 
 /**
@@ -52,12 +36,17 @@ export function loadFormat1() {
   mkdirSync(dirname(recordsOf(root)), { recursive: true, mode: 0o700 });
   renameSync(join(unpacked, "records"), recordsOf(root));
 
-  // Journals are written after the project's files, since a torn file that is newer than its journal is left alone.
+  // Journals are written after the project's files, since a half-written file that is newer than its journal is left alone.
   for (const parent of [recordsOf(root, "runs"), join(root, ".agents/jobs", facts.job, "scripts/services")]) {
     for (const name of readdirSync(parent)) {
       const file = join(parent, name);
       const stored = readFileSync(file);
-      writeFileSync(file, name.endsWith(".journal") ? relocateJournal(stored, root) : relocateJson(`${stored}`, root));
+      if (name.endsWith(".journal"))
+        writeFileSync(
+          file,
+          rewriteHeads(stored, (head) => relocateHead(head, root)),
+        );
+      else writeFileSync(file, relocateJson(`${stored}`, root));
     }
   }
   return { root, ...facts };
