@@ -1,6 +1,6 @@
 import { deepStrictEqual } from "node:assert";
-import { readdirSync, readFileSync } from "node:fs";
-import { createCodeMode } from "../dist/index.js";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 
 export const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 
@@ -10,41 +10,13 @@ export async function timed(work) {
   return { ms: performance.now() - start, value };
 }
 
-/** Confined, with the journal and the gate on, under the default rules. */
-export const confined = (directory, options) =>
-  createCodeMode({ directory, sandbox: { mode: "required" }, ...options });
+/** Loads the package that is built in `folder`. Gives a function that opens a project, confined, under the default rules. */
+export async function loadPackage(folder) {
+  const { createCodeMode } = await import(pathToFileURL(join(folder, "dist/index.js")).href);
+  return (directory, options) => createCodeMode({ directory, sandbox: { mode: "required" }, ...options });
+}
 
 /** A figure counts only if the run gave the right answer. */
 export function expectResult(run, expected) {
   deepStrictEqual([run.status, run.result], ["ok", expected], `expected ${expected}, got: ${run.output}`);
 }
-
-function read(path) {
-  try {
-    return readFileSync(path, "utf8");
-  } catch {
-    return "";
-  }
-}
-
-/** This process's live descendants, with their resident megabytes. */
-export function descendants() {
-  const all = readdirSync("/proc")
-    .filter(Number)
-    .map((pid) => {
-      const [status, parent] = read(`/proc/${pid}/stat`).split(") ").at(-1).split(" ");
-      return { pid: Number(pid), parent: status === "Z" ? 0 : Number(parent) };
-    });
-  const found = [{ pid: process.pid }];
-  for (const { pid } of found) found.push(...all.filter(({ parent }) => parent === pid));
-  return found.slice(1).map(({ pid }) => ({ pid, command: read(`/proc/${pid}/cmdline`).split("\0") }));
-}
-
-export const runners = () =>
-  descendants().filter(
-    ({ command }) => !command[0].endsWith("bwrap") && command.some((word) => word.endsWith("runner.cjs")),
-  );
-
-/** A line of /proc/<pid>/status, such as VmRSS, in megabytes. */
-export const memoryOf = (pid, field) =>
-  Number(new RegExp(`${field}:\\s*(\\d+)`).exec(read(`/proc/${pid}/status`))?.[1] ?? 0) / 1024;

@@ -3,7 +3,8 @@ import { deepStrictEqual, ok } from "node:assert";
 import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { nameOf, repository } from "./fixture.mjs";
-import { confined, descendants, expectResult, median, runners } from "./measure.mjs";
+import { expectResult, median } from "./measure.mjs";
+import { descendants } from "./processes.mjs";
 
 const good = [
   (n) => [`${n} + 1`, n + 1],
@@ -35,34 +36,38 @@ const bad = [
   ["aborted", 'await bash("sleep 30")', () => ({ signal: AbortSignal.timeout(3000) })],
 ];
 
+const sessions = 20;
+
 const descriptors = () => readdirSync("/proc/self/fd").length;
-/** What is still held after a full collection. */
-function heldMb() {
+/** What a full collection leaves. */
+function liveMb() {
   if (globalThis.Bun) Bun.gc(true);
   else globalThis.gc();
   const { heapUsed, external } = process.memoryUsage();
   return (heapUsed + external) / 2 ** 20;
 }
 
-export async function soak({ runs, sessions }) {
+export async function soak({ open, isTiny }) {
+  const runs = isTiny ? 40 : 2000;
   const root = repository(60);
   mkdirSync(join(root, "lib"));
   for (const [name, text] of Object.entries(library)) writeFileSync(join(root, name), text);
   // A runtime opens a few descriptors of its own the first time that it starts a process.
-  const first = confined(root);
+  const first = open(root);
   await first.run('await bash("true")').finally(first.dispose);
   const before = descriptors();
-  const codeMode = confined(root);
+  const codeMode = open(root);
   const samples = [];
-  let [started, mostRunners] = [0, 0];
+  let started = 0;
+  let mostProcesses = 0;
   const began = performance.now();
 
   async function work(sessionID) {
     for (let count = 1; started < runs; ) {
       const n = started++;
       if (n % Math.ceil(runs / 40) === 0) {
-        samples.push({ held: heldMb(), resident: process.memoryUsage().rss / 2 ** 20 });
-        mostRunners = Math.max(mostRunners, runners().length);
+        samples.push({ live: liveMb(), resident: process.memoryUsage().rss / 2 ** 20 });
+        mostProcesses = Math.max(mostProcesses, descendants().length);
       }
       if (n % 10 === 9) {
         const [status, code, options] = bad[Math.floor(n / 10) % bad.length];
@@ -87,10 +92,9 @@ export async function soak({ runs, sessions }) {
     );
   return {
     runs,
-    sessions,
     seconds,
-    mostRunners,
-    heldMb: [quarter(2, "held"), quarter(3, "held")],
+    mostProcesses,
+    liveMb: [quarter(2, "live"), quarter(3, "live")],
     residentMb: [quarter(2, "resident"), quarter(3, "resident")],
   };
 }

@@ -1,9 +1,9 @@
-// How long large changes hold the host's thread.
+// How long large changes block the host's thread.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { repository } from "./fixture.mjs";
-import { confined, expectResult, timed } from "./measure.mjs";
+import { expectResult, timed } from "./measure.mjs";
 
 /** The longest that a timer which is due every millisecond has had to wait. */
 async function watched(work) {
@@ -20,8 +20,11 @@ async function watched(work) {
   return { ms, stallMs, value };
 }
 
-async function changes(root, files, lines) {
-  const codeMode = confined(root, { timeout: 600_000 });
+export async function stalls({ open, isTiny }) {
+  const files = isTiny ? 500 : 50_000;
+  const lines = isTiny ? 10_000 : 1_000_000;
+  const root = repository(files);
+  const codeMode = open(root, { timeout: 600_000 });
   writeFileSync(join(root, "long.txt"), `first\n${"line\n".repeat(lines - 2)}last\n`);
   const undo = "await fs.undo()";
   const steps = [
@@ -36,16 +39,11 @@ async function changes(root, files, lines) {
   await codeMode.run("1");
   const rows = [];
   for (const [name, code, changed] of steps) {
-    await sleep(500);
+    await sleep(isTiny ? 0 : 500);
     const { value: run, ...times } = await watched(() => codeMode.run(code));
     expectResult({ ...run, result: run.changes.length }, changed);
     rows.push({ name, ...times });
   }
   await codeMode.dispose();
   return rows;
-}
-
-export function stalls({ scale }) {
-  const files = Math.ceil(50_000 * scale);
-  return changes(repository(files), files, Math.ceil(1_000_000 * scale));
 }

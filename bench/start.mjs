@@ -1,8 +1,8 @@
 // What loading the plugin adds to OpenCode's start: the time until the model gets its first request.
 import { ok } from "node:assert";
 import { mkdtempSync, writeFileSync } from "node:fs";
-import { register } from "node:module";
 import { join } from "node:path";
+import { runOpenCode } from "../test/support/opencode.ts";
 import { repository, scratch } from "./fixture.mjs";
 import { median } from "./measure.mjs";
 
@@ -17,13 +17,11 @@ function emptyPlugin() {
   return folder;
 }
 
-export async function start({ rounds, versions }) {
-  register("../eval/typescript-hooks.mjs", import.meta.url);
-  const { runOpenCode } = await import("../test/support/opencode.ts");
+export async function start({ packageFolder, rounds, versions }) {
   const directory = repository(1);
   const rows = [];
   for (const version of versions) {
-    const ways = [false, emptyPlugin(), undefined].map((plugin) => ({
+    const ways = [false, emptyPlugin(), packageFolder].map((plugin) => ({
       plugin,
       home: mkdtempSync(join(scratch, "home-")),
       ms: [],
@@ -37,7 +35,7 @@ export async function start({ rounds, versions }) {
           return "done";
         };
         const { requests } = await runOpenCode({ version, directory, home, plugin, replies: [reply] });
-        ok(requests[0].tools.some((tool) => tool.function.name === "code_mode") === (plugin === undefined));
+        ok(requests[0].tools.some((tool) => tool.function.name === "code_mode") === (plugin === packageFolder));
       }
     }
     rows.push({ version, withoutMs: median(ways[0].ms), emptyMs: median(ways[1].ms), withMs: median(ways[2].ms) });

@@ -1,4 +1,4 @@
-// A stand-in for a chat-completions API whose replies are written in advance. Imports nothing of the test runner.
+// A chat-completions API whose replies are written in advance. Imports nothing of the test runner.
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";

@@ -77,7 +77,7 @@ function start(args, model, home, settings) {
 /**
  * One `opencode run` in `directory`, with `version` 1 or 2 and the model's `replies` (see `startModel`). Optional:
  * `message`; more `args`, such as "--auto"; `config`, in version 1's shape, which both read; the plugin's `options`;
- * `plugin`, another folder to load it from, or false for none; `home`; `env`; `timeout`.
+ * `plugin`, another folder to load it from, or false for none; `home`; `env`; `timeout`; `onStart`, which is given the process.
  *
  * `events` is what OpenCode printed, `requests` what the model was sent, and `results` the tool results in the last one.
  */
@@ -86,7 +86,9 @@ export async function runOpenCode(settings) {
   const model = await startModel(replies);
   try {
     const command = ["run", ...(version === 2 ? ["--standalone"] : []), "--format", "json", "-m", "mock/x"];
-    const { exitCode, stdout, stderr } = await start([...command, ...args, message], model, home, settings);
+    const child = start([...command, ...args, message], model, home, settings);
+    settings.onStart?.(child);
+    const { exitCode, stdout, stderr } = await child;
     const events = stdout
       .split("\n")
       .filter((line) => line.startsWith("{"))
