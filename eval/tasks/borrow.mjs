@@ -1,6 +1,4 @@
-import { tasksOf } from "../../test/first-try/corpus.mjs";
-
-const corpus = [...(await tasksOf(1)), ...(await tasksOf(2))];
+import { taskWithId } from "../../test/first-try/corpus.mjs";
 
 /** The tree, prompt and check of a task of the first-try corpus. */
-export const borrow = (id) => corpus.find((task) => task.id === id);
+export const borrow = taskWithId;

@@ -4,7 +4,7 @@ import { promptOf } from "./check.mjs";
 import { roundArgument, useScratchHome } from "./command-line.mjs";
 import { tasksOf } from "./corpus.mjs";
 
-const tasks = await tasksOf(roundArgument());
+const tasks = tasksOf(roundArgument());
 const codeMode = createCodeMode({ directory: useScratchHome() });
 console.log(`# The tool\n\n${codeMode.description}\n\n# The tasks`);
 for (const task of tasks) console.log(`\n## ${task.id}\n\n${promptOf(task)}`);

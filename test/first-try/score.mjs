@@ -5,12 +5,12 @@ import { scriptOf, tasksOf } from "./corpus.mjs";
 
 const round = roundArgument();
 useScratchHome();
-const tasks = await tasksOf(round);
+const tasks = tasksOf(round);
 const indented = (text) => text.replace(/^/gm, "    ");
 
 let passed = 0;
 for (const task of tasks) {
-  const code = scriptOf(round, task);
+  const code = scriptOf(task);
   const { complaint, output } = code === undefined ? { complaint: "there is no script" } : await attempt(task, code);
   console.log(`${complaint ? "FAIL" : "pass"} ${task.id}`);
   if (!complaint) passed++;

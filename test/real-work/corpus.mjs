@@ -6,25 +6,19 @@
 //   shows             texts that the calls' outputs must hold, for a question
 //   verify(project)   throws if the outcome is wrong
 import assert from "node:assert/strict";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
+import { loadCorpus } from "../first-try/load.mjs";
 import { trees } from "./trees.mjs";
 
 const here = new URL(".", import.meta.url);
 
-export const rounds = readdirSync(here).filter((name) => /^round-\d+$/.test(name));
+export const { tasks, rounds, tasksOf } = await loadCorpus(here);
 
-export async function tasksOf(round) {
-  const folder = new URL(`${round}/`, here);
-  const names = readdirSync(folder).filter((name) => name.endsWith(".mjs"));
-  const modules = await Promise.all(names.map((name) => import(new URL(name, folder).href)));
-  return modules.flatMap((module) => module.default);
-}
-
-export const callsFile = (round, task) => new URL(`${round}/calls/${task.id}.json`, here);
+export const callsFile = (task) => new URL(`calls/${task.subject}/${task.id}.json`, here);
 
 /** Each has the tool's arguments, and the `status` that the call has today. A commit's hash is respelled as HEAD~n. */
-export function callsOf(round, task) {
-  const file = callsFile(round, task);
+export function callsOf(task) {
+  const file = callsFile(task);
   return existsSync(file) ? JSON.parse(readFileSync(file, "utf8")) : [];
 }
 

@@ -3,19 +3,19 @@ import { Project } from "../first-try/project.mjs";
 import { open } from "../support/fixtures.js";
 import { needs } from "../support/machine.js";
 import { folder } from "../support/project.js";
-import { callsOf, judge, plant, rounds, tasksOf } from "./corpus.mjs";
+import { callsOf, judge, plant, tasks } from "./corpus.mjs";
 import { trees } from "./trees.mjs";
 
-const corpus = await Promise.all(rounds.map(async (round) => ({ round, tasks: await tasksOf(round) })));
+const subjects = [...new Set(tasks.map(({ subject }) => subject))];
 
-describe.for(corpus)("$round", { timeout: 300_000 }, ({ round, tasks }) => {
-  test.for(tasks)("the recorded calls do $id", async (task, context) => {
+describe.for(subjects)("%s", { timeout: 300_000 }, (subject) => {
+  test.for(tasks.filter((task) => task.subject === subject))("the recorded calls do $id", async (task, context) => {
     needs(context, ...trees[task.tree].needs);
     const project = new Project(folder());
     const start = plant(project, task);
     const { run } = open(project.root);
     const outputs = [];
-    for (const { code, status, ...options } of callsOf(round, task)) {
+    for (const { code, status, ...options } of callsOf(task)) {
       const result = await run(code, options);
       expect(result.status, `${code}\n${result.output}`).toBe(status);
       outputs.push(result.output);

@@ -1,4 +1,5 @@
 // Lets a model work through a round, and records its calls. The projects stay in FOLDER between calls.
+// ROUND is a key of rounds.json. For a new one, add its tasks to tasks/ and their ids there.
 //
 //   node test/real-work/work.mjs ROUND FOLDER brief                        all that the model may see
 //   node test/real-work/work.mjs ROUND FOLDER call ID [--timeout MS] [--max-output-lines N] [--input FILE]… < script
@@ -20,7 +21,7 @@ const { values, positionals } = parseArgs({
 });
 const [round, given, verb, id] = positionals;
 const folder = resolve(given);
-const tasks = await tasksOf(round);
+const tasks = tasksOf(round);
 const numberOf = (text) => (text === undefined ? undefined : Number(text));
 
 for (const name of Object.keys(process.env)) if (/^(XDG_|GIT_)/.test(name)) delete process.env[name];
@@ -50,15 +51,15 @@ async function call() {
   await codeMode.dispose();
   console.log(output);
   appendFileSync(`${project.root}.log`, `${output}\n`);
-  mkdirSync(new URL(".", callsFile(round, task)), { recursive: true });
-  const calls = [...callsOf(round, task), { code, ...options, status }];
-  writeFileSync(callsFile(round, task), `${JSON.stringify(calls, null, 2)}\n`);
+  mkdirSync(new URL(".", callsFile(task)), { recursive: true });
+  const calls = [...callsOf(task), { code, ...options, status }];
+  writeFileSync(callsFile(task), `${JSON.stringify(calls, null, 2)}\n`);
 }
 
 function score() {
   for (const task of tasks) {
     const project = new Project(join(folder, task.id));
-    const statuses = callsOf(round, task).map(({ status }) => status);
+    const statuses = callsOf(task).map(({ status }) => status);
     try {
       judge(project, task, readFileSync(`${project.root}.start`, "utf8"), readFileSync(`${project.root}.log`, "utf8"));
       console.log(`done  ${task.id}: ${statuses.join(" ")}`);
