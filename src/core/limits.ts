@@ -30,8 +30,6 @@ export const limits = {
   messageBytes: 8 * MiB,
   /** Calls that a runner may have unanswered. The SDK holds back the rest. */
   openCalls: 1_024,
-  /** Edits that travel together: few enough that the writer is at work on some while the script makes more. */
-  editsInCall: 64,
   /** Under OpenCode's own cut at 51,200 bytes and 2,000 lines. */
   outputBytes: 50_000,
   outputLines: 1_990,

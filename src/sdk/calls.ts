@@ -42,20 +42,6 @@ export class Calls {
   /** Rejections that nobody has awaited so far, where the runtime watches for them. */
   readonly unhandled = new Map<Promise<unknown>, unknown>();
 
-  #sendWaiting: (() => void) | undefined;
-
-  /** For a call that waits for more to join it. `send` is run before any other call goes out. */
-  sendLater(send: () => void): void {
-    this.sendWaiting();
-    this.#sendWaiting = send;
-  }
-
-  sendWaiting(): void {
-    const send = this.#sendWaiting;
-    this.#sendWaiting = undefined;
-    send?.();
-  }
-
   /** The fork whose body the caller is inside. */
   get fork(): ForkScope | undefined {
     return this.forks.getStore();

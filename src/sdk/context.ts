@@ -28,7 +28,6 @@ export function contextOf(connection: Connection, calls = new Calls(), workspace
     if (signal instanceof AbortSignal) setMaxListeners(0, signal);
     const transaction = operation.changes ? calls.transaction : undefined;
     const envelope = { workspace: workspace ?? calls.fork?.workspace, transaction, signal };
-    calls.sendWaiting();
     local.onCall(operation);
     try {
       return (await connection.send(operation.name, check(operation.input, input, "options"), envelope)) as never;

@@ -9,7 +9,7 @@ import { ignoring } from "../core/trace.js";
 import type { Access } from "../policy/access.js";
 import { changesIndex } from "../policy/shell-syntax.js";
 import type { GitQuery } from "../sandbox/git-query.js";
-import type { Proposal, WriteProposal } from "./change-set/proposals.js";
+import type { Proposal } from "./change-set/proposals.js";
 import type { RunIdentity } from "./journal/format.js";
 import type { Change } from "./journal/history.js";
 import { newRunId } from "./journal/history.js";
@@ -27,7 +27,7 @@ import {
 import type { Sample } from "./sample.js";
 import { addToSample, sampleOf } from "./sample.js";
 import type { Sending, Writer } from "./writer/client.js";
-import type { Failed, HistoryEntry, Recorded, WriterCall, WriterCalls, WriterReply } from "./writer/messages.js";
+import type { HistoryEntry, Recorded, WriterCall, WriterCalls, WriterReply } from "./writer/messages.js";
 import { WrittenFiles } from "./written-files.js";
 
 /** What a call brings with it, whatever it asks for. */
@@ -139,38 +139,6 @@ export class Recorder {
     return this.make(proposed, envelope);
   }
 
-  /**
-   * Applies each write as a change set of its own. `targets` are theirs, in order. Resolves to the failures, by index.
-   * Where the rules simply allow them all, they go to the writer in one call.
-   */
-  async applyEach(writes: WriteProposal[], targets: Target[], data: Uint8Array, envelope: Envelope): Promise<Failed[]> {
-    if (!(await this.mayGoTogether(targets))) {
-      const applyOne = ({ slice = [0, data.length], ...write }: WriteProposal, index: number): Promise<Failed[]> => {
-        const proposed = { proposals: [write], data: data.subarray(...slice), targets: [targets[index] as Target] };
-        return this.apply(proposed, envelope).then(
-          () => [],
-          (error) => [[index, toFailure(error)]],
-        );
-      };
-      return (await Promise.all(writes.map(applyOne))).flat();
-    }
-    const { items } = await this.record(envelope, "applyEach", {}, { items: writes, data, signal: envelope.signal });
-    const failed = new Set(items.map(([index]) => index));
-    const made = writes.filter((_, index) => !failed.has(index));
-    await this.written.add(made, envelope.transaction !== undefined);
-    return items;
-  }
-
-  /** Asks nobody. Outside a run, each change is an undo step of its own. */
-  protected async mayGoTogether(targets: Target[]): Promise<boolean> {
-    if (!this.setup.run || targets.some(({ zone }) => zone === "outside")) return false;
-    // A denial is thrown again for the file that it is about.
-    return this.setup.access.editLater(targets, []).then(
-      (mustAsk) => !mustAsk,
-      () => false,
-    );
-  }
-
   protected async preview({ proposals, data }: Proposed, { signal }: Envelope): Promise<string> {
     const { patternRoot } = this.setup.access;
     return (await this.#call("preview", { patternRoot }, { items: proposals, data, signal })).value;
@@ -188,6 +156,10 @@ export class Recorder {
 
   /** Runs work that reads the workspace's files over several turns. */
   whileStill<T>(work: () => Promise<T>): Promise<T> {
+    return work();
+  }
+
+  onDisk<T>(work: () => Promise<T>, _signal: AbortSignal): Promise<T> {
     return work();
   }
 

@@ -8,7 +8,6 @@ import type { Target } from "../core/paths.js";
 import { ancestorsOf, isInside } from "../core/paths.js";
 import type { Project } from "../core/project.js";
 import { inSlices, mapInSlices } from "../core/queues.js";
-import type { Ends } from "../core/shared-ends.js";
 import { statOf } from "./change-set/entry.js";
 import type { Existing, Proposal, WriteProposal } from "./change-set/proposals.js";
 import type { FileView, Member } from "./change-set/walk.js";
@@ -26,13 +25,13 @@ import type { Writer } from "./writer/client.js";
 export interface WorkspaceServices {
   project: Project;
   writer: Writer;
-  recorder: Pick<Recorder, "apply" | "whileStill">;
+  recorder: Pick<Recorder, "apply" | "whileStill" | "onDisk">;
   /** The changes that wait for a person's answer. It is empty whenever another tree than the project is used. */
   held?: HeldTree;
   note(text: string): void;
 }
 
-export type Writing = Omit<WriteProposal, "kind" | "path" | "isScratch" | "name" | "slice" | "keeps"> & {
+export type Writing = Omit<WriteProposal, "kind" | "path" | "isScratch" | "name" | "slice"> & {
   data: Uint8Array;
   parents: boolean;
 };
@@ -44,8 +43,6 @@ export interface FileChange {
   expect?: string;
   /** Where its new bytes lie. Without it, the file is removed. */
   slice?: [start: number, end: number];
-  /** The ends of the expected bytes that stay, around the slice. */
-  keeps?: Ends;
   mode?: number;
 }
 
@@ -54,12 +51,12 @@ interface Move {
   to: Target;
 }
 
-function proposalsFor(target: Target, { expect, slice, keeps, mode }: FileChange, name?: string): Proposal[] {
+function proposalsFor(target: Target, { expect, slice, mode }: FileChange, name?: string): Proposal[] {
   const place = { ...placeOf(target), name };
   if (!slice) return [{ kind: "remove", ...place, expect }];
   if (!expect)
     return [{ ...parentsOf(target), name } as Proposal, { kind: "write", ...place, how: "create", slice, mode }];
-  const write: Proposal = { kind: "write", ...place, how: "replace", slice, expect, keeps };
+  const write: Proposal = { kind: "write", ...place, how: "replace", slice, expect };
   return mode === undefined ? [write] : [write, { kind: "mode", ...place, mode }];
 }
 
@@ -87,6 +84,16 @@ export class Workspace {
 
   get view(): FileView {
     return this.services.held ?? onDisk;
+  }
+
+  /** Runs work that reads the files as the run sees them, pending changes included. Those keep still meanwhile. */
+  withView<T>(work: (view: FileView) => Promise<T>): Promise<T> {
+    return this.services.recorder.whileStill(() => work(this.view));
+  }
+
+  /** Asks about the pending changes and makes them, and then runs work that sees only the disk. */
+  withDisk<T>(work: () => Promise<T>, signal: AbortSignal): Promise<T> {
+    return this.services.recorder.onDisk(work, signal);
   }
 
   stat(target: Target): Stats {

@@ -9,7 +9,6 @@ import { encodeFrame } from "../../core/frames.js";
 import { pack } from "../../core/values.js";
 import type { Policy } from "../../policy/rules.js";
 import { type Context, contextOf } from "../../sdk/context.js";
-import { fsOperations } from "../../sdk/fs/contract.js";
 import type { LocalAccess } from "../../sdk/host.js";
 import { searchOperations } from "../../sdk/search/contract.js";
 import { shellOperations } from "../../sdk/shell/contract.js";
@@ -32,7 +31,6 @@ function pretend(name: string, request: unknown): unknown {
   encodeFrame({ name, request: value }, body);
   if (name === shellOperations.run.name)
     return { data: Buffer.from("out"), split: 3, exitCode: 0, durationMs: 1, timedOut: false, truncated: false };
-  if (name === fsOperations.editEach.name) return [];
   if (name === searchOperations.survey.name) return nothingPassedOver;
   if (name !== searchOperations.scan.name) return undefined;
   const lines = (request as ScanRequest).lines ? "12:a needle\n\n" : "";

@@ -120,7 +120,6 @@ function tallyReads(): ReadTally {
 }
 
 function finish(failure?: ScriptFailure): never {
-  calls.sendWaiting();
   output.flush();
   try {
     saveState();

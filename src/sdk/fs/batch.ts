@@ -3,7 +3,6 @@ import * as z from "zod/mini";
 import { digest } from "../../core/encoding.js";
 import { invalid } from "../../core/errors.js";
 import { asBuffer, encodeFrameHead, framePrefix } from "../../core/frames.js";
-import { sharedEnds } from "../../core/shared-ends.js";
 import { check, flag, natural, word } from "../../core/validate.js";
 import type { FileChange } from "../../workspace/workspace.js";
 
@@ -17,17 +16,12 @@ const headSchema = z.strictObject({
   path: word,
   expect: z.optional(word),
   mode: z.optional(natural.check(z.maximum(0o7777))),
-  keeps: z.optional(z.tuple([natural, natural])),
   isRemoved: flag,
 });
 
-/** The file as what lies between the ends that it keeps, which is all that has to travel. */
 export function editedFile(path: string, before: Buffer, after: Buffer): BatchedFile {
-  const keeps = sharedEnds(before, after);
-  return { path, expect: digest(before), keeps, data: after.subarray(keeps[0], after.length - keeps[1]) };
+  return { path, expect: digest(before), data: after };
 }
-
-export const sizeAfter = ({ data, keeps = [0, 0] }: BatchedFile): number => keeps[0] + (data?.length ?? 0) + keeps[1];
 
 export function packBatch(files: BatchedFile[]): Buffer {
   return Buffer.concat(
@@ -53,7 +47,7 @@ export function* unpackBatch(bytes: Uint8Array): Generator<FileChange> {
       JSON.parse(batch.toString("utf8", at + framePrefix, start)),
       "file",
     );
-    if ((isRemoved || file.keeps) && !file.expect) throw malformed();
+    if (isRemoved && !file.expect) throw malformed();
     yield isRemoved ? file : { ...file, slice: [start, end] };
     at = end;
   }

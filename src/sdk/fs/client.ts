@@ -21,7 +21,6 @@ import type { FileInfo, Fs, ReadOptions } from "./contract.js";
 import { fsOperations } from "./contract.js";
 import { editArguments, replaceArguments } from "./edit-arguments.js";
 import { editFile } from "./editing.js";
-import { GatheredEdits } from "./gathered-edits.js";
 import { namesIn, patchFiles } from "./patch/files.js";
 import { parseDiff } from "./patch/parse.js";
 import { PathQueue } from "./path-queue.js";
@@ -49,7 +48,6 @@ export function createFs(context: Context): Fs {
   const { host, calls, local } = context;
   const absolute = (path: string): string => resolve(host.view.directory, path);
   const queue = new PathQueue();
-  const gathered = new GatheredEdits(context);
   const inTurn = <T>(path: string, work: () => Promise<T>): Promise<T> => queue.inTurn([absolute(path)], work);
   /** For a call that learns only as it goes which of the project's files it changes. */
   const inTurnOfProject = <T>(others: string[], work: () => Promise<T>): Promise<T> => {
@@ -157,7 +155,7 @@ export function createFs(context: Context): Fs {
     edit: calls.define("edit", async (path: string, ...given: unknown[]) => {
       check(word, path, "path");
       const editing = editArguments(given);
-      const occurrences = await inTurn(path, () => editFile(context, gathered, path, editing));
+      const occurrences = await inTurn(path, () => editFile(context, path, editing));
       return { filePath: shownPath(host.view, absolute(path)), occurrences };
     }),
 

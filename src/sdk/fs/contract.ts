@@ -2,7 +2,6 @@ import * as z from "zod/mini";
 import { bytes, flag, natural, noInput, text, word } from "../../core/validate.js";
 import { mayChange, mayReach, mayRead } from "../../policy/needs.js";
 import type { EntryKind, Member } from "../../workspace/change-set/walk.js";
-import type { Failed } from "../../workspace/writer/messages.js";
 import type { Capped } from "../capped.js";
 import { operation, returns } from "../operation.js";
 import type { Where } from "../search/contract.js";
@@ -175,21 +174,6 @@ export const fsOperations = {
     needs: () => [],
     changes: true,
     isPortable: true,
-    keepsFolders: true,
-  }),
-  editEach: operation({
-    name: "fs.editEach",
-    seesHeld: true,
-    /** A batch like that of `change`, but each file is a change of its own. `index` is a file's place in it. */
-    input: z.strictObject({
-      data: bytes,
-      samples: z.array(z.strictObject({ index: natural, sample: sampleSchema })),
-    }),
-    /** The files that failed. */
-    output: returns<Failed[]>(),
-    // The workspace locates each file, and asks about it.
-    needs: () => [],
-    changes: true,
     keepsFolders: true,
   }),
   stat: operation({

@@ -71,6 +71,3 @@ export function replaceArguments([first, second, third]: unknown[]): { edits: Re
 export const isByPattern = (change: Editing["change"]): boolean =>
   typeof change === "function" ||
   change.some(({ oldText, newText }) => typeof oldText !== "string" || typeof newText !== "string");
-
-export const runsScript = (change: Editing["change"]): boolean =>
-  typeof change === "function" || change.some(({ newText }) => typeof newText === "function");

@@ -1,10 +1,7 @@
-import { invalid } from "../../core/errors.js";
-import { limits } from "../../core/limits.js";
 import type { Target } from "../../core/paths.js";
 import { inSlices, mapInSlices } from "../../core/queues.js";
 import { kindOf } from "../../workspace/change-set/walk.js";
 import { detailsOf } from "../../workspace/details.js";
-import { editEach } from "../../workspace/edit-each.js";
 import { type Call, serve } from "../handler.js";
 import { unpackBatch } from "./batch.js";
 import { fsOperations } from "./contract.js";
@@ -26,16 +23,6 @@ export const fsHandlers = serve(fsOperations, {
     const files = await mapInSlices(unpackBatch(data), (file) => file, call.signal);
     const targets = await call.workspace.changeFiles(files, data, call);
     if (sample) await showLines(sample, targets, call);
-  },
-  async editEach({ data, samples }, call) {
-    const files = await mapInSlices(unpackBatch(data), (file) => file, call.signal);
-    if (Math.max(files.length, samples.length) > limits.editsInCall) throw invalid("the batch has too many files.");
-    const { targets, failures } = await editEach(files, data, call.workspace.layout, call.recorder, call);
-    for (const { index, sample } of samples) {
-      const target = targets[index];
-      if (target && !failures.has(index)) await showLines(sample, [target], call);
-    }
-    return [...failures];
   },
   async stat({ access }, { workspace }, [target]) {
     const stat = workspace.stat(target);

@@ -5,12 +5,12 @@ import { clip, some } from "../../core/text.js";
 import { grep } from "../../search/grep.js";
 import type { Context } from "../context.js";
 import type { Where } from "../search/contract.js";
-import type { BatchedFile } from "./batch.js";
+import { type BatchedFile, editedFile } from "./batch.js";
 import { sampleChangedLines } from "./changed-lines.js";
 import type { Changed } from "./contract.js";
 import type { Replacement } from "./edit-arguments.js";
 import { isByPattern } from "./edit-arguments.js";
-import { batched, changeFiles, readToEdit, untilFresh } from "./editing.js";
+import { changeFiles, editedBytes, untilFresh } from "./editing.js";
 import { readBytes } from "./reading.js";
 import type { Edited } from "./replace.js";
 import { inSequence, replaceIn } from "./replace.js";
@@ -61,13 +61,13 @@ async function attempt(context: Context, edits: Replacement[], where: Where): Pr
     }
     occurrences += all.occurrences;
     if (all.text === file.text) return;
-    files.push(batched(path, before, file, all));
+    files.push(editedFile(path, before, editedBytes(file, all.text)));
     if (sample) sampleChangedLines(sample, path, file.text, all.text);
   }
 
   for (const path of [...new Set(candidates.flat())].sort()) {
     try {
-      editOne(path, readToEdit(local, path, edits) ?? (await readBytes(context, path)));
+      editOne(path, local.read(path) ?? (await readBytes(context, path)));
     } catch (error) {
       throw errorAbout(path, error);
     }

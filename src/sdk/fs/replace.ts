@@ -1,6 +1,5 @@
 // An edit as a pure function of the file's text.
 import { invalid } from "../../core/errors.js";
-import type { Ends } from "../../core/shared-ends.js";
 import type { Replacer } from "./contract.js";
 import { blocksBetween, joinLines, splitLines } from "./lines.js";
 import { ambiguous, noMatch } from "./mismatch.js";
@@ -8,8 +7,6 @@ import { ambiguous, noMatch } from "./mismatch.js";
 export interface Edited {
   text: string;
   occurrences: number;
-  /** How many characters at each end are known to be as they were. */
-  keeps?: Ends;
 }
 
 interface Match {
@@ -142,17 +139,12 @@ export function replaceIn(
     edited += text.slice(at, start) + replacement;
     at = end;
   }
-  const keeps: Ends | undefined = placed[0] && [placed[0].start, text.length - at];
-  return { text: edited + text.slice(at), occurrences: found.length, keeps };
+  return { text: edited + text.slice(at), occurrences: found.length };
 }
 
 /** Two edits as one. `second` was made on the text of `first`. */
 export function inSequence(first: Edited, second: Edited): Edited {
-  if (first.occurrences === 0) return second;
-  if (second.occurrences === 0) return first;
-  const [a, b] = [first.keeps, second.keeps];
-  const keeps: Ends | undefined = a && b && [Math.min(a[0], b[0]), Math.min(a[1], b[1])];
-  return { text: second.text, occurrences: first.occurrences + second.occurrences, keeps };
+  return { text: second.text, occurrences: first.occurrences + second.occurrences };
 }
 
 /** The function sees LF line ends. The lines that it leaves alone keep their own. */

@@ -122,30 +122,6 @@ export async function applyEach(changes: ChangeSet, applying: Applying): Promise
   return failures;
 }
 
-/** Plans and makes each file's change in one turn, whatever became of the others. Returns the errors, by index. */
-export async function applyApart<Item extends { path: string }>(
-  items: Item[],
-  plan: (item: Item, now?: Version) => PathChange | undefined,
-  applying: Applying,
-): Promise<Map<number, unknown>> {
-  const errors = new Map<number, unknown>();
-  for (const [index, item] of items.entries()) {
-    if (isSliceOver()) await pause(applying);
-    applying.betweenFiles();
-    try {
-      applying.signal?.throwIfAborted();
-      whileOpen(item.path, "write", (now) => {
-        const change = plan(item, now);
-        if (change) applyOne(change, applying.keeper, change.found);
-      });
-    } catch (error) {
-      errors.set(index, error);
-    }
-  }
-  applying.keeper.journal.markWhole();
-  return errors;
-}
-
 /** Makes all of the changes. If one fails, those before it are taken back. So are they on a cancel, unless it `mayStop`. */
 export async function applyChangeSet(changes: ChangeSet, applying: Applying, mayStop: boolean): Promise<void> {
   const { keeper, signal } = applying;

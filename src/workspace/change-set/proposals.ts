@@ -3,15 +3,14 @@
 import { accessSync, constants } from "node:fs";
 import { dirname } from "node:path";
 import { digest, storedText } from "../../core/encoding.js";
-import { concerning, invalid, systemError, tooMuchChanged } from "../../core/errors.js";
+import { concerning, invalid, systemError } from "../../core/errors.js";
 import { limits } from "../../core/limits.js";
 import { below } from "../../core/paths.js";
 import { pinned } from "../../core/pin.js";
 import { inSlices } from "../../core/queues.js";
-import type { Ends } from "../../core/shared-ends.js";
 import { missingFolder, refuseNonFile } from "../refusals.js";
 import { staleError } from "./apply.js";
-import type { ChangeSet, PathChange } from "./change-set.js";
+import type { ChangeSet } from "./change-set.js";
 import type { Entry, FileEntry, Version } from "./entry.js";
 import { absent, inodeOf, inspect, masked, nothing, readAt, unread, whileOpen, withFile } from "./entry.js";
 import type { FileView, Member } from "./walk.js";
@@ -35,8 +34,6 @@ export interface WriteProposal extends Place {
   mode?: number;
   /** Its part of the change set's bytes. Default: all. */
   slice?: [start: number, end: number];
-  /** With `expect`: the ends of the file that stay. The bytes take the place of what lies between them. */
-  keeps?: Ends;
 }
 
 /** One path's change, worked out already. `from` has the bytes of a file. */
@@ -83,7 +80,6 @@ class Planner {
   readonly #newFolders = new Set<string>();
   /** The bytes that each file is to get, by an identity that all its names share. */
   readonly #written = new Map<string, Buffer>();
-  #joinedBytes = 0;
 
   /** `isImmediate`: the change is made in the turn in which it is planned. */
   constructor(
@@ -121,34 +117,24 @@ class Planner {
     return earlier !== undefined;
   }
 
-  #between(old: Buffer, [start, end]: Ends, middle: Buffer): Buffer {
-    if (start + end > old.length) throw invalid("it keeps more than the file holds.");
-    this.#joinedBytes += start + middle.length + end;
-    if (this.#joinedBytes > limits.fileBytes) throw tooMuchChanged();
-    return Buffer.concat([old.subarray(0, start), middle, old.subarray(old.length - end)]);
-  }
-
-  /** `now` is what the path holds, if the caller has looked. */
-  write(write: WriteProposal, given: Buffer, now?: Version): void {
+  write(write: WriteProposal, given: Buffer): void {
     const { path, how, expect } = write;
     const maxBytes = how === "append" ? unread : expect ? limits.fileBytes : limits.journalFileBytes;
     const over = (found?: Version): void => this.#writeOver(found ?? this.#inspect(path, maxBytes), write, given);
-    if (now) over(now);
-    else if (this.#newFolders.size > 0 && this.#newFolders.has(dirname(path))) over(absent);
+    if (this.#newFolders.size > 0 && this.#newFolders.has(dirname(path))) over(absent);
     else if (expect) whileOpen(this.view.at(path), "read", over);
     else over();
   }
 
   #writeOver(found: Version, write: WriteProposal, given: Buffer): void {
-    const { path, isScratch, how, text, expect, keeps, mode = 0o666 } = write;
+    const { path, isScratch, how, text, expect, mode = 0o666 } = write;
     const { entry: before, stat } = found;
     if (stat && how === "create") throw systemError("EEXIST", "Leave out overwrite: false to replace it.");
     if (stat) refuseNonFile(stat);
     if (expect && (before.kind !== "file" || before.hash !== expect)) throw staleError();
     refuseReadOnly(this.view.at(path), found);
     const start = (): Buffer => found.data ?? (stat ? withFile(this.view.at(path), (fd) => readAt(fd, 0, 4)) : noBytes);
-    const whole = keeps ? this.#between(found.data ?? noBytes, keeps, given) : given;
-    const data = text ? storedText(whole, start(), how === "append", text.encoding) : whole;
+    const data = text ? storedText(given, start(), how === "append", text.encoding) : given;
     if (stat && how === "append") {
       this.changes.push({ path, isScratch, before, after: before, isAnyContent: true, appended: data });
       return;
@@ -161,14 +147,13 @@ class Planner {
       hash: data.length > limits.journalFileBytes ? undefined : digest(data),
       ...inherited(before),
     };
-    const shares = keeps && expect && data === whole ? { hash: expect, ends: keeps } : undefined;
     const isFresh = this.isImmediate && this.changes.length === 0;
     this.changes.push({
       path,
       isScratch,
       before,
       after,
-      load: () => ({ entry: after, data, shares }),
+      load: () => ({ entry: after, data }),
       found: isFresh ? found : undefined,
     });
   }
@@ -261,13 +246,6 @@ export interface Planning {
   crossesDevices?: boolean;
   signal?: AbortSignal;
   view?: FileView;
-}
-
-/** For a write that is made in this same turn. Undefined if the file has those bytes already. */
-export function planWrite(write: WriteProposal, data: Buffer, now?: Version): PathChange | undefined {
-  const planner = new Planner(true, onDisk);
-  planner.write(write, data.subarray(...(write.slice ?? [])), now);
-  return planner.changes[0];
 }
 
 /** Throws if any of it could not be done. */

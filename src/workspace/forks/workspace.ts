@@ -90,7 +90,7 @@ export function forkServices(
     workspace: new Workspace(layout, {
       project: onDisk,
       writer,
-      recorder: { apply, whileStill: (work) => work() },
+      recorder: { apply, whileStill: (work) => work(), onDisk: (work) => work() },
       note,
     }),
     access: new ForkAccess(tree, setting),

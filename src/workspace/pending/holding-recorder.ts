@@ -100,11 +100,6 @@ export class HoldingRecorder extends Recorder {
     return (await this.#inTurn(() => this.#take(proposed, mustAsk, envelope))).firstFolder;
   }
 
-  /** Any of them may build on what is held. */
-  protected override async mayGoTogether(): Promise<boolean> {
-    return false;
-  }
-
   async #take(proposed: Proposed, mustAsk: boolean, envelope: Envelope): Promise<Outcome> {
     if (this.#failure) throw this.#failure;
     envelope.signal.throwIfAborted();
@@ -218,7 +213,7 @@ export class HoldingRecorder extends Recorder {
   }
 
   /** Runs work that sees only the disk, once the disk has all of the run's changes. */
-  async onDisk<T>(work: () => Promise<T>, signal: AbortSignal): Promise<T> {
+  override async onDisk<T>(work: () => Promise<T>, signal: AbortSignal): Promise<T> {
     const entered = this.#inTurn(() => this.#settle().finally(() => this.#diskUsers++));
     const leave = (): number => this.#diskUsers--;
     try {

@@ -108,10 +108,6 @@ function serve(project: Project, host: ProcessIdentity): Handlers {
         value: { firstFolder: await locked(request, (recording) => recording.apply(items, data, args, signal)) },
       };
     },
-    async applyEach(request) {
-      const { args, items, data, signal } = request;
-      return { items: await locked(request, (recording) => recording.applyEach(items, data, args, signal)) };
-    },
     async hold(request) {
       const { args, items, data, signal } = request;
       const staged = await stageChangeSet(items, data, args, signal);

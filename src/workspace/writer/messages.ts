@@ -4,7 +4,7 @@ import type { Failure } from "../../core/errors.js";
 import type { ProcessIdentity } from "../../core/liveness.js";
 import type { Project } from "../../core/project.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
-import type { Proposal, WriteProposal } from "../change-set/proposals.js";
+import type { Proposal } from "../change-set/proposals.js";
 import type { Member } from "../change-set/walk.js";
 import type { CommandFindings } from "../commands/command-changes.js";
 import type { ForkCalls } from "../forks/writer/messages.js";
@@ -25,9 +25,6 @@ export interface Recorded {
 
 /** A path that taking back has restored, or the reason why it has not. */
 export type Outcome = [path: string, leftBecause?: string];
-
-/** One of a list that was not done, by its place there. */
-export type Failed = [index: number, failure: Failure];
 
 export interface UndoPlan {
   token: number;
@@ -71,8 +68,6 @@ export interface WriterCalls extends ForkCalls {
   walk: [{ root: string; skipped: string[] }, None, undefined, Member];
   preview: [{ patternRoot: string }, Proposal, string, None];
   apply: [Recorded, Proposal, { firstFolder?: string }, None];
-  /** Each write is a change set of its own. */
-  applyEach: [Recorded, WriteProposal, undefined, Failed];
   /** Makes the change set on stand-ins. No value means that it cannot be held. */
   hold: [Recorded & Staging, Proposal, { firstFolder?: string } | undefined, HeldPath];
   /** Gives the paths that held changes change in the end. */

@@ -1,15 +1,15 @@
 // One undo step while it is being recorded: a run, or one change or transaction of `createSdk`.
 
 import { existsSync } from "node:fs";
-import { hasCode, invalid, toFailure } from "../../core/errors.js";
+import { hasCode, invalid } from "../../core/errors.js";
 import { Pending } from "../../core/queues.js";
 import { attempt } from "../../core/trace.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
 import type { Applying } from "../change-set/apply.js";
-import { applyApart, applyChangeSet } from "../change-set/apply.js";
+import { applyChangeSet } from "../change-set/apply.js";
 import type { ChangeSet } from "../change-set/change-set.js";
-import type { Proposal, WriteProposal } from "../change-set/proposals.js";
-import { planChangeSet, planWrite } from "../change-set/proposals.js";
+import type { Proposal } from "../change-set/proposals.js";
+import { planChangeSet } from "../change-set/proposals.js";
 import type { CommandFindings } from "../commands/command-changes.js";
 import { CommandChanges, unwatchedNote } from "../commands/command-changes.js";
 import { changedSettings, gitSettings } from "../commands/git-settings.js";
@@ -24,7 +24,7 @@ import { seal } from "../journal/seal.js";
 import { Tracks } from "../journal/tracks.js";
 import type { Landing } from "../pending/landing.js";
 import { sampleOf } from "../sample.js";
-import type { Failed, RolledBack, WriterReply } from "./messages.js";
+import type { RolledBack, WriterReply } from "./messages.js";
 import { rollBack } from "./rollback.js";
 import { PlannedUndo } from "./undo.js";
 
@@ -75,15 +75,6 @@ export class Recording {
       return changes.find(({ before, after }) => before.kind === "absent" && after.kind === "folder")?.path;
     };
     return make(false).catch((error) => (hasCode(error, "EXDEV") ? make(true) : Promise.reject(error)));
-  }
-
-  async applyEach(writes: WriteProposal[], data: Buffer, keeping: Keeping, signal: AbortSignal): Promise<Failed[]> {
-    const errors = await applyApart(
-      writes,
-      (write, now) => planWrite(write, data, now),
-      this.#applying(keeping, signal),
-    );
-    return Array.from(errors, ([index, error]) => [index, toFailure(error)]);
   }
 
   applyScratch(changes: ChangeSet, keeping: Keeping): Promise<void> {

@@ -19,7 +19,6 @@ export function runSync<T>({ local, calls }: Context, steps: Steps<T>): T {
     let reply: unknown;
     try {
       const [operation, input] = step.value;
-      calls.sendWaiting();
       local.onCall(operation);
       const transaction = operation.changes ? calls.transaction : undefined;
       reply = callSync(operation, input, { workspace: calls.fork?.workspace, transaction });

@@ -1,17 +1,12 @@
-// The edits of one turn travel together, and each must behave as if it had been sent alone.
+// Edits that a script makes without awaiting one before the next.
 import { linkSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { diffLines } from "diff";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { editable } from "../../src/core/encoding.js";
-import { limits } from "../../src/core/limits.js";
 import { isInside } from "../../src/core/paths.js";
-import { editedFile } from "../../src/sdk/fs/batch.js";
-import { batched } from "../../src/sdk/fs/editing.js";
 import { PathQueue } from "../../src/sdk/fs/path-queue.js";
-import { inSequence, replaceIn } from "../../src/sdk/fs/replace.js";
 import { countLines } from "../../src/workspace/change-set/diff.js";
 import { fileEntry } from "../../src/workspace/change-set/entry.js";
 import { resolveLinks } from "../../src/workspace/links.js";
@@ -19,7 +14,7 @@ import { open } from "../support/fixtures.js";
 import { numbered, waitUntil } from "../support/interleave.js";
 import { folder, text, tree } from "../support/project.js";
 
-const many = 2 * limits.editsInCall + 10;
+const many = 140;
 const files = (count = many) => numbered("f", count, (n) => `top\nold ${n}\nend\n`);
 const edited = (n) => `top\nnew ${n}\nend\n`;
 const editAll = (count = many) => `Array.from({ length: ${count} }, (_, n) => edit("f" + n, "old", "new"))`;
@@ -144,7 +139,7 @@ describe("edits made in one turn", () => {
     const running = host.run(`await Promise.all(${editAll(2000)}); await new Promise(() => {})`, {
       signal: cancel.signal,
     });
-    await waitUntil("the first batch lands", () => text(host.root, "f2") === edited(2));
+    await waitUntil("the first edits land", () => text(host.root, "f2") === edited(2));
     cancel.abort();
     const { status, changes } = await running;
     const changed = Object.keys(before).filter((name) => !text(host.root, name).includes("old"));
@@ -157,36 +152,6 @@ describe("edits made in one turn", () => {
 });
 
 const lines = fc.array(fc.constantFrom("a", "b", "\n", "a\n", "é"), { maxLength: 14 }).map((parts) => parts.join(""));
-
-test("the ends that an edit keeps, around what it sends, are the new file", () => {
-  fc.assert(
-    fc.property(lines, lines, (a, b) => {
-      const [old, fresh] = [Buffer.from(a), Buffer.from(b)];
-      const { keeps, data } = editedFile("f", old, fresh);
-      expect(keeps[0] + keeps[1]).toBeLessThanOrEqual(old.length);
-      expect(Buffer.concat([old.subarray(0, keeps[0]), data, old.subarray(old.length - keeps[1])])).toEqual(fresh);
-    }),
-  );
-});
-
-test("the same holds where the ends come from the places of several edits", () => {
-  const parts = (...all) => fc.array(fc.constantFrom(...all), { maxLength: 14 }).map((each) => each.join(""));
-  const content = fc.oneof(parts("a", "b", "\n", "\r\n"), parts("a", "b", "\n", "é", "\ufeff"));
-  const edit = fc.tuple(fc.constantFrom("a", "b", "ab", "a\n", "é", /^/, /$/, /b*/), parts("a", "b", "\n", "é", "😀"));
-  fc.assert(
-    fc.property(content, fc.array(edit, { minLength: 1, maxLength: 4 }), (before, edits) => {
-      const old = Buffer.from(before);
-      const file = editable(old);
-      let all = { text: file.text, occurrences: 0 };
-      for (const [from, to] of edits) all = inSequence(all, replaceIn(all.text, from, to, "any"));
-      const { keeps, data } = batched("f", old, file, all);
-      expect(keeps[0] + keeps[1]).toBeLessThanOrEqual(old.length);
-      const sent = Buffer.concat([old.subarray(0, keeps[0]), data, old.subarray(old.length - keeps[1])]);
-      expect(sent).toEqual(file.toBytes(all.text));
-    }),
-    { numRuns: 2000 },
-  );
-});
 
 test("counting only the lines between the shared ends gives what a whole diff does", () => {
   const version = (content) => ({ entry: fileEntry({}, Buffer.from(content)), data: Buffer.from(content) });
