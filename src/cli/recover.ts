@@ -13,7 +13,7 @@ export async function recoveredProject(folder: string): Promise<Project> {
   const project = openProject(folder);
   if (abandonedRunIds(project).length === 0) return project;
   const writer = new Writer(project);
-  const { value } = await writer.call("recover", {}).finally(() => writer.dispose());
-  for (const { repair } of value) if (repair) print(repairNote({ project, undoCall }, repair));
+  const { recovered } = await writer.recover({}).finally(() => writer.dispose());
+  for (const { repair } of recovered) if (repair) print(repairNote({ project, undoCall }, repair));
   return project;
 }

@@ -53,7 +53,7 @@ export class OpenProject {
     this.#purging = purgeUnused(this.project).catch(ignoring("removing unused folders"));
     this.forks.removeAbandoned();
     if (abandonedRunIds(this.project).length === 0) return [];
-    return (await this.writer.call("recover", {})).value;
+    return (await this.writer.recover({})).recovered;
   }
 
   /** Where commands have run before, starts the writer and a sandbox ahead of the first. */

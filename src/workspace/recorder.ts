@@ -13,7 +13,6 @@ import type { Proposal } from "./change-set/proposals.js";
 import type { RunIdentity } from "./journal/format.js";
 import type { Change } from "./journal/history.js";
 import { newRunId } from "./journal/history.js";
-import type { Repair } from "./journal/recover.js";
 import type { Wording } from "./notes.js";
 import {
   finishingNotes,
@@ -26,8 +25,8 @@ import {
 } from "./notes.js";
 import type { Sample } from "./sample.js";
 import { addToSample, sampleOf } from "./sample.js";
-import type { Sending, Writer } from "./writer/client.js";
-import type { HistoryEntry, Recorded, WriterCall, WriterCalls, WriterReply } from "./writer/messages.js";
+import type { Writer, WriterOptions } from "./writer/client.js";
+import type { HistoryEntry, Recorded } from "./writer/messages.js";
 import { WrittenFiles } from "./written-files.js";
 
 /** What a call brings with it, whatever it asks for. */
@@ -100,13 +99,8 @@ export class Recorder {
     return identity;
   }
 
-  #call<Name extends WriterCall>(
-    name: Name,
-    args: WriterCalls[Name][0],
-    sending?: Sending<Name>,
-  ): Promise<WriterReply<Name>> {
-    const onRepair = (repair: Repair): void => this.setup.warn(repairNote(this.setup, repair));
-    return this.setup.writer.call(name, args, { ...sending, onRepair });
+  #options(signal?: AbortSignal): WriterOptions {
+    return { signal, onRepair: (repair) => this.setup.warn(repairNote(this.setup, repair)) };
   }
 
   #open(id: number): OpenTransaction {
@@ -141,17 +135,15 @@ export class Recorder {
 
   protected async preview({ proposals, data }: Proposed, { signal }: Envelope): Promise<string> {
     const { patternRoot } = this.setup.access;
-    return (await this.#call("preview", { patternRoot }, { items: proposals, data, signal })).value;
+    return (await this.setup.writer.preview({ proposals, data, patternRoot }, { signal })).diff;
   }
 
   /** A call to the writer, as a part of the envelope's undo step. */
-  protected record<Name extends WriterCall>(
+  protected record<T>(
     envelope: Envelope,
-    name: Name,
-    args: Omit<WriterCalls[Name][0], keyof Recorded>,
-    sending: Sending<Name>,
-  ): Promise<WriterReply<Name>> {
-    return this.#recording(envelope, (recorded) => this.#call(name, { ...recorded(), ...args } as never, sending));
+    call: (recorded: Recorded, options: WriterOptions) => Promise<T>,
+  ): Promise<T> {
+    return this.#recording(envelope, (recorded) => call(recorded(), this.#options(envelope.signal)));
   }
 
   /** Runs work that reads the workspace's files over several turns. */
@@ -165,19 +157,21 @@ export class Recorder {
 
   /** Only for what the gate has passed. */
   protected async make({ proposals, data }: Proposed, envelope: Envelope): Promise<string | undefined> {
-    const { value } = await this.record(envelope, "apply", {}, { items: proposals, data, signal: envelope.signal });
+    const { firstFolder } = await this.record(envelope, (recorded, options) =>
+      this.setup.writer.apply({ ...recorded, proposals, data }, options),
+    );
     // A large move leaves files without a copy, and only the writer knows which moves were large.
     this.#hasMoved ||= proposals.at(-1)?.kind === "member";
     if (this.setup.run) await this.written.add(proposals, envelope.transaction !== undefined);
-    return value.firstFolder;
+    return firstFolder;
   }
 
   /** Takes back the run with this id or prefix, or else the session's latest. */
   undo(wanted: string | undefined, envelope: Envelope): Promise<Record<"restored" | "skipped", string[]>> {
-    const { project, access, note } = this.setup;
+    const { project, access, note, writer } = this.setup;
     const { signal } = envelope;
     return this.#recording(envelope, async (recorded) => {
-      const { value: plan, items: paths } = await this.#call("planUndo", { ...recorded(), wanted }, { signal });
+      const { plan, pathsToJudge } = await writer.planUndo({ ...recorded(), wanted }, this.#options(signal));
       if (!plan) {
         note(
           "No earlier run of this session has changes to undo. For another session's, give its id from fs.history().",
@@ -191,28 +185,24 @@ export class Recorder {
         zone: isInside(real, project.worktree) ? "project" : "outside",
       });
       const preview = async (): Promise<string> =>
-        (await this.#call("previewUndo", { ...recorded(), ...plan, patternRoot: access.patternRoot })).value;
-      await access.edit(await mapInSlices(paths, toTarget, signal), preview);
-      const { value, items } = await this.#call("undo", { ...recorded(), ...plan }, { signal });
+        (await writer.previewUndo({ ...recorded(), ...plan, patternRoot: access.patternRoot }, this.#options())).diff;
+      await access.edit(await mapInSlices(pathsToJudge, toTarget, signal), preview);
+      const undone = await writer.undo({ ...recorded(), ...plan }, this.#options(signal));
       this.#hasMoved = true;
-      const result: Record<"restored" | "skipped", string[]> = { restored: [], skipped: [] };
+      const restored = await mapInSlices(undone.restored, (path) => shownPath(project, path));
+      const skipped = await mapInSlices(undone.skipped, ({ path }) => shownPath(project, path));
       const left = new Map<string, Sample>();
-      await inSlices(items, ([path, why]) => {
-        result[why ? "skipped" : "restored"].push(shownPath(project, path));
-        if (why) left.set(why, addToSample(left.get(why), path));
-      });
-      for (const text of undoNotes(this.setup, plan.runId, value, left)) note(text);
-      return result;
+      await inSlices(undone.skipped, ({ path, reason }) => left.set(reason, addToSample(left.get(reason), path)));
+      for (const text of undoNotes(this.setup, plan.runId, undone, left)) note(text);
+      return { restored, skipped };
     });
   }
 
   /** Newest first. */
   async history(): Promise<(HistoryEntry & { files: string[] })[]> {
-    const runs: (HistoryEntry & { files: string[] })[] = [];
-    await inSlices((await this.#call("history", {})).items, (item) => {
-      if (typeof item === "string") runs.at(-1)?.files.push(item);
-      else runs.push({ ...item, files: [] });
-    });
+    const listed = await this.setup.writer.history({});
+    const runs = listed.runs.map((run) => ({ ...run, files: [] as string[] }));
+    await inSlices(listed.files, ({ run, path }) => runs[run]?.files.push(path));
     return runs;
   }
 
@@ -223,7 +213,7 @@ export class Recorder {
     this.#transaction = open;
     const [isRunning] = await Promise.all([
       this.#hadCommands && this.setup.isCommandRunning(),
-      this.#call("begin", { run: open.run, hadCommands: this.#hadCommands }),
+      this.setup.writer.begin({ run: open.run, hadCommands: this.#hadCommands }, this.#options()),
     ]).catch((error) => {
       this.#transaction = undefined;
       throw error;
@@ -236,16 +226,16 @@ export class Recorder {
   /** `heldPaths` counts those that a rollback has taken back before they reached the disk. */
   async end(id: number, keep: boolean, heldPaths = 0): Promise<void> {
     const { run, hadCommands, hasStaged } = this.#open(id);
-    const { note, warn } = this.setup;
+    const { note, warn, writer } = this.setup;
     this.#transaction = undefined;
     this.written.end(keep);
     try {
       if (keep) {
-        await this.#call("commit", { run, hadCommands });
+        await writer.commit({ run, hadCommands }, this.#options());
         return;
       }
       this.#hasRolledBackCommands ||= hadCommands;
-      const { value } = await this.#call("rollBack", { run, hadCommands });
+      const value = await writer.rollBack({ run, hadCommands }, this.#options());
       value.restored += heldPaths;
       if (value.restored > 0) note(rollbackNote(value, hasStaged));
       for (const text of rollbackWarnings(this.setup, value)) warn(text);
@@ -263,7 +253,7 @@ export class Recorder {
     }
     const run = this.setup.run ? this.#identity() : this.#transaction?.run;
     if (!run) return;
-    if (this.#hasMoved) await this.#call("keepMoved", { run, hadCommands: true }, { signal });
+    if (this.#hasMoved) await this.setup.writer.keepMoved({ run, hadCommands: true }, this.#options(signal));
     this.#hasMoved = false;
     if (this.setup.run) this.#watching ??= this.#watch(run);
     if (this.#watching) await untilAbort(this.#watching, signal);
@@ -273,7 +263,7 @@ export class Recorder {
   async #watch(run: RunIdentity): Promise<unknown> {
     this.prepare();
     const query = await this.setup.gitQuery().catch(ignoring("finding git"));
-    return this.#call("watch", { run, hadCommands: true, query }, { signal: this.setup.signal });
+    return this.setup.writer.watch({ run, hadCommands: true, query }, this.#options(this.setup.signal));
   }
 
   async #seal(run: RunIdentity, status: string): Promise<Change[]> {
@@ -282,10 +272,10 @@ export class Recorder {
       () => true,
       (error) => !hasCode(error, "ABORTED"),
     ) ?? false);
-    const sealing = this.#call("finish", { run, hadCommands: this.#hadCommands, status, wasWatched });
-    const { value, items } = await sealing.finally(() => writer.retain(false));
-    for (const text of finishingNotes(this.setup, run.runId, value)) note(text);
-    return items;
+    const sealing = writer.finish({ run, hadCommands: this.#hadCommands, status, wasWatched }, this.#options());
+    const finished = await sealing.finally(() => writer.retain(false));
+    for (const text of finishingNotes(this.setup, run.runId, finished)) note(text);
+    return finished.changes;
   }
 
   /** Takes back an open transaction, and tells what has changed. Call it once the commands have ended. */

@@ -118,8 +118,7 @@ export class Workspace {
       const members = walk(target.real, isSkipped, held);
       return mapInSlices(members, (member) => refuseMisread(target.real, member, held), signal);
     }
-    return (await writer.call("walk", { root: target.real, skipped: [project.allRecords, ...skipped] }, { signal }))
-      .items;
+    return (await writer.walk({ root: target.real, skipped: [project.allRecords, ...skipped] }, { signal })).members;
   }
 
   async write(target: Target, { data, parents, ...writing }: Writing, envelope: Envelope): Promise<void> {

@@ -52,9 +52,9 @@ const diffChars = { charsEach: 20_000, chars: 200_000 };
 
 async function boundedDiffs({ runId, writer, changes = [] }: Ended): Promise<{ path: string; diff: string }[]> {
   if (!writer || changes.length === 0) return [];
-  const items = changes.slice(0, diffFiles).map(({ path }) => path);
-  const reply = await writer.call("diffs", { runId, ...diffChars }, { items }).catch(ignoring("making a run's diffs"));
-  return reply?.items ?? [];
+  const paths = changes.slice(0, diffFiles).map(({ path }) => path);
+  const reply = await writer.diffs({ runId, paths, ...diffChars }).catch(ignoring("making a run's diffs"));
+  return reply?.diffs ?? [];
 }
 
 /** The bytes come from the script, so they may be anything. */

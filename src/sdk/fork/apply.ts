@@ -75,7 +75,7 @@ export async function applyFork(fork: OpenFork, given: string[] | undefined, cal
   const { project, forks, signal, note } = call;
   const shown = (paths: string[]): Promise<string[]> => mapInSlices(paths, (path) => shownPath(project, path));
   const paths = given && (await mapInSlices(given, (path) => locateNamed(fork, path, call), signal));
-  const { value, items } = await forks.writer.call("planApply", { tree: fork.tree, paths }, { signal });
+  const { proposals: items, ...value } = await forks.writer.planApply({ tree: fork.tree, paths }, { signal });
   if (items.length > 0) await make(items, call);
   const files = (await shown(items.filter((item) => !isFolder(item)).map(({ path }) => path))).sort();
   if (value.merged.length > 0)

@@ -32,8 +32,8 @@ const findUnlessDropped = (id: string, { forks, session }: Call): OpenFork | und
 
 async function isUnchanged(fork: OpenFork, call: Call): Promise<boolean> {
   const { forks, signal } = call;
-  const { items } = await forks.writer.call("forkChanges", { tree: fork.tree }, { signal });
-  return items.length === 0 && !(await newCommits(fork, settingOf(call), signal));
+  const { changes } = await forks.writer.forkChanges({ tree: fork.tree }, { signal });
+  return changes.length === 0 && !(await newCommits(fork, settingOf(call), signal));
 }
 
 async function endProcesses({ tree }: OpenFork, { commands, languageServers }: Call): Promise<void> {
@@ -87,13 +87,13 @@ export const forkHandlers = serve(forkOperations, {
     const { forks, project, signal } = call;
     const fork = findUnlessDropped(id, call);
     if (!fork) return [];
-    const { items } = await forks.writer.call("forkChanges", { tree: fork.tree }, { signal });
-    return mapInSlices(items, (change) => ({ ...change, path: shownPath(project, change.path) }), signal);
+    const { changes } = await forks.writer.forkChanges({ tree: fork.tree }, { signal });
+    return mapInSlices(changes, (change) => ({ ...change, path: shownPath(project, change.path) }), signal);
   },
   async diff({ id }, call) {
     const { forks, project, access, signal, note } = call;
     const fork = findUnlessDropped(id, call);
-    const items = fork ? (await forks.writer.call("forkDiffs", { tree: fork.tree }, { signal })).items : [];
+    const items = fork ? (await forks.writer.forkDiffs({ tree: fork.tree }, { signal })).diffs : [];
     const asksForAll = items.length > 0 && access.gate.policy("read")[0].action === "ask";
     if (asksForAll) await access.simple("read", access.patternOf(join(project.worktree, "*")));
     await access.reviewReads(items.map(({ path }) => path));

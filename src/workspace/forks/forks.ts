@@ -118,7 +118,7 @@ export class Forks {
     this.writer.start();
     const query = await this.sandbox.forGitQueries().catch(ignoring("finding git"));
     const ignoreFile = await this.sandbox.ignoreFile();
-    await this.writer.call("beginFork", { folder, query, ignoreFile }, { signal });
+    await this.writer.beginFork({ folder, query, ignoreFile }, { signal });
   }
 
   async #mount(fork: OpenFork, bwrap: string | undefined): Promise<void> {
@@ -134,7 +134,7 @@ export class Forks {
   }
 
   async #copy({ tree, isConfined }: OpenFork, why: string, { signal, note }: ForkRequest): Promise<void> {
-    const { items: skipped } = await this.writer.call("copyFork", { tree, isConfined }, { signal });
+    const { skipped } = await this.writer.copyFork({ tree, isConfined }, { signal });
     note(
       isConfined
         ? `Each fork is a whole copy, which is slower, because no overlay can be mounted here (${why}).`
@@ -147,7 +147,7 @@ export class Forks {
   #removeFolder(folder: string, unmounted?: Promise<unknown>): void {
     this.#removals.add();
     Promise.resolve(unmounted)
-      .then(() => this.writer.call("removeFork", { folder }))
+      .then(() => this.writer.removeFork({ folder }))
       .catch(ignoring("removing a fork"))
       .finally(() => this.#removals.done());
   }

@@ -72,7 +72,7 @@ export function forkServices(
     const sources = await mapInSlices(paths.sources ?? [], asInProject, signal);
     const patternRoot = onHost(tree, access.patternRoot);
     const preview = async (): Promise<string> =>
-      (await writer.call("preview", { patternRoot }, { items: proposals, data, signal })).value;
+      (await writer.preview({ proposals, data, patternRoot }, { signal })).diff;
     const make = async (): Promise<string | undefined> => {
       const scratch = await mapInSlices(proposals, unrecorded, signal);
       const firstFolder = await recorder.apply({ proposals: scratch, data, targets: [] }, { signal });

@@ -151,15 +151,16 @@ export class HoldingRecorder extends Recorder {
     const part = await tree.partFor(pathsIn(proposals, tree));
     const ownStandIns = part.flatMap(([path]) => layer.get(path)?.standIn?.path ?? []);
     const staging = { folder: tree.folder, part, ownStandIns, room: { paths, bytes: limits.heldBytes - this.#bytes } };
-    const sending = { items: proposals, data, signal: envelope.signal };
     this.#hasFolder = true;
-    const { value, items } = await this.record(envelope, "hold", staging, sending);
-    if (!value) return undefined;
+    const { held: items, firstFolder } = await this.record(envelope, (recorded, options) =>
+      this.setup.writer.hold({ ...recorded, ...staging, proposals, data }, options),
+    );
+    if (!items) return undefined;
     await this.#judged.add(targets);
     await this.written.add(proposals, envelope.transaction !== undefined);
     for (const [, held] of items) this.#bytes += bytesOf(held);
     await this.#release(tree.add(layer, items), new Set(items.map(([, { standIn }]) => standIn?.path)));
-    return { firstFolder: value.firstFolder };
+    return { firstFolder };
   }
 
   /** Gives back the room of what the tree no longer has. */
@@ -200,13 +201,14 @@ export class HoldingRecorder extends Recorder {
     const { access, cancelled: signal } = this.approval;
     const { kept, open } = this.tree;
     const layered = (layer: Layer): LayeredPath[] => Array.from(layer, (entry) => [...entry, layer === open]);
-    const sending = { items: [...layered(kept), ...layered(open)], signal };
-    const naming = { patternRoot: access.patternRoot };
-    const { value, items: changed } = await this.setup.writer.call("previewHeld", naming, sending);
+    const pending = { paths: [...layered(kept), ...layered(open)], patternRoot: access.patternRoot };
+    const { diff, files, changed } = await this.setup.writer.previewHeld(pending, { signal });
     if (changed.length === 0) return;
-    const shown = { diff: value.diff, ...titleFor(value.files) };
+    const shown = { diff, ...titleFor(files) };
     await access.editNow(await this.#judged.covering(changed), async () => shown);
-    await this.record({ signal }, "applyHeld", naming, sending);
+    await this.record({ signal }, (recorded, options) =>
+      this.setup.writer.applyHeld({ ...recorded, ...pending }, options),
+    );
     if (!this.#transaction || open.size === 0) return;
     this.#transaction.isOnDisk = true;
     for (const path of open.keys()) this.#transaction.landed.add(path);

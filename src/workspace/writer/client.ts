@@ -1,37 +1,38 @@
 // The host's end of the writer, the one process that changes the project's files and keeps their journals.
 
 import { dirname, resolve } from "node:path";
-import { CodeModeError, fromFailure } from "../../core/errors.js";
+import { CodeModeError } from "../../core/errors.js";
 import { limits } from "../../core/limits.js";
 import { identify } from "../../core/liveness.js";
 import type { Project } from "../../core/project.js";
-import { isSliceOver, settlesWithin } from "../../core/queues.js";
+import { settlesWithin } from "../../core/queues.js";
+import type { ArgumentsOf, Received, ResultOf } from "../../core/requests/messages.js";
+import { Requester } from "../../core/requests/requester.js";
 import { oneLine } from "../../core/text.js";
-import { isTracing, traceVariable } from "../../core/trace.js";
+import { ignoring, isTracing, traceIgnored, traceVariable } from "../../core/trace.js";
 import { Capture } from "../../sandbox/capture.js";
 import { startProcess } from "../../sandbox/launcher.js";
 import type { ProcessTree } from "../../sandbox/process-tree.js";
 import { distFile, runtimeCommand, runtimeSwitches } from "../../sandbox/runtime.js";
 import type { Repair } from "../journal/recover.js";
-import type { FromWriter, ToWriter, WriterCall, WriterCalls, WriterReply } from "./messages.js";
-import { Wire } from "./wire.js";
+import type { WriterMethods, WriterSetup } from "./messages.js";
+import { setupVariable } from "./messages.js";
 
-interface Waiting {
-  resolve(reply: { value: unknown; items: unknown[] }): void;
-  reject(error: Error): void;
+export interface WriterOptions {
+  /** The call is still answered, once the writer has stopped at a point where every file is whole. */
+  signal?: AbortSignal;
+  /** The run's earlier writer was killed in the middle of a file, which this one has repaired. */
   onRepair?(repair: Repair): void;
 }
 
-export interface Sending<Name extends WriterCall> extends Pick<Waiting, "onRepair"> {
-  items?: WriterCalls[Name][1][];
-  data?: Uint8Array;
-  /** The call is still answered, once the writer has stopped at a point where every file is whole. */
-  signal?: AbortSignal;
-}
+type WriterMethod<Name extends keyof WriterMethods> = (
+  args: ArgumentsOf<WriterMethods[Name]>,
+  options?: WriterOptions,
+) => Promise<Received<ResultOf<WriterMethods[Name]>>>;
 
 const endingMs = 2_000;
 
-function writerEnvironment(): Record<string, string> {
+function writerEnvironment(project: Project): Record<string, string> {
   const kept = Object.entries(process.env).filter(([name]) =>
     /^(PATH|HOME|SystemRoot|XDG_\w+|RUSTUP_HOME)$/.test(name),
   );
@@ -40,49 +41,36 @@ function writerEnvironment(): Record<string, string> {
     ...(Object.fromEntries(kept) as Record<string, string>),
     ...(traceFile && { [traceVariable]: resolve(traceFile) }),
     ...runtimeSwitches,
+    [setupVariable]: JSON.stringify({ project, host: identify(process.pid) } satisfies WriterSetup),
   };
 }
 
 class WriterProcess {
   readonly tree: ProcessTree;
-  readonly wire: Wire<ToWriter, FromWriter> | undefined;
-  readonly waiting = new Map<number, Waiting>();
+  readonly requester: Requester<WriterMethods, Repair>;
+  /** The calls that keep the host alive until they are answered. */
+  openCalls = 0;
   readonly #stderr = new Capture(1_000);
 
   constructor(project: Project) {
-    const launch = { cwd: dirname(distFile("writer.cjs")), env: writerEnvironment() };
-    this.tree = startProcess(runtimeCommand("writer.cjs", isTracing() ? ["--enable-source-maps"] : []), launch, [
-      "pipe",
-      "pipe",
-      "pipe",
-    ]);
-    const { stdin, stdout, stderr } = this.tree.child;
-    this.wire = stdin ? new Wire(stdin, (message, items) => this.#receive(message, items)) : undefined;
-    stdout?.on("data", (chunk: Buffer) => {
-      // A long list arrives faster than it can be read, and would otherwise be read in one turn.
-      if (isSliceOver()) {
-        stdout.pause();
-        setImmediate(() => stdout.resume());
-      }
-      this.wire?.receive(chunk);
+    const command = runtimeCommand("writer.cjs", isTracing() ? ["--enable-source-maps"] : []);
+    const launch = { cwd: dirname(distFile("writer.cjs")), env: writerEnvironment(project) };
+    this.tree = startProcess(command, launch, ["pipe", "pipe", "pipe"]);
+    this.requester = new Requester(this.tree.child, {
+      limits: { head: Infinity, body: Infinity },
+      onViolation: (error) => {
+        traceIgnored("reading the writer's reply", error);
+        void this.end();
+      },
     });
-    stderr?.on("data", (chunk: Buffer) => this.#stderr.push(chunk));
-    void this.wire?.send({ type: "open", project, host: identify(process.pid) });
-    void this.tree.exited.then((code) => this.#onExit(code));
+    this.tree.child.stderr?.on("data", (chunk: Buffer) => this.#stderr.push(chunk));
+    void this.tree.exited.then((code) => this.requester.close(this.tree.startError ?? this.#exitError(code)));
   }
 
-  #receive(message: FromWriter, items: unknown[]): void {
-    const waiting = this.waiting.get(message.id);
-    if (message.type === "repaired") waiting?.onRepair?.(message.repair);
-    else if (message.failure) waiting?.reject(fromFailure(message.failure));
-    else waiting?.resolve({ value: message.value, items });
-  }
-
-  #onExit(code: number): void {
+  #exitError(code: number): CodeModeError {
     const words = oneLine(this.#stderr.bytes().toString(), 300);
     const message = `the process that writes files exited with code ${code}${words ? `: ${words}` : "."}`;
-    const error = this.tree.startError ?? new CodeModeError("EFAILED", message, "Check the file, and try again.");
-    for (const { reject } of this.waiting.values()) reject(error);
+    return new CodeModeError("EFAILED", message, "Check the file, and try again.");
   }
 
   /** It leaves by itself when its input closes, but never in the middle of a file. */
@@ -93,11 +81,38 @@ class WriterProcess {
   }
 }
 
-/** The writer is started when it is first needed, and again after it has been idle or has died. */
+/**
+ * The writer is started when it is first needed, and again after it has been idle or has died.
+ * `WriterMethods` says what each of its methods does.
+ */
 export class Writer {
+  readonly walk = this.#method("walk");
+  readonly preview = this.#method("preview");
+  readonly apply = this.#method("apply");
+  readonly hold = this.#method("hold");
+  readonly previewHeld = this.#method("previewHeld");
+  readonly applyHeld = this.#method("applyHeld");
+  readonly planUndo = this.#method("planUndo");
+  readonly previewUndo = this.#method("previewUndo");
+  readonly undo = this.#method("undo");
+  readonly begin = this.#method("begin");
+  readonly commit = this.#method("commit");
+  readonly rollBack = this.#method("rollBack");
+  readonly keepMoved = this.#method("keepMoved");
+  readonly watch = this.#method("watch");
+  readonly finish = this.#method("finish");
+  readonly history = this.#method("history");
+  readonly diffs = this.#method("diffs");
+  readonly recover = this.#method("recover");
+  readonly beginFork = this.#method("beginFork");
+  readonly copyFork = this.#method("copyFork");
+  readonly forkChanges = this.#method("forkChanges");
+  readonly forkDiffs = this.#method("forkDiffs");
+  readonly planApply = this.#method("planApply");
+  readonly removeFork = this.#method("removeFork");
+
   #process: WriterProcess | undefined;
-  #lastId = 0;
-  #recordings = 0;
+  #retainers = 0;
   #idleTimer: NodeJS.Timeout | undefined;
 
   constructor(private readonly project: Project) {}
@@ -105,50 +120,42 @@ export class Writer {
   start(): WriterProcess {
     if (!this.#process?.tree.running) {
       this.#process = new WriterProcess(this.project);
-      this.#rest(this.#process);
+      this.#becomeIdle(this.#process);
     }
     return this.#process;
   }
 
   /** Has it load what an earlier writer knew of the files. Nothing waits for that. */
   prepareSnapshots(): void {
-    void this.start().wire?.send({ type: "prepare" });
+    this.start().requester.request("prepare", {}).catch(ignoring("preparing the writer"));
   }
 
-  /** Keeps the writer from retiring while it holds a run's snapshot. Each `true` needs its `false`. */
+  /** Keeps an idle writer from being ended while it has a run's snapshot. Each `true` needs its `false`. */
   retain(isRetained: boolean): void {
-    this.#recordings += isRetained ? 1 : -1;
+    this.#retainers += isRetained ? 1 : -1;
   }
 
-  #rest(writer: WriterProcess): void {
+  #becomeIdle(writer: WriterProcess): void {
     writer.tree.hold(false);
     clearTimeout(this.#idleTimer);
     this.#idleTimer = setTimeout(() => {
-      if (this.#recordings === 0 && writer.waiting.size === 0) void this.dispose();
+      if (this.#retainers === 0 && writer.openCalls === 0) void this.dispose();
     }, limits.writerIdleMs).unref();
   }
 
-  async call<Name extends WriterCall>(
-    name: Name,
-    args: WriterCalls[Name][0],
-    sending: Sending<Name> = {},
-  ): Promise<WriterReply<Name>> {
-    const { items, data, signal, onRepair } = sending;
-    signal?.throwIfAborted();
-    const writer = this.start();
-    const id = ++this.#lastId;
-    if (writer.waiting.size === 0) writer.tree.hold(true);
-    const reply = new Promise((resolve, reject) => writer.waiting.set(id, { resolve, reject, onRepair }));
-    const sent = writer.wire?.send({ type: "call", id, name, args }, items, data);
-    const cancel = (): void => void sent?.then(() => writer.wire?.send({ type: "cancel", id }));
-    signal?.addEventListener("abort", cancel);
-    try {
-      return (await reply) as WriterReply<Name>;
-    } finally {
-      signal?.removeEventListener("abort", cancel);
-      writer.waiting.delete(id);
-      if (writer.waiting.size === 0 && writer === this.#process) this.#rest(writer);
-    }
+  #method<Name extends keyof WriterMethods>(name: Name): WriterMethod<Name> {
+    return async (args, { signal, onRepair } = {}) => {
+      signal?.throwIfAborted();
+      const writer = this.start();
+      if (writer.openCalls === 0) writer.tree.hold(true);
+      writer.openCalls++;
+      try {
+        return await writer.requester.request(name, args, { signal, onProgress: onRepair });
+      } finally {
+        writer.openCalls--;
+        if (writer.openCalls === 0 && writer === this.#process) this.#becomeIdle(writer);
+      }
+    };
   }
 
   async dispose(): Promise<void> {

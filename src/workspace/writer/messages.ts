@@ -1,20 +1,27 @@
-// What a host asks of its writer. Each call is [its arguments, the list that goes with them, its result, the result's list].
+// What a host asks of its writer. A list that can be long must be a field of the arguments or the result themselves.
 
-import type { Failure } from "../../core/errors.js";
 import type { ProcessIdentity } from "../../core/liveness.js";
 import type { Project } from "../../core/project.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
 import type { Proposal } from "../change-set/proposals.js";
 import type { Member } from "../change-set/walk.js";
 import type { CommandFindings } from "../commands/command-changes.js";
-import type { ForkCalls } from "../forks/writer/messages.js";
+import type { ForkMethods } from "../forks/writer/messages.js";
 import type { RunIdentity } from "../journal/format.js";
-import type { Change, HeadMove } from "../journal/history.js";
-import type { Recovered, Repair } from "../journal/recover.js";
+import type { HeadMove, SealedChange } from "../journal/history.js";
+import type { Recovered } from "../journal/recover.js";
 import type { LayeredPath } from "../pending/landing.js";
 import type { Staging } from "../pending/staging.js";
 import type { HeldPath } from "../pending/tree.js";
 import type { Sample } from "../sample.js";
+
+/** A writer finds its `WriterSetup` in this environment variable, as JSON. */
+export const setupVariable = "CODE_MODE_WRITER";
+
+export interface WriterSetup {
+  project: Project;
+  host: ProcessIdentity;
+}
 
 /** The run that a call belongs to, and what the host knows of it. */
 export interface Recorded {
@@ -23,15 +30,27 @@ export interface Recorded {
   hadCommands: boolean;
 }
 
-/** A path that taking back has restored, or the reason why it has not. */
-export type Outcome = [path: string, leftBecause?: string];
+interface Proposals {
+  proposals: Proposal[];
+  /** The bytes of the writes among them. */
+  data?: Uint8Array;
+}
+
+interface Naming {
+  /** A diff names each file from this folder. */
+  patternRoot: string;
+}
 
 export interface UndoPlan {
+  /** Tells this plan from a later one of the same run. */
   token: number;
   runId: string;
 }
 
 export interface Undone {
+  restored: string[];
+  skipped: { path: string; reason: string }[];
+  /** Some of the restored files that went back only as far as someone else's change. */
   partly: string[];
   head?: HeadMove;
   hasChanged: boolean;
@@ -39,15 +58,15 @@ export interface Undone {
 
 export interface RolledBack {
   restored: number;
-
   left: Sample;
   partly: Sample;
-  /** Files that something else had changed, and the run that has their bytes. */
+  /** Files that something else had changed. The run `keptAs` has their bytes. */
   overwritten: Sample;
   keptAs?: string;
 }
 
 export interface Finished {
+  changes: SealedChange[];
   commands?: CommandFindings;
   lost?: Sample & { why: string };
   hasUndone: boolean;
@@ -62,47 +81,44 @@ export interface HistoryEntry {
   undone: boolean;
 }
 
-type None = never;
+export interface WriterMethods extends ForkMethods {
+  /** Lists `root` and all below it, except for paths that end with one of `skipped`. */
+  walk(args: { root: string; skipped: string[] }): { members: Member[] };
+  /** Shows what the proposals would change. */
+  preview(args: Proposals & Naming): { diff: string };
+  /** Makes all of the proposed changes, or none. */
+  apply(args: Recorded & Proposals): { firstFolder?: string };
 
-export interface WriterCalls extends ForkCalls {
-  walk: [{ root: string; skipped: string[] }, None, undefined, Member];
-  preview: [{ patternRoot: string }, Proposal, string, None];
-  apply: [Recorded, Proposal, { firstFolder?: string }, None];
-  /** Makes the change set on stand-ins. No value means that it cannot be held. */
-  hold: [Recorded & Staging, Proposal, { firstFolder?: string } | undefined, HeldPath];
-  /** Gives the paths that held changes change in the end. */
-  previewHeld: [{ patternRoot: string }, LayeredPath, { diff: string; files: number }, string];
-  applyHeld: [Recorded & { patternRoot: string }, LayeredPath, unknown, None];
-  /** Gives the paths to ask about. No plan means that there is nothing to undo. */
-  planUndo: [Recorded & { wanted?: string }, None, UndoPlan | undefined, string];
-  previewUndo: [Recorded & UndoPlan & { patternRoot: string }, None, string, None];
-  undo: [Recorded & UndoPlan, None, Undone, Outcome];
-  begin: [Recorded, None, unknown, None];
-  commit: [Recorded, None, unknown, None];
-  rollBack: [Recorded, None, RolledBack, None];
-  /** Before a command: copies what was moved without its bytes. */
-  keepMoved: [Recorded, None, unknown, None];
+  /** Makes the changes on copies in the state folder. No `held` means that they cannot wait for approval. */
+  hold(args: Recorded & Proposals & Staging): { held?: HeldPath[]; firstFolder?: string };
+  /** Shows what the pending changes come to in the end. */
+  previewHeld(args: Naming & { paths: LayeredPath[] }): { diff: string; files: number; changed: string[] };
+  applyHeld(args: Recorded & Naming & { paths: LayeredPath[] }): void;
+
+  /** Plans the undo of the run `wanted`, or of the session's latest. No `plan` means that there is nothing to undo. */
+  planUndo(args: Recorded & { wanted?: string }): { plan?: UndoPlan; pathsToJudge: string[] };
+  previewUndo(args: Recorded & UndoPlan & Naming): { diff: string };
+  undo(args: Recorded & UndoPlan): Undone;
+
+  begin(args: Recorded): void;
+  commit(args: Recorded): void;
+  rollBack(args: Recorded): RolledBack;
+
+  /** Loads what an earlier writer knew of the files. */
+  prepare(args: object): void;
+  /** Before a command: copies the files that were moved without their bytes. */
+  keepMoved(args: Recorded): void;
   /** Before the first command: takes the snapshot. */
-  watch: [Recorded & { query?: GitQuery }, None, unknown, None];
-  finish: [Recorded & { status: string; wasWatched: boolean }, None, Finished, Change];
-  /** Each run is followed by its files. */
-  history: [Record<string, never>, None, undefined, HistoryEntry | string];
-  diffs: [{ runId: string; charsEach: number; chars: number }, string, undefined, { path: string; diff: string }];
-  recover: [Record<string, never>, None, Recovered[], None];
+  watch(args: Recorded & { query?: GitQuery }): void;
+  /** Ends the run's journal, and tells what the run has changed. */
+  finish(args: Recorded & { status: string; wasWatched: boolean }): Finished;
+
+  /** Lists the runs, newest first. Each of `files` has the index of its run. */
+  history(args: object): { runs: HistoryEntry[]; files: { run: number; path: string }[] };
+  /** Gives a run's diffs of these paths, with at most `charsEach` characters each and about `chars` in all. */
+  diffs(args: { runId: string; paths: string[]; charsEach: number; chars: number }): {
+    diffs: { path: string; diff: string }[];
+  };
+  /** Makes the runs that were cut short undoable. */
+  recover(args: object): { recovered: Recovered[] };
 }
-
-export type WriterCall = keyof WriterCalls;
-
-export interface WriterReply<Name extends WriterCall> {
-  value: WriterCalls[Name][2];
-  items: WriterCalls[Name][3][];
-}
-
-export type ToWriter =
-  | { type: "open"; project: Project; host: ProcessIdentity }
-  | { type: "call"; id: number; name: WriterCall; args: unknown }
-  | { type: "prepare" }
-  | { type: "cancel"; id: number };
-
-export type FromWriter =
-  { type: "reply"; id: number; value?: unknown; failure?: Failure } | { type: "repaired"; id: number; repair: Repair };

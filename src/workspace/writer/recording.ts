@@ -24,7 +24,7 @@ import { seal } from "../journal/seal.js";
 import { Tracks } from "../journal/tracks.js";
 import type { Landing } from "../pending/landing.js";
 import { sampleOf } from "../sample.js";
-import type { RolledBack, WriterReply } from "./messages.js";
+import type { Finished, RolledBack, Undone, UndoPlan } from "./messages.js";
 import { rollBack } from "./rollback.js";
 import { PlannedUndo } from "./undo.js";
 
@@ -38,7 +38,7 @@ export interface Shared {
 
 export class Recording {
   /** The work that waits for the lock, or holds it. */
-  readonly pending = new Pending();
+  readonly unfinishedWork = new Pending();
   readonly #claims: Claims;
   readonly #gitSettings: Map<string, string>;
   #commands: CommandChanges | undefined;
@@ -85,15 +85,18 @@ export class Recording {
     return landing.apply((isTransactional) => this.#applying({ hadCommands, isTransactional }, signal));
   }
 
-  async planUndo(wanted: string | undefined, signal: AbortSignal): Promise<WriterReply<"planUndo">> {
+  async planUndo(
+    wanted: string | undefined,
+    signal: AbortSignal,
+  ): Promise<{ plan?: UndoPlan; pathsToJudge: string[] }> {
     const { project, header } = this.journal;
     const dealtWith = [...this.#undoes, ...this.#passes];
     const summary = wanted ? findRun(project, wanted) : latestStanding(project, header?.sessionID, dealtWith);
-    if (!summary) return { value: undefined, items: [] };
+    if (!summary) return { pathsToJudge: [] };
     const undo = await PlannedUndo.of(summary, this.journal, signal);
     this.#planned?.undo.close();
     this.#planned = { token: (this.#planned?.token ?? 0) + 1, undo };
-    return { value: { token: this.#planned.token, runId: summary.runId }, items: undo.judged };
+    return { plan: { token: this.#planned.token, runId: summary.runId }, pathsToJudge: undo.pathsToJudge };
   }
 
   /** Only the plan that the gate has seen can be applied. */
@@ -102,14 +105,14 @@ export class Recording {
     throw invalid("it overlaps another undo.", "Await each undo before the next.");
   }
 
-  async undo(token: number, keeping: Keeping, signal: AbortSignal): Promise<WriterReply<"undo">> {
+  async undo(token: number, keeping: Keeping, signal: AbortSignal): Promise<Undone> {
     const undo = this.plannedUndo(token);
     const { runId, head } = undo.summary;
-    const items = await undo.apply(this.#applying({ ...keeping, takesBack: "undo" }, signal));
-    const hasChanged = items.some(([, leftBecause]) => leftBecause === undefined);
+    const { restored, skipped } = await undo.apply(this.#applying({ ...keeping, takesBack: "undo" }, signal));
+    const hasChanged = restored.length > 0;
     // Either way the next undo goes further back.
     (hasChanged ? this.#undoes : this.#passes).push(runId);
-    return { value: { partly: undo.plan.partly.slice(0, 5), head, hasChanged }, items };
+    return { restored, skipped, partly: undo.plan.partly.slice(0, 5), head, hasChanged };
   }
 
   begin(): void {
@@ -151,10 +154,10 @@ export class Recording {
     await this.#commands?.finish(isUnrecovered);
   }
 
-  async finish(status: string, wasWatched: boolean): Promise<WriterReply<"finish">> {
+  async finish(status: string, wasWatched: boolean): Promise<Finished> {
     const { journal } = this;
 
-    await this.pending.drained();
+    await this.unfinishedWork.drained();
     const unwatched: CommandFindings = {
       gaps: [unwatchedNote("the process that watched them was killed")],
       listedByOthers: {},
@@ -163,14 +166,11 @@ export class Recording {
     this.#claims.close();
     this.#planned?.undo.close();
     const ending = { status, undoes: this.#undoes, passes: this.#passes, head: commands?.head };
-    const items = await seal(journal, { ...ending, isUndo: !journal.hasOwnSteps });
-    const lost = items.map(({ path }) => path).filter((path) => journal.tracks.get(path)?.lost);
+    const changes = await seal(journal, { ...ending, isUndo: !journal.hasOwnSteps });
+    const lost = changes.map(({ path }) => path).filter((path) => journal.tracks.get(path)?.lost);
     const why = journal.tracks.get(lost[0] ?? "")?.lost;
     const settings = this.#gitSettings.size > 0 ? changedSettings(this.#gitSettings, gitSettings(journal.project)) : [];
-    const hasUndone = this.#undoes.length > 0 && items.length > 0;
-    return {
-      value: { commands, lost: why ? { ...sampleOf(lost), why } : undefined, hasUndone, gitSettings: settings },
-      items,
-    };
+    const hasUndone = this.#undoes.length > 0 && changes.length > 0;
+    return { changes, commands, lost: why ? { ...sampleOf(lost), why } : undefined, hasUndone, gitSettings: settings };
   }
 }

@@ -9,7 +9,7 @@ import { changedSince, planTakeBack } from "../change-set/take-back.js";
 import type { Summary } from "../journal/history.js";
 import { Journal } from "../journal/journal.js";
 import type { Track } from "../journal/tracks.js";
-import type { Outcome } from "./messages.js";
+import type { Undone } from "./messages.js";
 
 export class PlannedUndo {
   private constructor(
@@ -29,7 +29,7 @@ export class PlannedUndo {
   }
 
   /** The paths that the rules are asked about. Other folders change only with what is in them. */
-  get judged(): string[] {
+  get pathsToJudge(): string[] {
     const parents = new Set(Array.from(this.plan.restored, dirname));
     const isFolder = (path: string): boolean => {
       const { before, after } = this.source.tracks.get(path) as Track;
@@ -39,17 +39,19 @@ export class PlannedUndo {
   }
 
   /** Throws if the disk is full, since the run is then still to be undone. */
-  async apply(applying: Applying): Promise<Outcome[]> {
+  async apply(applying: Applying): Promise<Pick<Undone, "restored" | "skipped">> {
     const { changes, restored, left } = this.plan;
     for (const [path, error] of await applyEach(changes, applying)) {
       if (hasCode(error, "ENOSPC", "EDQUOT")) throw error;
       left.set(path, hasCode(error, "ESTALE") ? changedSince : toFailure(error).message.replace(/\.$/, ""));
     }
-    return this.summary.changes.flatMap(({ path }): Outcome[] => {
-      if (!this.source.tracks.has(path)) return [[path, "it was not recorded"]];
-      if (left.has(path)) return [[path, left.get(path)]];
-      return restored.has(path) ? [[path]] : [];
-    });
+    const result: Pick<Undone, "restored" | "skipped"> = { restored: [], skipped: [] };
+    for (const { path } of this.summary.changes) {
+      const reason = this.source.tracks.has(path) ? left.get(path) : "it was not recorded";
+      if (reason !== undefined) result.skipped.push({ path, reason });
+      else if (restored.has(path)) result.restored.push(path);
+    }
+    return result;
   }
 
   close(): void {

@@ -9,6 +9,7 @@ import { below, shownPath } from "../../../core/paths.js";
 import { pinnedFolder } from "../../../core/pin.js";
 import type { Project } from "../../../core/project.js";
 import { inSlices } from "../../../core/queues.js";
+import type { Handlers } from "../../../core/requests/responder.js";
 import { attempt } from "../../../core/trace.js";
 import { countLines, unifiedDiff } from "../../change-set/diff.js";
 import type { Snapshots } from "../../commands/snapshots.js";
@@ -16,16 +17,9 @@ import type { ForkTree } from "../tree.js";
 import type { Difference } from "./comparison.js";
 import { Comparison } from "./comparison.js";
 import { copyProject } from "./copy.js";
-import type { ChangeInFork, ForkCalls } from "./messages.js";
+import type { ChangeInFork, ForkMethods } from "./messages.js";
 import { planApply } from "./plan.js";
 import type { ForkRecord } from "./start.js";
-
-type ForkHandlers = {
-  [Name in keyof ForkCalls]: (request: {
-    args: ForkCalls[Name][0];
-    signal: AbortSignal;
-  }) => Promise<{ value?: ForkCalls[Name][2]; items?: ForkCalls[Name][3][] }>;
-};
 
 const wholly = { recursive: true, force: true, maxRetries: 5 };
 
@@ -52,7 +46,7 @@ function changeOf({ path, base, after }: Difference): ChangeInFork {
   return { path, kind: after.entry.kind === "absent" ? "deleted" : kept, ...countLines(base, after) };
 }
 
-export function forkHandlers(project: Project, snapshots: Snapshots): ForkHandlers {
+export function forkHandlers(project: Project, snapshots: Snapshots): Handlers<ForkMethods> {
   const folders = new Set<string>();
   const records = new Map<string, ForkRecord>();
   process.on("exit", () => {
@@ -70,11 +64,10 @@ export function forkHandlers(project: Project, snapshots: Snapshots): ForkHandle
     Comparison.of(project, tree, recordOf(tree), signal, named);
 
   return {
-    async beginFork({ args: { folder, query, ignoreFile }, signal }) {
+    async beginFork({ folder, query, ignoreFile }, { signal }) {
       folders.add(folder);
       try {
         records.set(folder, { snapshot: await snapshots.take(query, signal), query, ignoreFile });
-        return {};
       } catch (error) {
         snapshots.release();
         signal.throwIfAborted();
@@ -82,17 +75,17 @@ export function forkHandlers(project: Project, snapshots: Snapshots): ForkHandle
         throw new CodeModeError("UNSUPPORTED", message, "Use fs.transaction() in the project.");
       }
     },
-    async copyFork({ args, signal }) {
+    async copyFork(args, { signal }) {
       const { stamps, skipped } = await copyProject(project, args, signal);
       recordOf(args.tree).stamps = stamps;
-      return { items: skipped.map((path) => shownPath(project, path)) };
+      return { skipped: skipped.map((path) => shownPath(project, path)) };
     },
-    async forkChanges({ args: { tree }, signal }) {
+    async forkChanges({ tree }, { signal }) {
       const items: ChangeInFork[] = [];
       for await (const difference of (await compare(tree, signal)).differences()) items.push(changeOf(difference));
-      return { items };
+      return { changes: items };
     },
-    async forkDiffs({ args: { tree }, signal }) {
+    async forkDiffs({ tree }, { signal }) {
       const items = [];
       let chars = 0;
       for await (const { path, base, after } of (await compare(tree, signal)).differences()) {
@@ -102,19 +95,18 @@ export function forkHandlers(project: Project, snapshots: Snapshots): ForkHandle
         if (chars > limits.resultBytes)
           throw new CodeModeError("LIMIT", `the diff is over ${inMiB(limits.resultBytes)}.`, "Use changes().");
       }
-      return { items };
+      return { diffs: items };
     },
-    async planApply({ args, signal }) {
+    async planApply(args, { signal }) {
       const { tree, paths } = args;
       const merging = { folder: tree.folder, query: recordOf(tree).query, signal };
       return planApply(project, args, await compare(tree, signal, paths), merging);
     },
-    async removeFork({ args: { folder } }) {
+    async removeFork({ folder }) {
       if (records.delete(folder)) snapshots.release();
       await inSlices(openFolders(folder), () => {});
       await rm(folder, wholly);
       folders.delete(folder);
-      return {};
     },
   };
 }

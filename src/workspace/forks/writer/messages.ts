@@ -1,4 +1,4 @@
-// What a host asks of its writer about forks, in the form of `WriterCalls`.
+// What a host asks of its writer about forks, in the form of `WriterMethods`.
 
 import type { GitQuery } from "../../../sandbox/git-query.js";
 import type { PutProposal } from "../../change-set/proposals.js";
@@ -17,16 +17,14 @@ export interface ApplyOutline {
 
 export type ChangeInFork = Omit<Change, "by">;
 
-type None = never;
-
-export interface ForkCalls {
+export interface ForkMethods {
   /** Takes note of what the project holds. */
-  beginFork: [{ folder: string; query?: GitQuery; ignoreFile?: string }, None, unknown, None];
-  /** Gives what could not be copied. */
-  copyFork: [{ tree: ForkTree; isConfined: boolean }, None, unknown, string];
-  forkChanges: [{ tree: ForkTree }, None, undefined, ChangeInFork];
-  forkDiffs: [{ tree: ForkTree }, None, undefined, { path: string; diff: string }];
+  beginFork(args: { folder: string; query?: GitQuery; ignoreFile?: string }): void;
+  /** `skipped` is what could not be copied. */
+  copyFork(args: { tree: ForkTree; isConfined: boolean }): { skipped: string[] };
+  forkChanges(args: { tree: ForkTree }): { changes: ChangeInFork[] };
+  forkDiffs(args: { tree: ForkTree }): { diffs: { path: string; diff: string }[] };
   /** Throws CONFLICT, or gives the change set. */
-  planApply: [{ tree: ForkTree; paths?: string[] }, None, ApplyOutline, PutProposal];
-  removeFork: [{ folder: string }, None, unknown, None];
+  planApply(args: { tree: ForkTree; paths?: string[] }): ApplyOutline & { proposals: PutProposal[] };
+  removeFork(args: { folder: string }): void;
 }

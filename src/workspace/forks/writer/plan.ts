@@ -106,7 +106,7 @@ export async function planApply(
   { tree, paths }: { tree: ForkTree; paths?: string[] },
   comparison: Comparison,
   merging: Merging,
-): Promise<{ value: ApplyOutline; items: PutProposal[] }> {
+): Promise<ApplyOutline & { proposals: PutProposal[] }> {
   const isNamed = (path: string): boolean => paths?.some((named) => isInside(path, named)) ?? true;
   const planner = new ApplyPlanner(project, tree, merging);
   let unnamed = 0;
@@ -126,5 +126,5 @@ export async function planApply(
       "The fork is kept. Apply the rest with { paths }, or read the fork's files and edit the project's.",
     );
   }
-  return { value: { left: comparison.left.sort(), merged: planner.merged, unnamed }, items: planner.proposals };
+  return { left: comparison.left.sort(), merged: planner.merged, unnamed, proposals: planner.proposals };
 }

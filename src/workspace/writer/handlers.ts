@@ -1,0 +1,135 @@
+// What the writer does for each of its methods.
+
+import { relativeTo, shownPath } from "../../core/paths.js";
+import type { Project } from "../../core/project.js";
+import { inSlices, mapInSlices } from "../../core/queues.js";
+import type { Handlers } from "../../core/requests/responder.js";
+import { clip } from "../../core/text.js";
+import { showChangeSet } from "../change-set/change-set.js";
+import { planChangeSet } from "../change-set/proposals.js";
+import { refuseMisread, walk } from "../change-set/walk.js";
+import { forkHandlers } from "../forks/writer/calls.js";
+import { diffsOf, pastRuns, stillStands } from "../journal/history.js";
+import type { Recovered, Repair } from "../journal/recover.js";
+import { abandonedRunIds, recoverRuns } from "../journal/recover.js";
+import { saveSummaries } from "../journal/seal.js";
+import { Landing } from "../pending/landing.js";
+import { stageChangeSet } from "../pending/staging.js";
+import type { HistoryEntry, WriterMethods } from "./messages.js";
+import type { Shared } from "./recording.js";
+import type { Recordings } from "./recordings.js";
+
+const noBytes = Buffer.alloc(0);
+/** With less room than this, a diff would show too little to be worth making. */
+const leastDiffChars = 1_000;
+
+function namer(patternRoot: string): (path: string) => string {
+  return (path) => relativeTo(patternRoot, path) || ".";
+}
+
+export function writerHandlers(
+  project: Project,
+  recordings: Recordings,
+  { lock, snapshots }: Shared,
+): Handlers<WriterMethods, Repair> {
+  /** Another host may have died since this one began, so history and undo first recover its runs. */
+  async function recover(): Promise<Recovered[]> {
+    saveSummaries();
+    if (abandonedRunIds(project).length === 0) return [];
+    return lock.holding(() => recoverRuns(project));
+  }
+
+  return {
+    ...forkHandlers(project, snapshots),
+
+    async walk({ root, skipped }, { signal }) {
+      const members = walk(root, (path) => skipped.some((ending) => path.endsWith(ending)));
+      return { members: await mapInSlices(members, (member) => refuseMisread(root, member), signal) };
+    },
+    async preview({ proposals, data = noBytes, patternRoot }, { signal }) {
+      const changes = await planChangeSet(proposals, { data, signal });
+      return { diff: showChangeSet(changes, namer(patternRoot)) };
+    },
+    apply({ proposals, data = noBytes, ...recorded }, request) {
+      return recordings.locked(recorded, request, async (recording) => ({
+        firstFolder: await recording.apply(proposals, data, recorded, request.signal),
+      }));
+    },
+
+    async hold(args, request) {
+      const staged = await stageChangeSet(args.proposals, args.data ?? noBytes, args, request.signal);
+      if (!staged) return {};
+      const { held, firstFolder, scratch } = staged;
+      if (scratch.length > 0)
+        await recordings.locked(args, request, (recording) => recording.applyScratch(scratch, args));
+      return { held, firstFolder };
+    },
+    async previewHeld({ paths, patternRoot }, { signal }) {
+      const landing = await Landing.of(paths, namer(patternRoot));
+      return { ...(await landing.preview(signal)), changed: landing.changedPaths };
+    },
+    applyHeld({ paths, patternRoot, ...recorded }, request) {
+      return recordings.locked(recorded, request, async (recording) => {
+        const landing = await Landing.of(paths, namer(patternRoot));
+        await recording.land(landing, recorded, request.signal);
+      });
+    },
+
+    async planUndo({ wanted, ...recorded }, request) {
+      await recover();
+      const recording = await recordings.of(recorded, request);
+      return recording.planUndo(wanted, request.signal);
+    },
+    async previewUndo({ token, patternRoot, ...recorded }, request) {
+      const recording = await recordings.of(recorded, request);
+      const { changes } = recording.plannedUndo(token).plan;
+      return { diff: showChangeSet(changes, namer(patternRoot)) };
+    },
+    undo({ token, ...recorded }, request) {
+      return recordings.locked(recorded, request, (recording) => recording.undo(token, recorded, request.signal));
+    },
+
+    begin: (recorded, request) => recordings.locked(recorded, request, (recording) => recording.begin()),
+    commit: (recorded, request) => recordings.locked(recorded, request, (recording) => recording.commit()),
+    rollBack(recorded, request) {
+      return recordings.locked(recorded, request, (recording) => recording.rollBack(recorded.hadCommands));
+    },
+
+    prepare: () => snapshots.prepare(),
+    keepMoved(recorded, request) {
+      return recordings.locked(recorded, request, (recording) => recording.keepMovedFiles(request.signal));
+    },
+    async watch({ query, ...recorded }, request) {
+      const recording = await recordings.of(recorded, request);
+      await recording.watch(query, request.signal);
+    },
+    async finish({ status, wasWatched, ...recorded }, request) {
+      const recording = await recordings.of(recorded, request);
+      recordings.forget(recorded);
+      return recording.finish(status, wasWatched);
+    },
+
+    async history() {
+      await recover();
+      const runs: HistoryEntry[] = [];
+      const files: { run: number; path: string }[] = [];
+      await inSlices(pastRuns(project), (past) => {
+        const { runId, sessionID, description, startedAt, changes } = past.summary;
+        for (const { path } of changes) files.push({ run: runs.length, path: shownPath(project, path) });
+        runs.push({ runId, sessionID, description, time: startedAt, undone: !stillStands(project, past) });
+      });
+      return { runs, files };
+    },
+    diffs({ runId, paths, charsEach, chars }) {
+      const diffs = [];
+      let room = chars;
+      for (const { path, diff } of diffsOf(project, runId, paths)) {
+        diffs.push({ path, diff: clip(diff, Math.min(room, charsEach)) });
+        room -= Math.min(diff.length, charsEach);
+        if (room < leastDiffChars) break;
+      }
+      return { diffs };
+    },
+    recover: async () => ({ recovered: await recover() }),
+  };
+}
