@@ -32,7 +32,7 @@ program
   .addArgument(new Argument("[parts...]", "what to measure").choices([...partNames, "all"]).default(["turns"]))
   .option("--rows <ids>", `only these turns, with commas between: ${rowIds.join(", ")}`, rowList)
   .addOption(new Option("--opencode <version>", "only this OpenCode").choices(["1", "2"]))
-  .option("--rounds <n>", "rounds of each turn (default: 5) or start (default: 21)", wholeNumberFrom(1))
+  .option("--rounds <n>", "rounds of each turn (default: 5 or 3) or start (default: 21)", wholeNumberFrom(1))
   .option("--ignored <n>", "add a node_modules of this many files, which git ignores", wholeNumberFrom(0))
   .option("--package <folder>", "measure the copy of the package that is built there")
   .option("--tiny", "small sizes, one round and no pauses, to see that it works")
@@ -59,7 +59,7 @@ if (!existsSync(programs.bun)) program.error("Run npm run test:hosts first. It i
 
 const isTiny = options.tiny ?? false;
 const versions = options.opencode ? [Number(options.opencode)] : [1, 2];
-const roundsOr = (usual) => options.rounds ?? (isTiny ? 1 : usual);
+const rounds = options.rounds ?? (isTiny ? 1 : undefined);
 
 /** Runs a part that uses the library, in a process of its own on each runtime. */
 function onEachRuntime(name) {
@@ -70,10 +70,10 @@ function onEachRuntime(name) {
 }
 
 function measure(name) {
-  const settings = { packageFolder, isTiny, versions };
-  if (name === "start") return start({ ...settings, rounds: roundsOr(21) });
+  const settings = { packageFolder, isTiny, versions, rounds };
+  if (name === "start") return start(settings);
   if (name !== "turns") return onEachRuntime(name);
-  return turns({ ...settings, rounds: roundsOr(5), rowIds: options.rows ?? rowIds, ignored: options.ignored ?? 0 });
+  return turns({ ...settings, rowIds: options.rows ?? rowIds, ignored: options.ignored ?? 0 });
 }
 
 function describeMachine() {

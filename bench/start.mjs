@@ -17,7 +17,7 @@ function emptyPlugin() {
   return folder;
 }
 
-export async function start({ packageFolder, rounds, versions }) {
+export async function start({ packageFolder, rounds = 21, versions }) {
   const directory = repository(1);
   const rows = [];
   for (const version of versions) {

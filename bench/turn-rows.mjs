@@ -87,16 +87,16 @@ const commandAfterEdits = (project, round) => ({ ...oneCommand(project, round), 
 
 /**
  * In the order in which they run: those that leave the project changed come last. `goal` is the most that a script may
- * take over the native tool, and `goalMs` the most processor time that the plugin may add.
+ * take over the native tool, and `goalMs` the most processor time that the plugin may add. Long turns have fewer `rounds`.
  */
 export const rows = [
-  { id: "first", name: "The first call, a command", goal: 3, turn: oneCommand },
-  { id: "read", name: "A read", goal: 1.25, turn: oneRead },
-  { id: "grep", name: "A grep", goal: 1.25, turn: oneGrep },
-  { id: "command", name: "One command", goal: 2, turn: oneCommand },
-  { id: "reads", name: "2,000 reads, over `cat`", goal: 2, turn: manyReads },
-  { id: "after", name: "Processor time after a run has ended", goalMs: 150, turn: oneCommand },
-  { id: "edit", name: "An edit", goal: 1.25, turn: oneEdit },
-  { id: "replace", name: "1,000 files by `replace`, over `sed -i`", goal: 1.5, turn: manyEdits },
-  { id: "changed", name: "One command, with 1,000 freshly changed files", goal: 2, turn: commandAfterEdits },
+  { id: "first", name: "The first call, a command", goal: 3, rounds: 5, turn: oneCommand },
+  { id: "read", name: "A read", goal: 1.25, rounds: 5, turn: oneRead },
+  { id: "grep", name: "A grep", goal: 1.25, rounds: 5, turn: oneGrep },
+  { id: "command", name: "One command", goal: 2, rounds: 5, turn: oneCommand },
+  { id: "reads", name: "2,000 reads, over `cat`", goal: 2, rounds: 3, turn: manyReads },
+  { id: "after", name: "Processor time after a run has ended", goalMs: 150, rounds: 3, turn: oneCommand },
+  { id: "edit", name: "An edit", goal: 1.25, rounds: 5, turn: oneEdit },
+  { id: "replace", name: "1,000 files by `replace`, over `sed -i`", goal: 1.5, rounds: 3, turn: manyEdits },
+  { id: "changed", name: "One command, with 1,000 freshly changed files", goal: 2, rounds: 3, turn: commandAfterEdits },
 ];

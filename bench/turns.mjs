@@ -90,7 +90,7 @@ async function turnsIn(version, { packageFolder, isTiny, ignored, rowIds, rounds
   try {
     for (const row of rows.filter(({ id }) => rowIds.includes(id))) {
       const measureRow = row.id === "first" ? firstCalls : laterCalls;
-      const [native, scripted] = await measureRow(sides, row, rounds);
+      const [native, scripted] = await measureRow(sides, row, rounds ?? row.rounds);
       const list = (samples) => samples.map(Math.round).join(" ");
       console.error(`OpenCode ${version}, ${row.id}: script ${list(scripted)} ms; native ${list(native)} ms`);
       results.push({ ...row, nativeMs: median(native), scriptMs: median(scripted) });
