@@ -1,15 +1,12 @@
 import { createTwoFilesPatch, diffArrays, FILE_HEADERS_ONLY } from "diff";
 import { decode, encodingOf } from "../../core/encoding.js";
-import { agreeing, sharedEnds } from "../../core/shared-ends.js";
 import type { Version } from "./entry.js";
-import { hashOf } from "./entry.js";
 
 const maxDiffBytes = 4 * 1024 * 1024;
 /** The cost of a diff grows with the square of this. */
 const maxEditLength = 200;
-const lineFeed = 10;
 
-/** Undefined for a binary file, and one whose bytes were not kept. */
+/** Undefined for a binary file, and for one whose bytes were not kept. `asBytes` spares decoding UTF-8. */
 function textOf({ entry, data }: Version, asBytes = false): string | undefined {
   if (entry.kind !== "file") return entry.kind === "link" ? `${entry.target}\n` : "";
   if (!data) return undefined;
@@ -20,41 +17,60 @@ function textOf({ entry, data }: Version, asBytes = false): string | undefined {
 
 const linesOf = (text: string): string[] => text.match(/[^\n]*\n|[^\n]+/g) ?? [];
 
-const isOneLine = (text: string): boolean => text.indexOf("\n") === text.length - 1;
-
 function lineCount(text: string): number {
   let breaks = 0;
   for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) breaks++;
   return text === "" || text.endsWith("\n") ? breaks : breaks + 1;
 }
 
+/** How many of `length` characters agree, found by halving, because comparing ranges is far faster than a loop. */
+function agreeingLength(length: number, agrees: (from: number, to: number) => boolean): number {
+  let low = 0;
+  let high = length;
+  while (low < high) {
+    const middle = Math.ceil((low + high) / 2);
+    if (agrees(low, middle)) low = middle;
+    else high = middle - 1;
+  }
+  return low;
+}
+
 /** The lines of each text from the first that differs to the last. */
-function differing(a: string, b: string): [string[], string[]] {
+function differingLines(a: string, b: string): [string[], string[]] {
   const shorter = Math.min(a.length, b.length);
-  const head = agreeing(shorter, (from, to) => a.slice(from, to) === b.slice(from, to));
-  const start = head === 0 ? 0 : a.lastIndexOf("\n", head - 1) + 1;
-  const tail = agreeing(
+  const sameAtStart = agreeingLength(shorter, (from, to) => a.slice(from, to) === b.slice(from, to));
+  const start = sameAtStart === 0 ? 0 : a.lastIndexOf("\n", sameAtStart - 1) + 1;
+  const sameAtEnd = agreeingLength(
     shorter - start,
     (from, to) => a.slice(a.length - to, a.length - from) === b.slice(b.length - to, b.length - from),
   );
-  const end = a.indexOf("\n", a.length - tail);
-  const same = end < 0 ? 0 : a.length - end - 1;
-  return [linesOf(a.slice(start, a.length - same)), linesOf(b.slice(start, b.length - same))];
+  const lineEnd = a.indexOf("\n", a.length - sameAtEnd);
+  const dropped = lineEnd < 0 ? 0 : a.length - lineEnd - 1;
+  return [linesOf(a.slice(start, a.length - dropped)), linesOf(b.slice(start, b.length - dropped))];
 }
 
-const isPlainText = (data: Buffer | undefined): data is Buffer =>
-  data !== undefined && encodingOf(data).name === "utf8" && !data.includes(0);
+/** How many lines both lists have, in whatever order. */
+function countCommonLines(old: string[], fresh: string[]): number {
+  const unmatched = new Map<string, number>();
+  for (const line of old) unmatched.set(line, (unmatched.get(line) ?? 0) + 1);
+  let common = 0;
+  for (const line of fresh) {
+    const remaining = unmatched.get(line) ?? 0;
+    if (remaining > 0) common++;
+    unmatched.set(line, remaining - 1);
+  }
+  return common;
+}
 
-/** Of two plain files, the lines that both begin and end with are not even decoded. */
-function textsToCount(before: Version, after: Version): (string | undefined)[] {
-  const [a, b] = [before.data, after.data];
-  if (!isPlainText(a) || !isPlainText(b)) return [textOf(before, true), textOf(after, true)];
-  const { shares } = after;
-  const [head, tail] = shares && shares.hash === hashOf(before.entry) ? shares.ends : sharedEnds(a, b);
-  const start = head === 0 ? 0 : a.lastIndexOf(lineFeed, head - 1) + 1;
-  const end = a.indexOf(lineFeed, a.length - tail);
-  const same = end < 0 ? 0 : a.length - end - 1;
-  return [a.toString("latin1", start, a.length - same), b.toString("latin1", start, b.length - same)];
+/** How many lines a diff would leave alone. Where a true diff costs too much, lines that have moved count too. */
+function countKeptLines(old: string[], fresh: string[]): number {
+  const common = countCommonLines(old, fresh);
+  const inPlace = old.filter((line, index) => line === fresh[index]).length;
+  const mayHaveMoved = common > Math.max(1, inPlace);
+  const isCheap = Math.max(old.length, fresh.length) - common < maxEditLength;
+  const parts = mayHaveMoved && isCheap ? diffArrays(old, fresh, { maxEditLength }) : undefined;
+  if (!parts) return common;
+  return parts.filter(({ added, removed }) => !added && !removed).reduce((sum, { count }) => sum + count, 0);
 }
 
 export interface LineCounts {
@@ -63,34 +79,20 @@ export interface LineCounts {
 }
 
 export function countLines(before: Version, after: Version): LineCounts {
-  const [a, b] = textsToCount(before, after);
+  const a = textOf(before, true);
+  const b = textOf(after, true);
   if (a === undefined || b === undefined) return { added: 0, removed: 0 };
   if (a === "" || b === "") return { added: lineCount(b), removed: lineCount(a) };
-  if (isOneLine(a) && isOneLine(b) && a !== b) return { added: 1, removed: 1 };
-  const [old, fresh] = differing(a, b);
-  const unmatched = new Map<string, number>();
-  for (const line of old) unmatched.set(line, (unmatched.get(line) ?? 0) + 1);
-  let common = 0;
-  for (const line of fresh) {
-    const left = unmatched.get(line) ?? 0;
-    if (left > 0) common++;
-    unmatched.set(line, left - 1);
-  }
-  // That count ignores order, which matters only if lines have moved. It stands where a true diff costs too much.
-  const inPlace = old.filter((line, index) => line === fresh[index]).length;
-  const isWorthIt = common > Math.max(1, inPlace) && Math.max(old.length, fresh.length) - common < maxEditLength;
-  const parts = isWorthIt ? diffArrays(old, fresh, { maxEditLength }) : undefined;
-  if (parts) common = parts.reduce((sum, part) => sum + (part.added || part.removed ? 0 : part.count), 0);
-  return { added: fresh.length - common, removed: old.length - common };
+  const [old, fresh] = differingLines(a, b);
+  const kept = countKeptLines(old, fresh);
+  return { added: fresh.length - kept, removed: old.length - kept };
 }
 
 export function unifiedDiff(name: string, before: Version, after: Version): string {
-  const [from, to] = [before, after].map(({ entry }) => (entry.kind === "absent" ? "/dev/null" : name)) as [
-    string,
-    string,
-  ];
-  const modes = [before, after].map(({ entry }) => ("mode" in entry ? entry.mode.toString(8) : ""));
-  const mode = modes[0] && modes[1] && modes[0] !== modes[1] ? `old mode ${modes[0]}\nnew mode ${modes[1]}\n` : "";
+  const from = before.entry.kind === "absent" ? "/dev/null" : name;
+  const to = after.entry.kind === "absent" ? "/dev/null" : name;
+  const [oldMode, newMode] = [before, after].map(({ entry }) => ("mode" in entry ? entry.mode.toString(8) : ""));
+  const mode = oldMode && newMode && oldMode !== newMode ? `old mode ${oldMode}\nnew mode ${newMode}\n` : "";
   const [a, b] = [textOf(before), textOf(after)];
   const patch =
     a !== undefined && b !== undefined && a.length + b.length <= maxDiffBytes

@@ -5,7 +5,6 @@ import { digest } from "../../core/encoding.js";
 import { codeOf, hasCode } from "../../core/errors.js";
 import { limits } from "../../core/limits.js";
 import { pinned } from "../../core/pin.js";
-import type { Ends } from "../../core/shared-ends.js";
 import { traceIgnored } from "../../core/trace.js";
 
 export interface FileEntry {
@@ -32,8 +31,6 @@ export interface Version {
   stat?: Stats;
   /** The file, open for writing. Only within `whileOpen`. */
   fd?: number;
-  /** `data` has these ends in common with the file that has this hash. */
-  shares?: { hash: string; ends: Ends };
 }
 
 export const nothing: Entry = { kind: "absent" };

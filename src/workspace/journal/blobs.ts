@@ -1,21 +1,21 @@
-// The files whose bytes a journal holds, by hash. An edited file is stored as what differs from the one before it.
+// The files whose bytes a journal holds, by hash.
 import type { Version } from "../change-set/entry.js";
 import { hashOf, readAt } from "../change-set/entry.js";
 import type { Frame } from "./format.js";
 
+/** Where a file's bytes are in the journal. */
 interface Blob {
   at: number;
   length: number;
-  /** The bytes go between this many at the start of a whole file, and this many at its end. */
-  within?: [whole: Blob, start: number, end: number];
+  /** For a splice: the bytes go between the first `start` and the last `end` bytes of `whole`. */
+  splice?: { whole: Blob; start: number; end: number };
 }
 
-function readBlob(fd: number, { at, length, within }: Blob): Buffer {
+function readBlob(fd: number, { at, length, splice }: Blob): Buffer {
   const data = readAt(fd, at, length);
-  if (!within) return data;
-  const [whole, start, end] = within;
-  const around = readBlob(fd, whole);
-  return Buffer.concat([around.subarray(0, start), data, around.subarray(around.length - end)]);
+  if (!splice) return data;
+  const whole = readBlob(fd, splice.whole);
+  return Buffer.concat([whole.subarray(0, splice.start), data, whole.subarray(whole.length - splice.end)]);
 }
 
 export class Blobs {
@@ -30,28 +30,17 @@ export class Blobs {
     return blob && readBlob(fd, blob);
   }
 
-  /** Lists in `frame` those of `versions` that are not held yet, and returns its body. */
-  pack(frame: Frame, versions: Version[]): Buffer[] {
-    const wholes = new Map<string, Buffer>();
-    const middles: Buffer[] = [];
-    const isWhole = (hash: string): boolean => wholes.has(hash) || (this.has(hash) && !this.#byHash.get(hash)?.within);
-    for (const { entry, data, shares } of versions) {
+  /** The bytes of those `versions` that the journal does not have yet, by hash. */
+  missingOf(versions: Version[]): Map<string, Buffer> {
+    const missing = new Map<string, Buffer>();
+    for (const { entry, data } of versions) {
       const hash = hashOf(entry);
-      if (!data || !hash || this.has(hash) || wholes.has(hash)) continue;
-      if (shares && isWhole(shares.hash)) {
-        const [start, end] = shares.ends;
-        middles.push(data.subarray(start, data.length - end));
-        frame.splices = [...(frame.splices ?? []), [hash, data.length - start - end, shares.hash, start, end]];
-      } else {
-        wholes.set(hash, data);
-        frame.blobs ??= [];
-        frame.blobs.push([hash, data.length]);
-      }
+      if (data && hash && !this.has(hash)) missing.set(hash, data);
     }
-    return [...wholes.values(), ...middles];
+    return missing;
   }
 
-  /** Call it once the frame is in the file. */
+  /** Notes the files of a frame that is in the journal, with its body at `bodyAt`. */
   add({ blobs = [], splices = [] }: Frame, bodyAt: number): void {
     let at = bodyAt;
     for (const [hash, length] of blobs) {
@@ -60,7 +49,7 @@ export class Blobs {
     }
     for (const [hash, length, wholeHash, start, end] of splices) {
       const whole = this.#byHash.get(wholeHash);
-      if (whole && !this.has(hash)) this.#byHash.set(hash, { at, length, within: [whole, start, end] });
+      if (whole && !this.has(hash)) this.#byHash.set(hash, { at, length, splice: { whole, start, end } });
       at += length;
     }
   }

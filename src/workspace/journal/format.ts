@@ -29,8 +29,6 @@ export interface Tear {
   isAppend?: boolean;
 }
 
-export type Splice = [hash: string, length: number, wholeHash: string, start: number, end: number];
-
 export interface Frame {
   header?: Header;
   time?: number;
@@ -45,8 +43,11 @@ export interface Frame {
   inTransaction?: boolean;
   /** The hash and length of each file in the frame's body. */
   blobs?: [string, number][];
-  /** After those in the body come files that lack the ends which they share with one that is there whole. */
-  splices?: Splice[];
+  /**
+   * Edited files, which follow the `blobs` in the body without the ends that they share with the blob `wholeHash`.
+   * They are only read: released journals have them.
+   */
+  splices?: [hash: string, length: number, wholeHash: string, start: number, end: number][];
 }
 
 export type Format1Frame = Omit<Frame, "steps"> & {

@@ -12,7 +12,6 @@ import { attempt, traceIgnored } from "../../core/trace.js";
 import type { Entry, Version } from "../change-set/entry.js";
 import { hashOf, isSame, readAt } from "../change-set/entry.js";
 import { Blobs } from "./blobs.js";
-import { CountedLines } from "./counted-lines.js";
 import type { Format1Frame, Frame, Header, RunIdentity, Tear } from "./format.js";
 import { fromFormat1, isKnownFormat, journalFormat } from "./format.js";
 import type { Settling, Step } from "./tracks.js";
@@ -35,7 +34,6 @@ export interface Replay {
 
 export class Journal {
   readonly tracks = new Tracks();
-  readonly countedLines = new CountedLines();
   /** The tracks of the open transaction alone. */
   transaction: Tracks | undefined;
   header: Header | undefined;
@@ -124,7 +122,9 @@ export class Journal {
     const fd = this.#open();
     const first = this.#size === 0 ? { header: this.header, inTransaction: this.transaction !== undefined } : undefined;
     const whole: Frame = { ...first, time: Date.now(), ...frame };
-    const body = this.#blobs.pack(whole, versions);
+    const blobs = this.#blobs.missingOf(versions);
+    if (blobs.size > 0) whole.blobs = Array.from(blobs, ([hash, { length }]) => [hash, length]);
+    const body = [...blobs.values()];
     const bodyLength = body.reduce((sum, { length }) => sum + length, 0);
     const head = encodeFrameHead(whole, bodyLength);
     try {

@@ -105,8 +105,6 @@ export class Keeper {
     // The run's own earlier bytes serve to repair a torn write, and to put back a change set that fails.
     const spare = journal.room > limits.journalRunBytes / 2 ? transitions.map(({ before }) => before) : [];
     const shown = transitions.flatMap(({ path, after }) => (journal.tracks.has(path) ? [] : journal.forDiff(after)));
-    for (const { path, before, after } of transitions)
-      if (!journal.tracks.has(path)) journal.countedLines.add(before, after);
     const versions = fits ? [...needed, ...spare, ...shown] : [];
     const frame: Frame = { steps, tear: tear ?? (journal.tear && null) };
     if (keeping.isTransactional) frame.isTransactional = true;

@@ -39,8 +39,6 @@ export function listedPaths(tracks: Tracks): string[] {
 function summarize(journal: Journal, path: string): Change {
   const track = journal.tracks.get(path) as Track;
   const change = { path, kind: changeKind(track), by: track.by };
-  const counted = journal.has(track.after) && journal.countedLines.between(track.before, track.after);
-  if (counted) return { ...change, ...counted };
   const after = versionLeft(journal, path, track);
   // An append leaves no hash, which a later undo needs. The rest is for the diff.
   const isUnhashed = track.after.kind === "file" && !track.after.hash;
