@@ -7,7 +7,7 @@ import { followRuns } from "../../src/plugin/tui/follow.js";
 import { open, openSdk } from "../support/fixtures.js";
 import { followOffers } from "../support/interleave.js";
 import { needs } from "../support/machine.js";
-import { git, text, tree } from "../support/project.js";
+import { git, put, text, tree } from "../support/project.js";
 import { archive, halfWritten, loadFormat2 } from "./format-2/load.js";
 import { cliOutput, withEntries } from "./stored.js";
 
@@ -47,6 +47,12 @@ test("undo takes back each run to the exact bytes, down to the project as it was
   }
   expect(withoutJobs(tree(root))).toEqual(first);
   expect(git(root, "status", "--porcelain")).toBe(" M dirty.txt\n");
+});
+
+test("a stored large move, whose files share their size and time, leaves only the one whose name is taken", async () => {
+  const { root, runs } = loadFormat2();
+  put(root, { "from/d1/f1": "taken" });
+  expect((await openSdk(root).fs.undo(runs.move.id)).skipped).toEqual(["from/d1/f1", "to/d1/f1"]);
 });
 
 test("history knows what was undone, and the bytes that an undo and a rollback overwrote come back", async () => {

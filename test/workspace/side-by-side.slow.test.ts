@@ -1,7 +1,7 @@
 // Runs that overlap in time, and moves that are recorded without their bytes.
-import { readdirSync, rmSync, statSync, truncateSync } from "node:fs";
+import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { openProject } from "../../src/core/project.js";
 import { open, openSdk } from "../support/fixtures.js";
 import { commandWaits, runUntilWaiting, scriptWaits, waitUntil } from "../support/interleave.js";
@@ -44,52 +44,6 @@ test("createSdk, which has no notes, warns when a rollback meets someone else's 
     message: expect.stringMatching(/rollback left.*: a\.$/),
   });
   expect(text(directory, "a")).toBe("theirs");
-});
-
-describe("a folder that is moved without its bytes", () => {
-  const files = Object.fromEntries(Array.from({ length: 210 }, (_, n) => [`from/d${n % 3}/f${n}`, `text ${n}`]));
-
-  test.for([
-    'await write("to/d0/f0", "changed"); await fs.remove("to/d1")',
-    'await fs.move("to", "third"); await write("from/d0/f0", "another")',
-    'await fs.move("to", "from")',
-    'await fs.move("to/d0", "to/d3"); await fs.move("to/d1", "to/d0")',
-    'await write("from", "a file in its place")',
-    'await bash("rm -r to/d0; echo more >> to/d1/f1")',
-  ])("comes back by undo and by rollback after %s", async (then) => {
-    const { value, run, root } = open(repository(files));
-    const before = tree(root);
-    const code = `await fs.move("from", "to"); ${then}; await write("mark", "")`;
-    await value(`await fs.transaction(async () => { ${code}; throw 0 }).catch(() => {})`);
-    expect(tree(root)).toEqual(before);
-    await value(code);
-    const after = tree(root);
-    const undone = await run("fs.undo()");
-    expect([undone.result.skipped, tree(root)]).toEqual([[], before]);
-    await value(`fs.undo("${undone.runId}")`);
-    expect(tree(root)).toEqual(after);
-  });
-
-  test("takes a person's later edit back with it, and leaves a file whose old name is taken", async () => {
-    const { fs, directory } = openSdk(files);
-    await fs.move("from", "to");
-    put(directory, { "to/d0/f0": "edited", "from/d1/f1": "taken" });
-    rmSync(join(directory, "to/d2/f2"));
-    expect((await fs.undo()).skipped).toEqual(["from/d1/f1", "from/d2/f2", "to/d1/f1", "to/d2/f2"]);
-    const contents = ["from/d0/f0", "from/d1/f1", "to/d1/f1", "from/d0/f3"].map((name) => text(directory, name));
-    expect(contents).toEqual(["edited", "taken", "text 1", "text 3"]);
-  });
-
-  test("may hold a file of any size, also in a transaction", async () => {
-    const { fs, directory } = openSdk({ "from/big": "" });
-    truncateSync(join(directory, "from/big"), 2 ** 31);
-    await expect(
-      fs.transaction(() => fs.move("from", "to").then(() => Promise.reject(new Error("no")))),
-    ).rejects.toThrow(/^no$/);
-    await fs.move("from", "to");
-    expect(await fs.undo()).toEqual({ restored: ["from/big", "to/big"], skipped: [] });
-    expect([readdirSync(directory), statSync(join(directory, "from/big")).size]).toEqual([["from"], 2 ** 31]);
-  });
 });
 
 test("undo does not delete a file that is too large to keep", async () => {

@@ -13,8 +13,13 @@ export interface FileEntry {
   size: number;
   /** Of its bytes, if they were read. */
   hash?: string;
-  /** Its size and time, which tell it from another file where there is no hash. */
+  /** Its size and modification time. Where there is no hash, they tell whether the file has changed. */
   stamp?: string;
+  /**
+   * Its inode's number, which a rename keeps. Files that were written in one tick of the clock, or unpacked from one
+   * archive, can share a stamp, and only this tells them apart. Released journals lack it.
+   */
+  fileId?: number;
   owner?: [number, number];
   /** Only for a file with several names, which all change together. */
   inode?: number;
@@ -75,6 +80,7 @@ export function fileEntry(stat: FileStats, data?: Buffer): FileEntry {
     size: data?.length ?? stat.size,
     hash: data && digest(data),
     stamp: `${stat.size}@${stat.mtimeMs}`,
+    fileId: stat.ino,
     owner: [stat.uid, stat.gid],
     inode: stat.nlink > 1 ? stat.ino : undefined,
   };
@@ -136,12 +142,20 @@ export const hashOf = (entry: Entry): string | undefined => (entry.kind === "fil
 export const inodeOf = (entry: Entry): number | undefined => (entry.kind === "file" ? entry.inode : undefined);
 export const sizeOfEntry = (entry: Entry): number => (entry.kind === "file" ? entry.size : 0);
 
-export function isSame(a: Entry, b: Entry): boolean {
-  if (a.kind === "file" && b.kind === "file") {
-    if (a.mode !== b.mode || a.size !== b.size) return false;
-    if (a.hash && b.hash) return a.hash === b.hash;
-    return a.stamp === b.stamp || !a.stamp || !b.stamp;
+function isSameFile(a: FileEntry, b: FileEntry): boolean {
+  if (a.mode !== b.mode || a.size !== b.size) return false;
+  if (a.hash && b.hash) return a.hash === b.hash;
+  if (a.stamp && b.stamp) {
+    const isOtherFile = a.fileId !== undefined && b.fileId !== undefined && a.fileId !== b.fileId;
+    return a.stamp === b.stamp && !isOtherFile;
   }
+  // A file that is still being appended to, or too large to hash, is known only by its size until it is written.
+  // Otherwise one has only a hash and the other only a stamp, and nothing shows that they are the same.
+  return [a, b].some(({ hash, stamp }) => !hash && !stamp);
+}
+
+export function isSame(a: Entry, b: Entry): boolean {
+  if (a.kind === "file" && b.kind === "file") return isSameFile(a, b);
   if (a.kind === "folder" && b.kind === "folder") return a.mode === b.mode;
   if (a.kind === "link" && b.kind === "link") return a.target === b.target;
   return a.kind === b.kind;

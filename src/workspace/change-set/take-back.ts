@@ -9,7 +9,7 @@ import { costOf } from "../journal/keeper.js";
 import type { Track, Tracks } from "../journal/tracks.js";
 import { hasChanged } from "../journal/tracks.js";
 import type { ChangeSet } from "./change-set.js";
-import type { Entry } from "./entry.js";
+import type { Entry, FileEntry } from "./entry.js";
 import { inspectQuietly, isSame, unread } from "./entry.js";
 import type { Wish } from "./sequence.js";
 import { Sequence } from "./sequence.js";
@@ -38,6 +38,8 @@ class Plan {
   readonly wishes = new Map<string, Wish>();
   readonly left = new Map<string, string>();
   readonly partly: string[] = [];
+  /** The paths that are left, and whose copies have been looked for. */
+  readonly #searchedFor = new Set<string>();
   #room: number | undefined;
 
   constructor(
@@ -92,16 +94,44 @@ class Plan {
     }
   }
 
-  /** A file that stands for one which cannot be restored may be the only copy in sight. */
-  #leaveOnlyCopies(): void {
-    const missing = new Set<string | undefined>();
-    for (const path of this.left.keys()) {
-      const { before, after } = this.tracks.get(path) as Track;
-      if (before.kind === "file" && before.size > 0 && after.kind !== "file") missing.add(before.hash ?? before.stamp);
+  /** The files that would be removed or overwritten, by hash and by stamp, each alone and with the file's id. */
+  #filesToBeDestroyed(): Map<string, string[]> {
+    const byKey = new Map<string, string[]>();
+    for (const [path, { now }] of this.wishes) {
+      const { movedFrom } = this.tracks.get(path) as Track;
+      const isRenamedBack = movedFrom !== undefined && this.wishes.get(movedFrom)?.movedTo === path;
+      if (now.kind !== "file" || isRenamedBack) continue;
+      for (const content of [now.hash, now.stamp]) {
+        if (content === undefined) continue;
+        for (const key of [content, `${content}#${now.fileId}`]) {
+          const paths = byKey.get(key) ?? [];
+          paths.push(path);
+          byKey.set(key, paths);
+        }
+      }
     }
-    for (const [path, { now }] of missing.size > 0 ? this.wishes : []) {
-      const isCopy = now.kind === "file" && (missing.has(now.hash ?? "") || missing.has(now.stamp ?? ""));
-      if (isCopy) this.#leave(path, "its old name cannot be restored");
+    return byKey;
+  }
+
+  /** Where a file cannot get its old name back, what the run made of it may be the only copy in sight, and stays. */
+  #leaveOnlyCopies(): void {
+    const missing: FileEntry[] = [];
+    for (const path of this.left.keys()) {
+      if (this.#searchedFor.has(path)) continue;
+      this.#searchedFor.add(path);
+      const { before, after } = this.tracks.get(path) as Track;
+      if (before.kind === "file" && before.size > 0 && after.kind !== "file") missing.push(before);
+    }
+    if (missing.length === 0) return;
+
+    const destroyed = this.#filesToBeDestroyed();
+    for (const { hash, stamp, fileId } of missing) {
+      const content = hash ?? stamp ?? "";
+      const itself = `${content}#${fileId}`;
+      // Failing the file itself, any with its bytes will do. A like stamp is a guess, for where the id is not known.
+      const takesLikeFiles = !destroyed.has(itself) && (hash !== undefined || fileId === undefined);
+      const key = takesLikeFiles ? content : itself;
+      for (const path of destroyed.get(key)?.splice(0) ?? []) this.#leave(path, "its old name cannot be restored");
     }
   }
 

@@ -68,7 +68,9 @@ export async function mendJournal(journal: Journal): Promise<Repair | undefined>
   truncateSync(journal.file, journal.size);
   journal.markWhole();
   await inSlices(tracks, ([path, { before, after, previous, movedFrom }]) => {
-    const now = inspectQuietly(path, movedFrom === undefined ? undefined : unread);
+    // A large move may have carried more than is worth reading.
+    if (movedFrom !== undefined && isSame(inspectQuietly(path, unread).entry, after)) return;
+    const now = inspectQuietly(path);
     // The last step was written but not made.
     const isUnmade = !isSame(now.entry, after) && (isSame(now.entry, previous) || isSame(now.entry, before));
     if (isUnmade || path === repair?.path) journal.settle(path, now);
