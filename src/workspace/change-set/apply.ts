@@ -6,7 +6,7 @@ import { isSliceOver } from "../../core/queues.js";
 import { count } from "../../core/text.js";
 import { traceIgnored } from "../../core/trace.js";
 import type { Journal } from "../journal/journal.js";
-import type { Keeper } from "../journal/keeper.js";
+import type { Journaler } from "../journal/journaler.js";
 import type { ChangeSet, PathChange } from "./change-set.js";
 import { invertChange, pathsOf } from "./change-set.js";
 import { appendInPlace, putVersion, setFileMode } from "./disk.js";
@@ -15,7 +15,7 @@ import { absent, inspect, inspectQuietly, isSame, unread, whileOpen } from "./en
 import { applyMove } from "./move.js";
 
 export interface Applying {
-  keeper: Keeper;
+  journaler: Journaler;
   signal?: AbortSignal;
   /** Called before each change, when every file is whole. */
   betweenFiles(): void;
@@ -28,13 +28,13 @@ export class StoppedError extends CodeModeError {
   }
 }
 
-/** An append to a file that the run has already appended to needs none of its bytes, which keeps a long log cheap. */
-function observe({ path, isScratch, appended, load }: PathChange, keeper: Keeper): Version {
+/** Looks at the path. A file that the run has just appended to is not read again, which keeps a long log cheap. */
+function observe({ path, isScratch, appended, load }: PathChange, journaler: Journaler): Version {
   if (isScratch) return inspect(path, load ? undefined : unread);
-  const known = keeper.journal.tracks.get(path)?.after;
+  const known = journaler.journal.netChanges.get(path)?.after;
   if (!appended || known?.kind !== "file" || !known.stamp) return inspect(path);
   const now = inspect(path, unread);
-  return keeper.isOwn(path, now.entry) ? now : inspect(path);
+  return journaler.isOwn(path, now.entry) ? now : inspect(path);
 }
 
 function refuseStale({ before, isAnyContent }: PathChange, now: Entry): void {
@@ -60,33 +60,33 @@ function write(change: PathChange, now: Version, after: Version, journal: Journa
   else putVersion(path, now, after, { runId: journal.runId, isRepairable });
 }
 
-/** Returns what the path held. */
-function applyOne(change: PathChange, keeper: Keeper, now: Version = observe(change, keeper)): Entry {
+/** Checks, records and makes one change. Returns what the path held before. */
+function applyOne(change: PathChange, journaler: Journaler, now: Version = observe(change, journaler)): Entry {
   const { path, isScratch, appended, load } = change;
-  const { journal } = keeper;
+  const { journal } = journaler;
   if (now === absent && change.after.kind === "absent") return now.entry;
   refuseStale(change, now.entry);
   const after = versionAfter(change, now);
-  const isTearable = after.entry.kind === "file" && (load || appended);
-  const tear = isTearable ? { path, entry: now.entry, isAppend: appended && true } : undefined;
-  if (!isScratch) keeper.record([{ path, before: now, after }], tear);
+  const writesBytes = after.entry.kind === "file" && (load || appended);
+  const inProgress = writesBytes ? { path, entry: now.entry, isAppend: appended && true } : undefined;
+  if (!isScratch) journaler.record([{ path, before: now, after }], inProgress);
   try {
     write(change, now, after, journal);
   } catch (error) {
-    journal.settle(path, inspectQuietly(path));
+    journal.correct(path, inspectQuietly(path));
     throw error;
   }
   if (isScratch) return now.entry;
-  // Without a hash a file is known by its stamp, and a folder can inherit the set-group-id bit.
+  // Two things are known only now: the stamp of a file without a hash, and whether a folder inherited set-group-id.
   const isUnknown = after.entry.kind === "file" ? !after.entry.hash : after.entry.kind === "folder";
-  if (isUnknown) journal.settle(path, inspect(path, unread));
+  if (isUnknown) journal.correct(path, inspect(path, unread));
   return now.entry;
 }
 
-async function applyMoved(change: PathChange, { keeper, signal }: Applying): Promise<Entry> {
+async function applyMoved(change: PathChange, { journaler, signal }: Applying): Promise<Entry> {
   const there = inspect(change.path);
   refuseStale(change, there.entry);
-  await applyMove(change, there, keeper, signal);
+  await applyMove(change, there, journaler, signal);
   return there.entry;
 }
 
@@ -95,18 +95,18 @@ function applyNext(change: PathChange, applying: Applying): Entry | Promise<Entr
   applying.betweenFiles();
   if (moved) return applyMoved(change, applying);
   const isOverwrite = before.kind === "file" && after.kind === "file" && load !== undefined;
-  if (found || !isOverwrite) return applyOne(change, applying.keeper, found);
-  return whileOpen(path, "write", (now) => applyOne(change, applying.keeper, now));
+  if (found || !isOverwrite) return applyOne(change, applying.journaler, found);
+  return whileOpen(path, "write", (now) => applyOne(change, applying.journaler, now));
 }
 
 /** Lets other requests, a cancel among them, be heard. */
-async function pause({ keeper }: Applying): Promise<void> {
-  keeper.journal.markWhole();
+async function pause({ journaler }: Applying): Promise<void> {
+  journaler.journal.markWhole();
   await nextTurn();
 }
 
 /** Makes every change that it can, and returns why each of the others failed. */
-export async function applyEach(changes: ChangeSet, applying: Applying): Promise<Map<string, unknown>> {
+export async function applyWhatIsPossible(changes: ChangeSet, applying: Applying): Promise<Map<string, unknown>> {
   const failures = new Map<string, unknown>();
   for (const [index, change] of changes.entries()) {
     if (isSliceOver()) await pause(applying);
@@ -118,26 +118,29 @@ export async function applyEach(changes: ChangeSet, applying: Applying): Promise
       for (const path of pathsOf(change)) failures.set(path, error);
     }
   }
-  applying.keeper.journal.markWhole();
+  applying.journaler.journal.markWhole();
   return failures;
 }
 
-/** Makes all of the changes. If one fails, those before it are taken back. So are they on a cancel, unless it `mayStop`. */
+/**
+ * Makes all of the changes. If one fails, those before it are taken back. A cancel takes them back too, unless the
+ * change set `mayStop` part of the way.
+ */
 export async function applyChangeSet(changes: ChangeSet, applying: Applying, mayStop: boolean): Promise<void> {
-  const { keeper, signal } = applying;
-  const { journal } = keeper;
-  const held: Entry[] = [];
+  const { journaler, signal } = applying;
+  const { journal } = journaler;
+  const replaced: Entry[] = [];
   try {
     for (const change of changes) {
-      if (held.length > 0 && isSliceOver()) await pause(applying);
-      if (held.length > 0 && signal?.aborted)
-        throw mayStop ? new StoppedError(held.length, changes.length) : signal.reason;
-      held.push(await applyNext(change, applying));
+      if (replaced.length > 0 && isSliceOver()) await pause(applying);
+      if (replaced.length > 0 && signal?.aborted)
+        throw mayStop ? new StoppedError(replaced.length, changes.length) : signal.reason;
+      replaced.push(await applyNext(change, applying));
     }
   } catch (error) {
-    if (error instanceof StoppedError || held.length === 0) throw error;
-    const inverses = held.map((before, index) => invertChange(changes[index] as PathChange, before, journal));
-    const failures = await applyEach(inverses.reverse().flat(), { ...applying, signal: undefined });
+    if (error instanceof StoppedError || replaced.length === 0) throw error;
+    const inverses = replaced.map((before, index) => invertChange(changes[index] as PathChange, before, journal));
+    const failures = await applyWhatIsPossible(inverses.reverse().flat(), { ...applying, signal: undefined });
     if (failures.size === 0) throw error;
     const { code, message, hint } = toFailure(error);
     throw new CodeModeError(code, `${message} ${count(failures.size, "path")} before it could not be put back.`, hint);

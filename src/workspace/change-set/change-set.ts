@@ -1,6 +1,6 @@
 // The one form that every change takes, be it an edit, a folder's copy, a rollback or an undo.
-import { below } from "../../core/paths.js";
 
+import { below } from "../../core/paths.js";
 import type { Journal } from "../journal/journal.js";
 import { unifiedDiff } from "./diff.js";
 import type { Entry, Version } from "./entry.js";

@@ -10,9 +10,9 @@ import { masked, readAt, withFile } from "./entry.js";
 
 const { O_WRONLY, O_APPEND, O_NOFOLLOW = 0, O_NONBLOCK = 0 } = fs.constants;
 const chunkBytes = 4 * 1024 * 1024;
-/** A running program, and a file that may be replaced though not written. */
+/** Why writing in place can fail where a rename works: the file is a running program, or only its folder is writable. */
 const notWritable = ["ETXTBSY", "EACCES", "EPERM"];
-/** Its owner cannot be kept, its folder is closed, or it is a mount. */
+/** Why a rename can fail where writing in place works: the owner cannot be kept, the folder is closed, or it is a mount. */
 const notReplaceable = ["EPERM", "EACCES", "EBUSY", "EINVAL"];
 
 /** A run makes one change at a time, so one name is enough, and recovery knows what to look for. */
@@ -54,7 +54,7 @@ function keepOwner(fd: number, { owner }: FileEntry): void {
   if (owner[0] !== process.geteuid() || owner[1] !== process.getegid?.()) fs.fchownSync(fd, ...owner);
 }
 
-/** A file that comes back from the journal is better with another owner than not there. */
+/** Unless it `needsOwner`, the file is made even where its owner cannot be restored. */
 function createFile(path: string, version: Version, needsOwner: boolean): void {
   const entry = version.entry as FileEntry;
   withOpen(path, "wx", (fd) => {
@@ -87,8 +87,10 @@ function writeOver(fd: number, version: Version, old?: Buffer): void {
     const size = fill(fd, version);
     if (!old || size < old.length) fs.ftruncateSync(fd, size);
   } catch (error) {
-    if (old) fs.ftruncateSync(fd, old.length);
-    if (old) writeAt(fd, old, 0);
+    if (old) {
+      fs.ftruncateSync(fd, old.length);
+      writeAt(fd, old, 0);
+    }
     throw error;
   }
 }
@@ -140,7 +142,7 @@ function overwriteFile(path: string, before: Version, after: Version, { runId, i
   const inPlace = (): void => writeInPlace(path, before, after);
   const byRename = (): void =>
     viaTemporary(path, runId, (temporary) => createFile(temporary, after, old.kind === "file"));
-  // A file's other names share in the change only if it is meant for that very file, and not just for this path.
+  // Writing in place changes a file's hard links too, which is right only if `after` is a version of that very file.
   if (old.kind !== "file" || (old.inode !== undefined && old.inode !== entry.inode)) {
     byRename();
     return;
@@ -156,7 +158,7 @@ export function setFileMode(path: string, mode: number): void {
   withFile(path, (fd) => fs.fchmodSync(fd, mode));
 }
 
-/** Makes the path hold `after`. Unless it is to be absent, a folder there must stay one, and nothing else become one. */
+/** Makes the path hold `after`. To turn a folder into a file, or a file into a folder, first make the path absent. */
 export function putVersion(path: string, before: Version, after: Version, writing: Writing): void {
   const { entry } = after;
   const wasFolder = before.entry.kind === "folder";

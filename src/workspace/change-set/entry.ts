@@ -11,7 +11,7 @@ export interface FileEntry {
   kind: "file";
   mode: number;
   size: number;
-  /** Of its bytes, if they were read. */
+  /** The digest of its bytes, if they were read. */
   hash?: string;
   /** Its size and modification time. Where there is no hash, they tell whether the file has changed. */
   stamp?: string;
@@ -27,6 +27,7 @@ export interface FileEntry {
 export type Entry =
   FileEntry | { kind: "folder"; mode: number } | { kind: "link"; target: string } | { kind: "absent" | "other" };
 
+/** An entry, with what it takes to write it. */
 export interface Version {
   entry: Entry;
   /** A file's bytes, unless there are too many or they were not asked for. */
@@ -57,8 +58,11 @@ export function withFile<T>(path: string, work: (fd: number) => T): T {
 export function readAt(fd: number, offset: number, length: number): Buffer {
   const data = Buffer.allocUnsafe(length);
   let filled = 0;
-  for (let got = 1; got > 0 && filled < length; filled += got)
-    got = readSync(fd, data, filled, length - filled, offset + filled);
+  while (filled < length) {
+    const got = readSync(fd, data, filled, length - filled, offset + filled);
+    if (got === 0) break;
+    filled += got;
+  }
   return filled === length ? data : data.subarray(0, filled);
 }
 
@@ -149,7 +153,7 @@ function isSameFile(a: FileEntry, b: FileEntry): boolean {
     const isOtherFile = a.fileId !== undefined && b.fileId !== undefined && a.fileId !== b.fileId;
     return a.stamp === b.stamp && !isOtherFile;
   }
-  // A file that is still being appended to, or too large to hash, is known only by its size until it is written.
+  // An append, or a write that is too large to hash, is known only by its size until it has been made.
   // Otherwise one has only a hash and the other only a stamp, and nothing shows that they are the same.
   return [a, b].some(({ hash, stamp }) => !hash && !stamp);
 }

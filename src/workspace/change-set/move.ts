@@ -3,8 +3,8 @@
 import { limits } from "../../core/limits.js";
 import { below } from "../../core/paths.js";
 import { mapInSlices } from "../../core/queues.js";
-import type { Keeper, Transition } from "../journal/keeper.js";
-import { costOf } from "../journal/keeper.js";
+import type { Journaler, Transition } from "../journal/journaler.js";
+import { costOf } from "../journal/journaler.js";
 import type { PathChange } from "./change-set.js";
 import { renameEntry } from "./disk.js";
 import type { Entry, Version } from "./entry.js";
@@ -13,66 +13,71 @@ import type { Member } from "./walk.js";
 
 const stepsInFrame = 200;
 
+/** One path that a move carries. */
 interface Carried {
   from: string;
   to: string;
   version: Version;
-  /** Its bytes are not kept: taking back renames it again. */
-  isFollowed: boolean;
+  /** It is moved by name: its bytes are not kept, and taking the move back renames it again. */
+  isByName: boolean;
 }
 
-function transitionsOf({ from, to, version, isFollowed }: Carried, before: Version, change: PathChange): Transition[] {
-  if (isFollowed) return [{ path: to, before, after: version, movedFrom: from }];
-  const arriving = change.isScratch ? [] : [{ path: to, before, after: version }];
-  const leaving = change.moved?.isScratch ? [] : [{ path: from, before: version, after: absent }];
-  return [...arriving, ...leaving];
+function transitionsOf({ from, to, version, isByName }: Carried, before: Version, change: PathChange): Transition[] {
+  if (isByName) return [{ path: to, before, after: version, movedFrom: from }];
+  const transitions: Transition[] = [];
+  if (!change.isScratch) transitions.push({ path: to, before, after: version });
+  if (!change.moved?.isScratch) transitions.push({ path: from, before: version, after: absent });
+  return transitions;
 }
 
-async function survey(change: PathChange, keeper: Keeper, signal?: AbortSignal): Promise<Carried[]> {
+/** Lists what the move carries, and decides for each file whether its bytes are kept. */
+async function survey(change: PathChange, journaler: Journaler, signal?: AbortSignal): Promise<Carried[]> {
   const { from: root, members, isScratch } = change.moved as NonNullable<PathChange["moved"]>;
   const look = ([name]: Member): Carried => {
     const from = below(root, name);
     const { entry } = inspect(from, unread);
-    return { from, to: below(change.path, name), version: { entry }, isFollowed: false };
+    return { from, to: below(change.path, name), version: { entry }, isByName: false };
   };
   const all = (await mapInSlices(members, look, signal)).filter(({ version }) => version.entry.kind !== "absent");
+  // The journal knows nothing of a scratch folder, so a move into or out of one is recorded with its bytes.
+  if (isScratch || change.isScratch) return all;
   const bytes = all.reduce((sum, { version }) => sum + sizeOfEntry(version.entry), 0);
-  const { hadCommands, takesBack } = keeper.keeping;
+  const { hadCommands, takesBack } = journaler.context;
   const isLarge = all.length > limits.copiedMoveFiles || bytes > limits.copiedMoveBytes || takesBack !== undefined;
-  // A command could remove a file that nothing has a copy of.
-  const prefersNames = (entry: Entry): boolean => costOf(entry) > keeper.journal.room || (isLarge && !hadCommands);
-  for (const each of isScratch || change.isScratch ? [] : all) {
+  // Once commands run, all that fits is copied, since one could remove a file that nothing has a copy of.
+  const prefersNames = (entry: Entry): boolean => costOf(entry) > journaler.journal.room || (isLarge && !hadCommands);
+  for (const each of all) {
     const { entry } = each.version;
-    each.isFollowed = entry.kind === "file" && prefersNames(entry) && keeper.canFollowMove(each.from, each.to);
+    each.isByName = entry.kind === "file" && prefersNames(entry) && journaler.canMoveByName(each.from, each.to);
   }
   return all;
 }
 
-function record(all: Carried[], there: Version, change: PathChange, keeper: Keeper): void {
+function record(all: Carried[], there: Version, change: PathChange, journaler: Journaler): void {
   let waiting: Transition[] = [];
   const flush = (): void => {
-    if (waiting.length > 0) keeper.record(waiting);
+    if (waiting.length > 0) journaler.record(waiting);
     waiting = [];
   };
   for (const each of all) {
-    const version = each.isFollowed ? each.version : inspect(each.from);
+    const version = each.isByName ? each.version : inspect(each.from);
     const transitions = transitionsOf({ ...each, version }, each.to === change.path ? there : absent, change);
     // Both ends of a copied file share a frame, so that undo never removes the new name without restoring the old.
-    if (!each.isFollowed || waiting.length >= stepsInFrame) flush();
+    if (!each.isByName || waiting.length >= stepsInFrame) flush();
     waiting.push(...transitions);
-    if (!each.isFollowed) flush();
+    if (!each.isByName) flush();
   }
   flush();
 }
 
 /** Tells the journal that a move which it has recorded did not happen. */
-function retract(all: Carried[], { journal, keeping }: Keeper): void {
+function retract(all: Carried[], { journal, context }: Journaler): void {
   for (const { from, to, version } of all) {
-    if (journal.tracks.get(to)?.movedFrom !== undefined && journal.tracks.get(from)?.after.kind === "absent") {
+    if (journal.netChanges.get(to)?.movedFrom !== undefined && journal.netChanges.get(from)?.after.kind === "absent") {
       const steps = [{ path: from, before: nothing, after: version.entry, movedFrom: to }];
-      journal.appendAnyway({ steps, isTransactional: keeping.isTransactional });
+      journal.appendAnyway({ steps, isTransactional: context.isTransactional });
     }
-    for (const path of [from, to]) journal.settle(path, inspectQuietly(path));
+    for (const path of [from, to]) journal.correct(path, inspectQuietly(path));
   }
 }
 
@@ -80,18 +85,18 @@ function retract(all: Carried[], { journal, keeping }: Keeper): void {
 export async function applyMove(
   change: PathChange,
   there: Version,
-  keeper: Keeper,
+  journaler: Journaler,
   signal?: AbortSignal,
 ): Promise<void> {
   const { from, isScratch } = change.moved as NonNullable<PathChange["moved"]>;
-  const all = isScratch && change.isScratch ? [] : await survey(change, keeper, signal);
-  const copied = isScratch ? [] : all.filter(({ isFollowed }) => !isFollowed);
-  keeper.admit(copied.reduce((sum, { version }) => sum + costOf(version.entry), 0));
+  const all = isScratch && change.isScratch ? [] : await survey(change, journaler, signal);
+  const copied = isScratch ? [] : all.filter(({ isByName }) => !isByName);
+  journaler.admit(copied.reduce((sum, { version }) => sum + costOf(version.entry), 0));
   try {
-    record(all, there, change, keeper);
+    record(all, there, change, journaler);
     renameEntry(from, change.path, change.after.kind === "folder");
   } catch (error) {
-    retract(all, keeper);
+    retract(all, journaler);
     throw error;
   }
 }

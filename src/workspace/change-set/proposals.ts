@@ -16,14 +16,14 @@ import { absent, inodeOf, inspect, masked, nothing, readAt, unread, whileOpen, w
 import type { FileView, Member } from "./walk.js";
 import { onDisk } from "./walk.js";
 
-interface Place {
+interface ProposedPath {
   path: string;
   isScratch?: boolean;
   /** What an error calls it, where a call has several files. */
   name?: string;
 }
 
-export interface WriteProposal extends Place {
+export interface WriteProposal extends ProposedPath {
   kind: "write";
   how: "replace" | "create" | "append";
   /** The bytes are UTF-8 text, to be stored in the encoding that is named or that the file's BOM gives. */
@@ -37,7 +37,7 @@ export interface WriteProposal extends Place {
 }
 
 /** One path's change, worked out already. `from` has the bytes of a file. */
-export interface PutProposal extends Place {
+export interface PutProposal extends ProposedPath {
   kind: "put";
   before: Entry;
   after: Entry;
@@ -50,19 +50,19 @@ export type Proposal =
   | WriteProposal
   | PutProposal
   /** A folder and those above it, where they are missing. */
-  | (Place & { kind: "folder"; mode?: number })
-  | (Place & { kind: "mode"; mode: number })
-  | (Place & { kind: "remove"; expect?: string })
-  | (Place & { kind: "copy"; from: string; existing: Existing })
+  | (ProposedPath & { kind: "folder"; mode?: number })
+  | (ProposedPath & { kind: "mode"; mode: number })
+  | (ProposedPath & { kind: "remove"; expect?: string })
+  | (ProposedPath & { kind: "copy"; from: string; existing: Existing })
   /** The "member" proposals after it name what it carries. */
-  | (Place & { kind: "move"; from: Place })
+  | (ProposedPath & { kind: "move"; from: ProposedPath })
   | { kind: "member"; member: Member };
 
 const ownPath = "The second argument is the new path itself, with the file's name.";
 const noBytes = Buffer.alloc(0);
 const ownUser = process.geteuid?.();
 
-/** Root may write any file, and a rename would replace one that the user has made read-only. */
+/** Asks the system whether the file may be written, because a rename would replace even a read-only one. */
 function refuseReadOnly(path: string, { stat }: Version): void {
   if (!stat?.isFile()) return;
   if (!(stat.mode & 0o200) || stat.uid !== ownUser) accessSync(pinned(path), constants.W_OK);
@@ -91,11 +91,12 @@ class Planner {
     return inspect(this.view.at(path), maxBytes);
   }
 
+  /** Looks at a path without reading its file. Nothing is in a folder that is only planned. */
   #peek(path: string): Version {
     return this.#newFolders.has(dirname(path)) ? absent : this.#inspect(path, unread);
   }
 
-  folder({ path, isScratch }: Place, mode = 0o777): void {
+  folder({ path, isScratch }: ProposedPath, mode = 0o777): void {
     if (this.#folders.has(path)) return;
     const { entry } = this.#peek(path);
     if (entry.kind !== "folder" && entry.kind !== "absent") throw systemError("ENOTDIR");
@@ -158,14 +159,14 @@ class Planner {
     });
   }
 
-  mode({ path, isScratch }: Place, mode: number): void {
+  mode({ path, isScratch }: ProposedPath, mode: number): void {
     const { entry, stat } = this.#peek(path);
     if (!stat) throw systemError("ENOENT");
     if (!stat.isDirectory()) refuseNonFile(stat);
     this.changes.push({ path, isScratch, before: entry, after: { ...entry, mode } as Entry, isAnyContent: true });
   }
 
-  remove({ path, isScratch }: Place, expect?: string): void {
+  remove({ path, isScratch }: ProposedPath, expect?: string): void {
     const { entry: before, stat } = expect ? this.#inspect(path, limits.fileBytes) : this.#peek(path);
     if (expect && stat) refuseNonFile(stat);
     if (expect && (before.kind !== "file" || before.hash !== expect)) throw staleError();
@@ -182,9 +183,9 @@ class Planner {
     this.changes.push({ path, before, after, load: after.kind === "file" ? load : undefined });
   }
 
-  /** A copy is the user's own file, without special bits. What is `carried` by a move stays as it is. */
-  copy(place: Place, from: string, existing: Existing, isCarried = false): void {
-    const { path, isScratch } = place;
+  /** A copy belongs to the user, and has no set-id bits. One that `isCarried` by a move keeps its owner and mode. */
+  copy(target: ProposedPath, from: string, existing: Existing, isCarried = false): void {
+    const { path, isScratch } = target;
     const source = this.#inspect(from, unread);
     const there = this.#peek(path);
     const wasFolder = there.entry.kind === "folder";
@@ -194,7 +195,7 @@ class Planner {
     if (there.stat && !wasFolder && existing === "fail") throw systemError("EEXIST");
     if (wasFolder || (there.stat && existing === "keep")) return;
     if (source.entry.kind === "folder") {
-      this.folder(place, (source.entry.mode & 0o777) | 0o700);
+      this.folder(target, (source.entry.mode & 0o777) | 0o700);
       return;
     }
     if (source.entry.kind === "other") refuseNonFile(source.stat);
@@ -212,7 +213,7 @@ class Planner {
     this.changes.push({ path, isScratch, before: there.entry, after: asCopy(source.entry), isAnyContent: true, load });
   }
 
-  move(to: Place, from: Place, members: Member[], crossesDevices: boolean): void {
+  move(to: ProposedPath, from: ProposedPath, members: Member[], crossesDevices: boolean): void {
     const source = this.#inspect(from.path, unread);
     const there = this.#peek(to.path);
     if (!source.stat) throw systemError("ENOENT");
@@ -226,8 +227,9 @@ class Planner {
       this.remove(from);
     } else if (crossesDevices) {
       // As a rename would, it makes no folder on the way, and gives an empty one the mode of what replaces it.
-      const { kind } = this.#folders.has(dirname(to.path)) ? { kind: "folder" } : this.#peek(dirname(to.path)).entry;
-      if (kind !== "folder") throw missingFolder(to.path, this.view);
+      const parent = dirname(to.path);
+      const hasParent = this.#folders.has(parent) || this.#peek(parent).entry.kind === "folder";
+      if (!hasParent) throw missingFolder(to.path, this.view);
       if (source.entry.kind === "folder" && there.stat) this.mode(to, source.entry.mode);
       for (const [name] of members)
         this.copy({ ...to, path: below(to.path, name) }, below(from.path, name), "replace", true);

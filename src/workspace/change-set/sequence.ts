@@ -10,17 +10,17 @@ import type { Member } from "./walk.js";
 import { walk } from "./walk.js";
 
 /** What a path holds, and what it is to hold. */
-export interface Wish {
+export interface Restoration {
   now: Entry;
   wanted: Entry;
-  /** The file that it wants is there. */
+  /** Where the wanted file is now, if it comes back by a rename. */
   movedTo?: string;
 }
 
-/** By the old path: the folders that files seem to have been moved with, outermost first. */
-function movedFolders(wishes: Map<string, Wish>): [string, string][] {
+/** The old and the new path of each folder that files seem to have been moved with, outermost first. */
+function movedFolders(restorations: Map<string, Restoration>): [string, string][] {
   const pairs = new Map<string, string>();
-  for (let [home, { movedTo: away }] of wishes) {
+  for (let [home, { movedTo: away }] of restorations) {
     while (away !== undefined && basename(home) === basename(away) && !pairs.has(dirname(home))) {
       home = dirname(home);
       away = dirname(away);
@@ -28,7 +28,7 @@ function movedFolders(wishes: Map<string, Wish>): [string, string][] {
     }
   }
   return [...pairs]
-    .filter(([home, away]) => wishes.has(home) && wishes.has(away))
+    .filter(([home, away]) => restorations.has(home) && restorations.has(away))
     .sort(([a], [b]) => a.length - b.length);
 }
 
@@ -38,15 +38,15 @@ export class Sequence {
   readonly #state = new Map<string, Entry>();
 
   constructor(
-    private readonly wishes: Map<string, Wish>,
+    private readonly restorations: Map<string, Restoration>,
     private readonly journal: Pick<Journal, "load">,
   ) {
-    for (const [path, { now }] of wishes) this.#state.set(path, now);
-    const parentsFirst = [...wishes].sort(([a], [b]) => a.length - b.length);
+    for (const [path, { now }] of restorations) this.#state.set(path, now);
+    const parentsFirst = [...restorations].sort(([a], [b]) => a.length - b.length);
     const childrenFirst = parentsFirst.toReversed();
     this.#restoreLinkedFiles();
     for (const [path, { now }] of parentsFirst) this.#openFolder(path, now);
-    for (const [path, movedTo] of movedFolders(wishes)) this.#moveFolderBack(path, movedTo);
+    for (const [path, movedTo] of movedFolders(restorations)) this.#moveFolderBack(path, movedTo);
     for (const [path, { movedTo }] of parentsFirst) if (movedTo !== undefined) this.#moveBack(path, movedTo);
     for (const [path, { wanted }] of childrenFirst) this.#clear(path, wanted);
     for (const [path, { wanted, movedTo }] of parentsFirst) if (movedTo === undefined) this.#restore(path, wanted);
@@ -55,6 +55,7 @@ export class Sequence {
     }
   }
 
+  /** What the path will hold once the changes so far are made. */
   #at(path: string): Entry {
     const entry = this.#state.get(path) ?? inspectQuietly(path, unread).entry;
     this.#state.set(path, entry);
@@ -72,12 +73,13 @@ export class Sequence {
   /** A file with several names may have been moved and then changed, and its other names must get their content back. */
   #restoreLinkedFiles(): void {
     const originals = new Map<number | undefined, Entry>();
-    for (const { wanted, movedTo } of this.wishes.values())
+    for (const { wanted, movedTo } of this.restorations.values())
       if (inodeOf(wanted) && !movedTo) originals.set(inodeOf(wanted), wanted);
     const done = new Set<Entry>();
-    for (const [path, { now }] of originals.size > 0 ? this.wishes : []) {
+    for (const [path, { now }] of this.restorations) {
       const original = originals.get(inodeOf(now));
       if (!original || isSame(now, original)) continue;
+      // Writing through one name restores the others.
       if (done.has(original)) this.#state.set(path, original);
       else this.#push(path, original);
       done.add(original);
@@ -95,7 +97,7 @@ export class Sequence {
     if (kind === "folder") return;
     this.#makeFolder(dirname(path));
     if (kind !== "absent") this.#push(path, nothing);
-    const wanted = this.wishes.get(path)?.wanted;
+    const wanted = this.restorations.get(path)?.wanted;
     this.#push(path, { kind: "folder", mode: wanted?.kind === "folder" ? wanted.mode | 0o700 : masked(0o777) });
   }
 
@@ -104,8 +106,8 @@ export class Sequence {
     if (this.#at(path).kind !== "absent" || this.#at(from).kind !== "folder" || isInside(path, from)) return;
     const members = [...walk(from)];
     const belongs = ([name, kind]: Member): boolean => {
-      const home = this.wishes.get(below(path, name));
-      const away = this.wishes.get(below(from, name));
+      const home = this.restorations.get(below(path, name));
+      const away = this.restorations.get(below(from, name));
       if (!home || away?.wanted.kind !== "absent") return false;
       return kind === "file" ? home.movedTo === below(from, name) : isSame(away.now, home.wanted);
     };
@@ -125,6 +127,7 @@ export class Sequence {
     this.#state.set(from, nothing);
   }
 
+  /** Removes what is not wanted, or what is in the way because only one of the two is a folder. */
   #clear(path: string, wanted: Entry): void {
     const { kind } = this.#at(path);
     const isInTheWay = wanted.kind === "absent" || (kind === "folder") !== (wanted.kind === "folder");

@@ -1,33 +1,33 @@
-// The change set that takes tracks back. Paths that conflict are left out first, and named.
+// Plans the change set that takes back a run or a transaction. Paths that conflict are left out first, and named.
 
 import { dirname } from "node:path";
 import { namesOf } from "../../core/files.js";
 import { below } from "../../core/paths.js";
 import { inSlices } from "../../core/queues.js";
 import type { Journal } from "../journal/journal.js";
-import { costOf } from "../journal/keeper.js";
-import type { Track, Tracks } from "../journal/tracks.js";
-import { hasChanged } from "../journal/tracks.js";
+import { costOf } from "../journal/journaler.js";
+import type { NetChange, NetChanges } from "../journal/net-changes.js";
+import { hasChanged } from "../journal/net-changes.js";
 import type { ChangeSet } from "./change-set.js";
 import type { Entry, FileEntry } from "./entry.js";
 import { inspectQuietly, isSame, unread } from "./entry.js";
-import type { Wish } from "./sequence.js";
+import type { Restoration } from "./sequence.js";
 import { Sequence } from "./sequence.js";
 
-export interface TakingBack {
+export interface TakeBackPlan {
   changes: ChangeSet;
   /** The paths that it restores. */
   restored: Set<string>;
   /** Why each of the others is left as it is. */
   left: Map<string, string>;
-  /** Those that go back only as far as someone else's change. */
+  /** The paths that go back only as far as someone else's change. */
   partly: string[];
 }
 
 export interface TakeBackRules {
   /** Whether a path that has changed since may be put back all the same. */
-  mayOverwrite?(path: string, track: Track, now: Entry): boolean;
-  /** How many bytes of what is overwritten can be kept. Without it none need be. */
+  mayOverwrite?(path: string, net: NetChange, now: Entry): boolean;
+  /** How many bytes the journal can keep of what is overwritten. Without it, nothing has to be kept. */
   room?: number;
   signal?: AbortSignal;
 }
@@ -35,7 +35,7 @@ export interface TakeBackRules {
 export const changedSince = "it has changed since";
 
 class Plan {
-  readonly wishes = new Map<string, Wish>();
+  readonly restorations = new Map<string, Restoration>();
   readonly left = new Map<string, string>();
   readonly partly: string[] = [];
   /** The paths that are left, and whose copies have been looked for. */
@@ -43,53 +43,62 @@ class Plan {
   #room: number | undefined;
 
   constructor(
-    private readonly tracks: Tracks,
+    private readonly netChanges: NetChanges,
     private readonly journal: Journal,
     private readonly rules: TakeBackRules,
   ) {
     this.#room = rules.room;
   }
 
-  #isFollowed({ movedFrom }: Track, path: string): boolean {
+  /** Whether the file here was moved by name, and is not back at its old path. */
+  #isMovedHere({ movedFrom }: NetChange, path: string): boolean {
     if (movedFrom === undefined || movedFrom === path) return false;
-    const origin = this.tracks.get(movedFrom) as Track;
+    const origin = this.netChanges.get(movedFrom) as NetChange;
     return hasChanged(origin) && !isSame(origin.before, inspectQuietly(movedFrom, unread).entry);
   }
 
-  consider(path: string, track: Track): void {
+  /** Decides whether the path is restored, is left for a reason, or needs nothing. */
+  consider(path: string, net: NetChange): void {
     const { mayOverwrite } = this.rules;
-    const isFollowed = this.#isFollowed(track, path);
-    if (track.movedFrom === path || (!hasChanged(track) && !isFollowed && !mayOverwrite)) return;
-    const wanted = track.othersVersion ?? track.before;
-    const now = inspectQuietly(path, isFollowed ? unread : undefined).entry;
-    if (!isFollowed && isSame(now, wanted)) {
-      if (track.othersVersion) this.left.set(path, changedSince);
+    if (net.movedFrom === path) return;
+    const isMovedHere = this.#isMovedHere(net, path);
+    // Where a command may have changed the file, it is looked at even if the steps add up to nothing.
+    if (!hasChanged(net) && !isMovedHere && !mayOverwrite) return;
+    const wanted = net.othersVersion ?? net.before;
+    const now = inspectQuietly(path, isMovedHere ? unread : undefined).entry;
+    if (!isMovedHere && isSame(now, wanted)) {
+      if (net.othersVersion) this.left.set(path, changedSince);
       return;
     }
-    const movedTo = track.othersVersion ? undefined : track.movedTo;
+    const movedTo = net.othersVersion ? undefined : net.movedTo;
     // A moved file goes back with whatever is in it by now.
-    const isAsLeft = isFollowed ? now.kind === "file" : isSame(now, track.after);
-    const cost = isFollowed || this.#room === undefined ? 0 : costOf(now);
-    if (track.lost) this.left.set(path, track.lost);
-    else if (movedTo === undefined && !this.journal.has(wanted)) this.left.set(path, "its bytes were not kept");
-    else if (cost > (this.#room ?? 0) && isAsLeft) this.left.set(path, "it is too large to keep a copy of");
-    else if (!isAsLeft && (isFollowed || !mayOverwrite?.(path, track, now))) this.left.set(path, changedSince);
-    else this.wishes.set(path, { now, wanted, movedTo });
-    if (!this.wishes.has(path)) return;
-    if (this.#room !== undefined) this.#room -= cost;
-    if (track.othersVersion) this.partly.push(path);
+    const isAsLeft = isMovedHere ? now.kind === "file" : isSame(now, net.after);
+    const cost = isMovedHere || this.#room === undefined ? 0 : costOf(now);
+    if (net.lost) {
+      this.left.set(path, net.lost);
+    } else if (movedTo === undefined && !this.journal.has(wanted)) {
+      this.left.set(path, "its bytes were not kept");
+    } else if (cost > (this.#room ?? 0) && isAsLeft) {
+      this.left.set(path, "it is too large to keep a copy of");
+    } else if (!isAsLeft && (isMovedHere || !mayOverwrite?.(path, net, now))) {
+      this.left.set(path, changedSince);
+    } else {
+      this.restorations.set(path, { now, wanted, movedTo });
+      if (this.#room !== undefined) this.#room -= cost;
+      if (net.othersVersion) this.partly.push(path);
+    }
   }
 
   #leave(path: string, why: string): void {
-    if (this.wishes.delete(path)) this.left.set(path, why);
+    if (this.restorations.delete(path)) this.left.set(path, why);
   }
 
   /** The two ends of a move go back together or not at all. */
   #leaveHalfMoves(): void {
-    for (const [path, { now, movedTo }] of this.wishes) {
-      if (movedTo !== undefined && (now.kind === "folder" || !this.wishes.has(movedTo)))
+    for (const [path, { now, movedTo }] of this.restorations) {
+      if (movedTo !== undefined && (now.kind === "folder" || !this.restorations.has(movedTo)))
         this.#leave(path, changedSince);
-      const { movedFrom } = this.tracks.get(path) as Track;
+      const { movedFrom } = this.netChanges.get(path) as NetChange;
       if (movedFrom !== undefined && this.left.has(movedFrom)) this.#leave(path, "its old name is taken");
     }
   }
@@ -97,9 +106,9 @@ class Plan {
   /** The files that would be removed or overwritten, by hash and by stamp, each alone and with the file's id. */
   #filesToBeDestroyed(): Map<string, string[]> {
     const byKey = new Map<string, string[]>();
-    for (const [path, { now }] of this.wishes) {
-      const { movedFrom } = this.tracks.get(path) as Track;
-      const isRenamedBack = movedFrom !== undefined && this.wishes.get(movedFrom)?.movedTo === path;
+    for (const [path, { now }] of this.restorations) {
+      const { movedFrom } = this.netChanges.get(path) as NetChange;
+      const isRenamedBack = movedFrom !== undefined && this.restorations.get(movedFrom)?.movedTo === path;
       if (now.kind !== "file" || isRenamedBack) continue;
       for (const content of [now.hash, now.stamp]) {
         if (content === undefined) continue;
@@ -119,7 +128,7 @@ class Plan {
     for (const path of this.left.keys()) {
       if (this.#searchedFor.has(path)) continue;
       this.#searchedFor.add(path);
-      const { before, after } = this.tracks.get(path) as Track;
+      const { before, after } = this.netChanges.get(path) as NetChange;
       if (before.kind === "file" && before.size > 0 && after.kind !== "file") missing.push(before);
     }
     if (missing.length === 0) return;
@@ -135,55 +144,63 @@ class Plan {
     }
   }
 
+  /** A folder is removed only if all that is in it goes too. */
   #leaveFullFolders(): void {
-    const going = [...this.wishes].filter(([, { now, wanted }]) => now.kind === "folder" && wanted.kind !== "folder");
+    const going = [...this.restorations].filter(
+      ([, { now, wanted }]) => now.kind === "folder" && wanted.kind !== "folder",
+    );
     for (const [path] of going.sort(([a], [b]) => b.length - a.length)) {
-      const isLeaving = (name: string): boolean => this.wishes.get(below(path, name))?.wanted.kind === "absent";
+      const isLeaving = (name: string): boolean => this.restorations.get(below(path, name))?.wanted.kind === "absent";
       if (!namesOf(path).every(isLeaving)) this.#leave(path, "it holds other files");
     }
   }
 
   /** What is restored needs folders above it, and none is made in the place of someone else's file. */
-  #leaveHomeless(): void {
+  #leaveWithoutFolder(): void {
     const verdicts = new Map<string, boolean>();
     const canBeFolder = (path: string): boolean => {
       let can = verdicts.get(path);
       if (can !== undefined) return can;
-      const { kind } = this.wishes.get(path)?.wanted ?? inspectQuietly(path, unread).entry;
-      const isMoving = this.wishes.has(path) && this.tracks.get(path)?.movedFrom !== undefined;
-      const isThere = kind === "folder" && !this.wishes.has(path);
+      const { kind } = this.restorations.get(path)?.wanted ?? inspectQuietly(path, unread).entry;
+      const isMoving = this.restorations.has(path) && this.netChanges.get(path)?.movedFrom !== undefined;
+      const isThere = kind === "folder" && !this.restorations.has(path);
       can = isThere || ((kind === "folder" || kind === "absent") && !isMoving && canBeFolder(dirname(path)));
       verdicts.set(path, can);
       return can;
     };
-    for (const [path, { wanted }] of this.wishes) {
+    for (const [path, { wanted }] of this.restorations) {
       if (wanted.kind !== "absent" && !canBeFolder(dirname(path)))
         this.#leave(path, "a file is in the place of its folder");
     }
   }
 
   /** Leaving one path can be the reason to leave another. */
-  settle(): void {
-    for (let known = -1; known < this.left.size; ) {
+  leaveDependents(): void {
+    let known: number;
+    do {
       known = this.left.size;
       this.#leaveHalfMoves();
       this.#leaveOnlyCopies();
       this.#leaveFullFolders();
-      this.#leaveHomeless();
-    }
+      this.#leaveWithoutFolder();
+    } while (this.left.size > known);
   }
 }
 
-/** `journal` has the bytes that `tracks` name. */
-export async function planTakeBack(tracks: Tracks, journal: Journal, rules: TakeBackRules): Promise<TakingBack> {
-  const plan = new Plan(tracks, journal, rules);
-  await inSlices(tracks, ([path, track]) => plan.consider(path, track), rules.signal);
-  plan.settle();
-  const { wishes, left, partly } = plan;
+/** `journal` has the bytes that `netChanges` name. */
+export async function planTakeBack(
+  netChanges: NetChanges,
+  journal: Journal,
+  rules: TakeBackRules,
+): Promise<TakeBackPlan> {
+  const plan = new Plan(netChanges, journal, rules);
+  await inSlices(netChanges, ([path, net]) => plan.consider(path, net), rules.signal);
+  plan.leaveDependents();
+  const { restorations, left, partly } = plan;
   return {
-    changes: new Sequence(wishes, journal).changes,
-    restored: new Set(wishes.keys()),
+    changes: new Sequence(restorations, journal).changes,
+    restored: new Set(restorations.keys()),
     left,
-    partly: partly.filter((path) => wishes.has(path)),
+    partly: partly.filter((path) => restorations.has(path)),
   };
 }

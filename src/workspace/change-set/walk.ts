@@ -8,7 +8,7 @@ import { pinnedFolder } from "../../core/pin.js";
 import { statOf } from "./entry.js";
 
 export type EntryKind = "file" | "folder" | "link" | "other";
-/** Its name from the root of a walk, whose own is "". */
+/** A path that a walk has found, named from the walk's root. The root's own name is "". */
 export type Member = [name: string, kind: EntryKind];
 
 type Kinded = Pick<Stats, "isFile" | "isDirectory" | "isSymbolicLink">;
@@ -19,9 +19,9 @@ export function kindOf(entry: Kinded): EntryKind {
   return entry.isSymbolicLink() ? "link" : "other";
 }
 
-/** How a run sees the files, which is not as the disk has them while its changes are held. */
+/** How a run sees the files, which is not as the disk has them while its changes are pending. */
 export interface FileView {
-  /** The place on the disk that has what the real `path` holds. */
+  /** The path on the disk that has what the run sees at the real `path`. */
   at(path: string): string;
   entriesIn(folder: string): Member[];
 }
@@ -32,7 +32,7 @@ export const onDisk: FileView = {
     readdirSync(pinnedFolder(folder), { withFileTypes: true }).map((child) => [child.name, kindOf(child)]),
 };
 
-/** Such a name arrives with \ufffd in place of its bytes, and no call finds the file by that. */
+/** Whether the name is not UTF-8. It then arrives with \ufffd in place of its bytes, and no call finds the file by that. */
 export const isMisread = (path: string): boolean => path.includes("\ufffd") && !lstatOrNothing(path);
 
 /** `root` and all below it, parents first, following no link. `skips` is given the path of each one below. */

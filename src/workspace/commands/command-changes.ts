@@ -9,14 +9,14 @@ import { attempt } from "../../core/trace.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
 import type { Version } from "../change-set/entry.js";
 import { absent, inspectQuietly, isSame } from "../change-set/entry.js";
-import type { Claims } from "../journal/claims.js";
 import type { HeadMove } from "../journal/history.js";
 import type { Journal } from "../journal/journal.js";
 import { watchersFolder } from "../journal/journal.js";
-import { costOf, tooLarge } from "../journal/keeper.js";
+import { costOf, tooLarge } from "../journal/journaler.js";
+import type { NetChange, Step } from "../journal/net-changes.js";
+import { hasChanged } from "../journal/net-changes.js";
+import type { OtherRuns } from "../journal/other-runs.js";
 import type { ProjectLock } from "../journal/project-lock.js";
-import type { Step, Track } from "../journal/tracks.js";
-import { hasChanged } from "../journal/tracks.js";
 import type { Sample } from "../sample.js";
 import { addToSample } from "../sample.js";
 import type { Difference } from "./differences.js";
@@ -45,7 +45,7 @@ export class CommandChanges {
 
   constructor(
     private readonly journal: Journal,
-    private readonly claims: Claims,
+    private readonly claims: OtherRuns,
     private readonly snapshots: Snapshots,
     private readonly lock: ProjectLock,
     private readonly query: GitQuery | undefined,
@@ -58,17 +58,17 @@ export class CommandChanges {
   }
 
   async #take(signal: AbortSignal): Promise<void> {
-    const { tracks } = this.journal;
+    const { netChanges } = this.journal;
     const head = this.snapshots.head(this.query);
-    if (tracks.size > 0)
-      await this.lock.holding(() => inSlices(tracks, (each) => this.#markOthersChange(...each)), signal);
+    if (netChanges.size > 0)
+      await this.lock.holding(() => inSlices(netChanges, (each) => this.#markOthersChange(...each)), signal);
     this.#snapshot = await this.snapshots.take(this.query, signal);
-    this.#trackedFirst = new Set(tracks.keys());
+    this.#trackedFirst = new Set(netChanges.keys());
     this.#head = await head;
   }
 
   /** No command has run yet, so a file that is not as the script left it is someone else's work, such as during a prompt. */
-  #markOthersChange(path: string, { after, movedFrom }: Track): void {
+  #markOthersChange(path: string, { after, movedFrom }: NetChange): void {
     if (movedFrom !== undefined || after.kind !== "file") return;
     const now = inspectQuietly(path);
     if (!isSame(now.entry, after))
@@ -80,7 +80,7 @@ export class CommandChanges {
     await this.ready;
     try {
       const comparison = this.#snapshot && (await this.#compare(this.#snapshot));
-      if (comparison?.isEmpty !== false && this.journal.tracks.size === 0) return this.#findings;
+      if (comparison?.isEmpty !== false && this.journal.netChanges.size === 0) return this.#findings;
       // While the lock is held, every change that another run has made is in its journal.
       await this.lock.holding(async () => isJournalOpen() && this.#recordAll(comparison));
       const after = this.#head && (await this.snapshots.head(this.query));
@@ -93,7 +93,7 @@ export class CommandChanges {
   }
 
   async #recordAll(comparison: Comparison | undefined): Promise<void> {
-    const written = [...this.journal.tracks];
+    const written = [...this.journal.netChanges];
     this.claims.refresh();
     for await (const difference of comparison?.differences() ?? []) {
       this.#add(difference, this.#snapshot?.startedAt ?? 0);
@@ -122,7 +122,7 @@ export class CommandChanges {
 
   /** The part of a difference that no other run claims. */
   #unclaimed({ path, before, after }: Difference, since: number): { before: Version; after: Version } {
-    const all = this.claims.on(path, since);
+    const all = this.claims.stepsOn(path, since);
     // Those that came while the snapshot was being taken are in it already.
     const claims = all.slice(all.findLastIndex((claim) => isSame(claim.after, before.entry)) + 1);
     const [first] = claims;
@@ -138,9 +138,9 @@ export class CommandChanges {
 
   #add(difference: Difference, since: number): void {
     const { path, movedFrom } = difference;
-    const track = this.journal.tracks.get(path);
+    const track = this.journal.netChanges.get(path);
     if (track?.movedTo !== undefined && track.by === "command") {
-      this.journal.settle(path, difference.after);
+      this.journal.correct(path, difference.after);
     } else if (track) {
       this.#startEarlier(track, difference, since);
     } else {
@@ -148,8 +148,8 @@ export class CommandChanges {
       if (isSame(before.entry, after.entry)) return;
       const isFollowed =
         movedFrom !== undefined &&
-        this.journal.tracks.canFollowMove(movedFrom, path) &&
-        this.claims.on(movedFrom, since).length === 0;
+        this.journal.netChanges.canMoveByName(movedFrom, path) &&
+        this.claims.stepsOn(movedFrom, since).length === 0;
       const lost =
         difference.lost ??
         (movedFrom !== undefined && !isFollowed ? "it was moved from a file that has no copy" : undefined);
@@ -159,26 +159,26 @@ export class CommandChanges {
   }
 
   /** A command may have changed a file before the script did. */
-  #startEarlier(track: Track, { path, before }: Difference, since: number): void {
+  #startEarlier(track: NetChange, { path, before }: Difference, since: number): void {
     const isMoved = track.movedFrom !== undefined || track.movedTo !== undefined;
     if (this.#trackedFirst.has(path) || isMoved || isSame(track.before, before.entry)) return;
-    if (this.claims.on(path, since).some(({ time }) => time <= track.time)) return;
+    if (this.claims.stepsOn(path, since).some(({ time }) => time <= track.time)) return;
     const by = hasChanged(track) ? undefined : "command";
     this.#record({ path, before: before.entry, after: track.after, by, restarts: true }, before, absent, track.time);
   }
 
   /** Or after it. */
-  #catchUp(path: string, track: Track): void {
+  #catchUp(path: string, track: NetChange): void {
     if (track.movedFrom !== undefined) return;
     const now = inspectQuietly(path);
     if (isSame(now.entry, track.after)) return;
-    const last = this.claims.on(path, track.time).at(-1);
+    const last = this.claims.stepsOn(path, track.time).at(-1);
     if (last && isSame(last.after, now.entry)) return;
     if (last) {
       const theirs = this.claims.load(last, last.after);
       this.#record({ path, before: theirs.entry, after: now.entry, interposed: "other" }, theirs, now);
     } else if (hasChanged(track)) {
-      this.journal.settle(path, now);
+      this.journal.correct(path, now);
     } else {
       const step: Step = { path, before: track.before, after: now.entry, by: "command", restarts: true };
       this.#record(step, this.journal.load(track.before), now);

@@ -2,7 +2,7 @@
 import type { ProcessIdentity } from "../../core/liveness.js";
 import type { Entry } from "../change-set/entry.js";
 import { nothing } from "../change-set/entry.js";
-import type { Settling, Step, Tracks } from "./tracks.js";
+import type { Correction, NetChanges, Step } from "./net-changes.js";
 
 export const journalFormat = 2;
 export const isKnownFormat = (format: unknown): boolean => format === 1 || format === journalFormat;
@@ -22,8 +22,8 @@ export interface Header extends RunIdentity {
   owner: ProcessIdentity;
 }
 
-/** A file that is being written, and what it held. */
-export interface Tear {
+/** A file that is being written, and what it held. If a journal ends with one, the write may have been interrupted. */
+export interface WriteInProgress {
   path: string;
   entry: Entry;
   isAppend?: boolean;
@@ -32,13 +32,13 @@ export interface Tear {
 export interface Frame {
   header?: Header;
   time?: number;
-  steps?: (Step | Settling)[];
+  steps?: (Step | Correction)[];
   /** The steps are a transaction's. */
   isTransactional?: boolean;
   /** The steps take something back, and so are not the run's own work. */
   isTakingBack?: boolean;
-  /** Null once the file is whole again. */
-  tear?: Tear | null;
+  /** The write that follows this frame. Null once the file is whole again. */
+  tear?: WriteInProgress | null;
   /** A transaction has begun, or ended. */
   inTransaction?: boolean;
   /** The hash and length of each file in the frame's body. */
@@ -60,15 +60,15 @@ function fromFormat1Entry(entry: Entry): Entry {
   return { ...entry, hash: undefined, stamp: entry.hash };
 }
 
-/** Format 1 gave `before` only to start a path's track, or to start it again. */
-export function fromFormat1(frame: Format1Frame, tracks: Tracks): Frame {
+/** Format 1 gave `before` only in a path's first step, or to start the path again. */
+export function fromFormat1(frame: Format1Frame, netChanges: NetChanges): Frame {
   const steps = frame.steps?.map(
     ({ path, before, after, by, lost }): Step => ({
       path,
-      before: before ? fromFormat1Entry(before) : (tracks.get(path)?.after ?? nothing),
+      before: before ? fromFormat1Entry(before) : (netChanges.get(path)?.after ?? nothing),
       after: fromFormat1Entry(after),
       by,
-      restarts: before !== undefined && tracks.has(path),
+      restarts: before !== undefined && netChanges.has(path),
       lost: lost ? "it was too large to record" : undefined,
     }),
   );

@@ -16,7 +16,7 @@ import { inspectQuietly, isSame } from "../change-set/entry.js";
 import type { Header } from "./format.js";
 import { isKnownFormat } from "./format.js";
 import { Journal, journalFile, runsFolder } from "./journal.js";
-import type { Track } from "./tracks.js";
+import type { NetChange } from "./net-changes.js";
 
 export interface Change {
   path: string;
@@ -31,7 +31,7 @@ export interface Change {
 export interface SealedChange extends Change {
   /** For a created file: a deleted one with the same bytes, or with its name and most of its lines. */
   movedFrom?: string;
-  /** How it differs from that one. */
+  /** How it differs from the deleted file. */
   movedWith?: Pick<Change, "added" | "removed">;
 }
 
@@ -46,9 +46,9 @@ export interface Summary extends Omit<Header, "owner"> {
   status: string;
   /** The runs that it took back. */
   undoes: string[];
-  /** The runs that it tried to, and of which there was nothing that it could. */
+  /** The runs that it tried to take back, but in which it could restore nothing. */
   passes?: string[];
-  /** It changed nothing else. */
+  /** It did nothing but take other runs back. */
   isUndo: boolean;
   head?: HeadMove;
   /** With absolute paths. */
@@ -101,7 +101,7 @@ export interface PastRun {
   summary: Summary;
   /** An undo that still stands has taken it back. */
   isUndone: boolean;
-  /** The changes of the undos that have. */
+  /** The changes of each such undo. */
   takenBack: Change[][];
   /** An undo has found nothing in it to take back. */
   isPassed: boolean;
@@ -116,9 +116,12 @@ export function* pastRuns(project: Project, alreadyUndone: string[] = []): Gener
     const summary = attempt(`reading the summary of ${runId}`, () => readSummary(project, runId));
     if (!summary) continue;
     const isUndone = undone.has(runId);
-    for (const other of isUndone ? [] : summary.undoes) {
-      undone.add(other);
-      takenBack.set(other, [...(takenBack.get(other) ?? []), summary.changes]);
+    // An undo that has itself been undone no longer counts.
+    if (!isUndone) {
+      for (const other of summary.undoes) {
+        undone.add(other);
+        takenBack.set(other, [...(takenBack.get(other) ?? []), summary.changes]);
+      }
     }
     for (const other of summary.passes ?? []) passed.add(other);
     if (summary.changes.length > 0)
@@ -126,7 +129,7 @@ export function* pastRuns(project: Project, alreadyUndone: string[] = []): Gener
   }
 }
 
-/** The latest run that no undo has dealt with. Undos are passed over, so that each call goes one run further back. */
+/** The latest run that no undo has been tried on. Undos are passed over, so that each goes one run further back. */
 export function latestStanding(project: Project, sessionID?: string, alreadyUndone?: string[]): Summary | undefined {
   for (const { summary, isUndone, isPassed } of pastRuns(project, alreadyUndone)) {
     const isOwn = sessionID === undefined || summary.sessionID === sessionID;
@@ -143,8 +146,8 @@ function hasLeftovers(project: Project, { summary, takenBack }: PastRun): boolea
   const journal = Journal.open(project, summary.runId);
   journal.close();
   return skipped.some(({ path }) => {
-    const track = journal.tracks.get(path);
-    return track !== undefined && track.after.kind !== "folder" && isSame(track.after, inspectQuietly(path).entry);
+    const net = journal.netChanges.get(path);
+    return net !== undefined && net.after.kind !== "folder" && isSame(net.after, inspectQuietly(path).entry);
   });
 }
 
@@ -152,18 +155,19 @@ function hasLeftovers(project: Project, { summary, takenBack }: PastRun): boolea
 export function stillStands(project: Project, run: PastRun): boolean {
   const { summary, isUndone } = run;
   if (isUndone) return hasLeftovers(project, run);
+  // A created file that is there, or any other that is not, settles it without reading the journal.
   const isThere = (path: string): boolean => lstatOrNothing(path) !== undefined;
   if (summary.changes.some(({ path, kind }) => (kind === "created") === isThere(path))) return true;
   const journal = Journal.open(project, summary.runId);
   journal.close();
   return summary.changes.some(({ path }) => {
-    const track = journal.tracks.get(path);
-    return !track || !isSame(track.before, inspectQuietly(path).entry);
+    const net = journal.netChanges.get(path);
+    return !net || !isSame(net.before, inspectQuietly(path).entry);
   });
 }
 
 /** What the run left at the path: from the journal, or else from the disk if that still has it. */
-export function versionLeft(journal: Journal, path: string, { after, movedFrom }: Track): Version {
+export function versionLeft(journal: Journal, path: string, { after, movedFrom }: NetChange): Version {
   if (journal.has(after) || after.kind !== "file" || movedFrom !== undefined) return journal.load(after);
   const now = inspectQuietly(path);
   return isSame(now.entry, after) ? now : { entry: after };
@@ -174,13 +178,13 @@ export function* diffsOf(project: Project, runId: string, paths: string[]): Gene
   const journal = Journal.open(project, runId);
   try {
     for (const real of paths) {
-      const track = journal.tracks.get(real);
-      if (!track) continue;
+      const net = journal.netChanges.get(real);
+      if (!net) continue;
       const path = shownPath(project, real);
-      const [from, to] = [track.movedFrom ?? real, track.movedTo ?? real].map((end) => shownPath(project, end));
+      const [from, to] = [net.movedFrom ?? real, net.movedTo ?? real].map((end) => shownPath(project, end));
       const diff =
         from === to
-          ? unifiedDiff(path, journal.load(track.before), versionLeft(journal, real, track))
+          ? unifiedDiff(path, journal.load(net.before), versionLeft(journal, real, net))
           : `rename from ${from}\nrename to ${to}\n`;
       yield { path, diff };
     }

@@ -12,32 +12,35 @@ import { attempt, traceIgnored } from "../../core/trace.js";
 import type { Entry, Version } from "../change-set/entry.js";
 import { hashOf, isSame, readAt } from "../change-set/entry.js";
 import { Blobs } from "./blobs.js";
-import type { Format1Frame, Frame, Header, RunIdentity, Tear } from "./format.js";
+import type { Format1Frame, Frame, Header, RunIdentity, WriteInProgress } from "./format.js";
 import { fromFormat1, isKnownFormat, journalFormat } from "./format.js";
-import type { Settling, Step } from "./tracks.js";
-import { Tracks } from "./tracks.js";
+import type { Correction, Step } from "./net-changes.js";
+import { NetChanges } from "./net-changes.js";
 
 export const runsFolder = ({ records }: Project): string => join(records, "runs");
 export const journalFile = (project: Project, runId: string): string => join(runsFolder(project), `${runId}.journal`);
 /** It exists while the run goes on. Removing it takes no space, so even a full disk lets a run say that it has ended. */
 export const openMarker = (project: Project, runId: string): string => join(runsFolder(project), `${runId}.open`);
 
-/** The journal of a run that changed nothing in the end. It stays while another run may have seen its passing changes. */
+/**
+ * The journal of a run that changed nothing in the end. It stays while another run is watching its commands, and could
+ * otherwise take this run's brief changes for theirs.
+ */
 export const spentFile = (project: Project, runId: string): string => join(runsFolder(project), `${runId}.spent`);
 /** Where runs that are watching their commands announce themselves. */
 export const watchersFolder = ({ records }: Project): string => join(records, "watchers");
 
 export interface Replay {
   onlyHeader?: boolean;
-  onStep?(step: Step | Settling, time: number): void;
+  onStep?(step: Step | Correction, time: number): void;
 }
 
 export class Journal {
-  readonly tracks = new Tracks();
-  /** The tracks of the open transaction alone. */
-  transaction: Tracks | undefined;
+  readonly netChanges = new NetChanges();
+  /** The net changes of the open transaction alone. */
+  transaction: NetChanges | undefined;
   header: Header | undefined;
-  tear: Tear | undefined;
+  writeInProgress: WriteInProgress | undefined;
   /** Whether any step was more than the taking back of others. */
   hasOwnSteps = false;
   readonly #blobs = new Blobs();
@@ -69,7 +72,7 @@ export class Journal {
         journal.header = (head as Frame).header;
         break;
       }
-      const frame = format === 1 ? fromFormat1(head as Format1Frame, journal.tracks) : (head as Frame);
+      const frame = format === 1 ? fromFormat1(head as Format1Frame, journal.netChanges) : (head as Frame);
       journal.#apply(frame, bodyAt);
       journal.#size = end;
       if (onlyHeader) break;
@@ -93,18 +96,19 @@ export class Journal {
   #apply(frame: Frame, bodyAt: number): void {
     const { header, steps = [], time = 0, tear, inTransaction } = frame;
     this.header = header ?? this.header;
-    if (inTransaction !== undefined) this.transaction = inTransaction ? (this.transaction ?? new Tracks()) : undefined;
-    if (tear !== undefined) this.tear = tear ?? undefined;
+    if (inTransaction !== undefined)
+      this.transaction = inTransaction ? (this.transaction ?? new NetChanges()) : undefined;
+    if (tear !== undefined) this.writeInProgress = tear ?? undefined;
     this.#blobs.add(frame, bodyAt);
     for (const step of steps) {
-      this.tracks.add(step, time);
+      this.netChanges.add(step, time);
       if (frame.isTransactional || this.transaction?.has(step.path)) this.#addToTransaction(step, frame);
       if (!("settles" in step) && !frame.isTakingBack) this.hasOwnSteps = true;
     }
   }
 
-  /** A change beside the transaction is not its own, but one that only says what a moved file holds is news to it too. */
-  #addToTransaction(step: Step | Settling, { isTransactional, time = 0 }: Frame): void {
+  /** A step outside the transaction counts for it only if it changes nothing, and just tells what the file holds. */
+  #addToTransaction(step: Step | Correction, { isTransactional, time = 0 }: Frame): void {
     const isRestatement = "settles" in step || (!step.lost && isSame(step.before, step.after) && !step.movedFrom);
     if (isTransactional || isRestatement) this.transaction?.add(step, time);
   }
@@ -159,14 +163,15 @@ export class Journal {
     return this.#size < limits.journalDiffBytes ? [version] : [];
   }
 
-  /** Says what a tracked path turned out to hold. */
-  settle(path: string, now: Version): void {
-    if (!this.tracks.has(path)) return;
+  /** Records what a path with steps really holds, where its last step did not or could not say so. */
+  correct(path: string, now: Version): void {
+    if (!this.netChanges.has(path)) return;
     this.appendAnyway({ steps: [{ path, after: now.entry, settles: true }] }, this.forDiff(now));
   }
 
+  /** Records that no file is half-written. */
   markWhole(): void {
-    if (this.tear) this.appendAnyway({ tear: null });
+    if (this.writeInProgress) this.appendAnyway({ tear: null });
   }
 
   markTransaction(inTransaction: boolean): void {
@@ -174,7 +179,7 @@ export class Journal {
     else this.#apply({ inTransaction }, 0);
   }
 
-  /** Whether the entry can be made again. */
+  /** Whether the journal has what it takes to restore the entry. */
   has(entry: Entry): boolean {
     return entry.kind === "file" ? this.#blobs.has(entry.hash ?? "") : entry.kind !== "other";
   }

@@ -6,12 +6,14 @@ import type { Entry } from "../change-set/entry.js";
 import type { Change, SealedChange } from "./history.js";
 import { versionLeft } from "./history.js";
 import type { Journal } from "./journal.js";
-import type { Track } from "./tracks.js";
+import type { NetChange } from "./net-changes.js";
 
-const hashOf = (entry: Entry): string | undefined => (entry.kind === "file" && entry.size > 0 ? entry.hash : undefined);
+/** Empty files are all alike, so their hash says nothing of a move. */
+const tellingHash = (entry: Entry): string | undefined =>
+  entry.kind === "file" && entry.size > 0 ? entry.hash : undefined;
 
 export async function withMoves(journal: Journal, changes: Change[]): Promise<SealedChange[]> {
-  const trackOf = (path: string): Track => journal.tracks.get(path) as Track;
+  const netChangeOf = (path: string): NetChange => journal.netChanges.get(path) as NetChange;
   const unpaired = new Set(changes.filter(({ kind }) => kind === "deleted").map(({ path }) => path));
   const paired = new Map<Change, SealedChange>();
 
@@ -22,12 +24,16 @@ export async function withMoves(journal: Journal, changes: Change[]): Promise<Se
   ): Promise<void> {
     const gone = new Map<string | undefined, string[]>();
     for (const path of [...unpaired].reverse()) {
-      const key = keyOf(path, trackOf(path).before);
-      if (key && !gone.get(key)?.push(path)) gone.set(key, [path]);
+      const key = keyOf(path, netChangeOf(path).before);
+      if (!key) continue;
+      const paths = gone.get(key) ?? [];
+      paths.push(path);
+      gone.set(key, paths);
     }
+    if (gone.size === 0) return;
     const created = changes.filter((change) => change.kind === "created" && !paired.has(change));
-    await inSlices(gone.size > 0 ? created : [], (change) => {
-      const movedFrom = gone.get(keyOf(change.path, trackOf(change.path).after))?.pop();
+    await inSlices(created, (change) => {
+      const movedFrom = gone.get(keyOf(change.path, netChangeOf(change.path).after))?.pop();
       const moved = movedFrom && accept(change, movedFrom);
       if (!moved) return;
       paired.set(change, moved);
@@ -36,17 +42,17 @@ export async function withMoves(journal: Journal, changes: Change[]): Promise<Se
   }
 
   function ifMostlySame(change: Change, movedFrom: string): SealedChange | undefined {
-    const before = journal.load(trackOf(movedFrom).before);
-    const after = versionLeft(journal, change.path, trackOf(change.path));
+    const before = journal.load(netChangeOf(movedFrom).before);
+    const after = versionLeft(journal, change.path, netChangeOf(change.path));
     if (!before.data || !after.data) return undefined;
     const movedWith = countLines(before, after);
     return movedWith.added < change.added / 2 ? { ...change, movedFrom, movedWith } : undefined;
   }
 
   await pair(
-    (_, entry) => hashOf(entry),
+    (_, entry) => tellingHash(entry),
     (change, movedFrom) => ({ ...change, movedFrom }),
   );
-  await pair((path, entry) => hashOf(entry) && basename(path), ifMostlySame);
+  await pair((path, entry) => tellingHash(entry) && basename(path), ifMostlySame);
   return changes.map((change) => paired.get(change) ?? change);
 }

@@ -12,14 +12,15 @@ import { attempt, ignoring } from "../../core/trace.js";
 import { putVersion, temporaryName, truncateFile } from "../change-set/disk.js";
 import type { Version } from "../change-set/entry.js";
 import { inspectQuietly, isSame, sizeOfEntry, unread } from "../change-set/entry.js";
-import type { Tear } from "./format.js";
+import type { WriteInProgress } from "./format.js";
 import { isKnownFormat } from "./format.js";
 import { unsealedRunIds } from "./history.js";
 import { Journal, openMarker } from "./journal.js";
 import { keepOverwritten, seal } from "./seal.js";
 
-/** A file that changed later than this after the journal's last word has been changed by someone else. */
-const tearWindowMs = 5_000;
+/** A file that changed this long after the journal was last written has been changed by someone else. */
+const writeWindowMs = 5_000;
+/** A journal that has had no header for this long is not going to get one. */
 const unstartedMs = 60_000;
 
 export interface Repair {
@@ -35,45 +36,47 @@ export interface Recovered {
   repair?: Repair;
 }
 
-function isTorn(journal: Journal, { path, entry }: Tear, now: Version): boolean {
-  if (!now.data || !now.stat || now.stat.mtimeMs > statSync(journal.file).mtimeMs + tearWindowMs) return false;
-  return !isSame(now.entry, entry) && !isSame(now.entry, journal.tracks.get(path)?.after ?? entry);
+function isHalfWritten(journal: Journal, { path, entry }: WriteInProgress, now: Version): boolean {
+  if (!now.data || !now.stat || now.stat.mtimeMs > statSync(journal.file).mtimeMs + writeWindowMs) return false;
+  return !isSame(now.entry, entry) && !isSame(now.entry, journal.netChanges.get(path)?.after ?? entry);
 }
 
 /** Gives a half-written file its old bytes, once its present ones are kept: they could be a person's after all. */
-async function repairTear(journal: Journal): Promise<Repair | undefined> {
-  const { tear } = journal;
-  if (!tear) return undefined;
-  const { path, entry, isAppend } = tear;
+async function repairInterruptedWrite(journal: Journal): Promise<Repair | undefined> {
+  const write = journal.writeInProgress;
+  if (!write) return undefined;
+  const { path, entry, isAppend } = write;
   const now = inspectQuietly(path);
-  if (!now.data || !isTorn(journal, tear, now)) return undefined;
+  if (!now.data || !isHalfWritten(journal, write, now)) return undefined;
   const start = now.data.subarray(0, sizeOfEntry(entry));
   const isGrown = isAppend && entry.kind === "file" && now.data.length > entry.size;
-  if (!isGrown && (isAppend || !journal.has(entry))) return undefined;
+  // An append is repaired by cutting it off, and any other write from the journal's copy.
+  const isRepairable = isAppend ? isGrown : journal.has(entry);
+  if (!isRepairable) return undefined;
   const old = isGrown ? { entry: { ...entry, hash: digest(start), stamp: undefined } } : journal.load(entry);
   const keptAs = await keepOverwritten(journal, "repair", [{ path, load: () => now, after: old.entry }]);
   if (isGrown) truncateFile(path, start.length);
   else putVersion(path, now, old, { runId: journal.runId, isRepairable: true });
-  journal.tracks.add({ path, after: old.entry, settles: true }, 0);
+  journal.netChanges.add({ path, after: old.entry, settles: true }, 0);
   return { path, keptAs };
 }
 
 /** Makes the journal and the disk agree again after its writer has died. */
 export async function mendJournal(journal: Journal): Promise<Repair | undefined> {
-  const { runId, tracks } = journal;
-  for (const folder of new Set(Array.from(tracks.keys(), dirname))) {
+  const { runId, netChanges } = journal;
+  for (const folder of new Set(Array.from(netChanges.keys(), dirname))) {
     unlessUnreachable(() => rmSync(pinned(join(folder, temporaryName(runId))), { force: true }));
   }
-  const repair = await repairTear(journal).catch(ignoring("repairing a torn file"));
+  const repair = await repairInterruptedWrite(journal).catch(ignoring("repairing a half-written file"));
   truncateSync(journal.file, journal.size);
   journal.markWhole();
-  await inSlices(tracks, ([path, { before, after, previous, movedFrom }]) => {
+  await inSlices(netChanges, ([path, { before, after, previous, movedFrom }]) => {
     // A large move may have carried more than is worth reading.
     if (movedFrom !== undefined && isSame(inspectQuietly(path, unread).entry, after)) return;
     const now = inspectQuietly(path);
-    // The last step was written but not made.
+    // The writer may have died after it had recorded the last step, and before it made it.
     const isUnmade = !isSame(now.entry, after) && (isSame(now.entry, previous) || isSame(now.entry, before));
-    if (isUnmade || path === repair?.path) journal.settle(path, now);
+    if (isUnmade || path === repair?.path) journal.correct(path, now);
   });
   return repair;
 }
@@ -85,6 +88,7 @@ function isAbandoned(project: Project, runId: string): boolean {
   const hasEnded = !existsSync(openMarker(project, runId));
   if (!header) return Date.now() - statSync(journal.file).mtimeMs > unstartedMs;
   if (!isKnownFormat(header.format)) return false;
+  // Format 1 had no marker.
   return !isRunning(header.owner) || (header.format > 1 && hasEnded);
 }
 
@@ -109,7 +113,7 @@ async function recoverRun(project: Project, runId: string): Promise<Recovered | 
   return changes.length > 0 || repair ? { runId, files: changes.length, inTransaction, repair } : undefined;
 }
 
-/** Removes temporary files, repairs torn ones and makes the runs undoable. */
+/** Removes temporary files, repairs half-written ones and makes the runs undoable. */
 export async function recoverRuns(project: Project): Promise<Recovered[]> {
   const recovered: Recovered[] = [];
   for (const runId of abandonedRunIds(project)) {

@@ -14,22 +14,22 @@ import type { Change, SealedChange, Summary } from "./history.js";
 import { newRunId, prune, runIds, summaryFile, versionLeft } from "./history.js";
 import { Journal, openMarker, spentFile, watchersFolder } from "./journal.js";
 import { withMoves } from "./moves.js";
-import type { Track, Tracks } from "./tracks.js";
-import { hasChanged } from "./tracks.js";
+import type { NetChange, NetChanges } from "./net-changes.js";
+import { hasChanged } from "./net-changes.js";
 
 export type Ending = Pick<Summary, "status" | "undoes" | "passes" | "isUndo" | "head">;
 
 /** Summaries that a full disk has refused so far. */
 const unsaved = new Map<Summary, Project>();
 
-function changeKind({ before, after }: Track): Change["kind"] {
+function changeKind({ before, after }: NetChange): Change["kind"] {
   if (before.kind === "absent") return "created";
   return after.kind === "absent" ? "deleted" : "modified";
 }
 
 /** The changed paths, sorted. A folder is listed only if nothing in it is. */
-export function listedPaths(tracks: Tracks): string[] {
-  const changed = [...tracks].filter(([, track]) => hasChanged(track));
+export function listedPaths(netChanges: NetChanges): string[] {
+  const changed = [...netChanges].filter(([, net]) => hasChanged(net));
   const parents = new Set(changed.map(([path]) => dirname(path)));
   const isLeaf = ({ kind }: Entry): boolean => kind === "file" || kind === "link";
   const listed = changed.filter(([path, { before, after }]) => !parents.has(path) || isLeaf(before) || isLeaf(after));
@@ -37,13 +37,13 @@ export function listedPaths(tracks: Tracks): string[] {
 }
 
 function summarize(journal: Journal, path: string): Change {
-  const track = journal.tracks.get(path) as Track;
-  const change = { path, kind: changeKind(track), by: track.by };
-  const after = versionLeft(journal, path, track);
-  // An append leaves no hash, which a later undo needs. The rest is for the diff.
-  const isUnhashed = track.after.kind === "file" && !track.after.hash;
-  if (after.stat && after.data && (isUnhashed || journal.forDiff(after).length > 0)) journal.settle(path, after);
-  return { ...change, ...countLines(journal.load(track.before), after) };
+  const net = journal.netChanges.get(path) as NetChange;
+  const change = { path, kind: changeKind(net), by: net.by };
+  const after = versionLeft(journal, path, net);
+  // A file that had to be read from the disk is stored now: for its diff, or because an append left no hash for undo.
+  const isUnhashed = net.after.kind === "file" && !net.after.hash;
+  if (after.stat && after.data && (isUnhashed || journal.forDiff(after).length > 0)) journal.correct(path, after);
+  return { ...change, ...countLines(journal.load(net.before), after) };
 }
 
 /** Saves the summaries that are waiting. Until then another process recovers such a run from its journal. */
@@ -57,7 +57,8 @@ export function saveSummaries(): void {
   }
 }
 
-function putAway({ project, runId, file }: Journal, isSpent: boolean): void {
+/** Marks the run as ended, and removes the spent journals that no run can need any more. */
+function closeRun({ project, runId, file }: Journal, isSpent: boolean): void {
   if (isSpent && existsSync(file)) renameSync(file, spentFile(project, runId));
   rmSync(openMarker(project, runId), { force: true });
   const spent = runIds(project, ".spent");
@@ -65,16 +66,17 @@ function putAway({ project, runId, file }: Journal, isSpent: boolean): void {
   for (const id of spent) rmSync(spentFile(project, id), { force: true });
 }
 
+/** Ends the journal, and returns what its run has changed. */
 export async function seal(journal: Journal, ending: Ending): Promise<SealedChange[]> {
   const { project } = journal;
-  const changes = await mapInSlices(listedPaths(journal.tracks), (path) => summarize(journal, path));
+  const changes = await mapInSlices(listedPaths(journal.netChanges), (path) => summarize(journal, path));
   const sealed = await withMoves(journal, changes);
   const { owner: _, ...header } = journal.header as Header;
   const isWorthKeeping = changes.length + ending.undoes.length + (ending.passes?.length ?? 0) > 0;
   journal.close();
   if (isWorthKeeping) unsaved.set({ ...header, ...ending, changes }, project);
   saveSummaries();
-  attempt("closing a journal", () => putAway(journal, changes.length === 0));
+  attempt("closing a journal", () => closeRun(journal, changes.length === 0));
   return sealed;
 }
 

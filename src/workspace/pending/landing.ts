@@ -13,7 +13,7 @@ import type { ChangeSet } from "../change-set/change-set.js";
 import { unifiedDiff } from "../change-set/diff.js";
 import type { Entry, Version } from "../change-set/entry.js";
 import { absent, inspect, inspectQuietly, isSame, unread } from "../change-set/entry.js";
-import type { Wish } from "../change-set/sequence.js";
+import type { Restoration } from "../change-set/sequence.js";
 import { Sequence } from "../change-set/sequence.js";
 import { onDisk } from "../change-set/walk.js";
 import type { Held, HeldPath, Layer } from "./tree.js";
@@ -87,7 +87,7 @@ function worthShowing(outcomes: Outcome[]): Outcome[] {
 function changeSetOf(outcomes: Outcome[]): ChangeSet {
   const loaders = new Map(outcomes.map(({ after, loadAfter }) => [after, loadAfter]));
   const load = (entry: Entry): Version => (loaders.get(entry) as () => Version)();
-  const wishes = new Map<string, Wish>();
+  const wishes = new Map<string, Restoration>();
   const editsAfterRenames: ChangeSet = [];
   for (const { path, before, after, source, loadAfter } of outcomes) {
     // Someone else may have made the same folder.
@@ -170,7 +170,7 @@ export class Landing {
     } catch (error) {
       const back = { ...applying(false), signal: undefined };
       const wishes = new Map(this.kept.map(({ path, before, after }) => [path, { now: after, wanted: before }]));
-      await applyChangeSet(new Sequence(wishes, back.keeper.journal).changes, back, false);
+      await applyChangeSet(new Sequence(wishes, back.journaler.journal).changes, back, false);
       throw error;
     }
   }

@@ -14,14 +14,14 @@ import type { CommandFindings } from "../commands/command-changes.js";
 import { CommandChanges, unwatchedNote } from "../commands/command-changes.js";
 import { changedSettings, gitSettings } from "../commands/git-settings.js";
 import type { Snapshots } from "../commands/snapshots.js";
-import { Claims } from "../journal/claims.js";
 import { findRun, latestStanding } from "../journal/history.js";
 import { type Journal, openMarker } from "../journal/journal.js";
-import type { Keeping } from "../journal/keeper.js";
-import { costOf, Keeper } from "../journal/keeper.js";
+import type { ChangeContext } from "../journal/journaler.js";
+import { costOf, Journaler } from "../journal/journaler.js";
+import { NetChanges } from "../journal/net-changes.js";
+import { OtherRuns } from "../journal/other-runs.js";
 import type { ProjectLock } from "../journal/project-lock.js";
 import { seal } from "../journal/seal.js";
-import { Tracks } from "../journal/tracks.js";
 import type { Landing } from "../pending/landing.js";
 import { sampleOf } from "../sample.js";
 import type { Finished, RolledBack, Undone, UndoPlan } from "./messages.js";
@@ -32,17 +32,19 @@ import { PlannedUndo } from "./undo.js";
 export interface Shared {
   snapshots: Snapshots;
   lock: ProjectLock;
-  /** Leaves, if the host has gone. */
+  /** Ends the writer, if the host has gone. */
   betweenFiles(): void;
 }
 
 export class Recording {
   /** The work that waits for the lock, or holds it. */
   readonly unfinishedWork = new Pending();
-  readonly #claims: Claims;
+  readonly #otherRuns: OtherRuns;
   readonly #gitSettings: Map<string, string>;
   #commands: CommandChanges | undefined;
+  /** The runs that this one has taken back. */
   #undoes: string[] = [];
+  /** The runs that it tried to take back, but in which it could restore nothing. */
   readonly #passes: string[] = [];
   /** How many of `#undoes` came before the open transaction. */
   #undoesBefore = 0;
@@ -53,35 +55,45 @@ export class Recording {
     private readonly shared: Shared,
   ) {
     const { project, runId, header } = journal;
-    this.#claims = new Claims(project, runId, Date.parse(header?.startedAt ?? ""));
+    this.#otherRuns = new OtherRuns(project, runId, Date.parse(header?.startedAt ?? ""));
     this.#gitSettings = attempt("reading git's settings", () => gitSettings(project)) ?? new Map();
   }
 
-  #applying(keeping: Keeping, signal?: AbortSignal): Applying {
-    return { keeper: new Keeper(this.journal, this.#claims, keeping), signal, betweenFiles: this.shared.betweenFiles };
+  #applying(context: ChangeContext, signal?: AbortSignal): Applying {
+    return {
+      journaler: new Journaler(this.journal, this.#otherRuns, context),
+      signal,
+      betweenFiles: this.shared.betweenFiles,
+    };
   }
 
   /** Returns the first folder that it made. */
-  async apply(proposals: Proposal[], data: Buffer, keeping: Keeping, signal: AbortSignal): Promise<string | undefined> {
-    const applying = this.#applying(keeping, signal);
+  async apply(
+    proposals: Proposal[],
+    data: Buffer,
+    context: ChangeContext,
+    signal: AbortSignal,
+  ): Promise<string | undefined> {
+    const applying = this.#applying(context, signal);
     const make = async (crossesDevices: boolean): Promise<string | undefined> => {
       const changes = await planChangeSet(proposals, { data, crossesDevices, signal });
       // What a transaction could not take back is refused before any of it is made.
       const fresh = changes.filter(({ path, isScratch }) => !isScratch && !this.journal.transaction?.has(path));
-      if (keeping.isTransactional) applying.keeper.admit(fresh.reduce((sum, { before }) => sum + costOf(before), 0));
-      // Half of a folder's copy can be seen for what it is, and half of a refactoring cannot.
+      if (context.isTransactional) applying.journaler.admit(fresh.reduce((sum, { before }) => sum + costOf(before), 0));
+      // A cancel may leave a folder half copied, which is plain to see. It must not leave half of a set of edits.
       const mayStop = !proposals.some(({ kind }) => kind === "write" || kind === "put");
       await applyChangeSet(changes, applying, mayStop);
       return changes.find(({ before, after }) => before.kind === "absent" && after.kind === "folder")?.path;
     };
+    // A move to another file system shows itself only when its rename fails.
     return make(false).catch((error) => (hasCode(error, "EXDEV") ? make(true) : Promise.reject(error)));
   }
 
-  applyScratch(changes: ChangeSet, keeping: Keeping): Promise<void> {
-    return applyChangeSet(changes, this.#applying(keeping), false);
+  applyScratch(changes: ChangeSet, context: ChangeContext): Promise<void> {
+    return applyChangeSet(changes, this.#applying(context), false);
   }
 
-  land(landing: Landing, { hadCommands }: Keeping, signal: AbortSignal): Promise<void> {
+  land(landing: Landing, { hadCommands }: ChangeContext, signal: AbortSignal): Promise<void> {
     return landing.apply((isTransactional) => this.#applying({ hadCommands, isTransactional }, signal));
   }
 
@@ -90,8 +102,8 @@ export class Recording {
     signal: AbortSignal,
   ): Promise<{ plan?: UndoPlan; pathsToJudge: string[] }> {
     const { project, header } = this.journal;
-    const dealtWith = [...this.#undoes, ...this.#passes];
-    const summary = wanted ? findRun(project, wanted) : latestStanding(project, header?.sessionID, dealtWith);
+    const alreadyTried = [...this.#undoes, ...this.#passes];
+    const summary = wanted ? findRun(project, wanted) : latestStanding(project, header?.sessionID, alreadyTried);
     if (!summary) return { pathsToJudge: [] };
     const undo = await PlannedUndo.of(summary, this.journal, signal);
     this.#planned?.undo.close();
@@ -105,10 +117,10 @@ export class Recording {
     throw invalid("it overlaps another undo.", "Await each undo before the next.");
   }
 
-  async undo(token: number, keeping: Keeping, signal: AbortSignal): Promise<Undone> {
+  async undo(token: number, context: ChangeContext, signal: AbortSignal): Promise<Undone> {
     const undo = this.plannedUndo(token);
     const { runId, head } = undo.summary;
-    const { restored, skipped } = await undo.apply(this.#applying({ ...keeping, takesBack: "undo" }, signal));
+    const { restored, skipped } = await undo.apply(this.#applying({ ...context, takesBack: "undo" }, signal));
     const hasChanged = restored.length > 0;
     // Either way the next undo goes further back.
     (hasChanged ? this.#undoes : this.#passes).push(runId);
@@ -125,20 +137,20 @@ export class Recording {
   }
 
   rollBack(hadCommands: boolean): Promise<RolledBack> {
-    const tracks = this.journal.transaction ?? new Tracks();
+    const netChanges = this.journal.transaction ?? new NetChanges();
     this.#undoes = this.#undoes.slice(0, this.#undoesBefore);
-    const rolling = rollBack(tracks, this.#claims, this.#applying({ hadCommands, takesBack: "rollback" }));
+    const rolling = rollBack(netChanges, this.#otherRuns, this.#applying({ hadCommands, takesBack: "rollback" }));
     return rolling.finally(() => this.journal.markTransaction(false));
   }
 
   keepMovedFiles(signal: AbortSignal): Promise<void> {
-    return new Keeper(this.journal, this.#claims, { hadCommands: true }).keepMovedFiles(signal);
+    return new Journaler(this.journal, this.#otherRuns, { hadCommands: true }).keepMovedFiles(signal);
   }
 
   watch(query: GitQuery | undefined, signal: AbortSignal): Promise<void> {
     this.#commands ??= new CommandChanges(
       this.journal,
-      this.#claims,
+      this.#otherRuns,
       this.shared.snapshots,
       this.shared.lock,
       query,
@@ -156,19 +168,18 @@ export class Recording {
 
   async finish(status: string, wasWatched: boolean): Promise<Finished> {
     const { journal } = this;
-
     await this.unfinishedWork.drained();
     const unwatched: CommandFindings = {
       gaps: [unwatchedNote("the process that watched them was killed")],
       listedByOthers: {},
     };
     const commands = (await this.#commands?.finish()) ?? (wasWatched ? unwatched : undefined);
-    this.#claims.close();
+    this.#otherRuns.close();
     this.#planned?.undo.close();
     const ending = { status, undoes: this.#undoes, passes: this.#passes, head: commands?.head };
     const changes = await seal(journal, { ...ending, isUndo: !journal.hasOwnSteps });
-    const lost = changes.map(({ path }) => path).filter((path) => journal.tracks.get(path)?.lost);
-    const why = journal.tracks.get(lost[0] ?? "")?.lost;
+    const lost = changes.map(({ path }) => path).filter((path) => journal.netChanges.get(path)?.lost);
+    const why = journal.netChanges.get(lost[0] ?? "")?.lost;
     const settings = this.#gitSettings.size > 0 ? changedSettings(this.#gitSettings, gitSettings(journal.project)) : [];
     const hasUndone = this.#undoes.length > 0 && changes.length > 0;
     return { changes, commands, lost: why ? { ...sampleOf(lost), why } : undefined, hasUndone, gitSettings: settings };

@@ -3,25 +3,25 @@
 import { dirname } from "node:path";
 import { hasCode, toFailure } from "../../core/errors.js";
 import type { Applying } from "../change-set/apply.js";
-import { applyEach } from "../change-set/apply.js";
-import type { TakingBack } from "../change-set/take-back.js";
+import { applyWhatIsPossible } from "../change-set/apply.js";
+import type { TakeBackPlan } from "../change-set/take-back.js";
 import { changedSince, planTakeBack } from "../change-set/take-back.js";
 import type { Summary } from "../journal/history.js";
 import { Journal } from "../journal/journal.js";
-import type { Track } from "../journal/tracks.js";
+import type { NetChange } from "../journal/net-changes.js";
 import type { Undone } from "./messages.js";
 
 export class PlannedUndo {
   private constructor(
     readonly summary: Summary,
     private readonly source: Journal,
-    readonly plan: TakingBack,
+    readonly plan: TakeBackPlan,
   ) {}
 
   static async of(summary: Summary, { project, room }: Journal, signal: AbortSignal): Promise<PlannedUndo> {
     const source = Journal.open(project, summary.runId);
     try {
-      return new PlannedUndo(summary, source, await planTakeBack(source.tracks, source, { room, signal }));
+      return new PlannedUndo(summary, source, await planTakeBack(source.netChanges, source, { room, signal }));
     } catch (error) {
       source.close();
       throw error;
@@ -32,7 +32,7 @@ export class PlannedUndo {
   get pathsToJudge(): string[] {
     const parents = new Set(Array.from(this.plan.restored, dirname));
     const isFolder = (path: string): boolean => {
-      const { before, after } = this.source.tracks.get(path) as Track;
+      const { before, after } = this.source.netChanges.get(path) as NetChange;
       return [before, after].every(({ kind }) => kind === "folder" || kind === "absent");
     };
     return [...this.plan.restored].filter((path) => !parents.has(path) || !isFolder(path));
@@ -41,13 +41,13 @@ export class PlannedUndo {
   /** Throws if the disk is full, since the run is then still to be undone. */
   async apply(applying: Applying): Promise<Pick<Undone, "restored" | "skipped">> {
     const { changes, restored, left } = this.plan;
-    for (const [path, error] of await applyEach(changes, applying)) {
+    for (const [path, error] of await applyWhatIsPossible(changes, applying)) {
       if (hasCode(error, "ENOSPC", "EDQUOT")) throw error;
       left.set(path, hasCode(error, "ESTALE") ? changedSince : toFailure(error).message.replace(/\.$/, ""));
     }
     const result: Pick<Undone, "restored" | "skipped"> = { restored: [], skipped: [] };
     for (const { path } of this.summary.changes) {
-      const reason = this.source.tracks.has(path) ? left.get(path) : "it was not recorded";
+      const reason = this.source.netChanges.has(path) ? left.get(path) : "it was not recorded";
       if (reason !== undefined) result.skipped.push({ path, reason });
       else if (restored.has(path)) result.restored.push(path);
     }

@@ -1,4 +1,4 @@
-// What other runs of the project, in any process, say that they changed.
+// What the project's other runs, in any process, have changed according to their journals.
 
 import { existsSync } from "node:fs";
 import { lstatOrNothing } from "../../core/files.js";
@@ -7,9 +7,9 @@ import type { Entry, Version } from "../change-set/entry.js";
 import { nothing } from "../change-set/entry.js";
 import { runIds, summaryFile } from "./history.js";
 import { Journal, journalFile, spentFile } from "./journal.js";
-import type { Settling, Step } from "./tracks.js";
+import type { Correction, Step } from "./net-changes.js";
 
-export interface Claim {
+export interface OtherRunsStep {
   runId: string;
   time: number;
   before: Entry;
@@ -20,11 +20,11 @@ export interface Claim {
 /** A file's time may lag behind the clock that steps are stamped with. */
 const fileTimeLagMs = 3_000;
 
-/** The steps of other runs since one began. */
-export class Claims {
-  readonly #runs = new Map<string, { size: number; byPath: Map<string, Claim[]> }>();
+/** The steps that other runs have made since one run began. */
+export class OtherRuns {
+  readonly #runs = new Map<string, { size: number; byPath: Map<string, OtherRunsStep[]> }>();
   readonly #opened = new Map<string, Journal>();
-  /** Those that had ended before. */
+  /** The runs that had ended before that, whose journals need no second look. */
   readonly #past = new Set<string>();
 
   constructor(
@@ -46,13 +46,14 @@ export class Claims {
     return this;
   }
 
-  #read(runId: string): Map<string, Claim[]> {
-    const byPath = new Map<string, Claim[]>();
-    const add = (path: string, claim: Claim): void => {
-      if (byPath.has(path)) byPath.get(path)?.push(claim);
-      else byPath.set(path, [claim]);
+  #read(runId: string): Map<string, OtherRunsStep[]> {
+    const byPath = new Map<string, OtherRunsStep[]>();
+    const add = (path: string, step: OtherRunsStep): void => {
+      const steps = byPath.get(path) ?? [];
+      steps.push(step);
+      byPath.set(path, steps);
     };
-    const onStep = (step: Step | Settling, time: number): void => {
+    const onStep = (step: Step | Correction, time: number): void => {
       if (time < this.since) return;
       if ("settles" in step) {
         const last = byPath.get(step.path)?.at(-1);
@@ -65,17 +66,18 @@ export class Claims {
     };
     const journal = Journal.open(this.project, runId, { onStep });
     journal.close();
+    // A journal that only keeps overwritten bytes describes no change of its own.
     return journal.header?.keptFor ? new Map() : byPath;
   }
 
-  /** Oldest first. */
-  on(path: string, since: number): Claim[] {
-    const claims = [...this.#runs.values()].flatMap(({ byPath }) => byPath.get(path) ?? []);
-    return claims.filter(({ time }) => time >= since).sort((a, b) => a.time - b.time);
+  /** The steps that changed the path from that time on, oldest first. */
+  stepsOn(path: string, since: number): OtherRunsStep[] {
+    const steps = [...this.#runs.values()].flatMap(({ byPath }) => byPath.get(path) ?? []);
+    return steps.filter(({ time }) => time >= since).sort((a, b) => a.time - b.time);
   }
 
-  /** One of the claim's entries, with its bytes if that run kept them. */
-  load({ runId }: Claim, entry: Entry): Version {
+  /** The step's `before` or `after`, with its bytes if that run kept them. */
+  load({ runId }: OtherRunsStep, entry: Entry): Version {
     const journal = this.#opened.get(runId) ?? Journal.open(this.project, runId);
     this.#opened.set(runId, journal);
     return journal.load(entry);

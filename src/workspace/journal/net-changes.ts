@@ -1,0 +1,130 @@
+// What a run's steps add up to, path by path.
+import type { Entry } from "../change-set/entry.js";
+import { inodeOf, isSame, nothing } from "../change-set/entry.js";
+
+/** One change of one path, as the journal stores it. */
+export interface Step {
+  path: string;
+  before: Entry;
+  after: Entry;
+  /** It was found once the run's commands had ended. */
+  by?: "command";
+  /** `before` is older than what the earlier steps knew of the path. */
+  restarts?: boolean;
+  /** Who changed the path between the last step and this one. Beside a command, a person cannot be told from it. */
+  interposed?: "other" | "command";
+  /** The file was renamed from there, and its bytes were not copied. */
+  movedFrom?: string;
+  /** Why it cannot be taken back. */
+  lost?: string;
+}
+
+/** It changes nothing on the disk, but says what the path's last step really left there. */
+export interface Correction {
+  path: string;
+  after: Entry;
+  settles: true;
+}
+
+/** All the steps of one path, taken together. */
+export interface NetChange {
+  before: Entry;
+  after: Entry;
+  /** What it held before the latest step, which a killed writer may not have made. */
+  previous: Entry;
+  by: "sdk" | "command";
+  /** When the latest step was made. */
+  time: number;
+  lost?: string;
+  /** What someone else left here between two steps. Taking back goes no further than this. */
+  othersVersion?: Entry;
+  /** What a command, or a person beside it, left here between two steps. */
+  commandsVersion?: Entry;
+  /** The file that is here now came from that path, and was moved by name: the journal has no copy of its bytes. */
+  movedFrom?: string;
+  /** The other end of such a move: where the file that was here at first is now. */
+  movedTo?: string;
+}
+
+export const hasChanged = ({ before, after }: NetChange): boolean => !isSame(before, after);
+
+export class NetChanges extends Map<string, NetChange> {
+  /** For each file with several hard links, by inode: those of its paths that have steps. */
+  readonly #names = new Map<number, Set<string>>();
+
+  add(step: Step | Correction, time: number): void {
+    const { path, after } = step;
+    if ("settles" in step) {
+      const net = this.get(path);
+      if (net) net.after = after;
+      return;
+    }
+    const { movedFrom } = step;
+    if (movedFrom === undefined) {
+      this.#advance(step, time);
+      return;
+    }
+    const source = this.get(movedFrom);
+    const origin = source?.movedFrom ?? movedFrom;
+    if (source) source.movedFrom = undefined;
+    this.#advance({ path: movedFrom, before: after, after: nothing, by: step.by }, time);
+    this.#advance(step, time).movedFrom = origin;
+    (this.get(origin) as NetChange).movedTo = path;
+  }
+
+  /**
+   * Whether a rename can be recorded without a copy of the bytes. It cannot if the run has changed the file, or if
+   * another moved file must go back to `to`, since moves would then form chains or circles.
+   */
+  canMoveByName(from: string, to: string): boolean {
+    const source = this.get(from);
+    if (source && source.movedFrom === undefined) return false;
+    return this.get(to)?.movedTo === undefined || source?.movedFrom === to;
+  }
+
+  #advance({ path, before, after, by, restarts, interposed, lost }: Step, time: number): NetChange {
+    const known = this.get(path);
+    const net: NetChange = known ?? { before, after, previous: before, by: by ?? "sdk", time };
+    this.set(path, net);
+    if (net.movedFrom !== undefined) this.#detachFromOrigin(net, before, lost);
+    if (restarts) Object.assign(net, { before, by: by ?? "sdk" });
+    if (interposed === "other") net.othersVersion = before;
+    if (interposed === "command") net.commandsVersion = before;
+    if (lost) net.lost = lost;
+    net.previous = before;
+    net.after = after;
+    net.time = time;
+    if (inodeOf(before) || inodeOf(after)) this.#joinNames(path, net, !known);
+    return net;
+  }
+
+  /** A file that was moved by name is about to change, so from now on its first path is restored from bytes. */
+  #detachFromOrigin(net: NetChange, moved: Entry, lost: string | undefined): void {
+    const origin = this.get(net.movedFrom as string) as NetChange;
+    net.movedFrom = undefined;
+    origin.movedTo = undefined;
+    if (moved.kind === "file" && !lost) origin.before = moved;
+    else origin.lost = lost ?? "it was moved, and then removed";
+  }
+
+  /** The names of one file start from the same content, and a change through one is a change to all. */
+  #joinNames(path: string, net: NetChange, isNew: boolean): void {
+    for (const inode of new Set([inodeOf(net.before), inodeOf(net.after)])) {
+      if (inode === undefined) continue;
+      const names = this.#names.get(inode) ?? new Set();
+      for (const name of names) {
+        const other = this.get(name) as NetChange;
+        if (other === net || other.movedTo !== undefined) continue;
+        const wereLinked = inodeOf(net.before) === inode && inodeOf(other.before) === inode;
+        const areLinked = inodeOf(net.after) === inode && inodeOf(other.after) === inode;
+        if (isNew && wereLinked) net.before = other.before;
+        if (areLinked) {
+          other.previous = other.after;
+          other.after = net.after;
+        }
+      }
+      names.add(path);
+      this.#names.set(inode, names);
+    }
+  }
+}
