@@ -72,8 +72,8 @@ export const limits = {
   copiedMoveFiles: 200,
   copiedMoveBytes: 8 * MiB,
   /** What a run may hold back for one prompt. The bytes are those of the old files and the new together. */
-  heldPaths: 5_000,
-  heldBytes: 128 * MiB,
+  pendingPaths: 5_000,
+  pendingBytes: 128 * MiB,
   writerIdleMs: 300_000,
   /** The diff of one prompt for several changes. */
   promptDiffChars: 150_000,

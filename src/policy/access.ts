@@ -147,8 +147,8 @@ export class Access {
   }
 
   /** `sources` are files whose content the change carries elsewhere. */
-  async edit(targets: Target[], diff: () => Promise<string>, sources: Target[] = []): Promise<void> {
-    const editing = this.#editing(targets, async () => ({ diff: await diff() }));
+  async edit(targets: Target[], shown: () => Promise<EditShown>, sources: Target[] = []): Promise<void> {
+    const editing = this.#editing(targets, shown);
     return this.gate.check(...this.#outside(sources.concat(targets)), this.#reading(sources), editing);
   }
 

@@ -13,17 +13,17 @@ import type { CallEnvelope } from "../sdk/host.js";
 import type { Sdk } from "../sdk/sdk.js";
 import { repairNote, scriptUndoCall } from "../workspace/notes.js";
 import { adviceOnDenial, adviceOnObstacle, adviceOnScratch } from "./developer-advice.js";
-import type { DispatcherSetup } from "./dispatcher.js";
 import { Dispatcher } from "./dispatcher.js";
 import { hostOptionShape } from "./host-options.js";
 import { OpenProject } from "./open-project.js";
+import type { ServicesSetup } from "./run-services.js";
 import { openSession, touchScratch } from "./scratch.js";
 import type { DirectSdk, SdkOptions } from "./types.js";
 
 const optionsSchema = z.extend(z.partial(z.strictObject({ ...hostOptionShape, sessionID: word })), { directory: word });
 
 /** Hears what a run would have as notes. */
-type Listener = Pick<DispatcherSetup, "note" | "warn" | "undoCall" | "onObstacle" | "onRedirect"> &
+type Listener = Pick<ServicesSetup, "note" | "warn" | "undoCall" | "onObstacle" | "onRedirect"> &
   Pick<Authority, "advise">;
 
 /** The SDK in this process. */
@@ -52,7 +52,7 @@ export function openSdk(options: SdkOptions, listener: Listener, project?: Proje
   }
 
   async function dispose(): Promise<void> {
-    await (await opening?.catch(ignoring("opening the SDK, which its calls report")))?.finish("ok");
+    await (await opening?.catch(ignoring("opening the SDK, which its calls report")))?.finish();
     // Nobody can come back to a session that has no name.
     if (!options.sessionID) await held.endSession(session);
     await held.dispose();

@@ -16,17 +16,17 @@ export const runtimeOperations = {
   settleHeld: operation({ name: "held.settle", input: noInput, output: returns<void>(), needs: () => [] }),
   loadState: operation({
     name: "state.load",
-    seesHeld: true,
     input: noInput,
     output: returns<{ data: Uint8Array }>(),
     needs: () => [],
+    reach: "files",
   }),
   checkState: operation({
     name: "state.check",
-    seesHeld: true,
     input: z.strictObject({ sources: z.array(text).check(z.maxLength(10_000)) }),
     /** For each function's source: why it cannot be kept, or null. */
     output: returns<(string | null)[]>(),
     needs: () => [],
+    reach: "files",
   }),
 };

@@ -11,7 +11,6 @@ import { recoveryNotes, scriptUndoCall } from "../workspace/notes.js";
 import { Clock } from "./clock.js";
 import type { EsbuildShare } from "./compile/esbuild.js";
 import { type Compiled, transpile } from "./compile/transpile.js";
-import type { RunControl } from "./dispatcher.js";
 import { Dispatcher } from "./dispatcher.js";
 import { afterScript, withRoomFor } from "./exclusive/after-script.js";
 import type { StandIn } from "./exclusive/stand-in.js";
@@ -19,6 +18,7 @@ import type { OpenProject } from "./open-project.js";
 import type { RunSettings } from "./options.js";
 import type { Pool } from "./pool.js";
 import { type Report, report } from "./report/report.js";
+import type { RunControl } from "./run-services.js";
 import { planRunner } from "./runner-plan.js";
 import type { Runner } from "./runner-process.js";
 import { touchScratch } from "./scratch.js";
@@ -50,10 +50,6 @@ export interface RunResources {
   heapMb: number;
 }
 
-/** A script that names one of these will likely run a command, so the commands' sandbox starts beside it. */
-const startsCommands = /\b(bash|sh|exec\w*|spawnSync)\s*[(`]|\$\s*[(`]/;
-const asksServer = /\bcode\.(references|rename|move|diagnostics)\b/;
-
 export class Run {
   /** Whether anything may have been done yet. */
   hasBegun = false;
@@ -67,7 +63,9 @@ export class Run {
   #announce: (verdict: Verdict) => void = () => {};
   #verdict: Verdict | undefined;
   #isRefused = false;
-  /** Aborts on a cancel or a refusal, after which nobody is asked about held changes. */
+  /** Whether changes that the script saw as made were not made after all. */
+  #hasDroppedChanges = false;
+  /** Aborts on a cancel or a refusal, after which nobody is asked about pending changes. */
   readonly #cancelling = new AbortController();
   #dispatcher: Dispatcher | undefined;
   #compiled: Compiled | undefined;
@@ -106,11 +104,15 @@ export class Run {
   async #afterScript(): Promise<void> {
     const { standIn } = this.hooks;
     if (!standIn || !this.#dispatcher || !this.#supervisor?.isDone) return;
-    await afterScript(standIn, this.#supervisor.reads, { ...this.#dispatcher.services, signal: this.#cancel.signal });
+    const { kept, isInTransaction, services } = this.#dispatcher;
+    // An open transaction is about to be rolled back, with whatever is done to its files now.
+    const written = isInTransaction ? [] : [...kept.written];
+    await afterScript(standIn, this.#supervisor.reads, written, { ...services, signal: this.#cancel.signal });
   }
 
-  /** The held changes were not made. That is the run's outcome, even if its script had already come to another. */
-  #failWithHeld(error: CodeModeError): void {
+  /** The pending changes were not made. That is the run's outcome, even if its script had already come to another. */
+  #failWithPending(error: CodeModeError): void {
+    this.#hasDroppedChanges = true;
     const verdict = error.code === "ABORTED" ? aborted : failed(error);
     const earlier = this.#verdict?.failure;
     if (earlier && earlier.message !== verdict.failure?.message)
@@ -146,7 +148,7 @@ export class Run {
         this.#conclude(failed(error));
       },
       cancelled: this.#cancelling.signal,
-      onFailure: (error) => this.#failWithHeld(error),
+      onFailure: (error) => this.#failWithPending(error),
       status: () => (this.#verdict ?? aborted).status,
     };
     const { authority, servers } = hooks;
@@ -177,7 +179,7 @@ export class Run {
     }
     // Records that cannot be written fail the calls that need them, and not every run.
     await held.jobs.resume(session.id).catch(ignoring("resuming a job"));
-    const plan = await planRunner(dispatcher.services);
+    const plan = await planRunner({ ...dispatcher.services, mayHold: dispatcher.mayDefer });
     this.#runner = await pool.acquire(session.id, plan, settings.heapMb);
     const baseline = await this.#runner.baseline();
     this.#compiled = await compiling;
@@ -207,8 +209,6 @@ export class Run {
       onProgress: hooks.onProgress,
     });
     if (this.#runner.cause) this.#supervisor.onDeath({ message: this.#runner.cause, isMemory: false });
-    if (startsCommands.test(settings.code)) dispatcher.prepareForCommands();
-    if (asksServer.test(settings.code)) dispatcher.prepareForServerCalls();
   }
 
   /** Call it with a place in the pool. */
@@ -225,10 +225,10 @@ export class Run {
       this.#transcript.note(`The run's changes could not be recorded: ${error.message}`);
     };
     const [changes] = await Promise.all([
-      this.#dispatcher?.finish(status, () => this.#afterScript()).catch(explain),
+      this.#dispatcher?.finish(() => this.#afterScript()).catch(explain),
       runner && !isReusable && pool.discard(runner),
     ]);
-    if (!this.#dispatcher?.services.holding?.hasDropped) this.#supervisor?.saveState();
+    if (!this.#hasDroppedChanges) this.#supervisor?.saveState();
     const agents = this.#dispatcher?.services.agents.started;
     if (agents) this.#transcript.note(`It started ${count(agents, "sub-agent")}.`);
     const made = await this.report(changes);
@@ -242,6 +242,7 @@ export class Run {
       runId: this.#runId,
       verdict: this.#verdict ?? aborted,
       services: this.#dispatcher?.services,
+      changedLines: this.#dispatcher?.kept.lines,
       writer: this.resources.held.writer,
       compiled: this.#compiled,
       transcript: this.#transcript,

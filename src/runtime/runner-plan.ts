@@ -29,7 +29,9 @@ function runnerEnvironment(): Record<string, string> {
 }
 
 export async function planRunner(
-  services: Pick<Call, "project" | "session" | "access" | "bwrap" | "sandbox" | "jobs" | "tools" | "holding">,
+  services: Pick<Call, "project" | "session" | "access" | "bwrap" | "sandbox" | "jobs" | "tools"> & {
+    mayHold?: boolean;
+  },
 ): Promise<RunnerPlan> {
   const { project, session, access, bwrap, sandbox, jobs, tools } = services;
   const { gate } = access;
@@ -72,7 +74,7 @@ export async function planRunner(
       tmp: session.tmp,
       sessionID: session.id,
       local: seesProject && access.knowsAllRules ? local() : undefined,
-      mayHold: services.holding !== undefined,
+      mayHold: services.mayHold,
       tools: tools.names,
       ownFolders: [
         ...apart,

@@ -7,7 +7,7 @@ import { type Project, shortHash } from "../core/project.js";
 import { ignoring } from "../core/trace.js";
 import type { Rule } from "../policy/rules.js";
 import { objectStores } from "../workspace/commands/git-objects.js";
-import { heldFolders } from "../workspace/pending/holding-recorder.js";
+import { pendingFolders } from "../workspace/pending/tree.js";
 
 /** What the host knows of a session from one run to the next. */
 export interface SessionBasics {
@@ -39,7 +39,7 @@ export async function purgeUnused({ caches, allRecords }: Project): Promise<void
   const scratch = pathsIn(dirname(caches)).flatMap((project) => pathsIn(join(project, "tmp")));
   const stores = pathsIn(allRecords).flatMap((records) => pathsIn(objectStores({ records })));
   // These are left only if a host and its writer were both killed.
-  const held = pathsIn(allRecords).flatMap((records) => pathsIn(heldFolders({ records })));
+  const held = pathsIn(allRecords).flatMap((records) => pathsIn(pendingFolders({ records })));
   const candidates = [
     ...held.map((folder) => [folder, folder]),
     ...scratch.map((folder) => [folder, folder]),

@@ -9,13 +9,9 @@ import type { Access } from "../policy/access.js";
 import type { Granted, Need } from "../policy/needs.js";
 import type { Commands } from "../sandbox/commands.js";
 import type { SandboxPlan } from "../sandbox/plan.js";
-import type { Forks } from "../workspace/forks/forks.js";
-import type { HoldingRecorder } from "../workspace/pending/holding-recorder.js";
-import type { Envelope, Recorder } from "../workspace/recorder.js";
-import type { Workspace } from "../workspace/workspace.js";
+import type { Envelope, SessionForks, Workspace } from "../workspace/workspace.js";
 import type { SubAgents } from "./agent/sub-agents.js";
 import type { LanguageServerSetting } from "./code/servers/contract.js";
-import type { ShownLines } from "./fs/shown-lines.js";
 import type { Image } from "./image/contract.js";
 import type { InputOf, Operation, OutputOf } from "./operation.js";
 import { planned } from "./operation.js";
@@ -29,15 +25,12 @@ export interface Call extends Envelope {
   session: Session & { tmp: string };
   /** For rules that filter an answer, or that apply to something which turns up on the way. */
   access: Access;
-  recorder: Recorder;
-  /** The same recorder, in a run that may hold changes for one prompt. */
-  holding?: HoldingRecorder;
   commands: Commands;
   sandbox: SandboxPlan;
   /** Its path, where the run is confined. */
   bwrap: string | undefined;
   jobs: Jobs;
-  forks: Forks;
+  forks: SessionForks;
   tools: Toolbox;
   languageServers: LanguageServers;
   /** OpenCode's own, where it has one. */
@@ -47,7 +40,6 @@ export interface Call extends Envelope {
   databases: Databases;
   images: Image[];
   agents: SubAgents;
-  shownLines: ShownLines;
   /** False in `createSdk`, which has no deadline and no result. */
   isRun: boolean;
   /** Adds a line to the run's result. */

@@ -12,6 +12,16 @@ export const returns = <Output>(): Returns<Output> => ({});
 /** For `needs`, where only a look at the host's own state can tell. The handler then has to give a plan that names them. */
 export const planned = "planned";
 
+/**
+ * Where an operation can act. Any but "files" waits until the run's pending changes have been approved and made.
+ *
+ * - "files": on any workspace, through its methods alone, or on no files at all.
+ * - "disk": on any workspace, with programs that it starts through the workspace's layout.
+ * - "projectOrFork": likewise, but not on a named sandbox.
+ * - "project": on the project only.
+ */
+export type Reach = "files" | "disk" | "projectOrFork" | "project";
+
 export interface Operation<Input = unknown, Output = unknown, Needs = unknown> {
   name: string;
   /** For the tool's description: the signature of each call that it serves, and what follows that. */
@@ -23,12 +33,8 @@ export interface Operation<Input = unknown, Output = unknown, Needs = unknown> {
   needs: Needs;
   /** It changes files, and so is part of the caller's transaction. */
   changes?: boolean;
-  /** It can act on any workspace. The rest are refused anywhere but in the project. */
-  isPortable?: boolean;
-  /** Though not portable, it is served in a fork: it acts on that through `call.workspace`, or on no files at all. */
-  worksInForks?: boolean;
-  /** It sees changes that are held for a person's answer as made, or no file at all. Any other waits for that answer. */
-  seesHeld?: boolean;
+  /** Default: "project". */
+  reach?: Reach;
   /** It cannot put a link where a folder was. */
   keepsFolders?: boolean;
 }

@@ -15,7 +15,6 @@ export interface Layout {
   forHelper<Launch extends Omit<LaunchOptions, "env">>(launch: Launch): Launch;
   /** The path under which such a program knows a target's `real`. `locate` is the way back. */
   innerPath(real: string): string;
-  isFork?: boolean;
 }
 
 /** For a workspace whose files a helper finds where the host does. */

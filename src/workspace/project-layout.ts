@@ -1,4 +1,4 @@
-// The project as a workspace: from a path as a script gives it to the place on the host that it means.
+// The project's layout: from a path as a script gives it to the place on the host that it means.
 
 import { join, resolve } from "node:path";
 import { lstatOrNothing, realOrNothing } from "../core/files.js";
@@ -23,7 +23,7 @@ export interface ProjectView {
   isConfined: boolean;
   /** A change was meant for a real folder in /tmp, and goes to the scratch folder. */
   onRedirect?(path: string, real: string): void;
-  /** Has the links that held changes have made or removed. */
+  /** Has the links that pending changes have made or removed. */
   files?: FileView;
 }
 

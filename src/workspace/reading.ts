@@ -1,7 +1,7 @@
 // Reading files that have passed the gate, without holding the thread for long.
 
 import type { Stats } from "node:fs";
-import { closeSync, read, readFileSync } from "node:fs";
+import { accessSync, closeSync, read, readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { promisify } from "node:util";
@@ -11,8 +11,9 @@ import { inMiB, limits } from "../core/limits.js";
 import type { Target } from "../core/paths.js";
 import { isSliceOver } from "../core/queues.js";
 import { openToRead, readAt, statOf, withFile } from "./change-set/entry.js";
-import type { Member } from "./change-set/walk.js";
-import { onDisk } from "./change-set/walk.js";
+import type { EntryKind, FileView, Member } from "./change-set/walk.js";
+import { kindOf, onDisk } from "./change-set/walk.js";
+import type { Layout } from "./layout.js";
 import { missing, refuseNonFile } from "./refusals.js";
 
 const readInto = promisify(read);
@@ -24,13 +25,41 @@ export function statTarget(target: Target, view = onDisk): Stats {
   return stat;
 }
 
+export interface Described extends Pick<Stats, "mode" | "size" | "mtimeMs" | "birthtimeMs"> {
+  kind: EntryKind;
+  /** What node:fs tells beyond the SDK's `stat`. */
+  details?: { real: string; link?: string; numbers: Record<string, number> };
+}
+
+const detailFields = [
+  ...(["dev", "mode", "nlink", "uid", "gid", "rdev", "blksize", "ino", "size", "blocks"] as const),
+  ...(["atimeMs", "mtimeMs", "ctimeMs", "birthtimeMs"] as const),
+];
+
+export function describeTarget(target: Target, access: number | undefined, view: FileView, layout: Layout): Described {
+  const stat = statTarget(target, view);
+  const { mode, size, mtimeMs, birthtimeMs } = stat;
+  const described = { kind: kindOf(stat), mode, size, mtimeMs, birthtimeMs };
+  if (access === undefined) return described;
+  const path = view.at(target.real);
+  if (access !== 0) accessSync(path, access);
+  const details = {
+    real: layout.innerPath(target.real),
+    link: stat.isSymbolicLink() ? readlinkSync(path) : undefined,
+    numbers: Object.fromEntries(detailFields.map((name) => [name, stat[name]])),
+  };
+  return { ...described, details };
+}
+
 async function readLarge(path: string, offset: number, length: number): Promise<Buffer> {
   const data = Buffer.allocUnsafe(length);
   const fd = openToRead(path);
   let filled = 0;
   try {
-    for (let got = 1; got > 0 && filled < length; filled += got) {
-      got = (await readInto(fd, data, filled, length - filled, offset + filled)).bytesRead;
+    while (filled < length) {
+      const { bytesRead } = await readInto(fd, data, filled, length - filled, offset + filled);
+      if (bytesRead === 0) break;
+      filled += bytesRead;
     }
   } finally {
     closeSync(fd);

@@ -1,4 +1,4 @@
-// The host's side of a run's changes. Every change set goes to the gate here, and then to the writer.
+// The host's side of a run's journal: which undo step a change belongs to, its transaction, and its commands.
 
 import { CodeModeError, hasCode, invalid, toFailure } from "../core/errors.js";
 import type { Target } from "../core/paths.js";
@@ -6,10 +6,10 @@ import { isInside, shownPath } from "../core/paths.js";
 import { inSlices, mapInSlices, untilAbort } from "../core/queues.js";
 import { clip } from "../core/text.js";
 import { ignoring } from "../core/trace.js";
-import type { Access } from "../policy/access.js";
+import type { Access, EditShown } from "../policy/access.js";
 import { changesIndex } from "../policy/shell-syntax.js";
 import type { GitQuery } from "../sandbox/git-query.js";
-import type { Proposal } from "./change-set/proposals.js";
+import type { Proposed } from "./change-request.js";
 import type { RunIdentity } from "./journal/format.js";
 import type { Change } from "./journal/history.js";
 import { newRunId } from "./journal/history.js";
@@ -25,24 +25,11 @@ import {
 } from "./notes.js";
 import type { Sample } from "./sample.js";
 import { addToSample, sampleOf } from "./sample.js";
+import type { Envelope } from "./transaction.js";
+import { Transaction } from "./transaction.js";
+import type { HistoryRun, UndoResult } from "./workspace.js";
 import type { Writer, WriterOptions } from "./writer/client.js";
-import type { HistoryEntry, Recorded } from "./writer/messages.js";
-import { WrittenFiles } from "./written-files.js";
-
-/** What a call brings with it, whatever it asks for. */
-export interface Envelope {
-  transaction?: number;
-  signal: AbortSignal;
-}
-
-/** A change set as a workspace proposes it. */
-export interface Proposed {
-  proposals: Proposal[];
-  data?: Uint8Array;
-  /** The paths that the rules are asked about, and the files whose content goes to them. */
-  targets: Target[];
-  sources?: Target[];
-}
+import type { Recorded } from "./writer/messages.js";
 
 export interface RecorderSetup extends Wording {
   writer: Writer;
@@ -60,28 +47,22 @@ export interface RecorderSetup extends Wording {
   isCommandRunning(): Promise<boolean>;
 }
 
-interface OpenTransaction {
-  id: number;
-  run: RunIdentity;
-  hadCommands: boolean;
-  hasStaged: boolean;
-}
-
 const descriptionChars = 500;
 
 export class Recorder {
-  /** Kept only for a run. */
-  readonly written: WrittenFiles;
   #run: RunIdentity | undefined;
-  #transaction: OpenTransaction | undefined;
+  #transaction: Transaction | undefined;
   #transactions = 0;
   #hadCommands = false;
   #hasRolledBackCommands = false;
   #watching: Promise<unknown> | undefined;
   #hasMoved = false;
 
-  constructor(protected readonly setup: RecorderSetup) {
-    this.written = new WrittenFiles(setup.project.worktree);
+  constructor(private readonly setup: RecorderSetup) {}
+
+  /** The one that is open. */
+  get transaction(): Transaction | undefined {
+    return this.#transaction;
   }
 
   /** Starts the writer ahead of its first work. */
@@ -103,16 +84,18 @@ export class Recorder {
     return { signal, onRepair: (repair) => this.setup.warn(repairNote(this.setup, repair)) };
   }
 
-  #open(id: number): OpenTransaction {
+  /** Throws unless it is still open. */
+  transactionOf(id: number): Transaction {
     if (this.#transaction?.id === id) return this.#transaction;
     throw new CodeModeError("ABORTED", "its transaction has ended.");
   }
 
   /** Runs `work` in the undo step that the call belongs to. */
   async #recording<T>({ transaction }: Envelope, work: (recorded: () => Recorded) => Promise<T>): Promise<T> {
-    const run = transaction === undefined ? this.#identity() : this.#open(transaction).run;
+    const run = transaction ? this.transactionOf(transaction.id).run : this.#identity();
     const recorded = (): Recorded => {
-      if (transaction !== undefined) this.#open(transaction);
+      // It may have ended while a person was being asked.
+      if (transaction) this.transactionOf(transaction.id);
       return { run, isTransactional: transaction !== undefined, hadCommands: this.#hadCommands };
     };
     try {
@@ -120,56 +103,34 @@ export class Recorder {
     } catch (error) {
       if (!hasCode(error, "ECANCELED")) throw error;
       const { message } = toFailure(error);
-      if (transaction === undefined) this.setup.note(stoppedNote(this.setup, run.runId, message));
+      if (!transaction) this.setup.note(stoppedNote(this.setup, run.runId, message));
       throw new CodeModeError("ABORTED", message);
     } finally {
-      if (transaction === undefined && !this.setup.run) await this.#seal(run, "ok");
+      if (!transaction && !this.setup.run) await this.#seal(run, "ok");
     }
   }
 
-  /** Applies the change set once the gate has passed it. Resolves to the first folder that it made. */
-  async apply(proposed: Proposed, envelope: Envelope): Promise<string | undefined> {
-    await this.setup.access.edit(proposed.targets, () => this.preview(proposed, envelope), proposed.sources);
-    return this.make(proposed, envelope);
-  }
-
-  protected async preview({ proposals, data }: Proposed, { signal }: Envelope): Promise<string> {
-    const { patternRoot } = this.setup.access;
-    return (await this.setup.writer.preview({ proposals, data, patternRoot }, { signal })).diff;
-  }
-
   /** A call to the writer, as a part of the envelope's undo step. */
-  protected record<T>(
-    envelope: Envelope,
-    call: (recorded: Recorded, options: WriterOptions) => Promise<T>,
-  ): Promise<T> {
+  record<T>(envelope: Envelope, call: (recorded: Recorded, options: WriterOptions) => Promise<T>): Promise<T> {
     return this.#recording(envelope, (recorded) => call(recorded(), this.#options(envelope.signal)));
   }
 
-  /** Runs work that reads the workspace's files over several turns. */
-  whileStill<T>(work: () => Promise<T>): Promise<T> {
-    return work();
-  }
-
-  onDisk<T>(work: () => Promise<T>, _signal: AbortSignal): Promise<T> {
-    return work();
-  }
-
-  /** Only for what the gate has passed. */
-  protected async make({ proposals, data }: Proposed, envelope: Envelope): Promise<string | undefined> {
+  /** Only for what the gate has passed. Resolves to the first folder that it made. */
+  async make({ proposals, data, targets }: Proposed, envelope: Envelope): Promise<string | undefined> {
+    if (envelope.transaction && targets.some(({ zone }) => zone !== "scratch")) envelope.transaction.isOnDisk = true;
     const { firstFolder } = await this.record(envelope, (recorded, options) =>
       this.setup.writer.apply({ ...recorded, proposals, data }, options),
     );
     // A large move leaves files without a copy, and only the writer knows which moves were large.
     this.#hasMoved ||= proposals.at(-1)?.kind === "member";
-    if (this.setup.run) await this.written.add(proposals, envelope.transaction !== undefined);
     return firstFolder;
   }
 
   /** Takes back the run with this id or prefix, or else the session's latest. */
-  undo(wanted: string | undefined, envelope: Envelope): Promise<Record<"restored" | "skipped", string[]>> {
+  undo(wanted: string | undefined, envelope: Envelope): Promise<UndoResult> {
     const { project, access, note, writer } = this.setup;
-    const { signal } = envelope;
+    const { transaction, signal } = envelope;
+    if (transaction) transaction.isOnDisk = true;
     return this.#recording(envelope, async (recorded) => {
       const { plan, pathsToJudge } = await writer.planUndo({ ...recorded(), wanted }, this.#options(signal));
       if (!plan) {
@@ -184,8 +145,8 @@ export class Recorder {
         root: real,
         zone: isInside(real, project.worktree) ? "project" : "outside",
       });
-      const preview = async (): Promise<string> =>
-        (await writer.previewUndo({ ...recorded(), ...plan, patternRoot: access.patternRoot }, this.#options())).diff;
+      const preview = (): Promise<EditShown> =>
+        writer.previewUndo({ ...recorded(), ...plan, patternRoot: access.patternRoot }, this.#options());
       await access.edit(await mapInSlices(pathsToJudge, toTarget, signal), preview);
       const undone = await writer.undo({ ...recorded(), ...plan }, this.#options(signal));
       this.#hasMoved = true;
@@ -199,7 +160,7 @@ export class Recorder {
   }
 
   /** Newest first. */
-  async history(): Promise<(HistoryEntry & { files: string[] })[]> {
+  async history(): Promise<HistoryRun[]> {
     const listed = await this.setup.writer.history({});
     const runs = listed.runs.map((run) => ({ ...run, files: [] as string[] }));
     await inSlices(listed.files, ({ run, path }) => runs[run]?.files.push(path));
@@ -209,7 +170,7 @@ export class Recorder {
   async begin(): Promise<number> {
     if (this.#transaction)
       throw invalid("it overlaps another transaction.", "Await each transaction before the next, or nest them.");
-    const open = { id: ++this.#transactions, run: this.#identity(), hadCommands: false, hasStaged: false };
+    const open = new Transaction(++this.#transactions, this.#identity());
     this.#transaction = open;
     const [isRunning] = await Promise.all([
       this.#hadCommands && this.setup.isCommandRunning(),
@@ -219,29 +180,30 @@ export class Recorder {
       throw error;
     });
     open.hadCommands ||= isRunning;
-    this.written.begin();
     return open.id;
   }
 
-  /** `heldPaths` counts those that a rollback has taken back before they reached the disk. */
-  async end(id: number, keep: boolean, heldPaths = 0): Promise<void> {
-    const { run, hadCommands, hasStaged } = this.#open(id);
-    const { note, warn, writer } = this.setup;
+  /** `droppedPaths` counts the pending changes that a rollback has taken back before they reached the disk. */
+  async end(id: number, keep: boolean, droppedPaths = 0): Promise<void> {
+    const transaction = this.transactionOf(id);
+    const { run, hadCommands } = transaction;
     this.#transaction = undefined;
-    this.written.end(keep);
     try {
-      if (keep) {
-        await writer.commit({ run, hadCommands }, this.#options());
-        return;
-      }
-      this.#hasRolledBackCommands ||= hadCommands;
-      const value = await writer.rollBack({ run, hadCommands }, this.#options());
-      value.restored += heldPaths;
-      if (value.restored > 0) note(rollbackNote(value, hasStaged));
-      for (const text of rollbackWarnings(this.setup, value)) warn(text);
+      if (keep) await this.setup.writer.commit({ run, hadCommands }, this.#options());
+      else await this.#rollBack(transaction, droppedPaths);
+      await transaction.announceEnd(keep);
     } finally {
       if (!this.setup.run) await this.#seal(run, "ok");
     }
+  }
+
+  async #rollBack({ run, hadCommands, hasStaged }: Transaction, droppedPaths: number): Promise<void> {
+    const { note, warn, writer } = this.setup;
+    this.#hasRolledBackCommands ||= hadCommands;
+    const rolledBack = await writer.rollBack({ run, hadCommands }, this.#options());
+    rolledBack.restored += droppedPaths;
+    if (rolledBack.restored > 0) note(rollbackNote(rolledBack, hasStaged));
+    for (const text of rollbackWarnings(this.setup, rolledBack)) warn(text);
   }
 
   /** Await this before starting anything that may change the project behind the journal's back. */

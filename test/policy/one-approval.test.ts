@@ -52,7 +52,9 @@ describe("a refusal", () => {
     await value("state.n = 1");
     const refused = await run(`state.n = 2; ${editAll(3)} ${ending}`);
     expect(refused).toMatchObject({ status: "denied", changes: [], result: undefined, commands: [] });
-    expect(refused.output).toContain("None of the held changes (3 files) was made, and state is as before this run.");
+    expect(refused.output).toContain(
+      "None of the pending changes (3 files) was made, and state is as before this run.",
+    );
     expect(refused.output).not.toContain("[Return Value]");
     expect(refused.notes.includes("The script had failed already: oops")).toBe(ending.includes("oops"));
     expect([tree(root), await value("state.n"), asked.length, heldFolders()]).toEqual([before, 1, 1, []]);
@@ -61,7 +63,7 @@ describe("a refusal", () => {
   test("of another permission drops what is held, with no prompt for it", slow, async () => {
     const { run, root, asked } = asking({ ".env": "A=1" }, () => false);
     const refused = await run(`await write("a", ""); await read(".env")`);
-    expect(refused.output).toMatch(/refused read ".env".*None of the held changes \(1 file\)/s);
+    expect(refused.output).toMatch(/refused read ".env".*None of the pending changes \(1 file\)/s);
     expect([asked.length, existsSync(join(root, "a"))]).toEqual([1, false]);
   });
 });
@@ -82,7 +84,7 @@ describe("a cancel", () => {
     });
     await reached();
     cancel.abort();
-    expect(await running).toMatchObject({ status: "aborted", notes: [expect.stringContaining("None of the held")] });
+    expect(await running).toMatchObject({ status: "aborted", notes: [expect.stringContaining("None of the pending")] });
     expect([codeMode.asked, tree(codeMode.root), heldFolders()]).toEqual([[], {}, []]);
   });
 

@@ -2,6 +2,7 @@
 import * as z from "zod/mini";
 import { digest } from "../../core/encoding.js";
 import { concerning, invalid } from "../../core/errors.js";
+import { LineSample } from "../../core/line-sample.js";
 import { clip, count, oneLine, some } from "../../core/text.js";
 import { callback, check, text } from "../../core/validate.js";
 import type { CodeWhere, Refactored } from "../../sdk/code/contract.js";
@@ -10,7 +11,6 @@ import type { BatchedFile } from "../../sdk/fs/batch.js";
 import { sampleChangedLines } from "../../sdk/fs/changed-lines.js";
 import { changeFiles, editedBytes, untilFresh } from "../../sdk/fs/editing.js";
 import { rewrite } from "../../sdk/fs/replace.js";
-import { LineSample } from "../../sdk/fs/shown-lines.js";
 import { batchesOf } from "../batches.js";
 import { kinds } from "../declaration-rules.js";
 import type { Language } from "../languages.js";

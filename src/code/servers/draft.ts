@@ -96,8 +96,8 @@ export class Draft {
     }
   }
 
-  /** As `Workspace.changeFiles` takes them. */
-  async changes(): Promise<[FileChange[], Buffer]> {
+  /** As `Workspace.apply` takes them. */
+  async changes(): Promise<{ files: FileChange[]; data: Buffer }> {
     const files: FileChange[] = [];
     const parts: Buffer[] = [];
     let size = 0;
@@ -110,6 +110,6 @@ export class Draft {
       size += data.length;
       await yieldIfDue();
     }
-    return [files, Buffer.concat(parts)];
+    return { files, data: Buffer.concat(parts) };
   }
 }

@@ -9,7 +9,7 @@ import type { serverOperations } from "../../sdk/code/servers/contract.js";
 import type { Call } from "../../sdk/handler.js";
 import type { InputOf, OutputOf } from "../../sdk/operation.js";
 import { walk } from "../../workspace/change-set/walk.js";
-import { refuseRoots } from "../../workspace/folders.js";
+import { refuseRoots } from "../../workspace/propose-folders.js";
 import { uriOf } from "./documents.js";
 import { Draft } from "./draft.js";
 import type { Inquiry } from "./inquiry.js";
@@ -79,7 +79,10 @@ export async function move(
     },
   );
   await draft.checkReadable(call);
-  await call.workspace.changeFiles(...(await draft.changes()), call, { from: source, to: destination });
+  await call.workspace.apply(
+    { kind: "files", ...(await draft.changes()), move: { from: source, to: destination } },
+    call,
+  );
 
   const shownAfter = (path: string): string => tree.shown(isInside(path, from) ? join(to, relative(from, path)) : path);
   if (unserved.length > 0) call.note(`code.move mended no imports in or of ${some(unserved.map(shownAfter))}.`);

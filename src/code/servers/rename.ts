@@ -98,6 +98,6 @@ export async function rename(input: InputOf<Rename>, call: Call, file: Target): 
   const { draft, places } = renaming;
   await draft.checkReadable(call);
   if (clash) throw invalid(`the name ${newName} is taken: ${clash}`, chooseAnother);
-  await call.workspace.changeFiles(...(await draft.changes()), call);
+  await call.workspace.apply({ kind: "files", ...(await draft.changes()) }, call);
   return { files: draft.paths.map((each) => tree.shown(each)), occurrences: places.length };
 }

@@ -34,7 +34,6 @@ async function tellOfEdits(server: LanguageServer, tree: Tree, signal: AbortSign
 /** It starts no server, asks nobody, and waits for no answer. */
 export async function wake(call: Call, key: string): Promise<void> {
   // A held change would be taken for the file's text, though it may never be made.
-  if (call.holding) return;
   // The runner has just been sent its script, and gets this processor first.
   await sleep(1);
   const { access, languageServers, workspace, signal } = call;

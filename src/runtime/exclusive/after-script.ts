@@ -10,13 +10,17 @@ import type { Reads } from "./read-tally.js";
 import type { StandIn } from "./stand-in.js";
 
 /** Call it once a script has come to its own end and its changes have landed, while commands can still start. */
-export async function afterScript(standIn: StandIn, reads: Reads | undefined, services: Call): Promise<void> {
-  const written = services.recorder.written.standing();
-  const { holding, signal } = services;
-  if (holding && written.length > 0) {
+export async function afterScript(
+  standIn: StandIn,
+  reads: Reads | undefined,
+  written: string[],
+  services: Call,
+): Promise<void> {
+  if (written.length > 0) {
     // A formatter sees only the disk.
-    await holding.onDisk(async () => {}, signal).catch(ignoring("making held changes, which the run reports"));
-    if (holding.hasDropped || signal.aborted) return;
+    const making = services.workspace.withDisk(async () => true, services.signal);
+    const isOnDisk = await making.catch(ignoring("making pending changes, which the run reports"));
+    if (!isOnDisk) return;
   }
   const folders = [...(reads?.folders ?? []), ...(await mapInSlices(written, (file) => dirname(file)))];
   await pointOutInstructions(folders, standIn.pointedOut, services).catch(ignoring("looking for AGENTS.md"));

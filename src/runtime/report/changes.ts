@@ -1,8 +1,8 @@
+import { type LineSample, rowChars } from "../../core/line-sample.js";
 import { shownPath } from "../../core/paths.js";
+import type { Project } from "../../core/project.js";
 import { inSlices } from "../../core/queues.js";
 import { clip, count } from "../../core/text.js";
-import { rowChars } from "../../sdk/fs/shown-lines.js";
-import type { Call } from "../../sdk/handler.js";
 import type { Change, SealedChange } from "../../workspace/journal/history.js";
 import type { RunSettings } from "../options.js";
 
@@ -52,11 +52,11 @@ export async function summarizeChanges(all: SealedChange[], show: (path: string)
 
 /** What patterns and functions did to the files that are still changed. `changes` have absolute paths. */
 export async function describeLines(
-  { shownLines, project }: Pick<Call, "shownLines" | "project">,
+  kept: LineSample,
+  project: Project,
   changes: Change[],
   { maxOutputLines, maxOutputChars }: Pick<RunSettings, "maxOutputLines" | "maxOutputChars">,
 ): Promise<string[]> {
-  const { kept } = shownLines;
   if (kept.total === 0) return [];
   const standing = new Set<string>();
   await inSlices(changes, ({ path, kind }) => kind !== "deleted" && standing.add(path));

@@ -1,6 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { defaults } from "../../core/limits.js";
+import type { LineSample } from "../../core/line-sample.js";
 import { withoutKnownQuote } from "../../core/notes.js";
 import { shownPath } from "../../core/paths.js";
 import { mapInSlices, yieldIfDue } from "../../core/queues.js";
@@ -39,7 +40,8 @@ interface Ended {
   settings: Pick<RunSettings, "code" | "maxOutputLines" | "maxOutputChars">;
   transcript: Transcript;
   startedAt: number;
-  services?: Pick<Call, "project" | "session" | "commands" | "images" | "shownLines" | "bwrap" | "agents">;
+  services?: Pick<Call, "project" | "session" | "commands" | "images" | "bwrap" | "agents">;
+  changedLines?: LineSample;
   writer?: Writer;
   compiled?: Compiled;
   /** With absolute paths. */
@@ -98,7 +100,8 @@ export async function report(ended: Ended): Promise<Report> {
   const { logs, display } = transcript;
   const asLine = (note: string): string => plainText(note).replaceAll("\n", " ");
   const notes = transcript.notes.map(asLine);
-  const lines = services ? await describeLines(services, changes, settings) : [];
+  const lines =
+    services && ended.changedLines ? await describeLines(ended.changedLines, services.project, changes, settings) : [];
   const parts = {
     logs,
     display,

@@ -112,9 +112,8 @@ export const codeOperations = {
     /** A line of JSON for each match. */
     output: returns<{ data: Uint8Array }>(),
     needs: () => [],
-    isPortable: true,
-    seesHeld: true,
     keepsFolders: true,
+    reach: "files",
   }),
   tree: operation({
     name: "code.tree",
@@ -122,8 +121,7 @@ export const codeOperations = {
     /** The pattern's syntax tree, as ast-grep prints it. */
     output: returns<string>(),
     needs: () => [],
-    isPortable: true,
-    seesHeld: true,
     keepsFolders: true,
+    reach: "files",
   }),
 };

@@ -22,6 +22,6 @@ export const fetchOperations = {
     }>(),
     needs: planned,
     keepsFolders: true,
-    worksInForks: true,
+    reach: "projectOrFork",
   }),
 };

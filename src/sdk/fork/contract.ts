@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
 import { flag, noInput, optionsOf, word } from "../../core/validate.js";
+import type { ForkPaths } from "../../workspace/workspace.js";
 import type { Code } from "../code/contract.js";
 import type { Fs } from "../fs/contract.js";
 import type { Git } from "../git/contract.js";
@@ -61,8 +62,7 @@ export interface Fork {
 }
 
 const named = z.strictObject({ id: word });
-/** The fork's id, and the globals that differ in it. */
-const opened = returns<{ id: string; directory: string; worktree: string; tmp: string }>();
+const opened = returns<ForkPaths>();
 
 export const forkOperations = {
   create: operation({
@@ -85,7 +85,7 @@ export const forkOperations = {
     name: "fork.apply",
     input: z.extend(named, { options: optionsOf({ paths: z.array(word).check(z.minLength(1), z.maxLength(10_000)) }) }),
     output: returns<{ files: string[]; left: string[] }>(),
-    // The recorder asks about each file of the change set.
+    // The workspace asks about each file of the change set.
     needs: () => [],
     changes: true,
   }),

@@ -1,9 +1,9 @@
 // The lines that a change touched, each with the traits by which a wrong match tends to differ from the rest.
 import { extname } from "node:path";
+import type { LineSample } from "../../core/line-sample.js";
+import { rowChars, traitChars } from "../../core/line-sample.js";
 import { clip, head, tail } from "../../core/text.js";
 import { blocksBetween, splitLines } from "./lines.js";
-import type { LineSample } from "./shown-lines.js";
-import { rowChars, traitChars } from "./shown-lines.js";
 
 const wordCharacter = /[\p{L}\p{N}_$]/u;
 const token = /[\p{L}\p{N}_$]+|\S/gu;

@@ -1,11 +1,11 @@
 import * as z from "zod/mini";
+import { sampleSchema } from "../../core/line-sample.js";
 import { bytes, flag, natural, noInput, text, word } from "../../core/validate.js";
 import { mayChange, mayReach, mayRead } from "../../policy/needs.js";
-import type { EntryKind, Member } from "../../workspace/change-set/walk.js";
+import type { Described, Listed } from "../../workspace/workspace.js";
 import type { Capped } from "../capped.js";
 import { operation, returns } from "../operation.js";
 import type { Where } from "../search/contract.js";
-import { sampleSchema } from "./shown-lines.js";
 
 export interface Fs {
   /** The texts of several files, in order. */
@@ -123,7 +123,6 @@ const mode = natural.check(z.maximum(0o7777));
 export const fsOperations = {
   read: operation({
     name: "fs.read",
-    seesHeld: true,
     help: {
       "read(path, {startLine?, endLine?, lineNumbers?, encoding?})": "→ string; paths → string[]",
       "fs.lines(path)": "for await",
@@ -132,12 +131,11 @@ export const fsOperations = {
     input: z.strictObject({ path: word, offset: z.optional(natural), length: z.optional(natural) }),
     output: returns<{ data: Uint8Array }>(),
     needs: ({ path }) => [mayRead(path)],
-    isPortable: true,
     keepsFolders: true,
+    reach: "files",
   }),
   write: operation({
     name: "fs.write",
-    seesHeld: true,
     help: {
       "write(path, content, {append?})": "makes folders",
       "edit(path, oldText | RegExp, newText | fn, {allowMultiple?})":
@@ -155,12 +153,11 @@ export const fsOperations = {
     output: returns<void>(),
     needs: ({ path }) => [mayChange(path)],
     changes: true,
-    isPortable: true,
     keepsFolders: true,
+    reach: "files",
   }),
   change: operation({
     name: "fs.change",
-    seesHeld: true,
     help: {
       "edit(path, [[old, new], …] | text => newText)": "",
       "replace(text | RegExp, newText | fn, {path?, glob?, ignore?})":
@@ -173,80 +170,66 @@ export const fsOperations = {
     // The workspace locates each file, and asks about them all at once.
     needs: () => [],
     changes: true,
-    isPortable: true,
     keepsFolders: true,
+    reach: "files",
   }),
   stat: operation({
     name: "fs.stat",
-    seesHeld: true,
     help: { "exists(path)": "", "fs.stat(path)": "→ {size, isFile, modifiedTime}" },
     /** `access` is for node:fs: a mode that `access()` must allow, 0 for any. With it come the `details`. */
     input: z.strictObject({ path: word, follow: flag, access: z.optional(natural.check(z.maximum(7))) }),
-    output: returns<{
-      kind: EntryKind;
-      mode: number;
-      size: number;
-      mtimeMs: number;
-      birthtimeMs: number;
-      details?: { real: string; link?: string; numbers: Record<string, number> };
-    }>(),
+    output: returns<Described>(),
     needs: ({ path, follow }) => [mayReach(path, { follow, enters: true })],
-    isPortable: true,
     keepsFolders: true,
+    reach: "files",
   }),
   list: operation({
     name: "fs.list",
-    seesHeld: true,
     help: { "fs.list(path?, recursive?)": "→ {name, path, isDirectory}[]" },
     input: z.strictObject({ path: word, recursive: flag }),
-    output: returns<{ entries: Member[]; truncated: boolean }>(),
+    output: returns<Listed>(),
     needs: ({ path }) => [mayRead(path, { enters: true })],
-    isPortable: true,
     keepsFolders: true,
+    reach: "files",
   }),
   mkdir: operation({
     name: "fs.mkdir",
-    seesHeld: true,
     help: { "fs.mkdir(path)": "" },
     input: z.strictObject({ path: word, parents: flag, mode: z.optional(mode) }),
     /** The first folder that it made. */
     output: returns<string | undefined>(),
     needs: ({ path }) => [mayReach(path, { intent: "change", enters: true })],
     changes: true,
-    isPortable: true,
+    reach: "files",
   }),
   chmod: operation({
     name: "fs.chmod",
-    seesHeld: true,
     input: z.strictObject({ path: word, mode }),
     output: returns<void>(),
     needs: ({ path }) => [mayChange(path)],
     changes: true,
-    isPortable: true,
+    reach: "files",
   }),
   remove: operation({
     name: "fs.remove",
-    seesHeld: true,
     help: { "fs.remove(path)": "" },
     input: z.strictObject({ path: word, only: z.optional(z.enum(["file", "empty folder"])) }),
     output: returns<boolean>(),
     needs: ({ path }) => [mayReach(path, { intent: "change", follow: false })],
     changes: true,
-    isPortable: true,
+    reach: "files",
   }),
   move: operation({
     name: "fs.move",
-    seesHeld: true,
     help: { "fs.move(from, to)": "" },
     input: z.strictObject({ from: word, to: word, parents: flag }),
     output: returns<void>(),
     needs: ({ from, to }) => [mayReach(from, { intent: "change", follow: false }), mayChange(to, { follow: false })],
     changes: true,
-    isPortable: true,
+    reach: "files",
   }),
   copy: operation({
     name: "fs.copy",
-    seesHeld: true,
     help: { "fs.copy(from, to)": "" },
     input: z.strictObject({
       from: word,
@@ -258,11 +241,10 @@ export const fsOperations = {
     output: returns<void>(),
     needs: ({ from, to }) => [mayReach(from), mayChange(to)],
     changes: true,
-    isPortable: true,
+    reach: "files",
   }),
   begin: operation({
     name: "transaction.begin",
-    seesHeld: true,
     help: {
       "fs.transaction(async () => {…})":
         "if it throws, puts back the files it changed through these calls, unless someone else has since; files that only commands changed stay. In it a failing command throws",
@@ -270,13 +252,14 @@ export const fsOperations = {
     input: noInput,
     output: returns<number>(),
     needs: () => [],
+    reach: "files",
   }),
   end: operation({
     name: "transaction.end",
-    seesHeld: true,
     input: z.strictObject({ id: natural, keep: flag }),
     output: returns<void>(),
     needs: () => [],
+    reach: "files",
   }),
   undo: operation({
     name: "fs.undo",

@@ -3,6 +3,7 @@ import type { Editable } from "../../core/encoding.js";
 import { editable, encodingHint } from "../../core/encoding.js";
 import { codeOf, concerning, invalid, tooMuchChanged } from "../../core/errors.js";
 import { limits } from "../../core/limits.js";
+import { LineSample } from "../../core/line-sample.js";
 import type { Context } from "../context.js";
 import type { BatchedFile } from "./batch.js";
 import { editedFile, packBatch } from "./batch.js";
@@ -13,7 +14,6 @@ import { isByPattern } from "./edit-arguments.js";
 import { readBytes } from "./reading.js";
 import type { Edited } from "./replace.js";
 import { inSequence, replaceIn, rewrite } from "./replace.js";
-import { LineSample } from "./shown-lines.js";
 
 /** How long a change keeps starting again while something else changes its files. */
 const patience = { tries: 50, ms: 10_000 };

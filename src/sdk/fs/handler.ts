@@ -1,49 +1,42 @@
-import type { Target } from "../../core/paths.js";
-import { inSlices, mapInSlices } from "../../core/queues.js";
-import { kindOf } from "../../workspace/change-set/walk.js";
-import { detailsOf } from "../../workspace/details.js";
-import { type Call, serve } from "../handler.js";
+import { mapInSlices } from "../../core/queues.js";
+import { serve } from "../handler.js";
 import { unpackBatch } from "./batch.js";
 import { fsOperations } from "./contract.js";
-import type { SentSample } from "./shown-lines.js";
-
-async function showLines(sample: SentSample, targets: Target[], call: Call): Promise<void> {
-  if (!call.isRun || call.workspace.layout.isFork) return;
-  const realPaths = new Map<string, string>();
-  await inSlices(targets, ({ given, real, zone }) => zone !== "scratch" && realPaths.set(given, real));
-  if (realPaths.size > 0) call.shownLines.add(sample, realPaths, call.transaction);
-}
 
 export const fsHandlers = serve(fsOperations, {
   async read({ offset, length }, { workspace }, [file]) {
     return async () => ({ data: await workspace.read(file, offset, length) });
   },
-  write: ({ path: _, ...writing }, call, [file]) => call.workspace.write(file, writing, call),
-  async change({ data, sample }, call) {
-    const files = await mapInSlices(unpackBatch(data), (file) => file, call.signal);
-    const targets = await call.workspace.changeFiles(files, data, call);
-    if (sample) await showLines(sample, targets, call);
-  },
-  async stat({ access }, { workspace }, [target]) {
-    const stat = workspace.stat(target);
-    const { mode, size, mtimeMs, birthtimeMs } = stat;
-    const details = access === undefined ? undefined : detailsOf(target, stat, access, workspace.view);
-    if (details) details.real = workspace.layout.innerPath(details.real);
-    return { kind: kindOf(stat), mode, size, mtimeMs, birthtimeMs, details };
-  },
+  stat: async ({ access }, { workspace }, [target]) => workspace.describe(target, access),
   async list({ recursive }, { workspace }, [folder]) {
     return () => workspace.list(folder, recursive);
   },
-  mkdir: (options, call, [folder]) => call.workspace.makeFolder(folder, options, call),
-  chmod: ({ mode }, call, [target]) => call.workspace.setMode(target, mode, call),
-  remove: ({ only }, call, [target]) => call.workspace.remove(target, only, call),
-  move: ({ parents }, call, [from, to]) => call.workspace.move(from, to, parents, call),
-  copy: (options, call, [from, to]) => call.workspace.copy(from, to, options, call),
-  begin: (_, { recorder }) => recorder.begin(),
-  async end({ id, keep }, { recorder, shownLines }) {
-    await recorder.end(id, keep);
-    shownLines.endTransaction(keep);
+  async write(writing, call, [target]) {
+    await call.workspace.apply({ kind: "write", ...writing, target }, call);
   },
-  undo: ({ runId }, call) => call.recorder.undo(runId, call),
-  history: (_, { recorder }) => recorder.history(),
+  async change({ data, sample }, call) {
+    const files = await mapInSlices(unpackBatch(data), (file) => file, call.signal);
+    await call.workspace.apply({ kind: "files", files, data, sample }, call);
+  },
+  async mkdir({ parents, mode }, call, [target]) {
+    const { firstFolder } = await call.workspace.apply({ kind: "folder", target, parents, mode }, call);
+    return firstFolder;
+  },
+  async chmod({ mode }, call, [target]) {
+    await call.workspace.apply({ kind: "mode", target, mode }, call);
+  },
+  async remove({ only }, call, [target]) {
+    const { targets } = await call.workspace.apply({ kind: "remove", target, only }, call);
+    return targets.length > 0;
+  },
+  async move({ parents }, call, [from, to]) {
+    await call.workspace.apply({ kind: "move", from, to, parents }, call);
+  },
+  async copy(options, call, [from, to]) {
+    await call.workspace.apply({ kind: "copy", ...options, from, to }, call);
+  },
+  begin: (_, { workspace }) => workspace.begin(),
+  end: ({ id, keep }, { workspace }) => workspace.end(id, keep),
+  undo: ({ runId }, call) => call.workspace.undo(runId, call),
+  history: (_, { workspace }) => workspace.history(),
 });

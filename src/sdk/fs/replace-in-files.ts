@@ -1,6 +1,7 @@
 // `replace`: grep finds the files, and the edit engine changes them.
 import { editable } from "../../core/encoding.js";
 import { concerning, errorAbout } from "../../core/errors.js";
+import { LineSample } from "../../core/line-sample.js";
 import { clip, some } from "../../core/text.js";
 import { grep } from "../../search/grep.js";
 import type { Context } from "../context.js";
@@ -14,7 +15,6 @@ import { changeFiles, editedBytes, untilFresh } from "./editing.js";
 import { readBytes } from "./reading.js";
 import type { Edited } from "./replace.js";
 import { inSequence, replaceIn } from "./replace.js";
-import { LineSample } from "./shown-lines.js";
 
 /** To grep, ^ and $ are at every line and the last line has a break, so it must not judge where those are ruled out. */
 const notAtEdge = /(?<!\\)\(\?<?!(?=[$^.]|\\[ns]|\[\\s\\S\]|\[\^\])/g;

@@ -122,7 +122,7 @@ export const gitOperations = {
     input: noInput,
     output: returns<GitStatus>(),
     needs: () => [mayRunGit("status")],
-    worksInForks: true,
+    reach: "projectOrFork",
   }),
   diff: operation({
     name: "git.diff",
@@ -132,7 +132,7 @@ export const gitOperations = {
     needs: ({ target, options: { staged, stat, paths = [] } = {} }) => [
       mayRunGit("diff", staged && "--staged", stat && "--stat", target, ...afterDashes([paths].flat())),
     ],
-    worksInForks: true,
+    reach: "projectOrFork",
   }),
   log: operation({
     name: "git.log",
@@ -157,7 +157,7 @@ export const gitOperations = {
         ...afterDashes([options.path ?? []].flat()),
       ),
     ],
-    worksInForks: true,
+    reach: "projectOrFork",
   }),
   blame: operation({
     name: "git.blame",
@@ -166,7 +166,7 @@ export const gitOperations = {
     /** Git's porcelain format. */
     output: returns<{ data: Uint8Array }>(),
     needs: ({ path, options }) => [mayRead(path), mayRunGit("blame", ...blameArguments(path, options))],
-    worksInForks: true,
+    reach: "projectOrFork",
   }),
   show: operation({
     name: "git.show",
@@ -174,21 +174,21 @@ export const gitOperations = {
     input: z.strictObject({ revision, path: z.optional(word) }),
     output: returns<string>(),
     needs: ({ revision, path }) => [mayRunGit("show", path === undefined ? revision : `${revision}:${path}`)],
-    worksInForks: true,
+    reach: "projectOrFork",
   }),
   branch: operation({
     name: "git.branch",
     input: noInput,
     output: returns<string | null>(),
     needs: () => [mayRunGit("branch", "--show-current")],
-    worksInForks: true,
+    reach: "projectOrFork",
   }),
   isRepo: operation({
     name: "git.isRepo",
     input: noInput,
     output: returns<boolean>(),
     needs: () => [mayRunGit("rev-parse", "--is-inside-work-tree")],
-    worksInForks: true,
+    reach: "projectOrFork",
   }),
   add: operation({
     name: "git.add",
@@ -196,7 +196,7 @@ export const gitOperations = {
     input: z.strictObject({ paths: words }),
     output: returns<void>(),
     needs: ({ paths }) => [mayRunGit(...addArguments([paths].flat()))],
-    worksInForks: true,
+    reach: "projectOrFork",
   }),
   commit: operation({
     name: "git.commit",
@@ -204,6 +204,6 @@ export const gitOperations = {
     input: z.strictObject({ message: word }),
     output: returns<{ hash: string }>(),
     needs: ({ message }) => [mayRunGit("commit", "-m", message)],
-    worksInForks: true,
+    reach: "projectOrFork",
   }),
 };

@@ -9,6 +9,6 @@ export const helpOperations = {
     output: returns<string>(),
     needs: () => [],
     keepsFolders: true,
-    worksInForks: true,
+    reach: "projectOrFork",
   }),
 };

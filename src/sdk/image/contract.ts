@@ -10,12 +10,11 @@ export interface Image {
 export const imageOperations = {
   show: operation({
     name: "image",
-    seesHeld: true,
     help: { "image(path | bytes)": "" },
     input: z.strictObject({ data: bytes }),
     output: returns<void>(),
     needs: () => [],
     keepsFolders: true,
-    worksInForks: true,
+    reach: "files",
   }),
 };

@@ -15,8 +15,7 @@ import {
 } from "../../jobs/sandboxes/store.js";
 import { mayReach } from "../../policy/needs.js";
 import type { SandboxPlan } from "../../sandbox/plan.js";
-import type { Member } from "../../workspace/change-set/walk.js";
-import type { Workspace } from "../../workspace/workspace.js";
+import type { Member, Workspace } from "../../workspace/workspace.js";
 import type { Call } from "../handler.js";
 import { serve } from "../handler.js";
 import type { Place } from "./contract.js";
@@ -104,10 +103,12 @@ export const sandboxHandlers = serve(sandboxOperations, {
     return {
       needs: [mayReach(from.path)],
       workspace: from.workspace,
-      run([source]) {
-        const select = (members: Member[]): Promise<Member[]> => readableMembers(source as Target, members, call);
+      async run([found]) {
+        const source = found as Target;
+        const target = to.workspace.layout.locate(to.path, "change", true);
+        const select = (members: Member[]): Promise<Member[]> => readableMembers(source, members, call);
         const options = { parents: true, folders: true, existing: "replace", skipped: neverCopied, select } as const;
-        return to.workspace.copy(source as Target, to.workspace.layout.locate(to.path, "change", true), options, call);
+        await to.workspace.apply({ kind: "copy", from: source, to: target, ...options }, call);
       },
     };
   },

@@ -64,7 +64,6 @@ export const whereShape = { path: words, glob: words, include: words, ignore: wo
 export const searchOperations = {
   scan: operation({
     name: "search.scan",
-    seesHeld: true,
     help: {
       "glob(patterns, {cwd?, ignore?, maxResults?})": `→ string[], the first ${defaults.globResults}`,
       "grep(text | RegExp, {path?, glob?, ignore?, context?, multiline?, filesOnly?})":
@@ -97,12 +96,11 @@ export const searchOperations = {
     /** ripgrep's output, less the files that may not be read. */
     output: returns<{ data: Uint8Array }>(),
     needs: ({ path, lines, pattern }) => [maySearch(path, lines ? "grep" : "glob", pattern)],
-    isPortable: true,
     keepsFolders: true,
+    reach: "files",
   }),
   survey: operation({
     name: "search.survey",
-    seesHeld: true,
     input: z.strictObject({
       path: word,
       pattern: text,
@@ -112,7 +110,7 @@ export const searchOperations = {
     }),
     output: returns<Survey>(),
     needs: ({ path, permission, pattern }) => [maySearch(path, permission, pattern)],
-    isPortable: true,
     keepsFolders: true,
+    reach: "files",
   }),
 };

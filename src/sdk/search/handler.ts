@@ -14,7 +14,8 @@ import { unreadNote } from "../../search/source.js";
 import { survey } from "../../search/survey.js";
 import { Visibility } from "../../search/visibility.js";
 import { statOf } from "../../workspace/change-set/entry.js";
-import type { HeldTree } from "../../workspace/pending/tree.js";
+import { onDisk } from "../../workspace/change-set/walk.js";
+import { HeldTree } from "../../workspace/pending/tree.js";
 import { refuseNonFile } from "../../workspace/refusals.js";
 import type { Call } from "../handler.js";
 import { serve } from "../handler.js";
@@ -97,7 +98,7 @@ async function readAll(all: Printed[], hasLines: boolean, sink: Sink, signal: Ab
 async function scan(request: ScanRequest, call: Searching, target: Target): Promise<{ data: Uint8Array }> {
   const { access, signal, note } = call;
   const { lines, timeLimit } = request;
-  const stat = statOf(call.workspace.view.at(target.real));
+  const stat = statOf((call.held ?? onDisk).at(target.real));
   const isFile = stat?.isDirectory() === false;
   if (!stat) throw systemError("ENOENT");
   if (isFile) refuseNonFile(stat);
@@ -121,7 +122,7 @@ async function scan(request: ScanRequest, call: Searching, target: Target): Prom
   };
   await readAll(printed, lines !== undefined, keep, signal);
   if (request.emptyFolders && !isFile) {
-    for (const name of emptyFolders(target.real, names, request.skip, call.workspace.view).filter(mayShow))
+    for (const name of emptyFolders(target.real, names, request.skip, call.held ?? onDisk).filter(mayShow))
       kept.push(`./${name}\0`);
   }
   if (lines && !access.seesProject && !timeLimit && call.isRun) {
@@ -135,19 +136,23 @@ async function scan(request: ScanRequest, call: Searching, target: Target): Prom
   return { data: Buffer.from(kept.join("")) };
 }
 
+const pendingIn = ({ workspace }: Call): Promise<HeldTree | undefined> =>
+  workspace.withView(async (view) => (view instanceof HeldTree && !view.isEmpty ? view : undefined));
+
 export const searchHandlers = serve(searchOperations, {
-  scan(request, call, [target]) {
-    const { holding, signal } = call;
-    if (!holding || holding.tree.isEmpty) return scan(request, call, target);
-    if (changesWhatIsSearched(holding.tree)) return holding.onDisk(() => scan(request, call, target), signal);
-    return holding.whileStill(() => scan(request, { ...call, held: holding.tree }, target));
+  async scan(request, call, [target]) {
+    const { workspace, signal } = call;
+    const held = await pendingIn(call);
+    if (!held) return scan(request, call, target);
+    if (changesWhatIsSearched(held)) return workspace.withDisk(() => scan(request, call, target), signal);
+    return workspace.withView(() => scan(request, { ...call, held }, target));
   },
   async survey({ everyLink }, call, [target]) {
-    const { holding, signal } = call;
+    const held = await pendingIn(call);
     const surveying = (): ReturnType<typeof survey> => survey(everyLink, call, target);
-    if (!holding || holding.tree.isEmpty) return surveying();
-    const found = changesWhatIsSearched(holding.tree) ? undefined : await surveying();
+    if (!held) return surveying();
+    const found = changesWhatIsSearched(held) ? undefined : await surveying();
     // Where git has to say what is ignored, it has to see the files.
-    return found && !found.ignored ? found : holding.onDisk(surveying, signal);
+    return found && !found.ignored ? found : call.workspace.withDisk(surveying, call.signal);
   },
 });

@@ -67,6 +67,6 @@ export const shellOperations = {
     }),
     output: returns<CommandReply>(),
     needs: ({ command, cwd, env }) => [mayRun(command, { cwd, env })],
-    isPortable: true,
+    reach: "disk",
   }),
 };

@@ -34,6 +34,6 @@ export const toolOperations = {
     input: z.strictObject({ server: word, name: word, data: bytes }),
     output: returns<{ data: Uint8Array }>(),
     needs: planned,
-    worksInForks: true,
+    reach: "projectOrFork",
   }),
 };

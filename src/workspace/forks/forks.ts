@@ -14,10 +14,10 @@ import { ignoring } from "../../core/trace.js";
 import type { Overlay } from "../../sandbox/overlay.js";
 import { Overlays } from "../../sandbox/overlay.js";
 import type { SandboxPlan } from "../../sandbox/plan.js";
+import { Approval } from "../approval.js";
 import type { Writer } from "../writer/client.js";
 import type { ForkTree } from "./tree.js";
 import { forksFolder, layerFolder, mirrored, rootsOf, tmpOf } from "./tree.js";
-import { UnaskedEdits } from "./unasked-edits.js";
 
 export interface OpenFork {
   id: string;
@@ -27,14 +27,17 @@ export interface OpenFork {
   isConfined: boolean;
   network: boolean;
   /** The run that may still be about to use it, so that it is not dropped for having no changes. */
-  heldBy?: object;
-  unasked: UnaskedEdits;
+  usedBy?: object;
+  /** Its edits that a person has yet to see. They may wait from one run to the next. */
+  approval: Approval;
+  /** Each of those edits' own diff. The fork's diff would leave out ignored files, and a command can run those too. */
+  unaskedDiff: string;
 }
 
 export interface ForkRequest {
   sessionID: string;
   network: boolean;
-  heldBy: object;
+  usedBy: object;
   signal: AbortSignal;
   note(text: string): void;
 }
@@ -60,7 +63,7 @@ export class Forks {
   constructor(
     private readonly project: Project,
     private readonly sandbox: SandboxPlan,
-    readonly writer: Writer,
+    private readonly writer: Writer,
   ) {}
 
   /** Oldest first. */
@@ -75,7 +78,7 @@ export class Forks {
   find(sessionID: string, id: string): OpenFork {
     const fork = this.#open.get(id);
     if (fork?.sessionID === sessionID && fork.overlay?.holder.running === false)
-      throw new CodeModeError("EFAILED", `the process that held the fork ${id} has been killed.`, "Make a new fork.");
+      throw new CodeModeError("EFAILED", `the process that kept the fork ${id} has been killed.`, "Make a new fork.");
     if (fork?.sessionID === sessionID) return fork;
     if (this.wasDropped(sessionID, id))
       throw new CodeModeError("ENOENT", `the fork ${id} had no changes, and made room for others.`, "Make a new fork.");
@@ -87,7 +90,7 @@ export class Forks {
 
   async create(request: ForkRequest): Promise<OpenFork> {
     const { project, writer } = this;
-    const { sessionID, network, heldBy, signal } = request;
+    const { sessionID, network, usedBy, signal } = request;
     const roots = rootsOf(project);
     if (roots.some((root) => isInside(project.caches, root))) {
       const message = `the project holds ${dirname(project.caches)}, where its forks would lie.`;
@@ -97,7 +100,16 @@ export class Forks {
     const id = randomBytes(4).toString("hex");
     const tree = { folder: join(forksFolder(project), `${ownerName(process.pid)}-${id}`), roots };
     const isConfined = bwrap !== undefined;
-    const fork: OpenFork = { id, sessionID, tree, isConfined, network, heldBy, unasked: new UnaskedEdits() };
+    const fork: OpenFork = {
+      id,
+      sessionID,
+      tree,
+      isConfined,
+      network,
+      usedBy,
+      approval: new Approval(),
+      unaskedDiff: "",
+    };
     writer.retain(true);
     try {
       makePrivateFolder(tmpOf(tree));

@@ -1,4 +1,4 @@
-// A fork as a workspace: from a path as a script gives it to the fork's own file, and how a process gets to see those.
+// A fork's layout: from a path as a script gives it to the fork's own file, and how a process gets to see those.
 
 import { join, resolve } from "node:path";
 import { homeFolder } from "../../core/home.js";
@@ -74,7 +74,7 @@ export function forkLayout(fork: OpenFork, { project, sandbox, access, sessionTm
   }
 
   /** `folders` are mount points inside the project that are the fork's too. */
-  function standingIn(confinement: Confinement | undefined, folders: string[] = []): Confinement | undefined {
+  function withForkMounted(confinement: Confinement | undefined, folders: string[] = []): Confinement | undefined {
     const sources = new Map([worktree, ...tree.roots, ...folders].map((path) => [path, mirrored(tree, path)]));
     return confinement && { ...confinement, standIn: { entry: overlay?.entry ?? [], sources } };
   }
@@ -86,7 +86,7 @@ export function forkLayout(fork: OpenFork, { project, sandbox, access, sessionTm
     const { confinement, ...rest } = await sandbox.forCommands(tmp, editable);
     const own = confinement && { ...confinement, profile: { ...confinement.profile, network: fork.network } };
     const faults = [...(overlay ? overlayFaults : []), ...(fork.network ? [] : [offlineFault])];
-    return { ...rest, confinement: standingIn(own, editable), faults };
+    return { ...rest, confinement: withForkMounted(own, editable), faults };
   }
 
   return {
@@ -98,7 +98,10 @@ export function forkLayout(fork: OpenFork, { project, sandbox, access, sessionTm
       worktree: pathInFork(fork, worktree),
     }),
     innerPath,
-    forHelper: (launch) => ({ ...launch, confinement: standingIn(launch.confinement), cwd: innerPath(launch.cwd) }),
-    isFork: true,
+    forHelper: (launch) => ({
+      ...launch,
+      confinement: withForkMounted(launch.confinement),
+      cwd: innerPath(launch.cwd),
+    }),
   };
 }

@@ -8,7 +8,7 @@ import { outerGitFolders } from "../../core/project.js";
 export interface ForkTree {
   /** All that is the fork's lies in this. */
   folder: string;
-  /** What it stands in for: the project, and the repository of a linked worktree. */
+  /** What it is a view of: the project, and the repository of a linked worktree. */
   roots: string[];
   /** Only for an overlay: the host's way into the namespace where it is mounted. */
   door?: string;
@@ -35,7 +35,12 @@ export const mirrored = (tree: ForkTree, path: string): string =>
 /** The same for the host and the writer. */
 export const onHost = (tree: ForkTree, path: string): string => (tree.door ?? "") + mirrored(tree, path);
 
-/** The reverse of both. Any other path stays as it is. */
+/** The project with its folders at other paths. */
+export function movedProject(project: Project, move: (path: string) => string): Project {
+  return { ...project, directory: move(project.directory), worktree: move(project.worktree) };
+}
+
+/** The reverse of `mirrored` and `onHost`. Any other path stays as it is. */
 export function unmirrored(tree: ForkTree, path: string): string {
   const mirror = [(tree.door ?? "") + mirrorOf(tree), mirrorOf(tree)].find((start) => isInside(path, start));
   return mirror ? driveOf(tree) + path.slice(mirror.length + 1) : path;

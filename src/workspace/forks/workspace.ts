@@ -1,99 +1,135 @@
-// What a call uses in a fork in place of the project's own: its workspace, and the rules as they apply there.
+// A fork as a workspace. It is private, so its edits are made at once and are not journalled. Those that need a
+// person are asked about together, before anything can run them.
 
 import { CodeModeError } from "../../core/errors.js";
+import { limits } from "../../core/limits.js";
 import type { Target } from "../../core/paths.js";
-import type { Project } from "../../core/project.js";
 import { mapInSlices } from "../../core/queues.js";
-import { Access } from "../../policy/access.js";
+import { count } from "../../core/text.js";
 import type { Commands } from "../../sandbox/commands.js";
+import type { WorkspaceServices } from "../base.js";
+import { BaseWorkspace } from "../base.js";
+import type { Proposed } from "../change-request.js";
 import type { Proposal } from "../change-set/proposals.js";
-import type { Envelope, Proposed } from "../recorder.js";
-import type { WorkspaceServices } from "../workspace.js";
-import { Workspace } from "../workspace.js";
+import type { Envelope } from "../transaction.js";
+import type { Workspace } from "../workspace.js";
 import type { OpenFork } from "./forks.js";
 import type { ForkSetting } from "./layout.js";
-import { forkLayout, pathInFork } from "./layout.js";
-import type { ForkTree } from "./tree.js";
-import { onHost, unmirrored } from "./tree.js";
+import { forkLayout } from "./layout.js";
+import { movedProject, onHost, unmirrored } from "./tree.js";
 
-/** The rules know a fork's file by the project's name for it. */
-class ForkAccess extends Access {
-  constructor(
-    private readonly tree: ForkTree,
-    { project, access }: ForkSetting,
-  ) {
-    super(access.gate, project, access.patternRoot);
-  }
-
-  override patternOf(path: string): string {
-    return super.patternOf(unmirrored(this.tree, path));
-  }
-}
-
-/** Nothing in a fork is journalled. */
-function unrecorded(proposal: Proposal): Proposal {
-  if (proposal.kind === "member") return proposal;
-  if (proposal.kind === "move") return { ...proposal, isScratch: true, from: { ...proposal.from, isScratch: true } };
-  return { ...proposal, isScratch: true };
-}
-
-const moved = (project: Project, to: (path: string) => string): Project => ({
-  ...project,
-  directory: to(project.directory),
-  worktree: to(project.worktree),
-});
-
-export interface ForkServicesSetting extends ForkSetting, WorkspaceServices {
+export interface ForkServices extends ForkSetting, WorkspaceServices {
   commands: Commands;
   /** Whether this is a run with someone to ask, whose edits share a prompt. */
   asksLater: boolean;
 }
 
-export function forkServices(
-  fork: OpenFork,
-  setting: ForkServicesSetting,
-): { workspace: Workspace; access: Access; project: Project } {
-  const { tree } = fork;
-  const { project, access, writer, recorder, commands, asksLater, note } = setting;
-  const layout = forkLayout(fork, setting);
+export function unsupportedInFork(hint = "Call it outside the fork."): CodeModeError {
+  return new CodeModeError("UNSUPPORTED", "it cannot act on a fork.", hint);
+}
 
-  function asInProject(target: Target): Target {
-    return { ...target, real: unmirrored(tree, target.real) };
+function unjournalled(proposal: Proposal): Proposal {
+  if (proposal.kind === "member") return proposal;
+  if (proposal.kind === "move") return { ...proposal, isScratch: true, from: { ...proposal.from, isScratch: true } };
+  return { ...proposal, isScratch: true };
+}
+
+/** Git obeys these files even for a search, which does not wait for a prompt. */
+const isInGitFolder = ({ real }: Target): boolean => /[\\/]\.git($|[\\/])/i.test(real);
+
+export class ForkWorkspace extends BaseWorkspace implements Workspace {
+  constructor(
+    private readonly fork: OpenFork,
+    private readonly setting: ForkServices,
+  ) {
+    const project = movedProject(setting.project, (path) => onHost(fork.tree, path));
+    super(forkLayout(fork, setting), { ...setting, project, onKept: undefined });
   }
 
-  function refuseOutside(target: Target): Target {
-    if (target.zone !== "outside") return asInProject(target);
+  /** The rules know a fork's file by the project's name for it. */
+  #asInProject(target: Target): Target {
+    return { ...target, real: unmirrored(this.fork.tree, target.real) };
+  }
+
+  #changeable(target: Target): Target {
+    if (target.zone !== "outside") return this.#asInProject(target);
     const message = `${target.given} lies outside the project, where a fork cannot change anything.`;
     throw new CodeModeError("UNSUPPORTED", message, "Change it outside the fork, or use tmp.");
   }
 
-  async function apply({ proposals, data, ...paths }: Proposed, { signal }: Envelope): Promise<string | undefined> {
-    const targets = await mapInSlices(paths.targets, refuseOutside, signal);
-    const sources = await mapInSlices(paths.sources ?? [], asInProject, signal);
-    const patternRoot = onHost(tree, access.patternRoot);
-    const preview = async (): Promise<string> =>
-      (await writer.preview({ proposals, data, patternRoot }, { signal })).diff;
-    const make = async (): Promise<string | undefined> => {
-      const scratch = await mapInSlices(proposals, unrecorded, signal);
-      const firstFolder = await recorder.apply({ proposals: scratch, data, targets: [] }, { signal });
-      return firstFolder && layout.innerPath(firstFolder);
-    };
+  protected async judgeAndMake(proposed: Proposed, { signal }: Envelope): Promise<string | undefined> {
+    const { access, asksLater } = this.setting;
+    const targets = await mapInSlices(proposed.targets, (target) => this.#changeable(target), signal);
+    const sources = await mapInSlices(proposed.sources ?? [], (source) => this.#asInProject(source), signal);
     // Under narrower rules, an allowed command such as `npm test` would run whatever was written.
     const judged = access.runsAnyCommand ? [] : targets;
-    if (!asksLater) return access.edit(judged, preview, sources).then(make);
-    if (!(await access.editLater(judged, sources))) return make();
-    return fork.unasked.add({ targets, preview, isWatched: () => commands.hasProcesses(tree.folder) }, access, make);
+    if (!asksLater) {
+      await access.edit(judged, async () => ({ diff: await this.#diffOf(proposed, signal) }), sources);
+      return this.#make(proposed, signal);
+    }
+    if (!(await access.editLater(judged, sources))) return this.#make(proposed, signal);
+    return this.fork.approval.inTurn(async () => {
+      await this.#askNowOrLater(targets, await this.#diffOf(proposed, signal));
+      return this.#make(proposed, signal);
+    });
   }
 
-  const onDisk = moved(project, (path) => onHost(tree, path));
-  return {
-    workspace: new Workspace(layout, {
-      project: onDisk,
-      writer,
-      recorder: { apply, whileStill: (work) => work(), onDisk: (work) => work() },
-      note,
-    }),
-    access: new ForkAccess(tree, setting),
-    project: moved(project, (path) => pathInFork(fork, path)),
-  };
+  async #diffOf({ proposals, data }: Proposed, signal: AbortSignal): Promise<string> {
+    const { writer, access } = this.setting;
+    const patternRoot = onHost(this.fork.tree, access.patternRoot);
+    return (await writer.preview({ proposals, data, patternRoot }, { signal })).diff;
+  }
+
+  async #make({ proposals, data }: Proposed, signal: AbortSignal): Promise<string | undefined> {
+    const scratch = await mapInSlices(proposals, unjournalled, signal);
+    const firstFolder = await this.setting.recorder.make({ proposals: scratch, data, targets: [] }, { signal });
+    return firstFolder && this.layout.innerPath(firstFolder);
+  }
+
+  async #askNowOrLater(targets: Target[], diff: string): Promise<void> {
+    const { fork } = this;
+    const fits =
+      targets.length <= fork.approval.room && fork.unaskedDiff.length + diff.length <= limits.promptDiffChars;
+    const mayWait = fits && fork.approval.mayWait && !targets.some(isInGitFolder);
+    // A process that is left in the fork could run what is written.
+    if (!mayWait || (await this.setting.commands.hasProcesses(fork.tree.folder))) return this.#ask(targets, diff);
+    await fork.approval.add(targets);
+    fork.unaskedDiff += diff;
+  }
+
+  /** Asks about the edits that have waited, and about one more if it is given. */
+  async #ask(moreTargets: Target[] = [], moreDiff = ""): Promise<void> {
+    const { fork } = this;
+    const targets = fork.approval.targets.concat(moreTargets);
+    if (targets.length === 0) return;
+    const files = new Set(targets.filter(({ zone }) => zone !== "scratch").map(({ real }) => real));
+    const shown = { diff: fork.unaskedDiff + moreDiff, title: `${count(files.size, "file")} in a fork` };
+    await this.setting.access.editNow(targets, async () => shown);
+    fork.approval.clear();
+    fork.unaskedDiff = "";
+  }
+
+  withDisk<T>(work: () => Promise<T>, signal: AbortSignal): Promise<T> {
+    return this.fork.approval.whenApproved(() => this.#ask(), work, signal);
+  }
+
+  withLayout(): never {
+    throw unsupportedInFork();
+  }
+
+  begin(): never {
+    throw unsupportedInFork("Leave it out: a fork whose body throws is discarded whole.");
+  }
+
+  end(): never {
+    throw unsupportedInFork();
+  }
+
+  undo(): never {
+    throw unsupportedInFork();
+  }
+
+  history(): never {
+    throw unsupportedInFork();
+  }
 }

@@ -146,7 +146,7 @@ export async function stageChangeSet(
   { folder, part, ownStandIns, room }: Staging,
   signal: AbortSignal,
 ): Promise<Staged | undefined> {
-  if (proposals.length > 2 * limits.heldPaths) return undefined;
+  if (proposals.length > 2 * limits.pendingPaths) return undefined;
   const tree = new HeldTree(folder);
   tree.add(tree.kept, part);
   // One end of such a move waits and the other does not, so it is a copy and a removal.

@@ -2,6 +2,7 @@
 
 import { basename, dirname, join } from "node:path";
 import { ancestorsOf, below } from "../../core/paths.js";
+import type { Project } from "../../core/project.js";
 import { inSlices } from "../../core/queues.js";
 import type { Entry } from "../change-set/entry.js";
 import type { EntryKind, FileView, Member } from "../change-set/walk.js";
@@ -22,6 +23,9 @@ export interface Held {
   /** Where this very file was before the layer's changes, if it is not new. */
   origin?: string;
 }
+
+/** Has a folder for each run that has pending changes. */
+export const pendingFolders = ({ records }: Pick<Project, "records">): string => join(records, "held");
 
 export type HeldPath = [path: string, held: Held];
 export type Layer = Map<string, Held>;

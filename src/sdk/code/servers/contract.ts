@@ -33,7 +33,7 @@ export const serverOperations = {
     output: returns<SourceLine[]>(),
     needs: ({ file }) => [mayRead(file)],
     keepsFolders: true,
-    worksInForks: true,
+    reach: "projectOrFork",
   }),
   rename: operation({
     name: "code.rename",
@@ -45,7 +45,7 @@ export const serverOperations = {
     output: returns<{ files: string[]; occurrences: number }>(),
     needs: ({ file }) => [mayRead(file)],
     changes: true,
-    worksInForks: true,
+    reach: "projectOrFork",
   }),
   move: operation({
     name: "code.move",
@@ -54,7 +54,7 @@ export const serverOperations = {
     output: returns<{ files: string[]; occurrences: number; mended: [file: string, lines: number[]][] }>(),
     needs: ({ from, to }) => [mayChange(from, { follow: false }), mayChange(to, { follow: false })],
     changes: true,
-    worksInForks: true,
+    reach: "projectOrFork",
   }),
   diagnostics: operation({
     name: "code.diagnostics",
@@ -67,6 +67,6 @@ export const serverOperations = {
     output: returns<Diagnostic[]>(),
     needs: () => [],
     keepsFolders: true,
-    worksInForks: true,
+    reach: "projectOrFork",
   }),
 };

@@ -1,13 +1,15 @@
 // The few changed lines that a result shows. Lines with the same traits form a group, and rare traits come first.
 import * as z from "zod/mini";
-import { natural, positive, text, word } from "../../core/validate.js";
+import type { Target } from "./paths.js";
+import { inSlices } from "./queues.js";
+import { natural, positive, text, word } from "./validate.js";
 
 const shownRows = 12;
 export const rowChars = 140;
 export const traitChars = 60;
-/** How many groups one call sends, and how many are held before the middling ones are dropped. */
+/** How many groups one call sends, and how many are kept before the middling ones are dropped. */
 const sentGroups = 60;
-const heldGroups = 1_000;
+const keptGroups = 1_000;
 
 const row = z.optional(text.check(z.maxLength(rowChars + 20)));
 const changedLine = z.strictObject({ file: word, line: positive, removed: row, added: row });
@@ -43,8 +45,8 @@ export class LineSample {
       group.examples.push(...examples.slice(0, shownRows - group.examples.length));
       this.#groups.set(key, group);
     }
-    if (this.#groups.size <= heldGroups) return;
-    this.#groups = new Map(this.#extremes(heldGroups / 2).map((group) => [group.traits.join("\n"), group]));
+    if (this.#groups.size <= keptGroups) return;
+    this.#groups = new Map(this.#extremes(keptGroups / 2).map((group) => [group.traits.join("\n"), group]));
   }
 
   /** The most unusual first, whatever the order in which the calls ended. */
@@ -87,22 +89,16 @@ export class LineSample {
   }
 }
 
-/** A run's sample, in the host. What a transaction changed counts only once it is kept. */
-export class ShownLines {
-  readonly kept = new LineSample();
-  #inTransaction = new LineSample();
-
-  add({ total, groups }: SentSample, realPaths: Map<string, string>, transaction: number | undefined): void {
-    const locate = (line: ChangedLine): ChangedLine[] => {
-      const file = realPaths.get(line.file);
-      return file === undefined ? [] : [{ ...line, file }];
-    };
-    const located = groups.map((group) => ({ ...group, examples: group.examples.flatMap(locate) }));
-    (transaction === undefined ? this.kept : this.#inTransaction).merge({ total, groups: located });
-  }
-
-  endTransaction(keep: boolean): void {
-    if (keep) this.kept.merge(this.#inTransaction.toSent());
-    this.#inTransaction = new LineSample();
-  }
+/** Names each line's file by its real path. Undefined where all of the targets are scratch files, which are not shown. */
+export async function locateSample({ total, groups }: SentSample, targets: Target[]): Promise<SentSample | undefined> {
+  const realPaths = new Map<string, string>();
+  await inSlices(targets, ({ given, real, zone }) => {
+    if (zone !== "scratch") realPaths.set(given, real);
+  });
+  if (realPaths.size === 0) return undefined;
+  const locate = (line: ChangedLine): ChangedLine[] => {
+    const file = realPaths.get(line.file);
+    return file === undefined ? [] : [{ ...line, file }];
+  };
+  return { total, groups: groups.map((group) => ({ ...group, examples: group.examples.flatMap(locate) })) };
 }

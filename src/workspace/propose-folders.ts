@@ -6,19 +6,20 @@ import type { Target } from "../core/paths.js";
 import { below, isInside } from "../core/paths.js";
 import type { Project } from "../core/project.js";
 import { inSlices } from "../core/queues.js";
-import type { Existing, Proposal } from "./change-set/proposals.js";
+import type { CopyRequest, Proposed } from "./change-request.js";
+import type { Proposal } from "./change-set/proposals.js";
 import type { Member } from "./change-set/walk.js";
 import type { Layout } from "./layout.js";
-import type { Proposed } from "./recorder.js";
 
-export const placeOf = ({ real, zone }: Target): { path: string; isScratch?: true } =>
+export const pathOf = ({ real, zone }: Target): { path: string; isScratch?: true } =>
   zone === "scratch" ? { path: real, isScratch: true } : { path: real };
 
 /** The proposal that makes the missing folders above a target. */
-export const parentsOf = (target: Target): Proposal => ({
+export const parentsOf = (target: Target, name?: string): Proposal => ({
   kind: "folder",
-  ...placeOf(target),
+  ...pathOf(target),
   path: dirname(target.real),
+  name,
 });
 
 function targetBelow(target: Target, name: string): Target {
@@ -28,7 +29,10 @@ function targetBelow(target: Target, name: string): Target {
 /** Rules are written for files, so a folder is judged by what it holds, and by its own name only when empty. */
 async function leafTest(members: Member[], signal: AbortSignal): Promise<(member: Member) => boolean> {
   const parents = new Set<string>();
-  await inSlices(members, ([name]) => name && parents.add(name.slice(0, Math.max(0, name.lastIndexOf(sep)))), signal);
+  const addParent = ([name]: Member): void => {
+    if (name) parents.add(name.includes(sep) ? dirname(name) : "");
+  };
+  await inSlices(members, addParent, signal);
   return ([name, kind]) => kind !== "folder" || !parents.has(name);
 }
 
@@ -41,12 +45,12 @@ export function refuseRoots({ directory, worktree, allRecords }: Project, { real
     throw invalid("that is the scratch folder itself.", "Name a path inside it.");
 }
 
-export async function proposeRemoval(target: Target, members: Member[], signal: AbortSignal): Promise<Proposed> {
+export async function removeMembers(target: Target, members: Member[], signal: AbortSignal): Promise<Proposed> {
   const isLeaf = await leafTest(members, signal);
   const proposed: Proposed = { proposals: [], targets: [] };
   const add = (member: Member): void => {
     const inner = targetBelow(target, member[0]);
-    proposed.proposals.push({ kind: "remove", ...placeOf(inner) });
+    proposed.proposals.push({ kind: "remove", ...pathOf(inner) });
     if (isLeaf(member)) proposed.targets.push(inner);
   };
   await inSlices(members, add, signal);
@@ -54,9 +58,9 @@ export async function proposeRemoval(target: Target, members: Member[], signal: 
   return proposed;
 }
 
-export async function proposeMove(from: Target, to: Target, members: Member[], signal: AbortSignal): Promise<Proposed> {
+export async function moveMembers(from: Target, to: Target, members: Member[], signal: AbortSignal): Promise<Proposed> {
   const isLeaf = await leafTest(members, signal);
-  const proposals: Proposal[] = [{ kind: "move", ...placeOf(to), from: placeOf(from) }];
+  const proposals: Proposal[] = [{ kind: "move", ...pathOf(to), from: pathOf(from) }];
   const arrivals: Target[] = [];
   const sources: Target[] = [];
   const add = (member: Member): void => {
@@ -69,29 +73,21 @@ export async function proposeMove(from: Target, to: Target, members: Member[], s
   return { proposals, targets: arrivals.concat(sources), sources };
 }
 
-export interface Copying {
-  from: Target;
-  to: Target;
-  existing: Existing;
-  /** Where the copy's own paths lie. */
-  layout: Layout;
-}
-
-export async function proposeCopy(
-  { from, to, existing, layout }: Copying,
+/** `layout` says where the copy's own paths lie. */
+export async function copyMembers(
+  { from, to, existing }: CopyRequest,
   members: Member[],
+  layout: Layout,
   signal: AbortSignal,
 ): Promise<Proposed> {
   const isLeaf = await leafTest(members, signal);
-
   const proposed = { proposals: [] as Proposal[], targets: [] as Target[], sources: [] as Target[] };
   const add = (member: Member): void => {
     const [name, kind] = member;
     const source = targetBelow(from, name);
     // A link that is already at the destination leads elsewhere, so each path there is located by itself.
-
     const target = name ? layout.locate(join(to.given, name), "change", kind !== "link") : to;
-    proposed.proposals.push({ kind: "copy", ...placeOf(target), from: source.real, existing });
+    proposed.proposals.push({ kind: "copy", ...pathOf(target), from: source.real, existing });
     if (!isLeaf(member)) return;
     proposed.targets.push(target);
     proposed.sources.push(source);

@@ -1,0 +1,139 @@
+// Builds what one run, or one `createSdk`, gives its handlers.
+
+import { join } from "node:path";
+import { Access } from "../policy/access.js";
+import type { Authority } from "../policy/authority.js";
+import type { PromptListener } from "../policy/gate.js";
+import { Gate } from "../policy/gate.js";
+import { Commands, type CommandsOwner } from "../sandbox/commands.js";
+import { SubAgents, type SubAgentsSetup } from "../sdk/agent/sub-agents.js";
+import type { Call } from "../sdk/handler.js";
+import type { HostServers } from "../sdk/tools/source.js";
+import { RunForks } from "../workspace/forks/session-forks.js";
+import { HeldTree, pendingFolders } from "../workspace/pending/tree.js";
+import type { Asking } from "../workspace/pending/workspace.js";
+import { PendingWorkspace } from "../workspace/pending/workspace.js";
+import { ProjectWorkspace } from "../workspace/project.js";
+import { type ProjectView, projectLayout } from "../workspace/project-layout.js";
+import type { RecorderSetup } from "../workspace/recorder.js";
+import { Recorder } from "../workspace/recorder.js";
+import type { Envelope } from "../workspace/workspace.js";
+import { askingInTurn, mayAskAboutEdits } from "./asking.js";
+import { KeptChanges } from "./kept-changes.js";
+import type { OpenProject } from "./open-project.js";
+import type { SessionBasics } from "./scratch.js";
+
+/** What only a run has. Without it, as in `createSdk`, each change is an undo step of its own. */
+export interface RunControl extends PromptListener, Omit<Asking, "access"> {
+  runId: string;
+  description?: string;
+  isWatched?: boolean;
+  remainingMs(): number;
+  /** It can still change after the script has ended, if the pending changes are refused. */
+  status(): string;
+}
+
+export interface ServicesSetup extends Pick<RecorderSetup, "note" | "warn" | "undoCall">, Pick<Call, "lspSetting"> {
+  session: SessionBasics;
+  authority: Authority;
+  servers?: HostServers;
+  agents?: SubAgentsSetup;
+  /** Its path, where the calls are confined. */
+  bwrap: string | undefined;
+  run?: RunControl;
+  onObstacle?: CommandsOwner["onObstacle"];
+  onRedirect?: ProjectView["onRedirect"];
+}
+
+/** What each handler is given, beside its envelope. */
+export type Services = Omit<Call, keyof Envelope>;
+
+export interface OpenServices {
+  services: Services;
+  recorder: Recorder;
+  /** The run's workspace, where `edit` can ask. */
+  pending?: PendingWorkspace;
+  forks: RunForks;
+  kept: KeptChanges;
+}
+
+/** `ending` aborts when the run ends, and `asking` once nobody is to be asked on behalf of its calls. */
+export function openServices(
+  opened: OpenProject,
+  setup: ServicesSetup,
+  { ending, asking }: Record<"ending" | "asking", AbortSignal>,
+): OpenServices {
+  const { project, sandbox, writer, jobs, languageServers, databases } = opened;
+  const { session, servers, lspSetting, bwrap, run, note, warn, undoCall, onObstacle, onRedirect } = setup;
+  const authority = askingInTurn(setup.authority);
+  const accessUntil = (signal: AbortSignal): Access =>
+    new Access(new Gate(authority, session.granted, signal, run), project, authority.patternRoot ?? project.worktree);
+  const access = accessUntil(asking);
+  const commands = new Commands({
+    signal: ending,
+    memoryMb: opened.commandMemoryMb,
+    remainingMs: run?.remainingMs,
+    isWatched: run?.isWatched,
+    note,
+    onObstacle,
+  });
+  const recorder = new Recorder({
+    project,
+    writer,
+    access,
+    run,
+    signal: ending,
+    note,
+    warn,
+    undoCall,
+    sessionID: session.id,
+    gitQuery: () => sandbox.forGitQueries(),
+    isCommandRunning: async () => !(await commands.areDone()),
+  });
+
+  const kept = new KeptChanges();
+  const shared = { project, sandbox, writer, access, recorder, note, onKept: run && kept.add.bind(kept) };
+  const tree = run && mayAskAboutEdits(authority) ? new HeldTree(join(pendingFolders(project), run.runId)) : undefined;
+  const layout = projectLayout({
+    ...shared,
+    tmp: session.tmp,
+    isConfined: bwrap !== undefined,
+    files: tree,
+    onRedirect,
+  });
+  const onDisk = new ProjectWorkspace(layout, shared);
+  const pending =
+    run && tree && new PendingWorkspace(onDisk, shared, tree, { ...run, access: accessUntil(run.cancelled) });
+  const workspace = pending ?? onDisk;
+  const forks = new RunForks(opened.forks, {
+    ...shared,
+    workspace,
+    commands,
+    sessionID: session.id,
+    sessionTmp: session.tmp,
+    asksLater: pending !== undefined,
+    endServers: (key) => languageServers.endAll({ workspace: key }),
+  });
+
+  const services: Services = {
+    project,
+    workspace,
+    session,
+    access,
+    commands,
+    sandbox,
+    bwrap,
+    jobs,
+    forks,
+    tools: servers ? opened.tools.withServers(servers) : opened.tools,
+    languageServers,
+    lspSetting,
+    remainingMs: run?.remainingMs,
+    databases,
+    images: [],
+    agents: new SubAgents(setup.agents),
+    isRun: run !== undefined,
+    note,
+  };
+  return { services, recorder, pending, forks, kept };
+}

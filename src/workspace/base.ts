@@ -1,0 +1,96 @@
+// What the three workspaces do alike: they read through a view, and turn a request into proposals.
+
+import type { Stats } from "node:fs";
+import { basename } from "node:path";
+import { locateSample } from "../core/line-sample.js";
+import type { Target } from "../core/paths.js";
+import { isInside } from "../core/paths.js";
+import type { Project } from "../core/project.js";
+import { inSlices } from "../core/queues.js";
+import type { Access } from "../policy/access.js";
+import type { Applied, ChangeRequest, Proposed } from "./change-request.js";
+import type { Proposal } from "./change-set/proposals.js";
+import type { FileView, Member } from "./change-set/walk.js";
+import { onDisk } from "./change-set/walk.js";
+import type { Layout } from "./layout.js";
+import { isLockfile } from "./lockfiles.js";
+import { propose } from "./propose.js";
+import type { Described, Listed } from "./reading.js";
+import { describeTarget, listTarget, readTarget, statTarget } from "./reading.js";
+import type { Recorder } from "./recorder.js";
+import type { Envelope } from "./transaction.js";
+import { whenKept } from "./transaction.js";
+import type { Writer } from "./writer/client.js";
+
+/** What the workspaces of one run share. */
+export interface WorkspaceServices {
+  project: Project;
+  writer: Writer;
+  access: Access;
+  recorder: Recorder;
+  note(text: string): void;
+  /** Hears of each change to the project once no rollback can take it back. */
+  onKept?(applied: Applied): void;
+}
+
+/** The project's files that these give new content. A fork's lockfile was a tool's work, and is not to be formatted. */
+async function writtenBy(proposals: Proposal[], { worktree }: Project): Promise<string[]> {
+  const written: string[] = [];
+  await inSlices(proposals, (proposal) => {
+    const isWrite = proposal.kind === "write" && !proposal.isScratch;
+    const isPut = proposal.kind === "put" && proposal.after.kind === "file" && !isLockfile(basename(proposal.path));
+    if ((isWrite || isPut) && isInside(proposal.path, worktree)) written.push(proposal.path);
+  });
+  return written;
+}
+
+export abstract class BaseWorkspace {
+  constructor(
+    readonly layout: Layout,
+    protected readonly services: WorkspaceServices,
+    protected readonly view: FileView = onDisk,
+  ) {}
+
+  /** Has the gate judge the proposals, and makes them. Resolves to the first folder that it made. */
+  protected abstract judgeAndMake(proposed: Proposed, envelope: Envelope): Promise<string | undefined>;
+
+  stat(target: Target): Stats {
+    return statTarget(target, this.view);
+  }
+
+  describe(target: Target, access?: number): Described {
+    return describeTarget(target, access, this.view, this.layout);
+  }
+
+  read(target: Target, offset?: number, length?: number): Promise<Buffer> {
+    return this.withView((view) => readTarget(target, offset, length, view));
+  }
+
+  list(target: Target, recursive: boolean): Promise<Listed> {
+    return listTarget(target, recursive, this.services.project.allRecords, this.view);
+  }
+
+  withView<T>(work: (view: FileView) => Promise<T>): Promise<T> {
+    return work(this.view);
+  }
+
+  /** The writer walks, since a folder may hold more than the host's thread can spare time for. */
+  protected async walk(root: string, skipped: string[], signal: AbortSignal): Promise<Member[]> {
+    return (await this.services.writer.walk({ root, skipped }, { signal })).members;
+  }
+
+  async apply(request: ChangeRequest, envelope: Envelope): Promise<Applied> {
+    const { layout, view } = this;
+    const { project, note, onKept } = this.services;
+    const { signal } = envelope;
+    const walk = (root: string, skipped: string[]): Promise<Member[]> => this.walk(root, skipped, signal);
+    const proposed = await propose(request, { project, layout, view, walk, note, signal });
+    const { proposals, targets } = proposed;
+    if (proposals.length === 0) return { targets, written: [] };
+    const firstFolder = await this.judgeAndMake(proposed, envelope);
+    const sample = request.kind === "files" && request.sample ? await locateSample(request.sample, targets) : undefined;
+    const applied = { targets, written: await writtenBy(proposals, project), sample, firstFolder };
+    if (onKept) await whenKept(envelope, () => onKept(applied));
+    return applied;
+  }
+}
