@@ -7,7 +7,7 @@ import glob from "fast-glob";
 /** Every type that the contracts export, by name, with the source that it stands in. */
 export function readTypes() {
   const types = new Map();
-  for (const file of glob.sync(["*/contract.ts", "{sdk,capped}.ts"], {
+  for (const file of glob.sync(["*/contract.ts", "{sdk,capped}.ts", "../code/types.ts"], {
     cwd: fileURLToPath(new URL("../src/sdk", import.meta.url)),
     absolute: true,
   })) {

@@ -52,13 +52,7 @@ test("imports go down the table of folders", () => {
   expect(edges.length).toBeGreaterThan(500);
   expect(glob.sync("*", { cwd: src, onlyDirectories: true }).sort()).toEqual(order.toSorted());
   // These engines still take their types and their context from sdk/.
-  const entangled = [
-    "code/",
-
-    "db/",
-
-    "search/",
-  ];
+  const entangled = ["search/"];
   const upward = edges.filter(([file, target]) => rank(target) < rank(file));
   expect(upward.filter(([file]) => !entangled.some((folder) => file.startsWith(folder)))).toEqual([]);
 });

@@ -1,5 +1,5 @@
 // How many texts ast-grep is given at once.
-import { filesAtOnce } from "../sdk/code/contract.js";
+import { filesAtOnce } from "./limits.js";
 
 const batchChars = 4 * 1024 * 1024;
 
@@ -11,10 +11,13 @@ export class Batcher<S extends { text: string }> {
     return this.#batch.length === 0;
   }
 
-  /** Adds it, and says whether the batch is now full. */
-  fillsWith(source: S): boolean {
+  get isFull(): boolean {
+    return this.#batch.length >= filesAtOnce || this.#chars >= batchChars;
+  }
+
+  add(source: S): void {
+    this.#batch.push(source);
     this.#chars += source.text.length;
-    return this.#batch.push(source) >= filesAtOnce || this.#chars >= batchChars;
   }
 
   take(): S[] {
@@ -25,6 +28,9 @@ export class Batcher<S extends { text: string }> {
 
 export function* batchesOf<S extends { text: string }>(sources: Iterable<S>): Generator<S[]> {
   const batcher = new Batcher<S>();
-  for (const source of sources) if (batcher.fillsWith(source)) yield batcher.take();
+  for (const source of sources) {
+    batcher.add(source);
+    if (batcher.isFull) yield batcher.take();
+  }
   if (!batcher.isEmpty) yield batcher.take();
 }

@@ -1,13 +1,13 @@
 // A file's declarations, each with its full name.
 import { oneLine } from "../core/text.js";
-import type { Declaration } from "../sdk/code/contract.js";
-import type { Context } from "../sdk/context.js";
+import type { Codebase } from "./codebase.js";
 import { grammars, kinds } from "./declaration-rules.js";
 import { type CodeFile, sourcesOf } from "./files.js";
 import { isScript, type Language } from "./languages.js";
 import type { Found } from "./printed.js";
 import { noteUnparsed, type Rule, type Rules, scan } from "./scan.js";
 import { holds, outerFirst, type Source, type Span } from "./source.js";
+import type { Declaration } from "./types.js";
 import { mayDeclare } from "./uses.js";
 
 export interface Declared {
@@ -119,14 +119,14 @@ function declaredIn(source: Source, found: Found[]): Declared[] {
 }
 
 /** By file and line. With a `word`, only those that hold it, and local ones too. */
-export async function* declarationsIn(context: Context, files: CodeFile[], word?: string): AsyncGenerator<Declared> {
+export async function* declarationsIn(codebase: Codebase, files: CodeFile[], word?: string): AsyncGenerator<Declared> {
   const unparsed: string[] = [];
-  const sources = sourcesOf(context, files, (source) => word === undefined || mayDeclare(source, word));
-  for await (const batch of scan(context, sources, (language) => rulesFor(language, word)))
+  const sources = sourcesOf(codebase, files, (source) => word === undefined || mayDeclare(source, word));
+  for await (const batch of scan(codebase, sources, (language) => rulesFor(language, word)))
     for (const { source, found, errors } of batch) {
       const error = errors.find((each) => source.slice(each).includes(word ?? ""));
       if (error) unparsed.push(`${source.file}:${source.lineAt(error.start)}`);
       yield* declaredIn(source, found);
     }
-  noteUnparsed(context, unparsed);
+  noteUnparsed(codebase, unparsed);
 }

@@ -22,9 +22,12 @@ export type Language = keyof typeof extensionsOf;
 export const languages = Object.keys(extensionsOf) as Language[];
 
 /** Code that has no grammar here. A search names such files, where it passes over data and prose. */
-export const otherCode = "vue svelte astro kt kts swift scala dart lua ex exs erl hs ml m mm zig pl".split(" ");
+const otherCode = "vue svelte astro kt kts swift scala dart lua ex exs erl hs ml m mm zig pl".split(" ");
 
 export const extensionOf = (file: string): string => extname(file).slice(1);
+
+export const codeExtensions = [...Object.values(extensionsOf).flat(), ...otherCode];
+export const isCode = (file: string): boolean => codeExtensions.includes(extensionOf(file));
 
 const byExtension = new Map(
   languages.flatMap((language) => extensionsOf[language].map((extension) => [extension, language] as const)),

@@ -1,18 +1,15 @@
-import * as z from "zod/mini";
-import { check, word } from "../core/validate.js";
-import type { Declaration } from "../sdk/code/contract.js";
-import type { Context } from "../sdk/context.js";
+import type { Codebase } from "./codebase.js";
 import { declarationsIn } from "./declarations.js";
 import { codeFiles } from "./files.js";
+import type { Declaration } from "./types.js";
 
-export async function outline(context: Context, given?: string): Promise<Declaration[]> {
-  const path = check(z.optional(word), given, "path");
-  const files = await codeFiles(context, { path });
+export async function outline(codebase: Codebase): Promise<Declaration[]> {
+  const files = await codeFiles(codebase);
   const all: Declaration[] = [];
-  for await (const { declaration } of declarationsIn(context, files)) all.push(declaration);
+  for await (const { declaration } of declarationsIn(codebase, files)) all.push(declaration);
   if (all.length > 0) return all;
   const reason = files.length === 0 ? "no code" : "no declaration outside a function";
-  context.host.note(`code.outline found ${reason} in ${path ?? "the project"}.`);
+  codebase.note(`code.outline found ${reason} in ${codebase.scope.path ?? "the project"}.`);
   return all;
 }
 

@@ -20,8 +20,7 @@ interface PrintedNode {
   range: { byteOffset: Span };
 }
 
-export interface Printed extends PrintedNode {
-  text: string;
+interface Printed extends PrintedNode {
   file: string;
   ruleId: string;
   metaVariables?: { single: Record<string, PrintedNode>; multi: Record<string, PrintedNode[]> };
@@ -32,8 +31,8 @@ export const errorRule = "error";
 const mapValues = <T, U>(record: Record<string, T>, map: (value: T) => U): Record<string, U> =>
   Object.fromEntries(Object.entries(record).map(([key, value]) => [key, map(value)]));
 
-/** A line of JSON for each. */
-export function* printedMatches(output: Buffer): Generator<Printed> {
+/** ast-grep prints a line of JSON for each match. */
+function* printedMatches(output: Buffer): Generator<Printed> {
   for (let start = 0; start < output.length; ) {
     const lineEnd = output.indexOf("\n", start);
     const end = lineEnd < 0 ? output.length : lineEnd;
@@ -55,16 +54,13 @@ function record({ found, errors }: Scanned<unknown>, printed: Printed, offsetOf:
   else found.push({ rule, ...span, single, multi });
 }
 
-/** `indexOf` says which of the batch ast-grep means by a file's name. */
-export function scannedFrom<S extends { text: string }>(
-  batch: S[],
-  matches: Iterable<Printed>,
-  indexOf: (file: string) => number,
-): Scanned<S>[] {
+/** Sorts the matches in `output` by the text of `batch` that each lies in. */
+export function scannedFrom<S extends { text: string }>(batch: S[], output: Buffer): Scanned<S>[] {
   const all = batch.map((source): Scanned<S> => ({ source, found: [], errors: [] }));
   const converters: ((byte: number) => number)[] = [];
-  for (const printed of matches) {
-    const index = indexOf(printed.file);
+  for (const printed of printedMatches(output)) {
+    // The copy of each text is named by its index, as in "12.ts".
+    const index = Number(/(\d+)\.\w+$/.exec(printed.file)?.[1]);
     const scanned = all[index] as Scanned<S>;
     converters[index] ??= offsetsByByte(scanned.source.text);
     record(scanned, printed, converters[index]);

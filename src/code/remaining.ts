@@ -1,21 +1,14 @@
-// What a change left behind. The result shows it even if the script ignores it.
-import { defaults } from "../core/limits.js";
-import { clip, count, literalSource, oneLine } from "../core/text.js";
-import type { Hit, Refactored } from "../sdk/code/contract.js";
-import type { Context } from "../sdk/context.js";
-import type { Changed } from "../sdk/fs/contract.js";
-import { byPlace, otherNames } from "../search/grep.js";
+import { literalSource, oneLine } from "../core/text.js";
 import { languageOf } from "./languages.js";
 
-export type Line = Pick<Hit, "file" | "line" | "content">;
+export interface Line {
+  file: string;
+  line: number;
+  content: string;
+}
 
 /** Leaves room in a note for the words before them. */
 const shownChars = 270;
-
-export function hitOf({ file, line, content }: Line): Hit {
-  const hit = { file, line, content: clip(content, defaults.grepLineLength).toWellFormed() };
-  return Object.defineProperties(hit, otherNames) as Hit;
-}
 
 const stringOrComment = /(["'])(?:\\.|(?!\1)[^\\])*\1|(?:\/[/*]|#\s|^\s*\*\s).*/g;
 
@@ -36,21 +29,4 @@ export function someLines(lines: Line[]): string {
     shown.push(next);
   }
   return shown.join(" | ") + (lines.length > shown.length ? ` | and ${lines.length - shown.length} more` : "");
-}
-
-/** The result of `call`, such as "code.rename". `left` are the lines that still hold `old`, a name or a path. */
-export function withRemaining(
-  { host }: Context,
-  call: string,
-  changed: Changed,
-  old: string,
-  left: Line[],
-): Refactored {
-  const distinct = new Map(left.map((each) => [`${each.line} ${each.file}`, each]));
-  const remaining = [...distinct.values()].map(hitOf).sort(byPlace);
-  if (remaining.length > 0)
-    host.note(
-      `${call} left ${count(remaining.length, "line")} with ${clip(old, 40)}, in remaining: ${someLines(likeliestUsesFirst(remaining, old))}`,
-    );
-  return { ...changed, remaining };
 }

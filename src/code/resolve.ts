@@ -2,11 +2,11 @@
 import { CodeModeError, invalid } from "../core/errors.js";
 import { some } from "../core/text.js";
 import { check, optionsOf, positive, word } from "../core/validate.js";
-import type { Declaration, Name, Which } from "../sdk/code/contract.js";
-import type { Context } from "../sdk/context.js";
+import type { Codebase } from "./codebase.js";
 import { type Declared, declarationsIn } from "./declarations.js";
-import { codeFiles, codeFilesAmong } from "./files.js";
+import { codeFiles } from "./files.js";
 import type { Language } from "./languages.js";
+import type { Declaration, Name, Which } from "./types.js";
 
 export interface Resolved {
   declaration: Declaration;
@@ -66,19 +66,12 @@ export function soughtBy(name: Name, options?: Which): Sought {
   return { name, which, dotted, ownName, searched };
 }
 
-/**
- * Throws NO_MATCH or AMBIGUOUS_MATCH unless exactly one declaration is meant.
- * `holders` are the project's files that have `ownName` as a whole word, if the caller has searched for them.
- */
-export async function resolveName(context: Context, sought: Sought, holders?: string[]): Promise<Resolved> {
+/** Throws NO_MATCH or AMBIGUOUS_MATCH unless exactly one declaration in `codebase` is meant. */
+export async function resolveName(codebase: Codebase, sought: Sought): Promise<Resolved> {
   const { name, which, dotted, ownName, searched } = sought;
-  const { directory, worktree } = context.host.view;
-  const isWholeProject = which.file === undefined && directory === worktree;
-  const files = await (holders && isWholeProject
-    ? codeFilesAmong(context, holders)
-    : codeFiles(context, { path: which.file }, searched));
+  const files = await codeFiles(codebase, searched);
   const namesakes: Declared[] = [];
-  for await (const each of declarationsIn(context, files, searched))
+  for await (const each of declarationsIn(codebase, files, searched))
     if (`.${each.declaration.name}`.endsWith(`.${ownName}`)) namesakes.push(each);
 
   let meant = namesakes.filter(({ declaration }) => `.${declaration.name}`.endsWith(`.${dotted}`));
@@ -110,11 +103,11 @@ export async function resolveName(context: Context, sought: Sought, holders?: st
 }
 
 /** rust-analyzer lets two functions of a module have one name, and reports no error. */
-export async function refuseTwin(context: Context, resolved: Resolved, newName: string): Promise<void> {
+export async function refuseTwin(codebase: Codebase, resolved: Resolved, newName: string): Promise<void> {
   const { declaration, ownName, language } = resolved;
   if (resolved.isLocal) return;
   const wanted = declaration.name.slice(0, -ownName.length) + newName;
-  for await (const other of declarationsIn(context, [{ file: declaration.file, language }])) {
+  for await (const other of declarationsIn(codebase, [{ file: declaration.file, language }])) {
     const { name, kind } = other.declaration;
     if (!other.isLocal && name === wanted && kind === declaration.kind)
       throw invalid(`the name ${newName} is taken: there is ${placeOf(other)}.`, "Choose another name.");

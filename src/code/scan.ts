@@ -1,13 +1,7 @@
-// Has ast-grep apply rules to sources, a batch at a time.
-import { asBuffer } from "../core/frames.js";
 import { some } from "../core/text.js";
-import { codeOperations } from "../sdk/code/contract.js";
-import type { Context } from "../sdk/context.js";
-import type { InputOf } from "../sdk/operation.js";
+import type { Codebase, Parser, ScanRequest } from "./codebase.js";
 import type { Language } from "./languages.js";
-import { parseHere, parseInPlace } from "./parse-here.js";
-import { errorRule, type Printed, printedMatches, type Scanned, scannedFrom } from "./printed.js";
-import type { InPlace } from "./source.js";
+import { errorRule, type Scanned, scannedFrom } from "./printed.js";
 
 /** In ast-grep's own terms. */
 export type Rule = Record<string, unknown>;
@@ -17,12 +11,9 @@ export type Rules = [name: string, rule: Rule][];
 export interface Parsable {
   language: Language;
   text: string;
-  inPlace?: InPlace;
 }
 
-type ScanRequest = InputOf<typeof codeOperations.scan>;
-
-/** A comment with these words would hide the next line's matches. The stand-in has the same length. */
+/** A comment with these words would hide the next line's matches, so one letter is changed. No offset moves. */
 const unsuppressed = (text: string): string => text.replaceAll("ast-grep-ignore", "ast-grep-ignorE");
 
 function rulesText(batch: Parsable[], rulesFor: (language: Language) => Rules): string {
@@ -42,51 +33,20 @@ function packed(batch: Parsable[]): Pick<ScanRequest, "files" | "data"> {
   return { files, data };
 }
 
-const scanArguments = (rules: string): string[] => ["scan", `--inline-rules=${rules}`, "--json=stream"];
-
-async function scanCopies<S extends Parsable>(context: Context, batch: S[], rules: string): Promise<Scanned<S>[]> {
-  if (batch.length === 0) return [];
-  const request = { rules, ...packed(batch) };
-  const isOne = batch.length === 1;
-  const here = isOne ? await parseHere(context, scanArguments(rules), request.data) : undefined;
-  const output = here?.isOk ? here.stdout : asBuffer((await context.host.call(codeOperations.scan, request)).data);
-  return scannedFrom(batch, printedMatches(output), (file) => (isOne ? 0 : Number(/(\d+)\.\w+$/.exec(file)?.[1])));
-}
-
-/** Nothing if that failed, or if a file has changed since it was read and no longer has a match where its text does. */
-async function scanInPlace<S extends Parsable>(context: Context, batch: S[], rules: string): Promise<Scanned<S>[]> {
-  const indexes = new Map(batch.map(({ inPlace }, index) => [(inPlace as InPlace).path, index]));
-  if (indexes.size < 2 || indexes.size < batch.length) return [];
-  const output = await parseInPlace(context, scanArguments(rules), [...indexes.keys()]);
-  const matches = output && [...printedMatches(output)];
-  const indexOf = (file: string): number => indexes.get(file) ?? -1;
-  const isAsRead = ({ file, text, range: { byteOffset } }: Printed): boolean =>
-    batch[indexOf(file)]?.inPlace?.bytes.toString("utf8", byteOffset.start, byteOffset.end) === text;
-  return matches?.every(isAsRead) ? scannedFrom(batch, matches, indexOf) : [];
-}
-
-async function scanBatch<S extends Parsable>(context: Context, batch: S[], rules: string): Promise<Scanned<S>[]> {
-  const inPlace = await scanInPlace(
-    context,
-    batch.filter((source) => source.inPlace),
-    rules,
-  );
-  const bySource = new Map(inPlace.map((scanned) => [scanned.source, scanned]));
-  const others = batch.filter((source) => !bySource.has(source));
-  for (const scanned of await scanCopies(context, others, rules)) bySource.set(scanned.source, scanned);
-  return batch.map((source) => bySource.get(source) as Scanned<S>);
+async function scanBatch<S extends Parsable>(parser: Parser, batch: S[], rules: string): Promise<Scanned<S>[]> {
+  return scannedFrom(batch, await parser.scan({ rules, ...packed(batch) }));
 }
 
 /** In the order of `batches`. It yields whole batches: a step of an async generator for each file costs more than reading it. */
 export async function* scan<S extends Parsable>(
-  context: Context,
+  parser: Parser,
   batches: AsyncIterable<S[]> | Iterable<S[]>,
   rulesFor: (language: Language) => Rules,
 ): AsyncGenerator<Scanned<S>[]> {
   // The next batch is read and sent while ast-grep works on this one.
   let previous: Promise<Scanned<S>[]> | undefined;
   for await (const batch of batches) {
-    const current = scanBatch(context, batch, rulesText(batch, rulesFor));
+    const current = scanBatch(parser, batch, rulesText(batch, rulesFor));
     // A failure is thrown below, in its turn.
     void Promise.allSettled([current]);
     if (previous) yield previous;
@@ -96,7 +56,7 @@ export async function* scan<S extends Parsable>(
 }
 
 /** `places` are each a file and a line. */
-export function noteUnparsed({ host }: Context, places: string[]): void {
+export function noteUnparsed(codebase: Codebase, places: string[]): void {
   if (places.length === 0) return;
-  host.note(`code could not parse part of ${some(places)}, so something there may be missed.`);
+  codebase.note(`code could not parse part of ${some(places)}, so something there may be missed.`);
 }

@@ -32,14 +32,7 @@ function lineStartsOf(text: string): number[] {
   return starts;
 }
 
-/** A file that ast-grep may read for itself. */
-export interface InPlace {
-  path: string;
-  bytes: Buffer;
-}
-
 export class Source {
-  inPlace?: InPlace;
   readonly stored: Editable;
   readonly text: string;
   #lineStarts: number[] | undefined;

@@ -97,3 +97,15 @@ export function editable(data: Buffer, named?: string): Editable {
   }
   return { text, hasStrays: false, toBytes: (edited) => encode(edited, encoding) };
 }
+
+const beyondAscii = (text: string): Set<string> => new Set(text.match(/[^\0-\x7f\p{Surrogate}]/gu));
+
+/** Refuses to put UTF-8 into a file that has some other encoding, which nobody has named. */
+export function editedBytes(file: Editable, text: string, encoding?: string): Buffer {
+  if (file.hasStrays && !encoding) {
+    const known = beyondAscii(file.text);
+    if ([...beyondAscii(text)].some((character) => !known.has(character)))
+      throw invalid("the file is not UTF-8, so new text beyond ASCII needs the encoding option.", encodingHint);
+  }
+  return file.toBytes(text);
+}

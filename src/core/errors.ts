@@ -103,3 +103,6 @@ export const tooMuchChanged = (): CodeModeError =>
     `the changed files hold more than ${inMiB(limits.fileBytes)}, the limit for one call.`,
     "Change fewer at a time.",
   );
+
+export const staleError = (): CodeModeError =>
+  new CodeModeError("ESTALE", "the file keeps changing while it is edited.", "Wait for what is writing it to finish.");

@@ -19,7 +19,7 @@ export interface RunMessage {
   tellsReads?: boolean;
 }
 
-export type Programs = Pick<LocalAccess, "ripgrep" | "astGrep">;
+export type Programs = Pick<LocalAccess, "ripgrep">;
 
 /** Ends the worker, if there is one, and makes the next one ready. */
 export interface ResetMessage {

@@ -4,12 +4,11 @@ import { statSync } from "node:fs";
 import { homeFolder } from "../core/home.js";
 import { isInside } from "../core/paths.js";
 import { hasRepository, packageFolders } from "../core/project.js";
-import { attempt } from "../core/trace.js";
 import { jobPackages } from "../jobs/scripts/packages.js";
 import type { LaunchOptions } from "../sandbox/launcher.js";
 import { confine } from "../sandbox/launcher.js";
 import { runnerProfile } from "../sandbox/profiles.js";
-import { astGrepPath, ripgrepPath, runtimeSwitches } from "../sandbox/runtime.js";
+import { ripgrepPath, runtimeSwitches } from "../sandbox/runtime.js";
 import type { Call } from "../sdk/handler.js";
 import type { LocalAccess, View } from "../sdk/host.js";
 
@@ -43,13 +42,11 @@ export async function planRunner(
     : packageFolders(project).filter((folder) => !seesProject || !isInside(folder, worktree));
   const folders = seesProject ? [worktree, ...apart] : apart;
   const policies = { read: gate.policy("read"), glob: gate.policy("glob"), grep: gate.policy("grep") };
-  const astGrep = attempt("looking for ast-grep", astGrepPath);
   const local = (): LocalAccess => ({
     patternRoot,
     policies,
     hidden: project.allRecords,
     ripgrep: ripgrepPath(),
-    astGrep,
     isGit: hasRepository(worktree),
     ignoreFile,
   });
@@ -64,7 +61,7 @@ export async function planRunner(
       ...[directory, ...folders].map((folder) => [folder, statSync(folder).ino]),
     ]),
     launch: () => ({
-      confinement: confine(bwrap, () => runnerProfile(project, folders, ignoreFile, astGrep)),
+      confinement: confine(bwrap, () => runnerProfile(project, folders, ignoreFile)),
       cwd: directory,
       env: runnerEnvironment(),
     }),

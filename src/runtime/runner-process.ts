@@ -85,7 +85,7 @@ export class Runner {
 
   constructor({ key, launch, view }: RunnerPlan, heapMb: number) {
     this.key = key;
-    this.#programs = view.local && { ripgrep: view.local.ripgrep, astGrep: view.local.astGrep };
+    this.#programs = view.local && { ripgrep: view.local.ripgrep };
     this.tree = startProcess(runtimeCommand("runner.cjs"), launch(), ["pipe", "pipe", "pipe", "pipe"]);
     const reader = new FrameReader({ head: limits.messageBytes, body: limits.fileBytes }, (...frame) =>
       this.#receive(...frame),

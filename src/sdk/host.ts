@@ -10,8 +10,6 @@ export interface LocalAccess {
   /** The host's own records, in case the project holds them. */
   hidden: string;
   ripgrep: string;
-  /** Only in a runner, whose own sandbox confines it. */
-  astGrep?: string;
   isGit: boolean;
   /** The user's global list of what git ignores. */
   ignoreFile?: string;

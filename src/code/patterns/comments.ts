@@ -1,6 +1,7 @@
 // A comment in the middle of a node keeps ast-grep from matching it, so such files are tried again without theirs.
-import type { Context } from "../../sdk/context.js";
+
 import { batchesOf } from "../batches.js";
+import type { Parser } from "../codebase.js";
 import { kinds } from "../declaration-rules.js";
 import type { Language } from "../languages.js";
 import type { Scanned } from "../printed.js";
@@ -20,6 +21,6 @@ function blanked<S extends Parsable>({ source, found }: Scanned<S>): S {
 }
 
 /** In batches. Each has spaces in place of its comments, so that every offset stays what it was. */
-export async function* withoutComments<S extends Parsable>(context: Context, sources: S[]): AsyncGenerator<S[]> {
-  for await (const batch of scan(context, batchesOf(sources), commentRules)) yield batch.map(blanked);
+export async function* withoutComments<S extends Parsable>(parser: Parser, sources: S[]): AsyncGenerator<S[]> {
+  for await (const batch of scan(parser, batchesOf(sources), commentRules)) yield batch.map(blanked);
 }

@@ -1,15 +1,10 @@
-import { check, optionsOf, word } from "../../core/validate.js";
-import type { CodeWhere, Match } from "../../sdk/code/contract.js";
-import type { Context } from "../../sdk/context.js";
-import { whereShape } from "../../sdk/search/contract.js";
-import { byPlace } from "../../search/grep.js";
+import type { Codebase } from "../codebase.js";
 import type { Source, Span } from "../source.js";
+import type { Match } from "../types.js";
 import type { Matched } from "./captures.js";
-import { type Pattern, patternOf } from "./holes.js";
+import type { Pattern } from "./holes.js";
 import { PatternSearch } from "./matches.js";
 import { nearMissNote } from "./near-misses.js";
-
-export const codeWhere = optionsOf({ ...whereShape, lang: word });
 
 /** As a script is given it. */
 export function shownMatch(
@@ -29,9 +24,9 @@ export function shownMatch(
   return { file: source.file, line, endLine, text: textOf(matched), vars, lists };
 }
 
-export async function find(context: Context, given: string, options?: CodeWhere): Promise<Match[]> {
-  const pattern = patternOf(given);
-  const search = new PatternSearch(context, pattern, check(codeWhere, options, "options") ?? {});
+/** The matches come in no order. */
+export async function find(codebase: Codebase, pattern: Pattern): Promise<Match[]> {
+  const search = new PatternSearch(codebase, pattern);
   const all: Match[] = [];
   const near: Parameters<typeof nearMissNote>[0] = [];
   await search.eachFile(({ source, matches, nearMisses }) => {
@@ -39,7 +34,7 @@ export async function find(context: Context, given: string, options?: CodeWhere)
       all.push(shownMatch(source, matched, pattern, (span) => source.slice(span).toWellFormed()));
     for (const { start, distance } of nearMisses) near.push({ ...source.lineOf(start), distance });
   });
-  if (all.length === 0) context.host.note(await search.noMatchNote("code.find"));
-  if (near.length > 0) context.host.note(nearMissNote(near));
-  return all.sort(byPlace);
+  if (all.length === 0) codebase.note(await search.noMatchNote("code.find"));
+  if (near.length > 0) codebase.note(nearMissNote(near));
+  return all;
 }

@@ -2,7 +2,7 @@
 import * as z from "zod/mini";
 import { invalid } from "../../core/errors.js";
 import { check, word } from "../../core/validate.js";
-import { patternChars } from "../../sdk/code/contract.js";
+import { patternChars } from "../limits.js";
 
 export interface Pattern {
   given: string;

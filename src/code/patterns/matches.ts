@@ -1,8 +1,7 @@
 // A pattern's matches in the files that a search sees, and what came close.
 import { invalid } from "../../core/errors.js";
 import { clip, count, some } from "../../core/text.js";
-import type { CodeWhere } from "../../sdk/code/contract.js";
-import type { Context } from "../../sdk/context.js";
+import type { Codebase } from "../codebase.js";
 import { type CodeFile, codeFiles, everyCodeFile, sourcesOf } from "../files.js";
 import type { Language } from "../languages.js";
 import type { Found, Scanned } from "../printed.js";
@@ -72,14 +71,13 @@ export class PatternSearch {
   #withWords = 0;
 
   constructor(
-    private readonly context: Context,
+    private readonly codebase: Codebase,
     private readonly pattern: Pattern,
-    private readonly where: CodeWhere,
   ) {}
 
   async #read(files: CodeFile[]): Promise<void> {
     const unread = [...new Set(files.map(({ language }) => language))].filter((each) => !this.#readings.has(each));
-    const all = await Promise.all(unread.map((language) => readingsOf(this.context, language, this.pattern.text)));
+    const all = await Promise.all(unread.map((language) => readingsOf(this.codebase, language, this.pattern.text)));
     for (const [index, language] of unread.entries()) this.#readings.set(language, all[index] as Readings);
   }
 
@@ -88,11 +86,11 @@ export class PatternSearch {
 
   /** Throws if the pattern is code in none of the languages there are. */
   async #candidates(): Promise<CodeFile[]> {
-    const { context, pattern, where } = this;
-    const files = await codeFiles(context, where, pattern.words[0]);
+    const { codebase, pattern } = this;
+    const files = await codeFiles(codebase, pattern.words[0]);
     await this.#read(files);
     if (files.some(this.#parses)) return files;
-    const all = await everyCodeFile(context, where);
+    const all = await everyCodeFile(codebase);
     await this.#read(all);
     if (all.length > 0 && !all.some(this.#parses)) throw notCode(pattern, this.#readings);
     return files;
@@ -100,21 +98,21 @@ export class PatternSearch {
 
   async *#sources(): AsyncGenerator<Source[]> {
     const foreign: string[] = [];
-    yield* sourcesOf(this.context, await this.#candidates(), (source) => {
+    yield* sourcesOf(this.codebase, await this.#candidates(), (source) => {
       if (!this.pattern.words.every((word) => source.text.includes(word))) return false;
       this.#withWords++;
       if (!this.#parses(source)) foreign.push(source.file);
       return this.#parses(source);
     });
     if (foreign.length > 0)
-      this.context.host.note(
+      this.codebase.note(
         `The pattern is not code in the language of ${some(foreign, 3)}. Pass lang or glob to choose.`,
       );
   }
 
   /** Visits each file that has all of the pattern's words, in no order. */
   async eachFile(visit: (file: FileMatches) => void, moreRules?: (language: Language) => Rules): Promise<void> {
-    const { context, pattern } = this;
+    const { codebase, pattern } = this;
     const rulesFor = (language: Language): Rules => [
       [matchRule, ruleOf((this.#readings.get(language) as Readings).readings, pattern.words)],
       ...(moreRules?.(language) ?? []),
@@ -129,15 +127,15 @@ export class PatternSearch {
       if (!file.nearMisses.some((each) => mayHoldComment(source.slice(each)))) visit(file);
       else commented.push({ language: source.language, text: source.text, first });
     }
-    for await (const batch of scan(context, this.#sources(), rulesFor)) batch.forEach(firstLook);
-    for await (const batch of scan(context, withoutComments(context, commented), rulesFor))
+    for await (const batch of scan(codebase, this.#sources(), rulesFor)) batch.forEach(firstLook);
+    for await (const batch of scan(codebase, withoutComments(codebase, commented), rulesFor))
       for (const { source, found } of batch) visit(sorted(withSecondLook(source.first, found, pattern), pattern));
-    noteUnparsed(context, unparsed);
+    noteUnparsed(codebase, unparsed);
   }
 
   /** Call it after `eachFile()`. */
   async noMatchNote(call: string): Promise<string> {
-    const { context, pattern, where } = this;
+    const { codebase, pattern } = this;
     const start = `${call} found no match for ${JSON.stringify(clip(pattern.given, 80))}`;
     const advice = adviceOn(pattern);
     if (this.#withWords > 0) {
@@ -145,7 +143,7 @@ export class PatternSearch {
       const read = [...new Set(kinds)].join(" or ").replaceAll("_", " ");
       return `${start}, read as ${read}, in ${count(this.#withWords, "file")} with its words. ${advice ?? "$A is exactly one node, and $$$A any number."}`;
     }
-    const { length } = await everyCodeFile(context, where);
+    const { length } = await everyCodeFile(codebase);
     if (length === 0) return `${start}: no file of code fits the path, glob and lang.`;
     return `${start}: none of ${count(length, "file")} has ${pattern.words.join(" and ")}. ${advice ?? ""}`.trimEnd();
   }

@@ -1,9 +1,9 @@
 // What a pattern is, as code. Many are fragments, which parse only with something around them.
-import type { Context } from "../../sdk/context.js";
+import type { Parser } from "../codebase.js";
 import { isScript, type Language } from "../languages.js";
 import { holds } from "../source.js";
 import { isHole } from "./holes.js";
-import { childAt, type Node, treeOf } from "./tree.js";
+import { childAt, type Node, treeOf } from "./syntax-tree.js";
 
 export interface Reading {
   language: Language;
@@ -82,14 +82,14 @@ function completions(language: Language, pattern: string): string[] {
 
 /** `several` if it is sound code but not one node. */
 async function readIn(
-  context: Context,
+  parser: Parser,
   language: Language,
   pattern: string,
   around: string,
 ): Promise<Reading | "several" | undefined> {
   const [before = "", after = ""] = around.split("§");
   const text = before + pattern + after;
-  const nodes = await treeOf(context, language, text);
+  const nodes = await treeOf(parser, language, text);
   const isInHole = (node?: Node): boolean =>
     node !== undefined && (isHole(text.slice(node.start, node.end)) || isInHole(node.parent));
   const isFaulty = (node: Node): boolean => (node.kind === "ERROR" || node.isMissing) && !isInHole(node);
@@ -110,13 +110,13 @@ export interface Readings {
   isSeveral: boolean;
 }
 
-export async function readingsOf(context: Context, language: Language, pattern: string): Promise<Readings> {
+export async function readingsOf(parser: Parser, language: Language, pattern: string): Promise<Readings> {
   const readings: Reading[] = [];
   let isSeveral = false;
   const [first] = surroundings[language];
   for (const completed of completions(language, pattern)) {
     for (const around of surroundingsFor(language, pattern)) {
-      const reading = await readIn(context, language, completed, around);
+      const reading = await readIn(parser, language, completed, around);
       isSeveral ||= reading === "several" && around === first && completed === pattern;
       if (reading === undefined || reading === "several") continue;
       const kind = kindOf(reading);

@@ -1,30 +1,18 @@
-// `code.replace`: every file's new text is made and parsed before any is written.
-import * as z from "zod/mini";
-import { digest } from "../../core/encoding.js";
+import { editedBytes } from "../../core/encoding.js";
 import { concerning, invalid } from "../../core/errors.js";
-import { LineSample } from "../../core/line-sample.js";
+import { withOldEndings } from "../../core/lines.js";
 import { clip, count, oneLine, some } from "../../core/text.js";
-import { callback, check, text } from "../../core/validate.js";
-import type { CodeWhere, Refactored } from "../../sdk/code/contract.js";
-import type { Context } from "../../sdk/context.js";
-import type { BatchedFile } from "../../sdk/fs/batch.js";
-import { sampleChangedLines } from "../../sdk/fs/changed-lines.js";
-import { changeFiles, editedBytes, untilFresh } from "../../sdk/fs/editing.js";
-import { rewrite } from "../../sdk/fs/replace.js";
 import { batchesOf } from "../batches.js";
+import type { Codebase, Parser } from "../codebase.js";
 import { kinds } from "../declaration-rules.js";
 import type { Language } from "../languages.js";
-import { type Line, withRemaining } from "../remaining.js";
+import type { Line } from "../remaining.js";
 import { type Rules, scan } from "../scan.js";
 import { Source } from "../source.js";
 import { joined, type Piece } from "./fill.js";
-import { codeWhere } from "./find.js";
-import { type Pattern, patternOf, wholeWord } from "./holes.js";
+import { type Pattern, wholeWord } from "./holes.js";
 import { type FileMatches, PatternSearch } from "./matches.js";
 import { type Rewriter, rewriteMatches } from "./rewrite.js";
-import { templateOf } from "./template.js";
-
-const textOrFunction = z.union([text, callback], "a string or a function");
 
 const longStrings: Record<Language, string> = {
   typescript: "template_string",
@@ -59,8 +47,8 @@ function linesLeft(fresh: Source, pieces: Piece[], { source, nearMisses }: FileM
 }
 
 /** `errorsBefore` has each new text, with the places that did not parse in the old one. */
-async function refuseBroken(context: Context, errorsBefore: Map<Source, string[]>): Promise<void> {
-  for await (const batch of scan(context, batchesOf(errorsBefore.keys()), () => []))
+async function refuseBroken(parser: Parser, errorsBefore: Map<Source, string[]>): Promise<void> {
+  for await (const batch of scan(parser, batchesOf(errorsBefore.keys()), () => []))
     for (const { source, errors } of batch) {
       const known = errorsBefore.get(source) as string[];
       const error = errors.find((each) => !known.includes(source.slice(each)));
@@ -73,63 +61,54 @@ async function refuseBroken(context: Context, errorsBefore: Map<Source, string[]
     }
 }
 
-async function attempt(context: Context, pattern: Pattern, to: Rewriter, where: CodeWhere): Promise<Refactored> {
-  const { note } = context.host;
-  const search = new PatternSearch(context, pattern, where);
-  const sample = new LineSample();
-  const files: BatchedFile[] = [];
+export interface Replacement {
+  /** Each file that changes, as it was read and as it is to be. */
+  edits: { before: Source; after: Source }[];
+  occurrences: number;
+  /** The lines that may have been meant too, numbered as in the new texts. */
+  left: Line[];
+  /** What to tell the script once the edits are made. */
+  notes: string[];
+}
+
+function sparedNote(losses: string[]): string {
+  const lost = some([...new Set(losses.map((loss) => JSON.stringify(clip(loss, 30))))]);
+  return `code.replace left ${count(losses.length, "match", "matches")} alone that would have lost ${lost}. Put that in a pattern of its own, or keep it with a function.`;
+}
+
+export async function planReplacement(codebase: Codebase, pattern: Pattern, to: Rewriter): Promise<Replacement> {
+  const search = new PatternSearch(codebase, pattern);
+  const edits: Replacement["edits"] = [];
   const errorsBefore = new Map<Source, string[]>();
   const left: Line[][] = [];
   const spared: string[][] = [];
-  let [matches, occurrences] = [0, 0];
+  let matches = 0;
+  let occurrences = 0;
 
   function rewriteFile(found: FileMatches): void {
-    const { source } = found;
-    const { file: path, stored } = source;
-    const rewritten = rewriteMatches(source, found.matches, found.more, pattern, to);
-    const edited = rewrite(stored.text, () => joined(rewritten.pieces)).text;
-    const isChanged = edited !== stored.text;
-    const fresh = isChanged ? new Source(path, source.language, editedBytes(stored, edited)) : source;
+    const { source: before } = found;
+    const { file, language, stored } = before;
+    const rewritten = rewriteMatches(before, found.matches, found.more, pattern, to);
+    const changed = joined(rewritten.pieces);
+    const edited = changed === before.text ? stored.text : withOldEndings(stored.text, changed);
+    const after = edited === stored.text ? before : new Source(file, language, editedBytes(stored, edited));
     matches += found.matches.length;
     occurrences += rewritten.occurrences;
     spared.push(rewritten.spared);
-    left.push(linesLeft(fresh, rewritten.pieces, found, pattern));
-    if (!isChanged) return;
-    files.push({ path, expect: digest(source.bytes), data: fresh.bytes });
-    errorsBefore.set(
-      fresh,
-      found.errors.map((error) => source.slice(error)),
-    );
-    sampleChangedLines(sample, path, stored.text, edited);
+    left.push(linesLeft(after, rewritten.pieces, found, pattern));
+    if (after === before) return;
+    edits.push({ before, after });
+    const oldErrors = found.errors.map((error) => before.slice(error));
+    errorsBefore.set(after, oldErrors);
   }
 
   await search.eachFile((found) => concerning(found.source.file, () => rewriteFile(found)), stringRules);
-  await refuseBroken(context, errorsBefore);
-  await changeFiles(context, files, sample);
+  await refuseBroken(codebase, errorsBefore);
 
-  if (matches === 0) note(await search.noMatchNote("code.replace"));
-  if (matches > 0 && files.length === 0 && spared.flat().length === 0)
-    note("code.replace changed nothing: the new text is the same as the old.");
-  const losses = spared.flat().map((loss) => JSON.stringify(clip(loss, 30)));
-  if (losses.length > 0) {
-    const lost = some([...new Set(losses)]);
-    note(
-      `code.replace left ${count(losses.length, "match", "matches")} alone that would have lost ${lost}. Put that in a pattern of its own, or keep it with a function.`,
-    );
-  }
-  const changed = { files: files.map(({ path }) => path).sort(), occurrences };
-  return withRemaining(context, "code.replace", changed, "the pattern's words", left.flat());
-}
-
-export async function replaceCode(
-  context: Context,
-  given: string,
-  to: unknown,
-  options?: CodeWhere,
-): Promise<Refactored> {
-  const pattern = patternOf(given);
-  const replacement = check(textOrFunction, to, "to");
-  const where = check(codeWhere, options, "options") ?? {};
-  const rewriter = typeof replacement === "string" ? templateOf(replacement, pattern) : (replacement as Rewriter);
-  return untilFresh(() => attempt(context, pattern, rewriter, where));
+  const notes: string[] = [];
+  const losses = spared.flat();
+  if (matches === 0) notes.push(await search.noMatchNote("code.replace"));
+  else if (losses.length > 0) notes.push(sparedNote(losses));
+  else if (edits.length === 0) notes.push("code.replace changed nothing: the new text is the same as the old.");
+  return { edits, occurrences, left: left.flat(), notes };
 }

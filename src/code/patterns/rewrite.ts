@@ -1,7 +1,7 @@
 // One file's new text, as a pure function of its matches.
 import { invalid } from "../../core/errors.js";
-import type { Match } from "../../sdk/code/contract.js";
 import { holds, outerFirst, type Source, type Span } from "../source.js";
+import type { Match } from "../types.js";
 import type { Matched } from "./captures.js";
 import { fill, joined, type Piece } from "./fill.js";
 import { shownMatch } from "./find.js";

@@ -4,7 +4,7 @@ import { isScript } from "../languages.js";
 import type { Rule } from "../scan.js";
 import { isHole, withoutHoles, wordsOf } from "./holes.js";
 import type { Reading } from "./readings.js";
-import { childAt, type Node } from "./tree.js";
+import { childAt, type Node } from "./syntax-tree.js";
 import { variantsOf } from "./variants.js";
 
 /** Captures a node that is of the pattern's kind and has its words, but does not fit it. */

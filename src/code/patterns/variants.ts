@@ -3,7 +3,7 @@ import { isScript } from "../languages.js";
 import { holds, type Span } from "../source.js";
 import { isHole } from "./holes.js";
 import type { Reading } from "./readings.js";
-import { childAt, type Node } from "./tree.js";
+import { childAt, type Node } from "./syntax-tree.js";
 
 export interface Edit extends Span {
   text: string;

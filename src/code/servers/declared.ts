@@ -1,14 +1,11 @@
 import { TextDocument } from "vscode-languageserver-textdocument";
-import type { serverOperations } from "../../sdk/code/servers/contract.js";
-import type { InputOf } from "../../sdk/operation.js";
-import { staleError } from "../../workspace/change-set/apply.js";
+import { staleError } from "../../core/errors.js";
+import type { NameRequest } from "./call.js";
 import type { Inquiry } from "./inquiry.js";
 import type { Named } from "./renaming.js";
 
-type Declared = InputOf<typeof serverOperations.references>;
-
 /** Opens every file that holds the name, and makes sure that the declaration is still where the script found it. */
-export async function openDeclared(inquiry: Inquiry, path: string, declared: Declared): Promise<Named> {
+export async function openDeclared(inquiry: Inquiry, path: string, declared: NameRequest): Promise<Named> {
   const { line, column, name, isMember, mentions } = declared;
   const { text } = await inquiry.source(path);
   const position = { line: line - 1, character: column };

@@ -2,10 +2,8 @@ import { dirname, extname } from "node:path";
 import { CodeModeError } from "../../core/errors.js";
 import { mapInSlices, yieldIfDue } from "../../core/queues.js";
 import { clip, count, some } from "../../core/text.js";
-import type { Diagnostic } from "../../sdk/code/contract.js";
-import type { serverOperations } from "../../sdk/code/servers/contract.js";
-import type { Call } from "../../sdk/handler.js";
-import type { InputOf } from "../../sdk/operation.js";
+import type { Diagnostic } from "../types.js";
+import type { DiagnosticsRequest, ServerCall } from "./call.js";
 import type { ServerChoice } from "./find.js";
 import { noServerError } from "./find.js";
 import type { Inquiry } from "./inquiry.js";
@@ -25,7 +23,7 @@ class Skipped extends Map<string, string[]> {
 }
 
 /** The files of each server. Those that have none are under "". */
-async function byServer(call: Call, tree: Tree, paths: string[]): Promise<Map<string, string[]>> {
+async function byServer(call: ServerCall, tree: Tree, paths: string[]): Promise<Map<string, string[]>> {
   const ofKind = new Map<string, ServerChoice | undefined>();
   const groups = new Map<string, string[]>();
   for (const path of paths) {
@@ -74,7 +72,7 @@ async function check(inquiry: Inquiry, paths: string[], named: Set<string>, skip
 
 /** A file that was named is asked for. Of the others, those that cannot be read without asking are left out. */
 async function readablePaths(
-  { access, signal }: Call,
+  { access, signal }: ServerCall,
   tree: Tree,
   files: string[],
   skipped: Skipped,
@@ -89,17 +87,14 @@ async function readablePaths(
   return paths.flat();
 }
 
-async function namedPaths({ access, signal }: Call, tree: Tree, files: string[]): Promise<Set<string>> {
+async function namedPaths({ access, signal }: ServerCall, tree: Tree, files: string[]): Promise<Set<string>> {
   const targets = await mapInSlices(files, (file) => tree.locate(file), signal);
   const paths = new Set(targets.map((target) => tree.ownPathOf(target)));
   await access.read(targets);
   return paths;
 }
 
-export async function diagnostics(
-  input: InputOf<typeof serverOperations.diagnostics>,
-  call: Call,
-): Promise<Diagnostic[]> {
+export async function diagnostics(input: DiagnosticsRequest, call: ServerCall): Promise<Diagnostic[]> {
   const tree = new Tree(call.workspace);
   const skipped = new Skipped();
   const named = await namedPaths(call, tree, input.named);

@@ -1,11 +1,12 @@
 // Files as a server's edits have left them, before anything is written.
+
 import type * as lsp from "vscode-languageserver-protocol";
 import { TextDocument } from "vscode-languageserver-textdocument";
+import { editedBytes } from "../../core/encoding.js";
 import { CodeModeError, concerning, hasCode } from "../../core/errors.js";
 import { mapInSlices, yieldIfDue } from "../../core/queues.js";
-import { editedBytes } from "../../sdk/fs/editing.js";
-import type { Call } from "../../sdk/handler.js";
 import type { FileChange } from "../../workspace/workspace.js";
+import type { ServerCall } from "./call.js";
 import type { Source } from "./documents.js";
 import type { Edits, Inquiry } from "./inquiry.js";
 
@@ -84,7 +85,7 @@ export class Draft {
   }
 
   /** A change tells what a file holds, so each must be readable. The refusal names none, for the same reason. */
-  async checkReadable({ access }: Pick<Call, "access">): Promise<void> {
+  async checkReadable({ access }: ServerCall): Promise<void> {
     try {
       await access.read(await mapInSlices(this.paths, (path) => this.inquiry.tree.locate(path)));
     } catch (error) {

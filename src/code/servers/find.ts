@@ -6,9 +6,9 @@ import { isInside, withSlashes } from "../../core/paths.js";
 import { attempt } from "../../core/trace.js";
 import { findProgram, isRunnable } from "../../sandbox/machine.js";
 import { distFile, runtimeProgram, runtimeSwitches } from "../../sandbox/runtime.js";
-import type { LanguageServerOption, LanguageServerSetting } from "../../sdk/code/servers/contract.js";
 import type { Language } from "./languages.js";
 import { languageOf, languages, typescript } from "./languages.js";
+import type { LanguageServerOption, LanguageServerSetting } from "./settings.js";
 import type { Tree } from "./tree.js";
 
 export interface ServerChoice extends LanguageServerOption {

@@ -2,22 +2,15 @@ import { dirname, extname, join, relative } from "node:path";
 import { CodeModeError, systemError } from "../../core/errors.js";
 import { lstatOrNothing } from "../../core/files.js";
 import type { Target } from "../../core/paths.js";
-import { below, isInside } from "../../core/paths.js";
-import { inSlices } from "../../core/queues.js";
+import { isInside } from "../../core/paths.js";
 import { some } from "../../core/text.js";
-import type { serverOperations } from "../../sdk/code/servers/contract.js";
-import type { Call } from "../../sdk/handler.js";
-import type { InputOf, OutputOf } from "../../sdk/operation.js";
-import { walk } from "../../workspace/change-set/walk.js";
-import { refuseRoots } from "../../workspace/propose-folders.js";
+import type { Moved, ServerCall } from "./call.js";
 import { uriOf } from "./documents.js";
 import { Draft } from "./draft.js";
 import type { Inquiry } from "./inquiry.js";
 import { isCode, rust } from "./languages.js";
 import { Tree } from "./tree.js";
 import { choicesFor, useServer } from "./use.js";
-
-type Move = typeof serverOperations.move;
 
 const byHand = "Nothing was changed. Use fs.move, and mend the imports with code.replace or replace.";
 
@@ -28,7 +21,7 @@ function refuseDestination(from: Target, to: Target): void {
 }
 
 /** The file whose server is to mend the imports. */
-async function leadingFile(call: Call, tree: Tree, files: string[]): Promise<string> {
+async function leadingFile(call: ServerCall, tree: Tree, files: string[]): Promise<string> {
   const kinds = new Map(files.map((path) => [extname(path), path]));
   for (const path of kinds.values()) if ((await choicesFor(call, tree, path)).length > 0) return path;
   const code = files.find(isCode);
@@ -45,19 +38,20 @@ function refuseUnable(inquiry: Inquiry, from: string, to: string): void {
 }
 
 export async function move(
-  { mentions }: InputOf<Move>,
-  call: Call,
+  { mentions }: { mentions: string[] },
+  call: ServerCall,
   source: Target,
   destination: Target,
-): Promise<OutputOf<Move>> {
+): Promise<Moved> {
   const tree = new Tree(call.workspace);
   const from = tree.ownPathOf(source);
   const to = tree.ownPathOf(destination);
-  refuseRoots(call.project, source);
-  call.workspace.stat(source);
+  const stat = call.workspace.stat(source);
   refuseDestination(source, destination);
   const moved: string[] = [];
-  await inSlices(walk(source.real), ([name, kind]) => kind === "file" && moved.push(below(from, name)), call.signal);
+  if (stat.isFile()) moved.push(from);
+  if (stat.isDirectory()) for await (const path of tree.filesBelow(from)) moved.push(path);
+  call.signal.throwIfAborted();
 
   const { draft, made, unserved } = await useServer(
     call,
@@ -79,10 +73,8 @@ export async function move(
     },
   );
   await draft.checkReadable(call);
-  await call.workspace.apply(
-    { kind: "files", ...(await draft.changes()), move: { from: source, to: destination } },
-    call,
-  );
+  const changes = await draft.changes();
+  await call.workspace.apply({ kind: "files", ...changes, move: { from: source, to: destination } }, call);
 
   const shownAfter = (path: string): string => tree.shown(isInside(path, from) ? join(to, relative(from, path)) : path);
   if (unserved.length > 0) call.note(`code.move mended no imports in or of ${some(unserved.map(shownAfter))}.`);

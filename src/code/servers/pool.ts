@@ -1,8 +1,8 @@
 // The language servers that one host has running. The rest of this folder is loaded when a script first needs it.
 import { KeyedQueue } from "../../core/queues.js";
 import type { ProcessTree } from "../../sandbox/process-tree.js";
-import type { LanguageServerOption } from "../../sdk/code/servers/contract.js";
 import type { LanguageServer } from "./server.js";
+import type { LanguageServerOption } from "./settings.js";
 
 /** A server holds what its session has shown it, and sees one tree of files. */
 export interface ServerOwner {
@@ -39,11 +39,6 @@ export class LanguageServers {
       }
       return work(kept?.server).finally(() => this.#rest(key));
     });
-  }
-
-  /** The key of the server that this owner used last. */
-  latestOf({ sessionID, workspace }: ServerOwner): string | undefined {
-    return [...this.#kept].findLast(([, kept]) => kept.sessionID === sessionID && kept.workspace === workspace)?.[0];
   }
 
   serverOf(key: string): LanguageServer | undefined {

@@ -2,9 +2,8 @@ import { defaults } from "../../core/limits.js";
 import type { Target } from "../../core/paths.js";
 import { yieldIfDue } from "../../core/queues.js";
 import { clip } from "../../core/text.js";
-import type { SourceLine, serverOperations } from "../../sdk/code/servers/contract.js";
-import type { Call } from "../../sdk/handler.js";
-import type { InputOf } from "../../sdk/operation.js";
+import type { Line } from "../remaining.js";
+import type { NameRequest, ServerCall } from "./call.js";
 import { openDeclared } from "./declared.js";
 import type { Inquiry, Place } from "./inquiry.js";
 import { languageOf, typescript } from "./languages.js";
@@ -24,7 +23,7 @@ async function usesBehindExports(inquiry: Inquiry, named: Named): Promise<Place[
   return places.filter((place) => !known.has(lineKey(place)));
 }
 
-async function linesOf(inquiry: Inquiry, uses: Place[], { access, note }: Call): Promise<SourceLine[]> {
+async function linesOf(inquiry: Inquiry, uses: Place[], { access, note }: ServerCall): Promise<Line[]> {
   const { tree } = inquiry;
   const byPath = new Map<string, Set<number>>();
   for (const { path, position } of uses) byPath.set(path, (byPath.get(path) ?? new Set<number>()).add(position.line));
@@ -32,7 +31,7 @@ async function linesOf(inquiry: Inquiry, uses: Place[], { access, note }: Call):
   await access.reviewReads(paths.map((path) => tree.locate(path).real));
   const readable = paths.filter((path) => access.mayRead(tree.locate(path).real));
   if (readable.length < paths.length) note("code.references left out uses in files that the read rules withhold.");
-  const found: SourceLine[] = [];
+  const found: Line[] = [];
   for (const path of readable) {
     const lines = (await inquiry.source(path)).text.split(/\r\n?|\n/);
     for (const index of [...(byPath.get(path) ?? [])].sort((a, b) => a - b))
@@ -46,11 +45,7 @@ async function linesOf(inquiry: Inquiry, uses: Place[], { access, note }: Call):
   return found;
 }
 
-export function references(
-  input: InputOf<typeof serverOperations.references>,
-  call: Call,
-  file: Target,
-): Promise<SourceLine[]> {
+export function references(input: NameRequest, call: ServerCall, file: Target): Promise<Line[]> {
   const tree = new Tree(call.workspace);
   const path = tree.ownPathOf(file);
   return useServer(call, tree, path, async (inquiry) => {

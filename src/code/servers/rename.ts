@@ -3,9 +3,7 @@ import { CodeModeError, invalid } from "../../core/errors.js";
 import type { Target } from "../../core/paths.js";
 import { oneLine } from "../../core/text.js";
 import { attempt } from "../../core/trace.js";
-import type { serverOperations } from "../../sdk/code/servers/contract.js";
-import type { Call } from "../../sdk/handler.js";
-import type { InputOf, OutputOf } from "../../sdk/operation.js";
+import type { Renamed, RenameRequest, ServerCall } from "./call.js";
 import { openDeclared } from "./declared.js";
 import type { Inquiry, Place } from "./inquiry.js";
 import { languageOf, typescript } from "./languages.js";
@@ -13,8 +11,6 @@ import type { Named, Renaming } from "./renaming.js";
 import { draftRename, unusedName } from "./renaming.js";
 import { Tree } from "./tree.js";
 import { useServer } from "./use.js";
-
-type Rename = typeof serverOperations.rename;
 
 const chooseAnother = "Nothing was changed. Choose another name.";
 
@@ -70,13 +66,13 @@ async function clashOf(
 const mayBeKeyword = (name: string): boolean => /^[A-Za-z][a-z]+$/.test(name);
 
 /** TypeScript 5 throws when it is shown one of these in an export. */
-function refuseReserved(path: string, { newName, isMember }: InputOf<Rename>): void {
+function refuseReserved(path: string, { newName, isMember }: RenameRequest): void {
   if (isMember || languageOf(path) !== typescript) return;
   if (!attempt("trying a new name", () => parse(`let ${newName};`, { sourceType: "module" })))
     throw invalid(`the name ${newName} is reserved by the language.`, chooseAnother);
 }
 
-export async function rename(input: InputOf<Rename>, call: Call, file: Target): Promise<OutputOf<Rename>> {
+export async function rename(input: RenameRequest, call: ServerCall, file: Target): Promise<Renamed> {
   const tree = new Tree(call.workspace);
   const path = tree.ownPathOf(file);
   const { newName } = input;

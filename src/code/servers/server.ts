@@ -60,6 +60,7 @@ export class LanguageServer {
   readonly #greeting: Promise<void>;
   #readiness: Readiness;
   #pullsDiagnostics = false;
+  /** Stays true if a call ends before the server has reread them, so that the next call asks again. */
   #hasUnreadFiles = false;
 
   /** `stamps` were taken before `process` started. */
@@ -137,8 +138,8 @@ export class LanguageServer {
     return this.choice.extensions.includes(extname(path));
   }
 
-  /** Sends the changes, and waits for no answer. */
-  async announce(changes: FileChanges, tree: Tree): Promise<void> {
+  /** Brings the server up to date with the disk. */
+  async tell(changes: FileChanges, stamps: Stamps, tree: Tree, signal: AbortSignal): Promise<void> {
     const { documents, connection } = this;
     for (const [path, change] of changes) {
       this.#hasUnreadFiles ||= change !== fileChange.changed || !documents.sourceOf(path);
@@ -148,11 +149,6 @@ export class LanguageServer {
     documents.restore();
     const events = Array.from(changes, ([path, type]) => ({ uri: uriOf(path), type }));
     if (events.length > 0) connection.notify("workspace/didChangeWatchedFiles", { changes: events });
-  }
-
-  /** Brings the server up to what the disk holds. */
-  async tell(changes: FileChanges, stamps: Stamps, tree: Tree, signal: AbortSignal): Promise<void> {
-    await this.announce(changes, tree);
     this.stamps = stamps;
     if (this.#hasUnreadFiles) await this.dialect.rereadFiles?.(this.connection, signal);
     this.#hasUnreadFiles = false;

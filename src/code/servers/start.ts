@@ -3,14 +3,14 @@ import { startProcess } from "../../sandbox/launcher.js";
 import type { ProcessTree } from "../../sandbox/process-tree.js";
 import { languageServerProfile } from "../../sandbox/profiles.js";
 import { runtimeCommand, runtimeSwitches } from "../../sandbox/runtime.js";
-import type { Call } from "../../sdk/handler.js";
+import type { ServerCall } from "./call.js";
 import { dialectOf } from "./dialects.js";
 import type { ServerChoice } from "./find.js";
 import type { Tree } from "./tree.js";
 
 /** As the workspace starts a command, but with nothing of the user's writable, and no network. */
 export async function startServer(
-  { session, project, signal }: Pick<Call, "session" | "project" | "signal">,
+  { session, project, signal }: ServerCall,
   tree: Tree,
   choice: ServerChoice,
 ): Promise<ProcessTree> {

@@ -1,9 +1,10 @@
 // The one way to a server: the permission for its command, a process that is ready and up to date, and a deadline.
+
 import { setMaxListeners } from "node:events";
 import { CodeModeError } from "../../core/errors.js";
 import { untilAbort } from "../../core/queues.js";
 import { commandLine } from "../../policy/shell-words.js";
-import type { Call } from "../../sdk/handler.js";
+import type { ServerCall } from "./call.js";
 import type { ServerChoice } from "./find.js";
 import { isInstalled, missingError, noServerError, serversFor } from "./find.js";
 import { Inquiry } from "./inquiry.js";
@@ -17,7 +18,7 @@ const usualPatienceMs = 120_000;
 /** The share of a run's remaining time that a server gets, so that the script hears why it failed. */
 const shareOfRun = 0.9;
 
-export const choicesFor = (call: Call, tree: Tree, path: string): Promise<ServerChoice[]> =>
+export const choicesFor = (call: ServerCall, tree: Tree, path: string): Promise<ServerChoice[]> =>
   serversFor(tree, path, { option: call.languageServers.option, ofHost: call.lspSetting });
 
 export const identityOf = ({ argv, root, env, initialization }: ServerChoice): string =>
@@ -32,7 +33,7 @@ function lateError({ name }: ServerChoice, ms: number, isEnded: boolean): CodeMo
 }
 
 async function useOne<T>(
-  call: Call,
+  call: ServerCall,
   tree: Tree,
   choice: ServerChoice,
   work: (inquiry: Inquiry) => Promise<T>,
@@ -86,7 +87,7 @@ const passedOver = Symbol("passed over");
 
 /** Runs `work` with the first server for `path` that knows more of code than a linter does. */
 export async function useServer<T>(
-  call: Call,
+  call: ServerCall,
   tree: Tree,
   path: string,
   work: (inquiry: Inquiry) => Promise<T>,

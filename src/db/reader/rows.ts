@@ -1,7 +1,8 @@
 // Rows as they stream in, and the forms that values take in every database.
+
+import { inexactIntegerIn } from "../../core/integers.js";
 import { inMiB } from "../../core/limits.js";
 import { attempt } from "../../core/trace.js";
-import { inexactIntegerIn } from "../../sdk/tools/integers.js";
 import { dbLimits } from "../limits.js";
 import type { Question, Rows } from "../messages.js";
 

@@ -87,7 +87,6 @@ export async function rehearse({ ownFile, programs, isOver, holdRun }: Rehearsal
   }
   if (!programs || (await pause())) return;
   // A thread's first child process costs it 3 ms more than its second.
-  const [{ glob, code }] = sdkIn(directory, programs);
+  const [{ glob }] = sdkIn(directory, programs);
   await holdRun(() => glob("*.cjs", { gitignore: false }));
-  if (programs.astGrep && !(await pause())) await holdRun(() => code.outline("boot.cjs"));
 }

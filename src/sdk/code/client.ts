@@ -1,21 +1,66 @@
+import * as z from "zod/mini";
 import { outline } from "../../code/outline.js";
 import { find } from "../../code/patterns/find.js";
-import { replaceCode } from "../../code/patterns/replace.js";
+import { type Pattern, patternOf } from "../../code/patterns/holes.js";
+import { planReplacement } from "../../code/patterns/replace.js";
+import type { Rewriter } from "../../code/patterns/rewrite.js";
+import { templateOf } from "../../code/patterns/template.js";
 import { resolveName, soughtBy } from "../../code/resolve.js";
+import { LineSample } from "../../core/line-sample.js";
+import { callback, check, optionsOf, text, word } from "../../core/validate.js";
+import { byPlace } from "../../search/grep.js";
 import type { Context } from "../context.js";
-import type { Code } from "./contract.js";
+import { editedFile } from "../fs/batch.js";
+import { sampleChangedLines } from "../fs/changed-lines.js";
+import { changeFiles, untilFresh } from "../fs/editing.js";
+import { whereShape } from "../search/contract.js";
+import { codebaseOf } from "./codebase.js";
+import type { Code, CodeWhere, Refactored } from "./contract.js";
+import { withRemaining } from "./remaining.js";
 import { createServerCalls } from "./servers/client.js";
+
+const codeWhere = optionsOf({ ...whereShape, lang: word });
+const textOrFunction = z.union([text, callback], "a string or a function");
+
+async function replace(context: Context, pattern: Pattern, to: Rewriter, where: CodeWhere): Promise<Refactored> {
+  const { edits, occurrences, left, notes } = await planReplacement(codebaseOf(context, where), pattern, to);
+  const sample = new LineSample();
+  for (const { before, after } of edits) sampleChangedLines(sample, before.file, before.stored.text, after.stored.text);
+  const files = edits.map(({ before, after }) => editedFile(before.file, before.bytes, after.bytes));
+  await changeFiles(context, files, sample);
+  for (const note of notes) context.host.note(note);
+  const changed = { files: files.map(({ path }) => path).sort(), occurrences };
+  return withRemaining(context, "code.replace", changed, "the pattern's words", left);
+}
 
 export function createCode(context: Context): Code {
   const { calls } = context;
   return {
     ...createServerCalls(context),
-    outline: calls.define("code.outline", (path) => outline(context, path)),
+
+    outline: calls.define("code.outline", async (given) => {
+      const path = check(z.optional(word), given, "path");
+      return outline(codebaseOf(context, { path }));
+    }),
+
     definition: calls.define("code.definition", async (name, options) => {
-      const { declaration, text } = await resolveName(context, soughtBy(name, options));
+      const sought = soughtBy(name, options);
+      const { declaration, text } = await resolveName(codebaseOf(context, { path: sought.which.file }), sought);
       return { ...declaration, text };
     }),
-    find: calls.define("code.find", (pattern, options) => find(context, pattern, options)),
-    replace: calls.define("code.replace", (pattern, to, options) => replaceCode(context, pattern, to, options)),
+
+    find: calls.define("code.find", async (given, options) => {
+      const pattern = patternOf(given);
+      const where = check(codeWhere, options, "options") ?? {};
+      return (await find(codebaseOf(context, where), pattern)).sort(byPlace);
+    }),
+
+    replace: calls.define("code.replace", async (given, to, options) => {
+      const pattern = patternOf(given);
+      const replacement = check(textOrFunction, to, "to");
+      const where = check(codeWhere, options, "options") ?? {};
+      const rewriter = typeof replacement === "string" ? templateOf(replacement, pattern) : (replacement as Rewriter);
+      return untilFresh(() => replace(context, pattern, rewriter, where));
+    }),
   };
 }

@@ -1,9 +1,13 @@
 import * as z from "zod/mini";
 import { languages } from "../../code/languages.js";
+import { filesAtOnce, patternChars } from "../../code/limits.js";
+import type { Declaration, Diagnostic, Match, Name, Which } from "../../code/types.js";
 import { bytes, natural, text, word } from "../../core/validate.js";
 import type { Changed } from "../fs/contract.js";
 import { operation, returns } from "../operation.js";
 import type { Where } from "../search/contract.js";
+
+export type { Declaration, Diagnostic, Match, Name, Which } from "../../code/types.js";
 
 /** TypeScript, TSX, JavaScript, Python, Go, Rust, Java, C, C++, C#, Ruby and PHP, in the files that grep sees. Every change is all or none. */
 export interface Code {
@@ -30,12 +34,6 @@ export interface Code {
   /** Errors only, of files or folders. By default the whole project's; if fewer files were checked, a note says which. */
   diagnostics(files?: string | string[]): Promise<Diagnostic[]>;
 }
-/** "fetchUser", "User.save" or "User::save". If several declarations have it, AMBIGUOUS_MATCH lists them, and `file` or `line` chooses. */
-export type Name = string;
-export interface Which {
-  file?: string;
-  line?: number;
-}
 export interface CodeWhere extends Where {
   /** Such as "ts" (with .tsx) or "python". By default each file's own. */
   lang?: string;
@@ -48,49 +46,12 @@ export interface Hit {
   path: string;
   text: string;
 }
-export interface Declaration {
-  file: string;
-  line: number;
-  endLine: number;
-  name: Name;
-  /** Such as function, method, class, interface, type, struct, enum, field, variable or module. */
-  kind: string;
-  signature: string;
-  exported: boolean;
-}
-export interface Match {
-  file: string;
-  line: number;
-  endLine: number;
-  text: string;
-  /** By name, without dollars. */
-  vars: Record<string, string>;
-  /** The nodes of each $$$ capture. */
-  lists: Record<string, string[]>;
-}
-export interface Diagnostic {
-  file: string;
-  line: number;
-  severity: "error";
-  message: string;
-}
 export interface Refactored extends Changed {
   /** The lines that still hold the old name, path or the pattern's words: comments, strings, namesakes, misses. */
   remaining: Hit[];
 }
 
-export const patternChars = 10_000;
-export const filesAtOnce = 500;
 const language = z.enum(languages);
-
-export const treeArguments = (language: string, pattern: string): string[] => [
-  "run",
-  `--lang=${language}`,
-  `--pattern=${pattern}`,
-  "--debug-query=cst",
-];
-/** The tree comes first, whatever ast-grep then makes of the pattern. */
-export const isTree = (stderr: string): boolean => stderr.startsWith("Debug CST:");
 
 /** ast-grep is shown only the bytes that it is sent, which the script has read already. So neither needs a permission. */
 export const codeOperations = {
@@ -103,9 +64,7 @@ export const codeOperations = {
       'code.replace(pattern, "g($$$REST, $A)" | match => text, {path?, glob?})': "→ {files, remaining}",
     },
     input: z.strictObject({
-      /** ast-grep's rules, as YAML. */
       rules: text,
-      /** The texts that follow one another in `data`. ast-grep names each by its index. */
       files: z.array(z.strictObject({ language, size: natural })).check(z.maxLength(filesAtOnce)),
       data: bytes,
     }),

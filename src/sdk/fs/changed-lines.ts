@@ -2,8 +2,8 @@
 import { extname } from "node:path";
 import type { LineSample } from "../../core/line-sample.js";
 import { rowChars, traitChars } from "../../core/line-sample.js";
+import { blocksBetween, splitLines } from "../../core/lines.js";
 import { clip, head, tail } from "../../core/text.js";
-import { blocksBetween, splitLines } from "./lines.js";
 
 const wordCharacter = /[\p{L}\p{N}_$]/u;
 const token = /[\p{L}\p{N}_$]+|\S/gu;

@@ -1,7 +1,5 @@
-// Reads, changes the text in the worker, and has the host write it only if the files are still what was read.
-import type { Editable } from "../../core/encoding.js";
-import { editable, encodingHint } from "../../core/encoding.js";
-import { codeOf, concerning, invalid, tooMuchChanged } from "../../core/errors.js";
+import { editable, editedBytes } from "../../core/encoding.js";
+import { codeOf, concerning, tooMuchChanged } from "../../core/errors.js";
 import { limits } from "../../core/limits.js";
 import { LineSample } from "../../core/line-sample.js";
 import type { Context } from "../context.js";
@@ -28,18 +26,6 @@ export async function untilFresh<T>(attempt: () => Promise<T>): Promise<T> {
       if (codeOf(error) !== "ESTALE" || isHopeless) throw error;
     }
   }
-}
-
-const beyondAscii = (text: string): Set<string> => new Set(text.match(/[^\0-\x7f\p{Surrogate}]/gu));
-
-/** Refuses to put UTF-8 into a file that has some other encoding, which nobody has named. */
-export function editedBytes(file: Editable, text: string, encoding?: string): Buffer {
-  if (file.hasStrays && !encoding) {
-    const known = beyondAscii(file.text);
-    if ([...beyondAscii(text)].some((character) => !known.has(character)))
-      throw invalid("the file is not UTF-8, so new text beyond ASCII needs the encoding option.", encodingHint);
-  }
-  return file.toBytes(text);
 }
 
 /** Makes `files` one change set. */

@@ -1,4 +1,4 @@
-import { execFile, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import fs from "node:fs";
 
 const { constants, openSync, readSync, writeSync, closeSync, fstatSync, lstatSync, statSync, readdirSync } = fs;
@@ -6,6 +6,6 @@ const { constants, openSync, readSync, writeSync, closeSync, fstatSync, lstatSyn
 /** Node's own functions, taken before a worker replaces them with ones that pass the gate. */
 export const native = {
   ...{ constants, openSync, readSync, writeSync, closeSync, fstatSync, lstatSync, statSync, readdirSync },
-  ...{ spawn, execFile },
+  spawn,
   realpath: fs.realpathSync.native,
 };

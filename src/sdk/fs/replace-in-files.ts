@@ -1,5 +1,5 @@
 // `replace`: grep finds the files, and the edit engine changes them.
-import { editable } from "../../core/encoding.js";
+import { editable, editedBytes } from "../../core/encoding.js";
 import { concerning, errorAbout } from "../../core/errors.js";
 import { LineSample } from "../../core/line-sample.js";
 import { clip, some } from "../../core/text.js";
@@ -11,7 +11,7 @@ import { sampleChangedLines } from "./changed-lines.js";
 import type { Changed } from "./contract.js";
 import type { Replacement } from "./edit-arguments.js";
 import { isByPattern } from "./edit-arguments.js";
-import { changeFiles, editedBytes, untilFresh } from "./editing.js";
+import { changeFiles, untilFresh } from "./editing.js";
 import { readBytes } from "./reading.js";
 import type { Edited } from "./replace.js";
 import { inSequence, replaceIn } from "./replace.js";

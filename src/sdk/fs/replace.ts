@@ -1,7 +1,7 @@
 // An edit as a pure function of the file's text.
 import { invalid } from "../../core/errors.js";
+import { withOldEndings } from "../../core/lines.js";
 import type { Replacer } from "./contract.js";
-import { blocksBetween, joinLines, splitLines } from "./lines.js";
 import { ambiguous, noMatch } from "./mismatch.js";
 
 export interface Edited {
@@ -152,13 +152,5 @@ export function rewrite(text: string, change: (text: string) => unknown): Edited
   const seen = toLf(text);
   const changed = returnedText(change(seen));
   if (changed === seen) return { text, occurrences: 0 };
-  if (seen.length === text.length) return { text: changed, occurrences: 1 };
-  const old = splitLines(text);
-  const fresh = splitLines(changed).lines;
-  const splices = blocksBetween(old.lines, fresh).map(({ start, end, newStart, newEnd }) => ({
-    start,
-    end,
-    lines: fresh.slice(newStart, newEnd),
-  }));
-  return { text: joinLines(old, splices, changed.endsWith("\n")), occurrences: 1 };
+  return { text: withOldEndings(text, changed), occurrences: 1 };
 }

@@ -1,14 +1,4 @@
-// JSON can hold integers that a JavaScript number cannot, and ids often are such.
-
-const isInexact = (value: number): boolean => Number.isInteger(value) && !Number.isSafeInteger(value);
-
-/** The first such integer that stands as a value in JSON text. */
-export function inexactIntegerIn(text: string): string | undefined {
-  for (const [, digits] of text.matchAll(/(?:^|":|[[,])\s{0,100}(-?\d{16,100})(?=\s{0,100}(?:[,\]}]|$))/g)) {
-    if (isInexact(Number(digits))) return digits;
-  }
-  return undefined;
-}
+import { inexactIntegerIn, isInexact } from "../../core/integers.js";
 
 /** What to tell of a tool's result that has lost digits, or will once it is parsed. */
 export function inexactIntegerNote(result: unknown): string | undefined {

@@ -1,7 +1,7 @@
 // Applies change sets: each path is checked, journalled and then written. Call these with the project's lock held.
 
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { CodeModeError, toFailure } from "../../core/errors.js";
+import { CodeModeError, staleError, toFailure } from "../../core/errors.js";
 import { isSliceOver } from "../../core/queues.js";
 import { count } from "../../core/text.js";
 import { traceIgnored } from "../../core/trace.js";
@@ -41,9 +41,6 @@ function refuseStale({ before, isAnyContent }: PathChange, now: Entry): void {
   const isExpected = isAnyContent ? (before.kind === "folder") === (now.kind === "folder") : isSame(before, now);
   if (!isExpected) throw staleError();
 }
-
-export const staleError = (): CodeModeError =>
-  new CodeModeError("ESTALE", "the file keeps changing while it is edited.", "Wait for what is writing it to finish.");
 
 function versionAfter({ after, load, appended }: PathChange, now: Version): Version {
   if (load) return load();

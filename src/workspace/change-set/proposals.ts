@@ -3,13 +3,12 @@
 import { accessSync, constants } from "node:fs";
 import { dirname } from "node:path";
 import { digest, storedText } from "../../core/encoding.js";
-import { concerning, invalid, systemError } from "../../core/errors.js";
+import { concerning, invalid, staleError, systemError } from "../../core/errors.js";
 import { limits } from "../../core/limits.js";
 import { below } from "../../core/paths.js";
 import { pinned } from "../../core/pin.js";
 import { inSlices } from "../../core/queues.js";
 import { missingFolder, refuseNonFile } from "../refusals.js";
-import { staleError } from "./apply.js";
 import type { ChangeSet } from "./change-set.js";
 import type { Entry, FileEntry, Version } from "./entry.js";
 import { absent, inodeOf, inspect, masked, nothing, readAt, unread, whileOpen, withFile } from "./entry.js";

@@ -106,25 +106,18 @@ test("ast-grep is confined, needs no bash permission, and leaves no copy behind"
   const started = readFileSync(trace, "utf8")
     .split("\n")
     .filter((line) => line.includes("/ast-grep"));
-  // The pattern itself is parsed in the script's own sandbox.
-  expect(started.map((line) => JSON.parse(line).confined)).toEqual([true]);
+  // Once for the pattern, and once for the files.
+  expect(started.map((line) => JSON.parse(line).confined)).toEqual([true, true]);
   expect(Object.keys(tree(cache)).filter((name) => name.endsWith(".js"))).toEqual([]);
   expect(await open(root, { permission: { bash: "deny" } }).value('code.find("save($A)")')).toHaveLength(2);
 });
 
-test("plain files are parsed where they are", () => {
-  const root = folder({ "a.js": "save(1)", "-b [é].js": "save(2)" });
-  const trace = join(folder(), "trace");
-  const env = { ...process.env, CODE_MODE_DEBUG: trace };
-  const { stdout } = runCli(["run", "-e", '(await code.find("save($A)")).map((m) => m.vars.A).join()'], {
-    cwd: root,
-    env,
-  });
-  expect(stdout).toContain("2,1");
-  expect(readFileSync(trace, "utf8")).not.toContain("/ast-grep");
+test("a file's name is never taken for an option or a glob", async () => {
+  const { value } = open({ "a.js": "save(1)", "-b [é].js": "save(2)" });
+  expect(await value('(await code.find("save($A)")).map((m) => m.vars.A)')).toEqual(["2", "1"]);
 });
 
-test("a script finds in a mix of files what the SDK finds in copies of them", async () => {
+test("a script and the SDK find the same in a mix of encodings and line ends", async () => {
   const code = '"é😀";\nfunction keep() {\n  save("ü", 1);\n}\n';
   const files = {
     "a.js": code,

@@ -2,9 +2,10 @@
 
 import { basename, dirname, extname, resolve } from "node:path";
 import pLimit from "p-limit";
-import { hitOf, likeliestUsesFirst, someLines, withRemaining } from "../../../code/remaining.js";
-import { type Resolved, refuseTwin, resolveName, soughtBy } from "../../../code/resolve.js";
-import { filesOf, mentionsIn, mentionsOf, ofName, wholeWord } from "../../../code/servers/mentions.js";
+import { isCode } from "../../../code/languages.js";
+import { likeliestUsesFirst, someLines } from "../../../code/remaining.js";
+import { type Resolved, refuseTwin, resolveName, type Sought, soughtBy } from "../../../code/resolve.js";
+import type { NameRequest } from "../../../code/servers/call.js";
 import { invalid } from "../../../core/errors.js";
 import { count, literalSource } from "../../../core/text.js";
 import { check, word, words } from "../../../core/validate.js";
@@ -14,8 +15,11 @@ import { isFile } from "../../../search/where.js";
 import type { Context } from "../../context.js";
 import { untilFresh } from "../../fs/editing.js";
 import type { GrepMatch } from "../../search/contract.js";
+import { codebaseOf } from "../codebase.js";
 import type { Code, Hit, Name, Refactored, Which } from "../contract.js";
+import { hitOf, withRemaining } from "../remaining.js";
 import { serverOperations } from "./contract.js";
+import { filesOf, mentionsOf, ofName, wholeWord } from "./mentions.js";
 
 const identifier = /^#?[\p{ID_Start}_$][\p{ID_Continue}$]*$/u;
 
@@ -26,7 +30,15 @@ const linesWith = (context: Context, query: RegExp): Promise<GrepMatch[]> =>
 const filesWith = (context: Context, query: RegExp): Promise<string[]> =>
   grep(context, query, { path: context.host.view.worktree, filesOnly: true }) as Promise<string[]>;
 
-function declared({ declaration, ownName, position }: Resolved, mentions: string[]) {
+/** `mentions` are the project's files that have the name. If the whole project is meant, it is not searched again. */
+function resolveAmong(context: Context, sought: Sought, mentions: string[]): Promise<Resolved> {
+  const { directory, worktree } = context.host.view;
+  const codebase = codebaseOf(context, { path: sought.which.file });
+  if (sought.which.file !== undefined || directory !== worktree) return resolveName(codebase, sought);
+  return resolveName({ ...codebase, search: async () => mentions.filter(isCode) }, sought);
+}
+
+function declared({ declaration, ownName, position }: Resolved, mentions: string[]): NameRequest {
   return {
     file: declaration.file,
     line: position.line + 1,
@@ -41,7 +53,7 @@ async function references(context: Context, name: Name, which?: Which): Promise<
   const sought = soughtBy(name, which);
   const lines = await mentionsOf(context, [sought.ownName]);
   const mentions = filesOf(lines);
-  const request = declared(await resolveName(context, sought, mentions), mentions);
+  const request = declared(await resolveAmong(context, sought, mentions), mentions);
   const uses = await context.host.call(serverOperations.references, request);
   const known = new Set([request, ...uses].map(({ file, line }) => `${line} ${file}`));
   const others = lines.filter(({ file, line }) => !known.has(`${line} ${file}`));
@@ -63,15 +75,14 @@ async function rename(context: Context, name: Name, given: string, which?: Which
   const bothNames = [sought.ownName, newName];
   const before = await mentionsOf(context, bothNames);
   const mentions = filesOf(ofName(before, sought.ownName));
-  const resolved = await resolveName(context, sought, mentions);
+  const resolved = await resolveAmong(context, sought, mentions);
   const newNameMentions = filesOf(ofName(before, newName));
   if (resolved.ownName === newName) throw invalid("that is its name already.");
-  if (newNameMentions.includes(resolved.declaration.file)) await refuseTwin(context, resolved, newName);
+  if (newNameMentions.includes(resolved.declaration.file)) await refuseTwin(codebaseOf(context, {}), resolved, newName);
   const old = declared(resolved, mentions);
   const changed = await context.host.call(serverOperations.rename, { ...old, newName, newNameMentions });
   // A search for the old name alone would mostly find nothing, and then look through ignored files to say why.
-  const after =
-    mentionsIn(context, [...mentions, ...changed.files], old.name) ?? (await mentionsOf(context, bothNames));
+  const after = await mentionsOf(context, bothNames);
   return withRemaining(context, "code.rename", changed, old.name, ofName(after, old.name));
 }
 

@@ -1,4 +1,4 @@
-import { type Call, serve } from "../../handler.js";
+import { serve } from "../../handler.js";
 import { serverOperations } from "./contract.js";
 
 // Most sessions never start a server, so the protocol's libraries wait for the first call.
@@ -9,10 +9,3 @@ export const serverHandlers = serve(serverOperations, {
   move: async (input, call, [from, to]) => (await import("../../../code/servers/move.js")).move(input, call, from, to),
   diagnostics: async (input, call) => (await import("../../../code/servers/diagnostics.js")).diagnostics(input, call),
 });
-
-/** Has the session's latest server, if it has one, take in what has been edited since its last call. */
-export async function wakeServer(call: Call): Promise<void> {
-  const owner = { sessionID: call.session.id, workspace: call.workspace.layout.commandPlace(undefined, "").key };
-  const key = call.languageServers.latestOf(owner);
-  if (key) await (await import("../../../code/servers/wake.js")).wake(call, key);
-}

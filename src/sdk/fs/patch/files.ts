@@ -1,13 +1,14 @@
 // Plays a patch through on copies of its files, and then makes the outcome one change set.
+
 import { resolve } from "node:path";
-import { digest, editable } from "../../../core/encoding.js";
+import { digest, editable, editedBytes } from "../../../core/encoding.js";
 import { CodeModeError, errorAbout, hasCode, systemError } from "../../../core/errors.js";
 import { isInside, shownPath } from "../../../core/paths.js";
 import type { Context } from "../../context.js";
 import type { BatchedFile } from "../batch.js";
 import type { Changed } from "../contract.js";
 import { fsOperations } from "../contract.js";
-import { changeFiles, editedBytes, untilFresh } from "../editing.js";
+import { changeFiles, untilFresh } from "../editing.js";
 import { readBytes } from "../reading.js";
 import { applyHunks } from "./hunks.js";
 import type { FilePatch, Hunk } from "./parse.js";

@@ -1,8 +1,8 @@
 // One file's hunks as a pure function of its text. Line numbers and anchors only choose among exact matches.
 import { CodeModeError, concerning, errorAbout, invalid } from "../../../core/errors.js";
+import type { Lines, Splice } from "../../../core/lines.js";
+import { joinLines, splitLines } from "../../../core/lines.js";
 import { some } from "../../../core/text.js";
-import type { Lines, Splice } from "../lines.js";
-import { joinLines, splitLines } from "../lines.js";
 import { noMatch } from "../mismatch.js";
 import type { FilePatch, Hunk, HunkLine } from "./parse.js";
 

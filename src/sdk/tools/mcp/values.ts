@@ -1,8 +1,8 @@
 // From the protocol's results to a script's values.
 
 import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client";
+import { inexactIntegerIn } from "../../../core/integers.js";
 import { withContent } from "../../../core/values.js";
-import { inexactIntegerIn } from "../integers.js";
 
 const textOf = (blocks: ContentBlock[]): string =>
   blocks.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n");

@@ -94,3 +94,16 @@ export function blocksBetween(old: string[], fresh: string[]): Block[] {
   }
   return blocks;
 }
+
+/** `changed` was made from `text` with LF line ends. The lines that it left alone get their own endings back. */
+export function withOldEndings(text: string, changed: string): string {
+  if (!text.includes("\r\n")) return changed;
+  const old = splitLines(text);
+  const fresh = splitLines(changed).lines;
+  const splices = blocksBetween(old.lines, fresh).map(({ start, end, newStart, newEnd }) => ({
+    start,
+    end,
+    lines: fresh.slice(newStart, newEnd),
+  }));
+  return joinLines(old, splices, changed.endsWith("\n"));
+}

@@ -1,9 +1,7 @@
 // A pattern's syntax tree.
 
-import { codeOperations, isTree, treeArguments } from "../../sdk/code/contract.js";
-import type { Context } from "../../sdk/context.js";
+import type { Parser } from "../codebase.js";
 import { isScript, type Language } from "../languages.js";
-import { parseHere } from "../parse-here.js";
 import { offsetsByByte, type Span } from "../source.js";
 import { hole } from "./holes.js";
 
@@ -19,17 +17,12 @@ export interface Node extends Span {
 
 const printedNode = /^( *)(?:(\w+): )?(MISSING )?(.+) \((\d+),(\d+)\)-\((\d+),(\d+)\)$/gm;
 
-async function printedTree(context: Context, language: Language, pattern: string): Promise<string> {
-  const here = await parseHere(context, treeArguments(language, pattern), new Uint8Array());
-  return here && isTree(here.stderr) ? here.stderr : context.host.call(codeOperations.tree, { language, pattern });
-}
-
 /** Every node, parents first. */
-export async function treeOf(context: Context, language: Language, text: string): Promise<Node[]> {
+export async function treeOf(parser: Parser, language: Language, text: string): Promise<Node[]> {
   // ast-grep does the same before it matches, where a name cannot start with a dollar, but not before it prints.
   const hasDollarNames = isScript(language) || language === "java";
   const pattern = hasDollarNames ? text : text.replace(hole, (all) => all.replaceAll("$", "µ"));
-  const printed = await printedTree(context, language, pattern);
+  const printed = await parser.printTree(language, pattern);
   const lines = pattern.split("\n");
   const offsetOf = (row: number, byte: number): number =>
     lines.slice(0, row).reduce((sum, line) => sum + line.length + 1, 0) + offsetsByByte(lines[row] ?? "")(byte);

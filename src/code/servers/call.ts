@@ -1,0 +1,54 @@
+// What a call that needs a language server brings with it, asks for and gets.
+import type { Access } from "../../policy/access.js";
+import type { Envelope, Workspace } from "../../workspace/workspace.js";
+import type { LanguageServers } from "./pool.js";
+import type { LanguageServerSetting } from "./settings.js";
+
+export interface ServerCall extends Envelope {
+  workspace: Workspace;
+  access: Access;
+  project: { caches: string };
+  session: { id: string; tmp: string };
+  languageServers: LanguageServers;
+  /** OpenCode's own setting, where it has one. */
+  lspSetting?: LanguageServerSetting;
+  /** The time that the run has left. */
+  remainingMs?(): number;
+  /** Adds a line to the run's result. */
+  note(text: string): void;
+}
+
+/** Where a declaration's name stands. */
+export interface NameRequest {
+  file: string;
+  line: number;
+  /** In UTF-16 units, from 0. */
+  column: number;
+  name: string;
+  isMember: boolean;
+  /** The files that contain the name. A server knows only the files of its own project, so it is shown each of these. */
+  mentions: string[];
+}
+
+export interface RenameRequest extends NameRequest {
+  newName: string;
+  /** The files that already contain the new name. */
+  newNameMentions: string[];
+}
+
+export interface Renamed {
+  files: string[];
+  occurrences: number;
+}
+
+export interface Moved extends Renamed {
+  /** The lines that were changed, by each file's new path. */
+  mended: [file: string, lines: number[]][];
+}
+
+export interface DiagnosticsRequest {
+  /** The files that the script named. Each must be checked. */
+  named: string[];
+  /** The files in the folders that it named. Those that no server takes are left out. */
+  listed: string[];
+}
