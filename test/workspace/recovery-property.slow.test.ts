@@ -47,9 +47,9 @@ test.for([
     /** Checks that every file is whole, under each of its names, and counts the new ones. */
     function countFresh(round, when) {
       const contents = names.map((name) => text(root, name));
-      const torn = names.filter((_, n) => contents[n] !== old && contents[n] !== freshOf(round, n));
+      const halfWritten = names.filter((_, n) => contents[n] !== old && contents[n] !== freshOf(round, n));
       const unlinked = linked.filter((n) => text(twins, String(n)) !== contents[n]);
-      expect({ torn, unlinked }, `round ${round}, ${when}`).toEqual({ torn: [], unlinked: [] });
+      expect({ halfWritten, unlinked }, `round ${round}, ${when}`).toEqual({ halfWritten: [], unlinked: [] });
       return contents.filter((content) => content !== old).length;
     }
 

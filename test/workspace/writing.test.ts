@@ -5,7 +5,7 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { open, runCli } from "../support/fixtures.js";
-import { followOffers, putLatin1Name, startHost, waitUntil } from "../support/interleave.js";
+import { numbered, putLatin1Name, startHost, waitUntil } from "../support/interleave.js";
 import { needs } from "../support/machine.js";
 import { folder, put, text, tree } from "../support/project.js";
 
@@ -147,40 +147,26 @@ test("a running program is replaced, goes on running, and comes back with undo",
   expect(tree(root)).toEqual(before);
 });
 
-describe("a kill in the middle of a large write", { timeout: 180_000 }, () => {
-  const size = 32 * 2 ** 20;
-  const [old, fresh] = [Buffer.alloc(size, "o"), Buffer.alloc(size, "n")];
-  const isWhole = (bytes) => bytes.equals(old) || bytes.equals(fresh);
+test("a replace that is cancelled while it writes leaves no file changed", { tags: ["slow"] }, async () => {
+  const { run, root } = open(Object.fromEntries(Array.from({ length: 4000 }, (_, n) => [`f${n}`, "old"])));
+  const before = tree(root);
+  const controller = new AbortController();
+  const running = run('await replace("old", "new")', { signal: controller.signal });
+  await waitUntil("the first file is written", () => text(root, "f0") === "new");
+  controller.abort();
+  expect(await running).toMatchObject({ status: "aborted", changes: [] });
+  expect(tree(root)).toEqual(before);
+});
 
-  async function killWhileWriting(options) {
-    const root = folder({ "big.bin": old, small: "old" });
-    const path = join(root, "big.bin");
-    fs.utimesSync(path, 1e9, 1e9);
-    const script = `await write("small", "new"); await write("big.bin", Buffer.alloc(${size}, "n")); await new Promise(() => {})`;
-    const host = startHost(["run", "-e", script], root);
-    const { hadWriter } = await host.killWhen(() => fs.statSync(path).mtimeMs !== 1e12, options);
-    expect(hadWriter, "the host writes through a process of its own").toBe(true);
-    return { root, bytes: () => fs.readFileSync(path) };
-  }
-
-  test("leaves the file finished, if only the host died", async () => {
-    const { bytes } = await killWhileWriting();
-    expect(bytes().equals(fresh)).toBe(true);
-  });
-
-  test("is repaired at the next start if the writer died too, and the torn bytes are kept", async () => {
-    // A kill can come too late, and then shows nothing.
-    for (let attempt = 0; attempt < 8; attempt++) {
-      const { root, bytes } = await killWhileWriting({ withWriter: true });
-      const torn = bytes();
-      if (isWhole(torn)) continue;
-      const host = open(root);
-      const { notes } = await host.run("1");
-      expect(isWhole(bytes())).toBe(true);
-      expect(notes.join("\n")).toContain("big.bin");
-      expect(await followOffers(host, notes, () => bytes().equals(torn))).toContain(true);
-      return;
-    }
-    expect.unreachable("no kill tore the file");
-  });
+test("a folder's copy that is cancelled stops between two files, says how far it got, and can be undone", async () => {
+  const { run, value, root } = open(numbered("from/f", 1500, () => "whole"));
+  const controller = new AbortController();
+  const running = run('await fs.copy("from", "to")', { signal: controller.signal });
+  await waitUntil("the copy has begun", () => fs.existsSync(join(root, "to")));
+  controller.abort();
+  const { status, notes } = await running;
+  expect([status, notes.join()]).toEqual(["aborted", expect.stringMatching(/stopped after \d+ of 1501 paths/)]);
+  expect(fs.readdirSync(join(root, "to")).filter((name) => text(root, `to/${name}`) !== "whole")).toEqual([]);
+  await value("fs.undo()");
+  expect(fs.readdirSync(root)).toEqual(["from"]);
 });

@@ -130,7 +130,7 @@ test.for(
     tornAppend: { paths: ["append/edited.txt"], lines: ["-before the append", "+during the append"] },
     tornOverwrite: { paths: ["overwrite/edited.txt"], lines: ["-before the overwrite", "+during the overwrite"] },
   }),
-)("history --diff shows what the %s run changed", ([name, { paths, lines }]) => {
+)("history --diff shows what the %s run changed", { tags: ["slow"] }, ([name, { paths, lines }]) => {
   const { root, runs } = loadFormat1();
   const diff = cliOutput(root, "history", runs[name].id, "--diff");
   for (const expected of [...paths, ...lines]) expect(diff).toContain(expected);
@@ -157,7 +157,7 @@ test("undo goes back one run at a time, to the project as it was committed", () 
   expect(git(root, "status", "--porcelain")).toBe("");
 });
 
-test.for([...standingRuns, "undo"])("undo by id takes back the %s run and no other", (name) => {
+test.for([...standingRuns, "undo"])("undo by id takes back the %s run and no other", { tags: ["slow"] }, (name) => {
   const { root, runs } = loadFormat1();
   const expected = withEntries(recoveredTree(root, runs), runs[name].before);
   cliOutput(root, "undo", runs[name].id);

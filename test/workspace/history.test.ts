@@ -2,7 +2,7 @@
 import { describe, expect, test } from "vitest";
 import { open, openSdk, runCli } from "../support/fixtures.js";
 import { offeredIds } from "../support/interleave.js";
-import { put, text } from "../support/project.js";
+import { put, repository, text } from "../support/project.js";
 
 /** A project in which one run changed `a`, and then another session's changed `b` and `c`. */
 async function afterTwoRuns() {
@@ -150,4 +150,17 @@ describe("an undo says how to take it back", () => {
     cli("undo", offered[0]);
     expect(contents()).toEqual(["new", "new", "new"]);
   });
+});
+
+test("a run that was undone in part stands again once its skipped file is as it left it", async () => {
+  const { run, value, root } = open(repository({ "index.js": "one" }));
+  const first = await run('await edit("index.js", "one", "two"); await write("a.txt", "")', { sessionID: "a" });
+  await value('await edit("index.js", "two", "three")', { sessionID: "b" });
+  const isUndone = () => value(`(await fs.history()).find((run) => run.runId === "${first.runId}").undone`);
+  await value("await fs.undo()", { sessionID: "a" });
+  expect(await isUndone()).toBe(true);
+  await value("await fs.undo()", { sessionID: "b" });
+  expect(await isUndone()).toBe(false);
+  await value(`await fs.undo("${first.runId}")`);
+  expect([await isUndone(), text(root, "index.js")]).toEqual([true, "one"]);
 });
