@@ -8,10 +8,14 @@ import { isInside } from "../core/paths.js";
 import type { Project } from "../core/project.js";
 import { inSlices } from "../core/queues.js";
 import type { Access } from "../policy/access.js";
+import type { GitQuery } from "../sandbox/git-query.js";
+import { findProgram } from "../sandbox/machine.js";
+import type { SandboxPlan } from "../sandbox/plan.js";
 import type { Applied, ChangeRequest, Proposed } from "./change-request.js";
 import type { Proposal } from "./change-set/proposals.js";
 import type { FileView, Member } from "./change-set/walk.js";
 import { onDisk } from "./change-set/walk.js";
+import { FileIndex } from "./files/file-index.js";
 import type { Layout } from "./layout.js";
 import { isLockfile } from "./lockfiles.js";
 import { propose } from "./propose.js";
@@ -25,6 +29,7 @@ import type { Writer } from "./writer/client.js";
 /** What the workspaces of one run share. */
 export interface WorkspaceServices {
   project: Project;
+  sandbox: SandboxPlan;
   writer: Writer;
   access: Access;
   recorder: Recorder;
@@ -53,6 +58,12 @@ export abstract class BaseWorkspace {
 
   /** Has the gate judge the proposals, and makes them. Resolves to the first folder that it made. */
   protected abstract judgeAndMake(proposed: Proposed, envelope: Envelope): Promise<string | undefined>;
+
+  get files(): FileIndex {
+    const { project, sandbox } = this.services;
+    const query = async (): Promise<GitQuery | undefined> => (findProgram("git") ? sandbox.forGitQueries() : undefined);
+    return new FileIndex(project, query, this.layout, this.view);
+  }
 
   stat(target: Target): Stats {
     return statTarget(target, this.view);

@@ -4,12 +4,15 @@ import type { Stats } from "node:fs";
 import type { Target } from "../core/paths.js";
 import type { Applied, ChangeRequest } from "./change-request.js";
 import type { FileView } from "./change-set/walk.js";
+import type { FileIndex } from "./files/file-index.js";
 import type { Layout } from "./layout.js";
 import type { Described, Listed } from "./reading.js";
 import type { Envelope } from "./transaction.js";
 
 export type { Applied, FileChange } from "./change-request.js";
 export type { EntryKind, FileView, Member } from "./change-set/walk.js";
+export type { FileIndex } from "./files/file-index.js";
+export type { Listing, Scope } from "./files/listing.js";
 export type { Described, Listed } from "./reading.js";
 export type { Envelope } from "./transaction.js";
 
@@ -19,6 +22,8 @@ export type { Envelope } from "./transaction.js";
  */
 export interface Workspace {
   readonly layout: Layout;
+  /** Which files there are, and which of them git ignores. */
+  readonly files: FileIndex;
   /** Throws if nothing is there. */
   stat(target: Target): Stats;
   /** `stat` as a script gets it. With `access`, it throws unless the system allows that mode, and tells all. */

@@ -24,10 +24,13 @@ export interface FileView {
   /** The path on the disk that has what the run sees at the real `path`. */
   at(path: string): string;
   entriesIn(folder: string): Member[];
+  /** The paths that are not as the disk has them. */
+  changedPaths(): string[];
 }
 
 export const onDisk: FileView = {
   at: (path) => path,
+  changedPaths: () => [],
   entriesIn: (folder) =>
     readdirSync(pinnedFolder(folder), { withFileTypes: true }).map((child) => [child.name, kindOf(child)]),
 };

@@ -16,7 +16,7 @@ import type { GitQuery } from "../../sandbox/git-query.js";
 import { confine } from "../../sandbox/launcher.js";
 import { gitObjectsProfile } from "../../sandbox/profiles.js";
 import { statOf } from "../change-set/entry.js";
-import { gitAsker, recordsOf } from "./ask-git.js";
+import { gitAsker, recordsOf } from "../files/ask-git.js";
 import { pathInRepository } from "./repository-lists.js";
 import { lineOf } from "./stamps.js";
 

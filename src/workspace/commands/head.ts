@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { hasRepository } from "../../core/project.js";
 import { ignoring } from "../../core/trace.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
-import { askerOf, keyOf } from "./ask-git.js";
+import { askerOf, keyOf } from "../files/ask-git.js";
 import type { Stamps } from "./stamps.js";
 import { areCurrent, lineOf, Stamping, stampGitFolders } from "./stamps.js";
 

@@ -5,8 +5,8 @@ import { dirname, join, resolve } from "node:path";
 import { unlessUnreachable } from "../../core/files.js";
 import { below, isDirectlyIn, isInside, relativeTo } from "../../core/paths.js";
 import { inSlices } from "../../core/queues.js";
-import type { AskGit } from "./ask-git.js";
-import { recordsOf } from "./ask-git.js";
+import type { AskGit } from "../files/ask-git.js";
+import { recordsOf } from "../files/ask-git.js";
 import type { Stamps } from "./stamps.js";
 import { Stamping, stampGitFolders } from "./stamps.js";
 

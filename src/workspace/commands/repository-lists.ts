@@ -6,7 +6,7 @@ import type { Project } from "../../core/project.js";
 import { jobsFolder } from "../../core/project.js";
 import { attempt, ignoring } from "../../core/trace.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
-import { askerOf, keyOf, recordsOf } from "./ask-git.js";
+import { askerOf, keyOf, recordsOf } from "../files/ask-git.js";
 import { ListingStamps } from "./listing-stamps.js";
 import type { Stamps } from "./stamps.js";
 import { areCurrent } from "./stamps.js";

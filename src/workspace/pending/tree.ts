@@ -62,6 +62,10 @@ export class HeldTree implements FileView {
     return [...new Map([...this.kept, ...this.open])];
   }
 
+  changedPaths(): string[] {
+    return this.all().map(([path]) => path);
+  }
+
   /** Gives what the changes replace. */
   add(layer: Layer, changes: HeldPath[]): Held[] {
     for (const [path] of changes) {

@@ -12,7 +12,11 @@ export type AskGit = (cwd: string, args: string[], input?: string, highestCode?:
 const gitMs = 60_000;
 
 /** Not through `runProgram`: loading execa would take the writer longer than all of its gits. */
-export function gitAsker({ argv, ...launch }: GitQuery, signal?: AbortSignal): AskGit {
+export function gitAsker(
+  { argv, ...launch }: GitQuery,
+  signal?: AbortSignal,
+  onWarning?: (text: string) => void,
+): AskGit {
   return async (cwd, args, input, highestCode = 0) => {
     signal?.throwIfAborted();
     const stdin = input === undefined ? "ignore" : "pipe";
@@ -41,8 +45,10 @@ export function gitAsker({ argv, ...launch }: GitQuery, signal?: AbortSignal): A
       signal?.removeEventListener("abort", cancel);
     });
     signal?.throwIfAborted();
-    if (!fault && exitCode <= highestCode) return Buffer.concat(chunks);
-    throw new Error(fault ?? (oneLine(stderr.bytes().toString(), 200) || `git exited with code ${exitCode}`));
+    const words = oneLine(stderr.bytes().toString(), 200);
+    if (fault || exitCode > highestCode) throw new Error(fault ?? (words || `git exited with code ${exitCode}`));
+    if (words) onWarning?.(words);
+    return Buffer.concat(chunks);
   };
 }
 
@@ -53,4 +59,14 @@ export function askerOf(query: GitQuery | undefined, signal?: AbortSignal): AskG
 /** With another program, other settings or another view of the machine, git may answer otherwise. */
 export const keyOf = (query: GitQuery | undefined): string => shortHash(JSON.stringify(query ?? null));
 
-export const recordsOf = (output: Buffer): string[] => output.toString().split("\0").slice(0, -1);
+/** What git prints with -z. */
+export function* eachRecord(output: Buffer): Generator<string> {
+  const text = output.toString();
+  let start = 0;
+  for (let end = text.indexOf("\0"); end >= 0; end = text.indexOf("\0", start)) {
+    yield text.slice(start, end);
+    start = end + 1;
+  }
+}
+
+export const recordsOf = (output: Buffer): string[] => [...eachRecord(output)];
