@@ -20,9 +20,13 @@ const optional = (rule: Rule): Rule => ({ any: [rule, { not: rule }] });
 const name = { pattern: "$NAME" };
 const whole = { pattern: "$WHOLE" };
 const owner = { pattern: "$OWNER" };
+/** The node has a child in the field `called` that fits the rules. */
 const field = (called: string, ...rules: Rule[]): Rule => ({ has: { field: called, ...all(...rules) } });
+/** The node's parent is of one of these kinds, and fits the rules. */
 const within = (names: string, ...rules: Rule[]): Rule => ({ inside: all(kinds(names), ...rules) });
+/** The node is of one of these kinds, and its field "name" is the declared name. */
 const named = (names: string, ...rules: Rule[]): Rule => all(kinds(names), field("name", name), ...rules);
+/** If the parent is of one of these kinds, such as an export, it is the whole declaration. */
 const wrappedIn = (names: string): Rule => optional(within(names, whole));
 /** For `a, b int`, where one node declares several names. */
 const eachName = (kind: string, parents: string): Rule => all({ kind }, name, within(parents, whole));

@@ -1,20 +1,20 @@
 // A file's declarations, each with its full name.
 import { oneLine } from "../core/text.js";
 import type { Codebase } from "./codebase.js";
+import { mayDeclare } from "./declaration-prefilter.js";
 import { grammars, kinds } from "./declaration-rules.js";
 import { type CodeFile, sourcesOf } from "./files.js";
 import { isScript, type Language } from "./languages.js";
-import type { Found } from "./printed.js";
 import { noteUnparsed, type Rule, type Rules, scan } from "./scan.js";
-import { holds, outerFirst, type Source, type Span } from "./source.js";
+import type { Found } from "./scan-output.js";
+import { contains, outerFirst, type Source, type Span } from "./source.js";
 import type { Declaration } from "./types.js";
-import { mayDeclare } from "./uses.js";
 
 export interface Declared {
   declaration: Declaration;
   source: Source;
   span: Span;
-  /** Of its own name, without its owner's. */
+  /** Where its own name stands, without its owner's. */
   nameSpan: Span;
   /** It lies inside a function. */
   isLocal: boolean;
@@ -27,21 +27,24 @@ const memberKinds = new Map([
   ["variable", "field"],
 ]);
 
-/** The name's capture tells which rule has found it. */
+/** Numbers the rule's capture of the name, so that a match shows which rule found it. */
 const ranked = (rule: Rule, rank: number): Rule =>
   JSON.parse(JSON.stringify(rule).replaceAll("$NAME", `$NAME_${rank}`));
 
-/** All in one, since ast-grep takes longer to read them than to parse a file. Local declarations are looked for only by name. */
+/**
+ * Joins a language's rules into one, since ast-grep takes longer to load many rules than to parse a file.
+ * Declarations inside functions are found only when `localName` is given.
+ */
 function rulesFor(language: Language, localName: string | undefined): Rules {
   const { rules, scopes } = grammars[language];
   const declares = { any: rules.map(([, rule], rank) => ranked(rule, rank)) };
   const isOuter = { not: { inside: { ...kinds(scopes), stopBy: "end" } } };
   if (localName === undefined) return [["declaration", { all: [declares, isOuter] }]];
-  // What owns a declaration holds its name too.
+  // A class's text contains its methods' names, so the regex keeps the owners too.
   return [["declaration", { all: [{ regex: localName }, declares, { any: [isOuter, { pattern: "$LOCAL" }] }] }]];
 }
 
-/** From the line of the name up to the body. A brace after one of :<|&, opens a type. */
+/** The text from the name's line up to the body. A brace after one of `:<|&,` opens a type, and not the body. */
 function signatureOf(source: Source, span: Span, nameSpan: Span): string {
   const { text } = source;
   const limit = Math.min(span.end, nameSpan.end + 4 * signatureChars);
@@ -74,6 +77,7 @@ function candidatesOf(source: Source, found: Found[]): Candidate[] {
   const { rules } = grammars[source.language];
   const withRanks = found.map((each) => ({ each, rank: rules.findIndex((_, rank) => `NAME_${rank}` in each.single) }));
   const byName = new Map<number, Candidate>();
+  // The first rule comes last, so that it overwrites what later rules made of the same name.
   for (const { each, rank } of withRanks.sort((a, b) => b.rank - a.rank)) {
     const [kind] = rules[rank] as Rules[number];
     const { [`NAME_${rank}`]: nameSpan = each, WHOLE: whole = each, OWNER: ownerSpan } = each.single;
@@ -95,7 +99,7 @@ function declaredIn(source: Source, found: Found[]): Declared[] {
   return candidatesOf(source, found).map(({ start, end, kind, nameSpan, ownerSpan, isLocal }) => {
     const span = { start, end };
     // Two names that one statement declares have the same span, and neither owns the other.
-    const owns = (outer: Span): boolean => holds(outer, span) && !holds(span, outer);
+    const owns = (outer: Span): boolean => contains(outer, span) && !contains(span, outer);
     while (around.length > 0 && !owns((around.at(-1) as Declared).span)) around.pop();
     const parent = around.at(-1)?.declaration;
     const own = source.slice(nameSpan);
@@ -103,12 +107,13 @@ function declaredIn(source: Source, found: Found[]): Declared[] {
     const isMember = owner !== undefined || withMembers.includes(parent?.kind ?? "");
     const isListed = !parent && exports.has(own);
     const isOpen = isListed || isPublic(own, source.text.slice(start, nameSpan.start), parent?.kind);
+    const memberKind = isMember && !isLocal ? memberKinds.get(kind) : undefined;
     const declaration = {
       file: source.file,
       line: source.lineAt(start),
       endLine: source.lineAt(end),
       name: [parent?.name, owner, own].filter(Boolean).join(".").replaceAll("::", "."),
-      kind: (isMember && !isLocal && memberKinds.get(kind)) || kind,
+      kind: memberKind ?? kind,
       signature: signatureOf(source, span, nameSpan),
       exported: isOpen && !isLocal && (parent?.exported ?? true),
     };
@@ -118,7 +123,7 @@ function declaredIn(source: Source, found: Found[]): Declared[] {
   });
 }
 
-/** By file and line. With a `word`, only those that hold it, and local ones too. */
+/** Yields the declarations by file and line. With a `word`, it yields only those that contain it, local ones included. */
 export async function* declarationsIn(codebase: Codebase, files: CodeFile[], word?: string): AsyncGenerator<Declared> {
   const unparsed: string[] = [];
   const sources = sourcesOf(codebase, files, (source) => word === undefined || mayDeclare(source, word));

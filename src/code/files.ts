@@ -82,7 +82,7 @@ async function sourceOf(
   return undefined;
 }
 
-/** Reads a batch at a time, so that a caller need not hold them all. A note names those that cannot be parsed. */
+/** Reads the files a batch at a time, so that they are never all in memory. A note names those that cannot be parsed. */
 export async function* sourcesOf(
   codebase: Codebase,
   files: CodeFile[],

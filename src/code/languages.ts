@@ -2,7 +2,7 @@
 import { extname } from "node:path";
 import { CodeModeError } from "../core/errors.js";
 
-/** By ast-grep's name for each. Its first extension is the one that ast-grep is given. */
+/** Each language's extensions, by ast-grep's name for it. The copies that ast-grep reads get the first one. */
 export const extensionsOf = {
   typescript: ["ts", "mts", "cts"],
   tsx: ["tsx"],
@@ -21,7 +21,7 @@ export const extensionsOf = {
 export type Language = keyof typeof extensionsOf;
 export const languages = Object.keys(extensionsOf) as Language[];
 
-/** Code that has no grammar here. A search names such files, where it passes over data and prose. */
+/** Languages with no grammar here. A note names their files, while data and prose are skipped in silence. */
 const otherCode = "vue svelte astro kt kts swift scala dart lua ex exs erl hs ml m mm zig pl".split(" ");
 
 export const extensionOf = (file: string): string => extname(file).slice(1);

@@ -7,7 +7,7 @@ export interface Line {
   content: string;
 }
 
-/** Leaves room in a note for the words before them. */
+/** How much of a note the lines may take. The rest is for the words before them. */
 const shownChars = 270;
 
 const stringOrComment = /(["'])(?:\\.|(?!\1)[^\\])*\1|(?:\/[/*]|#\s|^\s*\*\s).*/g;
@@ -20,7 +20,7 @@ export function likeliestUsesFirst(lines: Line[], name: string): Line[] {
   return [...new Set([...members, ...code, ...lines])];
 }
 
-/** As many as fit in a note, and how many more there are. */
+/** Lists as many lines as fit in a note, and counts the rest. */
 export function someLines(lines: Line[]): string {
   const shown: string[] = [];
   for (const { file, line, content } of lines) {

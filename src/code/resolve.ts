@@ -21,12 +21,12 @@ export interface Resolved {
 }
 
 const whichOptions = optionsOf({ file: word, line: positive });
-/** They repeat a name that is declared elsewhere. */
-const echoes = ["prototype", "impl", "constructor"];
+/** These kinds only repeat a name that is declared elsewhere. */
+const secondaryKinds = ["prototype", "impl", "constructor"];
 
 const placeOf = ({ declaration: { name, kind, file, line } }: Declared): string => `${kind} ${name} at ${file}:${line}`;
 
-/** Those that pass, or all if none does. */
+/** Keeps the declarations that pass, or all of them if none does. */
 function preferring(all: Declared[], passes: (each: Declared) => boolean): Declared[] {
   return all.some(passes) ? all.filter(passes) : all;
 }
@@ -77,7 +77,7 @@ export async function resolveName(codebase: Codebase, sought: Sought): Promise<R
   let meant = namesakes.filter(({ declaration }) => `.${declaration.name}`.endsWith(`.${dotted}`));
   if (which.line !== undefined) meant = onLine(meant, which.line);
   meant = preferring(meant, ({ isLocal }) => !isLocal);
-  meant = preferring(meant, ({ declaration }) => !echoes.includes(declaration.kind));
+  meant = preferring(meant, ({ declaration }) => !secondaryKinds.includes(declaration.kind));
   const [first] = meant;
   const mentions = files.map(({ file }) => file);
   if (!first) throw noMatch(name, which, namesakes, mentions);
@@ -102,8 +102,8 @@ export async function resolveName(codebase: Codebase, sought: Sought): Promise<R
   };
 }
 
-/** rust-analyzer lets two functions of a module have one name, and reports no error. */
-export async function refuseTwin(codebase: Codebase, resolved: Resolved, newName: string): Promise<void> {
+/** Refuses a new name that the same scope already declares. rust-analyzer lets two functions of a module have one name, and reports no error. */
+export async function refuseTakenName(codebase: Codebase, resolved: Resolved, newName: string): Promise<void> {
   const { declaration, ownName, language } = resolved;
   if (resolved.isLocal) return;
   const wanted = declaration.name.slice(0, -ownName.length) + newName;

@@ -1,11 +1,11 @@
 import { some } from "../core/text.js";
 import type { Codebase, Parser, ScanRequest } from "./codebase.js";
 import type { Language } from "./languages.js";
-import { errorRule, type Scanned, scannedFrom } from "./printed.js";
+import { errorRule, type Scanned, scannedFrom } from "./scan-output.js";
 
-/** In ast-grep's own terms. */
+/** A rule as ast-grep's configuration writes it. */
 export type Rule = Record<string, unknown>;
-/** By name. One name may have several. */
+/** Named rules. Several may share a name. */
 export type Rules = [name: string, rule: Rule][];
 
 export interface Parsable {
@@ -37,7 +37,7 @@ async function scanBatch<S extends Parsable>(parser: Parser, batch: S[], rules: 
   return scannedFrom(batch, await parser.scan({ rules, ...packed(batch) }));
 }
 
-/** In the order of `batches`. It yields whole batches: a step of an async generator for each file costs more than reading it. */
+/** Yields whole batches, in order. Yielding each file would cost more than reading it. */
 export async function* scan<S extends Parsable>(
   parser: Parser,
   batches: AsyncIterable<S[]> | Iterable<S[]>,
@@ -47,7 +47,7 @@ export async function* scan<S extends Parsable>(
   let previous: Promise<Scanned<S>[]> | undefined;
   for await (const batch of batches) {
     const current = scanBatch(parser, batch, rulesText(batch, rulesFor));
-    // A failure is thrown below, in its turn.
+    // This keeps a failure from being unhandled until its batch is yielded, which throws it.
     void Promise.allSettled([current]);
     if (previous) yield previous;
     previous = current;
@@ -55,7 +55,7 @@ export async function* scan<S extends Parsable>(
   if (previous) yield previous;
 }
 
-/** `places` are each a file and a line. */
+/** Each of `places` is written as `file:line`. */
 export function noteUnparsed(codebase: Codebase, places: string[]): void {
   if (places.length === 0) return;
   codebase.note(`code could not parse part of ${some(places)}, so something there may be missed.`);

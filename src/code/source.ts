@@ -8,10 +8,16 @@ export interface Span {
   end: number;
 }
 
-export const holds = (outer: Span, inner: Span): boolean => outer.start <= inner.start && inner.end <= outer.end;
+export const contains = (outer: Span, inner: Span): boolean => outer.start <= inner.start && inner.end <= outer.end;
 export const outerFirst = (a: Span, b: Span): number => a.start - b.start || b.end - a.end;
 
-/** From a byte of the text's UTF-8 to its offset in the string. */
+function utf8Length(codePoint: number): number {
+  if (codePoint <= 0x7f) return 1;
+  if (codePoint <= 0x7ff) return 2;
+  return codePoint <= 0xffff ? 3 : 4;
+}
+
+/** Returns a function that turns a byte offset in the text's UTF-8 into an offset in the string. */
 export function offsetsByByte(text: string): (byte: number) => number {
   const size = Buffer.byteLength(text);
   if (size === text.length) return (byte) => byte;
@@ -19,7 +25,7 @@ export function offsetsByByte(text: string): (byte: number) => number {
   let byte = 0;
   for (let offset = 0; offset < text.length; ) {
     const point = text.codePointAt(offset) as number;
-    byte += 1 + Number(point > 0x7f) + Number(point > 0x7ff) + Number(point > 0xffff);
+    byte += utf8Length(point);
     offset += point > 0xffff ? 2 : 1;
     offsets[byte] = offset;
   }
@@ -46,7 +52,7 @@ export class Source {
     this.text = this.stored.text.replaceAll("\r\n", "\n");
   }
 
-  /** Counted from 1. */
+  /** The number of the line that the offset is on, from 1. */
   lineAt(offset: number): number {
     this.#lineStarts ??= lineStartsOf(this.text);
     let [low, high] = [0, this.#lineStarts.length];

@@ -18,7 +18,7 @@ const distinctiveLength = 12;
 const serverEngine = (url: string): ServerSource["engine"] | undefined =>
   engines.get(/^(\w+):\/\//.exec(url)?.[1]?.toLowerCase() ?? "");
 
-/** As written and as meant. The URL is not parsed, because one that is malformed still holds its password. */
+/** The URL's passwords, as written and percent-decoded. It is not parsed, because a malformed URL still contains them. */
 function passwordsIn(url: string): string[] {
   const written = [/^\w+:\/\/[^:]*:(.+)@/s.exec(url)?.[1], /[?&]password=([^&]+)/.exec(url)?.[1]];
   return written.flatMap((password) => (password ? [password, percentDecoded(password)] : []));

@@ -12,7 +12,7 @@ import type { Request, ServerSource } from "./messages.js";
 
 export interface ReaderPlan {
   source: Request["source"];
-  /** Readers with the same key can stand in for each other. */
+  /** Readers with the same key are interchangeable. */
   key: string;
   idleMs: number;
   launch: LaunchOptions;
@@ -26,7 +26,7 @@ function environment(wanted: RegExp): Record<string, string> {
   return { ...Object.fromEntries(kept), ...runtimeSwitches };
 }
 
-/** It is not confined: it needs the network or a socket, and the certificates that the URL names. */
+/** A server's reader is not confined: it needs the network or a socket, and the certificates that the URL names. */
 export function serverPlan(source: ServerSource, directory: string): ReaderPlan {
   const launch = { cwd: directory, env: environment(passedOn) };
   return { source, key: "server", idleMs: dbLimits.serverReaderIdleMs, launch };
@@ -35,7 +35,7 @@ export function serverPlan(source: ServerSource, directory: string): ReaderPlan 
 /** `file` has no link in it. */
 export function filePlan(file: string, bwrap: string | undefined): ReaderPlan {
   const driver = createRequire(distFile("index.js")).resolve("@photostructure/sqlite");
-  // The outermost one also has the driver's own dependencies, wherever the package manager has put them.
+  // The outermost node_modules also has the driver's own dependencies, wherever the package manager has put them.
   const packages = ancestorsOf(driver).findLast((path) => basename(path) === "node_modules") ?? dirname(driver);
   const folder = dirname(file);
   const identity = identityOf(folder);

@@ -1,4 +1,4 @@
-// Drivers run in processes of their own: SQLite cannot be interrupted, and a large result would hold the host's thread.
+// Drivers run in processes of their own: SQLite cannot be interrupted, and a large result would block the host's thread.
 import pLimit, { type LimitFunction } from "p-limit";
 import type { ReaderPlan } from "./launch.js";
 import { dbLimits } from "./limits.js";
@@ -35,7 +35,7 @@ export class Readers {
   #take(plan: ReaderPlan): ReaderProcess {
     const idle = [...this.#idle.keys()].findLast(({ key, isUsable }) => key === plan.key && isUsable);
     const reader = idle ?? new ReaderProcess(plan);
-    this.#wake(reader);
+    this.#clearIdle(reader);
     this.#all.add(reader);
     return reader;
   }
@@ -45,13 +45,13 @@ export class Readers {
     for (const oldest of [...this.#idle.keys()].slice(0, -dbLimits.queriesAtOnce)) void this.#end(oldest);
   }
 
-  #wake(reader: ReaderProcess): void {
+  #clearIdle(reader: ReaderProcess): void {
     clearTimeout(this.#idle.get(reader));
     this.#idle.delete(reader);
   }
 
   async #end(reader: ReaderProcess): Promise<void> {
-    this.#wake(reader);
+    this.#clearIdle(reader);
     await reader.end();
     this.#all.delete(reader);
   }

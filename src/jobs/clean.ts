@@ -2,13 +2,18 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { jobsFolder } from "../core/project.js";
 import { namesIn } from "./disk.js";
-import { type Home, type Job, linkSchema, linksFolder, withJobsLocked } from "./job.js";
+import { type Job, type JobsProject, linkSchema, linksFolder, withJobsLocked } from "./job.js";
 import { readRecords } from "./records.js";
 import type { Services } from "./services/services.js";
 import { discardedPrefix, removeTree, setAside } from "./trees.js";
 
 /** Stops the job's services, then removes its files and its records. False if `isFree` said no. */
-export async function removeJob(home: Home, job: Job, isFree: () => boolean, services: Services): Promise<boolean> {
+export async function removeJob(
+  home: JobsProject,
+  job: Job,
+  isFree: () => boolean,
+  services: Services,
+): Promise<boolean> {
   if (!isFree()) return false;
   await services.stopAll(job);
   const aside = await withJobsLocked(home, () => {
@@ -25,7 +30,7 @@ export async function removeJob(home: Home, job: Job, isFree: () => boolean, ser
 }
 
 /** Finishes removals that were cut short. */
-export async function removeDiscarded(home: Home): Promise<void> {
+export async function removeDiscarded(home: JobsProject): Promise<void> {
   const folder = jobsFolder(home);
   for (const name of namesIn(folder)) if (name.startsWith(discardedPrefix)) await removeTree(join(folder, name));
 }

@@ -14,7 +14,7 @@ import { jobName } from "./names.js";
 import { processSchema, readRecord, readRecords } from "./records.js";
 
 /** A project, as jobs need it. Every path is absolute, with links resolved. */
-export interface Home {
+export interface JobsProject {
   worktree: string;
   /** The host's own records of it. */
   records: string;
@@ -35,23 +35,23 @@ export const linkSchema = z.object({ sessionID: z.string(), job: z.string().chec
 
 export type KnownJob = Job & z.infer<typeof jobSchema>;
 
-export const jobRecords = ({ records }: Home): string => join(records, "jobs");
-export const linksFolder = ({ records }: Home): string => join(records, "sessions");
+export const jobRecords = ({ records }: JobsProject): string => join(records, "jobs");
+export const linksFolder = ({ records }: JobsProject): string => join(records, "sessions");
 export const recordFile = ({ records }: Job): string => join(records, "job.json");
 export const ownersFolder = ({ records }: Job): string => join(records, "owners");
 
-export function jobAt(home: Home, name: string): Job {
+export function jobAt(home: JobsProject, name: string): Job {
   return { name, folder: join(jobsFolder(home), name), records: join(jobRecords(home), name) };
 }
 
-export function knownJob(home: Home, name: string): KnownJob | undefined {
+export function knownJob(home: JobsProject, name: string): KnownJob | undefined {
   const job = jobAt(home, name);
   const record = readRecord(recordFile(job), jobSchema);
   return record && { ...job, ...record };
 }
 
 /** Newest first. With `slug`, only those that have it. */
-export function knownJobs(home: Home, slug?: string): KnownJob[] {
+export function knownJobs(home: JobsProject, slug?: string): KnownJob[] {
   return namesOf(jobRecords(home))
     .filter((name) => jobName.test(name) && name.includes(slug ?? ""))
     .flatMap((name) => knownJob(home, name) ?? [])
@@ -69,19 +69,19 @@ export function forgetDeadOwners(job: Job): void {
     if (!isLive(host)) rmSync(file, { force: true });
 }
 
-/** Also after `git clean` has removed it. */
-export function makeJobFolder(home: Home, { folder }: Job): void {
+/** Makes the job's folder, ignored by git. It also restores one that `git clean` has removed. */
+export function makeJobFolder(home: JobsProject, { folder }: Job): void {
   const everything = "*\n";
   const shared = join(jobsFolder(home), ".gitignore");
   if (!entryAt(shared)) replaceFile(shared, everything);
   makeFolder(folder);
-  // One that came with the repository stays as it is, and the job gets its own.
+  // A .gitignore that came with the repository stays as it is, and the job gets its own.
   const own = join(folder, ".gitignore");
   if (readEnd(shared, 100)?.data.toString() !== everything && !entryAt(own)) replaceFile(own, everything);
 }
 
 /** Runs `work` while no other process changes the project's jobs. */
-export async function withJobsLocked<T>({ records }: Home, work: () => T): Promise<T> {
+export async function withJobsLocked<T>({ records }: JobsProject, work: () => T): Promise<T> {
   const patience = AbortSignal.timeout(jobLimits.lockWaitMs);
   const release = await acquireLock(join(records, "locks"), patience).catch((error) => {
     if (!patience.aborted) throw error;

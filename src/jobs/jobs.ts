@@ -8,8 +8,8 @@ import { removeJob } from "./clean.js";
 import { entryAt, isFolder, makeFolder } from "./disk.js";
 import {
   forgetDeadOwners,
-  type Home,
   type Job,
+  type JobsProject,
   jobAt,
   jobRecords,
   knownJob,
@@ -22,7 +22,7 @@ import {
   recordFile,
   withJobsLocked,
 } from "./job.js";
-import { slugOf, stampOf } from "./names.js";
+import { slugOf, timestampOf } from "./names.js";
 import { readRecord, writeRecord } from "./records.js";
 import { Services } from "./services/services.js";
 
@@ -37,7 +37,7 @@ export class Jobs {
   /** By session: the record that says this host has its job. */
   readonly #claims = new Map<string, { job: Job; file: string }>();
 
-  constructor(readonly home: Home) {}
+  constructor(readonly home: JobsProject) {}
 
   #linkFile(sessionID: string): string {
     return join(linksFolder(this.home), `${shortHash(sessionID)}.json`);
@@ -83,7 +83,7 @@ export class Jobs {
     const now = new Date();
     makeFolder(jobsFolder(this.home));
     for (let number = 1; ; number++) {
-      const job = jobAt(this.home, `${stampOf(now)}_${slug}${number > 1 ? `_${number}` : ""}`);
+      const job = jobAt(this.home, `${timestampOf(now)}_${slug}${number > 1 ? `_${number}` : ""}`);
       if (existsSync(job.records) || entryAt(job.folder)) continue;
       writeRecord(recordFile(job), { slug, createdAt: now.toISOString() });
       makeJobFolder(this.home, job);

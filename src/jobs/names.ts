@@ -15,6 +15,7 @@ export function slugOf(title: string): string {
 }
 
 /** YYYY-MM-DD_hh-mm-ss, in UTC. */
-export const stampOf = (date: Date): string => date.toISOString().slice(0, 19).replace("T", "_").replaceAll(":", "-");
+export const timestampOf = (date: Date): string =>
+  date.toISOString().slice(0, 19).replace("T", "_").replaceAll(":", "-");
 
 export const jobName = /^\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d_[\p{L}\p{N}_]+$/u;

@@ -26,15 +26,15 @@ export const discardedPrefix = ".discarded-";
 
 const below = (folder: Path, name: Path): Buffer => Buffer.concat([folder, "/", name].map((part) => Buffer.from(part)));
 
-/** Gives `work` a path that stays with this folder, whatever takes its name. */
-async function inFolder<T>(path: Path, work: (held: Path) => Promise<T>): Promise<T> {
+/** Gives `work` a path that keeps leading to this folder, even if a link takes its name. */
+async function inFolder<T>(path: Path, work: (pinnedPath: Path) => Promise<T>): Promise<T> {
   if (!canPin) return work(path);
   const handle = await open(path, O_PATH | constants.O_DIRECTORY | constants.O_NOFOLLOW);
   return work(`/proc/self/fd/${handle.fd}`).finally(() => handle.close());
 }
 
 /** The same for the folder that holds `path`, which is checked to have no link on the way. */
-async function atEntry<T>(path: string, work: (held: Path) => Promise<T>): Promise<T> {
+async function atEntry<T>(path: string, work: (pinnedPath: Path) => Promise<T>): Promise<T> {
   if (!canPin) return work(path);
   const fd = openSync(pinnedFolder(dirname(path)), O_PATH | constants.O_DIRECTORY);
   return work(`/proc/self/fd/${fd}/${basename(path)}`).finally(() => closeSync(fd));
@@ -50,8 +50,9 @@ async function remove(path: Path): Promise<void> {
       // Most are files, which go many at a time. Folders go one by one, since each holds a descriptor.
       for (let at = 0; at < paths.length; at += unlinksAtOnce) {
         const batch = paths.slice(at, at + unlinksAtOnce);
-        const outcomes = await Promise.allSettled(batch.map((inner) => unlink(inner)));
-        for (const inner of batch.filter((_, index) => outcomes[index]?.status === "rejected")) await remove(inner);
+        const results = await Promise.allSettled(batch.map((inner) => unlink(inner)));
+        const left = batch.filter((_, index) => results[index]?.status === "rejected");
+        for (const inner of left) await remove(inner);
       }
     });
     await rmdir(path);

@@ -4,7 +4,7 @@ import { readFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import type { Lookup, ServerSettings } from "../../code/servers/find.js";
 import { configuredServers, isInstalled, missingError, noServerError, serversFor } from "../../code/servers/find.js";
-import { languageOf, languages } from "../../code/servers/languages.js";
+import { languages, servedLanguageOf } from "../../code/servers/languages.js";
 import { toFailure } from "../../core/errors.js";
 import { ancestorsOf, isInside, shownPath } from "../../core/paths.js";
 import type { Project } from "../../core/project.js";
@@ -30,7 +30,7 @@ function warning(error: unknown): Finding {
 async function checkExtension(project: Project, settings: ServerSettings, extension: string): Promise<Finding> {
   const lookup = lookupIn(project);
   const path = join(project.directory, `file${extension}`);
-  const language = languageOf(path);
+  const language = servedLanguageOf(path);
   const label = language?.name ?? `${extension} files`;
   const [first] = await serversFor(lookup, path, settings);
   if (first && !isInstalled(lookup, first)) return warning(missingError(first));
@@ -45,7 +45,7 @@ export function checkLanguageServers(project: Project): Promise<Finding[]> {
   const settings = configuredLanguageServers(project.directory);
   const known = languages.flatMap(({ ids }) => Object.keys(ids).slice(0, 1));
   const others = configuredServers(lookupIn(project), settings).flatMap(({ extensions }) =>
-    extensions.filter((extension) => !languageOf(`file${extension}`)).slice(0, 1),
+    extensions.filter((extension) => !servedLanguageOf(`file${extension}`)).slice(0, 1),
   );
   const extensions = [...new Set([...known, ...others])];
   return Promise.all(extensions.map((extension) => checkExtension(project, settings, extension).catch(warning)));

@@ -1,5 +1,5 @@
-// From a node that ast-grep found to a match, as the script meant it.
-import type { Found } from "../printed.js";
+// Turns a node that ast-grep found into the match that the script meant.
+import type { Found } from "../scan-output.js";
 import { outerFirst, type Source, type Span } from "../source.js";
 import type { Pattern } from "./holes.js";
 import { afterHole, beforeHole, quotedHole } from "./readings.js";
@@ -14,7 +14,7 @@ export interface Capture extends Span {
 }
 
 export interface Matched extends Span {
-  /** An empty list has none. */
+  /** By the hole's name. A list that took no node has no entry. */
   captures: Map<string, Capture>;
 }
 
@@ -43,7 +43,8 @@ function capturesOf(source: Source, { single, multi }: Found): Map<string, Captu
       continue;
     }
     const list = listOfPart(name);
-    parts.set(list ?? name, list ? [...(parts.get(list) ?? []), node].sort(outerFirst) : [node]);
+    if (list) parts.set(list, [...(parts.get(list) ?? []), node].sort(outerFirst));
+    else parts.set(name, [node]);
   }
   const captures = new Map<string, Capture>();
   for (const [name, nodes] of parts) {
@@ -61,11 +62,12 @@ function endOfHead({ text, language }: Source, found: Found, body: number, patte
   return found.start + head.length;
 }
 
+/** Counts the statements such as `return` that have no value. */
 const bareExits = (code: string): number =>
   code.match(/\b(return|raise|yield|break|continue)[ \t]*([;}#]|\/\/|$)/gm)?.length ?? 0;
 const pythonModule = (code: string): string | undefined => /^(?:from|import) +([\w.]+)(?![\w.$])/.exec(code)?.[1];
 
-/** ast-grep lets a node go on where the pattern's stops: `return` fits `return x`, and Python's `email` fits `email.utils`. */
+/** Whether the code goes on where the pattern stops. To ast-grep, `return` fits `return x`, and `email` fits `email.utils`. */
 function saysMore(code: string, { given }: Pattern): boolean {
   const module = pythonModule(given);
   if (module && pythonModule(code)?.startsWith(`${module}.`)) return true;
@@ -84,7 +86,9 @@ export function fits(source: Source, found: Found, pattern: Pattern): boolean {
 
 export function matchOf(source: Source, found: Found, pattern: Pattern): Matched {
   const captures = capturesOf(source, found);
-  const [before, after] = [found.single[beforeHole], captures.get(afterHole)];
+  // These two holes were added to complete a fragment. What they took is cut off the match.
+  const before = found.single[beforeHole];
+  const after = captures.get(afterHole);
   captures.delete(beforeHole);
   captures.delete(afterHole);
   const start = before ? before.end + source.text.slice(before.end, found.end).search(/\S/) : found.start;

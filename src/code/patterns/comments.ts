@@ -4,8 +4,8 @@ import { batchesOf } from "../batches.js";
 import type { Parser } from "../codebase.js";
 import { kinds } from "../declaration-rules.js";
 import type { Language } from "../languages.js";
-import type { Scanned } from "../printed.js";
 import { type Parsable, type Rules, scan } from "../scan.js";
+import type { Scanned } from "../scan-output.js";
 
 export const mayHoldComment = (text: string): boolean => /\/[/*]|#/.test(text);
 
@@ -20,7 +20,7 @@ function blanked<S extends Parsable>({ source, found }: Scanned<S>): S {
   return { ...source, text: text + source.text.slice(text.length) };
 }
 
-/** In batches. Each has spaces in place of its comments, so that every offset stays what it was. */
+/** Yields the sources in batches, with spaces in place of their comments, so that no offset moves. */
 export async function* withoutComments<S extends Parsable>(parser: Parser, sources: S[]): AsyncGenerator<S[]> {
   for await (const batch of scan(parser, batchesOf(sources), commentRules)) yield batch.map(blanked);
 }

@@ -6,14 +6,18 @@ import type { Template } from "./template.js";
 /** A stretch of the new text. */
 export interface Piece {
   text: string;
-  /** "string" is old text whose lines must not be indented. "left" is empty, and marks a match that stays as it was. */
+  /**
+   * "old" comes from the file, and "new" from the replacement. "string" is old text in a string literal, whose lines
+   * must not be indented. "left" has no text, and marks a match that was left as it was.
+   */
   origin: "old" | "string" | "new" | "left";
 }
 
 export const joined = (pieces: Piece[]): string => pieces.map(({ text }) => text).join("");
 const indentOf = (line: string): string => /^[ \t]*/.exec(line)?.[0] ?? "";
 
-function shifted(pieces: Piece[], from: string, to: string): Piece[] {
+/** Changes the indentation of every line but the first, except inside strings. */
+function reindented(pieces: Piece[], from: string, to: string): Piece[] {
   if (from === to) return pieces;
   const lineStart = new RegExp(`\n${from}(?!\n)`, "g");
   return pieces.map((piece) =>
@@ -21,7 +25,7 @@ function shifted(pieces: Piece[], from: string, to: string): Piece[] {
   );
 }
 
-/** An empty list takes one of the commas beside it along. */
+/** Removes the holes of empty lists from the template, each with one of the commas beside it. */
 function withoutEmptyLists(template: Template, { captures }: Matched): Template {
   const kept = [template[0] as string];
   for (let index = 1; index < template.length; index += 2) {
@@ -31,9 +35,9 @@ function withoutEmptyLists(template: Template, { captures }: Matched): Template 
       continue;
     }
     const before = kept.pop() as string;
-    kept.push(
-      /^\s*,/.test(after) ? before + after.replace(/^\s*,\s*/, "") : before.replace(/,\s*$|\n[ \t]*$/, "") + after,
-    );
+    const hasCommaAfter = /^\s*,/.test(after);
+    if (hasCommaAfter) kept.push(before + after.replace(/^\s*,\s*/, ""));
+    else kept.push(before.replace(/,\s*$|\n[ \t]*$/, "") + after);
   }
   return kept;
 }
@@ -63,7 +67,7 @@ export function fill(template: Template, source: Source, matched: Matched, piece
       after = after.replace(/^([^\n([{]*?) *(?=[)\]}])/, `$1\n${indent}`);
     }
     if (capture.endsInComment && /^ *\S/.test(after)) after = `\n${indent}${after.trimStart()}`;
-    pieces.push({ text: before, origin: "new" }, ...shifted(piecesOf(capture), oldIndent, newIndent));
+    pieces.push({ text: before, origin: "new" }, ...reindented(piecesOf(capture), oldIndent, newIndent));
     before = after;
   }
   return [...pieces, { text: before, origin: "new" }];

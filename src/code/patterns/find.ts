@@ -6,7 +6,7 @@ import type { Pattern } from "./holes.js";
 import { PatternSearch } from "./matches.js";
 import { nearMissNote } from "./near-misses.js";
 
-/** As a script is given it. */
+/** A match in the form that a script gets. */
 export function shownMatch(
   source: Source,
   matched: Matched,

@@ -6,15 +6,15 @@ import { patternChars } from "../limits.js";
 
 export interface Pattern {
   given: string;
-  /** With a name for every hole, so that all that a match holds is accounted for. */
+  /** The pattern with a name for every hole, so that every part of a match is captured. */
   text: string;
-  /** Those that the script named. */
+  /** The holes that the script named. */
   names: Map<string, { isList: boolean }>;
   /** Our names for each bare $$$, in order. */
   unnamedLists: string[];
   /** Our names for PHP's own variables, which ast-grep takes for holes, and the text that each must have. */
   fixed: Map<string, string>;
-  /** Every match holds each of these. The longest comes first. */
+  /** The words that every match contains, longest first. */
   words: string[];
   tokens: string[];
   /** The holes of `($A) =>`. Without the brackets, such a hole could take a whole list of parameters. */
@@ -33,7 +33,7 @@ export const wholeWord = (text: string): RegExp => new RegExp(`(?<![\\p{L}\\p{N}
 export const eachToken = /[\p{L}\p{N}_$]+|[^\s,;"'`(){}]/gu;
 export const tokensOf = (text: string): string[] => text.match(eachToken) ?? [];
 
-/** As it would be written at the left margin. A first line that starts right after the quote has no margin of its own. */
+/** Removes the indentation of a text that starts on a new line, as one in a template literal often does. */
 export function dedented(given: string): string {
   const text = given.replaceAll("\r\n", "\n");
   const margin = /^\s*\n([ \t]*)/.exec(text)?.[1];
@@ -65,7 +65,7 @@ export function patternOf(value: unknown): Pattern {
   return { given, text, names, unnamedLists, fixed, words, tokens: tokensOf(withoutHoles(given)), soleParameters };
 }
 
-/** What to do about a habit from other kinds of pattern, if this one shows any. */
+/** Advice for a pattern that is written like a RegExp or in another tool's syntax. */
 export function adviceOn({ given }: Pattern): string | undefined {
   const lower = /(\$+)([A-Z\d_]*[a-z]\w*)/.exec(given.replaceAll("$this", ""));
   if (/(^|[(,{[\s])\.\.\.\s*([),}\]]|$)/.test(given)) return "For any number of nodes write $$$, not three dots.";

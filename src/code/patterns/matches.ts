@@ -4,9 +4,9 @@ import { clip, count, some } from "../../core/text.js";
 import type { Codebase } from "../codebase.js";
 import { type CodeFile, codeFiles, everyCodeFile, sourcesOf } from "../files.js";
 import type { Language } from "../languages.js";
-import type { Found, Scanned } from "../printed.js";
 import { noteUnparsed, type Parsable, type Rules, scan } from "../scan.js";
-import { holds, outerFirst, type Source, type Span } from "../source.js";
+import type { Found, Scanned } from "../scan-output.js";
+import { contains, outerFirst, type Source, type Span } from "../source.js";
 import { fits, type Matched, matchOf } from "./captures.js";
 import { mayHoldComment, withoutComments } from "./comments.js";
 import { adviceOn, type Pattern } from "./holes.js";
@@ -26,7 +26,8 @@ export interface FileMatches {
 
 const matchRule = "match";
 
-function sorted({ source, found, errors }: Scanned<Source>, pattern: Pattern): FileMatches {
+/** Divides what ast-grep found into matches, near misses and the other rules' finds. */
+function classified({ source, found, errors }: Scanned<Source>, pattern: Pattern): FileMatches {
   const own = found.filter(({ rule }) => rule === matchRule);
   const fitting = new Set(own.filter((each) => fits(source, each, pattern)));
   const matches = Array.from(fitting, (each) => matchOf(source, each, pattern)).sort(outerFirst);
@@ -37,13 +38,13 @@ function sorted({ source, found, errors }: Scanned<Source>, pattern: Pattern): F
     pattern,
   );
   const marks = [...matches, ...nearMisses].sort(outerFirst);
-  // One that holds another may well have the words by chance.
-  const outer = new Set(marks.filter((each, index) => marks[index + 1] && holds(each, marks[index + 1] as Span)));
+  // A near miss that contains a match or another near miss has the words only through that, so it is dropped.
+  const outer = new Set(marks.filter((each, index) => marks[index + 1] && contains(each, marks[index + 1] as Span)));
   const more = found.filter(({ rule }) => rule !== matchRule);
   return { source, matches, nearMisses: nearMisses.filter((each) => !outer.has(each)), more, errors };
 }
 
-/** `again` is what was found once the comments were out of the way. The first look is the one that captures them. */
+/** Replaces each near miss with what the scan without comments found there. Matches stay, since they capture comments. */
 function withSecondLook(first: Scanned<Source>, again: Found[], pattern: Pattern): Scanned<Source> {
   const { source } = first;
   const keyOf = ({ rule, start, end }: Found): string => `${rule} ${start} ${end}`;
@@ -65,7 +66,7 @@ function notCode(pattern: Pattern, readings: Map<Language, Readings>): Error {
   );
 }
 
-/** One search. Its notes are made as `eachFile()` ends. */
+/** One search for a pattern. `eachFile()` makes its notes. */
 export class PatternSearch {
   readonly #readings = new Map<Language, Readings>();
   #withWords = 0;
@@ -84,7 +85,7 @@ export class PatternSearch {
   #parses = ({ language }: Pick<CodeFile, "language">): boolean =>
     Boolean(this.#readings.get(language)?.readings.length);
 
-  /** Throws if the pattern is code in none of the languages there are. */
+  /** The files that may match. Throws if the pattern parses in none of the codebase's languages. */
   async #candidates(): Promise<CodeFile[]> {
     const { codebase, pattern } = this;
     const files = await codeFiles(codebase, pattern.words[0]);
@@ -123,17 +124,17 @@ export class PatternSearch {
       const { source, errors } = first;
       const error = errors.find((each) => touchesWord(source, each, pattern.words[0] ?? ""));
       if (error) unparsed.push(`${source.file}:${source.lineAt(error.start)}`);
-      const file = sorted(first, pattern);
+      const file = classified(first, pattern);
       if (!file.nearMisses.some((each) => mayHoldComment(source.slice(each)))) visit(file);
       else commented.push({ language: source.language, text: source.text, first });
     }
     for await (const batch of scan(codebase, this.#sources(), rulesFor)) batch.forEach(firstLook);
     for await (const batch of scan(codebase, withoutComments(codebase, commented), rulesFor))
-      for (const { source, found } of batch) visit(sorted(withSecondLook(source.first, found, pattern), pattern));
+      for (const { source, found } of batch) visit(classified(withSecondLook(source.first, found, pattern), pattern));
     noteUnparsed(codebase, unparsed);
   }
 
-  /** Call it after `eachFile()`. */
+  /** Says why nothing matched. Call it after `eachFile()`. */
   async noMatchNote(call: string): Promise<string> {
     const { codebase, pattern } = this;
     const start = `${call} found no match for ${JSON.stringify(clip(pattern.given, 80))}`;

@@ -6,7 +6,7 @@ import type { Matched } from "./captures.js";
 import { eachToken, type Pattern, wholeWord } from "./holes.js";
 
 export interface NearMiss extends Span {
-  /** How many tokens there are up to the last of the pattern's. */
+  /** How many tokens it takes to reach all of the pattern's. Fewer means closer. */
   distance: number;
 }
 
@@ -21,7 +21,7 @@ function distanceOf(text: string, { tokens }: Pattern): number | undefined {
   return undefined;
 }
 
-/** `others` are the nodes of the pattern's kind that did not fit. A bare name comes close wherever it has another role. */
+/** `others` are the nodes of the pattern's kind that did not fit. For a bare name, every other occurrence is a near miss. */
 export function nearMissesIn(source: Source, others: Span[], matches: Matched[], pattern: Pattern): NearMiss[] {
   if (pattern.given === pattern.words[0]) {
     const matched = new Set(matches.map(({ start }) => start));

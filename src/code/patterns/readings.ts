@@ -1,10 +1,11 @@
-// What a pattern is, as code. Many are fragments, which parse only with something around them.
+// Parses a pattern. Many are fragments, which parse only with other code around them.
 import type { Parser } from "../codebase.js";
 import { isScript, type Language } from "../languages.js";
-import { holds } from "../source.js";
+import { contains } from "../source.js";
 import { isHole } from "./holes.js";
 import { childAt, type Node, treeOf } from "./syntax-tree.js";
 
+/** One way in which a pattern parses. */
 export interface Reading {
   language: Language;
   /** The pattern in its surroundings. */
@@ -27,7 +28,7 @@ const inClass = [
   ...["class X {void f() {var x = §;}}", "class X {void f() {try {} §}}"],
 ];
 
-/** What to put around a pattern, in the order in which it is tried. */
+/** The code to put around a pattern, in the order in which it is tried. The pattern takes the place of §. */
 const surroundings: Record<Language, string[]> = {
   typescript: typed,
   tsx: [...typed, "<x §/>"],
@@ -43,7 +44,7 @@ const surroundings: Record<Language, string[]> = {
   php: ["§;", "class X {§}", "[§];", "try {} §", "switch (1) {§}"],
 };
 
-/** A pattern that starts so is first tried in the surroundings with that text. A grammar also takes `catch` for a name. */
+/** A pattern with this start is first tried in the surroundings that have this text, or `catch` would parse as a name. */
 const tellingStarts: [start: RegExp, around: string][] = [
   [/^(catch|finally)\b/, "try {}"],
   [/^(rescue|ensure)\b/, "begin"],
@@ -56,7 +57,7 @@ function surroundingsFor(language: Language, pattern: string): string[] {
   return [...new Set([...likeliest, ...surroundings[language]])];
 }
 
-/** A pattern that is one of these is as likely to mean what it next parses as: `timeout: $V` is seldom a label. */
+/** If a pattern parses as one of these kinds, its next reading is kept too: `timeout: $V` is seldom a label. */
 const doubtful: Partial<Record<Language, RegExp>> = {
   python: /^assignment$/,
   go: /^func_literal$/,
@@ -70,6 +71,7 @@ const alwaysDoubtful = /^(labeled_statement|function_signature|jsx_attribute)$/;
 const kindOf = ({ root }: Reading): string =>
   (root.kind === "export_statement" && childAt(root, "declaration")?.kind) || root.kind;
 
+/** The pattern with holes added for what a fragment leaves out, such as a body. Likeliest first. */
 function completions(language: Language, pattern: string): string[] {
   if (/^(\??\.|->)[\w$]/.test(pattern)) return [`$${beforeHole}${pattern}`];
   const [, head, module] = /^((?:import|export)\b.*\bfrom\s+)\$(\w+);?$/s.exec(pattern) ?? [];
@@ -80,7 +82,7 @@ function completions(language: Language, pattern: string): string[] {
   return /[;}]$/.test(pattern) ? [pattern] : [pattern, `${pattern.replace(/\s*\{$/, "")} { $$$${afterHole} }`];
 }
 
-/** `several` if it is sound code but not one node. */
+/** Parses the pattern in one of its surroundings. "several" means that it parses, but not as one node. */
 async function readIn(
   parser: Parser,
   language: Language,
@@ -95,7 +97,7 @@ async function readIn(
   const isFaulty = (node: Node): boolean => (node.kind === "ERROR" || node.isMissing) && !isInHole(node);
   if (nodes.some((node) => isFaulty(node) && node.kind !== ";")) return undefined;
   const span = { start: before.length, end: before.length + pattern.length };
-  const spanning = nodes.filter((node) => node.parent && node.start === span.start && holds(node, span));
+  const spanning = nodes.filter((node) => node.parent && node.start === span.start && contains(node, span));
   // A statement may take the semicolon or the line break that follows it.
   const root = spanning.findLast(({ end }) => end <= span.end + Number(/^[;\n]/.test(after)));
   if (!root) return nodes.some(isFaulty) ? undefined : "several";
@@ -106,7 +108,7 @@ async function readIn(
 
 export interface Readings {
   readings: Reading[];
-  /** It has none because it is several statements. */
+  /** Whether the pattern is several statements, and so may have no reading. */
   isSeveral: boolean;
 }
 
@@ -122,7 +124,7 @@ export async function readingsOf(parser: Parser, language: Language, pattern: st
       const kind = kindOf(reading);
       if (!readings.some((each) => kindOf(each) === kind)) readings.push(reading);
       if (!alwaysDoubtful.test(kind) && !doubtful[language]?.test(kind)) return { readings, isSeveral };
-      // With a body, it is a function.
+      // The next completion gives it a body, which makes it a function.
       if (kind === "function_signature") break;
     }
     if (readings.some((each) => kindOf(each) !== "function_signature")) break;

@@ -14,6 +14,7 @@ import { type Pattern, wholeWord } from "./holes.js";
 import { type FileMatches, PatternSearch } from "./matches.js";
 import { type Rewriter, rewriteMatches } from "./rewrite.js";
 
+/** The kinds of string literal that can span lines. */
 const longStrings: Record<Language, string> = {
   typescript: "template_string",
   tsx: "template_string",
@@ -30,7 +31,7 @@ const longStrings: Record<Language, string> = {
 };
 const stringRules = (language: Language): Rules => [["string", { ...kinds(longStrings[language]), regex: "\\n" }]];
 
-/** Lines of the new text: those of a match that was left or a near miss, and those with the pattern's words in old text. */
+/** Finds the new text's lines that have a match that was left, a near miss, or the pattern's words in unchanged text. */
 function linesLeft(fresh: Source, pieces: Piece[], { source, nearMisses }: FileMatches, { words }: Pattern): Line[] {
   const [main, ...others] = words.map(wholeWord);
   const nearLines = new Set(nearMisses.map(({ start }) => source.lineText(start)));
@@ -39,14 +40,16 @@ function linesLeft(fresh: Source, pieces: Piece[], { source, nearMisses }: FileM
   let at = 0;
   for (const piece of pieces) {
     if (piece.origin === "left") starts.push(at);
-    for (const { index } of main && piece.origin !== "new" ? piece.text.matchAll(main) : [])
-      if (isTelling(fresh.lineText(at + index))) starts.push(at + index);
+    if (main && piece.origin !== "new") {
+      for (const { index } of piece.text.matchAll(main))
+        if (isTelling(fresh.lineText(at + index))) starts.push(at + index);
+    }
     at += piece.text.length;
   }
   return starts.map((start) => fresh.lineOf(start));
 }
 
-/** `errorsBefore` has each new text, with the places that did not parse in the old one. */
+/** Throws if a new text has more syntax errors than the old. `errorsBefore` maps each to the old one's unparsed parts. */
 async function refuseBroken(parser: Parser, errorsBefore: Map<Source, string[]>): Promise<void> {
   for await (const batch of scan(parser, batchesOf(errorsBefore.keys()), () => []))
     for (const { source, errors } of batch) {

@@ -1,6 +1,7 @@
 // One file's new text, as a pure function of its matches.
+import { without } from "../../core/counts.js";
 import { invalid } from "../../core/errors.js";
-import { holds, outerFirst, type Source, type Span } from "../source.js";
+import { contains, outerFirst, type Source, type Span } from "../source.js";
 import type { Match } from "../types.js";
 import type { Matched } from "./captures.js";
 import { fill, joined, type Piece } from "./fill.js";
@@ -13,25 +14,24 @@ export type Rewriter = Template | ((match: Match) => unknown);
 export interface Rewritten {
   pieces: Piece[];
   occurrences: number;
-  /** For each match that was left for its own good, what the rewrite would have dropped. */
+  /** For each match that was left alone because the rewrite would have dropped something, what that is. */
   spared: string[];
+}
+
+/** The pieces that take the place of a span. */
+interface Rewrite extends Span {
+  pieces: Piece[];
 }
 
 interface Nested extends Matched {
   inner: Nested[];
 }
 
-function without(tokens: string[], taken: string[]): string[] {
-  const left = [...tokens];
-  for (const token of taken) if (left.includes(token)) left.splice(left.indexOf(token), 1);
-  return left;
-}
-
 function nest(matches: Matched[]): Nested[] {
   const outermost: Nested[] = [];
   const around: Nested[] = [];
   for (const matched of matches) {
-    while (around.length > 0 && !holds(around.at(-1) as Nested, matched)) around.pop();
+    while (around.length > 0 && !contains(around.at(-1) as Nested, matched)) around.pop();
     const nested = { ...matched, inner: [] };
     (around.at(-1)?.inner ?? outermost).push(nested);
     around.push(nested);
@@ -49,11 +49,11 @@ function returnedText(value: unknown): string | undefined {
   );
 }
 
-/** Each sign is a token of its own, but those of `?.` or `=>` belong together. */
+/** Joins tokens with spaces, except between signs that stand together in `code`, as in `?.` or `=>`. */
 const spelledAsIn = (code: string, tokens: string[]): string =>
   tokens.join(" ").replace(/(?<=(\W)) (?=(\W))/g, (space, left, right) => (code.includes(left + right) ? "" : space));
 
-/** `strings` are those that span lines. */
+/** `strings` are the file's string literals that span lines. */
 export function rewriteMatches(
   source: Source,
   matches: Matched[],
@@ -63,7 +63,7 @@ export function rewriteMatches(
 ): Rewritten {
   const { text } = source;
   const patternTokens = tokensOf(withoutHoles(pattern.text));
-  const outcomes = new Map<Nested, Span & { pieces: Piece[] }>();
+  const rewrites = new Map<Nested, Rewrite>();
   const spared: string[] = [];
   let occurrences = 0;
 
@@ -71,7 +71,8 @@ export function rewriteMatches(
     const pieces: Piece[] = [];
     let at = start;
     for (const string of strings.filter((each) => each.end > start && each.start < end)) {
-      const [from, until] = [Math.max(at, string.start), Math.max(at, Math.min(end, string.end))];
+      const from = Math.max(at, string.start);
+      const until = Math.max(at, Math.min(end, string.end));
       pieces.push({ text: text.slice(at, from), origin: "old" }, { text: text.slice(from, until), origin: "string" });
       at = until;
     }
@@ -81,11 +82,11 @@ export function rewriteMatches(
   function piecesOf(span: Span, inner: Nested[]): Piece[] {
     const pieces: Piece[][] = [];
     let at = span.start;
-    for (const nested of inner.filter((each) => holds(span, each))) {
-      const outcome = outcomes.get(nested) ?? outcomeOf(nested);
-      outcomes.set(nested, outcome);
-      pieces.push(oldPieces(at, Math.max(at, outcome.start)), outcome.pieces);
-      at = Math.min(outcome.end, span.end);
+    for (const nested of inner.filter((each) => contains(span, each))) {
+      const rewrite = rewrites.get(nested) ?? rewriteOf(nested);
+      rewrites.set(nested, rewrite);
+      pieces.push(oldPieces(at, Math.max(at, rewrite.start)), rewrite.pieces);
+      at = Math.min(rewrite.end, span.end);
     }
     return [...pieces.flat(), ...oldPieces(at, span.end)];
   }
@@ -114,9 +115,9 @@ export function rewriteMatches(
     return [...within(nested).filter(({ origin }) => origin === "left"), { text: result, origin: "new" }];
   }
 
-  function outcomeOf(nested: Nested): Span & { pieces: Piece[] } {
+  function rewriteOf(nested: Nested): Rewrite {
     const { start, end } = nested;
-    const leave = (loss?: string): Span & { pieces: Piece[] } => {
+    const leave = (loss?: string): Rewrite => {
       if (loss) spared.push(loss);
       return { start, end, pieces: [{ text: "", origin: "left" }, ...piecesOf(nested, nested.inner)] };
     };
@@ -139,14 +140,14 @@ export function rewriteMatches(
 
 const lineBefore = ({ text }: Source, start: number): string => text.slice(Math.max(0, start - 400), start).trimEnd();
 
-/** Python's grammar here accepts an empty block, though Python does not. */
+/** Whether the span is a Python block's only statement. The grammar accepts an empty block, though Python does not. */
 function isWholeBlock(source: Source, { start, end }: Span): boolean {
   if (source.language !== "python" || !lineBefore(source, start).endsWith(":")) return false;
   const nextIndent = /\n([ \t]*)[^\s#]/.exec(source.text.slice(end))?.[1] ?? "";
   return nextIndent.length < start - source.lineStart(start);
 }
 
-/** A statement that is removed takes its lines along, unless it may be all that an `if` or a loop governs. */
+/** Widens a removed statement to its whole lines, unless it may be the only body of an `if` or a loop. */
 function withItsLines(source: Source, span: Span): Span {
   const start = source.lineStart(span.start);
   const rest = /^;?[ \t]*(\n|$)/.exec(source.text.slice(span.end, span.end + 200))?.[0];

@@ -1,4 +1,4 @@
-// From a pattern's reading to ast-grep's rule for it.
+// Builds ast-grep's rule from a pattern's readings.
 import { literalSource } from "../../core/text.js";
 import { isScript } from "../languages.js";
 import type { Rule } from "../scan.js";
@@ -14,7 +14,7 @@ const scriptFunctions = ["function_declaration", "generator_function_declaration
 
 /** The pattern's `node`, in all its variants. Undefined if ast-grep cannot be pointed at it. */
 function asWritten(reading: Reading, node: Node): Rule | undefined {
-  // ast-grep takes the first node of a kind, so the likes of a Go method's receiver are taken out of its way.
+  // ast-grep takes the first node of a kind, so earlier ones, such as a Go method's receiver, are removed.
   const earlier = reading.nodes.slice(0, reading.nodes.indexOf(node)).filter(({ kind }) => kind === node.kind);
   if (earlier.some(({ parent }) => parent !== node.parent)) return undefined;
   const removals = earlier.map(({ start, end }) => ({ start, end, text: "" }));
@@ -48,7 +48,7 @@ function byParts(reading: Reading, node: Node): Rule | undefined {
   return { all: [{ any: kinds.map((kind) => ({ kind })) }, ...parts] };
 }
 
-/** The first part with a word stands for the pattern: a call's callee, a statement's keyword. A comment has no parts. */
+/** The rule for near misses. They share the pattern's first part that has a word, such as a callee or a keyword. */
 function nearRule({ text, root }: Reading): Rule[] {
   const words = wordsOf(text.slice(root.start, root.end)).map((word) => ({ regex: `\\b${word}\\b` }));
   const near = (...rules: Rule[]): Rule[] => [
@@ -68,6 +68,6 @@ export function ruleOf(readings: Reading[], words: string[]): Rule {
     const loose = isDeclaration(root) ? byParts(reading, root) : undefined;
     return [asWritten(reading, root), loose].filter((rule) => rule !== undefined);
   });
-  // One look at the text spares most nodes a trial of every variant.
+  // The words come first, so that most nodes are ruled out before any variant is tried.
   return { all: [...words.map((regex) => ({ regex })), { any: [...fitting, ...readings.flatMap(nearRule)] }] };
 }

@@ -19,7 +19,7 @@ const printedNode = /^( *)(?:(\w+): )?(MISSING )?(.+) \((\d+),(\d+)\)-\((\d+),(\
 
 /** Every node, parents first. */
 export async function treeOf(parser: Parser, language: Language, text: string): Promise<Node[]> {
-  // ast-grep does the same before it matches, where a name cannot start with a dollar, but not before it prints.
+  // Where a name cannot start with $, ast-grep writes µ for it when it matches, but not when it prints a tree.
   const hasDollarNames = isScript(language) || language === "java";
   const pattern = hasDollarNames ? text : text.replace(hole, (all) => all.replaceAll("$", "µ"));
   const printed = await parser.printTree(language, pattern);

@@ -1,4 +1,4 @@
-// The `to` of a rewrite, where that is text.
+// Parses the replacement of a rewrite, when that is text.
 import { invalid } from "../../core/errors.js";
 import { dedented, type Pattern, phpVariable } from "./holes.js";
 
@@ -21,7 +21,7 @@ function openBrackets(text: string): number {
   return code.split(/[([{]/).length - code.split(/[)\]}]/).length;
 }
 
-/** `$1` and `$args` would be written into the files as they are. */
+/** Refuses what looks like a mistyped hole, such as `$1` or `$args`, which would be written into the files as it is. */
 function refuseStrayDollars(template: Template, pattern: Pattern): void {
   const unused = [...pattern.names.keys()].filter((name) => !template.includes(name));
   const text = withoutStrings(template.filter((_, index) => index % 2 === 0).join(" "));

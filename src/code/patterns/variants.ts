@@ -1,6 +1,6 @@
 // Other ways to write the same pattern: with the other quotes, with types, with nothing in a list's hole.
 import { isScript } from "../languages.js";
-import { holds, type Span } from "../source.js";
+import { contains, type Span } from "../source.js";
 import { isHole } from "./holes.js";
 import type { Reading } from "./readings.js";
 import { childAt, type Node } from "./syntax-tree.js";
@@ -14,7 +14,7 @@ type Change = Edit[];
 type Choice = Change[];
 type Chooser = (node: Node, reading: Reading) => Choice[];
 
-/** Those with the fewest changes come first. What the rest would have found is named as a near miss. */
+/** The variants with the fewest changes are kept. What the others would have found is reported as a near miss. */
 const mostVariants = 96;
 const longestSpelledList = 8;
 
@@ -34,7 +34,7 @@ const otherQuotes: Chooser = (node, reading) => {
   return [maybe(put(node, other + content + other))];
 };
 
-/** The list's hole that this one stands for a node of, if it does. */
+/** For a hole that `spelledOut` made, the name of the list that it is a part of. */
 export const listOfPart = (name: string): string | undefined => /^CM_PART\d+_(\w+)$/.exec(name)?.[1];
 
 /** In `$$$A, $B`, ast-grep gives $B the first node and not the last. So $$$A is spelled out, at each length. */
@@ -51,8 +51,10 @@ const lists: Chooser = ({ kind, children }, reading) =>
     const [before, after, next] = [children[index - 1], children[index + 1], children[index + 2]];
     if (kind === "return_statement") return [maybe(put(child, ""))];
     const lengths = after?.kind === "," && next && isHole(textOf(reading, next)) ? spelledOut(child, text) : [];
-    if (before?.kind === ",") return [[[put({ start: before.start, end: child.end }, "")], ...lengths]];
-    return after?.kind === "," ? [[[put({ start: child.start, end: after.end }, "")], ...lengths]] : [];
+    const removing = (start: number, end: number): Choice => [[put({ start, end }, "")], ...lengths];
+    if (before?.kind === ",") return [removing(before.start, child.end)];
+    if (after?.kind === ",") return [removing(child.start, after.end)];
+    return [];
   });
 
 const calls: Chooser = (node, reading) => {
@@ -85,10 +87,10 @@ const annotations: Chooser = (node, reading) => {
   const caught = node.kind === "catch_clause" && !childAt(node, "type") && childAt(node, "parameter");
   if (caught) return [maybe(insert(caught.end, ": $_"))];
   if (!parameters || !childAt(node, "body")) return [];
-  return [
-    ...(childAt(node, "return_type") ? [] : [maybe(insert(parameters.end, ": $_"))]),
-    ...(childAt(node, "type_parameters") ? [] : [maybe(insert(parameters.start, "<$$$,>"))]),
-  ];
+  const choices: Choice[] = [];
+  if (!childAt(node, "return_type")) choices.push(maybe(insert(parameters.end, ": $_")));
+  if (!childAt(node, "type_parameters")) choices.push(maybe(insert(parameters.start, "<$$$,>")));
+  return choices;
 };
 
 /** `x => …` and `(x) => …`. */
@@ -116,7 +118,7 @@ const braces: Chooser = (node, reading) => {
 
 const choosers = [otherQuotes, lists, calls, optionalMembers, annotations, arrowParameters, braces];
 
-/** Without them, a pattern fits code that has semicolons and code that has none. */
+/** Removes optional semicolons, so that the pattern fits code with them and code without. */
 function semicolonsOf(nodes: Node[], { language }: Reading): Edit[] {
   if (!isScript(language)) return [];
   const ends = nodes.filter(({ kind, parent }) => kind === ";" && /_(statement|declaration)$/.test(parent?.kind ?? ""));
@@ -137,14 +139,16 @@ function edited(text: string, edits: Edit[]): string {
   return result + text.slice(at);
 }
 
-/** The reading's whole text, once for each way to write `part`. `always` are made in all of them. */
+/** The reading's whole text, once for each way to write `part`. The edits in `always` are made in each. */
 export function variantsOf(reading: Reading, part: Node, always: Edit[] = []): string[] {
-  const nodes = reading.nodes.filter((node) => holds(part, node));
+  const nodes = reading.nodes.filter((node) => contains(part, node));
   const choices = nodes.flatMap((node) => choosers.flatMap((chooser) => chooser(node, reading)));
   const all = [{ edits: [...always, ...semicolonsOf(nodes, reading)], next: 0 }];
+  // The list grows as it is walked: each variant is extended by one change from each later choice.
   for (const { edits, next } of all) {
     for (const [index, choice] of choices.entries()) {
-      for (const change of index < next ? [] : choice) {
+      if (index < next) continue;
+      for (const change of choice) {
         const isFree = !change.some((edit) => edits.some((made) => overlaps(edit, made)));
         if (isFree && all.length < mostVariants) all.push({ edits: [...edits, ...change], next: index + 1 });
       }

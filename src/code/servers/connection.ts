@@ -9,9 +9,10 @@ import { ignoring } from "../../core/trace.js";
 import type { ProcessTree } from "../../sandbox/process-tree.js";
 
 /** The protocol's codes for "ask again". */
-const passingErrors = [-32801, -32802];
+const retryCodes = [-32801, -32802];
 const retries = 20;
-const lastWordsMs = 200;
+/** How long to wait for the rest of stderr once the server has exited. */
+const stderrWaitMs = 200;
 
 export class Connection {
   readonly rpc: MessageConnection;
@@ -39,9 +40,9 @@ export class Connection {
     const write = writer.write.bind(writer);
     writer.write = (message) => write(message).catch(ignoring(`writing to ${name}`));
     this.rpc = rpc.createMessageConnection(reader, writer);
-    const hasSaidAll = new Promise((resolve) => stderr.once("close", resolve));
+    const stderrClosed = new Promise((resolve) => stderr.once("close", resolve));
     void process.exited.then(async (code) => {
-      await settlesWithin(hasSaidAll, lastWordsMs);
+      await settlesWithin(stderrClosed, stderrWaitMs);
       this.#fail(
         process.startError ? `could not start (${process.startError.message})` : `ended with exit code ${code}`,
       );
@@ -66,7 +67,7 @@ export class Connection {
   }
 
   async #send<T>(method: string, params: object, token: rpc.CancellationToken): Promise<T> {
-    // Sending throws once the pipe has closed. The exit follows, and says more.
+    // Sending would throw once the pipe has closed. The caller waits for the exit instead, whose error says more.
     return this.process.child.stdout?.readable ? this.rpc.sendRequest(method, params, token) : new Promise(() => {});
   }
 
@@ -79,7 +80,7 @@ export class Connection {
       } catch (error) {
         if (signal.aborted && this.isAlive) cancelling.cancel();
         if (!(error instanceof rpc.ResponseError)) throw error;
-        if (passingErrors.includes(error.code) && tries < retries) continue;
+        if (retryCodes.includes(error.code) && tries < retries) continue;
         const message = `${this.name} refused: ${oneLine(error.message, 400)}`;
         throw new CodeModeError(
           "COMMAND_FAILED",

@@ -7,7 +7,7 @@ import type { DiagnosticsRequest, ServerCall } from "./call.js";
 import type { ServerChoice } from "./find.js";
 import { noServerError } from "./find.js";
 import type { Inquiry } from "./inquiry.js";
-import { isCode } from "./languages.js";
+import { mayHaveServer } from "./languages.js";
 import { Tree } from "./tree.js";
 import { choicesFor, identityOf, useServer } from "./use.js";
 
@@ -22,7 +22,7 @@ class Skipped extends Map<string, string[]> {
   }
 }
 
-/** The files of each server. Those that have none are under "". */
+/** Groups the files by their server. Those that have none are under "". */
 async function byServer(call: ServerCall, tree: Tree, paths: string[]): Promise<Map<string, string[]>> {
   const ofKind = new Map<string, ServerChoice | undefined>();
   const groups = new Map<string, string[]>();
@@ -38,8 +38,8 @@ async function byServer(call: ServerCall, tree: Tree, paths: string[]): Promise<
   return groups;
 }
 
-/** Where there is a tsconfig.json, the files that it leaves out would be judged by settings that are not theirs. */
-async function strays({ server, signal }: Inquiry, paths: string[]): Promise<Set<string>> {
+/** Finds the files that no tsconfig.json includes, which would be checked under the wrong settings. If that is all of them, none is left out. */
+async function outsideConfig({ server, signal }: Inquiry, paths: string[]): Promise<Set<string>> {
   const { isInProject } = server.dialect;
   const found = new Set<string>();
   for (const path of paths) if (isInProject && !(await isInProject(server.connection, path, signal))) found.add(path);
@@ -52,7 +52,7 @@ async function check(inquiry: Inquiry, paths: string[], named: Set<string>, skip
   for (const path of paths) if (named.has(path)) await inquiry.source(path);
   const opened = paths.filter((path) => server.documents.sourceOf(path));
   for (const path of paths) if (!server.documents.sourceOf(path)) skipped.add("too large", path);
-  const outside = await strays(
+  const outside = await outsideConfig(
     inquiry,
     opened.filter((path) => !named.has(path)),
   );
@@ -70,7 +70,7 @@ async function check(inquiry: Inquiry, paths: string[], named: Set<string>, skip
   return found;
 }
 
-/** A file that was named is asked for. Of the others, those that cannot be read without asking are left out. */
+/** Of the files that the script did not name, keeps those that may be read without a prompt. */
 async function readablePaths(
   { access, signal }: ServerCall,
   tree: Tree,
@@ -87,6 +87,7 @@ async function readablePaths(
   return paths.flat();
 }
 
+/** Asks for permission to read the files that the script named. */
 async function namedPaths({ access, signal }: ServerCall, tree: Tree, files: string[]): Promise<Set<string>> {
   const targets = await mapInSlices(files, (file) => tree.locate(file), signal);
   const paths = new Set(targets.map((target) => tree.ownPathOf(target)));
@@ -100,7 +101,7 @@ export async function diagnostics(input: DiagnosticsRequest, call: ServerCall): 
   const named = await namedPaths(call, tree, input.named);
   const listed = input.listed.map((file) => tree.absolute(file));
   const groups = await byServer(call, tree, [...new Set([...named, ...listed])]);
-  const unserved = (groups.get("") ?? []).filter((path) => named.has(path) || isCode(path));
+  const unserved = (groups.get("") ?? []).filter((path) => named.has(path) || mayHaveServer(path));
   groups.delete("");
   const needed = unserved.find((path) => named.has(path) || groups.size === 0);
   if (needed) throw noServerError(needed);
@@ -126,12 +127,9 @@ export async function diagnostics(input: DiagnosticsRequest, call: ServerCall): 
     };
     found.push(await useServer(call, tree, paths[0], work));
   }
-  for (const [reason, paths] of skipped)
-    call.note(
-      `code.diagnostics did not check ${count(paths.length, "file")} (${reason}): ${some(
-        paths.map((path) => tree.shown(path)),
-        3,
-      )}.`,
-    );
+  for (const [reason, paths] of skipped) {
+    const names = paths.map((path) => tree.shown(path));
+    call.note(`code.diagnostics did not check ${count(paths.length, "file")} (${reason}): ${some(names, 3)}.`);
+  }
   return found.flat().sort((a, b) => Number(a.file > b.file) - Number(a.file < b.file) || a.line - b.line);
 }

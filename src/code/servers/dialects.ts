@@ -1,4 +1,4 @@
-// Where a server needs more than the protocol says. Each is known by its program's name, wherever it was found.
+// What each server needs beyond the protocol. A server is recognised by its program's name.
 import { basename, join } from "node:path";
 import type { Diagnostic } from "vscode-languageserver-protocol";
 import { CodeModeError } from "../../core/errors.js";
@@ -18,9 +18,9 @@ export interface Readiness {
 }
 
 export interface Dialect {
-  /** The user's `initialization` goes over these. */
+  /** Defaults, which the user's `initialization` overrides. */
   initialization?: Record<string, unknown>;
-  /** By section. */
+  /** The answers to `workspace/configuration`, by section. */
   settings?(tree: Tree, root: string): Record<string, unknown>;
   env?(tmp: string): Record<string, string>;
   /** With this, a server is not ready until one of its notifications says so. */
@@ -111,7 +111,7 @@ const gopls: Dialect = {
   initialization: { pullDiagnostics: true },
 };
 
-/** With no network it cannot fetch what the standard library depends on, which no use of the project's names needs. */
+/** Whether rust-analyzer only failed to fetch the standard library's dependencies, which no call here needs. */
 function isOnlyOfSysroot(message: string): boolean {
   const complaints = message.match(/^(Failed to|Workspace) .*/gm);
   return complaints?.every((line) => line.includes("with dependencies for sysroot")) === true;

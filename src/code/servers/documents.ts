@@ -10,12 +10,12 @@ import { languageId } from "./languages.js";
 import type { Tree } from "./tree.js";
 
 /** A file as it was read. */
-export interface Source extends Editable {
+export interface FileText extends Editable {
   digest: string;
 }
 
 interface Document {
-  source: Source;
+  source: FileText;
   /** What the server has. It differs from the source while a change is being tried. */
   text: string;
   version: number;
@@ -26,14 +26,14 @@ export const uriOf = (path: string): string => pathToFileURL(path).href;
 /** A server has other schemes for what is built into it. Those stay as they are, and so lie in no project. */
 export const pathOfUri = (uri: string): string => (uri.startsWith("file:") ? fileURLToPath(uri) : uri);
 
-/** TypeScript 5 passes over a larger one, and the host would be held while it is sent. */
+/** TypeScript 5 skips a larger file, and sending one would block the host. */
 export const largestSource = 4 * 1024 * 1024;
 const mostKeptOpen = 1_000;
 
-/** Of the same length, without what only some servers take for a line break, and without bytes that are not UTF-8. */
+/** Replaces bytes that are not UTF-8, and characters that only some servers count as line breaks. No offset moves. */
 const forServer = (text: string): string => text.replace(/[\u0085\u2028\u2029]/g, " ").replace(/\p{Surrogate}/gu, "?");
 
-export async function readSource(tree: Tree, path: string): Promise<Source> {
+export async function readSource(tree: Tree, path: string): Promise<FileText> {
   const target = tree.locate(path);
   try {
     if (tree.workspace.stat(target).size > largestSource)
@@ -55,7 +55,7 @@ export class Documents {
     return [...this.#open.keys()];
   }
 
-  sourceOf(path: string): Source | undefined {
+  sourceOf(path: string): FileText | undefined {
     return this.#open.get(path)?.source;
   }
 
@@ -64,7 +64,7 @@ export class Documents {
   }
 
   /** Opens a file, or gives an open one its new source. */
-  async set(path: string, source: Source): Promise<void> {
+  async set(path: string, source: FileText): Promise<void> {
     const known = this.#open.get(path);
     if (known) {
       known.source = source;
@@ -75,7 +75,7 @@ export class Documents {
     await yieldIfDue();
   }
 
-  #add(path: string, source: Source, text: string): void {
+  #add(path: string, source: FileText, text: string): void {
     const version = ++this.#version;
     this.#open.set(path, { source, version, text });
     const textDocument = { uri: uriOf(path), languageId: languageId(path), version, text: forServer(text) };

@@ -7,7 +7,7 @@ import { CodeModeError, concerning, hasCode } from "../../core/errors.js";
 import { mapInSlices, yieldIfDue } from "../../core/queues.js";
 import type { FileChange } from "../../workspace/workspace.js";
 import type { ServerCall } from "./call.js";
-import type { Source } from "./documents.js";
+import type { FileText } from "./documents.js";
 import type { Edits, Inquiry } from "./inquiry.js";
 
 /** An edit that has been made. `start` is where its new text begins. */
@@ -20,11 +20,11 @@ export interface MadeEdit {
 }
 
 export class Draft {
-  readonly #files = new Map<string, { source: Source; document: TextDocument }>();
+  readonly #files = new Map<string, { source: FileText; document: TextDocument }>();
 
   constructor(private readonly inquiry: Inquiry) {}
 
-  async #file(path: string): Promise<{ source: Source; document: TextDocument }> {
+  async #file(path: string): Promise<{ source: FileText; document: TextDocument }> {
     const known = this.#files.get(path);
     if (known) return known;
     const source = await this.inquiry.source(path);
@@ -84,7 +84,7 @@ export class Draft {
     for (const [path, { document }] of this.#files) this.inquiry.server.documents.pretend(path, document.getText());
   }
 
-  /** A change tells what a file holds, so each must be readable. The refusal names none, for the same reason. */
+  /** A change reveals some of a file's content, so each file must be readable. For that reason the refusal names none. */
   async checkReadable({ access }: ServerCall): Promise<void> {
     try {
       await access.read(await mapInSlices(this.paths, (path) => this.inquiry.tree.locate(path)));

@@ -6,8 +6,8 @@ import { isInside, withSlashes } from "../../core/paths.js";
 import { attempt } from "../../core/trace.js";
 import { findProgram, isRunnable } from "../../sandbox/machine.js";
 import { distFile, runtimeProgram, runtimeSwitches } from "../../sandbox/runtime.js";
-import type { Language } from "./languages.js";
-import { languageOf, languages, typescript } from "./languages.js";
+import type { ServedLanguage } from "./languages.js";
+import { languages, servedLanguageOf, typescript } from "./languages.js";
 import type { LanguageServerOption, LanguageServerSetting } from "./settings.js";
 import type { Tree } from "./tree.js";
 
@@ -22,10 +22,10 @@ export interface ServerChoice extends LanguageServerOption {
   /** Programs that the sandbox has to show. */
   programs: string[];
   root: string;
-  language?: Language;
+  language?: ServedLanguage;
 }
 
-type Found = Omit<ServerChoice, "root" | "language" | "extensions">;
+type FoundServer = Omit<ServerChoice, "root" | "language" | "extensions">;
 
 export interface ServerSettings {
   option?: Record<string, LanguageServerOption>;
@@ -37,7 +37,7 @@ export type Lookup = Pick<Tree, "root" | "has" | "read" | "absolute" | "shown" |
 
 const ownModules = (): NodeJS.Require => createRequire(distFile("index.js"));
 
-function ownTypeScript(): Found[] {
+function ownTypeScript(): FoundServer[] {
   const { platform, arch } = process;
   const manifest = attempt("looking for our TypeScript", () =>
     createRequire(ownModules().resolve("typescript/package.json")).resolve(
@@ -52,7 +52,7 @@ function ownTypeScript(): Found[] {
 }
 
 /** Before version 7, TypeScript speaks a protocol of its own, which typescript-language-server translates. */
-function throughTranslator(name: string, folder: string): Found {
+function throughTranslator(name: string, folder: string): FoundServer {
   const program = ownModules().resolve("typescript-language-server/lib/cli.mjs");
   return {
     name,
@@ -65,7 +65,7 @@ function throughTranslator(name: string, folder: string): Found {
   };
 }
 
-async function typeScriptOf(tree: Lookup, folder: string): Promise<Found[]> {
+async function typeScriptOf(tree: Lookup, folder: string): Promise<FoundServer[]> {
   const installed = tree.foldersFrom(folder).map((each) => join(each, "node_modules", "typescript"));
   const nearest = installed.find((each) => tree.has(join(each, "package.json")));
   if (!nearest) return ownTypeScript();
@@ -89,15 +89,15 @@ async function typeScriptOf(tree: Lookup, folder: string): Promise<Found[]> {
 
 const programFolders = ["node_modules/.bin", ".venv/bin", "venv/bin"];
 
-function installed(tree: Lookup, folder: string, { commands }: Language): Found[] {
+function installed(tree: Lookup, folder: string, { commands }: ServedLanguage): FoundServer[] {
   const folders = tree.foldersFrom(folder).flatMap((each) => programFolders.map((name) => join(each, name)));
-  const inProject = commands.flatMap(([name = "", ...flags]): Found[] => {
+  const inProject = commands.flatMap(([name = "", ...flags]): FoundServer[] => {
     const program = folders.map((each) => join(each, name)).find((path) => tree.has(path));
     if (!program) return [];
     const command = [withSlashes(relative(tree.root, program)), ...flags];
     return [{ name, origin: "the project", command, argv: [program, ...flags], programs: [] }];
   });
-  const onPath = commands.flatMap(([name = "", ...flags]): Found[] => {
+  const onPath = commands.flatMap(([name = "", ...flags]): FoundServer[] => {
     const program = findProgram(name);
     if (!program) return [];
     return [{ name, origin: "PATH", command: [name, ...flags], argv: [program, ...flags], programs: [program] }];
@@ -105,16 +105,16 @@ function installed(tree: Lookup, folder: string, { commands }: Language): Found[
   return [...inProject, ...onPath];
 }
 
-type Configured = Found & Pick<ServerChoice, "extensions">;
+type Configured = FoundServer & Pick<ServerChoice, "extensions">;
 
 /** The servers that the user has named, whether or not they are there. */
 export function configuredServers(tree: Lookup, { option = {}, ofHost }: ServerSettings): Configured[] {
-  const from = (origin: Found["origin"], entries: Exclude<LanguageServerSetting, boolean>): Configured[] =>
+  const from = (origin: FoundServer["origin"], entries: Exclude<LanguageServerSetting, boolean>): Configured[] =>
     Object.entries(entries).flatMap(([name, { command = [], extensions, env, initialization, disabled }]) => {
       const [given, ...flags] = command;
       if (!given || disabled) return [];
       const program = basename(given) === given ? (findProgram(given) ?? given) : tree.absolute(given);
-      // A link in the project must bring nothing into sight.
+      // A program in the project gets no mount of its own, or a link there could expose a file outside.
       const programs = isAbsolute(program) && !isInside(program, tree.root) ? [program] : [];
       const usual = Object.keys(languages.find(({ settingName }) => settingName === name)?.ids ?? {});
       const argv = [program, ...flags];
@@ -126,10 +126,10 @@ export function configuredServers(tree: Lookup, { option = {}, ofHost }: ServerS
   ];
 }
 
-/** Best first. */
+/** The servers that could take this file, best first. */
 export async function serversFor(tree: Lookup, path: string, settings: ServerSettings): Promise<ServerChoice[]> {
   const folder = dirname(path);
-  const language = languageOf(path);
+  const language = servedLanguageOf(path);
   const isRoot = (each: string): boolean => language?.rootFiles.some((name) => tree.has(join(each, name))) === true;
   const root = tree.foldersFrom(folder).findLast(isRoot) ?? tree.root;
   const configured = configuredServers(tree, settings).filter(({ extensions }) => extensions.includes(extname(path)));
@@ -140,7 +140,7 @@ export async function serversFor(tree: Lookup, path: string, settings: ServerSet
 }
 
 export function noServerError(path: string): CodeModeError {
-  const language = languageOf(path);
+  const language = servedLanguageOf(path);
   if (!language) {
     const message = `no language server is set for ${extname(path) ? `${extname(path)} files` : basename(path)}.`;
     return new CodeModeError("UNSUPPORTED", message, "The user can name one in the lsp option.");
@@ -158,7 +158,7 @@ export function isInstalled(tree: Lookup, { argv: [program = ""] }: Pick<ServerC
   return isAbsolute(program) && (isInside(program, tree.root) ? tree.has(program) : isRunnable(program));
 }
 
-export function missingError({ name, origin, command }: Found): CodeModeError {
+export function missingError({ name, origin, command }: FoundServer): CodeModeError {
   const message = `the language server ${name}, from ${origin}, needs the program ${command[0]}, which is not there.`;
   return new CodeModeError("UNSUPPORTED", message, "The user can install it, or mend that entry.");
 }

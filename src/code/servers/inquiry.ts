@@ -1,17 +1,17 @@
 // What one call asks of a server.
 import type * as lsp from "vscode-languageserver-protocol";
 import { CodeModeError, hasCode } from "../../core/errors.js";
-import type { Source } from "./documents.js";
+import type { FileText } from "./documents.js";
 import { pathOfUri, readSource, uriOf } from "./documents.js";
 import type { LanguageServer } from "./server.js";
 import type { Tree } from "./tree.js";
 
-export interface Place {
+export interface FilePosition {
   path: string;
   position: lsp.Position;
 }
 
-/** By path. */
+/** A server's edits, by the file's path. */
 export type Edits = Map<string, lsp.TextEdit[]>;
 
 const mostOpened = 5_000;
@@ -32,7 +32,7 @@ export class Inquiry {
   }
 
   /** Opens a file of the server's language, and only reads another. */
-  async source(path: string): Promise<Source> {
+  async source(path: string): Promise<FileText> {
     const { documents } = this.server;
     const known = documents.sourceOf(path);
     if (known) return known;
@@ -43,7 +43,7 @@ export class Inquiry {
     return source;
   }
 
-  /** Opens those that are in the server's language. One that cannot be opened is left to `remaining`. */
+  /** Opens the files that are in the server's language. One that is too large is skipped, and shows up in `remaining`. */
   async open(paths: string[]): Promise<void> {
     const wanted = new Set(paths.filter((path) => this.server.serves(path) && this.tree.owns(path)));
     if (wanted.size > mostOpened) {
@@ -61,7 +61,7 @@ export class Inquiry {
     return this.server.connection.request<T>(method, params, this.signal);
   }
 
-  async references({ path, position }: Place, includeDeclaration: boolean): Promise<Place[]> {
+  async references({ path, position }: FilePosition, includeDeclaration: boolean): Promise<FilePosition[]> {
     const params = { textDocument: { uri: uriOf(path) }, position, context: { includeDeclaration } };
     const found = await this.request<lsp.Location[] | null>("textDocument/references", params);
     return (found ?? []).map(({ uri, range }) => ({ path: pathOfUri(uri), position: range.start }));

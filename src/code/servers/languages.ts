@@ -1,6 +1,6 @@
 import { extname } from "node:path";
 
-export interface Language {
+export interface ServedLanguage {
   name: string;
   /** By extension, what the protocol calls such a file. */
   ids: Record<string, string>;
@@ -11,7 +11,7 @@ export interface Language {
   remedy: string;
   /** A server starts in the outermost folder that has one of these. */
   rootFiles: string[];
-  /** Servers take in a change to these slowly and without saying when, so they are started again. */
+  /** A change to one of these restarts the server, which would otherwise not say when it has taken the change in. */
   settingsFiles: RegExp;
   /** Other files that its code can import. */
   dataExtensions?: string[];
@@ -19,7 +19,7 @@ export interface Language {
   buildFolder?: string;
 }
 
-export const typescript: Language = {
+export const typescript: ServedLanguage = {
   name: "JavaScript and TypeScript",
   ids: {
     ...{ ".ts": "typescript", ".mts": "typescript", ".cts": "typescript", ".tsx": "typescriptreact" },
@@ -33,7 +33,7 @@ export const typescript: Language = {
   dataExtensions: [".json"],
 };
 
-export const python: Language = {
+export const python: ServedLanguage = {
   name: "Python",
   ids: { ".py": "python", ".pyi": "python" },
   settingName: "pyright",
@@ -47,7 +47,7 @@ export const python: Language = {
   buildFolder: "__pycache__",
 };
 
-const go: Language = {
+const go: ServedLanguage = {
   name: "Go",
   ids: { ".go": "go" },
   settingName: "gopls",
@@ -57,7 +57,7 @@ const go: Language = {
   settingsFiles: /^go\.(mod|sum|work)$/,
 };
 
-export const rust: Language = {
+export const rust: ServedLanguage = {
   name: "Rust",
   ids: { ".rs": "rust" },
   settingName: "rust",
@@ -68,19 +68,21 @@ export const rust: Language = {
   buildFolder: "target",
 };
 
-export const languages: Language[] = [typescript, python, go, rust];
+export const languages: ServedLanguage[] = [typescript, python, go, rust];
 
-export const languageOf = (path: string): Language | undefined => languages.find(({ ids }) => extname(path) in ids);
+export const servedLanguageOf = (path: string): ServedLanguage | undefined =>
+  languages.find(({ ids }) => extname(path) in ids);
 
-/** Of the common languages that only the `lsp` option can give a server. */
+/** The protocol's ids for common languages that have a server only through the `lsp` option. */
 const otherIds: Record<string, string> = {
   ...{ ".c": "c", ".h": "c", ".cc": "cpp", ".cpp": "cpp", ".hpp": "cpp", ".cs": "csharp", ".java": "java" },
   ...{ ".kt": "kotlin", ".php": "php", ".rb": "ruby", ".swift": "swift", ".vue": "vue", ".svelte": "svelte" },
 };
 
-export const isCode = (path: string): boolean => languageOf(path) !== undefined || extname(path) in otherIds;
+export const mayHaveServer = (path: string): boolean =>
+  servedLanguageOf(path) !== undefined || extname(path) in otherIds;
 
 export function languageId(path: string): string {
   const extension = extname(path);
-  return languageOf(path)?.ids[extension] ?? otherIds[extension] ?? extension.slice(1);
+  return servedLanguageOf(path)?.ids[extension] ?? otherIds[extension] ?? extension.slice(1);
 }

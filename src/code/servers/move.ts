@@ -8,7 +8,7 @@ import type { Moved, ServerCall } from "./call.js";
 import { uriOf } from "./documents.js";
 import { Draft } from "./draft.js";
 import type { Inquiry } from "./inquiry.js";
-import { isCode, rust } from "./languages.js";
+import { mayHaveServer, rust } from "./languages.js";
 import { Tree } from "./tree.js";
 import { choicesFor, useServer } from "./use.js";
 
@@ -24,7 +24,7 @@ function refuseDestination(from: Target, to: Target): void {
 async function leadingFile(call: ServerCall, tree: Tree, files: string[]): Promise<string> {
   const kinds = new Map(files.map((path) => [extname(path), path]));
   for (const path of kinds.values()) if ((await choicesFor(call, tree, path)).length > 0) return path;
-  const code = files.find(isCode);
+  const code = files.find(mayHaveServer);
   if (code) return code;
   throw new CodeModeError("UNSUPPORTED", "it holds no code, so no language server knows what refers to it.", byHand);
 }
@@ -64,7 +64,7 @@ export async function move(
         files: [{ oldUri: uriOf(from), newUri: uriOf(to) }],
       });
       const draft = new Draft(inquiry);
-      const unserved = moved.filter((path) => isCode(path) && !inquiry.server.serves(path));
+      const unserved = moved.filter((path) => mayHaveServer(path) && !inquiry.server.serves(path));
       return {
         draft,
         unserved,

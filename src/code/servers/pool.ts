@@ -4,14 +4,14 @@ import type { ProcessTree } from "../../sandbox/process-tree.js";
 import type { LanguageServer } from "./server.js";
 import type { LanguageServerOption } from "./settings.js";
 
-/** A server holds what its session has shown it, and sees one tree of files. */
+/** A server is never shared: it remembers the files that its session opened, and sees one workspace. */
 export interface ServerOwner {
   sessionID: string;
   /** The `key` of the workspace's `commandPlace`. */
   workspace: string;
 }
 
-interface Kept extends ServerOwner {
+interface PooledServer extends ServerOwner {
   server: LanguageServer;
   idleTimer?: NodeJS.Timeout;
 }
@@ -22,7 +22,7 @@ const mostIdle = 4;
 
 export class LanguageServers {
   /** Least recently used first. */
-  readonly #kept = new Map<string, Kept>();
+  readonly #kept = new Map<string, PooledServer>();
   readonly #turns = new KeyedQueue();
   readonly #ending = new Set<ProcessTree>();
 
@@ -37,7 +37,7 @@ export class LanguageServers {
         kept.idleTimer = undefined;
         kept.server.connection.process.hold(true);
       }
-      return work(kept?.server).finally(() => this.#rest(key));
+      return work(kept?.server).finally(() => this.#markIdle(key));
     });
   }
 
@@ -45,13 +45,14 @@ export class LanguageServers {
     return this.#kept.get(key)?.server;
   }
 
-  /** In the place of the one that had this key. */
+  /** Adds a server, and ends the one that had this key. */
   keep(key: string, owner: ServerOwner, server: LanguageServer): void {
     void this.end(key);
     this.#kept.set(key, { ...owner, server });
   }
 
-  #rest(key: string): void {
+  /** Marks the server as idle and as the most recently used, and ends the oldest idle ones. */
+  #markIdle(key: string): void {
     const kept = this.#kept.get(key);
     if (!kept) return;
     this.#kept.delete(key);

@@ -5,25 +5,28 @@ import { clip } from "../../core/text.js";
 import type { Line } from "../remaining.js";
 import type { NameRequest, ServerCall } from "./call.js";
 import { openDeclared } from "./declared.js";
-import type { Inquiry, Place } from "./inquiry.js";
-import { languageOf, typescript } from "./languages.js";
-import type { Named } from "./renaming.js";
-import { draftRename, unusedName } from "./renaming.js";
+import type { FilePosition, Inquiry } from "./inquiry.js";
+import { servedLanguageOf, typescript } from "./languages.js";
+import type { NamePosition } from "./rename-draft.js";
+import { draftRename, unusedName } from "./rename-draft.js";
 import { Tree } from "./tree.js";
 import { useServer } from "./use.js";
 
-const lineKey = ({ path, position }: Place): string => `${position.line} ${path}`;
+const lineKey = ({ path, position }: FilePosition): string => `${position.line} ${path}`;
 
-/** TypeScript's references stop at `module.exports = { name }`, and version 7 takes imports for declarations. A rename has them all. */
-async function usesBehindExports(inquiry: Inquiry, named: Named): Promise<Place[]> {
-  if (named.isMember || languageOf(named.path) !== typescript) return [];
+/**
+ * Finds the uses that TypeScript's references miss, by drafting a rename. Its references stop at
+ * `module.exports = { name }`, and version 7 counts imports as declarations.
+ */
+async function usesBehindExports(inquiry: Inquiry, named: NamePosition): Promise<FilePosition[]> {
+  if (named.isMember || servedLanguageOf(named.path) !== typescript) return [];
   const inOwnFile = (await inquiry.references(named, true)).filter(({ path }) => path === named.path);
   const known = new Set([named, ...inOwnFile].map(lineKey));
   const { places } = await draftRename(inquiry, named, unusedName(named.name));
   return places.filter((place) => !known.has(lineKey(place)));
 }
 
-async function linesOf(inquiry: Inquiry, uses: Place[], { access, note }: ServerCall): Promise<Line[]> {
+async function linesOf(inquiry: Inquiry, uses: FilePosition[], { access, note }: ServerCall): Promise<Line[]> {
   const { tree } = inquiry;
   const byPath = new Map<string, Set<number>>();
   for (const { path, position } of uses) byPath.set(path, (byPath.get(path) ?? new Set<number>()).add(position.line));

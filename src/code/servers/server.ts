@@ -50,14 +50,14 @@ export class LanguageServer {
   readonly documents: Documents;
   readonly dialect: Dialect;
   capabilities: lsp.ServerCapabilities = {};
-  /** Whether it let the last call's time run out. */
+  /** Whether the last call timed out. */
   wasLate = false;
   /** False until it has once been ready, and again when it reports trouble. */
   isUsable = false;
-  /** By path, the errors that it last sent unasked, and the version of the text that they came after. */
+  /** The diagnostics that it last published for each file, with the version of the text at that time. */
   readonly #published = new Map<string, { version?: number; diagnostics: lsp.Diagnostic[] }>();
-  readonly #news = new EventEmitter().setMaxListeners(0);
-  readonly #greeting: Promise<void>;
+  readonly #notifications = new EventEmitter().setMaxListeners(0);
+  readonly #handshake: Promise<void>;
   #readiness: Readiness;
   #pullsDiagnostics = false;
   /** Stays true if a call ends before the server has reread them, so that the next call asks again. */
@@ -75,14 +75,16 @@ export class LanguageServer {
     this.dialect = dialectOf(choice);
     this.#readiness = { isReady: !this.dialect.readiness };
     const settings = merged(this.dialect.settings?.(tree, choice.root), choice.initialization);
-    this.connection.rpc.onRequest((method, params) => this.#answer(method, params, settings));
-    this.connection.rpc.onNotification((method, params) => this.#hear(method, isSettings(params) ? params : {}));
-    this.#greeting = this.#greet();
-    // `ready` reports it.
-    void Promise.allSettled([this.#greeting]);
+    this.connection.rpc.onRequest((method, params) => this.#onRequest(method, params, settings));
+    this.connection.rpc.onNotification((method, params) =>
+      this.#onNotification(method, isSettings(params) ? params : {}),
+    );
+    this.#handshake = this.#initialize();
+    // A failure is thrown by `ready`, and must not be unhandled until then.
+    void Promise.allSettled([this.#handshake]);
   }
 
-  async #greet(): Promise<void> {
+  async #initialize(): Promise<void> {
     const { root, initialization } = this.choice;
     const params: lsp.InitializeParams = {
       // A confined server cannot see the host, and would take it for dead.
@@ -102,7 +104,7 @@ export class LanguageServer {
     this.connection.notify("initialized", {});
   }
 
-  #answer(method: string, params: unknown, settings: unknown): unknown {
+  #onRequest(method: string, params: unknown, settings: unknown): unknown {
     if (method === "workspace/configuration")
       return (params as lsp.ConfigurationParams).items.map(({ section }) => sectionOf(settings, section) ?? null);
     if (method === "workspace/applyEdit") return { applied: false };
@@ -113,22 +115,22 @@ export class LanguageServer {
     return null;
   }
 
-  #hear(method: string, params: Settings): void {
+  #onNotification(method: string, params: Settings): void {
     this.#readiness = this.dialect.readiness?.(method, params) ?? this.#readiness;
     if (method === "textDocument/publishDiagnostics") {
       const { uri, version, diagnostics } = params as unknown as lsp.PublishDiagnosticsParams;
       const path = pathOfUri(uri);
       this.#published.set(path, { version: version ?? this.documents.versionOf(path), diagnostics });
     }
-    this.#news.emit("news");
+    this.#notifications.emit("notification");
   }
 
   async #until(isSo: () => boolean, signal: AbortSignal): Promise<void> {
-    while (!isSo()) await this.connection.wait(once(this.#news, "news"), signal);
+    while (!isSo()) await this.connection.wait(once(this.#notifications, "notification"), signal);
   }
 
   async ready(signal: AbortSignal): Promise<void> {
-    await this.connection.wait(this.#greeting, signal);
+    await this.connection.wait(this.#handshake, signal);
     await this.#until(() => this.#readiness.isReady, signal);
     this.isUsable = !this.#readiness.trouble;
     if (this.#readiness.trouble) throw this.#readiness.trouble;

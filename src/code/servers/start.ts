@@ -8,7 +8,7 @@ import { dialectOf } from "./dialects.js";
 import type { ServerChoice } from "./find.js";
 import type { Tree } from "./tree.js";
 
-/** As the workspace starts a command, but with nothing of the user's writable, and no network. */
+/** Starts the server like one of the workspace's commands, but with no network and none of the user's files writable. */
 export async function startServer(
   { session, project, signal }: ServerCall,
   tree: Tree,

@@ -24,7 +24,7 @@ export class Tree {
     return this.workspace.layout.locate(path, "read", true);
   }
 
-  /** From a path as a script gives it. Links are left as they are. */
+  /** Resolves a path that a script gave. Links are not followed. */
   absolute(given: string): string {
     return resolve(this.place.cwd, given);
   }
@@ -33,7 +33,7 @@ export class Tree {
     return isInside(real, this.realRoot) ? join(this.root, relative(this.realRoot, real)) : real;
   }
 
-  /** The same, for what a call is about. */
+  /** Like `pathOf`, but throws for a target outside the project. */
   ownPathOf(target: Target): string {
     const path = this.pathOf(target);
     if (isInside(path, this.root)) return path;
@@ -49,13 +49,8 @@ export class Tree {
     return shownPath({ directory: this.place.cwd, worktree: this.root }, path);
   }
 
-  /** Where the host finds a path in the project. Links are left as they are. */
-  onHost(path: string): string {
-    return join(this.realRoot, relativeTo(this.root, path));
-  }
-
   has(path: string): boolean {
-    return lstatOrNothing(this.onHost(path)) !== undefined;
+    return lstatOrNothing(join(this.realRoot, relativeTo(this.root, path))) !== undefined;
   }
 
   /** From `folder` up to the root. */

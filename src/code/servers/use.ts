@@ -13,8 +13,8 @@ import { changesBetween, isSetting, takeStamps } from "./stamps.js";
 import { startServer } from "./start.js";
 import type { Tree } from "./tree.js";
 
-/** Where no run's deadline applies. */
-const usualPatienceMs = 120_000;
+/** How long a server may take outside a run, where there is no deadline. */
+const defaultTimeoutMs = 120_000;
 /** The share of a run's remaining time that a server gets, so that the script hears why it failed. */
 const shareOfRun = 0.9;
 
@@ -44,7 +44,7 @@ async function useOne<T>(
   const owner = { sessionID: call.session.id, workspace: tree.place.key };
   const key = JSON.stringify(owner) + identityOf(choice);
 
-  async function current(running: LanguageServer | undefined, signal: AbortSignal): Promise<LanguageServer> {
+  async function upToDate(running: LanguageServer | undefined, signal: AbortSignal): Promise<LanguageServer> {
     const stamps = await takeStamps(tree, choice, signal);
     if (running?.connection.isAlive) {
       const changes = await changesBetween(running.stamps, stamps);
@@ -62,14 +62,14 @@ async function useOne<T>(
 
   const turn = pool.inTurn(key, async (running) => {
     call.signal.throwIfAborted();
-    const ms = call.remainingMs ? call.remainingMs() * shareOfRun : usualPatienceMs;
+    const ms = call.remainingMs ? call.remainingMs() * shareOfRun : defaultTimeoutMs;
     const deadline = new AbortController();
     const wasLate = running?.connection.isAlive === true && running.wasLate;
     const timer = setTimeout(() => deadline.abort(lateError(choice, ms, wasLate)), ms);
     const signal = AbortSignal.any([call.signal, deadline.signal]);
     setMaxListeners(0, signal);
     try {
-      return await work(new Inquiry(await current(running, signal), tree, signal));
+      return await work(new Inquiry(await upToDate(running, signal), tree, signal));
     } catch (error) {
       const isUnfit = !signal.aborted && pool.serverOf(key)?.isUsable === false;
       if (isUnfit || (deadline.signal.aborted && wasLate)) await pool.end(key);
@@ -85,7 +85,7 @@ async function useOne<T>(
 
 const passedOver = Symbol("passed over");
 
-/** Runs `work` with the first server for `path` that knows more of code than a linter does. */
+/** Runs `work` with the first server for `path` that can find references, which a linter cannot, or else with the last. */
 export async function useServer<T>(
   call: ServerCall,
   tree: Tree,
@@ -96,8 +96,8 @@ export async function useServer<T>(
   for (const choice of choices) {
     const isFit = ({ server }: Inquiry): boolean =>
       choice === choices.at(-1) || Boolean(server.capabilities.referencesProvider);
-    const outcome = await useOne(call, tree, choice, async (inquiry) => (isFit(inquiry) ? work(inquiry) : passedOver));
-    if (outcome !== passedOver) return outcome;
+    const result = await useOne(call, tree, choice, async (inquiry) => (isFit(inquiry) ? work(inquiry) : passedOver));
+    if (result !== passedOver) return result;
   }
   throw noServerError(path);
 }

@@ -91,11 +91,11 @@ async function connect(url: string): Promise<ServerConnection> {
   connection.on("error", ignoring("talking to MySQL, which the statement reports"));
   const awaitable = connection.promise();
   let isIdle = false;
-  // A server logs, and may in the end block, a client that leaves without a word. In mid-statement there is no other way.
+  // A server logs, and may in the end block, a client that just disconnects. So that is done only in mid-statement.
   const close = async (): Promise<void> => (isIdle ? void connection.end() : connection.destroy());
   try {
     await awaitable.query("SET SESSION TRANSACTION READ ONLY");
-    // Stored code can COMMIT an ordinary transaction and begin another. Ending this kind takes its name.
+    // Stored code can COMMIT an ordinary transaction and begin another. An XA transaction ends only by its random name.
     await awaitable.query(`XA START '${randomUUID()}'`);
     const [[row]] = await awaitable.query<RowDataPacket[]>(`${identitiesSql} WHERE id = CONNECTION_ID()`);
     isIdle = true;

@@ -59,7 +59,7 @@ function failureOf(error: unknown, params: unknown[]): unknown {
   return badSql(`${message}.`, hint);
 }
 
-/** Resolves to whether it has stopped inside a batch. */
+/** Reads the rows. Resolves to true if it stopped inside a batch, so that the server may still be sending. */
 async function stream(client: Client, sql: string, params: unknown[], into: RowCollector): Promise<boolean> {
   const { default: Cursor } = await import("pg-cursor");
   const values = params.map((value) => (value instanceof Date ? value.toISOString() : value));
@@ -82,7 +82,7 @@ async function stream(client: Client, sql: string, params: unknown[], into: RowC
   }
   if (into.rows.truncated && into.rows.values.length < into.maxRows) return true;
   await cursor.close();
-  // Up to version 15 set_config can reset the mode. What follows is rolled back, and must not look done.
+  // Up to version 15 set_config can reset the mode. A write after that is rolled back, and must not seem to have succeeded.
   const mode = await client.query("SHOW transaction_read_only");
   if (mode.rows[0].transaction_read_only !== "on")
     throw refusedWrite("the statement left that mode, and was rolled back.");

@@ -7,7 +7,7 @@ const readOnlyHint = "db only reads. Tell the user if a change is needed.";
 export const refusedWrite = (words: string): CodeModeError =>
   new CodeModeError("DENIED", `the database is read-only here: ${words}`, readOnlyHint);
 
-/** The database says so when it prepares a statement. That covers settings, COMMIT, blocks of code and most writes. */
+/** Preparing a statement shows whether it gives rows. Refusing those that give none covers settings, COMMIT, blocks of code and most writes. */
 export const givesNoRows = (): CodeModeError => refusedWrite("a statement that gives no rows is not run.");
 
 export const secondStatement = (): CodeModeError =>

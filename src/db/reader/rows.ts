@@ -6,7 +6,7 @@ import { attempt } from "../../core/trace.js";
 import { dbLimits } from "../limits.js";
 import type { Question, Rows } from "../messages.js";
 
-/** A number where that is exact. */
+/** Gives a number if that is exact, and else a bigint. */
 export function exactInteger(value: bigint | string): number | bigint {
   return Number.isSafeInteger(Number(value)) ? Number(value) : BigInt(value);
 }
@@ -54,8 +54,11 @@ export class RowCollector {
 
   /** The value of a JSON column. */
   json(text: string): unknown {
-    // MariaDB takes more for JSON than JavaScript does.
-    if (!inexactIntegerIn(text)) return (attempt("parsing a JSON column", () => [JSON.parse(text)]) ?? [text])[0];
+    if (!inexactIntegerIn(text)) {
+      // MariaDB accepts some JSON that JavaScript does not. That stays text.
+      const parsed = attempt("parsing a JSON column", () => JSON.parse(text));
+      return parsed === undefined ? text : parsed;
+    }
     this.note("db.query left JSON that has an integer past 2^53 as text, because JSON.parse would round it.");
     return text;
   }

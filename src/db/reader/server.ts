@@ -6,7 +6,7 @@ import { RowCollector } from "./rows.js";
 
 /** It is inside a read-only transaction, which is never committed. */
 export interface ServerConnection {
-  /** More than its number, which after a restart, or behind a load balancer, could be somebody else's. */
+  /** Identifies it on the server. Its number alone could be another's after a restart, or behind a load balancer. */
   identity: string;
   /** Resolves to whether the server may still be working on the statement. */
   read(sql: string, params: unknown[], into: RowCollector): Promise<boolean>;
@@ -81,7 +81,7 @@ export async function askServer(
     if (isUnfinished) await stop();
     return collector.rows;
   } catch (error) {
-    // The server may not have noticed.
+    // The server may not have noticed the lost connection, and would go on with the statement.
     if (hasCode(error, "ECONNRESET")) await stop();
     throw error;
   } finally {

@@ -35,7 +35,7 @@ function stateOf({ path, isConfined }: FileSource): FileState {
   const [log, index] = ["-wal", "-shm"].map((suffix) => statSync(path + suffix, { throwIfNoEntry: false }));
   if (log && index) return "shared";
   if (!log?.size) return "closed";
-  // Without locks SQLite takes the log for its own, and only a read-only mount keeps it from removing that.
+  // Without locks SQLite would remove the log on closing. Only a read-only mount prevents that.
   return isConfined ? "lone log" : "shared";
 }
 

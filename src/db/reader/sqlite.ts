@@ -16,7 +16,7 @@ import { type Database, readConsistently } from "./sqlite-file.js";
 const outOfRange = 25;
 const blankOrComment = /[\s;]+|--[^\n]*|\/\*.*?(\*\/|$)/gs;
 
-/** The driver gives no result code for an error that comes while rows are read, so SQLite's fixed words must do. */
+/** The driver gives no result code for an error that comes while rows are read, so it is recognised by SQLite's message. */
 function failureOf(error: unknown): unknown {
   if (!hasCode(error, "ERR_SQLITE_ERROR")) return error;
   const words = `${(error as Error).message}.`;
@@ -29,7 +29,7 @@ function failureOf(error: unknown): unknown {
   return badSql(words);
 }
 
-/** SQLite prepares the first statement and drops the rest unseen. Its text of that one shows where it stopped. */
+/** SQLite prepares the first statement and ignores the rest. Its copy of that statement shows where it stopped. */
 function refuseSecondStatement(statement: Statement, sql: string): void {
   const semicolons = (statement.expandedSQL ?? "").split(";").length - 1;
   const parts = sql.split(";");
@@ -38,7 +38,7 @@ function refuseSecondStatement(statement: Statement, sql: string): void {
   if (!isWhole && parts.slice(semicolons).join(";").replace(blankOrComment, "") !== "") throw secondStatement();
 }
 
-/** Binding runs nothing. */
+/** Whether the statement has a placeholder for each of the values. This only binds them, and runs nothing. */
 function accepts(statement: Statement, values: unknown[]): boolean {
   try {
     statement.iterate(...values);

@@ -5,7 +5,7 @@ import { jobsFolder } from "../../core/project.js";
 import type { CommandSetup } from "../../sandbox/command-setup.js";
 import { mountAt } from "../../sandbox/mounts.js";
 import { namedSandboxProfile, namedSandboxTools } from "../../sandbox/profiles.js";
-import type { Home } from "../job.js";
+import type { JobsProject } from "../job.js";
 import { type NamedSandbox, writableFolders } from "./store.js";
 
 export interface SandboxPermissions {
@@ -16,7 +16,7 @@ export interface SandboxPermissions {
 }
 
 export function sandboxSetup(
-  home: Home,
+  home: JobsProject,
   box: NamedSandbox,
   { bwrap, seesProject, network }: SandboxPermissions,
 ): CommandSetup {

@@ -17,7 +17,7 @@ export interface NamedSandbox {
   network: boolean;
 }
 
-/** Each is a folder in the sandbox's own, and is seen at the root. */
+/** The folders inside a sandbox's folder. Its commands see them as /sandbox, /home and /tmp. */
 export const writableFolders = ["sandbox", "home", "tmp"];
 
 const schema = z.object({ network: z.boolean() });
@@ -50,12 +50,12 @@ export function findSandbox(job: Job | undefined, name: string): NamedSandbox {
   throw new CodeModeError("ENOENT", `this session's job has no sandbox named ${name}.`, hint);
 }
 
-/** Throws where a link has taken the place of one. */
+/** Makes the sandbox's writable folders. Throws if a link has taken the place of one. */
 export function makeFolders({ folder }: NamedSandbox): void {
   for (const name of writableFolders) makeFolder(join(folder, name));
 }
 
-/** The existing one, with its own settings, if the name is taken. */
+/** If the name is taken, it returns the existing sandbox, which keeps its settings. */
 export function createSandbox(job: Job, name: string, network: boolean): NamedSandbox {
   checkName(name);
   const folder = sandboxFolder(job, name);

@@ -9,7 +9,7 @@ import { CodeModeError } from "../../core/errors.js";
 import { namesOf } from "../../core/files.js";
 import { KeyedQueue } from "../../core/queues.js";
 import { asJson, entryAt, isFolder, replaceFile } from "../disk.js";
-import type { Home } from "../job.js";
+import type { JobsProject } from "../job.js";
 import { jobLimits } from "../limits.js";
 import { bringIn, discardedBeside, removeTree, rename, setAside } from "../trees.js";
 import { foreignPackages, type Lockfile, lockfileValue, plainPackages, readLockfile } from "./lockfile.js";
@@ -26,18 +26,23 @@ export interface Installed {
 
 export interface InstallSetup extends NpmSetup {
   network: boolean;
-  /** Told of each time that npm ran. */
+  /** Called after each run of npm. */
   onNpm(exitCode: number, durationMs: number): void;
 }
 
 /** By project: installs take turns, so that each starts from the manifest that the last one left. */
 const installs = new KeyedQueue();
 
-export function install(home: Home, project: ScriptsProject, asked: Specs, setup: InstallSetup): Promise<Installed> {
+export function install(
+  home: JobsProject,
+  project: ScriptsProject,
+  asked: Specs,
+  setup: InstallSetup,
+): Promise<Installed> {
   return installs.inTurn(project.root, () => new Install(home, project, asked, setup).run());
 }
 
-async function newStaging({ records }: Home): Promise<string> {
+async function newStaging({ records }: JobsProject): Promise<string> {
   const all = join(records, "installs");
   mkdirSync(all, { recursive: true, mode: 0o700 });
   for (const old of namesOf(all).map((name) => join(all, name))) {
@@ -55,7 +60,7 @@ class Install {
   #log = "";
 
   constructor(
-    private readonly home: Home,
+    private readonly home: JobsProject,
     private readonly project: ScriptsProject,
     asked: Specs,
     private readonly setup: InstallSetup,
@@ -115,11 +120,11 @@ class Install {
         const version = versionAt(join(staging, "node_modules", name));
         return version !== undefined && !satisfies(version, spec);
       };
-      for (let isDone = false; !isDone; ) {
+      for (;;) {
         await this.#stage(staging, Object.fromEntries(own));
         const hidden = all.filter((entry) => !own.includes(entry) && isHidden(entry));
+        if (hidden.length === 0) break;
         own.push(...hidden);
-        isDone = hidden.length === 0;
       }
       await this.#publish(staging, Object.fromEntries(own));
       return writeLog(this.project, "install", this.#log);

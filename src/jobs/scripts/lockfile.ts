@@ -25,9 +25,10 @@ export function readLockfile(path: string): Lockfile {
   return { specs: isObject(dependencies) ? dependencies : {}, overrides, packages: Object.fromEntries(packages) };
 }
 
-/** npm is told to leave `resolved` out for what is the registry's. */
+/** The packages that do not come from the registry. npm is told to write `resolved` only for those. */
 export function foreignPackages({ packages }: Lockfile): string[] {
-  return Object.entries(packages).flatMap(([path, { link, resolved }]) => (link || resolved ? path : []));
+  const foreign = Object.entries(packages).filter(([, { link, resolved }]) => link || resolved);
+  return foreign.map(([path]) => path);
 }
 
 const isRegistrySpec = (spec: unknown): boolean =>

@@ -8,7 +8,7 @@ import type { ScriptsProject } from "./project.js";
 export type Specs = Record<string, string>;
 export type Manifest = Record<string, unknown>;
 
-/** Of two that name one package, the later decides. */
+/** If two sections name the same package, the later one decides. */
 const sections = ["peerDependencies", "devDependencies", "optionalDependencies", "dependencies"];
 const allowed = 'Give a version, a range or a tag of the registry, such as "1.2.3", "^1" or "latest".';
 

@@ -8,7 +8,7 @@ import { tail } from "../../core/text.js";
 import { confine, runProgram } from "../../sandbox/launcher.js";
 import { npmProfile } from "../../sandbox/profiles.js";
 import { runtimeSwitches } from "../../sandbox/runtime.js";
-import type { Home } from "../job.js";
+import type { JobsProject } from "../job.js";
 import { jobLimits } from "../limits.js";
 import { findNode, isPackageProgram, npmCommand } from "./programs.js";
 
@@ -23,7 +23,7 @@ export interface NpmSetup {
 const secretKey = /(^|:|_)(_auth|_authtoken|_password|password|token|key|otp)$/i;
 const fileKey = /(^|:|_)(cafile|certfile|keyfile|globalconfig)$|^(NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR))$/i;
 
-/** These go over the user's settings, which may be meant for other installs. */
+/** These override the user's settings, which may be meant for other installs. */
 const flags = [
   ...["--ignore-scripts", "--omit-lockfile-registry-resolved", "--install-links=false"],
   ...["--global=false", "--location=project", "--dry-run=false", "--package-lock", "--package-lock-only=false"],
@@ -59,7 +59,7 @@ function withoutSecrets(text: string, settings: [string, string][]): string {
 
 /** Installs what the package.json in `folder` asks for. Exit code 124 is a timeout. */
 export async function runNpm(
-  home: Home,
+  home: JobsProject,
   folder: string,
   setup: NpmSetup,
 ): Promise<{ exitCode: number; output: string }> {

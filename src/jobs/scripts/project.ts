@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { asJson, entryAt, makeFolder, replaceFile } from "../disk.js";
 import type { Job } from "../job.js";
-import { slugOf, stampOf } from "../names.js";
+import { slugOf, timestampOf } from "../names.js";
 
 export type ScriptsProject = Record<
   "root" | "sourceRoot" | "logs" | "services" | "manifest" | "lockfile" | "packages",
@@ -51,7 +51,7 @@ export function setUpScripts(job: Job, refreshesGuide = false): ScriptsProject {
 
 /** Returns the new log's path. */
 export function writeLog({ logs }: ScriptsProject, about: string, text: string | Uint8Array): string {
-  const path = join(logs, `${stampOf(new Date())}_${slugOf(about)}_${randomBytes(3).toString("hex")}.log`);
+  const path = join(logs, `${timestampOf(new Date())}_${slugOf(about)}_${randomBytes(3).toString("hex")}.log`);
   replaceFile(path, text);
   return path;
 }

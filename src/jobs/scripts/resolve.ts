@@ -8,7 +8,7 @@ import { realOrNothing } from "../../core/files.js";
 import { isInside } from "../../core/paths.js";
 import { jobsFolder } from "../../core/project.js";
 import { readObject } from "../disk.js";
-import type { Home, Job } from "../job.js";
+import type { Job, JobsProject } from "../job.js";
 import { jobLimits } from "../limits.js";
 import { declares, isTag, type Manifest } from "./manifest.js";
 import { type ScriptsProject, scriptsOf } from "./project.js";
@@ -22,7 +22,7 @@ export interface Dependency {
   workspace?: string;
 }
 
-/** Of the package in the real `folder`. */
+/** The version of the package in `folder`, a path with no link in it. */
 export function versionAt(folder: string): string | undefined {
   const version = readObject<Manifest>(join(folder, "package.json"), jobLimits.manifestBytes)?.version;
   return typeof version === "string" && valid(version) ? version : undefined;
@@ -36,7 +36,7 @@ export function localDependency({ packages }: ScriptsProject, name: string, spec
 
 /** Only the nearest copy counts, because it hides the others. A tag is never inherited: only the registry knows its version. */
 export function inheritedDependency(
-  home: Home,
+  home: JobsProject,
   { root }: ScriptsProject,
   name: string,
   spec: string,

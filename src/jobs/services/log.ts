@@ -27,7 +27,7 @@ export class ServiceLog {
     return tailText(this.#end.subarray(-jobLimits.logTailBytes));
   }
 
-  /** A byte's place in the whole output, less its place in the file. */
+  /** A byte's offset in the whole output, minus its offset in the file. */
   get shift(): number {
     return this.#shift;
   }

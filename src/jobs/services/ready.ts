@@ -34,9 +34,9 @@ export async function awaitReady(service: Service, { port, log, timeout }: Ready
   let isReady = false;
   const isSettled = async (): Promise<boolean> => {
     const hasEnded = service.record.exitCode !== null;
-    isReady =
-      service.log.hasShownText &&
-      (port === undefined ? await service.isUnderWay() : !hasEnded && (await accepts(port)));
+    if (!service.log.hasShownText) isReady = false;
+    else if (port === undefined) isReady = await service.isUnderWay();
+    else isReady = !hasEnded && (await accepts(port));
     return isReady || hasEnded;
   };
   try {

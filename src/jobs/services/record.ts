@@ -16,7 +16,7 @@ const schema = z.object({
   /** The first process of its tree. */
   root: processSchema,
   confined: z.boolean(),
-  /** Once its log has been cut: a byte's place in the whole output, less its place in the file. */
+  /** Once its log has been cut: a byte's offset in the whole output, minus its offset in the file. */
   logShift: z.optional(z.int()),
 });
 export type ServiceRecord = z.infer<typeof schema>;

@@ -17,7 +17,7 @@ export interface Launch {
   command: string;
   argv: string[];
   cwd: string;
-  /** Over that of `setup`. */
+  /** Overrides the environment of `setup`. */
   env?: Record<string, string>;
   setup: Omit<LaunchOptions, "cwd">;
 }
@@ -25,11 +25,11 @@ export interface Launch {
 /** How long a service that has filled its log waits, so that `yes` does not take the host's time. */
 const floodPauseMs = 250;
 
-/** A service that this process started. It has a spawner of its own, which takes it along when the host dies. */
+/** A service that this process started. It has a spawner of its own, which ends it when the host dies. */
 export class Service {
   readonly record: ServiceRecord;
   readonly log: ServiceLog;
-  /** Once every process has gone and the record says so. */
+  /** Resolves once every process has gone and the record says so. */
   readonly ended: Promise<void>;
   readonly #spawner: Spawner;
   #hasExited = false;

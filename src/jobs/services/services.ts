@@ -83,7 +83,7 @@ export class Services {
     return job ? this.#records(job, sessionID).map((record) => this.#statusOf(job, record)) : [];
   }
 
-  /** After it has ended, or `wait` milliseconds have passed. */
+  /** Resolves once the service has ended, or `wait` milliseconds have passed. */
   async status(
     job: Job | undefined,
     sessionID: string,
@@ -106,7 +106,7 @@ export class Services {
     if (own) return own.stop();
     if (!isRecordedRunning(record)) return;
     await terminateRecorded(record);
-    // Its host writes the exit code once it has seen it go, and must not do so into a job that is being removed.
+    // Wait until its host has written the exit code, or that write could land in a job that is being removed.
     const isSaved = (): boolean => servicesOf(job).find(({ id }) => id === record.id)?.exitCode !== null;
     await until(isSaved, jobLimits.stopGraceMs);
   }
@@ -116,7 +116,7 @@ export class Services {
     return this.status(job, sessionID, id);
   }
 
-  /** Those of the job, whoever started them; with `sessionID`, only that session's. */
+  /** Stops the job's services, whoever started them; with `sessionID`, only that session's. */
   async stopAll(job: Job, sessionID?: string): Promise<void> {
     await Promise.all(this.#records(job, sessionID).map((record) => this.#stop(job, record)));
   }
@@ -126,7 +126,7 @@ export class Services {
     return this.#own(sessionID).map(({ record }) => record.command);
   }
 
-  /** Those that this host started; with `sessionID`, only that session's. */
+  /** Stops the services that this host started; with `sessionID`, only that session's. */
   async stopOwn(sessionID?: string): Promise<void> {
     await Promise.all(this.#own(sessionID).map((service) => service.stop()));
   }

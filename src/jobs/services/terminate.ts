@@ -4,15 +4,17 @@ import { childrenOf, signalProcess } from "../../sandbox/processes.js";
 import { jobLimits } from "../limits.js";
 import type { ServiceRecord } from "./record.js";
 
-/** Whether `isDone` came true within `ms`. */
+/** Polls `isDone`, and resolves to whether it came true within `ms`. */
 export async function until(
   isDone: () => boolean | Promise<boolean>,
   ms: number,
   signal?: AbortSignal,
 ): Promise<boolean> {
-  for (const deadline = performance.now() + ms; !(await isDone()); await sleep(jobLimits.pollMs)) {
+  const deadline = performance.now() + ms;
+  while (!(await isDone())) {
     signal?.throwIfAborted();
     if (performance.now() >= deadline) return false;
+    await sleep(jobLimits.pollMs);
   }
   return true;
 }

@@ -22,8 +22,8 @@ export function takeUnread(job: Job, { id, logShift = 0 }: ServiceRecord, isRunn
   const dataStart = logShift + log.size - log.data.length;
   const start = (readRecord(file, schema)?.bytes ?? 0) - dataStart;
   const hasLostSome = start < (logShift > 0 ? droppedMarker.length : 0);
-  const held = isRunning ? (unfinished.exec(log.data.subarray(-32).toString("latin1"))?.[0].length ?? 0) : 0;
-  const end = log.data.length - held;
+  const unfinishedBytes = isRunning ? (unfinished.exec(log.data.subarray(-32).toString("latin1"))?.[0].length ?? 0) : 0;
+  const end = log.data.length - unfinishedBytes;
   const unread = log.data.subarray(hasLostSome ? 0 : start, end);
   if (unread.length > 0) writeRecord(file, { bytes: dataStart + end });
   return unread;

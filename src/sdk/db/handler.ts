@@ -49,7 +49,7 @@ function openConfigured(name: string, question: Question, { databases, project, 
   const needs: Need[] = [{ ...mayUse("db", name, shown), always: name }];
   if (source.engine !== "sqlite") return { needs, reader: () => serverPlan(source, project.directory) };
   const file = eventualPath(source.path);
-  // A command could have made that link, and the user's leave was for another file.
+  // A command could have made that link, and the user's approval was for another file.
   if (file !== source.path && isInside(source.path, project.worktree)) needs.push(mayRead(file));
   return {
     needs,

@@ -4,7 +4,7 @@ import { basename, dirname, extname, resolve } from "node:path";
 import pLimit from "p-limit";
 import { isCode } from "../../../code/languages.js";
 import { likeliestUsesFirst, someLines } from "../../../code/remaining.js";
-import { type Resolved, refuseTwin, resolveName, type Sought, soughtBy } from "../../../code/resolve.js";
+import { type Resolved, refuseTakenName, resolveName, type Sought, soughtBy } from "../../../code/resolve.js";
 import type { NameRequest } from "../../../code/servers/call.js";
 import { invalid } from "../../../core/errors.js";
 import { count, literalSource } from "../../../core/text.js";
@@ -19,7 +19,7 @@ import { codebaseOf } from "../codebase.js";
 import type { Code, Hit, Name, Refactored, Which } from "../contract.js";
 import { hitOf, withRemaining } from "../remaining.js";
 import { serverOperations } from "./contract.js";
-import { filesOf, mentionsOf, ofName, wholeWord } from "./mentions.js";
+import { filesOf, mentionsOf, ofName, wholeName } from "./mentions.js";
 
 const identifier = /^#?[\p{ID_Start}_$][\p{ID_Continue}$]*$/u;
 
@@ -78,15 +78,16 @@ async function rename(context: Context, name: Name, given: string, which?: Which
   const resolved = await resolveAmong(context, sought, mentions);
   const newNameMentions = filesOf(ofName(before, newName));
   if (resolved.ownName === newName) throw invalid("that is its name already.");
-  if (newNameMentions.includes(resolved.declaration.file)) await refuseTwin(codebaseOf(context, {}), resolved, newName);
+  if (newNameMentions.includes(resolved.declaration.file))
+    await refuseTakenName(codebaseOf(context, {}), resolved, newName);
   const old = declared(resolved, mentions);
   const changed = await context.host.call(serverOperations.rename, { ...old, newName, newNameMentions });
-  // A search for the old name alone would mostly find nothing, and then look through ignored files to say why.
+  // Both names are sought, because a search that finds nothing goes on through ignored files to say why.
   const after = await mentionsOf(context, bothNames);
   return withRemaining(context, "code.rename", changed, old.name, ofName(after, old.name));
 }
 
-/** What a reference to the path has in it, as in "./user", "user.ts" or "user/model". An index goes by its folder's name. */
+/** The source of a RegExp for references to the path, such as "./user", "user.ts" or "user/model". An index goes by its folder's name. */
 function traceOf(path: string): string {
   const name = basename(path);
   const stem = name.replace(/(?<=.)(\.d)?\.[^.]+$/, "");
@@ -95,10 +96,10 @@ function traceOf(path: string): string {
   return `${asPart(stem)}|(?<![\\w-])${literalSource(name)}${extname(name) ? "\\b" : "/"}`;
 }
 
-/** Any word of that name, for aliases and Rust's `mod`, and an import of "." or "..". */
+/** Matches files that may import the path: by a reference, by its bare name as in Rust's `mod`, or as "." or "..". */
 const mayImport = (path: string): RegExp =>
   new RegExp(
-    `${traceOf(path)}|${wholeWord(basename(path).replace(/(?<=.)\..*/, "")).source}|["']\\.\\.?(/\\.\\.)*/?["']`,
+    `${traceOf(path)}|${wholeName(basename(path).replace(/(?<=.)\..*/, "")).source}|["']\\.\\.?(/\\.\\.)*/?["']`,
   );
 
 async function move(context: Context, from: string, to: string): Promise<Refactored> {
@@ -118,14 +119,14 @@ async function diagnostics(context: Context, files: string | string[] = context.
     if (await isFile(context, path)) named.push(path);
     else listed.push(await glob(context, "**/*.*", { cwd: path, maxResults: Infinity }));
   }
-  // As for the files of a change that changed none.
+  // A script may pass the `files` of a change that changed nothing.
   if (files.length === 0) return [];
   return context.host.call(serverOperations.diagnostics, { named, listed: listed.flat() });
 }
 
 export function createServerCalls(context: Context): Pick<Code, "references" | "rename" | "move" | "diagnostics"> {
   const { calls } = context;
-  // Each works from what the last has left, so that renames in one Promise.all all land.
+  // The calls take turns, so that each of several renames in one Promise.all sees the result of the one before.
   const inTurn = pLimit(1);
   const onFreshFiles = <T>(work: () => Promise<T>): Promise<T> => inTurn(() => untilFresh(work));
   return {

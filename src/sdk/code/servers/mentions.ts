@@ -9,13 +9,13 @@ import type { Context } from "../../context.js";
 
 export type Mention = Found & { name: string };
 
-export const wholeWord = (name: string): RegExp => new RegExp(`(?<![\\w$])${literalSource(name)}(?![\\w$])`);
+export const wholeName = (name: string): RegExp => new RegExp(`(?<![\\w$])${literalSource(name)}(?![\\w$])`);
 
 const shape = { context: 0, maxLineLength: defaults.grepLineLength, filesOnly: false };
 
 /** By file and line. A line comes once for each of the names that it has. */
 export async function mentionsOf(context: Context, names: string[]): Promise<Mention[]> {
-  const queries = names.map((name) => ({ name, query: wholeWord(name) }));
+  const queries = names.map((name) => ({ name, query: wholeName(name) }));
   const regex = names.map((name) => prefilter(name, false, false)).join("|");
   const mentions = await search<Mention>(context, {
     places: await placesOf(context, { path: context.host.view.worktree }),

@@ -1,13 +1,13 @@
-// A whole rename, as a draft. TypeScript stops wherever an alias can keep the old name alive, so each alias is renamed in turn.
+// Drafts a whole rename. TypeScript stops wherever an alias can keep the old name, so each alias is renamed in a further round.
 import type * as lsp from "vscode-languageserver-protocol";
 import { CodeModeError } from "../../core/errors.js";
 import { uriOf } from "./documents.js";
 import type { MadeEdit } from "./draft.js";
 import { Draft } from "./draft.js";
-import type { Edits, Inquiry, Place } from "./inquiry.js";
-import { languageOf, typescript } from "./languages.js";
+import type { Edits, FilePosition, Inquiry } from "./inquiry.js";
+import { servedLanguageOf, typescript } from "./languages.js";
 
-export interface Named extends Place {
+export interface NamePosition extends FilePosition {
   name: string;
   isMember: boolean;
 }
@@ -15,9 +15,9 @@ export interface Named extends Place {
 export interface Renaming {
   draft: Draft;
   /** Where the declaration's name is in the draft. */
-  declaration: Place;
+  declaration: FilePosition;
   /** Each place that the old name stood in. A rename moves no line, but the columns are those of its own round. */
-  places: Place[];
+  places: FilePosition[];
 }
 
 /** Both names side by side, as in `export { fetchUser as loadUser }`. */
@@ -40,16 +40,16 @@ function isInModuleExports(text: string, offset: number): boolean {
   return /\b(module\.exports|export)\s*=\s*$/.test(text.slice(Math.max(0, at - 100), Math.max(0, at)));
 }
 
-/** Any other shorthand property keeps its key, because data has no reason to change with a variable's name. */
+/** Finds the aliases that the edits made in imports and exports. Any other shorthand property keeps its key, since that is data. */
 async function aliasesAmong(
   made: MadeEdit[],
   draft: Draft,
-  { name, isMember }: Named,
+  { name, isMember }: NamePosition,
   newName: string,
 ): Promise<Alias[]> {
   const aliases: Alias[] = [];
   for (const { path, start, newText } of made) {
-    if (newText === newName || isMember || languageOf(path) !== typescript) continue;
+    if (newText === newName || isMember || servedLanguageOf(path) !== typescript) continue;
     const document = await draft.document(path);
     const isExportedKey = newText === `${name}: ${newName}` && isInModuleExports(document.getText(), start);
     const endsInOldName = newText === `${newName} as ${name}` || newText === `${newName}: ${name}`;
@@ -61,10 +61,10 @@ async function aliasesAmong(
   return aliases;
 }
 
-const renameAt = (inquiry: Inquiry, { path, position }: Place, newName: string): Promise<Edits> =>
+const renameAt = (inquiry: Inquiry, { path, position }: FilePosition, newName: string): Promise<Edits> =>
   inquiry.edits("textDocument/rename", { textDocument: { uri: uriOf(path) }, position, newName });
 
-const holds = ({ start, end }: lsp.Range, { line, character }: lsp.Position): boolean =>
+const contains = ({ start, end }: lsp.Range, { line, character }: lsp.Position): boolean =>
   line === start.line && character >= start.character && character < end.character;
 
 /** The edits that rename what each alias stands for, and leave the new name alone in its place. */
@@ -75,10 +75,8 @@ async function withoutAliases(inquiry: Inquiry, aliases: Alias[], newName: strin
     add(path, [{ range, newText: newName }]);
     for (const [file, edits] of await renameAt(inquiry, { path, position: oldNameAt }, newName)) {
       const here = aliases.filter((alias) => alias.path === file);
-      add(
-        file,
-        edits.filter((edit) => !here.some((alias) => holds(alias.range, edit.range.start))),
-      );
+      const outsideAliases = edits.filter((edit) => !here.some((alias) => contains(alias.range, edit.range.start)));
+      add(file, outsideAliases);
     }
   }
   return all;
@@ -91,17 +89,15 @@ function shifted(offset: number, made: MadeEdit[]): number {
 }
 
 /** The server must have the files as they are on disk. */
-export async function draftRename(inquiry: Inquiry, named: Named, newName: string): Promise<Renaming> {
+export async function draftRename(inquiry: Inquiry, named: NamePosition, newName: string): Promise<Renaming> {
   const draft = new Draft(inquiry);
-  const places: Place[] = [];
+  const places: FilePosition[] = [];
   let offset = (await draft.document(named.path)).offsetAt(named.position);
   let edits = await renameAt(inquiry, named, newName);
   for (let round = 0; round < mostRounds; round++) {
     const made = await draft.apply(edits);
-    offset = shifted(
-      offset,
-      made.filter(({ path }) => path === named.path),
-    );
+    const inOwnFile = made.filter(({ path }) => path === named.path);
+    offset = shifted(offset, inOwnFile);
     for (const { path, start, oldText } of made) {
       const isCollapsedAlias = round > 0 && oldText !== named.name;
       if (!isCollapsedAlias) places.push({ path, position: (await draft.document(path)).positionAt(start) });
@@ -117,5 +113,5 @@ export async function draftRename(inquiry: Inquiry, named: Named, newName: strin
   throw new CodeModeError("LIMIT", `it is exported through more than ${mostRounds} modules in a row.`);
 }
 
-/** Of the same form as `name`, since Go exports by the first letter and Python hides by it. */
+/** A name that nobody uses. It starts like `name`, since the first character decides visibility in Go and Python. */
 export const unusedName = (name: string): string => `${name}Zq7x0`;

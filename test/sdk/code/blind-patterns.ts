@@ -1,4 +1,4 @@
-// Twenty patterns by a model that had seen only the description's two lines, and could not try them. The form is instinct.ts's.
+// Twenty patterns by a model that had seen only the description's two lines, and could not try them. The form is that of fitted-patterns.ts.
 
 const id = (n, name) => n?.type === "Identifier" && n.name === name;
 const dot = (n, name) => n?.type === "MemberExpression" && !n.computed && id(n.property, name);

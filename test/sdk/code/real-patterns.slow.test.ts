@@ -8,13 +8,13 @@ import { expect, test } from "vitest";
 import { open } from "../../support/fixtures.js";
 import { needs, packageRoot } from "../../support/machine.js";
 import { folder, text } from "../../support/project.js";
-import * as first from "./instinct.js";
-import * as unseen from "./unseen.js";
+import * as blind from "./blind-patterns.js";
+import * as fitted from "./fitted-patterns.js";
 
-const { marked } = first;
-const scripts = [...first.scripts, ...unseen.scripts];
-const python = [...first.python, ...unseen.python];
-const go = [...first.go, ...unseen.go];
+const { marked } = fitted;
+const scripts = [...fitted.scripts, ...blind.scripts];
+const python = [...fitted.python, ...blind.python];
+const go = [...fitted.go, ...blind.go];
 
 const printed = (...[program, ...args]) => execFileSync(program, args, { encoding: "utf8" }).trim();
 

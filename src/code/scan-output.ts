@@ -1,10 +1,11 @@
-// From what ast-grep prints to places in the texts that it was given.
+// Turns what ast-grep prints into spans of the texts that it was given.
 import { offsetsByByte, outerFirst, type Span } from "./source.js";
 
 export interface Found extends Span {
   rule: string;
+  /** What each $A captured. */
   single: Record<string, Span>;
-  /** With the commas between the nodes. */
+  /** What each $$$A captured, including the commas between the nodes. */
   multi: Record<string, Span[]>;
 }
 
@@ -12,7 +13,7 @@ export interface Scanned<S> {
   source: S;
   /** In the text's order, outer nodes first. */
   found: Found[];
-  /** What the grammar could make nothing of. */
+  /** The parts that did not parse. */
   errors: Span[];
 }
 

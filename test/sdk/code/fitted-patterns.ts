@@ -1,4 +1,4 @@
-// Patterns that a model wrote by instinct, each with what it was meant to find. To add one, add a row to a table.
+// Model-written patterns that the matcher was fitted to, each with what it was meant to find. To add one, add a row to a table.
 // A row with `outcome: "says"` may miss places, if a note or an error tells the model so.
 // What is meant is worked out with no help from ast-grep: by Babel, by Python's own parser, or from gofmt's layout.
 

@@ -14,7 +14,7 @@ const uses: Partial<Record<Language, Use[]>> = {
   python: [call, [String.raw`^from [\w.]+ import (?:[\w ,]*|\([\w\s,]*)`, ""]],
 };
 
-/** `word` is made of letters, digits and underscores. */
+/** False if every occurrence of `word` is surely a use. `word` is made of letters, digits and underscores. */
 export function mayDeclare({ language, text }: Parsable, word: string): boolean {
   const notUses = (uses[language] ?? []).map(([before, after]) => `(?!(?<=(?:${before})${word})${after})`);
   return new RegExp(`${word}(?<!\\w${word})(?!\\w)${notUses.join("")}`, "m").test(text);
