@@ -15,7 +15,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { hasCode } from "./errors.js";
+import { CodeModeError, hasCode, systemError } from "./errors.js";
 
 /** For these a path is simply not there, as far as we can see. */
 const unreachable = ["ENOENT", "ENOTDIR", "ELOOP", "EACCES", "EPERM", "ENAMETOOLONG"];
@@ -75,4 +75,17 @@ export function savePrivately(path: string, data: string | Uint8Array): void {
 
 export function isOpenFolder(path: string): boolean {
   return unlessUnreachable(() => accessSync(path, constants.R_OK | constants.X_OK) ?? true) === true;
+}
+
+export function refuseNonFile(stat: Stats): void {
+  if (stat.isFile()) return;
+  if (stat.isDirectory()) throw systemError("EISDIR", "Give a file's path. fs.list() shows what a folder holds.");
+  const kind = stat.isFIFO()
+    ? "FIFO (named pipe)"
+    : stat.isSocket()
+      ? "socket"
+      : stat.isSymbolicLink()
+        ? "link"
+        : "device";
+  throw new CodeModeError("EINVAL", `it is a ${kind}, not a regular file.`, "Use a command for special files.");
 }

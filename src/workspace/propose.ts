@@ -2,6 +2,7 @@
 
 import { dirname } from "node:path";
 import { CodeModeError, concerning, systemError } from "../core/errors.js";
+import { refuseNonFile } from "../core/files.js";
 import { inMiB, limits } from "../core/limits.js";
 import type { Target } from "../core/paths.js";
 import { ancestorsOf, isInside } from "../core/paths.js";
@@ -25,7 +26,7 @@ import { kindOf } from "./change-set/walk.js";
 import type { Layout } from "./layout.js";
 import { copyMembers, moveMembers, parentsOf, pathOf, refuseRoots, removeMembers } from "./propose-folders.js";
 import { statTarget } from "./reading.js";
-import { refuseFolderName, refuseNonFile } from "./refusals.js";
+import { refuseFolderName } from "./refusals.js";
 
 /** What proposing needs of a workspace, and of the call. */
 export interface Proposing {

@@ -7,6 +7,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { promisify } from "node:util";
 import pLimit from "p-limit";
 import { CodeModeError } from "../core/errors.js";
+import { refuseNonFile } from "../core/files.js";
 import { inMiB, limits } from "../core/limits.js";
 import type { Target } from "../core/paths.js";
 import { isSliceOver } from "../core/queues.js";
@@ -14,7 +15,7 @@ import { openToRead, readAt, statOf, withFile } from "./change-set/entry.js";
 import type { EntryKind, FileView, Member } from "./change-set/walk.js";
 import { kindOf, onDisk } from "./change-set/walk.js";
 import type { Layout } from "./layout.js";
-import { missing, refuseNonFile } from "./refusals.js";
+import { missing } from "./refusals.js";
 
 const readInto = promisify(read);
 const quickBytes = 1024 * 1024;

@@ -1,6 +1,5 @@
 // The words for a path that is not what a call needs.
 
-import type { Stats } from "node:fs";
 import { basename, dirname } from "node:path";
 import { CodeModeError, systemError } from "../core/errors.js";
 import { lstatOrNothing } from "../core/files.js";
@@ -42,17 +41,4 @@ export function missingFolder(path: string, view: FileView): CodeModeError {
 /** Resolving a path drops its last slash, and a file would then take the name that was meant for a folder. */
 export function refuseFolderName(path: string): void {
   if (path.endsWith("/")) throw new CodeModeError("EISDIR", `${path} names a folder.`, "Add the file's name to it.");
-}
-
-export function refuseNonFile(stat: Stats): void {
-  if (stat.isFile()) return;
-  if (stat.isDirectory()) throw systemError("EISDIR", "Give a file's path. fs.list() shows what a folder holds.");
-  const kind = stat.isFIFO()
-    ? "FIFO (named pipe)"
-    : stat.isSocket()
-      ? "socket"
-      : stat.isSymbolicLink()
-        ? "link"
-        : "device";
-  throw new CodeModeError("EINVAL", `it is a ${kind}, not a regular file.`, "Use a command for special files.");
 }

@@ -1,11 +1,11 @@
-import { CodeModeError, invalid } from "../../core/errors.js";
-import { eventualPath, lstatOrNothing } from "../../core/files.js";
+import type { Stats } from "node:fs";
+import { CodeModeError, hasCode, invalid, toFailure } from "../../core/errors.js";
+import { eventualPath, lstatOrNothing, refuseNonFile } from "../../core/files.js";
 import { isInside, type Target } from "../../core/paths.js";
 import { some } from "../../core/text.js";
 import { filePlan, type ReaderPlan, serverPlan } from "../../db/launch.js";
 import type { Question } from "../../db/messages.js";
 import { mayRead, mayUse, type Need } from "../../policy/needs.js";
-import { missing, refuseNonFile } from "../../workspace/refusals.js";
 import { type Call, type Plan, serve } from "../handler.js";
 import { dbOperations } from "./contract.js";
 
@@ -18,10 +18,16 @@ interface Opening {
 const offeredNames = ({ databases, access }: Call): string[] =>
   databases.configured.names.filter((name) => !access.gate.denies("db", name));
 
-function notFound(target: Target, call: Call): CodeModeError {
-  const names = offeredNames(call);
-  const known = names.length > 0 ? `The configured databases are ${some(names, 20)}.` : "No database is configured.";
-  return new CodeModeError("ENOENT", "no database and no file has that name.", missing(target).hint ?? known);
+/** A name that is no file may have been meant for a configured database, so the error speaks of both. */
+function statFile(target: Target, call: Call): Stats {
+  try {
+    return call.workspace.stat(target);
+  } catch (error) {
+    if (!hasCode(error, "ENOENT", "ENOTDIR")) throw error;
+    const names = offeredNames(call);
+    const known = names.length > 0 ? `The configured databases are ${some(names, 20)}.` : "No database is configured.";
+    throw new CodeModeError("ENOENT", "no database and no file has that name.", toFailure(error).hint ?? known);
+  }
 }
 
 function openFile(path: string, call: Call): Opening {
@@ -35,9 +41,7 @@ function openFile(path: string, call: Call): Opening {
     needs: [mayRead(path)],
     reader(targets) {
       const [target] = targets as [Target];
-      const stat = lstatOrNothing(target.real);
-      if (!stat) throw notFound(target, call);
-      refuseNonFile(stat);
+      refuseNonFile(statFile(target, call));
       return filePlan(target.real, call.bwrap);
     },
   };

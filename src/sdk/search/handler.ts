@@ -1,6 +1,7 @@
 import { basename, dirname, join } from "node:path";
 import pLimit from "p-limit";
 import { CodeModeError, systemError } from "../../core/errors.js";
+import { refuseNonFile } from "../../core/files.js";
 import { inMiB, limits } from "../../core/limits.js";
 import type { Target } from "../../core/paths.js";
 import { hasRepository } from "../../core/project.js";
@@ -16,7 +17,6 @@ import { Visibility } from "../../search/visibility.js";
 import { statOf } from "../../workspace/change-set/entry.js";
 import { onDisk } from "../../workspace/change-set/walk.js";
 import { HeldTree } from "../../workspace/pending/tree.js";
-import { refuseNonFile } from "../../workspace/refusals.js";
 import type { Call } from "../handler.js";
 import { serve } from "../handler.js";
 import { searchOperations } from "./contract.js";
