@@ -1,4 +1,4 @@
-// Sets a run up to hold its changes for one prompt, where `edit` can ask and there is someone to ask.
+// Sets a run up to gather its changes for one prompt, where `edit` can ask and there is someone to ask.
 
 import pLimit from "p-limit";
 import { untilAbort } from "../core/queues.js";

@@ -80,7 +80,7 @@ export class Dispatcher {
   }
 
   /** Whether a change may wait for approval, so that the disk does not have it yet. */
-  get mayDefer(): boolean {
+  get mayBePending(): boolean {
     return this.#opened.pending !== undefined;
   }
 

@@ -10,7 +10,7 @@ import { SubAgents, type SubAgentsSetup } from "../sdk/agent/sub-agents.js";
 import type { Call } from "../sdk/handler.js";
 import type { HostServers } from "../sdk/tools/source.js";
 import { RunForks } from "../workspace/forks/session-forks.js";
-import { HeldTree, pendingFolders } from "../workspace/pending/tree.js";
+import { PendingTree, pendingFolders } from "../workspace/pending/tree.js";
 import type { Asking } from "../workspace/pending/workspace.js";
 import { PendingWorkspace } from "../workspace/pending/workspace.js";
 import { ProjectWorkspace } from "../workspace/project.js";
@@ -93,7 +93,8 @@ export function openServices(
 
   const kept = new KeptChanges();
   const shared = { project, sandbox, writer, access, recorder, note, onKept: run && kept.add.bind(kept) };
-  const tree = run && mayAskAboutEdits(authority) ? new HeldTree(join(pendingFolders(project), run.runId)) : undefined;
+  const tree =
+    run && mayAskAboutEdits(authority) ? new PendingTree(join(pendingFolders(project), run.runId)) : undefined;
   const layout = projectLayout({
     ...shared,
     tmp: session.tmp,

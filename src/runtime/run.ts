@@ -179,7 +179,7 @@ export class Run {
     }
     // Records that cannot be written fail the calls that need them, and not every run.
     await held.jobs.resume(session.id).catch(ignoring("resuming a job"));
-    const plan = await planRunner({ ...dispatcher.services, mayHold: dispatcher.mayDefer });
+    const plan = await planRunner({ ...dispatcher.services, mayBePending: dispatcher.mayBePending });
     this.#runner = await pool.acquire(session.id, plan, settings.heapMb);
     const baseline = await this.#runner.baseline();
     this.#compiled = await compiling;

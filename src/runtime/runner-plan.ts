@@ -29,7 +29,7 @@ function runnerEnvironment(): Record<string, string> {
 
 export async function planRunner(
   services: Pick<Call, "project" | "session" | "access" | "bwrap" | "sandbox" | "jobs" | "tools"> & {
-    mayHold?: boolean;
+    mayBePending?: boolean;
   },
 ): Promise<RunnerPlan> {
   const { project, session, access, bwrap, sandbox, jobs, tools } = services;
@@ -71,7 +71,7 @@ export async function planRunner(
       tmp: session.tmp,
       sessionID: session.id,
       local: seesProject && access.knowsAllRules ? local() : undefined,
-      mayHold: services.mayHold,
+      mayBePending: services.mayBePending,
       tools: tools.names,
       ownFolders: [
         ...apart,

@@ -23,8 +23,8 @@ export interface View {
   home?: string;
   sessionID: string;
   local?: LocalAccess;
-  /** Whether the host may hold changes back, so that the disk does not have them yet. */
-  mayHold?: boolean;
+  /** Whether changes may wait for approval, so that the disk does not have them yet. */
+  mayBePending?: boolean;
   /** Folders that `node:fs` reads in a runner without the gate, such as those of packages. */
   ownFolders?: string[];
   /** The namespaces of `tools`, with their names where those are known without connecting. */

@@ -6,13 +6,13 @@ import { basename, dirname, join } from "node:path";
 import type { Target } from "../core/paths.js";
 import { ancestorsOf, isInside, relativeTo } from "../core/paths.js";
 import { inspectQuietly } from "../workspace/change-set/entry.js";
-import type { HeldTree } from "../workspace/pending/tree.js";
+import type { PendingTree } from "../workspace/pending/tree.js";
 
 const largestRules = 1024 * 1024;
 
 /** Whether the disk's files would be searched by rules, or through links, that the run has changed. */
-export function changesWhatIsSearched(tree: HeldTree): boolean {
-  return tree.all().some(([path, { disk, standIn }]) => {
+export function changesWhatIsSearched(tree: PendingTree): boolean {
+  return tree.all().some(([path, { disk, copy: standIn }]) => {
     const isInOldFolder = (tree.get(dirname(path))?.disk.kind ?? "folder") === "folder";
     const isRule = (basename(path) === ".gitignore" && isInOldFolder) || /[\\/]\.git([\\/]|$)/.test(path);
     return isRule || disk.kind === "link" || standIn?.kind === "link";
@@ -20,7 +20,7 @@ export function changesWhatIsSearched(tree: HeldTree): boolean {
 }
 
 /** Gives `copy` the ignore rules of `folder`, and its mark as a repository. */
-async function copyRules(tree: HeldTree, folder: string, copy: string): Promise<void> {
+async function copyRules(tree: PendingTree, folder: string, copy: string): Promise<void> {
   await mkdir(copy, { recursive: true });
   const isRepository = inspectQuietly(tree.at(join(folder, ".git")), 0).entry.kind === "folder";
   if (isRepository) await mkdir(join(copy, ".git", "info"), { recursive: true });
@@ -32,11 +32,11 @@ async function copyRules(tree: HeldTree, folder: string, copy: string): Promise<
 
 /** Calls `search` with the place that has the held files of `target`. Undefined if it has none. */
 export async function searchHeld<T>(
-  tree: HeldTree,
+  tree: PendingTree,
   { real, root, ...target }: Target,
   search: (copy: Target) => Promise<T>,
 ): Promise<T | undefined> {
-  const files = tree.all().filter(([path, { standIn }]) => standIn?.kind === "file" && isInside(path, real));
+  const files = tree.all().filter(([path, { copy: standIn }]) => standIn?.kind === "file" && isInside(path, real));
   if (files.length === 0) return undefined;
   const top = files[0]?.[0] === root ? dirname(root) : root;
   const copyRoot = await mkdtemp(join(tree.folder, "search-"));

@@ -42,7 +42,7 @@ test.for(kinds)("%s: code acts on the fork, with a language server that ends wit
   await expect.poll(servers).toEqual([]);
 });
 
-test("code.replace sees a run's held changes and shares their prompt, and a language server waits for it", async () => {
+test("code.replace sees a run's pending changes and shares their prompt, and a language server waits for it", async () => {
   const asked = [];
   const ask = async ({ patterns }) => asked.push(patterns) > 0;
   const { value, root } = open(project(), { permission: { edit: "ask" }, ask, timeout: 50_000 });

@@ -78,6 +78,17 @@ test("only what the script's own calls wrote, and kept, is formatted", { tags: [
   expect(commands).toHaveLength(2);
 });
 
+test("what a fork applied is formatted, but for a lockfile, and what stays in a fork is not", async () => {
+  const root = repository({ "a.txt": "one", "b.txt": "one" });
+  const formatters = [{ ...upper, extensions: [".txt", ".lock"] }];
+  const { commands } = await openStandIn(root, { formatters })(`
+    await fork(() => write("b.txt", "two"));
+    const trial = await fork(async () => { await write("a.txt", "two"); await write("yarn.lock", "two") });
+    await trial.apply()`);
+  expect(["a.txt", "b.txt", "yarn.lock"].map((name) => text(root, name))).toEqual(["TWO", "one", "two"]);
+  expect(commands).toHaveLength(1);
+});
+
 test("a formatter that fails is a note, and the next is tried", { tags: ["slow"] }, async () => {
   const append = formatter("append", ["sh", "-c", 'printf "$MARK" >> "$0"', "$FILE"], { environment: { MARK: "!" } });
   const failing = formatter("failing", ["sh", "-c", "echo bad syntax >&2; exit 2"]);

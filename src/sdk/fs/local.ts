@@ -18,7 +18,7 @@ export class LocalFiles {
   readonly #spelledFolders = new Map<string, string>();
   #ruleFor: ((pattern: string) => Rule) | undefined;
 
-  /** Whether the host may be holding a change of the script's. From then on only the host knows what a path holds. */
+  /** Whether the host may have a pending change of the script's. From then on only the host knows what a path holds. */
   isBehind = false;
 
   constructor(private readonly view: View) {}
@@ -31,7 +31,7 @@ export class LocalFiles {
 
   /** Call it as each operation is sent. */
   onCall({ changes }: Pick<Operation, "changes">): void {
-    if (changes && this.view.mayHold) this.isBehind = true;
+    if (changes && this.view.mayBePending) this.isBehind = true;
   }
 
   /** Whether the absolute `path` is in the project, with no link on the way to it. */

@@ -1,42 +1,42 @@
 import { dirname } from "node:path";
 
 /** A path with an unfinished call on it, or below it. */
-interface Place {
+interface PathNode {
   path: string;
-  parent: Place | undefined;
-  children?: Set<Place>;
+  parent: PathNode | undefined;
+  children?: Set<PathNode>;
   /** The last unfinished call on this very path. */
   last?: Promise<unknown>;
 }
 
 /** Calls take effect in the order in which they were made, if one's path is the other's or lies below it. */
 export class PathQueue {
-  readonly #places = new Map<string, Place>();
+  readonly #nodes = new Map<string, PathNode>();
 
   get isEmpty(): boolean {
-    return this.#places.size === 0;
+    return this.#nodes.size === 0;
   }
 
-  /** The place of the path, or else the closest above it. */
-  #nearest(path: string): Place | undefined {
-    const place = this.#places.get(path);
-    if (place) return place;
+  /** The node of the path, or else the closest above it. */
+  #nearest(path: string): PathNode | undefined {
+    const node = this.#nodes.get(path);
+    if (node) return node;
     const folder = dirname(path);
     return folder === path ? undefined : this.#nearest(folder);
   }
 
   #addEarlier(path: string, earlier: Promise<unknown>[]): void {
     const nearest = this.#nearest(path);
-    for (let place = nearest; place; place = place.parent) if (place.last) earlier.push(place.last);
+    for (let node = nearest; node; node = node.parent) if (node.last) earlier.push(node.last);
     if (nearest?.path !== path) return;
-    for (const { last } of placesBelow(nearest)) if (last) earlier.push(last);
+    for (const { last } of nodesBelow(nearest)) if (last) earlier.push(last);
   }
 
   isBusy(path: string): boolean {
-    let place = this.#nearest(path);
-    if (place?.path === path) return true;
-    while (place && !place.last) place = place.parent;
-    return place !== undefined;
+    let node = this.#nearest(path);
+    if (node?.path === path) return true;
+    while (node && !node.last) node = node.parent;
+    return node !== undefined;
   }
 
   /** `paths` are absolute. */
@@ -48,38 +48,41 @@ export class PathQueue {
     return turn;
   }
 
-  #placeOf(path: string): Place {
-    const known = this.#places.get(path);
+  #nodeOf(path: string): PathNode {
+    const known = this.#nodes.get(path);
     if (known) return known;
     const folder = dirname(path);
-    const parent = folder === path ? undefined : this.#placeOf(folder);
-    const place: Place = { path, parent, children: undefined, last: undefined };
-    if (parent) parent.children = (parent.children ?? new Set()).add(place);
-    this.#places.set(path, place);
-    return place;
+    const parent = folder === path ? undefined : this.#nodeOf(folder);
+    const node: PathNode = { path, parent, children: undefined, last: undefined };
+    if (parent) parent.children = (parent.children ?? new Set()).add(node);
+    this.#nodes.set(path, node);
+    return node;
   }
 
   #enter(path: string, turn: Promise<unknown>): void {
-    const place = this.#placeOf(path);
-    place.last = turn;
-    // Waiting for this call is waiting for those too.
-    if (place.children) for (const below of placesBelow(place)) this.#places.delete(below.path);
-    place.children = undefined;
+    const node = this.#nodeOf(path);
+    node.last = turn;
+    // This call waits for those below it, so later calls need only wait for this one.
+    if (node.children) for (const below of nodesBelow(node)) this.#nodes.delete(below.path);
+    node.children = undefined;
     const leave = (): void => {
-      if (place.last !== turn || this.#places.get(path) !== place) return;
-      place.last = undefined;
-      for (let idle: Place | undefined = place; idle && !idle.last && !idle.children?.size; idle = idle.parent) {
-        this.#places.delete(idle.path);
+      if (node.last !== turn || this.#nodes.get(path) !== node) return;
+      node.last = undefined;
+      // Forgets the path, and each folder above it that has no other unfinished call.
+      let idle: PathNode | undefined = node;
+      while (idle && !idle.last && !idle.children?.size) {
+        this.#nodes.delete(idle.path);
         idle.parent?.children?.delete(idle);
+        idle = idle.parent;
       }
     };
     turn.then(leave, leave);
   }
 }
 
-function* placesBelow({ children }: Place): Generator<Place> {
+function* nodesBelow({ children }: PathNode): Generator<PathNode> {
   for (const child of children ?? []) {
     yield child;
-    yield* placesBelow(child);
+    yield* nodesBelow(child);
   }
 }

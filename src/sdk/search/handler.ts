@@ -16,7 +16,7 @@ import { survey } from "../../search/survey.js";
 import { Visibility } from "../../search/visibility.js";
 import { statOf } from "../../workspace/change-set/entry.js";
 import { onDisk } from "../../workspace/change-set/walk.js";
-import { HeldTree } from "../../workspace/pending/tree.js";
+import { PendingTree } from "../../workspace/pending/tree.js";
 import type { Call } from "../handler.js";
 import { serve } from "../handler.js";
 import { searchOperations } from "./contract.js";
@@ -25,7 +25,7 @@ const inTurn = pLimit(8);
 
 type Searching = Pick<Call, "project" | "sandbox" | "bwrap" | "access" | "signal" | "note" | "isRun" | "workspace"> & {
   /** Changes that are held, and keep still during the search. */
-  held?: HeldTree;
+  held?: PendingTree;
 };
 
 async function ripgrep(
@@ -79,7 +79,7 @@ async function ripgrepAll(call: Searching, target: Target, isFile: boolean, requ
   const { held: tree } = call;
   if (!tree || tree.isEmpty) return [{ ...(await ripgrep(call, target, isFile, request)), counts: () => true }];
   const pathOf = (name: string): string => (isFile ? target.real : join(target.real, name));
-  const isHeld = (name: string): boolean => tree.get(pathOf(name))?.standIn?.kind === "file";
+  const isHeld = (name: string): boolean => tree.get(pathOf(name))?.copy?.kind === "file";
   const isUnchanged = (name: string): boolean => tree.at(pathOf(name)) === pathOf(name);
   const isOnDisk = isFile ? isUnchanged("") : tree.showsDisk(target.real);
   const disk = isOnDisk ? await ripgrep(call, target, isFile, request) : undefined;
@@ -136,8 +136,8 @@ async function scan(request: ScanRequest, call: Searching, target: Target): Prom
   return { data: Buffer.from(kept.join("")) };
 }
 
-const pendingIn = ({ workspace }: Call): Promise<HeldTree | undefined> =>
-  workspace.withView(async (view) => (view instanceof HeldTree && !view.isEmpty ? view : undefined));
+const pendingIn = ({ workspace }: Call): Promise<PendingTree | undefined> =>
+  workspace.withView(async (view) => (view instanceof PendingTree && !view.isEmpty ? view : undefined));
 
 export const searchHandlers = serve(searchOperations, {
   async scan(request, call, [target]) {

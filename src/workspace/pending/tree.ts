@@ -1,4 +1,4 @@
-// The files as a run sees them while its changes are held: the disk, with a stand-in for each path that has changed.
+// The files as a run sees them while its changes are pending: the disk, with a copy for each path that has changed.
 
 import { basename, dirname, join } from "node:path";
 import { ancestorsOf, below } from "../../core/paths.js";
@@ -9,17 +9,17 @@ import type { EntryKind, FileView, Member } from "../change-set/walk.js";
 import { onDisk } from "../change-set/walk.js";
 
 /** A real file, link or empty folder in the run's own folder, so that whatever reads the disk can read it too. */
-export interface StandIn {
+export interface PendingCopy {
   path: string;
   kind: EntryKind;
   size: number;
 }
 
-export interface Held {
+export interface PendingEntry {
   /** What the disk had when the run first changed the path. It must still be there when the change is made. */
   disk: Entry;
   /** Without one, the path is removed. */
-  standIn?: StandIn;
+  copy?: PendingCopy;
   /** Where this very file was before the layer's changes, if it is not new. */
   origin?: string;
 }
@@ -27,38 +27,41 @@ export interface Held {
 /** Has a folder for each run that has pending changes. */
 export const pendingFolders = ({ records }: Pick<Project, "records">): string => join(records, "held");
 
-export type HeldPath = [path: string, held: Held];
-export type Layer = Map<string, Held>;
+export type PendingPath = [path: string, pending: PendingEntry];
+export type Layer = Map<string, PendingEntry>;
 
 /** Puts later changes on top of a layer. Gives what they replace. */
-export function mergeInto(layer: Layer, changes: HeldPath[]): Held[] {
+export function mergeInto(layer: Layer, changes: PendingPath[]): PendingEntry[] {
+  // A file that the layer has moved already came from where that move began.
   const originOf = (path?: string): string | undefined => (path && layer.has(path) ? layer.get(path)?.origin : path);
-  const merged = changes.map(([path, held]): HeldPath => [path, { ...held, origin: originOf(held.origin) }]);
+  const merged = changes.map(
+    ([path, pending]): PendingPath => [path, { ...pending, origin: originOf(pending.origin) }],
+  );
   const replaced = changes.flatMap(([path]) => layer.get(path) ?? []);
-  for (const [path, held] of merged) layer.set(path, held);
+  for (const [path, pending] of merged) layer.set(path, pending);
   return replaced;
 }
 
-export class HeldTree implements FileView {
+export class PendingTree implements FileView {
   /** What was changed outside a transaction, or in one that was kept. */
   readonly kept: Layer = new Map();
   /** On top of that, the open transaction's changes. */
   readonly open: Layer = new Map();
-  /** By folder, the names that may be held in it. */
+  /** By folder, the names that may have changed in it. */
   readonly #names = new Map<string, Set<string>>();
 
-  /** `folder` has the stand-ins. */
+  /** `folder` has the copies. */
   constructor(readonly folder: string) {}
 
   get isEmpty(): boolean {
     return this.kept.size + this.open.size === 0;
   }
 
-  get(path: string): Held | undefined {
+  get(path: string): PendingEntry | undefined {
     return this.open.get(path) ?? this.kept.get(path);
   }
 
-  all(): HeldPath[] {
+  all(): PendingPath[] {
     return [...new Map([...this.kept, ...this.open])];
   }
 
@@ -67,7 +70,7 @@ export class HeldTree implements FileView {
   }
 
   /** Gives what the changes replace. */
-  add(layer: Layer, changes: HeldPath[]): Held[] {
+  add(layer: Layer, changes: PendingPath[]): PendingEntry[] {
     for (const [path] of changes) {
       const names = this.#names.get(dirname(path)) ?? new Set();
       this.#names.set(dirname(path), names.add(basename(path)));
@@ -84,50 +87,53 @@ export class HeldTree implements FileView {
   /** Whether what the disk has below the path is still there. */
   showsDisk(folder: string): boolean {
     return ancestorsOf(folder).every((path) => {
-      const held = this.get(path);
-      return !held || (held.disk.kind === "folder" && held.standIn?.kind === "folder");
+      const pending = this.get(path);
+      return !pending || (pending.disk.kind === "folder" && pending.copy?.kind === "folder");
     });
   }
 
   at(path: string): string {
     if (this.isEmpty) return path;
-    const held = this.get(path);
-    if (!held && this.showsDisk(dirname(path))) return path;
-    // Not even its folder is there, so nobody takes the way to the path for one without links.
-    return held?.standIn?.path ?? join(this.folder, "nothing", "here");
+    const pending = this.get(path);
+    if (!pending && this.showsDisk(dirname(path))) return path;
+    // A removed path maps into a missing folder. In one that exists, `resolveLinks` would skip the links above it.
+    return pending?.copy?.path ?? join(this.folder, "nothing", "here");
   }
 
   /** The paths directly in the folder that have changed. */
-  heldIn(folder: string): HeldPath[] {
-    return [...(this.#names.get(folder) ?? [])].flatMap((name): HeldPath[] => {
-      const held = this.get(below(folder, name));
-      return held ? [[below(folder, name), held]] : [];
-    });
+  changedIn(folder: string): PendingPath[] {
+    const changed: PendingPath[] = [];
+    for (const name of this.#names.get(folder) ?? []) {
+      const path = below(folder, name);
+      const pending = this.get(path);
+      if (pending) changed.push([path, pending]);
+    }
+    return changed;
   }
 
   entriesIn(folder: string): Member[] {
-    const changed = this.heldIn(folder);
+    const changed = this.changedIn(folder);
     const isThere = this.isEmpty || this.showsDisk(folder);
-    // Listing a stand-in gives no names, but the error that a file or a missing folder would.
+    // Listing a copy gives no names, but the error that a file or a missing folder would.
     const found = onDisk.entriesIn(isThere ? folder : this.at(folder));
     if (changed.length === 0) return found;
     const entries = new Map(found);
-    for (const [path, { standIn }] of changed) {
-      if (standIn) entries.set(basename(path), standIn.kind);
+    for (const [path, { copy }] of changed) {
+      if (copy) entries.set(basename(path), copy.kind);
       else entries.delete(basename(path));
     }
     return [...entries];
   }
 
   /** As much of the tree as it takes to see these paths. */
-  async partFor(paths: Iterable<string>): Promise<HeldPath[]> {
-    const part: HeldPath[] = [];
+  async partFor(paths: Iterable<string>): Promise<PendingPath[]> {
+    const part: PendingPath[] = [];
     const seen = new Set<string>();
     await inSlices(paths, (first) => {
       for (let path = first; !seen.has(path); path = dirname(path)) {
         seen.add(path);
-        const held = this.get(path);
-        if (held) part.push([path, held]);
+        const pending = this.get(path);
+        if (pending) part.push([path, pending]);
       }
     });
     return part;

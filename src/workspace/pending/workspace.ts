@@ -24,8 +24,8 @@ import type { ProjectWorkspace } from "../project.js";
 import { titleFor } from "../project.js";
 import type { Envelope } from "../transaction.js";
 import type { HistoryRun, UndoResult, Workspace } from "../workspace.js";
-import type { LayeredPath } from "./landing.js";
-import type { Held, HeldTree, Layer } from "./tree.js";
+import type { LayeredPath } from "./settlement.js";
+import type { Layer, PendingEntry, PendingTree } from "./tree.js";
 
 /** How a run has its pending changes asked about. */
 export interface Asking {
@@ -39,18 +39,18 @@ export interface Asking {
 /** The promise is wrapped, so that a turn can end while its change is still on the way to the disk. */
 type Accepted = { firstFolder: Promise<string | undefined> | string | undefined };
 
-const bytesOf = ({ disk, standIn }: Held): number => sizeOfEntry(disk) + (standIn?.size ?? 0);
+const bytesOf = ({ disk, copy }: PendingEntry): number => sizeOfEntry(disk) + (copy?.size ?? 0);
 const isScratch = ({ zone }: Target): boolean => zone === "scratch";
 
 /** As a result counts them: files and links, and folders with no changed path in them. */
 function countFiles(layer: Layer): number {
-  const changed = [...layer].filter(([, { disk, standIn }]) => standIn || disk.kind !== "absent");
+  const changed = [...layer].filter(([, { disk, copy }]) => copy || disk.kind !== "absent");
   const parents = new Set(changed.map(([path]) => dirname(path)));
   return changed.filter(([path]) => !parents.has(path)).length;
 }
 
 /** Every path that planning these may look at. */
-function* pathsIn(proposals: Proposal[], tree: HeldTree): Generator<string> {
+function* pathsIn(proposals: Proposal[], tree: PendingTree): Generator<string> {
   let movedFrom = "";
   let movedTo = "";
   for (const proposal of proposals) {
@@ -64,7 +64,7 @@ function* pathsIn(proposals: Proposal[], tree: HeldTree): Generator<string> {
     if (proposal.kind !== "move") continue;
     movedFrom = proposal.from.path;
     movedTo = proposal.path;
-    for (const [path] of tree.heldIn(movedTo)) yield path;
+    for (const [path] of tree.changedIn(movedTo)) yield path;
   }
 }
 
@@ -79,7 +79,7 @@ export class PendingWorkspace extends BaseWorkspace implements Workspace {
   constructor(
     private readonly wrapped: ProjectWorkspace,
     services: WorkspaceServices,
-    private readonly tree: HeldTree,
+    private readonly tree: PendingTree,
     private readonly asking: Asking,
   ) {
     super(wrapped.layout, services, tree);
@@ -147,24 +147,24 @@ export class PendingWorkspace extends BaseWorkspace implements Workspace {
     const room = { paths, bytes: limits.pendingBytes - this.#bytes };
     const layer = envelope.transaction ? tree.open : tree.kept;
     const part = await tree.partFor(pathsIn(proposals, tree));
-    const ownStandIns = part.flatMap(([path]) => layer.get(path)?.standIn?.path ?? []);
+    const ownCopies = part.flatMap(([path]) => layer.get(path)?.copy?.path ?? []);
     this.#hasFolder = true;
-    const { held: added, firstFolder } = await recorder.record(envelope, (recorded, options) =>
-      writer.hold({ ...recorded, folder: tree.folder, part, ownStandIns, room, proposals, data }, options),
+    const { added, firstFolder } = await recorder.record(envelope, (recorded, options) =>
+      writer.addPending({ ...recorded, folder: tree.folder, part, ownCopies, room, proposals, data }, options),
     );
     if (!added) return undefined;
     await this.#approval.add(targets);
-    for (const [, held] of added) this.#bytes += bytesOf(held);
-    const inUse = new Set(added.map(([, { standIn }]) => standIn?.path));
+    for (const [, pending] of added) this.#bytes += bytesOf(pending);
+    const inUse = new Set(added.map(([, { copy }]) => copy?.path));
     await this.#release(tree.add(layer, added), inUse);
     return { firstFolder };
   }
 
   /** Gives back the room of what the tree no longer has. */
-  async #release(replaced: Held[], inUse?: Set<string | undefined>): Promise<void> {
-    for (const held of replaced) {
-      this.#bytes -= bytesOf(held);
-      if (held.standIn && !inUse?.has(held.standIn.path)) await rm(held.standIn.path, { recursive: true });
+  async #release(replaced: PendingEntry[], inUse?: Set<string | undefined>): Promise<void> {
+    for (const pending of replaced) {
+      this.#bytes -= bytesOf(pending);
+      if (pending.copy && !inUse?.has(pending.copy.path)) await rm(pending.copy.path, { recursive: true });
     }
   }
 
@@ -196,10 +196,10 @@ export class PendingWorkspace extends BaseWorkspace implements Workspace {
     const { kept, open } = this.tree;
     const layered = (layer: Layer): LayeredPath[] => Array.from(layer, (entry) => [...entry, layer === open]);
     const pending = { paths: [...layered(kept), ...layered(open)], patternRoot: access.patternRoot };
-    const { diff, files, changed } = await writer.previewHeld(pending, { signal });
+    const { diff, files, changed } = await writer.previewPending(pending, { signal });
     if (changed.length === 0) return;
     await access.editNow(await this.#approval.covering(changed), async () => ({ diff, title: titleFor(files) }));
-    await recorder.record({ signal }, (recorded, options) => writer.applyHeld({ ...recorded, ...pending }, options));
+    await recorder.record({ signal }, (recorded, options) => writer.applyPending({ ...recorded, ...pending }, options));
     const { transaction } = recorder;
     if (!transaction || open.size === 0) return;
     transaction.isOnDisk = true;

@@ -89,9 +89,9 @@ export class Writer {
   readonly walk = this.#method("walk");
   readonly preview = this.#method("preview");
   readonly apply = this.#method("apply");
-  readonly hold = this.#method("hold");
-  readonly previewHeld = this.#method("previewHeld");
-  readonly applyHeld = this.#method("applyHeld");
+  readonly addPending = this.#method("addPending");
+  readonly previewPending = this.#method("previewPending");
+  readonly applyPending = this.#method("applyPending");
   readonly planUndo = this.#method("planUndo");
   readonly previewUndo = this.#method("previewUndo");
   readonly undo = this.#method("undo");

@@ -13,8 +13,8 @@ import { diffsOf, pastRuns, stillStands } from "../journal/history.js";
 import type { Recovered, Repair } from "../journal/recover.js";
 import { abandonedRunIds, recoverRuns } from "../journal/recover.js";
 import { saveSummaries } from "../journal/seal.js";
-import { Landing } from "../pending/landing.js";
-import { stageChangeSet } from "../pending/staging.js";
+import { changeCopies } from "../pending/copies.js";
+import { Settlement } from "../pending/settlement.js";
 import type { HistoryEntry, WriterMethods } from "./messages.js";
 import type { Shared } from "./recording.js";
 import type { Recordings } from "./recordings.js";
@@ -56,22 +56,22 @@ export function writerHandlers(
       }));
     },
 
-    async hold(args, request) {
-      const staged = await stageChangeSet(args.proposals, args.data ?? noBytes, args, request.signal);
-      if (!staged) return {};
-      const { held, firstFolder, scratch } = staged;
+    async addPending(args, request) {
+      const changed = await changeCopies(args.proposals, args.data ?? noBytes, args, request.signal);
+      if (!changed) return {};
+      const { added, firstFolder, scratch } = changed;
       if (scratch.length > 0)
         await recordings.locked(args, request, (recording) => recording.applyScratch(scratch, args));
-      return { held, firstFolder };
+      return { added, firstFolder };
     },
-    async previewHeld({ paths, patternRoot }, { signal }) {
-      const landing = await Landing.of(paths, namer(patternRoot));
-      return { ...(await landing.preview(signal)), changed: landing.changedPaths };
+    async previewPending({ paths, patternRoot }, { signal }) {
+      const settlement = await Settlement.of(paths, namer(patternRoot));
+      return { ...(await settlement.preview(signal)), changed: settlement.changedPaths };
     },
-    applyHeld({ paths, patternRoot, ...recorded }, request) {
+    applyPending({ paths, patternRoot, ...recorded }, request) {
       return recordings.locked(recorded, request, async (recording) => {
-        const landing = await Landing.of(paths, namer(patternRoot));
-        await recording.land(landing, recorded, request.signal);
+        const settlement = await Settlement.of(paths, namer(patternRoot));
+        await recording.applyPending(settlement, recorded, request.signal);
       });
     },
 

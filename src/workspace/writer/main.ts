@@ -5,7 +5,7 @@ import { settlesWithin } from "../../core/queues.js";
 import { respond } from "../../core/requests/responder.js";
 import { Snapshots } from "../commands/snapshots.js";
 import { ProjectLock } from "../journal/project-lock.js";
-import { removeStandIns } from "../pending/staging.js";
+import { removeCopies } from "../pending/copies.js";
 import { writerHandlers } from "./handlers.js";
 import type { WriterSetup } from "./messages.js";
 import { setupVariable } from "./messages.js";
@@ -37,7 +37,7 @@ function leave(hasOpenRequests: boolean): void {
 }
 
 process.on("exit", () => lock.release());
-process.on("exit", removeStandIns);
+process.on("exit", removeCopies);
 process.on("exit", () => snapshots.save());
 // These signals are meant for the host. Ignoring them lets the writer finish its file, and leave when the host does.
 for (const name of ["SIGTERM", "SIGINT", "SIGHUP", "SIGUSR1"]) process.on(name, () => {});

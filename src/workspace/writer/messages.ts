@@ -10,9 +10,9 @@ import type { ForkMethods } from "../forks/writer/messages.js";
 import type { RunIdentity } from "../journal/format.js";
 import type { HeadMove, SealedChange } from "../journal/history.js";
 import type { Recovered } from "../journal/recover.js";
-import type { LayeredPath } from "../pending/landing.js";
-import type { Staging } from "../pending/staging.js";
-import type { HeldPath } from "../pending/tree.js";
+import type { PendingState } from "../pending/copies.js";
+import type { LayeredPath } from "../pending/settlement.js";
+import type { PendingPath } from "../pending/tree.js";
 import type { Sample } from "../sample.js";
 
 /** A writer finds its `WriterSetup` in this environment variable, as JSON. */
@@ -89,11 +89,11 @@ export interface WriterMethods extends ForkMethods {
   /** Makes all of the proposed changes, or none. */
   apply(args: Recorded & Proposals): { firstFolder?: string };
 
-  /** Makes the changes on copies in the state folder. No `held` means that they cannot wait for approval. */
-  hold(args: Recorded & Proposals & Staging): { held?: HeldPath[]; firstFolder?: string };
+  /** Makes the changes on copies in the state folder. No `added` means that they cannot wait for approval. */
+  addPending(args: Recorded & Proposals & PendingState): { added?: PendingPath[]; firstFolder?: string };
   /** Shows what the pending changes come to in the end. */
-  previewHeld(args: Naming & { paths: LayeredPath[] }): { diff: string; files: number; changed: string[] };
-  applyHeld(args: Recorded & Naming & { paths: LayeredPath[] }): void;
+  previewPending(args: Naming & { paths: LayeredPath[] }): { diff: string; files: number; changed: string[] };
+  applyPending(args: Recorded & Naming & { paths: LayeredPath[] }): void;
 
   /** Plans the undo of the run `wanted`, or of the session's latest. No `plan` means that there is nothing to undo. */
   planUndo(args: Recorded & { wanted?: string }): { plan?: UndoPlan; pathsToJudge: string[] };

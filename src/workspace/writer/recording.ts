@@ -22,7 +22,7 @@ import { NetChanges } from "../journal/net-changes.js";
 import { OtherRuns } from "../journal/other-runs.js";
 import type { ProjectLock } from "../journal/project-lock.js";
 import { seal } from "../journal/seal.js";
-import type { Landing } from "../pending/landing.js";
+import type { Settlement } from "../pending/settlement.js";
 import { sampleOf } from "../sample.js";
 import type { Finished, RolledBack, Undone, UndoPlan } from "./messages.js";
 import { rollBack } from "./rollback.js";
@@ -93,8 +93,8 @@ export class Recording {
     return applyChangeSet(changes, this.#applying(context), false);
   }
 
-  land(landing: Landing, { hadCommands }: ChangeContext, signal: AbortSignal): Promise<void> {
-    return landing.apply((isTransactional) => this.#applying({ hadCommands, isTransactional }, signal));
+  applyPending(settlement: Settlement, { hadCommands }: ChangeContext, signal: AbortSignal): Promise<void> {
+    return settlement.apply((isTransactional) => this.#applying({ hadCommands, isTransactional }, signal));
   }
 
   async planUndo(

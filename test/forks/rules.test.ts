@@ -115,7 +115,7 @@ describe("where edit asks", () => {
     expect(asked.map(({ patterns }) => patterns)).toEqual([["a"], [".git/description"]]);
   });
 
-  test("the run's held changes are made before a fork begins, so that it has them", async (context) => {
+  test("the run's pending changes are made before a fork begins, so that it has them", async (context) => {
     const { value, asked } = asking(context, { edit: "ask" });
     expect(await value(`await write("a", "held"); return (await fork(() => read("a"))).value`)).toBe("held");
     expect(asked).toHaveLength(1);

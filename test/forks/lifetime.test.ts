@@ -44,16 +44,21 @@ test("eight bodies run at once, and the rest wait", async (context) => {
   expect(seen).toEqual([8, 11]);
 });
 
-test("a session keeps 32 forks that have changes, and only those without any make room", async (context) => {
-  const { run, value } = openWith(context, "overlay", project(), { timeout: 100_000 });
-  const make = (n) => `for (let n = 0; n < ${n}; n++) await fork(() => write("a", String(n)));`;
-  await value(`state.idle = (await fork(async () => {})).id; ${make(32)}`);
-  const kept = await value("fork.list()");
-  expect([kept.length, kept.includes(await value("state.idle"))]).toEqual([32, false]);
-  expect((await run(make(1))).error).toMatchObject({ code: "LIMIT", message: expect.stringContaining("32 forks") });
-  expect(await value("fork.list()")).toEqual(kept);
-  await value(`await (await fork.open("${kept[0]}")).discard(); ${make(1)}`);
-}, 120_000);
+test(
+  "a session keeps 32 forks that have changes, and only those without any make room",
+  { tags: ["slow"] },
+  async (context) => {
+    const { run, value } = openWith(context, "overlay", project(), { timeout: 100_000 });
+    const make = (n) => `for (let n = 0; n < ${n}; n++) await fork(() => write("a", String(n)));`;
+    await value(`state.idle = (await fork(async () => {})).id; ${make(32)}`);
+    const kept = await value("fork.list()");
+    expect([kept.length, kept.includes(await value("state.idle"))]).toEqual([32, false]);
+    expect((await run(make(1))).error).toMatchObject({ code: "LIMIT", message: expect.stringContaining("32 forks") });
+    expect(await value("fork.list()")).toEqual(kept);
+    await value(`await (await fork.open("${kept[0]}")).discard(); ${make(1)}`);
+  },
+  120_000,
+);
 
 test("a fork is its session's alone, and goes with it", async (context) => {
   const { run, value, endSession } = openWith(context, "overlay", project());
@@ -88,23 +93,27 @@ test("a project that is too large to copy is refused before anything is copied",
   await expect.poll(forkFolders).toEqual([]);
 });
 
-describe.for(runtimes)("on $runtime", ({ runtime }) => {
-  test.for(kinds)("%s: neither a fork nor its processes outlive a host that is killed", async (kind, context) => {
-    if (runtime === "bun") needs(context, "bun");
-    const root = project();
-    const options = { directory: root, ...optionsFor(context, kind) };
-    const script = `await fork(async () => { await write("a", "fork"); await bash("mkdir -p closed/in; chmod 500 closed; touch $TMPDIR/ready; sleep 45"); })`;
-    const program = `const { createCodeMode } = await import(${JSON.stringify(library)});
+describe.for(runtimes)("on $runtime", ({ runtime, tags }) => {
+  test.for(kinds)(
+    "%s: neither a fork nor its processes outlive a host that is killed",
+    { tags },
+    async (kind, context) => {
+      if (runtime === "bun") needs(context, "bun");
+      const root = project();
+      const options = { directory: root, ...optionsFor(context, kind) };
+      const script = `await fork(async () => { await write("a", "fork"); await bash("mkdir -p closed/in; chmod 500 closed; touch $TMPDIR/ready; sleep 45"); })`;
+      const program = `const { createCodeMode } = await import(${JSON.stringify(library)});
       await createCodeMode(${JSON.stringify(options)}).run(${JSON.stringify(script)});`;
-    const main = join(folder({ "main.mjs": program }), "main.mjs");
-    const host = execa(runtime === "bun" ? programs.bun : process.execPath, [main], { reject: false });
-    onTestFinished(() => void host.kill("SIGKILL"));
-    await expect.poll(() => forkFolders().some((each) => existsSync(join(each, "tmp/ready")))).toBe(true);
-    const started = new Set(descendants(host.pid).map(({ pid }) => pid));
-    host.kill("SIGKILL");
-    await expect.poll(() => [forkFolders(), processes().filter(({ pid }) => started.has(pid))]).toEqual([[], []]);
-    expect(text(root, "a")).toBe("one\n");
-  });
+      const main = join(folder({ "main.mjs": program }), "main.mjs");
+      const host = execa(runtime === "bun" ? programs.bun : process.execPath, [main], { reject: false });
+      onTestFinished(() => void host.kill("SIGKILL"));
+      await expect.poll(() => forkFolders().some((each) => existsSync(join(each, "tmp/ready")))).toBe(true);
+      const started = new Set(descendants(host.pid).map(({ pid }) => pid));
+      host.kill("SIGKILL");
+      await expect.poll(() => [forkFolders(), processes().filter(({ pid }) => started.has(pid))]).toEqual([[], []]);
+      expect(text(root, "a")).toBe("one\n");
+    },
+  );
 });
 
 test("the command line says that a returned fork cannot be applied later", () => {

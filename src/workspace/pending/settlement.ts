@@ -1,5 +1,5 @@
-// In the writer: what the held changes come to, as a diff to ask about and as a change set to make.
-// Only their outcome reaches the disk, so nothing is written that the person was not shown.
+// In the writer: what the pending changes come to, as a diff to ask about and as a change set to make.
+// Only their net result reaches the disk, so nothing is written that the person was not shown.
 
 import { dirname } from "node:path";
 import { CodeModeError, hasCode } from "../../core/errors.js";
@@ -16,55 +16,55 @@ import { absent, inspect, inspectQuietly, isSame, unread } from "../change-set/e
 import type { Restoration } from "../change-set/sequence.js";
 import { Sequence } from "../change-set/sequence.js";
 import { onDisk } from "../change-set/walk.js";
-import type { Held, HeldPath, Layer } from "./tree.js";
+import type { Layer, PendingEntry, PendingPath } from "./tree.js";
 
-/** A held path, and whether it belongs to the open transaction. */
-export type LayeredPath = [...HeldPath, isOpen: boolean];
+/** A pending path, and whether it belongs to the open transaction. */
+export type LayeredPath = [...PendingPath, isOpen: boolean];
 
 type NameOf = (path: string) => string;
 
 /** One path that a layer changes in the end. */
-interface Outcome {
+interface LayerChange {
   path: string;
   before: Entry;
   after: Entry;
   loadBefore(): Version;
   loadAfter(): Version;
   /** The file comes by a rename. */
-  source?: Outcome;
+  source?: LayerChange;
 }
 
 const diffChars = { each: 20_000, all: limits.promptDiffChars };
 
-const versionOf = ({ standIn }: Held): Version => (standIn ? inspect(standIn.path) : absent);
+const versionOf = ({ copy }: PendingEntry): Version => (copy ? inspect(copy.path) : absent);
 const isContent = ({ kind }: Entry): boolean => kind === "file" || kind === "link";
 
 /** `under` is the layer that will have been made before this one. */
-async function outcomesOf(layer: Layer, under?: Layer): Promise<Outcome[]> {
-  const all = await mapInSlices(layer, ([path, held]): Outcome => {
+async function layerChangesOf(layer: Layer, under?: Layer): Promise<LayerChange[]> {
+  const all = await mapInSlices(layer, ([path, pending]): LayerChange => {
     const lower = under?.get(path);
-    const { entry } = versionOf(held);
-    const owner = held.disk.kind === "file" ? held.disk.owner : undefined;
+    const { entry } = versionOf(pending);
+    const owner = pending.disk.kind === "file" ? pending.disk.owner : undefined;
     const after = entry.kind === "file" ? { ...entry, stamp: undefined, inode: undefined, owner } : entry;
     return {
       path,
-      before: lower ? versionOf(lower).entry : held.disk,
+      before: lower ? versionOf(lower).entry : pending.disk,
       after,
       loadBefore: () => (lower ? versionOf(lower) : inspectQuietly(path)),
-      loadAfter: () => ({ entry: after, data: versionOf(held).data }),
+      loadAfter: () => ({ entry: after, data: versionOf(pending).data }),
     };
   });
-  const byPath = new Map(all.map((outcome) => [outcome.path, outcome]));
-  for (const outcome of all) {
-    const source = byPath.get(layer.get(outcome.path)?.origin ?? "");
+  const byPath = new Map(all.map((change) => [change.path, change]));
+  for (const change of all) {
+    const source = byPath.get(layer.get(change.path)?.origin ?? "");
     // Where a name is used again, as in a swap, the bytes are written instead.
-    const isRename = outcome.before.kind === "absent" && source?.after.kind === "absent";
-    if (isRename && source.before.kind === "file") outcome.source = source;
+    const isRename = change.before.kind === "absent" && source?.after.kind === "absent";
+    if (isRename && source.before.kind === "file") change.source = source;
   }
   return all.filter(({ before, after }) => !isSame(before, after));
 }
 
-function diffOf({ path, before, after, source, loadBefore, loadAfter }: Outcome, nameOf: NameOf): string {
+function diffOf({ path, before, after, source, loadBefore, loadAfter }: LayerChange, nameOf: NameOf): string {
   const name = nameOf(path);
   if (source) {
     const edits = isSame(source.before, after) ? "" : unifiedDiff(name, source.loadBefore(), loadAfter());
@@ -75,21 +75,21 @@ function diffOf({ path, before, after, source, loadBefore, loadAfter }: Outcome,
   return before.kind === "folder" ? `new mode ${after.mode.toString(8)} for folder ${name}\n` : `new folder ${name}\n`;
 }
 
-/** Those worth telling: a rename once, and a folder that comes or goes only if nothing in it says so. */
-function worthShowing(outcomes: Outcome[]): Outcome[] {
-  const sources = new Set(outcomes.map(({ source }) => source));
-  const parents = new Set(outcomes.map(({ path }) => dirname(path)));
-  const isImplied = ({ path, before, after }: Outcome): boolean =>
+/** Leaves out a rename's source, and a new or removed folder whose files already show that. */
+function worthShowing(changes: LayerChange[]): LayerChange[] {
+  const sources = new Set(changes.map(({ source }) => source));
+  const parents = new Set(changes.map(({ path }) => dirname(path)));
+  const isImplied = ({ path, before, after }: LayerChange): boolean =>
     parents.has(path) && before.kind !== after.kind && !isContent(before) && !isContent(after);
-  return outcomes.filter((outcome) => !sources.has(outcome) && !isImplied(outcome));
+  return changes.filter((change) => !sources.has(change) && !isImplied(change));
 }
 
-function changeSetOf(outcomes: Outcome[]): ChangeSet {
-  const loaders = new Map(outcomes.map(({ after, loadAfter }) => [after, loadAfter]));
+function changeSetOf(changes: LayerChange[]): ChangeSet {
+  const loaders = new Map(changes.map(({ after, loadAfter }) => [after, loadAfter]));
   const load = (entry: Entry): Version => (loaders.get(entry) as () => Version)();
   const wishes = new Map<string, Restoration>();
   const editsAfterRenames: ChangeSet = [];
-  for (const { path, before, after, source, loadAfter } of outcomes) {
+  for (const { path, before, after, source, loadAfter } of changes) {
     // Someone else may have made the same folder.
     const isMade = after.kind === "folder" && isSame(inspectQuietly(path, unread).entry, after);
     const now = isMade ? after : before;
@@ -100,35 +100,36 @@ function changeSetOf(outcomes: Outcome[]): ChangeSet {
   return [...new Sequence(wishes, { load }).changes, ...editsAfterRenames];
 }
 
-async function applyOutcomes(outcomes: Outcome[], applying: Applying): Promise<void> {
+async function applyLayer(changes: LayerChange[], applying: Applying): Promise<void> {
   try {
-    await applyChangeSet(changeSetOf(outcomes), applying, false);
+    await applyChangeSet(changeSetOf(changes), applying, false);
   } catch (error) {
     if (!hasCode(error, "EXDEV")) throw error;
-    const withoutRenames = outcomes.map((outcome) => ({ ...outcome, source: undefined }));
+    const withoutRenames = changes.map((change) => ({ ...change, source: undefined }));
     await applyChangeSet(changeSetOf(withoutRenames), applying, false);
   }
 }
 
-export class Landing {
+/** All of a run's pending changes, at the moment when they are asked about and made. */
+export class Settlement {
   private constructor(
-    private readonly kept: Outcome[],
-    private readonly open: Outcome[],
+    private readonly kept: LayerChange[],
+    private readonly open: LayerChange[],
     private readonly nameOf: NameOf,
   ) {}
 
   /** Throws ESTALE if the disk no longer has what the changes were made from. */
-  static async of(paths: LayeredPath[], nameOf: NameOf): Promise<Landing> {
+  static async of(paths: LayeredPath[], nameOf: NameOf): Promise<Settlement> {
     const layerOf = (wanted: boolean): Layer =>
-      new Map(paths.filter(([, , isOpen]) => isOpen === wanted).map(([path, held]) => [path, held]));
+      new Map(paths.filter(([, , isOpen]) => isOpen === wanted).map(([path, pending]) => [path, pending]));
     const kept = layerOf(false);
-    const landing = new Landing(await outcomesOf(kept), await outcomesOf(layerOf(true), kept), nameOf);
-    await landing.#refuseStale();
-    return landing;
+    const settlement = new Settlement(await layerChangesOf(kept), await layerChangesOf(layerOf(true), kept), nameOf);
+    await settlement.#refuseStale();
+    return settlement;
   }
 
   async #refuseStale(): Promise<void> {
-    const first = new Map([...this.open, ...this.kept].map((outcome) => [outcome.path, outcome]));
+    const first = new Map([...this.open, ...this.kept].map((change) => [change.path, change]));
     const stale = await mapInSlices(first.values(), ({ path, before, after }) => {
       const now = inspectQuietly(path).entry;
       const isUnchanged = isSame(now, before) || (now.kind === "folder" && isSame(now, after));
@@ -139,7 +140,7 @@ export class Landing {
     });
     const names = stale.flat().map(this.nameOf);
     if (names.length === 0) return;
-    const message = `something else changed ${some(names)} while the run's changes were held.`;
+    const message = `something else changed ${some(names)} while the run's changes were pending.`;
     throw new CodeModeError("ESTALE", message, "Look at what changed, and run the script again.");
   }
 
@@ -151,9 +152,9 @@ export class Landing {
   async preview(signal: AbortSignal): Promise<{ diff: string; files: number }> {
     const shown = [...worthShowing(this.kept), ...worthShowing(this.open)];
     let room = diffChars.all;
-    const show = (outcome: Outcome): string => {
-      if (room <= 0) return `also changed: ${this.nameOf(outcome.path)}\n`;
-      const whole = diffOf(outcome, this.nameOf);
+    const show = (change: LayerChange): string => {
+      if (room <= 0) return `also changed: ${this.nameOf(change.path)}\n`;
+      const whole = diffOf(change, this.nameOf);
       const diff = whole.length > diffChars.each ? `${clip(whole, diffChars.each)}\n(cut short)\n` : whole;
       room -= diff.length;
       return diff;
@@ -162,11 +163,11 @@ export class Landing {
     return { diff: diffs.join(""), files: new Set(shown.map(({ path }) => path)).size };
   }
 
-  /** Makes all of it or none. Call it with the project's lock held. */
+  /** Makes all of it or none. Call it with the project's lock pending. */
   async apply(applying: (isTransactional: boolean) => Applying): Promise<void> {
-    await applyOutcomes(this.kept, applying(false));
+    await applyLayer(this.kept, applying(false));
     try {
-      await applyOutcomes(this.open, applying(true));
+      await applyLayer(this.open, applying(true));
     } catch (error) {
       const back = { ...applying(false), signal: undefined };
       const wishes = new Map(this.kept.map(({ path, before, after }) => [path, { now: after, wanted: before }]));

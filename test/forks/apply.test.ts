@@ -14,6 +14,7 @@ const fingerprint = `find . -mindepth 1 \\( -name .git -o -name node_modules \\)
 
 test.for([["overlay", "a repository"], ["copy", "a repository"], ...kinds.map((kind) => [kind, "a linked worktree"])])(
   "%s of %s: four forks at once install, test and commit, and one is applied exactly",
+  { tags: ["slow"] },
   async ([kind, place], context) => {
     await startRegistry(["base", "p0", "p1", "p2", "p3"].map((name) => ({ name, version: "1.0.0" })));
     const main = repository({
@@ -165,6 +166,22 @@ describe.for(confinedKinds)("%s", (kind) => {
     expect((await value(applyLater)).files).toEqual(["src/deep/new"]);
   });
 });
+
+test.for(kinds)(
+  "%s: a fork that a transaction applied ends with its commit, and outlasts its rollback",
+  async (kind, context) => {
+    const codeMode = openWith(context, kind, repository({ "a.txt": "old\n" }));
+    const failed = await codeMode.run(`
+    const trial = await fork(() => write("a.txt", "new\\n"));
+    await fs.transaction(async () => { await trial.apply(); throw new Error("no") }).catch(() => {});
+    return trial.id`);
+    expect(failed.notes).toContain(`The fork ${failed.result} is kept, and can be applied again.`);
+    expect(text(codeMode.root, "a.txt")).toBe("old\n");
+    const again = `const trial = await fork.open(inputs[0]); return [await fs.transaction(() => trial.apply()), await fork.list()]`;
+    expect(await codeMode.value(again, { inputs: [failed.result] })).toEqual([{ files: ["a.txt"], left: [] }, []]);
+    expect(text(codeMode.root, "a.txt")).toBe("new\n");
+  },
+);
 
 test("a file that changes while the person is asked makes apply change nothing", async (context) => {
   const root = repository({ a: "a", z: "z" });

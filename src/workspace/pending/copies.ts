@@ -1,4 +1,4 @@
-// In the writer: makes a change set on stand-ins. It is planned as any other, and so fails as any other would.
+// In the writer: makes a pending change set on copies in the state folder. It is planned as any other, and so fails as any other would.
 
 import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
@@ -15,20 +15,20 @@ import { inodeOf, inspect, sizeOfEntry, statOf, unread } from "../change-set/ent
 import type { Proposal } from "../change-set/proposals.js";
 import { planChangeSet } from "../change-set/proposals.js";
 import { missingFolder } from "../refusals.js";
-import type { Held, HeldPath, StandIn } from "./tree.js";
-import { HeldTree } from "./tree.js";
+import type { PendingCopy, PendingEntry, PendingPath } from "./tree.js";
+import { PendingTree } from "./tree.js";
 
-export interface Staging {
+export interface PendingState {
   folder: string;
-  /** What is held already, as far as the change set could meet it. */
-  part: HeldPath[];
-  /** Stand-ins that no rollback needs as they are, so that an append can go to their end. */
-  ownStandIns: string[];
+  /** What is pending already, as far as the change set could meet it. */
+  part: PendingPath[];
+  /** Copies that no rollback needs as they are, so that an append can go to their end. */
+  ownCopies: string[];
   room: { paths: number; bytes: number };
 }
 
-export interface Staged {
-  held: HeldPath[];
+export interface ChangedCopies {
+  added: PendingPath[];
   /** What it does in the scratch folder, where nothing waits. */
   scratch: ChangeSet;
   firstFolder?: string;
@@ -38,7 +38,7 @@ const longestName = 255;
 const folders = new Set<string>();
 
 /** For the writer's exit, which follows its host's, even after SIGKILL. */
-export function removeStandIns(): void {
+export function removeCopies(): void {
   for (const folder of folders) fs.rmSync(folder, { recursive: true, force: true });
 }
 
@@ -49,8 +49,8 @@ function openFolder(folder: string): void {
   folders.add(folder);
 }
 
-/** A stand-in cannot be a device, share its bytes with another name, or be closed to its owner. */
-function canStandFor(entry: Entry): boolean {
+/** A copy cannot be a device, share its bytes with another name, or be closed to its owner. */
+function canBeCopied(entry: Entry): boolean {
   if (entry.kind === "folder") return (entry.mode & 0o500) === 0o500;
   if (entry.kind !== "file") return entry.kind !== "other";
   return inodeOf(entry) === undefined && (entry.mode & 0o400) !== 0 && entry.size <= limits.journalFileBytes;
@@ -61,7 +61,7 @@ interface Step extends PathChange {
   source?: string;
 }
 
-function stepsOf(change: PathChange, tree: HeldTree): Step[] {
+function stepsOf(change: PathChange, tree: PendingTree): Step[] {
   const { path, before, after, moved } = change;
   if (!moved) return [{ ...change, source: before.kind === "file" && after.kind === "file" ? path : undefined }];
   return moved.members.flatMap(([name]): Step[] => {
@@ -75,16 +75,16 @@ function stepsOf(change: PathChange, tree: HeldTree): Step[] {
   });
 }
 
-class Stager {
-  readonly changed = new Map<string, Held>();
+class Copier {
+  readonly changed = new Map<string, PendingEntry>();
   readonly made: string[] = [];
 
   constructor(
-    private readonly tree: HeldTree,
-    private readonly ownStandIns: Set<string>,
+    private readonly tree: PendingTree,
+    private readonly ownCopies: Set<string>,
   ) {}
 
-  /** What the system would say to a new name in the folder, or to taking one out. */
+  /** Throws what the system would, if a name cannot be added to the folder or taken out of it. */
   #refuseClosedFolder({ path, before, after }: Step): void {
     if (Buffer.byteLength(basename(path)) > longestName) throw systemError("ENAMETOOLONG");
     const folder = dirname(path);
@@ -94,7 +94,7 @@ class Stager {
     fs.accessSync(this.tree.at(folder), fs.constants.W_OK);
   }
 
-  #create({ entry, data, stat }: Version): StandIn {
+  #create({ entry, data, stat }: Version): PendingCopy {
     const path = join(this.tree.folder, randomUUID());
     this.made.push(path);
     if (entry.kind === "link") fs.symlinkSync(entry.target, path);
@@ -102,77 +102,77 @@ class Stager {
     else fs.writeFileSync(path, data as Buffer, { flag: "wx" });
     if ("mode" in entry) fs.chmodSync(path, entry.mode);
     if (stat?.isFile()) fs.utimesSync(path, stat.atimeMs / 1_000, stat.mtimeMs / 1_000);
-    return { path, kind: entry.kind as StandIn["kind"], size: data?.length ?? 0 };
+    return { path, kind: entry.kind as PendingCopy["kind"], size: data?.length ?? 0 };
   }
 
-  #standInFor({ path, after, load, appended, source }: Step): StandIn | undefined {
+  #copyFor({ path, after, load, appended, source }: Step): PendingCopy | undefined {
     if (after.kind === "absent") return undefined;
     if (load) return this.#create({ ...load(), stat: undefined });
     if (after.kind !== "file") return this.#create({ entry: after });
     // One call can write a file and then set its mode.
-    const now = this.changed.get(path)?.standIn?.path ?? this.tree.at(source ?? path);
-    const isOwn = appended && this.ownStandIns.has(now);
-    const standIn = isOwn ? (this.tree.get(path)?.standIn as StandIn) : this.#create({ ...inspect(now), entry: after });
-    if (!appended) return standIn;
-    appendInPlace(standIn.path, appended);
-    return { ...standIn, size: standIn.size + appended.length };
+    const now = this.changed.get(path)?.copy?.path ?? this.tree.at(source ?? path);
+    const isOwn = appended && this.ownCopies.has(now);
+    const copy = isOwn ? (this.tree.get(path)?.copy as PendingCopy) : this.#create({ ...inspect(now), entry: after });
+    if (!appended) return copy;
+    appendInPlace(copy.path, appended);
+    return { ...copy, size: copy.size + appended.length };
   }
 
-  stage(step: Step): void {
+  make(step: Step): void {
     const { path, source, found } = step;
     this.#refuseClosedFolder(step);
     const known = this.changed.get(path) ?? this.tree.get(path);
     // A write was checked against the bytes that the plan found, and a save may have come since.
     const isRead = step.before.kind === "file" && step.before.hash !== undefined;
     const disk = known?.disk ?? (isRead ? step.before : (found ?? inspect(this.tree.at(path))).entry);
-    this.changed.set(path, { disk, standIn: this.#standInFor(step), origin: source });
+    this.changed.set(path, { disk, copy: this.#copyFor(step), origin: source });
   }
 }
 
-function fits(steps: Step[], tree: HeldTree, { paths, bytes }: Staging["room"]): boolean {
+function fits(steps: Step[], tree: PendingTree, { paths, bytes }: PendingState["room"]): boolean {
   const fresh = steps.filter(({ path }) => !tree.get(path));
   const sizeAfter = ({ after, appended }: Step): number => sizeOfEntry(after) + (appended?.length ?? 0);
   const oldBytes = fresh.reduce((sum, { before }) => sum + sizeOfEntry(before), 0);
   const newBytes = steps.reduce((sum, step) => sum + sizeAfter(step), 0);
-  const canHold = (step: Step): boolean =>
-    canStandFor(step.before) && canStandFor(step.after) && sizeAfter(step) <= limits.journalFileBytes;
-  return fresh.length <= paths && oldBytes + newBytes <= bytes && steps.every(canHold);
+  const canWait = (step: Step): boolean =>
+    canBeCopied(step.before) && canBeCopied(step.after) && sizeAfter(step) <= limits.journalFileBytes;
+  return fresh.length <= paths && oldBytes + newBytes <= bytes && steps.every(canWait);
 }
 
-/** Undefined, with nothing done, if the change set cannot be held. */
-export async function stageChangeSet(
+/** Undefined, with nothing done, if the change set cannot wait. */
+export async function changeCopies(
   proposals: Proposal[],
   data: Buffer,
-  { folder, part, ownStandIns, room }: Staging,
+  { folder, part, ownCopies, room }: PendingState,
   signal: AbortSignal,
-): Promise<Staged | undefined> {
+): Promise<ChangedCopies | undefined> {
   if (proposals.length > 2 * limits.pendingPaths) return undefined;
-  const tree = new HeldTree(folder);
+  const tree = new PendingTree(folder);
   tree.add(tree.kept, part);
   // One end of such a move waits and the other does not, so it is a copy and a removal.
   const crossesDevices = proposals.some((each) => each.kind === "move" && (each.isScratch || each.from.isScratch));
   const changes = await planChangeSet(proposals, { data, signal, crossesDevices, view: tree });
   const steps: Step[] = [];
-  await inSlices(changes, (change) => change.isScratch || steps.push(...stepsOf(change, tree)), signal);
+  const waiting = changes.filter(({ isScratch }) => !isScratch);
+  await inSlices(waiting, (change) => steps.push(...stepsOf(change, tree)), signal);
   if (!fits(steps, tree, room)) return undefined;
-  const names = new Map(
-    proposals.map((each) => (each.kind === "member" ? [] : [each.path, each.name]) as [string, string]),
-  );
-  const stager = new Stager(tree, new Set(ownStandIns));
+  const names = new Map<string, string | undefined>();
+  for (const proposal of proposals) if (proposal.kind !== "member") names.set(proposal.path, proposal.name);
+  const copier = new Copier(tree, new Set(ownCopies));
   const inUse = new Set<string | undefined>();
   try {
     openFolder(folder);
-    await inSlices(steps, (step) => concerning(names.get(step.path), () => stager.stage(step)), signal);
-    for (const { standIn } of stager.changed.values()) inUse.add(standIn?.path);
+    await inSlices(steps, (step) => concerning(names.get(step.path), () => copier.make(step)), signal);
+    for (const { copy } of copier.changed.values()) inUse.add(copy?.path);
   } catch (error) {
     // The project may well be on another disk than the stand-ins.
     if (hasCode(error, "ENOSPC", "EDQUOT")) return undefined;
     throw error;
   } finally {
-    for (const path of stager.made) if (!inUse.has(path)) fs.rmSync(path, { recursive: true, force: true });
+    for (const path of copier.made) if (!inUse.has(path)) fs.rmSync(path, { recursive: true, force: true });
   }
   return {
-    held: [...stager.changed],
+    added: [...copier.changed],
     scratch: changes.filter(({ isScratch }) => isScratch),
     firstFolder: changes.find(({ before, after }) => before.kind === "absent" && after.kind === "folder")?.path,
   };
