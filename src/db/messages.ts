@@ -1,5 +1,4 @@
 // What the host and a reader, the process that holds a driver, say to each other.
-import type { Failure } from "../core/errors.js";
 
 export interface ServerSource {
   engine: "postgres" | "mysql";
@@ -18,15 +17,16 @@ export interface FileSource {
 
 export type Question = { kind: "tables" } | { kind: "query"; sql: string; maxRows: number };
 
-/** The frame's body is the packed parameters. */
 export interface Request {
   source: ServerSource | FileSource;
   question: Question;
+  /** The query's parameters, packed. */
+  params?: Uint8Array;
 }
 
-/** Without a failure, the frame's body is the packed `Rows`. */
-export interface Reply {
-  failure?: Failure;
+export interface ReaderMethods {
+  /** Gives the `Rows`, packed. */
+  ask(args: Request): { rows: Uint8Array };
 }
 
 /** For "tables", each row is a table's name, and one column's name and type. */

@@ -1,7 +1,7 @@
-import { CodeModeError, fromFailure } from "../core/errors.js";
-import { encodeFrame, FrameReader } from "../core/frames.js";
+import { CodeModeError } from "../core/errors.js";
 import { inMiB, limits } from "../core/limits.js";
 import { settlesWithin } from "../core/queues.js";
+import { Requester } from "../core/requests/requester.js";
 import { oneLine } from "../core/text.js";
 import { ignoring } from "../core/trace.js";
 import { Capture } from "../sandbox/capture.js";
@@ -10,7 +10,7 @@ import type { ProcessTree } from "../sandbox/process-tree.js";
 import { runtimeCommand } from "../sandbox/runtime.js";
 import type { ReaderPlan } from "./launch.js";
 import { dbLimits } from "./limits.js";
-import type { Reply, Request } from "./messages.js";
+import type { ReaderMethods, Request } from "./messages.js";
 
 const memorySampleMs = 100;
 
@@ -26,7 +26,7 @@ export class ReaderProcess {
   readonly key: string;
   readonly #tree: ProcessTree;
   readonly #talksToServers: boolean;
-  #waiting: { resolve(data: Buffer): void; reject(error: unknown): void } | undefined;
+  readonly #requester: Requester<ReaderMethods>;
   #asked = 0;
   #ending: Promise<void> | undefined;
 
@@ -34,22 +34,13 @@ export class ReaderProcess {
     this.key = key;
     this.#talksToServers = source.engine !== "sqlite";
     this.#tree = startProcess(runtimeCommand("db-reader.cjs"), launch, ["pipe", "pipe", "pipe"]);
-    const frames = new FrameReader({ head: limits.messageBytes, body: limits.fileBytes }, (head, body) => {
-      const { failure } = head as Reply;
-      if (failure) this.#waiting?.reject(fromFailure(failure));
-      else this.#waiting?.resolve(body);
-    });
-    const { stdout, stderr } = this.#tree.child;
-    stdout?.on("data", (chunk: Buffer) => {
-      try {
-        frames.push(chunk);
-      } catch (error) {
-        this.#fail(error);
-      }
+    this.#requester = new Requester(this.#tree.child, {
+      limits: { head: limits.messageBytes, body: limits.fileBytes },
+      onViolation: (error) => this.#fail(error),
     });
     const complaint = new Capture(1_000);
     // A server's driver may quote the URL as it crashes.
-    stderr?.on("data", (chunk: Buffer) => this.#talksToServers || complaint.push(chunk));
+    this.#tree.child.stderr?.on("data", (chunk: Buffer) => this.#talksToServers || complaint.push(chunk));
     void this.#tree.exited.then((code) => {
       const words = oneLine(complaint.bytes().toString(), 300);
       const message = `the process that reads databases exited with code ${code}${words ? `: ${words}` : "."}`;
@@ -62,17 +53,15 @@ export class ReaderProcess {
   }
 
   /** After an abort it rejects only once the query has ended, on its server too. */
-  async ask(request: Request, params: Uint8Array | undefined, signal: AbortSignal): Promise<Buffer> {
+  async ask(request: Request, signal: AbortSignal): Promise<Buffer> {
     this.#asked++;
+    // SQLite cannot be interrupted, so a cancel ends the whole reader.
     const abort = (): void => this.#fail(signal.reason);
     signal.addEventListener("abort", abort);
     const sampler = setInterval(() => this.#checkMemory().catch(ignoring("measuring a reader")), memorySampleMs);
     this.#tree.hold(true);
     try {
-      return await new Promise((resolve, reject) => {
-        this.#waiting = { resolve, reject };
-        this.#tree.child.stdin?.write(encodeFrame(request, params));
-      });
+      return (await this.#requester.request("ask", request)).rows;
     } finally {
       clearInterval(sampler);
       signal.removeEventListener("abort", abort);
@@ -87,7 +76,7 @@ export class ReaderProcess {
 
   #fail(error: unknown): void {
     void this.end();
-    this.#waiting?.reject(error);
+    this.#requester.close(error);
   }
 
   end(): Promise<void> {

@@ -25,7 +25,7 @@ export class Readers {
       signal.throwIfAborted();
       const reader = this.#take(plan);
       try {
-        return await reader.ask({ source: plan.source, question }, params, signal);
+        return await reader.ask({ source: plan.source, question, params }, signal);
       } finally {
         this.#release(reader, plan.idleMs);
       }

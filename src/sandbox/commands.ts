@@ -6,7 +6,8 @@ import { clip, count, oneLine, some } from "../core/text.js";
 import { ignoring } from "../core/trace.js";
 import type { CommandSetup } from "./command-setup.js";
 import { caveatsFor, explainComplaint, explainFailure, withheldNote } from "./explain.js";
-import type { Spawned, Spawner, SpawnOutcome } from "./spawner/client.js";
+import type { Spawned, Spawner } from "./spawner/client.js";
+import type { SpawnOutcome } from "./spawner/messages.js";
 import { type SpareSpawner, startSpawner } from "./spawner/spare.js";
 
 export interface CommandRecord {

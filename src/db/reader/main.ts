@@ -1,13 +1,12 @@
 // A reader: it answers the host's requests one at a time, each over a connection of its own.
 import { isMainThread, workerData } from "node:worker_threads";
-import { toFailure } from "../../core/errors.js";
-import { encodeFrame, FrameReader } from "../../core/frames.js";
-import { limits } from "../../core/limits.js";
+import { fromFailure, toFailure } from "../../core/errors.js";
 import { settlesWithin } from "../../core/queues.js";
+import { respond } from "../../core/requests/responder.js";
 import { clip } from "../../core/text.js";
 import { pack, unpack } from "../../core/values.js";
 import { dbLimits } from "../limits.js";
-import type { Reply, Request, Rows } from "../messages.js";
+import type { ReaderMethods, Request, Rows } from "../messages.js";
 import { mysql } from "./mysql.js";
 import { postgres } from "./postgres.js";
 import { askServer, stopServerQuery } from "./server.js";
@@ -23,32 +22,21 @@ async function rowsFor({ source, question }: Request, params: unknown[]): Promis
   return askFile(source, question, params);
 }
 
-async function answer(request: Request, body: Buffer): Promise<void> {
+async function ask(request: Request): Promise<{ rows: Uint8Array }> {
   try {
-    const rows = await rowsFor(request, body.length > 0 ? (unpack(body) as unknown[]) : []);
-    process.stdout.write(encodeFrame({} satisfies Reply, pack(rows)));
+    const params = request.params?.length ? (unpack(request.params) as unknown[]) : [];
+    return { rows: pack(await rowsFor(request, params)) };
   } catch (error) {
     const failure = toFailure(error);
-    process.stdout.write(
-      encodeFrame({ failure: { ...failure, message: clip(failure.message, 2_000) } } satisfies Reply),
-    );
+    throw fromFailure({ ...failure, message: clip(failure.message, 2_000) });
   }
 }
 
+/** The host has cancelled the query, or has died. */
 async function leave(): Promise<void> {
   await settlesWithin(stopServerQuery(), dbLimits.connectMs);
   process.exit(0);
 }
 
-function serveHost(): void {
-  const frames = new FrameReader({ head: 2 * limits.messageBytes, body: limits.fileBytes }, (request, body) => {
-    void answer(request as Request, body);
-  });
-  process.stdin.on("data", (chunk: Buffer) => frames.push(chunk));
-  // The host has cancelled the query, or has died.
-  process.stdin.on("end", leave);
-  process.stdout.on("error", leave);
-}
-
-if (isMainThread) serveHost();
+if (isMainThread) respond<ReaderMethods>({ ask }, leave);
 else watchHost(workerData);

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod/mini";
-import { encodeFrame, FrameReader, frameParts } from "../../core/frames.js";
-import { traceIgnored } from "../../core/trace.js";
+import { Requester } from "../../core/requests/requester.js";
+import { ignoring, traceIgnored } from "../../core/trace.js";
 import { Capture } from "../capture.js";
 import type { LaunchOptions } from "../launcher.js";
 import { startProcess, traceProcess } from "../launcher.js";
@@ -9,24 +9,23 @@ import type { ProcessTree } from "../process-tree.js";
 import { commandLineOf } from "../processes.js";
 import { withSpawner } from "../profiles.js";
 import { runtimeCommand, runtimeSwitches } from "../runtime.js";
-import type { SpawnCancel, SpawnerSetup, SpawnReply, SpawnRequest } from "./messages.js";
+import type { SpawnerMethods, SpawnOutcome, SpawnProgress, SpawnRequest } from "./messages.js";
 import { tailBytes } from "./tails.js";
 
 // A command can tamper with the spawner beside it, so its replies are checked like any other input.
-const replySchema = z.object({
-  id: z.int(),
+const bytes = z.custom<Buffer>(Buffer.isBuffer);
+const progressSchema = z.object({ tail: bytes });
+const outcomeSchema = z.object({
   exitCode: z.int(),
+  output: bytes,
   split: z.int().check(z.minimum(0)),
   timedOut: z.boolean(),
   truncated: z.boolean(),
   startError: z.optional(z.string().check(z.regex(/^E[A-Z0-9_]{1,40}$/))),
 });
-const frameSchema = z.union([replySchema, z.object({ tailOf: z.int() })]);
 
 /** Node starts a command by forking itself, which costs less the less memory it has touched. */
 const smallProcess = ["--max-semi-space-size=1", "--no-opt", "--v8-pool-size=1"];
-
-export type SpawnOutcome = Omit<SpawnReply, "id"> & { output: Buffer };
 
 export interface Spawned {
   outcome: Promise<SpawnOutcome>;
@@ -39,10 +38,10 @@ export interface Spawned {
 /** One sandbox, or one unconfined process tree, that runs any number of commands and ends as a whole. */
 export class Spawner {
   readonly tree: ProcessTree;
-  readonly #waiting = new Map<number, (outcome: SpawnOutcome) => void>();
-  readonly #tails = new Map<number, string>();
+  readonly #requester: Requester<SpawnerMethods, SpawnProgress>;
   readonly #stderr = new Capture(2_000);
-  #nextId = 0;
+  #openCommands = 0;
+  #ended = false;
 
   /** `options.env` is the commands' environment; `maxReplyBytes` bounds what one command can send back. */
   constructor({ confinement, env }: Omit<LaunchOptions, "cwd">, maxReplyBytes: number) {
@@ -55,34 +54,20 @@ export class Spawner {
       },
       ["pipe", "pipe", "pipe"],
     );
-    const reader = new FrameReader({ head: 1_000, body: maxReplyBytes }, (head, output) => {
-      const frame = frameSchema.parse(head);
-      if ("tailOf" in frame) {
-        if (this.#waiting.has(frame.tailOf)) this.#tails.set(frame.tailOf, output.toString("utf8", 0, tailBytes));
-        return;
-      }
-      const { id, ...outcome } = frame;
-      this.#tails.delete(id);
-      this.#waiting.get(id)?.({ ...outcome, output });
-      this.#waiting.delete(id);
+    this.#requester = new Requester(this.tree.child, {
+      limits: { head: 1_000, body: maxReplyBytes },
+      onViolation: (error) => void this.#abandon(error),
     });
-    const { stdin, stdout, stderr } = this.tree.child;
-    stdout?.on("data", (chunk: Buffer) => {
-      try {
-        reader.push(chunk);
-      } catch (error) {
-        traceIgnored("reading a spawner's reply", error);
-        stdout.destroy();
-        void this.tree.end();
-      }
-    });
-    stderr?.on("data", (chunk: Buffer) => this.#stderr.push(chunk));
-    stdin?.write(encodeFrame({ baseEnv: env } satisfies SpawnerSetup));
-    void this.tree.exited.then(() => {
-      for (const resolve of this.#waiting.values()) resolve(this.#killed());
-      this.#waiting.clear();
-    });
+    this.tree.child.stderr?.on("data", (chunk: Buffer) => this.#stderr.push(chunk));
+    this.#requester.request("setUp", { baseEnv: env }).catch(ignoring("setting a spawner up"));
+    void this.tree.exited.then((code) => this.#requester.close(new Error(`it exited with code ${code}`)));
     this.tree.hold(false);
+  }
+
+  /** Ends a spawner that has sent what it should not. */
+  async #abandon(error: unknown): Promise<void> {
+    traceIgnored("reading a spawner's reply", error);
+    await this.tree.end();
   }
 
   #killed(): SpawnOutcome {
@@ -90,27 +75,31 @@ export class Spawner {
     return { exitCode: 137, split: 0, timedOut: false, truncated: false, output: this.#stderr.bytes(), startError };
   }
 
-  run(request: Omit<SpawnRequest, "id">, input?: Uint8Array): Spawned {
-    const id = this.#nextId++;
+  run(request: SpawnRequest, input?: Uint8Array): Spawned {
     traceProcess(request.argv, request.cwd, this.tree.confined);
-    const cancel = (): void => {
-      this.tree.child.stdin?.write(encodeFrame({ cancel: id } satisfies SpawnCancel));
+    const cancel = new AbortController();
+    let tail = "";
+    const onProgress = (progress: unknown): void => {
+      tail = progressSchema.parse(progress).tail.toString("utf8", 0, tailBytes);
     };
-    return { outcome: this.#outcomeOf({ id, ...request }, input), cancel, tail: () => this.#tails.get(id) ?? "" };
+    const reply = this.#requester.request("run", { ...request, input }, { signal: cancel.signal, onProgress });
+    return { outcome: this.#outcomeOf(reply), cancel: () => cancel.abort(), tail: () => tail };
   }
 
-  async #outcomeOf(request: SpawnRequest, input?: Uint8Array): Promise<SpawnOutcome> {
-    if (!this.tree.running) return this.#killed();
-    if (this.#waiting.size === 0) this.tree.hold(true);
-    const outcome = await new Promise<SpawnOutcome>((resolve) => {
-      this.#waiting.set(request.id, resolve);
-      for (const part of frameParts(request, input)) this.tree.child.stdin?.write(part);
-    });
-    if (this.#waiting.size === 0 && !this.#ended) this.tree.hold(false);
-    return outcome;
+  /** Keeps the host alive until the reply comes. A command whose spawner fails counts as killed. */
+  async #outcomeOf(reply: Promise<unknown>): Promise<SpawnOutcome> {
+    if (this.#openCommands === 0) this.tree.hold(true);
+    this.#openCommands++;
+    try {
+      return outcomeSchema.parse(await reply);
+    } catch (error) {
+      if (this.tree.running) await this.#abandon(error);
+      return this.#killed();
+    } finally {
+      this.#openCommands--;
+      if (this.#openCommands === 0 && !this.#ended) this.tree.hold(false);
+    }
   }
-
-  #ended = false;
 
   /** Ends every process, and resolves to the command lines of those that were still running. */
   async end(): Promise<string[]> {

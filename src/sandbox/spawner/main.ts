@@ -3,20 +3,20 @@
 import { closeSync, openSync, rmSync, writeFileSync } from "node:fs";
 import { constants } from "node:os";
 import { join } from "node:path";
-import { encodeFrame, FrameReader } from "../../core/frames.js";
+import type { Received } from "../../core/requests/messages.js";
+import type { Responding } from "../../core/requests/responder.js";
+import { respond } from "../../core/requests/responder.js";
 import { Capture } from "../capture.js";
 import { childrenOf, markedWith, signalGroup, signalProcess, treeMarker } from "../processes.js";
 import { mergedEnvironment } from "./environment.js";
 import { launch, type Watcher } from "./launch.js";
-import type { SpawnCancel, SpawnerSetup, SpawnReply, SpawnRequest } from "./messages.js";
+import type { SpawnerMethods, SpawnOutcome, SpawnProgress, SpawnRequest } from "./messages.js";
 import { Tail } from "./tails.js";
 
 /** How long to wait for output that a background process's open pipe keeps from ending. */
 const drainMs = 25;
 const marker = process.env[treeMarker];
 const groups = new Set<number>();
-/** The first process of each command that is running. */
-const running = new Map<number, number>();
 let baseEnv: Record<string, string> = {};
 
 /** A pipe from Node is a socket, which a program cannot open as /dev/stdin. A file with no name can be. */
@@ -30,7 +30,7 @@ function inputFile(input: Buffer): number {
   }
 }
 
-/** Its process group, and those below it that have started one of their own. */
+/** Kills a command's process group, and those of its descendants that have started a group of their own. */
 function kill(leader: number | undefined): void {
   if (leader === undefined) return;
   const family = [leader];
@@ -39,24 +39,29 @@ function kill(leader: number | undefined): void {
   for (const pid of family.slice(1)) signalProcess(pid, "SIGKILL");
 }
 
-function start({ id, argv, cwd, env, maxBuffer, streams, tails, ...limits }: SpawnRequest, input: Buffer): void {
+function start(
+  { argv, cwd, env, input, maxBuffer, streams, tails, ...limits }: Received<SpawnRequest & { input?: Uint8Array }>,
+  request: Responding<SpawnProgress>,
+  resolve: (outcome: SpawnOutcome) => void,
+): void {
   const timeout = limits.deadline === undefined ? limits.timeout : Math.max(1, limits.deadline - Date.now());
   const output = { stdout: new Capture(maxBuffer), stderr: new Capture(maxBuffer) };
-  const tail = tails ? new Tail(id) : undefined;
+  const tail = tails ? new Tail((tail) => request.report({ tail })) : undefined;
   let pid: number | undefined;
   let timer: NodeJS.Timeout | undefined;
   let exitCode = 127;
   let timedOut = false;
   let answered = false;
 
+  const cancel = (): void => kill(pid);
   const answer = (startError?: string): void => {
     if (answered) return;
     answered = true;
     clearTimeout(timer);
     const out = output.stdout.bytes();
     const truncated = output.stdout.truncated || output.stderr.truncated;
-    const reply: SpawnReply = { id, exitCode, split: out.length, timedOut, truncated, startError };
-    process.stdout.write(encodeFrame(reply, Buffer.concat([out, output.stderr.bytes()])));
+    const both = Buffer.concat([out, output.stderr.bytes()]);
+    resolve({ exitCode, output: both, split: out.length, timedOut, truncated, startError });
   };
   const watcher: Watcher = {
     onOutput(stream, chunk) {
@@ -66,7 +71,7 @@ function start({ id, argv, cwd, env, maxBuffer, streams, tails, ...limits }: Spa
     onExit(code, signal) {
       clearTimeout(timer);
       tail?.stop();
-      running.delete(id);
+      request.signal.removeEventListener("abort", cancel);
       exitCode = timedOut ? 124 : (code ?? 128 + (signal ? constants.signals[signal] : 0));
       // The immediate lets one more read of the pipes happen, however late the timer fired.
       timer = setTimeout(() => setImmediate(answer), drainMs);
@@ -78,7 +83,7 @@ function start({ id, argv, cwd, env, maxBuffer, streams, tails, ...limits }: Spa
 
   let stdin: number | undefined;
   try {
-    stdin = input.length ? inputFile(input) : undefined;
+    stdin = input?.length ? inputFile(input) : undefined;
     const whole = env ? mergedEnvironment(baseEnv, env, process.platform) : baseEnv;
     const printed = streams ? 2 : "pipe";
     pid = launch({ argv, cwd, env: whole, stdio: [stdin ?? "ignore", printed, printed] }, watcher);
@@ -89,20 +94,13 @@ function start({ id, argv, cwd, env, maxBuffer, streams, tails, ...limits }: Spa
   }
   if (pid === undefined) return;
   groups.add(pid);
-  running.set(id, pid);
+  request.signal.addEventListener("abort", cancel);
   const expire = (): void => {
     timedOut = true;
     kill(pid);
   };
   if (timeout !== undefined) timer = setTimeout(expire, timeout);
 }
-
-const reader = new FrameReader({ head: Infinity, body: Infinity }, (head, body) => {
-  const message = head as SpawnerSetup | SpawnRequest | SpawnCancel;
-  if ("baseEnv" in message) baseEnv = { ...message.baseEnv, ...(marker && { [treeMarker]: marker }) };
-  else if ("cancel" in message) kill(running.get(message.cancel));
-  else start(message, body);
-});
 
 /** The pipe closes when the run ends or the host dies. Unconfined, no namespace takes the commands with it. */
 function finish(): void {
@@ -116,8 +114,12 @@ function finish(): void {
 // `pkill node` is a common way to stop a dev server, and is not meant for us.
 for (const name of ["SIGTERM", "SIGINT", "SIGHUP", "SIGUSR1"]) process.on(name, () => {});
 process.title = "code-mode-spawner";
-process.stdout.on("error", finish);
-process.stdin
-  .on("data", (chunk: Buffer) => reader.push(chunk))
-  .on("end", finish)
-  .on("error", finish);
+respond<SpawnerMethods, SpawnProgress>(
+  {
+    setUp(setup) {
+      baseEnv = { ...setup.baseEnv, ...(marker && { [treeMarker]: marker }) };
+    },
+    run: (command, request) => new Promise((resolve) => start(command, request, resolve)),
+  },
+  finish,
+);

@@ -1,11 +1,6 @@
-/** The first frame to a spawner: the environment of every command. It is sent, so that no process list shows it. */
-export interface SpawnerSetup {
-  baseEnv: Record<string, string>;
-}
+// What a host asks of a spawner.
 
-/** A frame whose body is the command's standard input. */
 export interface SpawnRequest {
-  id: number;
   argv: string[];
   cwd: string;
   env?: Record<string, string>;
@@ -15,19 +10,19 @@ export interface SpawnRequest {
   maxBuffer: number;
   /** The output goes, as it comes, to the spawner's own standard error. */
   streams?: boolean;
-  /** The end of the output is sent as it grows. */
+  /** The end of the output is reported as it grows. */
   tails?: boolean;
 }
 
-/** A frame whose body is the end of what the command with this id has printed so far, on either stream. */
-export interface SpawnTail {
-  tailOf: number;
+export interface SpawnProgress {
+  /** The end of what the command has printed so far, on either stream. */
+  tail: Buffer;
 }
 
-/** A frame whose body is standard output, then standard error from byte `split`. */
-export interface SpawnReply {
-  id: number;
+export interface SpawnOutcome {
   exitCode: number;
+  /** Standard output, then standard error from byte `split`. */
+  output: Buffer;
   split: number;
   timedOut: boolean;
   truncated: boolean;
@@ -35,7 +30,9 @@ export interface SpawnReply {
   startError?: string;
 }
 
-/** Kills the processes of the command with this id. */
-export interface SpawnCancel {
-  cancel: number;
+export interface SpawnerMethods {
+  /** Comes first, with the environment of every command. That is sent, so that no process list shows it. */
+  setUp(args: { baseEnv: Record<string, string> }): void;
+  /** A cancel kills the command's processes, and the outcome then comes as usual. */
+  run(args: SpawnRequest & { input?: Uint8Array }): SpawnOutcome;
 }

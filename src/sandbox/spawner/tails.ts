@@ -1,18 +1,15 @@
 // The end of a running command's output, for a person who is watching.
 
-import { encodeFrame } from "../../core/frames.js";
-import type { SpawnTail } from "./messages.js";
-
 export const tailBytes = 4_000;
 const everyMs = 200;
 
-/** However much the command prints, the host gets a few small frames a second. */
+/** However much the command prints, the host gets a few small reports a second. */
 export class Tail {
   #tail = Buffer.alloc(0);
   #timer: NodeJS.Timeout | undefined;
   #isStopped = false;
 
-  constructor(private readonly id: number) {}
+  constructor(private readonly report: (tail: Buffer) => void) {}
 
   push(chunk: Buffer): void {
     if (this.#isStopped) return;
@@ -22,7 +19,7 @@ export class Tail {
 
   #send(): void {
     this.#timer = undefined;
-    process.stdout.write(encodeFrame({ tailOf: this.id } satisfies SpawnTail, this.#tail));
+    this.report(this.#tail);
   }
 
   stop(): void {
