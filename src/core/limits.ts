@@ -51,7 +51,6 @@ export const limits = {
   /** How long a runner waits for another run: the last one used, and any other. */
   runnerIdleMs: 300_000,
   extraRunnerIdleMs: 1_000,
-  spareSandboxMs: 60_000,
   memorySampleMs: 25,
   /** A runner that has kept this much more than it started with is replaced. */
   runnerGrowthBytes: 128 * MiB,

@@ -67,7 +67,7 @@ export class Engine {
       const gate = new Gate(authorityOf(this.options, session.id), session.granted, new AbortController().signal);
       const access = new Access(gate, held.project, held.project.worktree);
       pool.prepare(await planRunner({ ...held, session, access, bwrap }), heapMb);
-      await Promise.all([esbuild.api.transform(""), held.prepareForCommands(session, access)]);
+      await esbuild.api.transform("");
     };
     this.#warming ??= start().catch(ignoring("warming up"));
   }

@@ -7,19 +7,17 @@ import { ConfiguredDatabases } from "../db/configured.js";
 import type { Databases } from "../db/databases.js";
 import { Readers } from "../db/readers.js";
 import { Jobs } from "../jobs/jobs.js";
-import type { Access } from "../policy/access.js";
 import { SandboxPlan } from "../sandbox/plan.js";
 import { Toolbox } from "../sdk/tools/toolbox.js";
-import { hasSaved } from "../workspace/commands/saved.js";
 import { Forks } from "../workspace/forks/forks.js";
 import type { Recovered } from "../workspace/journal/recover.js";
 import { abandonedRunIds } from "../workspace/journal/recover.js";
 import { Writer } from "../workspace/writer/client.js";
 import type { SessionBasics } from "./scratch.js";
-import { purgeUnused, removeFolder, touchScratch } from "./scratch.js";
+import { purgeUnused, removeFolder } from "./scratch.js";
 import type { HostOptions } from "./types.js";
 
-/** A project as one host holds it: what all of its sessions and runs share. */
+/** A project as one host has it open: what all of its sessions and runs share. */
 export class OpenProject {
   readonly project: Project;
   readonly sandbox: SandboxPlan;
@@ -56,24 +54,14 @@ export class OpenProject {
     return (await this.writer.recover({})).recovered;
   }
 
-  /** Where commands have run before, starts the writer and a sandbox ahead of the first. */
-  async prepareForCommands(session: SessionBasics, access: Access): Promise<void> {
-    if (!hasSaved(this.project)) return;
-    this.writer.prepareSnapshots();
-    touchScratch(session);
-    await this.sandbox.spare.start(() => this.sandbox.forCommands(session.tmp, access.writableFolders()));
-  }
-
   async endSession(session: SessionBasics): Promise<void> {
     await this.languageServers.endAll({ sessionID: session.id });
     await this.jobs.endSession(session.id);
     await this.forks.endSession(session.id);
-    await this.sandbox.spare.end();
     await removeFolder(session.tmp);
   }
 
   async dispose(): Promise<void> {
-    await this.sandbox.spare.dispose();
     await this.languageServers.endAll();
     await this.forks.dispose();
     await this.databases.readers.dispose();

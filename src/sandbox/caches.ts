@@ -1,7 +1,7 @@
 // Folders of ours that stand where toolchains keep their downloads. Each is at the user's own path, because tools
 // write that path into the project, as pnpm does.
 
-import { mkdirSync, readlinkSync, unlinkSync } from "node:fs";
+import { mkdirSync, readlinkSync } from "node:fs";
 import { join, relative } from "node:path";
 import { eventualPath, lstatOrNothing, namesOf, realOrNothing } from "../core/files.js";
 import { homeFolder, xdgFolder } from "../core/home.js";
@@ -42,8 +42,6 @@ export function cacheStandIns({ folder, moved, shown, allowWrite }: CachePlaces)
       folder,
       encodeURIComponent(isInside(cache.path, home) ? relative(home, cache.path) : cache.path),
     );
-    // Earlier versions let commands write beside these.
-    if (lstatOrNothing(source)?.isDirectory() === false) unlinkSync(source);
     mkdirSync(source, { recursive: true });
     return { ...cache, source, isMoved };
   });

@@ -8,7 +8,6 @@ import type { CommandSetup } from "./command-setup.js";
 import { caveatsFor, explainComplaint, explainFailure, withheldNote } from "./explain.js";
 import type { Spawned, Spawner } from "./spawner/client.js";
 import type { SpawnOutcome } from "./spawner/messages.js";
-import { type SpareSpawner, startSpawner } from "./spawner/spare.js";
 
 export interface CommandRecord {
   command: string;
@@ -26,8 +25,6 @@ export interface RunningCommand {
 export interface CommandPlace {
   key: string;
   setup(): Promise<CommandSetup>;
-  /** Keeps a fresh sandbox of this kind ready for the next run. */
-  spare?: SpareSpawner;
   /** A path in the sandbox. */
   cwd: string;
   /** Awaited before each command. */
@@ -81,6 +78,8 @@ interface Started {
 }
 
 const maxAtOnce = 128;
+/** Both streams of one command, and room for the rest of the reply. */
+const maxReplyBytes = 2 * limits.commandBuffer + 1_000;
 /** Without /proc, each look at memory starts programs of its own. */
 const sampleMs = process.platform === "linux" ? 100 : 2_000;
 const longestTimer = 2 ** 31 - 1;
@@ -92,7 +91,6 @@ export class Commands {
   readonly #spawners = new Set<Spawner>();
   readonly #inTurn = pLimit(maxAtOnce);
   readonly #running = new Map<Spawned, string>();
-  #toRenew: CommandPlace | undefined;
   #sampler: NodeJS.Timeout | undefined;
 
   constructor(private readonly owner: CommandsOwner) {}
@@ -102,11 +100,6 @@ export class Commands {
     return Array.from(this.#running, ([spawned, command]) => ({ command, tail: spawned.tail() }));
   }
 
-  /** Starts the sandbox ahead of the first command. */
-  prepare(place: CommandPlace): void {
-    this.#start(place).catch(ignoring("starting the commands' sandbox early"));
-  }
-
   async #start(sandbox: CommandPlace): Promise<Started> {
     const earlier = this.#started.get(sandbox.key);
     const known = earlier && (await earlier.catch(ignoring("starting a sandbox")));
@@ -114,8 +107,7 @@ export class Commands {
     if (this.#started.get(sandbox.key) !== earlier) return this.#start(sandbox);
     const starting = sandbox.setup().then((setup) => {
       this.owner.signal.throwIfAborted();
-      const spawner = sandbox.spare?.take(setup) ?? startSpawner(setup);
-      if (sandbox.spare) this.#toRenew = sandbox;
+      const spawner = new Spawner(setup, maxReplyBytes);
       this.#spawners.add(spawner);
       this.#sampler ??= setInterval(() => void this.#checkMemory(), sampleMs).unref();
       return { spawner, setup };
@@ -250,7 +242,6 @@ export class Commands {
     clearInterval(this.#sampler);
     const wasRunning = this.#running.size > 0;
     const left = (await Promise.all([...this.#spawners].map((spawner) => this.#end(spawner)))).flat();
-    this.#toRenew?.spare?.startSoon(this.#toRenew.setup);
     if (left.length === 0) return;
     const what = `${count(left.length, wasRunning ? "process" : "background process", wasRunning ? "processes" : "background processes")}`;
     const advice = wasRunning ? "" : " scripts.service.start() keeps one running.";

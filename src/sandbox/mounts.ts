@@ -79,17 +79,6 @@ export function layout({ mounts, secrets }: Profile): Mount[] {
   return [...new Map(all.map((mount) => [mount.path, mount])).values()].sort((a, b) => a.path.length - b.path.length);
 }
 
-/** The host's paths that a sandbox is built from: what is mounted, and what it is mounted on. */
-export function hostPathsOf(profile: Profile): string[] {
-  const mounts = layout(profile);
-  const isBound = (mount: Mount | undefined): mount is Mount => mount?.kind === "read" || mount?.kind === "write";
-  return mounts.flatMap((mount) => {
-    const outer = mountAt(mounts, dirname(mount.path));
-    const point = isBound(outer) ? [sourceOf(outer) + mount.path.slice(outer.path.length)] : [];
-    return isBound(mount) ? [sourceOf(mount), ...point] : point;
-  });
-}
-
 function mountArguments(mount: Mount): string[] {
   if (mount.kind === "empty" || mount.kind === "memory") return ["--tmpfs", mount.path];
   if (mount.kind === "link") return ["--symlink", mount.source, mount.path];

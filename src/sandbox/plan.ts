@@ -10,7 +10,6 @@ import { gitQuery } from "./git-query.js";
 import { probeBwrap } from "./probe.js";
 import type { Allowances, Surroundings } from "./profiles.js";
 import { recordFirstSight, repositoryView } from "./repository.js";
-import { SpareSpawner } from "./spawner/spare.js";
 import type { UserSettings } from "./user-settings.js";
 import { UserSettingsCache } from "./user-settings.js";
 
@@ -31,7 +30,6 @@ export type Confining = { bwrap: string; why?: undefined } | { bwrap?: undefined
 /** The user's `sandbox` option on this machine: whether one project's processes are confined, and how they start. */
 export class SandboxPlan {
   readonly allowances: Allowances;
-  readonly spare: SpareSpawner = new SpareSpawner();
   readonly #settings: UserSettingsCache;
   #confining: Promise<Confining> | undefined;
 

@@ -75,7 +75,6 @@ export function projectLayout({
     commandPlace: (cwd) => ({
       key: "",
       setup: () => sandbox.forCommands(tmp, access.writableFolders()),
-      spare: sandbox.spare,
       cwd: cwd?.real ?? directory,
       before: (signal, command) => recorder.beforeCommand(signal, command),
       worktree,
