@@ -29,19 +29,19 @@ type Listener = Pick<ServicesSetup, "note" | "warn" | "undoCall" | "onObstacle" 
 /** The SDK in this process. */
 export function openSdk(options: SdkOptions, listener: Listener, project?: Project): DirectSdk & Pick<Sdk, "image"> {
   check(optionsSchema, options, "options");
-  const held = new OpenProject(options, project);
-  const session = openSession(held.project, options.sessionID ?? `sdk-${randomUUID()}`);
+  const opened = new OpenProject(options, project);
+  const session = openSession(opened.project, options.sessionID ?? `sdk-${randomUUID()}`);
   touchScratch(session);
   const agents = { provider: providerOf(options, session.id), models: options.models };
   let opening: Promise<Dispatcher> | undefined;
   let disposing: Promise<void> | undefined;
 
   async function open(): Promise<Dispatcher> {
-    for (const { repair } of await held.tidy())
-      if (repair) listener.warn(repairNote({ ...listener, project: held.project }, repair));
-    const { bwrap } = await held.sandbox.confining();
+    for (const { repair } of await opened.tidy())
+      if (repair) listener.warn(repairNote({ ...listener, project: opened.project }, repair));
+    const { bwrap } = await opened.sandbox.confining();
     const authority = { ...authorityOf(options, session.id), advise: listener.advise };
-    return new Dispatcher(held, { ...listener, session, authority, bwrap, agents });
+    return new Dispatcher(opened, { ...listener, session, authority, bwrap, agents });
   }
 
   async function send(name: string, input: unknown, envelope: CallEnvelope): Promise<unknown> {
@@ -54,12 +54,12 @@ export function openSdk(options: SdkOptions, listener: Listener, project?: Proje
   async function dispose(): Promise<void> {
     await (await opening?.catch(ignoring("opening the SDK, which its calls report")))?.finish();
     // Nobody can come back to a session that has no name.
-    if (!options.sessionID) await held.endSession(session);
-    await held.dispose();
+    if (!options.sessionID) await opened.endSession(session);
+    await opened.dispose();
   }
 
-  const { directory, worktree } = held.project;
-  const view = { directory, worktree, tmp: session.tmp, sessionID: session.id, tools: held.tools.names };
+  const { directory, worktree } = opened.project;
+  const view = { directory, worktree, tmp: session.tmp, sessionID: session.id, tools: opened.tools.names };
   const context = contextOf({ view, send, note: listener.note });
   const disposeOnce = (): Promise<void> => (disposing ??= dispose());
   const ending = { dispose: disposeOnce, [Symbol.asyncDispose]: disposeOnce };

@@ -46,10 +46,10 @@ export class Engine {
     if (this.#disposing) throw new CodeModeError("ABORTED", "this instance has been disposed.", "Create a new one.");
     if (this.#opened) return this.#opened;
     checkOptions(this.options);
-    const held = new OpenProject(this.options, this.project);
-    const sessions = new Sessions(held.project, this.options.persistState ?? true);
+    const openProject = new OpenProject(this.options, this.project);
+    const sessions = new Sessions(openProject.project, this.options.persistState ?? true);
     this.#opened = {
-      held,
+      openProject,
       sessions,
       pool: new Pool(),
       esbuild: new EsbuildShare(),
@@ -61,12 +61,12 @@ export class Engine {
   /** Starts esbuild and a runner ahead of the first run. What goes wrong here, that run reports. */
   warm(): void {
     const start = async (): Promise<void> => {
-      const { held, pool, esbuild, heapMb } = this.#open();
-      const session = openSession(held.project, defaults.sessionID);
-      const { bwrap } = await held.sandbox.confining();
+      const { openProject, pool, esbuild, heapMb } = this.#open();
+      const session = openSession(openProject.project, defaults.sessionID);
+      const { bwrap } = await openProject.sandbox.confining();
       const gate = new Gate(authorityOf(this.options, session.id), session.granted, new AbortController().signal);
-      const access = new Access(gate, held.project, held.project.worktree);
-      pool.prepare(await planRunner({ ...held, session, access, bwrap }), heapMb);
+      const access = new Access(gate, openProject.project, openProject.project.worktree);
+      pool.prepare(await planRunner({ ...openProject, session, access, bwrap }), heapMb);
       await esbuild.api.transform("");
     };
     this.#warming ??= start().catch(ignoring("warming up"));
@@ -122,29 +122,33 @@ export class Engine {
     await opened.sessions.inTurn(sessionID, async (session) => {
       session.state.erase();
       session.granted.length = 0;
-      await Promise.all([opened.pool.endSession(sessionID), opened.held.endSession(session)]);
+      await Promise.all([opened.pool.endSession(sessionID), opened.openProject.endSession(session)]);
     });
   }
 
   /** The commands of the session's services that would end with this engine. */
   runningServices(sessionID: string): string[] {
-    return this.#opened?.held.jobs.services.ownCommands(sessionID) ?? [];
+    return this.#opened?.openProject.jobs.services.ownCommands(sessionID) ?? [];
   }
 
   /** How many of the session's forks would end with this engine. */
   openForks(sessionID: string): number {
-    return this.#opened?.held.forks.of(sessionID).length ?? 0;
+    return this.#opened?.openProject.forks.of(sessionID).length ?? 0;
   }
 
   /** Stops the session's services, and keeps the rest of it. */
   async stopServices(sessionID: string): Promise<void> {
-    await this.#opened?.held.jobs.services.stopOwn(sessionID);
+    await this.#opened?.openProject.jobs.services.stopOwn(sessionID);
   }
 
   dispose(): Promise<void> {
     this.#disposing ??= (async () => {
       await Promise.all([this.#opened?.sessions.abortAll(), this.#warming]);
-      await Promise.all([this.#opened?.pool.dispose(), this.#opened?.held.dispose(), this.#opened?.esbuild.release()]);
+      await Promise.all([
+        this.#opened?.pool.dispose(),
+        this.#opened?.openProject.dispose(),
+        this.#opened?.esbuild.release(),
+      ]);
     })();
     return this.#disposing;
   }

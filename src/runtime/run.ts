@@ -13,7 +13,7 @@ import type { EsbuildShare } from "./compile/esbuild.js";
 import { type Compiled, transpile } from "./compile/transpile.js";
 import { Dispatcher } from "./dispatcher.js";
 import { afterScript, withRoomFor } from "./exclusive/after-script.js";
-import type { StandIn } from "./exclusive/stand-in.js";
+import type { ExclusiveDuties } from "./exclusive/duties.js";
 import type { OpenProject } from "./open-project.js";
 import type { RunSettings } from "./options.js";
 import type { Pool } from "./pool.js";
@@ -36,14 +36,14 @@ export interface RunHooks {
   lspSetting?: LanguageServerSetting;
   /** Answers `agent()` in place of the `agent` option. */
   agents?: AgentProvider;
-  standIn?: StandIn;
+  duties?: ExclusiveDuties;
   onProgress?(text: string): void;
   /** Called twice a second while the script runs. */
   onActivity?(activity: Activity): void;
 }
 
 export interface RunResources {
-  held: OpenProject;
+  openProject: OpenProject;
   pool: Pool;
   esbuild: EsbuildShare;
   /** The heap that a waiting worker is given. */
@@ -102,12 +102,12 @@ export class Run {
   }
 
   async #afterScript(): Promise<void> {
-    const { standIn } = this.hooks;
-    if (!standIn || !this.#dispatcher || !this.#supervisor?.isDone) return;
+    const { duties } = this.hooks;
+    if (!duties || !this.#dispatcher || !this.#supervisor?.isDone) return;
     const { kept, isInTransaction, services } = this.#dispatcher;
     // An open transaction is about to be rolled back, with whatever is done to its files now.
     const written = isInTransaction ? [] : [...kept.written];
-    await afterScript(standIn, this.#supervisor.reads, written, { ...services, signal: this.#cancel.signal });
+    await afterScript(duties, this.#supervisor.reads, written, { ...services, signal: this.#cancel.signal });
   }
 
   /** The pending changes were not made. That is the run's outcome, even if its script had already come to another. */
@@ -125,17 +125,17 @@ export class Run {
   }
 
   async #start(session: Session): Promise<void> {
-    const { held, pool, esbuild } = this.resources;
+    const { openProject, pool, esbuild } = this.resources;
     const { settings, hooks } = this;
     const transcript = this.#transcript;
     // esbuild works in its own process while the rest is made ready.
     const compiling = transpile(esbuild, settings.code);
     compiling.catch(ignoring("compiling a script, which its run reports"));
     const note = (text: string): void => transcript.note(text);
-    const wording = { project: held.project, undoCall: scriptUndoCall };
-    for (const run of await held.tidy()) recoveryNotes(wording, run).forEach(note);
+    const wording = { project: openProject.project, undoCall: scriptUndoCall };
+    for (const run of await openProject.tidy()) recoveryNotes(wording, run).forEach(note);
     touchScratch(session);
-    const { bwrap, why } = await held.sandbox.confining();
+    const { bwrap, why } = await openProject.sandbox.confining();
     const control: RunControl = {
       runId: this.#runId,
       description: settings.description,
@@ -152,7 +152,7 @@ export class Run {
       status: () => (this.#verdict ?? aborted).status,
     };
     const { authority, servers } = hooks;
-    const dispatcher = new Dispatcher(held, {
+    const dispatcher = new Dispatcher(openProject, {
       ...wording,
       session,
       authority,
@@ -178,7 +178,7 @@ export class Run {
       session.hasHeardUnconfined = true;
     }
     // Records that cannot be written fail the calls that need them, and not every run.
-    await held.jobs.resume(session.id).catch(ignoring("resuming a job"));
+    await openProject.jobs.resume(session.id).catch(ignoring("resuming a job"));
     const plan = await planRunner({ ...dispatcher.services, mayBePending: dispatcher.mayBePending });
     this.#runner = await pool.acquire(session.id, plan, settings.heapMb);
     const baseline = await this.#runner.baseline();
@@ -198,7 +198,7 @@ export class Run {
       esbuild,
       scriptFolder: hooks.scriptFolder,
       onActivity: hooks.onActivity,
-      tellsReads: hooks.standIn !== undefined,
+      tellsReads: hooks.duties !== undefined,
     };
     this.#clock.hold(false);
     this.#supervisor = new Supervisor({
@@ -243,7 +243,7 @@ export class Run {
       verdict: this.#verdict ?? aborted,
       services: this.#dispatcher?.services,
       changedLines: this.#dispatcher?.kept.lines,
-      writer: this.resources.held.writer,
+      writer: this.resources.openProject.writer,
       compiled: this.#compiled,
       transcript: this.#transcript,
       changes,

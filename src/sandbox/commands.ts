@@ -6,7 +6,7 @@ import { clip, count, oneLine, some } from "../core/text.js";
 import { ignoring } from "../core/trace.js";
 import type { CommandSetup } from "./command-setup.js";
 import { caveatsFor, explainComplaint, explainFailure, withheldNote } from "./explain.js";
-import type { Spawned, Spawner } from "./spawner/client.js";
+import { type Spawned, Spawner } from "./spawner/client.js";
 import type { SpawnOutcome } from "./spawner/messages.js";
 
 export interface CommandRecord {

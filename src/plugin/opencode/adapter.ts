@@ -1,7 +1,7 @@
 import type { Authority, Decision, PermissionRequest } from "../../policy/authority.js";
 import { describeTool } from "../../runtime/description.js";
 import type { Engine } from "../../runtime/engine.js";
-import type { StandIn } from "../../runtime/exclusive/stand-in.js";
+import type { ExclusiveDuties } from "../../runtime/exclusive/duties.js";
 import type { CodeModeToolArgs, Options } from "../../runtime/types.js";
 import { mentionAgent } from "../../sdk/agent/mention.js";
 import type { AgentProvider } from "../../sdk/agent/provider.js";
@@ -22,7 +22,7 @@ export interface ToolCall {
   lspSetting?: LanguageServerSetting;
   agents: AgentProvider;
   /** Where the option `exclusive` covers the agent. */
-  standIn?: StandIn;
+  duties?: ExclusiveDuties;
   /** Rejects with OpenCode's own error unless the request is allowed. */
   ask(request: PermissionRequest): Promise<void>;
   /** Tells a rule's no from a person's. */
@@ -74,14 +74,14 @@ export class Adapter {
           return "refuse";
         },
       );
-    const { sessionID, title, signal, authority, servers, lspSetting, onProgress, standIn, agents } = call;
+    const { sessionID, title, signal, authority, servers, lspSetting, onProgress, duties, agents } = call;
     const engine = await this.#start();
     const hooks = {
       authority: { ...authority, matchesAgain: true, ask },
       servers,
       lspSetting,
       onProgress,
-      standIn,
+      duties,
       agents,
     };
     const running = runInView(engine, code, { ...args, sessionID, title, signal }, hooks);

@@ -4,14 +4,14 @@ import { mapInSlices } from "../../core/queues.js";
 import { ignoring } from "../../core/trace.js";
 import type { Call } from "../../sdk/handler.js";
 import type { RunSettings } from "../options.js";
+import type { ExclusiveDuties } from "./duties.js";
 import { formatFiles } from "./formatting.js";
 import { pointOutInstructions } from "./instructions.js";
 import type { Reads } from "./read-tally.js";
-import type { StandIn } from "./stand-in.js";
 
 /** Call it once a script has come to its own end and its changes have landed, while commands can still start. */
 export async function afterScript(
-  standIn: StandIn,
+  duties: ExclusiveDuties,
   reads: Reads | undefined,
   written: string[],
   services: Call,
@@ -23,8 +23,8 @@ export async function afterScript(
     if (!isOnDisk) return;
   }
   const folders = [...(reads?.folders ?? []), ...(await mapInSlices(written, (file) => dirname(file)))];
-  await pointOutInstructions(folders, standIn.pointedOut, services).catch(ignoring("looking for AGENTS.md"));
-  await formatFiles(written, standIn, services);
+  await pointOutInstructions(folders, duties.pointedOut, services).catch(ignoring("looking for AGENTS.md"));
+  await formatFiles(written, duties, services);
 }
 
 /** The output's limits, with room besides for what `read` gave. Only the call's own `maxOutputLines` stays as it is. */

@@ -9,7 +9,7 @@ import { yieldIfDue } from "../../core/queues.js";
 import { count, oneLine, some } from "../../core/text.js";
 import { traceIgnored } from "../../core/trace.js";
 import type { Call } from "../../sdk/handler.js";
-import type { Formatter, Formatting } from "./stand-in.js";
+import type { Formatter, Formatting } from "./duties.js";
 
 type Services = Pick<Call, "project" | "workspace" | "commands" | "note" | "signal">;
 

@@ -1,7 +1,7 @@
 // What both versions of OpenCode share of the option `exclusive`.
 
 import { limits } from "../../../core/limits.js";
-import type { Formatting, StandIn } from "../../../runtime/exclusive/stand-in.js";
+import type { ExclusiveDuties, Formatting } from "../../../runtime/exclusive/duties.js";
 import type { Options } from "../../../runtime/types.js";
 
 /** OpenCode's file and shell tools, by their names in either version. */
@@ -37,7 +37,10 @@ export class Exclusive {
   }
 
   /** For one call of the tool. */
-  standIn({ agent, sessionID }: { agent: string; sessionID: string }, formatting: Formatting): StandIn | undefined {
+  dutiesFor(
+    { agent, sessionID }: { agent: string; sessionID: string },
+    formatting: Formatting,
+  ): ExclusiveDuties | undefined {
     if (this.mistake) throw new Error(this.mistake);
     if (!this.covers(agent)) return undefined;
     const pointedOut = this.#pointedOut.get(sessionID) ?? new Set<string>();

@@ -1,6 +1,6 @@
 // The formatters of OpenCode's config that have a command. Its built-in ones find their own, and tell no plugin.
 
-import type { Formatter } from "../../../runtime/exclusive/stand-in.js";
+import type { Formatter } from "../../../runtime/exclusive/duties.js";
 
 interface Entry {
   disabled?: boolean;

@@ -1,7 +1,7 @@
 import type { Config, Hooks, PluginInput, ToolContext } from "@opencode-ai/plugin";
 import { ignoring } from "../../../core/trace.js";
 import { matches, type Rule } from "../../../policy/rules.js";
-import type { StandIn } from "../../../runtime/exclusive/stand-in.js";
+import type { ExclusiveDuties } from "../../../runtime/exclusive/duties.js";
 import type { Options } from "../../../runtime/types.js";
 import { serverNames } from "../../../sdk/tools/source.js";
 import { toolName } from "../../tool.js";
@@ -15,7 +15,7 @@ export interface ExclusiveVersion1 {
   /** For the description, of which there is one for all agents. */
   advice: string | undefined;
   configure(config: Config): void;
-  standIn(context: ToolContext): StandIn | undefined;
+  dutiesFor(context: ToolContext): ExclusiveDuties | undefined;
 }
 
 type ToolSwitches = Record<string, boolean>;
@@ -121,6 +121,6 @@ export function exclusiveInVersion1({ client }: PluginInput, options: Options): 
       formatters = formattersOf(config.formatter);
       usersPrompts = new Set(Object.keys(config.agent ?? {}).filter((name) => config.agent?.[name]?.prompt));
     },
-    standIn: (context) => exclusive.standIn(context, { formatters, stopsAtFirst: false }),
+    dutiesFor: (context) => exclusive.dutiesFor(context, { formatters, stopsAtFirst: false }),
   };
 }

@@ -61,7 +61,7 @@ export async function server(input: PluginInput, options: Options = {}): Promise
       ...call,
       servers,
       lspSetting,
-      standIn: exclusive?.standIn(context),
+      duties: exclusive?.dutiesFor(context),
     });
     return { ...reply, title, attachments: images.map((image) => ({ type: "file", ...image })) };
   }

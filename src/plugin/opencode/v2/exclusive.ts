@@ -1,5 +1,5 @@
 import { ignoring } from "../../../core/trace.js";
-import type { StandIn } from "../../../runtime/exclusive/stand-in.js";
+import type { ExclusiveDuties } from "../../../runtime/exclusive/duties.js";
 import { serverNames } from "../../../sdk/tools/source.js";
 import { toolName } from "../../tool.js";
 import { Exclusive, exclusiveAdvice, nativeTools } from "../exclusive/exclusive.js";
@@ -11,7 +11,7 @@ import { switchedOn } from "./servers.js";
 
 export interface ExclusiveVersion2 {
   adviceFor(agent: string): string | undefined;
-  standIn(context: ToolContext): StandIn | undefined;
+  dutiesFor(context: ToolContext): ExclusiveDuties | undefined;
 }
 
 const asIdentifier = (name: string): string => name.replace(/[^\w-]/g, "_");
@@ -55,6 +55,6 @@ export async function exclusiveInVersion2(host: Context): Promise<ExclusiveVersi
   await host.session.hook("compaction", ({ sessionID }) => exclusive.onCompaction(sessionID));
   return {
     adviceFor: (agent) => (exclusive.covers(agent) ? exclusiveAdvice : undefined),
-    standIn: (context) => exclusive.standIn(context, { formatters, stopsAtFirst: true }),
+    dutiesFor: (context) => exclusive.dutiesFor(context, { formatters, stopsAtFirst: true }),
   };
 }

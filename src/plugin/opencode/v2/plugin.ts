@@ -82,7 +82,7 @@ export async function setup(host: Context): Promise<() => Promise<void>> {
     const rulings = new Rulings(host, context);
     const listening = await rulings.listen();
     const { output, images, metadata } = await callOf(host, context, rulings)
-      .then((call) => adapter.run(args, { ...call, lspSetting, standIn: exclusive?.standIn(context) }))
+      .then((call) => adapter.run(args, { ...call, lspSetting, duties: exclusive?.dutiesFor(context) }))
       .finally(() => listening.dispose());
     const files = images.map(({ mime, url }) => ({ type: "file" as const, mime, uri: url }));
     return { content: [{ type: "text", text: output }, ...files], metadata };

@@ -14,7 +14,7 @@ export interface Formatting {
 }
 
 /** Given to a run whose agent has no file tools of the host's. The run then does what the host does around those. */
-export interface StandIn extends Formatting {
+export interface ExclusiveDuties extends Formatting {
   /** The AGENTS.md files that the model has been told of. The run adds to it. */
   pointedOut: Set<string>;
 }

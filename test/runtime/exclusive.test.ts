@@ -10,11 +10,11 @@ import { folder, repository, text } from "../support/project.js";
 const formatter = (name, command, more) => ({ name, command, environment: {}, extensions: [".txt"], ...more });
 const upper = formatter("upper", ["sed", "-i", String.raw`s/.*/\U&/`, "$FILE"]);
 
-function openStandIn(root, { formatters = [], stopsAtFirst = false, ...options } = {}) {
+function openExclusive(root, { formatters = [], stopsAtFirst = false, ...options } = {}) {
   const engine = new Engine({ directory: root, ...options });
   onTestFinished(() => engine.dispose());
-  const standIn = { formatters, stopsAtFirst, pointedOut: new Set() };
-  return async (code, more) => (await engine.run(code, more, { standIn })).result;
+  const duties = { formatters, stopsAtFirst, pointedOut: new Set() };
+  return async (code, more) => (await engine.run(code, more, { duties })).result;
 }
 
 const numbered = (count) => Array.from({ length: count }, (_, index) => `line ${index}`);
@@ -22,7 +22,7 @@ const numbered = (count) => Array.from({ length: count }, (_, index) => `line ${
 test("a file that was read is shown whole, and other output is cut as ever", async () => {
   const lines = numbered(1_900);
   const root = folder({ "a.txt": lines.join("\n"), "dos é.txt": `\uFEFF${lines.join("\r\n")}\r\n`, "one.txt": "1" });
-  const run = openStandIn(root);
+  const run = openExclusive(root);
   const whole = lines.join("\n");
   expect((await run(`return read("a.txt")`)).output).toBe(`[Return Value]\n${whole}`);
   expect((await run(`console.log(await read("dos é.txt"))`)).output.replaceAll("\r", "")).toBe(whole);
@@ -34,7 +34,7 @@ test("a file that was read is shown whole, and other output is cut as ever", asy
 test("a nested AGENTS.md is named once, when a file below it is read or written", { tags: ["slow"] }, async () => {
   const folders = ["", "a/", "a/deep/", "b/", "c/", "d/", "denied/", "unvisited/"];
   const files = folders.flatMap((name) => [`${name}AGENTS.md`, `${name}x.txt`]).map((name) => [name, "x"]);
-  const run = openStandIn(folder(Object.fromEntries(files)), { permission: { read: { "denied/*.md": "deny" } } });
+  const run = openExclusive(folder(Object.fromEntries(files)), { permission: { read: { "denied/*.md": "deny" } } });
   const named = async (code) => (await run(code)).notes.map((note) => note.split(" has instructions")[0]);
   expect(await named(`await read("x.txt"); await grep("x", { path: "a" })`)).toEqual([]);
   expect(await named(`await read(["a/deep/x.txt", "denied/x.txt"])`)).toEqual(["a/AGENTS.md", "a/deep/AGENTS.md"]);
@@ -48,7 +48,7 @@ test("a nested AGENTS.md is named once, when a file below it is read or written"
 
 test.for([repository, folder])("formatting is undone with the run (%#)", { tags: ["slow"] }, async (project) => {
   const root = project({ ".gitignore": "ignored.txt\n", "a.txt": "one\n", "ignored.txt": "one\n", "b.md": "one\n" });
-  const run = openStandIn(root, { formatters: [upper], permission: { bash: "deny" } });
+  const run = openExclusive(root, { formatters: [upper], permission: { bash: "deny" } });
   const odd = "it's $& $(x) é.txt";
   const { notes, changes } = await run(
     `for (const file of ["a.txt", "ignored.txt", "b.md"]) await edit(file, "one", "two"); write(inputs[0], "new")`,
@@ -65,7 +65,7 @@ test.for([repository, folder])("formatting is undone with the run (%#)", { tags:
 
 test("only what the script's own calls wrote, and kept, is formatted", { tags: ["slow"] }, async () => {
   const root = repository({ "back.txt": "one", "kept.txt": "one", "moved.txt": "one" });
-  const { commands } = await openStandIn(root, { formatters: [upper] })(`
+  const { commands } = await openExclusive(root, { formatters: [upper] })(`
     await fs.transaction(async () => { await write("back.txt", "two"); throw 1 }).catch(() => {});
     await fs.transaction(() => write("kept.txt", "two"));
     await write("gone.txt", "x"); await fs.remove("gone.txt");
@@ -81,7 +81,7 @@ test("only what the script's own calls wrote, and kept, is formatted", { tags: [
 test("what a fork applied is formatted, but for a lockfile, and what stays in a fork is not", async () => {
   const root = repository({ "a.txt": "one", "b.txt": "one" });
   const formatters = [{ ...upper, extensions: [".txt", ".lock"] }];
-  const { commands } = await openStandIn(root, { formatters })(`
+  const { commands } = await openExclusive(root, { formatters })(`
     await fork(() => write("b.txt", "two"));
     const trial = await fork(async () => { await write("a.txt", "two"); await write("yarn.lock", "two") });
     await trial.apply()`);
@@ -98,7 +98,7 @@ test("a formatter that fails is a note, and the next is tried", { tags: ["slow"]
     [false, "X!"],
   ]) {
     const root = repository();
-    const { status, output } = await openStandIn(root, { formatters, stopsAtFirst })(`await write("a.txt", "x")`);
+    const { status, output } = await openExclusive(root, { formatters, stopsAtFirst })(`await write("a.txt", "x")`);
     expect([status, text(root, "a.txt")]).toEqual(["ok", content]);
     expect(output).toContain("The formatter failing failed on a.txt: exit code 2. bad syntax");
     expect(output).toMatch(/The formatter absent failed on a.txt: .*no-such-formatter/);
@@ -109,14 +109,14 @@ test("a formatter can change the project and nothing beside it", { tags: ["slow"
   needs(context, "bwrap");
   const [root, outside] = [repository(), join(process.env.HOME, "stray")];
   const formatters = [formatter("stray", ["sh", "-c", 'printf done > "$0"; touch "$1"', "$FILE", outside])];
-  await openStandIn(root, { formatters })(`await write("a.txt", "x")`);
+  await openExclusive(root, { formatters })(`await write("a.txt", "x")`);
   expect([text(root, "a.txt"), existsSync(outside)]).toEqual(["done", false]);
 });
 
 test("a cancel ends a formatter, and the changes are reported", { tags: ["slow"] }, async () => {
   const { command, running } = uniqueSleep();
   const cancel = new AbortController();
-  const run = openStandIn(repository(), { formatters: [formatter("slow", command.split(" "))] });
+  const run = openExclusive(repository(), { formatters: [formatter("slow", command.split(" "))] });
   const ending = run(`await write("a.txt", "x")`, { signal: cancel.signal });
   await expect.poll(running, { timeout: 20_000 }).toBe(1);
   cancel.abort();
