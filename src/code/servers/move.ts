@@ -20,6 +20,15 @@ function refuseDestination(from: Target, to: Target): void {
   if (isInside(to.real, from.real)) throw new CodeModeError("EINVAL", "it cannot be moved into itself.");
 }
 
+/** The files that move, ignored ones included. `path` is `source` as the server knows it. */
+async function filesOf({ workspace, signal }: ServerCall, source: Target, path: string): Promise<string[]> {
+  const stat = workspace.stat(source);
+  if (stat.isFile()) return [path];
+  if (!stat.isDirectory()) return [];
+  const { files } = await workspace.files.list({ folder: source, rules: "nowhere" }, signal);
+  return files.sort().map((name) => join(path, name));
+}
+
 /** The file whose server is to mend the imports. */
 async function leadingFile(call: ServerCall, tree: Tree, files: string[]): Promise<string> {
   const kinds = new Map(files.map((path) => [extname(path), path]));
@@ -46,12 +55,8 @@ export async function move(
   const tree = new Tree(call.workspace);
   const from = tree.ownPathOf(source);
   const to = tree.ownPathOf(destination);
-  const stat = call.workspace.stat(source);
+  const moved = await filesOf(call, source, from);
   refuseDestination(source, destination);
-  const moved: string[] = [];
-  if (stat.isFile()) moved.push(from);
-  if (stat.isDirectory()) for await (const path of tree.filesBelow(from)) moved.push(path);
-  call.signal.throwIfAborted();
 
   const { draft, made, unserved } = await useServer(
     call,

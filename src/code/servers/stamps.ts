@@ -1,16 +1,13 @@
 // Finds what has changed since a server was last asked, whoever changed it. A watcher would tell too late, or not at all.
 
 import type { Stats } from "node:fs";
-import { basename, extname } from "node:path";
-import { isOpenFolder, lstatOrNothing } from "../../core/files.js";
-import { below } from "../../core/paths.js";
+import { basename, extname, join } from "node:path";
+import { lstatOrNothing } from "../../core/files.js";
 import { jobsFolder } from "../../core/project.js";
 import { inSlices } from "../../core/queues.js";
-import type { EntryKind } from "../../workspace/change-set/walk.js";
-import { walk } from "../../workspace/change-set/walk.js";
 import type { ServerChoice } from "./find.js";
 import type { Tree } from "./tree.js";
-import { isPackagesFolder } from "./tree.js";
+import { isPackagesFolder, packagesFolders } from "./tree.js";
 
 /** By path, something that differs after any change. */
 export type Stamps = Map<string, string>;
@@ -21,30 +18,39 @@ export const stampOf = ({ ino, size, ctimeMs }: Stats): string => `${ino} ${size
 export const fileChange = { created: 1, changed: 2, deleted: 3 } as const;
 export type FileChanges = Map<string, (typeof fileChange)[keyof typeof fileChange]>;
 
-/** An installation shows in its folder's own stamp, so packages are not looked into. */
+/** Whether a change to this path calls for a new server. An installation shows in the stamp of its packages' folder. */
 export const isSetting = ({ language }: ServerChoice, path: string): boolean =>
   isPackagesFolder(basename(path)) || language?.settingsFiles.test(basename(path)) === true;
 
+/** The folder of packages that a listed name lies in, or else the name itself. */
+function outsidePackages(name: string): string {
+  const parts = name.split("/");
+  const index = parts.findIndex(isPackagesFolder);
+  return index < 0 ? name : parts.slice(0, index + 1).join("/");
+}
+
+/** Stamps every file that the server may read. Ignored files count too, since code often imports generated code. */
 export async function takeStamps(tree: Tree, choice: ServerChoice, signal: AbortSignal): Promise<Stamps> {
   const { language, extensions } = choice;
-  const { realRoot, root } = tree;
   const watched = new Set([...extensions, ...(language?.dataExtensions ?? [])]);
-  const jobs = jobsFolder({ worktree: realRoot });
+  const skip = [".git", ...packagesFolders];
+  if (language?.buildFolder) skip.push(language.buildFolder);
+  const omit = [jobsFolder({ worktree: tree.realRoot })];
+  const listing = await tree.workspace.files.list(
+    { folder: tree.locate(tree.root), rules: "nowhere", skip, omit },
+    signal,
+  );
+
   const stamps: Stamps = new Map();
-  const visitAndSkip = (real: string, kind: EntryKind): boolean => {
-    const name = basename(real);
-    const stat = (isSetting(choice, name) || (kind !== "folder" && watched.has(extname(name)))) && lstatOrNothing(real);
-    if (stat) stamps.set(below(root, real.slice(realRoot.length + 1)), stampOf(stat));
-    if (kind !== "folder") return false;
-    return (
-      name === ".git" ||
-      name === language?.buildFolder ||
-      isPackagesFolder(name) ||
-      real === jobs ||
-      !isOpenFolder(real)
-    );
+  const stamp = (listed: string): void => {
+    const name = outsidePackages(listed);
+    if (!isSetting(choice, name) && !watched.has(extname(name))) return;
+    const stat = lstatOrNothing(join(tree.realRoot, name));
+    if (stat) stamps.set(join(tree.root, name), stampOf(stat));
   };
-  await inSlices(walk(realRoot, visitAndSkip), () => {}, signal);
+  await inSlices([...listing.files, ...listing.links], stamp, signal);
+  // With no rules, only the skipped folders are listed as ignored.
+  for (const skipped of listing.ignored) if (isSetting(choice, outsidePackages(skipped))) stamp(skipped);
   return stamps;
 }
 

@@ -58,18 +58,10 @@ export class Tree {
     return ancestorsOf(folder).filter((each) => isInside(each, this.root));
   }
 
-  /** Every file in the folder and below it, ignored or not. Links are not followed. */
-  async *filesBelow(folder: string): AsyncGenerator<string> {
-    const { entries } = await this.workspace.list(this.locate(folder), false);
-    for (const [name, kind] of entries) {
-      if (kind === "file") yield join(folder, name);
-      if (kind === "folder") yield* this.filesBelow(join(folder, name));
-    }
-  }
-
   read(path: string): Promise<Buffer> {
     return this.workspace.read(this.locate(path));
   }
 }
 
-export const isPackagesFolder = (name: string): boolean => name === "node_modules" || name === "site-packages";
+export const packagesFolders = ["node_modules", "site-packages"];
+export const isPackagesFolder = (name: string): boolean => packagesFolders.includes(name);
