@@ -5,9 +5,7 @@ import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { asyncCalls } from "./async-calls.mjs";
 import { declarations } from "./declarations.mjs";
-import { buildLazyPackages } from "./lazy-packages.mjs";
 import { computeImportedNames, keepApart, loadedOnDemand } from "./plugin-entry.mjs";
-import { buildWorker } from "./worker-parts.mjs";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 rmSync("dist", { recursive: true, force: true });
@@ -49,12 +47,8 @@ const evaluated = (filter) => ({
 });
 
 const commonJs = { ...shared, format: "cjs", outExtension: { ".js": ".cjs" }, minifyWhitespace: true };
-const lazy = await buildLazyPackages(commonJs);
-const besideBundle = (file) =>
-  `require("./src/core/load-bundle.ts").loadBundle(require("node:path").join(__dirname, "lazy", "${file}"))`;
 
 const builds = await Promise.all([
-  lazy.built,
   build({
     ...shared,
     entryPoints: {
@@ -72,7 +66,7 @@ const builds = await Promise.all([
       js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',
     },
   }),
-  // OpenCode loads this at every start, so it shares no chunk with the engine, which waits for the first call.
+  // OpenCode loads this at every start, so it shares no chunk with the engine, which is loaded later.
   build({
     ...shared,
     entryPoints: { server: "src/plugin/server.ts" },
@@ -92,21 +86,18 @@ const builds = await Promise.all([
     ...commonJs,
     entryPoints: {
       runner: "src/runtime/runner/main.ts",
-      boot: "src/runtime/runner/boot.ts",
+      worker: "src/runtime/runner/worker.ts",
       spawner: "src/sandbox/spawner/main.ts",
       warden: "src/sandbox/warden.ts",
       "db-reader": "src/db/reader/main.ts",
     },
     external: ["pg", "pg-cursor", "mysql2"],
-    plugins: [lazy.plugin(besideBundle)],
   }),
-  buildWorker(commonJs, lazy.plugin),
   // The writer starts for a run's first change, so it too must load quickly.
   build({
     ...commonJs,
     entryPoints: { writer: "src/workspace/writer/main.ts", "second-look": "src/workspace/commands/second-look.ts" },
     external,
-    plugins: [lazy.plugin(besideBundle)],
     define: { "import.meta.url": "__fileUrl" },
     banner: { js: 'const __fileUrl = require("node:url").pathToFileURL(__filename).href;' },
   }),

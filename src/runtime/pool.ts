@@ -77,7 +77,7 @@ export class Pool {
 
   /** Gives a runner whose script has finished a fresh worker, off the next call's path. */
   release(runner: Runner, heapMb: number): void {
-    runner.release(heapMb);
+    runner.reset(heapMb);
     this.#rest(runner);
   }
 

@@ -1,7 +1,7 @@
 // What a host and a runner say to each other, in frames. A runner reads standard input and writes descriptor 3.
 
 import type { Failure } from "../core/errors.js";
-import type { CallEnvelope, LocalAccess, View } from "../sdk/host.js";
+import type { CallEnvelope, View } from "../sdk/host.js";
 
 export const replyFd = 3;
 export const idleBeatMs = 40;
@@ -19,16 +19,10 @@ export interface RunMessage {
   tellsReads?: boolean;
 }
 
-export type Programs = Pick<LocalAccess, "ripgrep">;
-
 /** Ends the worker, if there is one, and makes the next one ready. */
 export interface ResetMessage {
   type: "reset";
   heapMb: number;
-  /** Also start the one after it. */
-  startsAhead: boolean;
-  /** Where the runner searches and parses by itself. */
-  programs?: Programs;
 }
 
 /** In a call and a reply, `data` travels as the frame's body, and `hasData` says that it was there. */
@@ -58,8 +52,6 @@ export type FromRunner =
   | { type: "cancel"; id: number }
   /** Each of these is its frame's body. */
   | { type: "log" | "note" | "state" | "result" | "display" | "reads" }
-  /** An error of the worker's own that no script is there to hear of. */
-  | { type: "ignored"; during: string; error: string }
   | { type: "done"; failure?: ScriptFailure }
   /** From the runner's main thread, when the worker has died. */
   | { type: "crashed"; isMemory: boolean; message: string };

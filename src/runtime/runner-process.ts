@@ -6,15 +6,13 @@ import type { ErrorCode } from "../core/errors.js";
 import { isErrorCode } from "../core/errors.js";
 import { FrameReader, frameParts } from "../core/frames.js";
 import { limits } from "../core/limits.js";
-import { clip } from "../core/text.js";
-import { traceIgnored } from "../core/trace.js";
 import { flag, text } from "../core/validate.js";
 import { Capture } from "../sandbox/capture.js";
 import { startProcess } from "../sandbox/launcher.js";
 import type { ProcessTree } from "../sandbox/process-tree.js";
 import { residentBytes } from "../sandbox/processes.js";
 import { runtimeCommand } from "../sandbox/runtime.js";
-import { type FromRunner, type Programs, replyFd, type ToRunner } from "./protocol.js";
+import { type FromRunner, replyFd, type ToRunner } from "./protocol.js";
 import type { RunnerPlan } from "./runner-plan.js";
 
 const messageSchema: z.ZodMiniType<FromRunner> = z.discriminatedUnion("type", [
@@ -29,7 +27,6 @@ const messageSchema: z.ZodMiniType<FromRunner> = z.discriminatedUnion("type", [
     transaction: z.optional(z.int()),
   }),
   z.object({ type: z.literal("cancel"), id: z.int() }),
-  z.object({ type: z.literal("ignored"), during: text, error: text }),
   z.object({ type: z.enum(["log", "note", "state", "result", "display", "reads"]) }),
   z.object({ type: z.enum(["ready", "idle"]) }),
   z.object({
@@ -57,35 +54,26 @@ const startMs = 30_000;
 const resetMs = 3_000;
 /** A finished script halts, so more than a trickle after its end is no accident. */
 const strayMessages = 100;
-/** A run that comes this soon after the last is likely to be followed as closely. */
-const hurriedMs = 100;
-/** What a worker that is still starting may yet add to the runner's memory. */
-const aheadBytes = 16 * 2 ** 20;
 
 export class Runner {
   readonly key: string;
   readonly tree: ProcessTree;
-  /** The only session that may use it again. A spare has none. */
+  /** The only session that may use it again. One that was started ahead has none yet. */
   sessionID: string | undefined;
   listener: RunnerListener | undefined;
   /** Whether a fresh worker is waiting. False if the runner has died or is not fit for another run. */
   ready!: Promise<boolean>;
   heapMb = 0;
   cause = "";
-  readonly #programs: Programs | undefined;
   readonly #stderr = new Capture(4_000);
   #settle: (isReady: boolean) => void = () => {};
   #firstMemory: number | undefined;
   #strays = 0;
   #isCorked = false;
   #pids: number[] = [];
-  #releasedAt = -Infinity;
-  #isHurried = false;
-  #startsAhead = false;
 
-  constructor({ key, launch, view }: RunnerPlan, heapMb: number) {
+  constructor({ key, launch }: RunnerPlan, heapMb: number) {
     this.key = key;
-    this.#programs = view.local && { ripgrep: view.local.ripgrep };
     this.tree = startProcess(runtimeCommand("runner.cjs"), launch(), ["pipe", "pipe", "pipe", "pipe"]);
     const reader = new FrameReader({ head: limits.messageBytes, body: limits.fileBytes }, (...frame) =>
       this.#receive(...frame),
@@ -133,7 +121,6 @@ export class Runner {
     if (message.type === "crashed") this.#die(message.message, message.isMemory);
     else if (this.listener) this.listener.onMessage(message, body, headBytes);
     else if (++this.#strays > strayMessages) throw new Error("it went on after its run");
-    else if (message.type === "ignored") traceIgnored(clip(message.during, 100), clip(message.error, 2_000));
     else if (message.type === "ready") void this.#measure();
   }
 
@@ -149,21 +136,14 @@ export class Runner {
   }
 
   /** The resident bytes that are not the coming script's. */
-  async baseline(): Promise<number> {
-    return (await residentBytes(this.#pids)) + (this.#startsAhead ? aheadBytes : 0);
+  baseline(): Promise<number> {
+    return residentBytes(this.#pids);
   }
 
-  /** A run wants it. */
+  /** Gives it to a run of this session. */
   claim(sessionID: string): void {
     this.sessionID = sessionID;
-    this.#isHurried = performance.now() - this.#releasedAt < hurriedMs;
     this.tree.hold(true);
-  }
-
-  /** Its run is over. */
-  release(heapMb: number): void {
-    this.#releasedAt = performance.now();
-    this.reset(heapMb, this.#isHurried);
   }
 
   #die(message: string, isMemory = false): void {
@@ -191,9 +171,8 @@ export class Runner {
   }
 
   /** Drops the worker, and whatever it still sends, and starts the next. */
-  reset(heapMb: number, startsAhead = false): void {
+  reset(heapMb: number): void {
     this.listener = undefined;
-    this.#startsAhead = startsAhead;
     this.heapMb = heapMb;
     this.#strays = 0;
     const timer = setTimeout(
@@ -205,7 +184,7 @@ export class Runner {
       if (this.cause) resolve(false);
     }).finally(() => clearTimeout(timer));
     this.replies?.resume();
-    this.send({ type: "reset", heapMb, startsAhead, programs: this.#programs });
+    this.send({ type: "reset", heapMb });
   }
 
   end(): Promise<void> {

@@ -1,35 +1,33 @@
+import crypto from "node:crypto";
+import os from "node:os";
 import path from "node:path";
 import { once } from "../core/once.js";
+import { createAgent } from "./agent/client.js";
+import { createCode } from "./code/client.js";
 import type { Context } from "./context.js";
+import { createDb } from "./db/client.js";
+import { createForks } from "./fork/client.js";
+import { createFs } from "./fs/client.js";
+import { createGit } from "./git/client.js";
+import { createHelp } from "./help/client.js";
 import type { View } from "./host.js";
-import {
-  createAgent,
-  createCode,
-  createDb,
-  createForks,
-  createFs,
-  createGit,
-  createHelp,
-  createImage,
-  createJob,
-  createMemory,
-  createSandboxes,
-  createScripts,
-  createSearch,
-  createShell,
-  createTools,
-  nodeCrypto,
-  nodeOs,
-} from "./parts.js";
+import { createImage } from "./image/client.js";
+import { createJob } from "./job/client.js";
+import { createMemory } from "./memory/client.js";
+import { createSandboxes } from "./sandbox/client.js";
+import { createScripts } from "./scripts/client.js";
 import type { Sdk } from "./sdk.js";
+import { createSearch } from "./search/client.js";
+import { createShell } from "./shell/client.js";
+import { createTools } from "./tools/client.js";
 
 /** The SDK over any host, less the members that only a run has. */
 type Members = Omit<Sdk, "inputs" | "state">;
 export type Makers = { [Name in keyof Members]: () => Members[Name] };
 
-/** Nothing is made before it is asked for, so a script pays only for the namespaces that it uses. */
-export function sdkMakers(view: View, context: () => Context): Makers {
-  const lazy = <T extends object>(create: (context: Context) => T): (() => T) => once(() => create(context()));
+/** Each member is made when it is first asked for, because a worker sets up its globals before it knows `view`. */
+export function sdkMakers(view: View, context: Context): Makers {
+  const lazy = <T extends object>(create: (context: Context) => T): (() => T) => once(() => create(context));
   // The short names are copies, which stay as they are if a script changes the namespace.
   const withCopy = <T extends object>(create: (context: Context) => T): (() => { whole: T; copy: T }) =>
     lazy((made) => {
@@ -41,7 +39,9 @@ export function sdkMakers(view: View, context: () => Context): Makers {
   return {
     fs: () => fs().whole,
     search: () => search().whole,
-    ...{ bash, sh: bash, $: bash },
+    bash,
+    sh: bash,
+    $: bash,
     git: lazy(createGit),
     read: () => fs().copy.read,
     write: () => fs().copy.write,
@@ -64,8 +64,8 @@ export function sdkMakers(view: View, context: () => Context): Makers {
     fork: lazy(createForks),
     image: lazy(createImage),
     path: () => path,
-    crypto: nodeCrypto,
-    os: lazy(({ host }) => nodeOs(() => host.view.tmp)),
+    crypto: () => crypto,
+    os: lazy(({ host }) => ({ ...os, tmpdir: () => host.view.tmp })),
     directory: () => view.directory,
     worktree: () => view.worktree,
     tmp: () => view.tmp,
@@ -74,6 +74,6 @@ export function sdkMakers(view: View, context: () => Context): Makers {
 }
 
 export function assembleSdk(context: Context): Members {
-  const makers = Object.entries(sdkMakers(context.host.view, () => context));
+  const makers = Object.entries(sdkMakers(context.host.view, context));
   return Object.fromEntries(makers.map(([name, make]) => [name, make()])) as Members;
 }

@@ -1,5 +1,5 @@
 import { readdirSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { join } from "node:path";
 import { originalPositionFor, TraceMap } from "@jridgewell/trace-mapping";
 import { expect, test } from "vitest";
 import { residentBytes, residentBytesByPidusage } from "../../src/sandbox/processes.js";
@@ -7,29 +7,18 @@ import { packageRoot } from "../support/machine.js";
 import { text } from "../support/project.js";
 
 const dist = join(packageRoot, "dist");
-const scriptsIn = (folder) =>
-  readdirSync(join(dist, folder))
-    .filter((name) => /\.c?js$/.test(name))
-    .map((name) => join(folder, name));
-const bundles = [...scriptsIn("."), ...scriptsIn("worker")];
+const bundles = readdirSync(dist).filter((name) => /\.c?js$/.test(name));
 const mapOf = (name) => JSON.parse(text(dist, `${name}.map`));
 
 test("a position in a bundle leads to its line of the source", () => {
   const words = "its transaction has already failed.";
-  const bundle = scriptsIn("worker").find((name) => text(dist, name).includes(words));
+  const bundle = "worker.cjs";
   const lines = text(dist, bundle).split("\n");
   const index = lines.findIndex((line) => line.includes(words));
   const position = { line: index + 1, column: lines[index].indexOf(words) };
   const { source, line } = originalPositionFor(new TraceMap(mapOf(bundle)), position);
-  expect(text(join(dist, dirname(bundle)), source).split("\n")[line - 1]).toContain(words);
-  for (const name of bundles) expect(text(dist, name), name).toContain(`sourceMappingURL=${basename(name)}.map`);
-});
-
-test("no module of the worker exports a variable, since its parts copy each other's exports", () => {
-  const sources = scriptsIn("worker").flatMap((name) => mapOf(name).sources);
-  const own = sources.filter((source) => source.startsWith("../../src/"));
-  expect(own.length).toBeGreaterThan(50);
-  expect(own.filter((source) => /^export (let|var) /m.test(text(join(dist, "worker"), source)))).toEqual([]);
+  expect(text(dist, source).split("\n")[line - 1]).toContain(words);
+  for (const name of bundles) expect(text(dist, name), name).toContain(`sourceMappingURL=${name}.map`);
 });
 
 test("what is loaded on demand is a dependency, and no bundle has a copy of it", () => {

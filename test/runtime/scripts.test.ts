@@ -17,8 +17,8 @@ const project = {
   "node_modules/modern/index.js": "export const answer = await 42;",
 };
 
-describe("plain JavaScript, which is not transpiled", () => {
-  test("is told from each kind of TypeScript", async () => {
+describe("transpiling", () => {
+  test("takes each kind of TypeScript", async () => {
     const { value } = open();
     const scripts = [
       'new Set<string>(["a"]).size',
@@ -36,21 +36,6 @@ describe("plain JavaScript, which is not transpiled", () => {
       "const [a,, b] = [1]; a ?? b?.c?.(b)",
     ];
     for (const script of scripts) expect(await value(script), script).toBe(1);
-  });
-
-  test("fails with the same words and place as TypeScript", async () => {
-    const { run } = open();
-    const scripts = [
-      "const a = {};\r\nconst b = 1 + a.foo.bar;",
-      "function f() {\n  throw new Error('x') }\n[1].map(f)",
-      'const é = "😀"; /* a */ é.foo.bar',
-      '```js\n\nawait read("missing.txt")\n```',
-    ];
-    for (const script of scripts) {
-      const [plain, typed] = [await run(script), await run(script.replace(/(\n```)?$/, "\ntype T = 1$1"))];
-      expect(plain.error.line).toBeGreaterThan(0);
-      expect([plain.output, plain.error], script).toEqual([typed.output, typed.error]);
-    }
   });
 });
 

@@ -4,7 +4,6 @@ import { CodeModeError } from "../../core/errors.js";
 import { limits } from "../../core/limits.js";
 import type { EsbuildShare } from "./esbuild.js";
 import { lint, type Mistake } from "./lint.js";
-import { isPlainJavaScript } from "./plain.js";
 import { type Rewritten, rewrite } from "./rewrite.js";
 import { ScriptTree } from "./script-tree.js";
 
@@ -66,14 +65,6 @@ function positionAt(text: string, offset: number): Position {
   return { line: index + 1, column: offset - (starts[index] ?? 0) + 1 };
 }
 
-/** The column, from 0, at which the word there starts. Bun points at a word's end, and a source map at its start. */
-function wordStart(text: string, { line, column }: Position): number {
-  const start = lineStarts(text)[line - 1] ?? 0;
-  let at = start + column - 1;
-  while (at > start && /[\w$]/.test(text.charAt(at - 1))) at--;
-  return at - start;
-}
-
 /** The code inside a Markdown fence that holds the whole script, and where it starts. */
 function unfenced(given: string): { source: string; shift: number } {
   const open = /^\s*(`{3,}|~{3,})[\w-]*[ \t]*\r?\n/.exec(given);
@@ -112,13 +103,6 @@ export async function transpile(esbuild: EsbuildShare, given: string): Promise<C
   const inSource = (line: number, column: number): Position =>
     positionAt(given, rewritten.origin((lineStarts(wrapped)[line - 1] ?? 0) + column - opening.length) + shift);
 
-  const known = { isIdle: rewritten.isIdle, ownNames: tree.ownNames };
-  if (isPlainJavaScript(rewritten.program)) {
-    const locate = async (positions: Position[]): Promise<Position[]> =>
-      positions.filter(({ line }) => line > 1).map((at) => inSource(at.line, wordStart(wrapped, at)));
-    return { ...known, code: `${banner}${wrapped}${footer}`, locate };
-  }
-
   const { code } = await esbuild.api.transform(wrapped, options).catch((error: Error & { errors?: Message[] }) => {
     const [first] = error.errors ?? [];
     if (!first?.location) throw error;
@@ -141,5 +125,5 @@ export async function transpile(esbuild: EsbuildShare, given: string): Promise<C
       return found?.line && found.line > 1 ? inSource(found.line, found.column) : [];
     });
   }
-  return { ...known, code, locate };
+  return { code, isIdle: rewritten.isIdle, ownNames: tree.ownNames, locate };
 }

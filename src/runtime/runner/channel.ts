@@ -7,37 +7,36 @@ import { inMiB, limits } from "../../core/limits.js";
 import { clip } from "../../core/text.js";
 import type { CallEnvelope } from "../../sdk/host.js";
 import type { InputOf, Operation, OutputOf } from "../../sdk/operation.js";
-import { liftData, type ResetMessage, type RunMessage } from "../protocol.js";
-import type { Booted } from "./boot.js";
-import type { Delivery } from "./main.js";
+import { liftData, type RunMessage } from "../protocol.js";
+import type { Delivery, WorkerData } from "./main.js";
 import { send, writeFrame } from "./write.js";
 
 type Settle = (failure: Error | undefined, value?: unknown) => void;
 interface Listener {
   /** It is this worker's turn, and the last one has gone. */
-  onTurn(message: ResetMessage): void;
+  onTurn(): void;
   onRun(message: RunMessage): void;
 }
 
-export const { port, delivered, ownFile, importModule } = workerData as Booted;
+const { port, delivered } = workerData as WorkerData;
 const open = new Map<number, Settle>();
 /** Calls beyond the host's limit wait here, in order. */
-const heldBack = new Map<number, { frame: Buffer; settle: Settle }>();
+const queued = new Map<number, { frame: Buffer; settle: Settle }>();
 let lastId = 0;
 let listener: Listener | undefined;
 
 function receive(delivery: Delivery): void {
   for (const [message, data] of delivery) {
-    if (message.type === "reset") listener?.onTurn(message);
+    if (message.type === "reset") listener?.onTurn();
     if (message.type === "run") listener?.onRun(message);
     if (message.type !== "reply") continue;
     const { id, failure, value, hasData } = message;
     open.get(id)?.(failure && fromFailure(failure), hasData ? { ...(value as object), data } : value);
     open.delete(id);
   }
-  for (const [id, { frame, settle }] of heldBack) {
+  for (const [id, { frame, settle }] of queued) {
     if (open.size >= limits.openCalls) break;
-    heldBack.delete(id);
+    queued.delete(id);
     open.set(id, settle);
     writeFrame(frame);
   }
@@ -66,8 +65,8 @@ function start(name: string, request: unknown, envelope: CallEnvelope, settle: S
       "Put the data in a file.",
     );
   }
-  if (mayWait && (open.size >= limits.openCalls || heldBack.size > 0)) {
-    heldBack.set(id, { frame, settle });
+  if (mayWait && (open.size >= limits.openCalls || queued.size > 0)) {
+    queued.set(id, { frame, settle });
     return id;
   }
   open.set(id, settle);
@@ -77,9 +76,9 @@ function start(name: string, request: unknown, envelope: CallEnvelope, settle: S
 
 /** The host answers a cancelled call once it has stopped. One that was never sent ends here. */
 function cancel(id: number): void {
-  const held = heldBack.get(id);
-  heldBack.delete(id);
-  if (held) held.settle(cancelledError());
+  const unsent = queued.get(id);
+  queued.delete(id);
+  if (unsent) unsent.settle(cancelledError());
   else send({ type: "cancel", id });
 }
 
@@ -103,16 +102,16 @@ export function callSync<Declared extends Operation>(
   input: InputOf<Declared>,
   envelope: Omit<CallEnvelope, "signal"> = {},
 ): OutputOf<Declared> {
-  let outcome: Parameters<Settle> | undefined;
-  start(operation.name, input, envelope, (...settled) => (outcome = settled), false);
-  while (!outcome) {
+  let reply: Parameters<Settle> | undefined;
+  start(operation.name, input, envelope, (...settled) => (reply = settled), false);
+  while (!reply) {
     const seen = Atomics.load(delivered, 0);
     const waiting = receiveMessageOnPort(port);
     if (waiting) receive(waiting.message);
     else Atomics.wait(delivered, 0, seen);
   }
-  if (outcome[0]) throw outcome[0];
-  return outcome[1] as OutputOf<Declared>;
+  if (reply[0]) throw reply[0];
+  return reply[1] as OutputOf<Declared>;
 }
 
 const noted = new Set<string>();

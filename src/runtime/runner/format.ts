@@ -1,5 +1,6 @@
 // Values as a model reads them: whole, and in few characters.
 import { type InspectOptions, inspect } from "node:util";
+import { outlineLines } from "../../code/outline.js";
 import { isPlainObject } from "../../core/values.js";
 import type { Declaration, Diagnostic, Match } from "../../sdk/code/contract.js";
 import type { Fork } from "../../sdk/fork/contract.js";
@@ -8,7 +9,7 @@ import type { GrepMatch } from "../../sdk/search/contract.js";
 import type { CommandResult } from "../../sdk/shell/contract.js";
 import { quietIfOver } from "../../sdk/shell/noise.js";
 import { note } from "./channel.js";
-import { forkSummary, outlineLines } from "./parts.js";
+import { forkSummary } from "./format-forks.js";
 
 export const whole: InspectOptions = {
   depth: Infinity,

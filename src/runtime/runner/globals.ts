@@ -1,23 +1,21 @@
 import { join } from "node:path";
 import { once } from "../../core/once.js";
-import type { Calls } from "../../sdk/calls.js";
 import type { Context } from "../../sdk/context.js";
 import { sdkMakers } from "../../sdk/create.js";
 import { followForks } from "../../sdk/fork/following.js";
 import type { View } from "../../sdk/host.js";
-import type { Sdk } from "../../sdk/sdk.js";
-import { createLoaders, importMetaOf, passingEnvironment, suggestMembers } from "./parts.js";
+import { createLoaders, importMetaOf } from "./modules.js";
+import { passingEnvironment } from "./node/environment.js";
 import { getState, setState } from "./state.js";
+import { suggestMembers } from "./suggest-members.js";
 
 export interface Surroundings {
   view: View;
-  calls: Calls;
-  context(): Context;
+  context: Context;
   inputs(): string[];
 }
 
 type Makers = Record<string, () => unknown>;
-type Globals = Sdk & { sdk: Sdk };
 
 export const scriptFile = ({ directory }: View): string => join(directory, "script.ts");
 
@@ -38,10 +36,7 @@ function defineLazy(target: object, name: string, make: () => unknown, enumerabl
 }
 
 function sdkMembers({ view, context }: Surroundings): Makers {
-  const makers = sdkMakers(
-    view,
-    once(() => passingEnvironment(context())),
-  );
+  const makers = sdkMakers(view, passingEnvironment(context));
   const suggesting = namespaces.map((name) => {
     const make = (): object => {
       const namespace = makers[name]();
@@ -58,7 +53,7 @@ function sdkMembers({ view, context }: Surroundings): Makers {
 function moduleMembers({ context, view }: Surroundings): Makers {
   const exports = {};
   const module = { exports };
-  const loaders = once(() => createLoaders(context()));
+  const loaders = once(() => createLoaders(context));
   return {
     $mport: () => loaders().$mport,
     require: () => Object.assign(loaders().require as object, { main: module }),
@@ -71,20 +66,20 @@ function moduleMembers({ context, view }: Surroundings): Makers {
 }
 
 /**
- * They are properties of the global object, so a script's own declarations simply hide them.
+ * Makes the SDK's members properties of the global object, so a script's own declarations simply hide them.
  * Nothing is read from `view` here, so this can be done before the script is known.
  */
-export function installGlobals(around: Surroundings, scope: object): Globals {
-  const { view, calls, inputs } = around;
+export function installGlobals(around: Surroundings): void {
+  const { view, context, inputs } = around;
   const members = { ...sdkMembers(around), inputs };
   const sdk = {};
   for (const [name, make] of Object.entries(members)) defineLazy(sdk, name, make, true);
   const asInNode = moduleMembers(around);
   // `gateNode` sets `crypto`.
   const { crypto: _crypto, ...globals }: Makers = { ...members, ...asInNode, sdk: () => sdk };
-  for (const [name, make] of Object.entries(globals)) defineLazy(scope, name, make, false);
-  for (const target of [scope, sdk]) {
-    followForks(target, view, calls);
+  for (const [name, make] of Object.entries(globals)) defineLazy(globalThis, name, make, false);
+  for (const target of [globalThis, sdk]) {
+    followForks(target, view, context.calls);
     Object.defineProperty(target, "state", {
       get: getState,
       set: setState,
@@ -92,5 +87,4 @@ export function installGlobals(around: Surroundings, scope: object): Globals {
       configurable: true,
     });
   }
-  return scope as Globals;
 }

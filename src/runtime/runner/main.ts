@@ -10,41 +10,34 @@ export interface WorkerData {
   port: MessagePort;
   /** Counts deliveries, for a worker that waits in a synchronous call. */
   delivered: Int32Array;
-  /** The runner's own bundle. */
-  ownFile: string;
 }
-interface Started extends Pick<WorkerData, "port" | "delivered"> {
+interface Started extends WorkerData {
   worker: Worker;
-  heapMb: number;
 }
 
-const ownFile = process.argv[1] ?? "";
+const workerFile = join(dirname(process.argv[1] ?? ""), "worker.cjs");
+/** A body above this size is handed over to the worker, and a smaller one is copied. */
 const largeBody = 1024 * 1024;
-const aheadMs = 2_000;
 
 let current: Started | undefined;
-/** The worker after the current one, while runs follow hard on each other. */
-let ahead: Started | undefined;
-let aheadTimer: NodeJS.Timeout | undefined;
 let batch: Delivery = [];
 
 function start(heapMb: number): Started {
   const { port1, port2 } = new MessageChannel();
   const delivered = new Int32Array(new SharedArrayBuffer(4));
-  const worker = new Worker(join(dirname(ownFile), "boot.cjs"), {
-    workerData: { port: port2, delivered, ownFile } satisfies WorkerData,
+  const worker = new Worker(workerFile, {
+    workerData: { port: port2, delivered } satisfies WorkerData,
     transferList: [port2],
     resourceLimits: { maxOldGenerationSizeMb: heapMb },
   });
   const crashed = (message: string, isMemory = false): void => {
-    if (ahead?.worker === worker) ahead = undefined;
     if (current?.worker === worker) send({ type: "crashed", isMemory, message });
   };
   worker.on("error", (error: NodeJS.ErrnoException) =>
     crashed(String(error), error?.code === "ERR_WORKER_OUT_OF_MEMORY"),
   );
   worker.on("exit", (code) => crashed(`its worker exited with code ${code}`));
-  return { worker, port: port1, delivered, heapMb };
+  return { worker, port: port1, delivered };
 }
 
 async function end(started: Started | undefined): Promise<void> {
@@ -52,21 +45,11 @@ async function end(started: Started | undefined): Promise<void> {
   await started?.worker.terminate();
 }
 
-function endAhead(): void {
-  void end(ahead);
-  ahead = undefined;
-}
-
 /** The next worker starts while the old one ends, and is told of the reset only once that has gone. */
 async function reset(message: ResetMessage): Promise<void> {
-  const { heapMb, startsAhead } = message;
   const ending = end(current);
-  if (ahead?.heapMb !== heapMb) endAhead();
-  const next = ahead ?? start(heapMb);
+  const next = start(message.heapMb);
   current = next;
-  ahead = startsAhead ? start(heapMb) : undefined;
-  clearTimeout(aheadTimer);
-  aheadTimer = setTimeout(endAhead, aheadMs);
   await ending;
   if (current === next) post(next, [[message, new Uint8Array()]]);
 }

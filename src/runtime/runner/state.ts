@@ -4,8 +4,8 @@ import { runInThisContext } from "node:vm";
 import { parse, stringify } from "devalue";
 import { inMiB, limits } from "../../core/limits.js";
 import { exactReducers, exactRevivers } from "../../core/values.js";
-import { note } from "./channel.js";
-import { checkFunctions, loadState } from "./parts.js";
+import { runtimeOperations } from "../operations.js";
+import { callSync, note } from "./channel.js";
 import { send } from "./write.js";
 
 type State = Record<string, unknown>;
@@ -18,7 +18,7 @@ const revived = new WeakSet<object>();
 /** Loaded on first use, so a script that leaves it alone pays nothing for it. */
 export function getState(): State {
   if (state) return state;
-  savedText = loadState();
+  savedText = new TextDecoder().decode(callSync(runtimeOperations.loadState, {}).data);
   const [values, functions]: Saved = savedText ? parse(savedText, exactRevivers) : [{}, []];
   for (const [key, source] of functions) {
     values[key] = runInThisContext(`"use strict";(${source})`);
@@ -44,7 +44,9 @@ function takeFunctions(values: State): Saved[1] {
   );
   const sourceOf = (value: unknown): string => Function.prototype.toString.call(value);
   const fresh = functions.filter(([, value]) => !revived.has(value));
-  const problems = fresh.length > 0 ? checkFunctions(fresh.map(([, value]) => sourceOf(value))) : [];
+  const sources = fresh.map(([, value]) => sourceOf(value));
+  // For each source, the host says why it cannot be kept, or gives null.
+  const problems = sources.length > 0 ? callSync(runtimeOperations.checkState, { sources }) : [];
   return functions.flatMap((entry): Saved[1] => {
     const [key, value] = entry;
     const problem = problems[fresh.indexOf(entry)];

@@ -4,27 +4,19 @@ import { EventEmitter } from "node:events";
 import { runInThisContext } from "node:vm";
 import { CodeModeError, isErrorCode } from "../../core/errors.js";
 import { inMiB, limits } from "../../core/limits.js";
-import { once } from "../../core/once.js";
 import { clip } from "../../core/text.js";
 import { pack } from "../../core/values.js";
-import { Calls } from "../../sdk/calls.js";
+import { contextOf } from "../../sdk/context.js";
 import type { View } from "../../sdk/host.js";
 import { ReadTally } from "../exclusive/read-tally.js";
-import {
-  idleBeatMs,
-  type Programs,
-  type ResetMessage,
-  type RunMessage,
-  type ScriptFailure,
-  scriptName,
-} from "../protocol.js";
-import { listen, note, ownFile, sendCall } from "./channel.js";
+import { idleBeatMs, type RunMessage, type ScriptFailure, scriptName } from "../protocol.js";
+import { listen, note, sendCall } from "./channel.js";
 import { captureConsole } from "./console.js";
 import { format } from "./format.js";
 import { installGlobals, scriptFile } from "./globals.js";
 import { addGroupBy } from "./group-by.js";
-import { rememberEnvironment } from "./node/first-environment.js";
-import { contextOf, gateNode } from "./parts.js";
+import { rememberEnvironment } from "./node/environment.js";
+import { gateNode } from "./node/gate.js";
 import { saveState } from "./state.js";
 import { halt, send, sendWithNext } from "./write.js";
 
@@ -67,57 +59,15 @@ function sendValue(value: unknown, isShown: boolean): void {
     );
 }
 
-/**
- * Each way from a script to Node's own modules starts at one of these names; `state` may hold a function that has one.
- * The gate on them words refusals and prompts. What a script can reach without it is bounded by the runner's mounts.
- */
-const reachesNode =
-  /\$mport|\b(require|process|fetch|crypto|global|globalThis|self|eval|Function|constructor|state|Bun)\b/;
-/** A run that follows hard on the last is better served by a free processor than by a rehearsal. */
-const rehearsalDelayMs = 20;
-
-// What does not depend on the script is made before it comes, if there is time. Its view is filled in then.
+// All that does not depend on the script is made before it comes. The view is filled in then.
 const view = {} as View;
-const calls = new Calls();
-const context = once(() => contextOf({ view, send: sendCall, note }, calls));
-const output = captureConsole();
+const context = contextOf({ view, send: sendCall, note });
+const { calls } = context;
 const { unhandled } = calls;
+const output = captureConsole();
 let inputs: string[] = [];
 let reads: ReadTally | undefined;
-let hasScript = false;
-let isGated = false;
-
-const beat = (): void => send({ type: "idle" });
-
-function gateOnce(): void {
-  if (!isGated) gateNode(context());
-  isGated = true;
-}
-
-async function prepare(programs?: Programs): Promise<void> {
-  if (hasScript) return;
-  gateOnce();
-  // Without a script these steps of a run have no effect, except that they get compiled.
-  rememberEnvironment();
-  clearInterval(setInterval(beat, idleBeatMs));
-  sendValue(undefined, false);
-  output.flush();
-  saveState();
-  const { rehearse } = await import("./rehearsal.js");
-  await rehearse({ ownFile, programs, isOver: () => hasScript, holdRun: (work) => calls.track(work) });
-}
-
-function onTurn({ programs }: ResetMessage): void {
-  send({ type: "ready" });
-  const tell = (error?: Error): void => send({ type: "ignored", during: "rehearsing", error: String(error?.stack) });
-  setTimeout(() => prepare(programs).catch(tell), rehearsalDelayMs);
-}
-
-function tallyReads(): ReadTally {
-  const tally = new ReadTally();
-  context().onRead = (path, text) => tally.add(path, text);
-  return tally;
-}
+context.onRead = (path, text) => reads?.add(path, text);
 
 function finish(failure?: ScriptFailure): never {
   output.flush();
@@ -151,30 +101,29 @@ function watchRejection(reason: unknown, promise: Promise<unknown>): void {
   Object.defineProperty(promise, "constructor", { get });
 }
 
-/** It is called before the script comes, and so is compiled by then. */
-async function run(coming: Promise<RunMessage>): Promise<never> {
-  const message = await coming;
-  hasScript = true;
+async function run(message: RunMessage): Promise<never> {
   Object.assign(view, message.view);
   inputs = message.inputs;
-  if (message.tellsReads) reads = tallyReads();
+  if (message.tellsReads) reads = new ReadTally();
   output.allow(message.maxConsoleBytes);
-  setInterval(beat, idleBeatMs);
+  setInterval(() => send({ type: "idle" }), idleBeatMs);
   try {
-    if (!isGated && reachesNode.test(message.code)) gateOnce();
     process.env.TMPDIR = view.tmp;
     process.argv[1] = scriptFile(view);
     rememberEnvironment();
     const script: Script = runInThisContext(message.code, { filename: scriptName });
-    let [isLast, isShown] = [false, true];
+    let isLastExpression = false;
+    let isShown = true;
     const value = await script((last, isAssignment) => {
-      [isLast, isShown] = [true, !isAssignment];
+      isLastExpression = true;
+      isShown = !isAssignment;
       return last;
     });
     await calls.pending.drained();
     for (const reason of unhandled.values()) throw reason;
     // `setTimeout(…)` and `await Promise.all(writes)` have values, but a script that ends with one means nothing by it.
-    if (!isLast || !isHandle(value)) sendValue(value, isShown && !(isLast && isAllUndefined(value)));
+    if (isLastExpression && isAllUndefined(value)) isShown = false;
+    if (!(isLastExpression && isHandle(value))) sendValue(value, isShown);
   } catch (error) {
     return finish(failureOf(error));
   }
@@ -183,8 +132,9 @@ async function run(coming: Promise<RunMessage>): Promise<never> {
 
 Error.stackTraceLimit = 20;
 addGroupBy();
-installGlobals({ view, calls, context, inputs: () => inputs }, globalThis);
+installGlobals({ view, context, inputs: () => inputs });
+gateNode(context);
 process.exit = exit;
 process.on("uncaughtException", (error) => finish(failureOf(error)));
 process.on("unhandledRejection", watchRejection);
-void run(new Promise((resolve) => listen({ onTurn, onRun: resolve })));
+listen({ onTurn: () => send({ type: "ready" }), onRun: (message) => void run(message) });

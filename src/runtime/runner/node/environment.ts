@@ -6,13 +6,20 @@ import type { Context } from "../../../sdk/context.js";
 import type { Host } from "../../../sdk/host.js";
 import type { InputOf } from "../../../sdk/operation.js";
 import { shellOperations } from "../../../sdk/shell/contract.js";
-import { atStart } from "./first-environment.js";
 import { unsupported } from "./refusals.js";
 
 export type Variables = Record<string, unknown>;
 type Request = InputOf<typeof shellOperations.run>;
 
 const windows = process.platform === "win32";
+
+/** `process.env` as the script found it. */
+const atStart: Variables = {};
+
+/** Call it just before the script starts. */
+export function rememberEnvironment(): void {
+  Object.assign(atStart, process.env);
+}
 
 /** Every runner has this variable and no script has a use for it, so only a copy of `process.env` holds it. */
 export const extendsOwnEnvironment = (variables: Variables): boolean => "ELECTRON_RUN_AS_NODE" in variables;

@@ -1,11 +1,11 @@
-// A worker loads its parts when they are first used, unless it had time to do so ahead. A script must not notice which.
+// A script gives the same result on Node, on Bun, and on the Bun inside each OpenCode.
 import { fileURLToPath } from "node:url";
 import { execa } from "execa";
 import { expect, test } from "vitest";
 import { needs, programs, runtimes } from "../support/machine.js";
-import { folder, text } from "../support/project.js";
+import { folder } from "../support/project.js";
 
-const program = fileURLToPath(new URL("fresh-worker.program.mjs", import.meta.url));
+const program = fileURLToPath(new URL("runtimes.program.mjs", import.meta.url));
 const openCodes = ["opencode1", "opencode2"].map((runtime) => ({ runtime, tags: ["slow"] }));
 
 const expected = {
@@ -39,16 +39,14 @@ const ofCommands = {
 
 async function expectOn(runtime, results) {
   const root = folder({ "b.txt": "b", "secret.txt": "hidden" });
-  const args = [program, root, JSON.stringify(Object.keys(results)), runtime === "node" ? "40" : "300"];
-  const logs = folder();
-  const env = { BUN_BE_BUN: "1", CODE_MODE_DEBUG: `${logs}/trace` };
+  const args = [program, root, JSON.stringify(Object.keys(results))];
+  const env = { BUN_BE_BUN: "1" };
   const { stdout } = await execa(programs[runtime] ?? process.execPath, args, { env });
-  expect(JSON.parse(stdout)).toEqual({ inRow: results, afterPause: results });
-  expect(text(logs, "trace")).not.toContain("rehearsing");
+  expect(JSON.parse(stdout)).toEqual(results);
 }
 
 for (const { runtime, tags } of [...runtimes, ...openCodes]) {
-  test(`on ${runtime}, scripts give the same results in a row as after a pause`, { tags }, async (context) => {
+  test(`on ${runtime}, scripts reach the SDK and Node's modules`, { tags }, async (context) => {
     if (runtime !== "node") needs(context, runtime);
     await expectOn(runtime, expected);
   });
