@@ -96,7 +96,7 @@ const builds = await Promise.all([
   // The writer starts for a run's first change, so it too must load quickly.
   build({
     ...commonJs,
-    entryPoints: { writer: "src/workspace/writer/main.ts", "second-look": "src/workspace/commands/second-look.ts" },
+    entryPoints: { writer: "src/workspace/writer/main.ts" },
     external,
     define: { "import.meta.url": "__fileUrl" },
     banner: { js: 'const __fileUrl = require("node:url").pathToFileURL(__filename).href;' },

@@ -43,6 +43,11 @@ export function statsThroughLink(path: string): Stats[] {
   return target ? [own, target] : [own];
 }
 
+/** Differs after any change to a file, but for a second one within the same tick of the kernel's clock. */
+export function stampOf(stat: Stats | undefined): string {
+  return stat ? `${stat.ino} ${stat.mode} ${stat.size} ${stat.mtimeMs} ${stat.ctimeMs}` : "";
+}
+
 /** Sorted, and empty if the folder is not there. */
 export const namesOf = (folder: string): string[] => unlessUnreachable(() => readdirSync(folder).sort()) ?? [];
 

@@ -45,6 +45,11 @@ export interface Target {
   identity?: string;
 }
 
+/** The same as `below`, for a name with forward slashes, such as git gives. */
+export function pathOfName(folder: string, name: string): string {
+  return below(folder, sep === "/" ? name : name.replaceAll("/", sep));
+}
+
 /** `join`, for a name that is known to be normal. It is many times quicker. */
 export function below(folder: string, name: string): string {
   if (!name) return folder;

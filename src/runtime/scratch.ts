@@ -6,7 +6,7 @@ import { limits } from "../core/limits.js";
 import { type Project, shortHash } from "../core/project.js";
 import { ignoring } from "../core/trace.js";
 import type { Rule } from "../policy/rules.js";
-import { objectStores } from "../workspace/commands/git-objects.js";
+import { objectStores } from "../workspace/files/git-objects.js";
 import { pendingFolders } from "../workspace/pending/tree.js";
 
 /** What the host knows of a session from one run to the next. */

@@ -2,7 +2,7 @@
 
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { makePrivateFolder, unlessUnreachable } from "../core/files.js";
+import { makePrivateFolder, stampOf, unlessUnreachable } from "../core/files.js";
 import type { Project } from "../core/project.js";
 import type { Allowances, SettingsFiles } from "./profiles.js";
 import { gitConfigPaths, readGitSettings } from "./settings/git.js";
@@ -23,14 +23,14 @@ interface Loaded {
   stamp: string;
 }
 
-function stampOf(files: string[]): string {
-  const changedAt = (file: string): number | undefined =>
-    unlessUnreachable(() => statSync(file, { throwIfNoEntry: false }))?.ctimeMs;
-  return files.map((file) => `${file} ${changedAt(file)}`).join();
+function stampOfAll(files: string[]): string {
+  return files
+    .map((file) => `${file} ${stampOf(unlessUnreachable(() => statSync(file, { throwIfNoEntry: false })))}`)
+    .join();
 }
 
 const gitPlaces = ["HOME", "USERPROFILE", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "PATH"];
-const gitStamp = (sources: string[]): string => stampOf(sources) + gitPlaces.map((name) => process.env[name]).join();
+const gitStamp = (sources: string[]): string => stampOfAll(sources) + gitPlaces.map((name) => process.env[name]).join();
 
 /** Reads the settings again only when one of their files or variables has changed. */
 export class UserSettingsCache {
@@ -54,12 +54,12 @@ export class UserSettingsCache {
     const tools = bwrap ? toolchains() : [];
     const env = Object.entries(process.env as Record<string, string>);
     const files = tools.flatMap(settingsFilesOf).map(({ path }) => path);
-    const stamp = stampOf([...gitConfigPaths(), ...files]) + env.join();
+    const stamp = stampOfAll([...gitConfigPaths(), ...files]) + env.join();
     const earlier = this.#loading;
     if (earlier && stamp === this.#stamp) {
       const { settings, included, stamp: then } = await earlier;
       // The user may delete the caches, and the copies with them, between two runs.
-      if (stampOf(included) === then && (!bwrap || existsSync(settings.folder))) return settings;
+      if (stampOfAll(included) === then && (!bwrap || existsSync(settings.folder))) return settings;
     }
     const loading = this.#loading && this.#loading !== earlier ? this.#loading : this.#load(bwrap, tools, env);
     this.#stamp = stamp;
@@ -97,6 +97,6 @@ export class UserSettingsCache {
     const sources = [...new Set([...gitConfigPaths(), ...git.sources])];
     const isCurrent = beforeReading === gitStamp(gitConfigPaths());
     this.#ignoreFile = isCurrent ? { path: git.ignoreFile, sources, stamp: gitStamp(sources) } : undefined;
-    return { settings, included: git.sources, stamp: stampOf(git.sources) };
+    return { settings, included: git.sources, stamp: stampOfAll(git.sources) };
   }
 }

@@ -67,7 +67,7 @@ export class Recorder {
 
   /** Starts the writer ahead of its first work. */
   prepare(): void {
-    this.setup.writer.prepareSnapshots();
+    this.setup.writer.start();
   }
 
   #identity(): RunIdentity {

@@ -1,8 +1,7 @@
 // Finds what has changed since a server was last asked, whoever changed it. A watcher would tell too late, or not at all.
 
-import type { Stats } from "node:fs";
 import { basename, extname, join } from "node:path";
-import { lstatOrNothing } from "../../core/files.js";
+import { lstatOrNothing, stampOf } from "../../core/files.js";
 import { jobsFolder } from "../../core/project.js";
 import { inSlices } from "../../core/queues.js";
 import type { ServerChoice } from "./find.js";
@@ -11,8 +10,6 @@ import { isPackagesFolder, packagesFolders } from "./tree.js";
 
 /** By path, something that differs after any change. */
 export type Stamps = Map<string, string>;
-
-export const stampOf = ({ ino, size, ctimeMs }: Stats): string => `${ino} ${size} ${ctimeMs}`;
 
 /** As the protocol numbers them. */
 export const fileChange = { created: 1, changed: 2, deleted: 3 } as const;

@@ -1,9 +1,11 @@
 // Opening a SQLite file so that all of it is read, whatever an application is doing with it, and nothing is made beside it.
+
 import { constants, openSync, readSync, statSync } from "node:fs";
 import { createRequire } from "node:module";
 import { pathToFileURL } from "node:url";
 import type * as Sqlite from "@photostructure/sqlite";
 import { CodeModeError } from "../../core/errors.js";
+import { stampOf } from "../../core/files.js";
 import { dbLimits } from "../limits.js";
 import type { FileSource } from "../messages.js";
 
@@ -39,9 +41,9 @@ function stateOf({ path, isConfined }: FileSource): FileState {
   return isConfined ? "lone log" : "shared";
 }
 
-function stampOf(path: string): string {
-  const stats = [path, `${path}-wal`].map((each) => statSync(each, { bigint: true, throwIfNoEntry: false }));
-  return stats.map((stat) => (stat?.size ? `${stat.ino} ${stat.size} ${stat.ctimeNs}` : "")).join();
+function stampWithLog(path: string): string {
+  const stats = [path, `${path}-wal`].map((each) => statSync(each, { throwIfNoEntry: false }));
+  return stats.map((stat) => (stat?.size ? stampOf(stat) : "")).join();
 }
 
 function withConnection<T>(source: FileSource, state: FileState, work: (database: Database) => T): T {
@@ -67,9 +69,9 @@ function withConnection<T>(source: FileSource, state: FileState, work: (database
 /** What `work` gives for one consistent state of the file. It may be called again. */
 export function readConsistently<T>(source: FileSource, work: (database: Database) => T): T {
   for (let attempt = 0; attempt < attempts; attempt++) {
-    const stamp = stampOf(source.path);
+    const stamp = stampWithLog(source.path);
     const state = stateOf(source);
-    const isUnchanged = (): boolean => stampOf(source.path) === stamp;
+    const isUnchanged = (): boolean => stampWithLog(source.path) === stamp;
     try {
       const result = withConnection(source, state, work);
       if (state === "shared" || isUnchanged()) return result;

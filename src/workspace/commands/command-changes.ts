@@ -9,6 +9,10 @@ import { attempt } from "../../core/trace.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
 import type { Version } from "../change-set/entry.js";
 import { absent, inspectQuietly, isSame } from "../change-set/entry.js";
+import type { Comparison, Difference } from "../files/differences.js";
+import { headOf } from "../files/head.js";
+import type { Snapshot } from "../files/snapshot.js";
+import type { Snapshots } from "../files/snapshots.js";
 import type { HeadMove } from "../journal/history.js";
 import type { Journal } from "../journal/journal.js";
 import { watchersFolder } from "../journal/journal.js";
@@ -19,9 +23,6 @@ import type { OtherRuns } from "../journal/other-runs.js";
 import type { ProjectLock } from "../journal/project-lock.js";
 import type { Sample } from "../sample.js";
 import { addToSample } from "../sample.js";
-import type { Difference } from "./differences.js";
-import { Comparison } from "./differences.js";
-import type { Snapshot, Snapshots } from "./snapshots.js";
 
 export interface CommandFindings {
   /** Why some or all of their changes are not known. */
@@ -39,7 +40,6 @@ export class CommandChanges {
   readonly #findings: CommandFindings = { gaps: [], listedByOthers: {} };
   readonly #stopWatching: (() => void) | undefined;
   #snapshot: Snapshot | undefined;
-  #head: string | undefined;
   /** For these the journal has something older than the snapshot. */
   #trackedFirst = new Set<string>();
 
@@ -59,12 +59,10 @@ export class CommandChanges {
 
   async #take(signal: AbortSignal): Promise<void> {
     const { netChanges } = this.journal;
-    const head = this.snapshots.head(this.query);
     if (netChanges.size > 0)
       await this.lock.holding(() => inSlices(netChanges, (each) => this.#markOthersChange(...each)), signal);
-    this.#snapshot = await this.snapshots.take(this.query, signal);
+    this.#snapshot = await this.snapshots.snapshot(this.query, signal);
     this.#trackedFirst = new Set(netChanges.keys());
-    this.#head = await head;
   }
 
   /** No command has run yet, so a file that is not as the script left it is someone else's work, such as during a prompt. */
@@ -82,14 +80,20 @@ export class CommandChanges {
       const comparison = this.#snapshot && (await this.#compare(this.#snapshot));
       if (comparison?.isEmpty !== false && this.journal.netChanges.size === 0) return this.#findings;
       // While the lock is held, every change that another run has made is in its journal.
-      await this.lock.holding(async () => isJournalOpen() && this.#recordAll(comparison));
-      const after = this.#head && (await this.snapshots.head(this.query));
-      if (this.#head && after && after !== this.#head) this.#findings.head = { before: this.#head, after };
+      const recording = this.lock.holding(async () => isJournalOpen() && this.#recordAll(comparison));
+      await Promise.all([recording, this.#findHeadMove()]);
       return this.#findings;
     } finally {
       this.snapshots.release();
       this.#stopWatching?.();
     }
+  }
+
+  async #findHeadMove(): Promise<void> {
+    const before = this.#snapshot?.head;
+    if (!before) return;
+    const after = await headOf(this.journal.project.worktree, this.query);
+    if (after && after !== before) this.#findings.head = { before, after };
   }
 
   async #recordAll(comparison: Comparison | undefined): Promise<void> {
@@ -105,15 +109,10 @@ export class CommandChanges {
   async #compare(snapshot: Snapshot): Promise<Comparison> {
     const { project } = this.journal;
     const { gaps } = this.#findings;
-    const comparison = new Comparison(snapshot, this.query);
-    const [listing] = await Promise.all([
-      this.snapshots.listAgain(snapshot, this.query).catch((error) => {
-        gaps.push(`The files that commands made are not shown and cannot be undone: ${error.message}.`);
-      }),
-      comparison.findChanged(),
-    ]);
-    if (listing) await comparison.findCreated(listing);
-    for (const [folder, why] of snapshot.listing.gaps)
+    const comparison = await this.snapshots.changedSince(snapshot);
+    if (comparison.listingFailure)
+      gaps.push(`The files that commands made are not shown and cannot be undone: ${comparison.listingFailure}.`);
+    for (const [folder, why] of snapshot.watched.gaps)
       gaps.push(unwatchedNote(`in ${shownPath(project, folder)}, ${why}`));
     if (comparison.misread.length > 0)
       gaps.push(unwatchedNote(`${shownPath(project, comparison.misread[0] ?? "")} has a name that is not UTF-8`));

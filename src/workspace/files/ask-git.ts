@@ -1,6 +1,5 @@
 import { once } from "node:events";
 import { limits } from "../../core/limits.js";
-import { shortHash } from "../../core/project.js";
 import { oneLine } from "../../core/text.js";
 import { Capture } from "../../sandbox/capture.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
@@ -51,13 +50,6 @@ export function gitAsker(
     return Buffer.concat(chunks);
   };
 }
-
-export function askerOf(query: GitQuery | undefined, signal?: AbortSignal): AskGit {
-  return query ? gitAsker(query, signal) : () => Promise.reject(new Error("git is not on PATH"));
-}
-
-/** With another program, other settings or another view of the machine, git may answer otherwise. */
-export const keyOf = (query: GitQuery | undefined): string => shortHash(JSON.stringify(query ?? null));
 
 /** What git prints with -z. */
 export function* eachRecord(output: Buffer): Generator<string> {

@@ -44,7 +44,7 @@ export interface Listing {
   /** The same for symbolic links. None is followed. */
   links: string[];
   emptyFolders: string[];
-  /** A folder in which all is ignored is one name, with a slash after it. */
+  /** A folder in which all is ignored, or that cannot be opened, is one name, with a slash after it. */
   ignored: string[];
   /** The roots of submodules and other repositories. */
   nested: string[];
@@ -207,6 +207,7 @@ export class Lister {
     if (entries) return entries;
     // No call finds a folder whose name is not UTF-8, so git's word has to do.
     if (isMisread(path)) return Array.from(names ?? [], ([child, inner]) => [child, inner ? "folder" : "file"]);
+    if (name) this.#listing.ignored.push(`${name}/`);
     this.#listing.warnings.push(`the folder ${name || "."} cannot be opened`);
     return [];
   }

@@ -129,8 +129,7 @@ export class Forks {
   async #begin({ folder }: ForkTree, signal: AbortSignal): Promise<void> {
     this.writer.start();
     const query = await this.sandbox.forGitQueries().catch(ignoring("finding git"));
-    const ignoreFile = await this.sandbox.ignoreFile();
-    await this.writer.beginFork({ folder, query, ignoreFile }, { signal });
+    await this.writer.beginFork({ folder, query }, { signal });
   }
 
   async #mount(fork: OpenFork, bwrap: string | undefined): Promise<void> {

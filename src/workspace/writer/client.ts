@@ -9,7 +9,7 @@ import { settlesWithin } from "../../core/queues.js";
 import type { ArgumentsOf, Received, ResultOf } from "../../core/requests/messages.js";
 import { Requester } from "../../core/requests/requester.js";
 import { oneLine } from "../../core/text.js";
-import { ignoring, isTracing, traceIgnored, traceVariable } from "../../core/trace.js";
+import { isTracing, traceIgnored, traceVariable } from "../../core/trace.js";
 import { Capture } from "../../sandbox/capture.js";
 import { startProcess } from "../../sandbox/launcher.js";
 import type { ProcessTree } from "../../sandbox/process-tree.js";
@@ -123,11 +123,6 @@ export class Writer {
       this.#becomeIdle(this.#process);
     }
     return this.#process;
-  }
-
-  /** Has it load what an earlier writer knew of the files. Nothing waits for that. */
-  prepareSnapshots(): void {
-    this.start().requester.request("prepare", {}).catch(ignoring("preparing the writer"));
   }
 
   /** Keeps an idle writer from being ended while it has a run's snapshot. Each `true` needs its `false`. */

@@ -95,7 +95,6 @@ export function writerHandlers(
       return recordings.locked(recorded, request, (recording) => recording.rollBack(recorded.hadCommands));
     },
 
-    prepare: () => snapshots.prepare(),
     keepMoved(recorded, request) {
       return recordings.locked(recorded, request, (recording) => recording.keepMovedFiles(request.signal));
     },

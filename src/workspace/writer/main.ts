@@ -3,7 +3,7 @@
 
 import { settlesWithin } from "../../core/queues.js";
 import { respond } from "../../core/requests/responder.js";
-import { Snapshots } from "../commands/snapshots.js";
+import { Snapshots } from "../files/snapshots.js";
 import { ProjectLock } from "../journal/project-lock.js";
 import { removeCopies } from "../pending/copies.js";
 import { writerHandlers } from "./handlers.js";
@@ -38,7 +38,6 @@ function leave(hasOpenRequests: boolean): void {
 
 process.on("exit", () => lock.release());
 process.on("exit", removeCopies);
-process.on("exit", () => snapshots.save());
 // These signals are meant for the host. Ignoring them lets the writer finish its file, and leave when the host does.
 for (const name of ["SIGTERM", "SIGINT", "SIGHUP", "SIGUSR1"]) process.on(name, () => {});
 process.title = "code-mode-writer";

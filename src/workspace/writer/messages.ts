@@ -104,8 +104,6 @@ export interface WriterMethods extends ForkMethods {
   commit(args: Recorded): void;
   rollBack(args: Recorded): RolledBack;
 
-  /** Loads what an earlier writer knew of the files. */
-  prepare(args: object): void;
   /** Before a command: copies the files that were moved without their bytes. */
   keepMoved(args: Recorded): void;
   /** Before the first command: takes the snapshot. */

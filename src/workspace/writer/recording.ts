@@ -13,7 +13,7 @@ import { planChangeSet } from "../change-set/proposals.js";
 import type { CommandFindings } from "../commands/command-changes.js";
 import { CommandChanges, unwatchedNote } from "../commands/command-changes.js";
 import { changedSettings, gitSettings } from "../commands/git-settings.js";
-import type { Snapshots } from "../commands/snapshots.js";
+import type { Snapshots } from "../files/snapshots.js";
 import { findRun, latestStanding } from "../journal/history.js";
 import { type Journal, openMarker } from "../journal/journal.js";
 import type { ChangeContext } from "../journal/journaler.js";

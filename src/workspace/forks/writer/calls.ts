@@ -12,7 +12,7 @@ import { inSlices } from "../../../core/queues.js";
 import type { Handlers } from "../../../core/requests/responder.js";
 import { attempt } from "../../../core/trace.js";
 import { countLines, unifiedDiff } from "../../change-set/diff.js";
-import type { Snapshots } from "../../commands/snapshots.js";
+import type { Snapshots } from "../../files/snapshots.js";
 import type { ForkTree } from "../tree.js";
 import type { Difference } from "./comparison.js";
 import { Comparison } from "./comparison.js";
@@ -64,10 +64,10 @@ export function forkHandlers(project: Project, snapshots: Snapshots): Handlers<F
     Comparison.of(project, tree, recordOf(tree), signal, named);
 
   return {
-    async beginFork({ folder, query, ignoreFile }, { signal }) {
+    async beginFork({ folder, query }, { signal }) {
       folders.add(folder);
       try {
-        records.set(folder, { snapshot: await snapshots.take(query, signal), query, ignoreFile });
+        records.set(folder, { snapshot: await snapshots.snapshot(query, signal) });
       } catch (error) {
         snapshots.release();
         signal.throwIfAborted();
@@ -99,7 +99,7 @@ export function forkHandlers(project: Project, snapshots: Snapshots): Handlers<F
     },
     async planApply(args, { signal }) {
       const { tree, paths } = args;
-      const merging = { folder: tree.folder, query: recordOf(tree).query, signal };
+      const merging = { folder: tree.folder, query: recordOf(tree).snapshot.query, signal };
       return planApply(project, args, await compare(tree, signal, paths), merging);
     },
     async removeFork({ folder }) {

@@ -1,21 +1,19 @@
-// How a fork differs from what the project held when it began. Paths are the project's own.
-
-import { readFileSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
-import { unlessUnreachable } from "../../../core/files.js";
-import { below, isInside } from "../../../core/paths.js";
+import { basename, dirname } from "node:path";
+import { lstatOrNothing } from "../../../core/files.js";
+import { isInside } from "../../../core/paths.js";
 import type { Project } from "../../../core/project.js";
-import { jobsFolder, outerGitFolders } from "../../../core/project.js";
+import { jobsFolder } from "../../../core/project.js";
 import { yieldIfDue } from "../../../core/queues.js";
 import type { Version } from "../../change-set/entry.js";
-import { absent, inspect, inspectQuietly, isSame } from "../../change-set/entry.js";
+import { absent, inspect, isSame } from "../../change-set/entry.js";
 import type { EntryKind } from "../../change-set/walk.js";
 import { isMisread } from "../../change-set/walk.js";
+import type { Candidate } from "../../files/check-ignore.js";
 import type { ForkTree } from "../tree.js";
 import { onHost } from "../tree.js";
-import { IgnoreRules } from "./ignore-rules.js";
 import type { ForkRecord } from "./start.js";
 import { Start } from "./start.js";
+import { StayingBehind } from "./staying-behind.js";
 import type { Traces } from "./traces.js";
 import { copyTraces, overlayTraces } from "./traces.js";
 
@@ -27,12 +25,9 @@ export interface Difference {
   isInDoubt: boolean;
 }
 
-/** What decides whether a new path in a folder is ignored. Either set of rules is enough. */
-interface Judging {
-  atStart: IgnoreRules;
-  inFork: IgnoreRules;
-  /** What the folder itself has settled for all that is in it. */
-  verdict?: "ignored" | "wanted";
+/** A path that the project did not have at the start. */
+interface Newcomer extends Candidate {
+  kind: EntryKind;
 }
 
 export class Comparison {
@@ -43,6 +38,10 @@ export class Comparison {
   readonly emptyFolders: string[] = [];
   readonly #suspects = new Map<string, "present" | "gone" | "in doubt">();
   readonly #traces: Traces;
+  /** The ignored paths that were named, which count with all that is in them. */
+  #namedIgnored: string[] = [];
+  /** Those that git has yet to be asked about. */
+  readonly #newcomers: Newcomer[] = [];
 
   private constructor(
     private readonly project: Project,
@@ -65,35 +64,28 @@ export class Comparison {
   ): Promise<Comparison> {
     const start = await Start.of(project, record, signal);
     const comparison = new Comparison(project, tree, record, start, named, signal);
-    const outsideGit = new IgnoreRules().with(project.worktree, "node_modules/");
-    await comparison.#visit(project.worktree, { atStart: outsideGit, inFork: outsideGit });
+    await comparison.#compare(new StayingBehind(project, tree, record.snapshot, start, signal));
     return comparison;
   }
 
-  /** A repository has rules of its own, whatever the one around it says. */
-  #rulesOfRepository(root: string): Judging {
-    const { ignoreFile } = this.record;
-    const common = outerGitFolders({ ...this.project, worktree: root })?.common ?? join(root, ".git");
-    const rules = new IgnoreRules()
-      .with(root, ignoreFile && unlessUnreachable(() => readFileSync(ignoreFile)))
-      .with(root, inspectQuietly(join(common, "info", "exclude")).data);
-    return { atStart: rules, inFork: rules };
-  }
+  async #compare(stayingBehind: StayingBehind): Promise<void> {
+    const { worktree } = this.project;
+    const named = this.named
+      .filter((path) => path !== worktree && isInside(path, worktree))
+      .map((path) => ({ path, isFolder: lstatOrNothing(onHost(this.tree, path))?.isFile() !== true }));
+    this.#namedIgnored = [...(await stayingBehind.among(named))];
+    for (const path of this.#namedIgnored) await this.start.addIgnored(path, this.signal);
 
-  async #rulesIn(folder: string, outer: Judging): Promise<Judging> {
-    const isRepository = this.record.snapshot.listing.repositories.includes(folder);
-    const { atStart, inFork, verdict } = isRepository ? this.#rulesOfRepository(folder) : outer;
-    const list = below(folder, ".gitignore");
-    // A list that ignores itself was not noted at the start.
-    const first = this.start.hasFile(list) ? await this.start.versionOf(list) : inspectQuietly(list);
-    const present = inspectQuietly(onHost(this.tree, list));
-    return { atStart: atStart.with(folder, first.data), inFork: inFork.with(folder, present.data), verdict };
-  }
-
-  #isIgnored(path: string, isFolder: boolean, { atStart, inFork, verdict }: Judging): boolean {
-    if (verdict) return verdict === "ignored";
-    const { ignored } = this.record.snapshot.listing;
-    return (!isFolder && ignored.has(path)) || atStart.ignores(path, isFolder) || inFork.ignores(path, isFolder);
+    await this.#visit(worktree);
+    // Git is asked once for each level of new folders, so that an ignored one is never looked into.
+    while (this.#newcomers.length > 0) {
+      const newcomers = this.#newcomers.splice(0);
+      const ignored = await stayingBehind.among(newcomers);
+      for (const { path, kind } of newcomers) {
+        if (ignored.has(path)) await this.#leave(path);
+        else await this.#take(path, kind);
+      }
+    }
   }
 
   #addRemoved(path: string, isCertain: boolean): void {
@@ -105,44 +97,43 @@ export class Comparison {
     for (const child of this.start.childrenOf(path)) this.#addRemoved(child, isCertain);
   }
 
-  async #visit(folder: string, outer: Judging): Promise<void> {
-    const judging = await this.#rulesIn(folder, outer);
+  async #visit(folder: string): Promise<void> {
     const present = this.#traces.entriesIn(folder);
-    for (const path of this.named.filter((each) => dirname(each) === folder)) {
-      if (this.#isIgnored(path, present.get(path) !== "file", judging)) await this.start.addIgnored(path, this.signal);
-    }
     for (const path of this.start.childrenOf(folder)) {
       const kind = present.get(path);
       if (kind && (kind === "folder") === this.start.hasFolder(path)) continue;
       const remover = this.#traces.removerOf(path);
       if (remover !== "project") this.#addRemoved(path, remover === "fork");
     }
-    if (present.size === 0 && judging.verdict !== "ignored" && (await this.#traces.hasTouched(folder)))
-      this.emptyFolders.push(folder);
+    if (present.size === 0 && (await this.#traces.hasTouched(folder))) this.emptyFolders.push(folder);
     for (const [path, kind] of present) {
-      if (this.#traces.mayHaveChanged(path, kind === "folder")) await this.#consider(path, kind, judging);
+      if (this.#traces.mayHaveChanged(path, kind === "folder")) await this.#consider(path, kind);
       await yieldIfDue();
       this.signal.throwIfAborted();
     }
   }
 
-  async #consider(path: string, kind: EntryKind, judging: Judging): Promise<void> {
+  async #consider(path: string, kind: EntryKind): Promise<void> {
     const isGit = basename(path).toLowerCase() === ".git";
-    const isKnownGit = isGit && this.record.snapshot.listing.repositories.includes(dirname(path));
+    const isKnownGit = isGit && this.record.snapshot.watched.repositories.includes(dirname(path));
     if (isKnownGit || path === jobsFolder(this.project)) return;
+    if (isGit || kind === "other" || isMisread(onHost(this.tree, path))) return this.#leave(path);
+
     const isFolder = kind === "folder";
-    const isIgnored = this.#isIgnored(path, isFolder, judging);
     const isKnown = isFolder ? this.start.hasFolder(path) : this.start.hasFile(path);
-    const isWanted = !isIgnored || isKnown || this.named.some((each) => isInside(each, path));
-    if (isGit || !isWanted || kind === "other" || isMisread(onHost(this.tree, path))) {
-      if (await this.#traces.hasTouched(path)) this.left.push(path);
-    } else if (!isFolder) {
-      this.#suspects.set(path, "present");
-    } else if (isIgnored) {
-      await this.#visit(path, { ...judging, verdict: this.named.includes(path) ? "wanted" : "ignored" });
-    } else {
-      await this.#visit(path, judging);
-    }
+    const isNamed =
+      this.named.some((each) => isInside(each, path)) || this.#namedIgnored.some((each) => isInside(path, each));
+    if (isKnown || isNamed) await this.#take(path, kind);
+    else this.#newcomers.push({ path, kind, isFolder });
+  }
+
+  async #take(path: string, kind: EntryKind): Promise<void> {
+    if (kind === "folder") await this.#visit(path);
+    else this.#suspects.set(path, "present");
+  }
+
+  async #leave(path: string): Promise<void> {
+    if (await this.#traces.hasTouched(path)) this.left.push(path);
   }
 
   /** Files and links, sorted. Each is read when its turn comes. */

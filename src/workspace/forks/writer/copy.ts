@@ -4,7 +4,7 @@ import * as fs from "node:fs";
 import { copyFile } from "node:fs/promises";
 import { dirname, isAbsolute, join } from "node:path";
 import { CodeModeError } from "../../../core/errors.js";
-import { lstatOrNothing, unlessUnreachable } from "../../../core/files.js";
+import { lstatOrNothing, stampOf, unlessUnreachable } from "../../../core/files.js";
 import { inMiB, limits } from "../../../core/limits.js";
 import { below } from "../../../core/paths.js";
 import { canPin, pinned, pinnedFolder } from "../../../core/pin.js";
@@ -17,9 +17,6 @@ import { mirrored } from "../tree.js";
 
 /** By the project's path: the stamp that each entry of the copy had when it was made. */
 export type CopyStamps = Map<string, string>;
-
-export const stampOf = ({ ino, mode, size, mtimeMs, ctimeMs }: fs.Stats): string =>
-  `${ino} ${mode} ${size} ${mtimeMs} ${ctimeMs}`;
 
 /** A larger file would hold the writer's thread. */
 const quickBytes = 1024 * 1024;

@@ -19,7 +19,7 @@ export type ChangeInFork = Omit<Change, "by">;
 
 export interface ForkMethods {
   /** Takes note of what the project holds. */
-  beginFork(args: { folder: string; query?: GitQuery; ignoreFile?: string }): void;
+  beginFork(args: { folder: string; query?: GitQuery }): void;
   /** `skipped` is what could not be copied. */
   copyFork(args: { tree: ForkTree; isConfined: boolean }): { skipped: string[] };
   forkChanges(args: { tree: ForkTree }): { changes: ChangeInFork[] };

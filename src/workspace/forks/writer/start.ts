@@ -2,27 +2,23 @@
 
 import { basename, dirname } from "node:path";
 import { digest } from "../../../core/encoding.js";
+import { stampOf } from "../../../core/files.js";
 import { limits } from "../../../core/limits.js";
 import { below } from "../../../core/paths.js";
 import type { Project } from "../../../core/project.js";
 import { inSlices } from "../../../core/queues.js";
-import type { GitQuery } from "../../../sandbox/git-query.js";
 import type { Version } from "../../change-set/entry.js";
 import { absent, inspectQuietly, unread } from "../../change-set/entry.js";
 import { walk } from "../../change-set/walk.js";
-import { readBlobs } from "../../commands/git-objects.js";
-import type { Seen } from "../../commands/seen.js";
-import { isUnchanged } from "../../commands/seen.js";
-import type { Snapshot } from "../../commands/snapshots.js";
-import { isSince } from "../../commands/stamps.js";
+import { readBlobs } from "../../files/git-objects.js";
+import type { Seen } from "../../files/seen.js";
+import { isSince, isUnchanged } from "../../files/seen.js";
+import type { Snapshot } from "../../files/snapshot.js";
 import type { CopyStamps } from "./copy.js";
 
 /** What the writer keeps for each fork. */
 export interface ForkRecord {
   snapshot: Snapshot;
-  query?: GitQuery;
-  /** The user's global list of what git ignores. */
-  ignoreFile?: string;
   /** Only for a copy. */
   stamps?: CopyStamps;
 }
@@ -58,7 +54,7 @@ export class Start {
       const path = below(root, name);
       const { entry, stat } = inspectQuietly(path, unread);
       if (!stat || this.#files.has(path) || isSince(stat.ctimeMs, this.record.snapshot.markerMs)) return;
-      this.#add(path, { entry, ino: stat.ino, size: stat.size, ctimeMs: stat.ctimeMs });
+      this.#add(path, { entry, ino: stat.ino, stamp: stampOf(stat) });
     };
     const members = walk(root, (path) => basename(path) === ".git");
     await inSlices(members, learn, signal);
@@ -88,8 +84,8 @@ export class Start {
     if (!seen) return absent;
     const { entry, at, blob } = seen;
     if (entry.kind !== "file") return { entry };
-    const { snapshot, query } = this.record;
-    if (at !== undefined) return { entry, data: snapshot.copies.read(at, entry.size) };
+    const { copies, query } = this.record.snapshot;
+    if (at !== undefined) return { entry, data: copies.read(at, entry.size) };
     const now = inspectQuietly(path);
     if (isUnchanged(seen, now.stat)) return now;
     if (!blob || !query || blob.size > limits.journalFileBytes) return { entry };

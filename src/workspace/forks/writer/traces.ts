@@ -2,7 +2,7 @@
 
 import { readdirSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
-import { lstatOrNothing, unlessUnreachable } from "../../../core/files.js";
+import { lstatOrNothing, stampOf, unlessUnreachable } from "../../../core/files.js";
 import { below } from "../../../core/paths.js";
 import { pinnedFolder } from "../../../core/pin.js";
 import { yieldIfDue } from "../../../core/queues.js";
@@ -12,7 +12,6 @@ import { kindOf, walk } from "../../change-set/walk.js";
 import type { ForkTree } from "../tree.js";
 import { layerFolder, onHost } from "../tree.js";
 import type { CopyStamps } from "./copy.js";
-import { stampOf } from "./copy.js";
 
 export interface Traces {
   /** What the fork has in a folder. */

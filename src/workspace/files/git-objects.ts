@@ -2,11 +2,11 @@
 // that they are still there after `rm -rf .git` or `git gc`.
 
 import { createHash, randomUUID } from "node:crypto";
-import { linkSync, readdirSync, rmSync, type Stats, utimesSync, writeFileSync } from "node:fs";
+import { linkSync, readdirSync, readFileSync, rmSync, type Stats, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { hasCode } from "../../core/errors.js";
-import { lstatOrNothing, makePrivateFolder, namesOf, savePrivately } from "../../core/files.js";
-import { below, isInside } from "../../core/paths.js";
+import { lstatOrNothing, makePrivateFolder, namesOf, savePrivately, unlessUnreachable } from "../../core/files.js";
+import { below, isInside, pathOfName } from "../../core/paths.js";
 import { pinned, pinnedFolder } from "../../core/pin.js";
 import type { Project } from "../../core/project.js";
 import { linkedGitFolder, outerGitFolders, shortHash } from "../../core/project.js";
@@ -16,9 +16,7 @@ import type { GitQuery } from "../../sandbox/git-query.js";
 import { confine } from "../../sandbox/launcher.js";
 import { gitObjectsProfile } from "../../sandbox/profiles.js";
 import { statOf } from "../change-set/entry.js";
-import { gitAsker, recordsOf } from "../files/ask-git.js";
-import { pathInRepository } from "./repository-lists.js";
-import { lineOf } from "./stamps.js";
+import { gitAsker, recordsOf } from "./ask-git.js";
 
 /** A blob that holds exactly the bytes of a file. */
 export interface GitBlob {
@@ -40,6 +38,9 @@ const unconverted = ":(attr:!filter !ident !working-tree-encoding)";
 const plainRecord = /^H 100(?:644|755) ([0-9a-f]{40,64}) 0\t(.*)$/s;
 
 export const objectStores = ({ records }: Pick<Project, "records">): string => join(records, "objects");
+
+/** Empty if it is not there. */
+const textOf = (file: string): string => unlessUnreachable(() => readFileSync(file, "utf8")) ?? "";
 
 /** The copy takes the folder's time once the two agree. `onDrop` is called before an object is let go. */
 function pinFolder(from: string, to: string, onDrop: () => void): void {
@@ -70,10 +71,12 @@ export interface Pinning {
   store: string;
   /** While it stays the same, no process has let an object of the store go. */
   generation: string;
+  /** When the repository's index was written. */
+  indexedMs: number;
 }
 
 /** Where a repository's objects are, and where we pin them. */
-export function objectsOf(project: Project, root: string): { objects: string; store: string } {
+function objectsOf(project: Project, root: string): { objects: string; store: string } {
   const dotGit = join(root, ".git");
   const named = lstatOrNothing(dotGit)?.isDirectory() ? dotGit : linkedGitFolder(root);
   const outer = outerGitFolders({ ...project, worktree: root })?.common;
@@ -87,7 +90,7 @@ export async function pinObjects(project: Project, root: string): Promise<Pinnin
   makePrivateFolder(join(store, "refs"));
   const head = join(store, "HEAD");
   // Its time tells when the store was last used.
-  if (lineOf(head)) utimesSync(head, new Date(), new Date());
+  if (textOf(head)) utimesSync(head, new Date(), new Date());
   else writeFileSync(head, "ref: refs/heads/none\n");
   const pins = join(store, "objects");
   makePrivateFolder(pins);
@@ -99,7 +102,8 @@ export async function pinObjects(project: Project, root: string): Promise<Pinnin
   };
   const folders = new Set([...namesOf(objects), ...namesOf(pins)].filter((name) => objectFolder.test(name)));
   await inSlices(folders, (name) => pinFolder(below(objects, name), below(pins, name), renew));
-  return { root, store, generation: lineOf(generationFile) || renew() };
+  const index = lstatOrNothing(join(linkedGitFolder(root) ?? join(root, ".git"), "index"));
+  return { root, store, generation: textOf(generationFile) || renew(), indexedMs: index?.mtimeMs ?? 0 };
 }
 
 /** The git of `query`, on one of our stores. */
@@ -133,35 +137,37 @@ export function exactBlob({ blobs, indexedMs }: CleanFiles, path: string, stat: 
   return stat.isFile() && blob?.size === stat.size && stat.ctimeMs <= indexedMs ? blob : undefined;
 }
 
-export async function cleanFiles(
+/** By name, the pinned blobs of the files that git stores as they are. */
+async function plainBlobs(
   query: GitQuery,
-  root: string,
-  store: string,
+  { root, store }: Pinning,
   signal: AbortSignal,
-): Promise<CleanFiles> {
-  const indexedMs = lstatOrNothing(join(linkedGitFolder(root) ?? join(root, ".git"), "index"))?.mtimeMs ?? 0;
-  const git = gitAsker(query, signal);
-  const sized = async (): Promise<Map<string, GitBlob>> => {
-    const listed = recordsOf(await git(root, ["ls-files", "-z", "-s", "-v", "--", unconverted]));
-    const plain = listed.map((record) => plainRecord.exec(record)).filter((match) => match !== null);
-    const ids = [...new Set(plain.map(([, id]) => id as string))];
-    if (ids.length === 0) return new Map();
-    const answers = await askStore(query, store, ["cat-file", "--buffer", "--batch-check=%(objectsize)"], ids, signal);
-    const sizes = new Map(
-      answers
-        .toString()
-        .split("\n")
-        .map((answer, index) => [ids[index], Number(answer)]),
-    );
-    return new Map(plain.map(([, id = "", name = ""]) => [name, { id, size: sizes.get(id) ?? Number.NaN, store }]));
-  };
+): Promise<Map<string, GitBlob>> {
+  const listed = await gitAsker(query, signal)(root, ["ls-files", "-z", "-s", "-v", "--", unconverted]);
+  const files = recordsOf(listed)
+    .map((record) => plainRecord.exec(record))
+    .filter((match) => match !== null);
+  const blobs = new Map<string, GitBlob>();
+  if (files.length === 0) return blobs;
+  const ids = files.map(([, id = ""]) => id);
+  const answers = await askStore(query, store, ["cat-file", "--buffer", "--batch-check=%(objectsize)"], ids, signal);
+  // A missing object gives NaN, which is no file's size.
+  const sizes = answers.toString().split("\n").map(Number);
+  for (const [index, [, id = "", name = ""]] of files.entries()) {
+    blobs.set(name, { id, size: sizes[index] ?? Number.NaN, store });
+  }
+  return blobs;
+}
+
+export async function cleanFiles(query: GitQuery, pin: Pinning, signal: AbortSignal): Promise<CleanFiles> {
+  const listDirty = [...strictStat, "diff-files", "-z", "--name-only", "--ignore-submodules"];
   const [blobs, dirty] = await Promise.all([
-    sized(),
-    git(root, [...strictStat, "diff-files", "-z", "--name-only", "--ignore-submodules"]),
+    plainBlobs(query, pin, signal),
+    gitAsker(query, signal)(pin.root, listDirty),
   ]);
   for (const name of recordsOf(dirty)) blobs.delete(name);
-  const byPath = new Map(Array.from(blobs, ([name, blob]) => [pathInRepository(root, name) ?? "", blob]));
-  return { blobs: byPath, indexedMs };
+  const byPath = new Map(Array.from(blobs, ([name, blob]) => [pathOfName(pin.root, name), blob]));
+  return { blobs: byPath, indexedMs: pin.indexedMs };
 }
 
 export function isBlobOf({ id }: GitBlob, data: Buffer): boolean {

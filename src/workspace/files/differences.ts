@@ -6,16 +6,14 @@ import { digest } from "../../core/encoding.js";
 import { lstatOrNothing } from "../../core/files.js";
 import { limits } from "../../core/limits.js";
 import { inSlices } from "../../core/queues.js";
-import type { GitQuery } from "../../sandbox/git-query.js";
 import type { Version } from "../change-set/entry.js";
 import { absent, inspectQuietly } from "../change-set/entry.js";
 import { isMisread } from "../change-set/walk.js";
 import { isBlobOf, readBlobs } from "./git-objects.js";
-import type { Listing } from "./listing.js";
 import type { Seen } from "./seen.js";
-import { changedAmong } from "./seen.js";
-import type { Snapshot } from "./snapshots.js";
-import { isSince } from "./stamps.js";
+import { changedAmong, isSince } from "./seen.js";
+import type { Snapshot } from "./snapshot.js";
+import type { Watched } from "./watched.js";
 
 export interface Difference {
   path: string;
@@ -43,11 +41,10 @@ export class Comparison {
   readonly #arrivals = new Map<string, string | undefined>();
   /** Names that are not UTF-8, and that have come or gone. */
   readonly misread: string[] = [];
+  /** Why the files could not be listed again, so that new ones are not known. */
+  listingFailure: string | undefined;
 
-  constructor(
-    private readonly snapshot: Snapshot,
-    private readonly query: GitQuery | undefined,
-  ) {}
+  constructor(private readonly snapshot: Snapshot) {}
 
   get isEmpty(): boolean {
     return this.#suspects.size + this.#arrivals.size === 0;
@@ -82,12 +79,15 @@ export class Comparison {
   }
 
   /** Call it after `findChanged`. */
-  async findCreated(now: Listing): Promise<void> {
-    const { seen, missing, listing, markerMs } = this.snapshot;
-    const unseen = new Set(now.hasParts(listing.parts) ? missing : now.files.filter((path) => !seen.has(path)));
+  async findCreated(now: Watched): Promise<void> {
+    const { seen, watched, markerMs } = this.snapshot;
+    const unseen = now.files.filter((path) => !seen.has(path));
     // Such a name leads nowhere, so it is never among those that were seen.
-    const misreadBefore = new Set(missing.filter(isMisread));
-    for (const path of unseen) if (isMisread(path) && !misreadBefore.delete(path)) this.misread.push(path);
+    const misreadBefore = new Set(watched.files.filter(isMisread));
+    for (const path of unseen.filter(isMisread)) {
+      if (misreadBefore.has(path)) misreadBefore.delete(path);
+      else this.misread.push(path);
+    }
     this.misread.push(...misreadBefore);
     for (const path of this.#suspects.keys()) {
       const stat = lstatOrNothing(path);
@@ -98,9 +98,9 @@ export class Comparison {
       if (!stat || stat.isDirectory()) return;
       const isKnown = this.#isNew(stat) || this.#traceOrigin(path, stat);
       // A file that git has only stopped ignoring was there all along.
-      if (!isKnown && !isSince(stat.ctimeMs, markerMs) && listing.overlooks(path)) return;
+      if (!isKnown && !isSince(stat.ctimeMs, markerMs) && watched.overlooks(path)) return;
       // So was one that is still the same file, though it has been changed.
-      const wasHere = !isKnown && listing.overlooks(path);
+      const wasHere = !isKnown && watched.overlooks(path);
       this.#arrivals.set(path, isKnown ? undefined : wasHere ? "git ignored it before" : cameFromElsewhere);
       this.#addNewFolders(dirname(path));
     });
@@ -140,7 +140,7 @@ export class Comparison {
 
   /** A move comes as one difference, at its new path, and before any other of its old path. */
   async *differences(): AsyncGenerator<Difference> {
-    const { query } = this;
+    const { query } = this.snapshot;
     const origins = new Set(this.#moves.values());
     const late: Difference[] = [];
     for (const batch of this.#batches()) {

@@ -1,0 +1,222 @@
+// The FileIndex's part in the writer: what the files held at one moment, and what has changed since.
+
+import type { Stats } from "node:fs";
+import { dirname } from "node:path";
+import { toFailure } from "../../core/errors.js";
+import { lstatOrNothing, stampOf } from "../../core/files.js";
+import { inMiB, limits } from "../../core/limits.js";
+import { isDirectlyIn } from "../../core/paths.js";
+import type { Project } from "../../core/project.js";
+import { inSlices } from "../../core/queues.js";
+import { ignoring } from "../../core/trace.js";
+import type { GitQuery } from "../../sandbox/git-query.js";
+import { fileEntry, inspectQuietly, sizeOfEntry } from "../change-set/entry.js";
+import { Copies, fileClock } from "./copies.js";
+import { Comparison } from "./differences.js";
+import { FileIndex } from "./file-index.js";
+import type { CleanFiles } from "./git-objects.js";
+import { cleanFiles, exactBlob, type Pinning, pinObjects } from "./git-objects.js";
+import { headOf } from "./head.js";
+import type { Seen, SeenFiles } from "./seen.js";
+import { changedAmong, isSince } from "./seen.js";
+import type { Snapshot } from "./snapshot.js";
+import { Watched } from "./watched.js";
+
+/** What the last snapshot found. A file's part of it is used again only if the file still has its stamp. */
+interface Known {
+  seen: SeenFiles;
+  /** By store of git's objects: the generation in which the blobs were found. */
+  generations: Map<string, string>;
+}
+
+interface Taking extends Pick<Snapshot, "watched" | "markerMs" | "query"> {
+  pins: Pinning[];
+  signal: AbortSignal;
+}
+
+type Fresh = [path: string, stat: Stats];
+
+/** Fewer files than this are copied sooner than git is asked about them. */
+const fewFiles = 100;
+const fewBytes = 4 * 1024 * 1024;
+const mostIgnored = 5_000;
+
+/** One project's snapshots. Each reads only the files that have changed since the last. */
+export class Snapshots {
+  #known: Known = { seen: new Map(), generations: new Map() };
+  #copies: Copies;
+  #users = 0;
+  /** Whether a write to the copies has failed. */
+  #isSpoilt = false;
+
+  constructor(private readonly project: Project) {
+    this.#copies = new Copies(project);
+  }
+
+  #watched(query: GitQuery | undefined, signal: AbortSignal, earlier?: Watched): Promise<Watched> {
+    return Watched.of(this.project, new FileIndex(this.project, async () => query), signal, earlier);
+  }
+
+  /** Call `release` when done, also if it throws. */
+  async snapshot(query: GitQuery | undefined, signal: AbortSignal): Promise<Snapshot> {
+    this.#users++;
+    const startedAt = Date.now();
+    const markerMs = fileClock(this.project);
+    const earlier = this.#known;
+    const [watched, head, changed] = await Promise.all([
+      this.#watched(query, signal),
+      headOf(this.project.worktree, query),
+      changedAmong(earlier.seen, signal),
+    ]);
+    const pins = await this.#pin(watched.repositories);
+    const generations = new Map(pins.map(({ store, generation }) => [store, generation]));
+    const hasBlobs = [...earlier.generations].every(([store, generation]) => generations.get(store) === generation);
+
+    const seen = new Map<string, Seen>();
+    const unknown: string[] = [];
+    await inSlices(watched.files, (path) => {
+      const file = hasBlobs && !changed.has(path) ? earlier.seen.get(path) : undefined;
+      if (file?.stamp === undefined) unknown.push(path);
+      else seen.set(path, file);
+    });
+    try {
+      await this.#addUnknown(unknown, seen, { watched, pins, markerMs, query, signal });
+      this.#addFolders(seen);
+    } finally {
+      // What has been learnt outlasts a cancel.
+      if (seen.size > 0) this.#known = { seen, generations };
+    }
+    return { markerMs, startedAt, query, head, watched, seen, ignored: ignoredFiles(watched), copies: this.#copies };
+  }
+
+  /** Nothing cancels this, since what a cancelled run's commands changed must be recorded too. */
+  async changedSince(snapshot: Snapshot): Promise<Comparison> {
+    const comparison = new Comparison(snapshot);
+    const listing = this.#watched(snapshot.query, new AbortController().signal, snapshot.watched).catch((error) => {
+      comparison.listingFailure = toFailure(error).message;
+    });
+    const [now] = await Promise.all([listing, comparison.findChanged()]);
+    if (now) await comparison.findCreated(now);
+    return comparison;
+  }
+
+  async #addUnknown(paths: string[], seen: Map<string, Seen>, taking: Taking): Promise<void> {
+    const { watched, pins, signal } = taking;
+    // The first time every file is unknown, so git can work while they are looked at.
+    const early = this.#known.seen.size === 0 ? this.#findBlobs(taking) : undefined;
+    const fresh: Fresh[] = [];
+    const look = (path: string): void => {
+      const stat = lstatOrNothing(path);
+      if (stat && !stat.isDirectory()) fresh.push([path, stat]);
+    };
+    await inSlices(paths, look, signal);
+    if (watched.repositories.length === 0 && bytesToCopy(fresh) > limits.plainSnapshotBytes)
+      throw new Error(`outside git, the limit is ${inMiB(limits.plainSnapshotBytes)}`);
+
+    // Git has no blob for a file that changed after its index was written.
+    const indexedMs = Math.max(...pins.map((pin) => pin.indexedMs));
+    const mayBeClean = fresh.filter(([, { ctimeMs }]) => ctimeMs <= indexedMs);
+    const isWorthAsking = mayBeClean.length > fewFiles || bytesToCopy(mayBeClean) > fewBytes;
+    const clean = await (early ?? (isWorthAsking ? this.#findBlobs(taking) : []));
+    await this.#learn(fresh, clean, seen, taking);
+  }
+
+  async #pin(repositories: string[]): Promise<Pinning[]> {
+    const pins: Pinning[] = [];
+    for (const root of repositories) {
+      const pinning = await pinObjects(this.project, root).catch(ignoring(`pinning git's objects in ${root}`));
+      if (pinning) pins.push(pinning);
+    }
+    return pins;
+  }
+
+  async #findBlobs({ pins, query, signal }: Taking): Promise<CleanFiles[]> {
+    const found: CleanFiles[] = [];
+    for (const pin of pins) {
+      const clean =
+        query && (await cleanFiles(query, pin, signal).catch(ignoring(`finding clean files in ${pin.root}`)));
+      if (clean) found.push(clean);
+    }
+    return found;
+  }
+
+  /** Small files come first, so that a few large ones cannot take their room. */
+  async #learn(
+    fresh: Fresh[],
+    clean: CleanFiles[],
+    seen: Map<string, Seen>,
+    { markerMs, signal }: Taking,
+  ): Promise<void> {
+    const remember = (path: string, file: Seen | undefined): void => {
+      if (file) seen.set(path, file);
+    };
+    const toCopy: Fresh[] = [];
+    for (const [path, stat] of fresh) {
+      const repository = clean.find(({ blobs }) => blobs.has(path));
+      const blob = repository && exactBlob(repository, path, stat);
+      if (blob && !isSince(stat.ctimeMs, markerMs))
+        remember(path, { entry: fileEntry(stat), ino: stat.ino, stamp: stampOf(stat), blob });
+      else toCopy.push([path, stat]);
+    }
+    toCopy.sort(([, a], [, b]) => a.size - b.size);
+    try {
+      await inSlices(toCopy, ([path]) => remember(path, this.#copy(path, markerMs)), signal);
+      this.#copies.flush();
+    } catch (error) {
+      this.#isSpoilt ||= !signal.aborted;
+      throw error;
+    }
+  }
+
+  #copy(path: string, markerMs: number): Seen | undefined {
+    const room = limits.snapshotBytes - this.#copies.size;
+    const { entry, data, stat } = inspectQuietly(path, Math.min(limits.journalFileBytes, room));
+    if (!stat || stat.isDirectory()) return undefined;
+    const stamp = isSince(stat.ctimeMs, markerMs) ? undefined : stampOf(stat);
+    const file: Seen = { entry, ino: stat.ino, stamp };
+    if (!data || entry.kind !== "file") return file;
+    const known = this.#known.seen.get(path);
+    const isCopied = known?.entry.kind === "file" && known.entry.hash === entry.hash;
+    return { ...file, at: isCopied ? known.at : this.#copies.add(data) };
+  }
+
+  #addFolders(seen: Map<string, Seen>): void {
+    const { worktree } = this.project;
+    let last = "";
+    for (const path of seen.keys()) {
+      if (isDirectlyIn(path, last)) continue;
+      const folder = dirname(path);
+      last = folder;
+      const stat = folder === worktree || seen.has(folder) ? undefined : lstatOrNothing(folder);
+      if (stat?.isDirectory()) seen.set(folder, { entry: { kind: "folder", mode: stat.mode & 0o7777 }, ino: stat.ino });
+    }
+  }
+
+  /** Once nobody needs them, old copies go if they have come to outweigh the current ones. */
+  release(): void {
+    this.#users--;
+    if (this.#users > 0 || this.#copies.size === 0) return;
+    let live = 0;
+    for (const file of this.#known.seen.values()) if (file.at !== undefined) live += sizeOfEntry(file.entry);
+    const dead = this.#copies.size - live;
+    if (!this.#isSpoilt && dead <= Math.min(live + limits.journalFileBytes, limits.snapshotBytes / 4)) return;
+    this.#copies.close();
+    this.#copies = new Copies(this.project);
+    const seen = new Map([...this.#known.seen].filter(([, { blob }]) => blob));
+    this.#known = { seen, generations: this.#known.generations };
+    this.#isSpoilt = false;
+  }
+}
+
+function bytesToCopy(files: Fresh[]): number {
+  return files.reduce((sum, [, { size }]) => sum + (size > limits.journalFileBytes ? 0 : size), 0);
+}
+
+function ignoredFiles({ ignored }: Watched): Snapshot["ignored"] {
+  const files: Snapshot["ignored"] = new Map();
+  for (const path of [...ignored].slice(0, mostIgnored)) {
+    const stat = lstatOrNothing(path);
+    if (stat?.isFile()) files.set(stat.ino, [path, fileEntry(stat)]);
+  }
+  return files;
+}
