@@ -2,18 +2,7 @@
 
 import { randomUUID } from "node:crypto";
 import type { Stats } from "node:fs";
-import {
-  accessSync,
-  constants,
-  lstatSync,
-  mkdirSync,
-  readdirSync,
-  realpathSync,
-  renameSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from "node:fs";
+import { lstatSync, mkdirSync, readdirSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { CodeModeError, hasCode, systemError } from "./errors.js";
 
@@ -76,10 +65,6 @@ export function makePrivateFolder(folder: string): void {
 export function savePrivately(path: string, data: string | Uint8Array): void {
   makePrivateFolder(dirname(path));
   replaceAtomically(path, data, 0o600);
-}
-
-export function isOpenFolder(path: string): boolean {
-  return unlessUnreachable(() => accessSync(path, constants.R_OK | constants.X_OK) ?? true) === true;
 }
 
 export function refuseNonFile(stat: Stats): void {

@@ -1,5 +1,6 @@
 // What `scripts.install` has installed, for a script's own imports.
 
+import { stampOf } from "../../core/files.js";
 import { entryAt } from "../disk.js";
 import type { Job } from "../job.js";
 import { scriptsOf } from "./project.js";
@@ -20,6 +21,6 @@ export function jobPackages(job: Job | undefined): JobPackages | undefined {
   const { root, packages } = scriptsOf(job);
   if (!entryAt(root)?.isDirectory()) return undefined;
   const stat = entryAt(packages);
-  const stamp = stat && `${stat.ino} ${stat.ctimeMs}`;
+  const stamp = stat && stampOf(stat);
   return { root, folder: packages, stamp, declares: (specifier) => jobDeclares(job, specifier) };
 }
