@@ -86,6 +86,7 @@ const builds = await Promise.all([
     ...commonJs,
     entryPoints: {
       runner: "src/runtime/runner/main.ts",
+      boot: "src/runtime/runner/boot.ts",
       worker: "src/runtime/runner/worker.ts",
       spawner: "src/sandbox/spawner/main.ts",
       warden: "src/sandbox/warden.ts",

@@ -77,7 +77,7 @@ function searchMounts(project: Project, ignoreFile: string | undefined): Mount[]
 /** A script's own process: nothing writable, no network, and of the user's files only `folders`. */
 export function runnerProfile(project: Project, folders: string[], ignoreFile: string | undefined): Profile {
   const seesProject = folders.includes(project.worktree);
-  const own = [...runtimePaths(), ...["runner.cjs", "worker.cjs"].map(distFile)];
+  const own = [...runtimePaths(), ...["runner.cjs", "boot.cjs", "worker.cjs"].map(distFile)];
   const mounts: Mount[] = [
     ...minimalMounts(),
     ...(seesProject ? searchMounts(project, ignoreFile) : [{ kind: "empty", path: project.directory } as const]),

@@ -8,7 +8,8 @@ import { clip } from "../../core/text.js";
 import type { CallEnvelope } from "../../sdk/host.js";
 import type { InputOf, Operation, OutputOf } from "../../sdk/operation.js";
 import { liftData, type RunMessage } from "../protocol.js";
-import type { Delivery, WorkerData } from "./main.js";
+import type { Booted } from "./boot.js";
+import type { Delivery } from "./main.js";
 import { send, writeFrame } from "./write.js";
 
 type Settle = (failure: Error | undefined, value?: unknown) => void;
@@ -18,7 +19,7 @@ interface Listener {
   onRun(message: RunMessage): void;
 }
 
-const { port, delivered } = workerData as WorkerData;
+export const { port, delivered, importModule } = workerData as Booted;
 const open = new Map<number, Settle>();
 /** Calls beyond the host's limit wait here, in order. */
 const queued = new Map<number, { frame: Buffer; settle: Settle }>();

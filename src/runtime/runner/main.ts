@@ -10,12 +10,14 @@ export interface WorkerData {
   port: MessagePort;
   /** Counts deliveries, for a worker that waits in a synchronous call. */
   delivered: Int32Array;
+  /** The folder that has our bundles. */
+  bundles: string;
 }
-interface Started extends WorkerData {
+interface Started extends Pick<WorkerData, "port" | "delivered"> {
   worker: Worker;
 }
 
-const workerFile = join(dirname(process.argv[1] ?? ""), "worker.cjs");
+const bundles = dirname(process.argv[1] ?? "");
 /** A body above this size is handed over to the worker, and a smaller one is copied. */
 const largeBody = 1024 * 1024;
 
@@ -25,8 +27,8 @@ let batch: Delivery = [];
 function start(heapMb: number): Started {
   const { port1, port2 } = new MessageChannel();
   const delivered = new Int32Array(new SharedArrayBuffer(4));
-  const worker = new Worker(workerFile, {
-    workerData: { port: port2, delivered } satisfies WorkerData,
+  const worker = new Worker(join(bundles, "boot.cjs"), {
+    workerData: { port: port2, delivered, bundles } satisfies WorkerData,
     transferList: [port2],
     resourceLimits: { maxOldGenerationSizeMb: heapMb },
   });

@@ -9,7 +9,7 @@ import { nearest } from "../../core/suggest.js";
 import { callError } from "../../sdk/calls.js";
 import type { Context } from "../../sdk/context.js";
 import { runtimeOperations } from "../operations.js";
-import { callSync } from "./channel.js";
+import { callSync, importModule } from "./channel.js";
 
 type Namespace = Record<string, unknown>;
 
@@ -34,10 +34,10 @@ export function createLoaders({ host, calls }: Context): { $mport: unknown; requ
   async function load(specifier: string): Promise<Namespace> {
     if (isBuiltin(specifier)) return { ...own(specifier), default: own(specifier) };
     refuseAbsentBuiltIn(specifier);
-    if (specifier.startsWith("data:")) return import(specifier);
+    if (specifier.startsWith("data:")) return importModule(specifier);
     const { path, data } = await host.call(runtimeOperations.loadModule, { specifier, kind: "import" });
     const loading =
-      imported.get(path) ?? (data ? (evaluate(path, data)() as Promise<Namespace>) : import(pathToFileURL(path).href));
+      imported.get(path) ?? (data ? (evaluate(path, data)() as Promise<Namespace>) : importModule(pathToFileURL(path).href));
     imported.set(path, loading);
     return loading;
   }
