@@ -2,9 +2,9 @@ import { CodeModeError } from "../core/errors.js";
 import { inSlices } from "../core/queues.js";
 import { clip } from "../core/text.js";
 import { trace } from "../core/trace.js";
-import type { Authority, Ruling } from "./authority.js";
+import type { Authority, Review, Ruling } from "./authority.js";
 import { Prompts } from "./prompts.js";
-import { objections } from "./review.js";
+import { combiningReads, objections } from "./review.js";
 import { isCatchAll, matches, type Policy, policyFor, type Rule, ruleFor } from "./rules.js";
 
 export interface Subject {
@@ -83,6 +83,7 @@ export class Gate {
   readonly #approved = new Set<string>();
   readonly #withheld = new Set<string>();
   readonly #prompts: Prompts | undefined;
+  readonly #review: Review | undefined;
 
   constructor(
     readonly authority: Authority,
@@ -91,6 +92,7 @@ export class Gate {
     private readonly run?: PromptListener,
   ) {
     this.#prompts = authority.ask && new Prompts(authority.ask, signal, (paused) => run?.pause(paused));
+    this.#review = authority.review && combiningReads(authority.review);
   }
 
   policy(permission: string): Policy {
@@ -111,7 +113,7 @@ export class Gate {
 
   /** Puts many patterns to the host at once, so that `isWithheld` can tell which it objects to. */
   async review(permission: string, patterns: string[]): Promise<void> {
-    const { review } = this.authority;
+    const review = this.#review;
     if (!review) return;
     const policy = this.policy(permission);
     const groups = { allow: [] as string[], ask: [] as string[], deny: [] as string[] };
@@ -159,7 +161,7 @@ export class Gate {
   /** The patterns that somebody must be asked about. */
   async #undecided(demand: Demand): Promise<string[]> {
     const { permission, subjects, isOpaque, traced } = demand;
-    const passed: Passed | undefined = this.authority.review && {
+    const passed: Passed | undefined = this.#review && {
       allowed: new Set(),
       asked: new Set(),
       aliases: new Set(),
@@ -193,7 +195,7 @@ export class Gate {
 
   /** Rejects if the host denies any of them. Gives those that it wants a person asked about, though the rules do not. */
   async #putToHost({ permission, traced }: Demand, passed: Passed): Promise<string[]> {
-    const { review } = this.authority;
+    const review = this.#review;
     if (!review) return [];
     const toAsk: string[] = [];
     for (const group of ["allowed", "asked", "aliases"] as const) {
@@ -202,7 +204,7 @@ export class Gate {
           toAsk.push(pattern);
           continue;
         }
-        // A host that denies all but what it names has named one spelling, and cannot be held to the others.
+        // A host that denies everything it has not listed lists only one spelling, so denying another means nothing.
         if (group === "aliases" && (await review(permission, ["*"])).action === "deny") break;
         trace("permission", { permission, pattern: traced ?? pattern, decision: "deny", rule: ruling.reason });
         throw hostDenial(permission, pattern, ruling);

@@ -1,6 +1,7 @@
 // A host may have rules that it does not list, such as OpenCode 2's policies. All that can be done is to put a case to it.
 
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { ignoring } from "../core/trace.js";
 import type { Review, Ruling } from "./authority.js";
 
 /** The host matches on the editor's thread, so it is given few patterns at a time. */
@@ -29,4 +30,37 @@ export async function* objections(
     }
     if (open.length > 0) await nextTurn();
   }
+}
+
+interface WaitingReview {
+  patterns: string[];
+  resolve(ruling: Promise<Ruling> | Ruling): void;
+}
+
+/**
+ * Gives a `review` that puts the reads of one turn of the event loop to the host together, since a script may read
+ * thousands of files at once. Unless the host allows them all, each gets the ruling that it would have got alone.
+ */
+export function combiningReads(review: Review): Review {
+  let waiting: WaitingReview[] = [];
+  let waitingPatterns = 0;
+
+  async function sendWaiting(): Promise<void> {
+    const batch = waiting;
+    waiting = [];
+    waitingPatterns = 0;
+    const all = batch.flatMap(({ patterns }) => patterns);
+    const together = batch.length > 1 ? await review("read", all).catch(ignoring("reviewing reads")) : undefined;
+    for (const { patterns, resolve } of batch) {
+      resolve(together?.action === "allow" ? together : review("read", patterns));
+    }
+  }
+
+  return (permission, patterns) => {
+    if (permission !== "read") return review(permission, patterns);
+    if (waitingPatterns + patterns.length > batchSize) void sendWaiting();
+    if (waiting.length === 0) void nextTurn().then(sendWaiting);
+    waitingPatterns += patterns.length;
+    return new Promise((resolve) => waiting.push({ patterns, resolve }));
+  };
 }

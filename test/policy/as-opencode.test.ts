@@ -3,7 +3,7 @@ import { existsSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { usableServers } from "../../src/plugin/opencode/servers.js";
-import { objections } from "../../src/policy/review.js";
+import { combiningReads, objections } from "../../src/policy/review.js";
 import { open, openSdk } from "../support/fixtures.js";
 import { folder, put } from "../support/project.js";
 import { testServer } from "../support/tools.js";
@@ -92,4 +92,21 @@ test("a host that rules on whole batches is asked until each objection has its p
   expect(await found(false)).toEqual(["7 deny", "500 ask", "999 deny"]);
   expect(asked).toBeLessThan(60);
   expect(await found(true)).toEqual(["7 deny", "999 deny"]);
+});
+
+test("reads that come at once are put to the host together, and each gets its own ruling", async () => {
+  let requests = 0;
+  async function review(_, patterns) {
+    requests++;
+    if (patterns.includes("broken")) throw new Error("no answer");
+    if (patterns.includes("secret")) return { action: "deny", reason: "a policy" };
+    return { action: patterns.includes("private") ? "ask" : "allow" };
+  }
+  const combined = combiningReads(review);
+  const readAll = (ask, names) => Promise.allSettled(names.map((name) => ask("read", [name])));
+  const plain = Array.from({ length: 250 }, (_, index) => `file${index}`);
+  await readAll(combined, plain);
+  expect(requests).toBe(3);
+  const mixed = ["secret", ...plain, "private", ...plain, "broken"];
+  expect(await readAll(combined, mixed)).toEqual(await readAll(review, mixed));
 });
