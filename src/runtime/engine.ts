@@ -3,7 +3,7 @@ import { defaults } from "../core/limits.js";
 import type { Project } from "../core/project.js";
 import { ignoring, traceIgnored } from "../core/trace.js";
 import { Access } from "../policy/access.js";
-import { authorityOf } from "../policy/authority.js";
+import { type Authority, authorityOf } from "../policy/authority.js";
 import { Gate } from "../policy/gate.js";
 import { mentionAgent } from "../sdk/agent/mention.js";
 import { providerOf, refuseWaitingSession } from "../sdk/agent/provider.js";
@@ -23,11 +23,15 @@ import type { Options, RunOptions } from "./types.js";
 
 export type { Report };
 
+interface Resources extends RunResources {
+  sessions: Sessions;
+}
+
 /** Runs scripts in one project. The library, the command line and each host's adapter are thin layers over it. */
 export class Engine {
-  #opened: (RunResources & { sessions: Sessions }) | undefined;
+  #opened: Resources | undefined;
   #mentions: string[] | undefined;
-  #warming: Promise<void> | undefined;
+  #warming = Promise.resolve();
   #disposing: Promise<void> | undefined;
 
   /** Bad options are reported by each run, where a model or a user will see them. */
@@ -42,7 +46,7 @@ export class Engine {
     return describeTool([...namespaces], undefined, undefined, this.#mentions);
   }
 
-  #open(): RunResources & { sessions: Sessions } {
+  #open(): Resources {
     if (this.#disposing) throw new CodeModeError("ABORTED", "this instance has been disposed.", "Create a new one.");
     if (this.#opened) return this.#opened;
     checkOptions(this.options);
@@ -58,22 +62,30 @@ export class Engine {
     return this.#opened;
   }
 
-  /** Starts esbuild and a runner ahead of the first run. What goes wrong here, that run reports. */
-  warm(): void {
-    const start = async (): Promise<void> => {
-      const { openProject, pool, esbuild, heapMb } = this.#open();
-      const session = openSession(openProject.project, defaults.sessionID);
-      const { bwrap } = await openProject.sandbox.confining();
-      const gate = new Gate(authorityOf(this.options, session.id), session.granted, new AbortController().signal);
-      const access = new Access(gate, openProject.project, openProject.project.worktree);
-      pool.prepare(await planRunner({ ...openProject, session, access, bwrap }), heapMb);
-      await esbuild.api.transform("");
-    };
-    this.#warming ??= start().catch(ignoring("warming up"));
+  /**
+   * Starts what a run of this session will need, unless it is running already. Nothing in the project changes, and
+   * what goes wrong here, the run reports. `authority` decides which files the runner is shown.
+   */
+  warm(sessionID: string = defaults.sessionID, authority?: Authority): void {
+    const warming = this.#warm(sessionID, authority).catch(ignoring("warming up"));
+    this.#warming = this.#warming.then(() => warming);
+  }
+
+  async #warm(sessionID: string, authority = authorityOf(this.options, sessionID)): Promise<void> {
+    const { openProject, pool, esbuild, heapMb } = this.#open();
+    const { project, sandbox, writer } = openProject;
+    esbuild.start();
+    writer.start();
+    const { bwrap } = await sandbox.confining();
+    const session = openSession(project, sessionID);
+    const gate = new Gate(authority, session.granted, new AbortController().signal);
+    const access = new Access(gate, project, project.worktree);
+    pool.prepare(sessionID, await planRunner({ ...openProject, session, access, bwrap }), heapMb);
+    await sandbox.userSettings();
   }
 
   async run(code: string, options?: RunOptions, hooks: RunHooks = {}): Promise<Report> {
-    let opened: RunResources & { sessions: Sessions };
+    let opened: Resources;
     let settings: RunSettings;
     try {
       opened = this.#open();
@@ -100,6 +112,7 @@ export class Engine {
       const turn = opened.sessions.inTurn(sessionID, async (session, ended) => {
         ended.addEventListener("abort", abort);
         if (ended.aborted) abort();
+        // Otherwise the run would start a runner beside the one that is on its way.
         await this.#warming;
         return opened.pool.inTurn(() => run.execute(session)).finally(() => ended.removeEventListener("abort", abort));
       });
@@ -110,7 +123,7 @@ export class Engine {
   }
 
   async endSession(sessionID: string): Promise<void> {
-    let opened: RunResources & { sessions: Sessions };
+    let opened: Resources;
     try {
       opened = this.#opened ?? this.#open();
     } catch (error) {

@@ -40,9 +40,12 @@ export class Pool {
     this.#forget(runner);
   }
 
-  /** Starts a spare, for whichever session comes first. */
-  prepare(plan: RunnerPlan, heapMb: number): void {
-    if (this.#all.size === 0) this.#rest(this.#start(plan, heapMb));
+  /** Starts a runner ahead of the session's next run, unless it has one. Whichever session comes first gets it. */
+  prepare(sessionID: string, plan: RunnerPlan, heapMb: number): void {
+    const serves = (runner: Runner): boolean =>
+      runner.sessionID === undefined ? runner.key === plan.key : runner.sessionID === sessionID;
+    if (this.#all.size >= limits.runners || [...this.#all].some(serves)) return;
+    this.#rest(this.#start(plan, heapMb));
   }
 
   /** A runner whose worker is ready. Call it inside `inTurn`. */

@@ -2,15 +2,16 @@ import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import glob from "fast-glob";
 import { describe, expect, test } from "vitest";
-import { uniqueSleep } from "../support/fixtures.js";
+import { descendants, processes, uniqueSleep } from "../support/fixtures.js";
+import { waitUntil } from "../support/interleave.js";
 import { needs, packageRoot } from "../support/machine.js";
 import { script } from "../support/model.js";
 import { runOpenCode } from "../support/opencode.js";
-import { folder, repository, text } from "../support/project.js";
+import { folder, repository, text, tree } from "../support/project.js";
 import { openOpenCode, until } from "../support/session.js";
 import { pixel, referenceServer } from "../support/tools.js";
 
-test("what OpenCode loads at its start is small, and leaves the engine for the first call", () => {
+test("what OpenCode loads at its start is small, and leaves the engine for later", () => {
   expect(statSync(join(packageRoot, "dist/server.js")).size).toBeLessThan(60_000);
   expect(text(packageRoot, "dist/server.js")).not.toMatch(/^import .* from "(?!node:)/m);
   // OpenCode 2 would parse that file, and all that it imports.
@@ -54,6 +55,40 @@ describe.for([1, 2])("OpenCode %i", { tags: ["slow"], timeout: 180_000 }, (versi
       required: ["code"],
       properties: { inputs: { items: { type: "string" } }, timeout: { description: "Milliseconds, default 60000" } },
     });
+  });
+
+  test("starts the first run's processes while the model thinks, and leaves nothing behind", async (context) => {
+    needs(context, program);
+    const directory = repository({ "a.txt": "one" });
+    const before = tree(directory);
+    let hostPid = 0;
+    const pidsOf = (name) =>
+      descendants(hostPid)
+        .filter(({ command }) => name.test(command) && !/^\S*bwrap /.test(command))
+        .map(({ pid }) => pid);
+    const ours = () => [/runner\.cjs/, /writer\.cjs|code-mode-writer/, /esbuild/].map(pidsOf);
+    const seen = [];
+    async function think() {
+      await waitUntil("the engine is warm", () => ours().every((pids) => pids.length > 0));
+      seen.push(ours());
+      return script(`read("a.txt")`);
+    }
+    function answer() {
+      seen.push(ours());
+      return "done";
+    }
+    const { exitCode, results } = await runOpenCode({
+      version,
+      directory,
+      // Under this rule a runner is not shown the project, so one that was started for other rules would not serve.
+      config: { permission: { bash: "deny" } },
+      replies: [think, answer],
+      onStart: (child) => (hostPid = child.pid),
+    });
+    expect([exitCode, results]).toEqual([0, ["[Return Value] one"]]);
+    expect(seen[1]).toEqual(seen[0]);
+    expect(tree(directory)).toEqual(before);
+    await waitUntil("they have gone", () => !processes().some(({ pid }) => seen[0].flat().includes(pid)));
   });
 
   test("a later process resumes the session's state", async (context) => {

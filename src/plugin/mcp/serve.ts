@@ -77,6 +77,7 @@ export async function serveMcp(options: Options & { directory: string }, stop: A
   const sessionID = `mcp-${randomUUID()}`;
   // No later process can resume this session.
   const engine = new Engine({ persistState: false, ...options });
+  engine.warm(sessionID);
   await new Promise<void>((onClosed) => {
     const serving = serveStdio(({ era }) => createServer(engine, options, sessionID, era), {
       transport: new WatchedStdio(onClosed),

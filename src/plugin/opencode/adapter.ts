@@ -1,4 +1,7 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { ignoring } from "../../core/trace.js";
 import type { Authority, Decision, PermissionRequest } from "../../policy/authority.js";
+import { policyFor } from "../../policy/rules.js";
 import { describeTool } from "../../runtime/description.js";
 import type { Engine } from "../../runtime/engine.js";
 import type { ExclusiveDuties } from "../../runtime/exclusive/duties.js";
@@ -34,11 +37,15 @@ export interface ToolCall {
 /** A wrong value counts as set, so that it is reported. */
 export const setsExclusive = (options: Options = {}): boolean => (options.exclusive ?? false) !== false;
 
-/** The engine of one OpenCode project. Nothing is loaded or started until it is needed. */
+/** Loading the engine takes OpenCode's thread, so the request to the model gets this long to leave first. */
+const warmUpDelayMs = 100;
+
+/** The engine of one OpenCode project. Nothing is loaded or started until a request goes to the model. */
 export class Adapter {
   readonly stops = new Stops();
   #engine?: Promise<Engine>;
   #mentions?: string[];
+  #isDisposed = false;
 
   constructor(
     private readonly directory: string,
@@ -50,6 +57,21 @@ export class Adapter {
     this.#mentions ??= mentionsFor({ ...this.options, directory: this.directory });
     const mentions = [...this.#mentions, ...mentionAgent(hasAgents, this.options)];
     return describeTool(serverNames(this.options.mcp, servers), undefined, advice, mentions);
+  }
+
+  /** Call it when a request goes to the model. It gets the engine ready while the model thinks, and returns at once. */
+  warm(sessionID: string, findAuthority: () => Promise<Authority>): void {
+    this.#warm(sessionID, findAuthority).catch(ignoring("warming up"));
+  }
+
+  async #warm(sessionID: string, findAuthority: () => Promise<Authority>): Promise<void> {
+    await sleep(warmUpDelayMs, undefined, { ref: false });
+    const authority = await findAuthority();
+    // Some agents are not offered the tool, such as the one that gives a session its title.
+    const [toolRule] = policyFor(authority.rules, toolName);
+    if (toolRule.action === "deny" || this.#isDisposed) return;
+    (await this.#start()).warm(sessionID, authority);
+    await import("./on-call.js");
   }
 
   async run({ code, ...args }: CodeModeToolArgs, call: ToolCall): Promise<ToolReply> {
@@ -107,6 +129,7 @@ export class Adapter {
   }
 
   async dispose(): Promise<void> {
+    this.#isDisposed = true;
     await (await this.#engine)?.dispose();
     await this.stops.told();
   }

@@ -1,4 +1,4 @@
-// What the adapters need only once the tool has been called. It is a bundle of its own, which OpenCode's start does not load.
+// What the adapters need only for a call of the tool. It is a bundle of its own, which OpenCode's start does not load.
 
 export { eraseRuns, runInView } from "../tui/publish.js";
 export { drawable } from "./one-patch.js";

@@ -10,7 +10,7 @@ let service: { api: typeof Esbuild; pids: number[] } | undefined;
 let users = 0;
 
 /** A copy of the module of our own, so that stopping its process cannot disturb a program that also uses esbuild. */
-function start(): NonNullable<typeof service> {
+function startService(): NonNullable<typeof service> {
   const require = createRequire(distFile("index.js"));
   const file = require.resolve("esbuild");
   const theirs = require.cache[file];
@@ -25,19 +25,24 @@ function start(): NonNullable<typeof service> {
 
 /** A share in the one esbuild process, which ends when the last share is released. */
 export class EsbuildShare {
-  #isHeld = false;
+  #isInUse = false;
 
   get api(): typeof Esbuild {
-    if (!this.#isHeld) users++;
-    this.#isHeld = true;
+    return this.start();
+  }
+
+  /** Starts the process, unless it is running. */
+  start(): typeof Esbuild {
+    if (!this.#isInUse) users++;
+    this.#isInUse = true;
     // Something may have killed it, such as Ctrl-C in the host's terminal.
-    if (!service?.pids.every(isAlive)) service = start();
+    if (!service?.pids.every(isAlive)) service = startService();
     return service.api;
   }
 
   async release(): Promise<void> {
-    if (!this.#isHeld) return;
-    this.#isHeld = false;
+    if (!this.#isInUse) return;
+    this.#isInUse = false;
     if (--users > 0 || !service) return;
     const { api, pids } = service;
     service = undefined;

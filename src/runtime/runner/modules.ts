@@ -37,7 +37,8 @@ export function createLoaders({ host, calls }: Context): { $mport: unknown; requ
     if (specifier.startsWith("data:")) return importModule(specifier);
     const { path, data } = await host.call(runtimeOperations.loadModule, { specifier, kind: "import" });
     const loading =
-      imported.get(path) ?? (data ? (evaluate(path, data)() as Promise<Namespace>) : importModule(pathToFileURL(path).href));
+      imported.get(path) ??
+      (data ? (evaluate(path, data)() as Promise<Namespace>) : importModule(pathToFileURL(path).href));
     imported.set(path, loading);
     return loading;
   }

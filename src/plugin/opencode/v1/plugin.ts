@@ -20,18 +20,25 @@ async function switchedOn({ client }: PluginInput, servers: [string, McpServer][
   return Object.fromEntries(servers.filter(([name]) => (data[name]?.status ?? "disabled") !== "disabled"));
 }
 
-async function callOf(host: PluginInput, context: ToolContext, title: string): Promise<Omit<ToolCall, "servers">> {
-  const { client } = host;
+/** The session's title, and the rules that bind the agent in it. */
+async function lookUpSession(
+  { client }: PluginInput,
+  { sessionID, agent: name }: Pick<ToolContext, "sessionID" | "agent">,
+): Promise<{ title: string; rules: Rule[] }> {
   const [agents, session] = await Promise.all([
     client.app.agents({ throwOnError: true }),
-    client.session.get({ path: { id: context.sessionID }, throwOnError: true }),
+    client.session.get({ path: { id: sessionID }, throwOnError: true }),
   ]);
-  const agent = agents.data.find(({ name }) => name === context.agent);
-  if (!agent) throw new Error(`OpenCode does not list the agent "${context.agent}", so its permissions are unknown.`);
-  const rules = [...rulesOf(agent), ...rulesOf(session.data)];
+  const agent = agents.data.find((listed) => listed.name === name);
+  if (!agent) throw new Error(`OpenCode does not list the agent "${name}", so its permissions are unknown.`);
+  return { title: session.data.title, rules: [...rulesOf(agent), ...rulesOf(session.data)] };
+}
+
+async function callOf(host: PluginInput, context: ToolContext, title: string): Promise<Omit<ToolCall, "servers">> {
+  const { rules, title: sessionTitle } = await lookUpSession(host, context);
   return {
     sessionID: context.sessionID,
-    title: session.data.title,
+    title: sessionTitle,
     signal: context.abort,
     authority: { rules, patternRoot: context.worktree },
     agents: {
@@ -92,6 +99,10 @@ export async function server(input: PluginInput, options: Options = {}): Promise
       },
     },
     "chat.message": ({ sessionID }) => adapter.stops.told(sessionID),
+    // This is the last hook before a request goes to the model.
+    async "chat.headers"(request) {
+      adapter.warm(request.sessionID, async () => ({ rules: (await lookUpSession(input, request)).rules }));
+    },
     async event({ event }) {
       if (event.type === "session.deleted") await adapter.endSession(event.properties.info.id).catch(logFailure);
       if (event.type === "session.error" && event.properties.sessionID) {

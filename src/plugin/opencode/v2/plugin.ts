@@ -1,4 +1,5 @@
 import { ignoring } from "../../../core/trace.js";
+import type { Authority } from "../../../policy/authority.js";
 import { matches, type Rule } from "../../../policy/rules.js";
 import type { CodeModeToolArgs } from "../../../runtime/types.js";
 import { argumentSchema, toolName } from "../../tool.js";
@@ -30,20 +31,34 @@ export function toRules(permissions: Permission[]): Rule[] {
   ];
 }
 
+/** The session's title, and the listed rules that bind the agent in it. */
+async function lookUpSession(
+  host: Context,
+  { sessionID, agent }: Pick<ToolContext, "sessionID" | "agent">,
+): Promise<{ title?: string; rules: Rule[] }> {
+  const [{ data }, session] = await Promise.all([host.agent.get({ agentID: agent }), host.session.get({ sessionID })]);
+  return { title: session.title, rules: toRules([...data.permissions, ...(session.permissions ?? [])]) };
+}
+
+/** OpenCode reviews only for a call of a tool. Until there is one, its unlisted rules count as denying everything. */
+async function authorityBeforeCall(host: Context, request: ModelContext): Promise<Authority> {
+  const { rules } = await lookUpSession(host, request);
+  return { rules, review: async () => ({ action: "deny" }) };
+}
+
 async function callOf(host: Context, context: ToolContext, rulings: Rulings): Promise<ToolCall> {
-  const { sessionID, agent, signal } = context;
-  const [{ data }, session, servers, shell] = await Promise.all([
-    host.agent.get({ agentID: agent }),
-    host.session.get({ sessionID }),
+  const { sessionID, signal } = context;
+  const [{ title, rules }, servers, shell] = await Promise.all([
+    lookUpSession(host, context),
     switchedOn(host),
     rulings.review("bash", ["cat *"]),
   ]);
   return {
     sessionID,
-    title: session.title,
+    title,
     signal,
     authority: {
-      rules: toRules([...data.permissions, ...(session.permissions ?? [])]),
+      rules,
       patternRoot: host.location.directory,
       namesOutsideInFull: true,
       review: (permission, patterns) => rulings.review(permission, patterns),
@@ -97,6 +112,9 @@ export async function setup(host: Context): Promise<() => Promise<void>> {
     if (servers) tool.description = adapter.describe(servers, exclusive?.adviceFor(agent), "subagent" in tools);
   };
   for (const name of requestHooks) await host.session.hook(name, describe);
+  await host.session.hook("context", (request) => {
+    if (request.tools[toolName]) adapter.warm(request.sessionID, () => authorityBeforeCall(host, request));
+  });
   await host.tool.transform((tools) =>
     tools.add({
       name: toolName,
