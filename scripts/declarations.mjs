@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 import { parse } from "@babel/parser";
 import glob from "fast-glob";
 
-/** Every type that the contracts export, by name, with the source that it stands in. */
+/** Every type that the contracts export, by name, with the text of its file. */
 export function readTypes() {
   const types = new Map();
   for (const file of glob.sync(["*/contract.ts", "{sdk,capped}.ts", "../code/types.ts"], {

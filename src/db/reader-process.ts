@@ -59,14 +59,14 @@ export class ReaderProcess {
     const abort = (): void => this.#fail(signal.reason);
     signal.addEventListener("abort", abort);
     const sampler = setInterval(() => this.#checkMemory().catch(ignoring("measuring a reader")), memorySampleMs);
-    this.#tree.hold(true);
+    this.#tree.keepHostAlive(true);
     try {
       return (await this.#requester.request("ask", request)).rows;
     } finally {
       clearInterval(sampler);
       signal.removeEventListener("abort", abort);
       if (this.#ending) await this.#ending;
-      else this.#tree.hold(false);
+      else this.#tree.keepHostAlive(false);
     }
   }
 
@@ -87,7 +87,7 @@ export class ReaderProcess {
   async #stop(): Promise<void> {
     if (this.#talksToServers) {
       // A server goes on with a query whose client has died, so the reader is given time to stop it.
-      this.#tree.hold(true);
+      this.#tree.keepHostAlive(true);
       this.#tree.child.stdin?.end();
       await settlesWithin(this.#tree.exited, dbLimits.connectMs);
     }

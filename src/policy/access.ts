@@ -73,7 +73,7 @@ export class Access {
     await this.gate.review("read", await mapInSlices(paths, (path) => this.patternOf(path)));
   }
 
-  /** Whether the file may be read with no prompt. `agreed` is a folder's prompt, which stands in for the catch-all. */
+  /** Whether the file may be read with no prompt. With `agreed`, a prompt for its folder has settled the catch-all. */
   mayRead(path: string, agreed = false): boolean {
     const pattern = this.patternOf(path);
     if (this.#holdsHistory(path) || this.gate.isWithheld("read", pattern)) return false;

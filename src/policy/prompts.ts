@@ -10,7 +10,7 @@ interface Waiting {
   resolve(decision: Decision): void;
 }
 
-/** Asks count as arriving together until there is a gap this long, or for this many gaps' time. */
+/** Requests share a prompt until none has come for `gatherMs`, or until `gatherRounds` such waits have passed. */
 const gatherMs = 15;
 const gatherRounds = 40;
 const maxMetadataChars = 200_000;

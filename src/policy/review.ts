@@ -23,8 +23,9 @@ export async function* objections(
   for (let batch = open.pop(); batch; batch = open.pop()) {
     const ruling = await review(permission, batch);
     const objects = ruling.action === "deny" || (ruling.action === "ask" && !mayAsk);
-    if (objects && batch.length === 1) yield [batch[0] as string, ruling];
-    if (objects && batch.length > 1) {
+    if (objects && batch.length === 1) {
+      yield [batch[0] as string, ruling];
+    } else if (objects) {
       const half = Math.ceil(batch.length / 2);
       open.push(batch.slice(half), batch.slice(0, half));
     }

@@ -18,13 +18,19 @@ function covers(wide: string, narrow: string): boolean {
   return !(wide.includes("?") && narrow.includes("*")) && spellings(narrow).every((text) => matches(wide, text));
 }
 
+/** The text before a pattern's first wildcard, and after its last. */
+function plainEnds(pattern: string): { start: string; end: string } {
+  const parts = pattern.split(/[*?]/);
+  return { start: parts[0] ?? "", end: parts.at(-1) ?? "" };
+}
+
 /** Whether no text can match both, as far as their plain parts tell. */
 function areApart(a: string, b: string): boolean {
   if (!/[*?]/.test(a)) return !matches(b, a);
   if (!/[*?]/.test(b)) return !matches(a, b);
   const differ = (first: string, second: string): boolean => {
-    const [ours, theirs] = [first.split(/[*?]/), second.split(/[*?]/)];
-    const [start = "", otherStart = "", end = "", otherEnd = ""] = [ours[0], theirs[0], ours.at(-1), theirs.at(-1)];
+    const { start, end } = plainEnds(first);
+    const { start: otherStart, end: otherEnd } = plainEnds(second);
     const startAlike = start.startsWith(otherStart) || otherStart.startsWith(start);
     return !startAlike || !(end.endsWith(otherEnd) || otherEnd.endsWith(end));
   };

@@ -10,7 +10,7 @@ import type { CallMessage } from "./protocol.js";
 import { liftData } from "./protocol.js";
 import type { Runner } from "./runner-process.js";
 
-type Outcome = { answer: Answer<unknown>; failure?: undefined } | { failure: Failure };
+type CallResult = { answer: Answer<unknown>; failure?: undefined } | { failure: Failure };
 
 /** Replies wait while this much is unsent. */
 const sendingBytes = 8 * 1024 * 1024;
@@ -18,16 +18,16 @@ const sendingBytes = 8 * 1024 * 1024;
 const requestBytes = limits.fileBytes;
 const backlogBytes = 4 * limits.fileBytes;
 
-const sizeOf = (outcome: Outcome): number => {
-  const answer = outcome.failure ? undefined : outcome.answer;
+const sizeOf = (result: CallResult): number => {
+  const answer = result.failure ? undefined : result.answer;
   return typeof answer === "string" ? answer.length : (liftData(answer).body?.length ?? 0);
 };
 
-/** The outcome with its answer made, if that was left for later. */
-async function made(outcome: Outcome): Promise<Outcome> {
-  if (outcome.failure || typeof outcome.answer !== "function") return outcome;
+/** The result with its answer made, if that was left for later. */
+async function withAnswer(result: CallResult): Promise<CallResult> {
+  if (result.failure || typeof result.answer !== "function") return result;
   try {
-    return { answer: await outcome.answer() };
+    return { answer: await result.answer() };
   } catch (error) {
     return { failure: toFailure(error) };
   }
@@ -35,8 +35,8 @@ async function made(outcome: Outcome): Promise<Outcome> {
 
 export class CallServer {
   readonly #open = new Map<number, CallMessage & { cancel: AbortController }>();
-  readonly #answered: { id: number; outcome: Outcome; bytes: number }[] = [];
-  #held = 0;
+  readonly #answered: { id: number; result: CallResult; bytes: number }[] = [];
+  #unansweredBytes = 0;
   #sending = 0;
   #backlog = 0;
   #isClosed = false;
@@ -76,11 +76,11 @@ export class CallServer {
     const bytes = headBytes + body.length;
     const cancel = new AbortController();
     this.#open.set(id, { ...call, cancel });
-    this.#held += bytes;
-    if (this.#held > requestBytes) this.runner.replies?.pause();
-    const settle = (outcome: Outcome): void => {
-      this.#answered.push({ id, outcome, bytes });
-      this.#backlog += sizeOf(outcome);
+    this.#unansweredBytes += bytes;
+    if (this.#unansweredBytes > requestBytes) this.runner.replies?.pause();
+    const settle = (result: CallResult): void => {
+      this.#answered.push({ id, result, bytes });
+      this.#backlog += sizeOf(result);
       if (this.#backlog > backlogBytes) this.onBacklog();
       void this.#pump();
     };
@@ -102,25 +102,24 @@ export class CallServer {
       const next = this.#answered.shift();
       if (!next) break;
       await yieldIfDue();
-      const outcome = await made(next.outcome);
+      const result = await withAnswer(next.result);
       this.#open.delete(next.id);
-      this.#backlog -= sizeOf(next.outcome);
-      this.#held -= next.bytes;
-      if (this.#held + next.bytes > requestBytes && this.#held <= requestBytes) this.runner.replies?.resume();
-      if (!this.#isClosed) this.#reply(next.id, outcome);
+      this.#backlog -= sizeOf(next.result);
+      this.#unansweredBytes -= next.bytes;
+      if (this.#unansweredBytes + next.bytes > requestBytes && this.#unansweredBytes <= requestBytes)
+        this.runner.replies?.resume();
+      if (!this.#isClosed) this.#reply(next.id, result);
     }
     this.#isPumping = false;
   }
 
-  #reply(id: number, outcome: Outcome): void {
+  #reply(id: number, result: CallResult): void {
     let size = 0;
     const onSent = (): void => {
       this.#sending -= size;
       void this.#pump();
     };
-    const { body, ...reply } = outcome.failure
-      ? { failure: outcome.failure, body: undefined }
-      : liftData(outcome.answer);
+    const { body, ...reply } = result.failure ? { failure: result.failure, body: undefined } : liftData(result.answer);
     try {
       size = this.runner.send({ type: "reply", id, ...reply }, body, onSent);
     } catch (error) {

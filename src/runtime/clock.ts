@@ -3,7 +3,7 @@ export class Clock {
   #left: number;
   #since: number | undefined;
   #timer: NodeJS.Timeout | undefined;
-  #holds = 1;
+  #pauses = 1;
 
   constructor(
     timeout: number,
@@ -16,12 +16,12 @@ export class Clock {
     return this.#left - (this.#since === undefined ? 0 : performance.now() - this.#since);
   }
 
-  /** Each `hold(true)` needs its `hold(false)`. A new clock is held once. */
-  hold(held: boolean): void {
-    this.#holds += held ? 1 : -1;
+  /** Each `pause(true)` needs its `pause(false)`. A new clock is paused once. */
+  pause(isPaused: boolean): void {
+    this.#pauses += isPaused ? 1 : -1;
     this.#left = this.remainingMs;
     clearTimeout(this.#timer);
-    this.#since = this.#holds > 0 ? undefined : performance.now();
-    if (this.#holds === 0) this.#timer = setTimeout(this.onExpiry, Math.max(0, this.#left));
+    this.#since = this.#pauses > 0 ? undefined : performance.now();
+    if (this.#pauses === 0) this.#timer = setTimeout(this.onExpiry, Math.max(0, this.#left));
   }
 }

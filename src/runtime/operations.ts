@@ -12,8 +12,8 @@ export const runtimeOperations = {
     // Which files it reads is found while bundling, and each is judged then.
     needs: () => [],
   }),
-  /** Does nothing itself. As before any operation that sees only the disk, the held changes are made first. */
-  settleHeld: operation({ name: "held.settle", input: noInput, output: returns<void>(), needs: () => [] }),
+  /** Does nothing itself. As before any operation that sees only the disk, the pending changes are made first. */
+  applyPending: operation({ name: "pending.apply", input: noInput, output: returns<void>(), needs: () => [] }),
   loadState: operation({
     name: "state.load",
     input: noInput,

@@ -22,14 +22,18 @@ const megabytes = z.number().check(z.positive());
 export const optionsSchema = z.extend(
   z.partial(
     z.strictObject({
-      ...{ timeout: duration, maxTimeout: duration },
+      timeout: duration,
+      maxTimeout: duration,
       ...{
         maxMemoryDeltaMb: megabytes,
         maxMemoryCeilingMb: megabytes,
         maxHeapMb: megabytes,
         maxCommandMemoryMb: megabytes,
       },
-      ...{ maxConsoleBytes: positive, maxOutputLines: positive, maxOutputChars: positive, persistState: flag },
+      maxConsoleBytes: positive,
+      maxOutputLines: positive,
+      maxOutputChars: positive,
+      persistState: flag,
       maxAgents: natural,
       ...hostOptionShape,
       // The plugin checks it, and keeps it to itself.
@@ -116,7 +120,15 @@ export function runSettings(options: Options, code: unknown, given: unknown): Ru
   const memoryMb = asked.maxMemoryDeltaMb ?? usualMb;
   const usualHeapMb = options.maxHeapMb ?? defaults.maxHeapMb * Math.max(1, usualMb / defaults.maxMemoryDeltaMb);
   return {
-    ...{ code: source, inputs, sessionID, description, title, signal, maxTimeout, memoryMb, memoryCeilingMb },
+    code: source,
+    inputs,
+    sessionID,
+    description,
+    title,
+    signal,
+    maxTimeout,
+    memoryMb,
+    memoryCeilingMb,
     onLog: onLog as RunOptions["onLog"],
     timeout: asked.timeout ?? Math.min(options.timeout ?? defaults.timeout, maxTimeout),
     maxAgents: options.maxAgents ?? defaults.maxAgents,

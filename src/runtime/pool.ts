@@ -85,7 +85,7 @@ export class Pool {
   }
 
   #rest(runner: Runner): void {
-    runner.tree.hold(false);
+    runner.tree.keepHostAlive(false);
     this.#idle.push(runner);
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => {

@@ -58,15 +58,15 @@ export class Run {
   readonly #transcript: Transcript;
   readonly #clock: Clock;
   readonly #concluded: Promise<Verdict>;
-  /** Also heard after the verdict, when formatters may be running. */
-  readonly #cancel = new AbortController();
+  /** Aborts on a cancel, even one that comes after the verdict, so that it stops the formatters. */
+  readonly #formatting = new AbortController();
   #announce: (verdict: Verdict) => void = () => {};
   #verdict: Verdict | undefined;
   #isRefused = false;
   /** Whether changes that the script saw as made were not made after all. */
   #hasDroppedChanges = false;
   /** Aborts on a cancel or a refusal, after which nobody is asked about pending changes. */
-  readonly #cancelling = new AbortController();
+  readonly #approving = new AbortController();
   #dispatcher: Dispatcher | undefined;
   #compiled: Compiled | undefined;
   #runner: Runner | undefined;
@@ -87,7 +87,7 @@ export class Run {
   #conclude(verdict: Verdict): void {
     if (this.#verdict) return;
     this.#verdict = verdict;
-    this.#clock.hold(true);
+    this.#clock.pause(true);
     this.#supervisor?.stop();
     // A script that ended by itself may have sent changes just before, and those still land.
     if (!this.#supervisor?.isDone) this.#dispatcher?.abort();
@@ -96,9 +96,9 @@ export class Run {
   }
 
   abort(): void {
-    this.#cancelling.abort(new CodeModeError("ABORTED", "the run was cancelled."));
+    this.#approving.abort(new CodeModeError("ABORTED", "the run was cancelled."));
     this.#conclude(aborted);
-    this.#cancel.abort(cancelledError());
+    this.#formatting.abort(cancelledError());
   }
 
   async #afterScript(): Promise<void> {
@@ -107,7 +107,7 @@ export class Run {
     const { kept, isInTransaction, services } = this.#dispatcher;
     // An open transaction is about to be rolled back, with whatever is done to its files now.
     const written = isInTransaction ? [] : [...kept.written];
-    await afterScript(duties, this.#supervisor.reads, written, { ...services, signal: this.#cancel.signal });
+    await afterScript(duties, this.#supervisor.reads, written, { ...services, signal: this.#formatting.signal });
   }
 
   /** The pending changes were not made. That is the run's outcome, even if its script had already come to another. */
@@ -141,13 +141,13 @@ export class Run {
       description: settings.description,
       isWatched: hooks.onActivity !== undefined,
       remainingMs: () => this.#clock.remainingMs,
-      pause: (paused) => this.#clock.hold(paused),
+      pause: (paused) => this.#clock.pause(paused),
       onRefusal: (error) => {
-        this.#isRefused ||= !this.#cancelling.signal.aborted;
-        this.#cancelling.abort(error);
+        this.#isRefused ||= !this.#approving.signal.aborted;
+        this.#approving.abort(error);
         this.#conclude(failed(error));
       },
-      cancelled: this.#cancelling.signal,
+      cancelled: this.#approving.signal,
       onFailure: (error) => this.#failWithPending(error),
       status: () => (this.#verdict ?? aborted).status,
     };
@@ -163,7 +163,7 @@ export class Run {
         provider: hooks.agents,
         models: settings.models,
         most: settings.maxAgents,
-        onWaiting: (is) => pool.lendPlace(is),
+        onWaiting: (isWaiting) => pool.lendPlace(isWaiting),
       },
       run: control,
       note,
@@ -200,7 +200,7 @@ export class Run {
       onActivity: hooks.onActivity,
       tellsReads: hooks.duties !== undefined,
     };
-    this.#clock.hold(false);
+    this.#clock.pause(false);
     this.#supervisor = new Supervisor({
       ...run,
       baseline,

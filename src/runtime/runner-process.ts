@@ -52,7 +52,7 @@ export interface RunnerListener {
 
 const startMs = 30_000;
 const resetMs = 3_000;
-/** A finished script halts, so more than a trickle after its end is no accident. */
+/** A finished script is halted, so a runner that sends more messages than this between runs has been tampered with. */
 const strayMessages = 100;
 
 export class Runner {
@@ -124,7 +124,7 @@ export class Runner {
     else if (message.type === "ready") void this.#measure();
   }
 
-  /** One that has grown, or that has processes left, is not worth keeping. */
+  /** Settles `ready`. A runner that has grown, or that has processes left over, is ended. */
   async #measure(): Promise<void> {
     const settle = this.#settle;
     const pids = await this.tree.members();
@@ -143,7 +143,7 @@ export class Runner {
   /** Gives it to a run of this session. */
   claim(sessionID: string): void {
     this.sessionID = sessionID;
-    this.tree.hold(true);
+    this.tree.keepHostAlive(true);
   }
 
   #die(message: string, isMemory = false): void {

@@ -39,9 +39,9 @@ export async function purgeUnused({ caches, allRecords }: Project): Promise<void
   const scratch = pathsIn(dirname(caches)).flatMap((project) => pathsIn(join(project, "tmp")));
   const stores = pathsIn(allRecords).flatMap((records) => pathsIn(objectStores({ records })));
   // These are left only if a host and its writer were both killed.
-  const held = pathsIn(allRecords).flatMap((records) => pathsIn(pendingFolders({ records })));
+  const pending = pathsIn(allRecords).flatMap((records) => pathsIn(pendingFolders({ records })));
   const candidates = [
-    ...held.map((folder) => [folder, folder]),
+    ...pending.map((folder) => [folder, folder]),
     ...scratch.map((folder) => [folder, folder]),
     ...stores.map((store) => [store, join(store, "HEAD")]),
   ];

@@ -81,7 +81,7 @@ export class Supervisor implements RunnerListener {
   #runtimeHandlers(): Served[] {
     const { state, esbuild, plan, code } = this.run;
     return serve(runtimeOperations, {
-      async settleHeld() {},
+      async applyPending() {},
       async loadState(_, { note }) {
         return () => ({ data: state.load(note) });
       },

@@ -45,17 +45,15 @@ export function outOfMemory({ memoryMb, memoryCeilingMb, heapMb }: RunSettings, 
 export function timedOut({ timeout, maxTimeout }: RunSettings, waitingOn: string[], isComputing: boolean): Verdict {
   const longer =
     timeout < maxTimeout ? `pass a larger timeout (at most ${maxTimeout})` : "split the work over several runs";
-  const [doing, hint] = isComputing
-    ? ["computing", `Look for a loop that never ends, or ${longer}.`]
-    : waitingOn.length > 0
-      ? [
-          `waiting on ${some(waitingOn, 3)}`,
-          `If it is only slow, ${longer}. A server belongs in scripts.service.start().`,
-        ]
-      : [
-          "waiting on a timer or a promise, with no SDK call open",
-          `Look for a promise that never settles, or ${longer}.`,
-        ];
+  let doing = "waiting on a timer or a promise, with no SDK call open";
+  let hint = `Look for a promise that never settles, or ${longer}.`;
+  if (isComputing) {
+    doing = "computing";
+    hint = `Look for a loop that never ends, or ${longer}.`;
+  } else if (waitingOn.length > 0) {
+    doing = `waiting on ${some(waitingOn, 3)}`;
+    hint = `If it is only slow, ${longer}. A server belongs in scripts.service.start().`;
+  }
   return {
     status: "timeout",
     failure: { code: "LIMIT", message: `the script was stopped after ${timeout} ms. It was ${doing}.`, hint },

@@ -1,4 +1,4 @@
-// Folders of ours that stand where toolchains keep their downloads. Each is at the user's own path, because tools
+// Folders of ours that are mounted where toolchains keep their downloads. Each is at the user's own path, because tools
 // write that path into the project, as pnpm does.
 
 import { mkdirSync, readlinkSync } from "node:fs";
@@ -10,7 +10,7 @@ import { isShowable, isTooWide, pathEntries } from "./machine.js";
 import { isInSight, type Mount, mountAt, readOnly, type Secret, withUnseen } from "./mounts.js";
 import { type Cache, toolchains } from "./toolchains.js";
 
-export interface CacheStandIn extends Cache {
+export interface PrivateCache extends Cache {
   /** Ours. */
   source: string;
   /** The user's own is in sight at `path`, so ours is seen at `source`, and `variable` leads there. */
@@ -27,24 +27,25 @@ export interface CachePlaces {
   allowWrite: string[];
 }
 
-export function cacheStandIns({ folder, moved, shown, allowWrite }: CachePlaces): CacheStandIn[] {
+export function privateCaches({ folder, moved, shown, allowWrite }: CachePlaces): PrivateCache[] {
   const home = homeFolder();
   const wanted: Cache[] = [
     ...toolchains().flatMap(({ caches = [] }) => caches),
     ...moved.filter((path) => !isTooWide(eventualPath(path), home)).map((path) => ({ path })),
   ];
-  return wanted.flatMap((cache, index) => {
+  const caches: PrivateCache[] = [];
+  for (const cache of wanted) {
     const isAmong = (folders: string[]): boolean => folders.some((each) => isInside(cache.path, each));
-    if (isAmong(allowWrite) || wanted.findIndex(({ path }) => path === cache.path) < index) return [];
+    const isRepeated = wanted.find(({ path }) => path === cache.path) !== cache;
+    if (isRepeated || isAmong(allowWrite)) continue;
     const isMoved = isAmong(shown);
-    if (isMoved && !cache.variable) return [];
-    const source = join(
-      folder,
-      encodeURIComponent(isInside(cache.path, home) ? relative(home, cache.path) : cache.path),
-    );
+    if (isMoved && !cache.variable) continue;
+    const name = isInside(cache.path, home) ? relative(home, cache.path) : cache.path;
+    const source = join(folder, encodeURIComponent(name));
     mkdirSync(source, { recursive: true });
-    return { ...cache, source, isMoved };
-  });
+    caches.push({ ...cache, source, isMoved });
+  }
+  return caches;
 }
 
 /** No mount point can be made in a read-only folder, so the nearest one that exists is built anew from its entries. */
@@ -73,7 +74,7 @@ function placeOf(path: string, mounts: Mount[]): string {
 }
 
 /** Browsers and the like, which the user has downloaded and which only need to be read. */
-function downloads(caches: CacheStandIn[], hidden: Secret[]): Mount[] {
+function downloads(caches: PrivateCache[], hidden: Secret[]): Mount[] {
   const usual = xdgFolder("CACHE");
   const moved = caches.find(({ path, isMoved }) => isMoved && path === usual);
   return toolchains()
@@ -91,21 +92,23 @@ function downloads(caches: CacheStandIn[], hidden: Secret[]): Mount[] {
     );
 }
 
-/** `mounts` with the stand-ins, which also go over a cache that lies in a toolchain's own folder. */
-export function withCaches(mounts: Mount[], caches: CacheStandIn[], hidden: Secret[]): Mount[] {
+/** `mounts` with our caches, which also go over a cache that lies in a toolchain's own folder. */
+export function withCaches(mounts: Mount[], caches: PrivateCache[], hidden: Secret[]): Mount[] {
   const room: Mount[] = [];
-  const standIns = caches.flatMap(({ path, source, isMoved }): Mount[] => {
-    if (isMoved) return [{ kind: "write", path: source, source }];
-    if (!isInSight(mounts, path)) return [{ kind: "write", path, source }];
-    const place = placeOf(path, mounts);
-    room.push(...roomFor(place, mounts, hidden));
-    return [{ kind: "write", path: place, source }];
-  });
-  // A stand-in may cover programs that were in sight, as in /usr/local/cargo/bin.
+  const cacheMounts: Mount[] = [];
+  for (const { path, source, isMoved } of caches) {
+    let mountPoint = isMoved ? source : path;
+    if (!isMoved && isInSight(mounts, path)) {
+      mountPoint = placeOf(path, mounts);
+      room.push(...roomFor(mountPoint, mounts, hidden));
+    }
+    cacheMounts.push({ kind: "write", path: mountPoint, source });
+  }
+  // One of ours may cover programs that were in sight, as in /usr/local/cargo/bin.
   const programs = pathEntries()
-    .filter((entry) => standIns.some(({ path }) => isInside(entry, path)) && isInSight(mounts, entry))
+    .filter((entry) => cacheMounts.some(({ path }) => isInside(entry, path)) && isInSight(mounts, entry))
     .filter((entry) => realOrNothing(entry) === entry);
   const untouched = room.filter(({ path, kind }) => kind === "empty" || !mounts.some((mount) => mount.path === path));
-  const all = withUnseen([...mounts, ...untouched, ...standIns], programs.map(readOnly));
+  const all = withUnseen([...mounts, ...untouched, ...cacheMounts], programs.map(readOnly));
   return [...all, ...downloads(caches, hidden).filter((mount) => "source" in mount || !isInSight(all, mount.path))];
 }

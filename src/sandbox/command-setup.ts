@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { homeFolder } from "../core/home.js";
 import type { Project } from "../core/project.js";
-import { type CacheStandIn, cacheStandIns } from "./caches.js";
+import { type PrivateCache, privateCaches } from "./caches.js";
 import type { LaunchOptions } from "./launcher.js";
 import type { Surroundings } from "./profiles.js";
 import { commandProfile } from "./profiles.js";
@@ -49,7 +49,7 @@ function userEnvironment(tmp: string, { withheldVariables = [] }: Project): Reco
 
 function confinedEnvironment(
   tmp: string,
-  caches: CacheStandIn[],
+  caches: PrivateCache[],
   settings: UserSettings,
   project: Project,
 ): Record<string, string> {
@@ -92,7 +92,7 @@ export function commandSetup(
 ): CommandSetup {
   if (!bwrap) return { env: userEnvironment(tmp, surroundings.project) };
   const { project, settings, allowRead, allowWrite } = surroundings;
-  const caches = cacheStandIns({
+  const caches = privateCaches({
     folder: join(project.caches, "packages"),
     moved: settings.caches,
     shown: [project.worktree, ...allowRead],

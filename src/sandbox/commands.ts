@@ -49,7 +49,7 @@ export interface CommandReply {
   exitCode: number;
   durationMs: number;
   timedOut: boolean;
-  /** What it ran out of was the run's time, and not a timeout of its own. */
+  /** It was stopped by the run's deadline, and not by a timeout of its own. */
   isCutByRun: boolean;
   truncated: boolean;
   /** Standard output, then standard error from byte `split`. */

@@ -16,8 +16,8 @@ import { treeMarker } from "./processes.js";
 export interface Confinement {
   bwrap: string;
   profile: Profile;
-  /** For a fork: the command line that enters its mount namespace, and its folders by those that they stand in for. */
-  standIn?: { entry: string[]; sources: Map<string, string> };
+  /** For a fork: the command line that enters its mount namespace, and for each of the host's folders, the fork's own. */
+  fork?: { entry: string[]; sources: Map<string, string> };
 }
 
 export interface LaunchOptions {
@@ -88,9 +88,9 @@ export function launchLine(argv: string[], { confinement, cwd }: Omit<LaunchOpti
   traceProcess(argv, cwd, confinement !== undefined);
   if (!confinement) return argv;
   return [
-    ...(confinement.standIn?.entry ?? []),
+    ...(confinement.fork?.entry ?? []),
     confinement.bwrap,
-    ...bwrapArguments(prepareMountPoints(confinement.profile), cwd, confinement.standIn?.sources),
+    ...bwrapArguments(prepareMountPoints(confinement.profile), cwd, confinement.fork?.sources),
     ...identityChecks(confinement.profile),
     ...argv,
   ];
@@ -152,10 +152,8 @@ export async function runProgram(argv: string[], options: ProgramOptions): Promi
     cleanup: false,
   });
   signal?.throwIfAborted();
-  const [stdout, stderr] = [result.stdout, result.stderr].map((data) => asBuffer(data ?? Buffer.alloc(0))) as [
-    Buffer,
-    Buffer,
-  ];
+  const stdout = asBuffer(result.stdout ?? Buffer.alloc(0));
+  const stderr = asBuffer(result.stderr ?? Buffer.alloc(0));
   return {
     exitCode: result.timedOut ? 124 : (result.exitCode ?? (result.signal ? 137 : 127)),
     stdout,

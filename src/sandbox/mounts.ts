@@ -17,7 +17,7 @@ export interface Secret {
   path: string;
   isDirectory: boolean;
   /** The file to show in its place. Without one it looks empty. */
-  standIn?: string;
+  replacement?: string;
 }
 
 /** All that a sandbox can reach. Of two mounts at one path the later wins. */
@@ -63,8 +63,8 @@ function masks(mounts: Mount[], secret: Secret): Mount[] {
     if (!isInside(secret.path, source)) return [];
     const path = mount.path + secret.path.slice(source.length);
     if (mountAt(mounts, path) !== mount) return [];
-    const { isDirectory, standIn = "/dev/null" } = secret;
-    const found: Mount[] = [isDirectory ? { kind: "empty", path } : { kind: "read", path, source: standIn }];
+    const { isDirectory, replacement = "/dev/null" } = secret;
+    const found: Mount[] = [isDirectory ? { kind: "empty", path } : { kind: "read", path, source: replacement }];
     // A mount point cannot be renamed, so these keep a command from moving a mask aside and planting files.
     for (let up = dirname(path); mount.kind === "write" && up.length > mount.path.length; up = dirname(up)) {
       found.push({ kind: "write", path: up, source: source + up.slice(mount.path.length) });
@@ -85,18 +85,19 @@ function mountArguments(mount: Mount): string[] {
   return [mount.kind === "read" ? "--ro-bind-try" : "--bind-try", sourceOf(mount), mount.path];
 }
 
-/** `mount` with the source that stands in for its own. Below such a folder, nothing writable stays the host's. */
-function withStandIn(mount: Mount, sources: Map<string, string>): Mount {
+/** `mount`, taken from the fork's folder where `sources` has one. That covers writable mounts below the folder too. */
+function withForkSource(mount: Mount, sources: Map<string, string>): Mount {
   if (mount.kind !== "read" && mount.kind !== "write") return mount;
   const source = sourceOf(mount);
-  const stands = (folder: string): boolean => (mount.kind === "write" ? isInside(source, folder) : source === folder);
-  const folder = [...sources.keys()].find(stands);
+  const isReplaced = (folder: string): boolean =>
+    mount.kind === "write" ? isInside(source, folder) : source === folder;
+  const folder = [...sources.keys()].find(isReplaced);
   return folder ? { ...mount, source: sources.get(folder) + source.slice(folder.length) } : mount;
 }
 
 /** `sources` gives what is to be mounted in place of some of the host's folders. */
 export function bwrapArguments(profile: Profile, cwd: string, sources = new Map<string, string>()): string[] {
-  const mounts = layout(profile).map((mount) => withStandIn(mount, sources));
+  const mounts = layout(profile).map((mount) => withForkSource(mount, sources));
   const sealed = ["/", "/dev", ...mounts.filter((mount) => mount.kind === "empty").map((mount) => mount.path)];
   return [
     ...["--unshare-all", "--die-with-parent", "--cap-drop", "ALL"],

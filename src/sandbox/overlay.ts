@@ -31,14 +31,14 @@ export interface Overlay {
 export const upperFolder = ({ folder }: Pick<OverlayLayer, "folder">): string => join(folder, "upper");
 
 const isRoot = (): boolean => process.geteuid?.() === 0;
-const hold = "echo $$; read _";
+const waitForInput = "echo $$; read _";
 /** The names are relative, because the options of `mount` cannot hold every path. */
 const mountEach = `mount=$1; shift
 while [ $# -gt 0 ]; do
   cd "$1" && "$mount" -t overlay -o userxattr,lowerdir=lower,upperdir=upper,workdir=work overlay "$2" || exit
   shift 2
 done
-${hold}`;
+${waitForInput}`;
 
 function requireProgram(name: string): string {
   const program = findProgram(name);
@@ -54,7 +54,7 @@ const holders = {
       ...["--overlay-src", layer.lower],
       ...["--overlay", upperFolder(layer), join(layer.folder, "work"), layer.mountPoint],
     ]),
-    ...["/bin/sh", "-c", hold],
+    ...["/bin/sh", "-c", waitForInput],
   ],
   unshare: (layers: OverlayLayer[]): string[] => [
     ...[requireProgram("unshare"), ...(isRoot() ? [] : ["--map-current-user", "--keep-caps"]), "--mount"],
@@ -85,13 +85,13 @@ async function startHolder(argv: string[]): Promise<Overlay> {
   const printed = stdout && (await Promise.race([once(stdout, "data"), once(holder.child, "close")]));
   if (!Buffer.isBuffer(printed?.[0])) throw holder.startError ?? new Error(oneLine(complaint.bytes().toString(), 120));
   const pid = printed[0].toString().trim();
-  holder.hold(false);
+  holder.keepHostAlive(false);
   const user = isRoot() ? [] : ["--user", "--preserve-credentials"];
   return { holder, door: `/proc/${pid}/root`, entry: [nsenter, "--target", pid, ...user, "--mount", "--"] };
 }
 
 async function requireEntry({ holder, entry }: Overlay, bwrap: string): Promise<void> {
-  const confinement = { bwrap, profile: probeProfile(), standIn: { entry, sources: new Map() } };
+  const confinement = { bwrap, profile: probeProfile(), fork: { entry, sources: new Map() } };
   const options = { confinement, cwd: "/", env: {}, maxBytes: 8_192, timeLimit: 10_000 };
   const { exitCode, stderr } = await runProgram(["/bin/sh", "-c", ":"], options);
   if (exitCode === 0) return;

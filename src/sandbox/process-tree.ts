@@ -66,10 +66,10 @@ export class ProcessTree {
     return residentBytes((await this.pids()).slice(skip));
   }
 
-  /** Whether the tree keeps this program alive. */
-  hold(held: boolean): void {
+  /** Sets whether the host has to wait for this tree before it can exit. */
+  keepHostAlive(isKept: boolean): void {
     for (const handle of [this.child, ...this.#streams] as Partial<Pick<ChildProcess, "ref" | "unref">>[]) {
-      if (held) handle.ref?.();
+      if (isKept) handle.ref?.();
       else handle.unref?.();
     }
   }
@@ -81,10 +81,12 @@ export class ProcessTree {
   }
 
   async #kill(): Promise<void> {
-    this.hold(true);
+    this.keepHostAlive(true);
     const root = this.child.pid;
-    // A sandbox's first process is the last in it to go.
-    let doomed = this.confined ? (root && this.#running ? childrenOf(root) : []) : await this.members();
+    // In a sandbox it is enough to wait for the first process, which is the last to go.
+    let doomed: number[] = [];
+    if (!this.confined) doomed = await this.members();
+    else if (root && this.#running) doomed = childrenOf(root);
     if (root && this.#running) signalGroup(root, "SIGKILL");
     for (let tries = 0; doomed.length > 0 && tries < 2_000; tries++) {
       if (!this.confined) for (const pid of doomed) signalProcess(pid, "SIGKILL");

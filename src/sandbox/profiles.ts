@@ -8,7 +8,7 @@ import { isInside } from "../core/paths.js";
 import { identityOf } from "../core/pin.js";
 import type { Project } from "../core/project.js";
 import { outerGitFolders, packageFolders } from "../core/project.js";
-import { type CacheStandIn, withCaches } from "./caches.js";
+import { type PrivateCache, withCaches } from "./caches.js";
 import { linksInFolder, programTargets, withAliases } from "./links.js";
 import {
   isShowable,
@@ -159,7 +159,7 @@ export interface CommandFolders {
   tmp: string;
   /** The parts of the project that the rules let the agent edit. */
   editable: string[];
-  caches: CacheStandIn[];
+  caches: PrivateCache[];
 }
 
 /** The project's commands, managed scripts and services. */

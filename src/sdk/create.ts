@@ -34,7 +34,9 @@ export function sdkMakers(view: View, context: Context): Makers {
       const whole = create(made);
       return { whole, copy: { ...whole } };
     });
-  const [fs, search, shell] = [withCopy(createFs), withCopy(createSearch), withCopy(createShell)];
+  const fs = withCopy(createFs);
+  const search = withCopy(createSearch);
+  const shell = withCopy(createShell);
   const bash = (): Sdk["bash"] => shell().whole;
   return {
     fs: () => fs().whole,

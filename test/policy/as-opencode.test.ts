@@ -2,7 +2,7 @@
 import { existsSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { usableServers } from "../../src/plugin/opencode/servers.js";
+import { usableServers } from "../../src/plugin/opencode/mcp-servers.js";
 import { combiningReads, objections } from "../../src/policy/review.js";
 import { open, openSdk } from "../support/fixtures.js";
 import { folder, put } from "../support/project.js";

@@ -35,7 +35,7 @@ export class LanguageServers {
       if (kept) {
         clearTimeout(kept.idleTimer);
         kept.idleTimer = undefined;
-        kept.server.connection.process.hold(true);
+        kept.server.connection.process.keepHostAlive(true);
       }
       return work(kept?.server).finally(() => this.#markIdle(key));
     });
@@ -57,7 +57,7 @@ export class LanguageServers {
     if (!kept) return;
     this.#kept.delete(key);
     this.#kept.set(key, kept);
-    kept.server.connection.process.hold(false);
+    kept.server.connection.process.keepHostAlive(false);
     kept.idleTimer = setTimeout(() => this.end(key), idleMs).unref();
     const idle = [...this.#kept].filter(([, { idleTimer }]) => idleTimer);
     for (const [oldest] of idle.slice(0, -mostIdle)) void this.end(oldest);

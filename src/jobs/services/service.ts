@@ -60,7 +60,7 @@ export class Service {
         if (startError) this.log.push(Buffer.from(`${argv[0]} could not start in ${cwd} (${startError}).\n`));
         return this.#finish(exitCode);
       });
-    tree.hold(false);
+    tree.keepHostAlive(false);
   }
 
   async #finish(exitCode: number): Promise<void> {
@@ -91,7 +91,7 @@ export class Service {
   async stop(graceMs: number = jobLimits.stopGraceMs): Promise<void> {
     if (this.#hasExited) return this.ended;
     const { tree } = this.#spawner;
-    tree.hold(true);
+    tree.keepHostAlive(true);
     this.#stopping ??= terminate(async () => (await tree.members()).slice(1), graceMs);
     await this.#stopping;
     // The spawner has a moment to tell the exit code.

@@ -85,10 +85,10 @@ export class Adapter {
     if (isNamed || (await call.authority.review?.(toolName, ["*"]))?.action === "deny") {
       await call.ask({ permission: toolName, patterns: ["*"], always: ["*"], metadata: {} });
     }
-    const { drawable, present, runInView } = await import("./on-call.js");
+    const { withOnePatch, toolReplyOf, runInView } = await import("./on-call.js");
     let refusal: Error | undefined;
     const ask = (request: PermissionRequest): Promise<Decision> =>
-      call.ask(drawable(request)).then(
+      call.ask(withOnePatch(request)).then(
         () => "allow",
         (error: Error) => {
           if (call.isDenial(error)) return "deny";
@@ -115,7 +115,7 @@ export class Adapter {
       // OpenCode stops the agent only for its own error. The report rides along, because files may have changed.
       throw Object.defineProperty(refusal, "message", { value: `${refusal.message}\n${report.result.output}` });
     }
-    return present(report);
+    return toolReplyOf(report);
   }
 
   /** Starts the engine if it has to: an earlier process may have saved this session's state. */

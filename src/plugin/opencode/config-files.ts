@@ -77,7 +77,7 @@ function withoutPlaceholders(text: string): string {
 export function readConfig(path: string): ConfigFile {
   const text = readFileSync(path, "utf8");
   const errors: ParseError[] = [];
-  // What stands in for a placeholder or a byte order mark is as long, which keeps the offsets.
+  // Placeholders and a byte order mark are replaced by text of the same length, so that offsets stay right.
   const root = parseTree(withoutPlaceholders(text.replace(/^\uFEFF/, " ")), errors, {
     allowTrailingComma: true,
     allowEmptyContent: true,

@@ -39,7 +39,7 @@ export function asOnePatch(diff: string, paths: string[], isSeveral = paths.leng
   return `--- ${name}\n+++ ${name}\n${hunks.join("\n")}\n`;
 }
 
-export function drawable(request: PermissionRequest): PermissionRequest {
+export function withOnePatch(request: PermissionRequest): PermissionRequest {
   const { patterns, metadata } = request;
   if (typeof metadata.diff !== "string") return request;
   const diff = asOnePatch(metadata.diff, patterns, patterns.length > 1 || metadata.title !== undefined);

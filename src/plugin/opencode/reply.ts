@@ -11,7 +11,7 @@ export interface ToolReply {
 const maxCommands = 200;
 const maxCommandLength = 1000;
 
-export async function present(report: Report): Promise<ToolReply> {
+export async function toolReplyOf(report: Report): Promise<ToolReply> {
   const { runId, status, confined, durationMs, output, changes, commands, images } = report.result;
   return {
     output,

@@ -3,7 +3,7 @@
 import { count } from "../../core/text.js";
 import type { Palette } from "./elements.js";
 import type { SeenRun } from "./follow.js";
-import type { Outcome } from "./record.js";
+import type { RunEnding } from "./record.js";
 import { seconds } from "./sections.js";
 
 export interface Standing {
@@ -12,7 +12,7 @@ export interface Standing {
   words: string;
 }
 
-const endings: Record<Outcome["status"], string> = {
+const endings: Record<RunEnding["status"], string> = {
   ok: "done",
   error: "failed",
   timeout: "timed out",
@@ -22,7 +22,7 @@ const endings: Record<Outcome["status"], string> = {
   refused: "refused",
 };
 
-function ended({ status, endedAt, fileCount }: Outcome, startedAt: number): Standing {
+function ended({ status, endedAt, fileCount }: RunEnding, startedAt: number): Standing {
   const changed = fileCount > 0 ? `${count(fileCount, "file")} changed` : "no file changed";
   const words = `${endings[status]} · ${changed} · ${seconds(endedAt - startedAt)}`;
   return status === "ok" ? { sign: "✓", tone: "success", words } : { sign: "✗", tone: "error", words };

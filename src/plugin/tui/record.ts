@@ -31,7 +31,7 @@ export interface ChangedFile extends Change {
   diff?: string;
 }
 
-export interface Outcome {
+export interface RunEnding {
   runId: string;
   status: RunStatus | "refused";
   endedAt: number;
@@ -53,7 +53,7 @@ export interface RunRecord {
   description: string;
   code: string;
   progress?: Progress;
-  outcome?: Outcome;
+  outcome?: RunEnding;
 }
 
 /** Among the host's own records, which no script reaches. */

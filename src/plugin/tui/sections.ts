@@ -5,7 +5,7 @@ import { count } from "../../core/text.js";
 import type { CommandRecord } from "../../sandbox/commands.js";
 import { type Child, column, type Look, label, line, paragraph, patch, row, script } from "./elements.js";
 import { briefPatch, wholePatch } from "./patches.js";
-import type { ChangedFile, Outcome, Progress } from "./record.js";
+import type { ChangedFile, Progress, RunEnding } from "./record.js";
 
 /** How many of each thing are drawn. */
 export interface Room {
@@ -67,7 +67,7 @@ export function progressSection({ waits, waitCount, lastLogs }: Progress, room: 
   ];
 }
 
-function errorSection({ error }: Outcome, code: string, room: Room, look: Look): Child {
+function errorSection({ error }: RunEnding, code: string, room: Room, look: Look): Child {
   if (!error) return undefined;
   const source = error.line && code.split("\n")[error.line - 1];
   const message = error.message.split("\n").slice(0, room.errorLines);
@@ -110,7 +110,7 @@ function chosenCommands(commands: CommandRecord[], room: Room): CommandRecord[] 
   return commands.filter((command) => chosen.has(command));
 }
 
-export function outcomeSection(outcome: Outcome, code: string, room: Room, look: Look): Child {
+export function outcomeSection(outcome: RunEnding, code: string, room: Room, look: Look): Child {
   const files = outcome.files.slice(0, room.files);
   const commands = chosenCommands(outcome.commands, room);
   const gap = { marginTop: room.isOpen ? 1 : 0 };

@@ -4,7 +4,7 @@ import { clip, oneLine, tail } from "../../core/text.js";
 import type { Report } from "../../runtime/engine.js";
 import { plainText } from "../../runtime/report/truncate.js";
 import type { Activity } from "../../runtime/supervisor.js";
-import type { Outcome, Progress, Wait } from "./record.js";
+import type { Progress, RunEnding, Wait } from "./record.js";
 
 const most = { waits: 4, lines: 12, lineChars: 300, files: 200, commands: 200, textChars: 20_000 };
 
@@ -39,7 +39,7 @@ export function summarizeActivity({ waitingOn, commands, logs }: Activity, isAsk
   };
 }
 
-export async function summarizeReport(report: Report): Promise<Outcome> {
+export async function summarizeReport(report: Report): Promise<RunEnding> {
   const { runId, status, error, changes, commands, output } = report.result;
   const diffs = new Map((await report.diffs()).map(({ path, diff }) => [path, withoutReturns(diff)]));
   return {

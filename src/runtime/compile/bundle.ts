@@ -122,7 +122,9 @@ export async function loadModule(
         charset: "utf8",
         define,
       },
-      ...{ format: kind === "import" ? "esm" : "cjs", conditions: [], plugins: [gate] },
+      format: kind === "import" ? "esm" : "cjs",
+      conditions: [],
+      plugins: [gate],
       tsconfigRaw: tsconfig && { compilerOptions: tsconfig.compilerOptions },
     })
     .catch(({ errors, message }: Error & { errors?: Message[] }) => {

@@ -3,7 +3,7 @@
 import type * as t from "@babel/types";
 import { isCall, isCast, isMember, keyOf, range, visitValues } from "./syntax.js";
 
-export interface Place {
+export interface TreePosition {
   parent: t.Node;
   /** The parent's field that holds the node. */
   key: string;
@@ -23,7 +23,7 @@ export class ScriptTree {
   readonly calls: (t.CallExpression | t.OptionalCallExpression | t.TaggedTemplateExpression)[] = [];
   /** What it imports or requires. A computed name is "". */
   readonly modules: string[] = [];
-  readonly #places = new Map<t.Node, Place>();
+  readonly #places = new Map<t.Node, TreePosition>();
   readonly #reads = new Map<string, t.Node[]>();
   readonly #writes = new Map<string, t.Node[]>();
   readonly #assignedKeys = new Set<string | undefined>();
@@ -70,7 +70,7 @@ export class ScriptTree {
   }
 
   /** Where a node's value goes, past any casts around it. */
-  placeOf(node: t.Node): Place {
+  placeOf(node: t.Node): TreePosition {
     let place = this.#places.get(node);
     while (place && isCast(place.parent)) place = this.#places.get(place.parent);
     return place ?? { parent: node, key: "" };

@@ -14,7 +14,7 @@ import { send, writeFrame } from "./write.js";
 
 type Settle = (failure: Error | undefined, value?: unknown) => void;
 interface Listener {
-  /** It is this worker's turn, and the last one has gone. */
+  /** The previous worker has ended, so this one may report that it is ready. */
   onTurn(): void;
   onRun(message: RunMessage): void;
 }

@@ -50,7 +50,7 @@ export function captureConsole(): { allow(maxBytes: number): void; flush(): void
     flush();
     emit(make);
   };
-  /** As a stream's `write`. Loading node:stream would add a tenth to a worker's start on Bun. */
+  /** Takes the place of the standard streams' `write`, and sends whole lines. */
   const write = (chunk: string, ...more: unknown[]): boolean => {
     const encoding = more.find((each) => typeof each === "string") as BufferEncoding | undefined;
     const text = unfinished + Buffer.from(chunk, encoding).toString();
@@ -64,7 +64,12 @@ export function captureConsole(): { allow(maxBytes: number): void; flush(): void
   };
   const print = (...args: unknown[]): void => log(() => line(args));
   globalThis.console = Object.assign(new Console({ stdout: { write } as NodeJS.WritableStream, ignoreErrors: false }), {
-    ...{ log: print, info: print, debug: print, warn: print, error: print, trace: print },
+    log: print,
+    info: print,
+    debug: print,
+    warn: print,
+    error: print,
+    trace: print,
     dir: (value: unknown) => log(() => format(value)),
     table: (data: unknown, columns?: string[]) => log(() => table(data, columns)),
   });

@@ -47,13 +47,15 @@ function takeFunctions(values: State): Saved[1] {
   const sources = fresh.map(([, value]) => sourceOf(value));
   // For each source, the host says why it cannot be kept, or gives null.
   const problems = sources.length > 0 ? callSync(runtimeOperations.checkState, { sources }) : [];
-  return functions.flatMap((entry): Saved[1] => {
+  const kept: Saved[1] = [];
+  for (const entry of functions) {
     const [key, value] = entry;
     const problem = problems[fresh.indexOf(entry)];
     delete values[key];
     if (problem) note(`state.${key} was not kept: ${problem}.`);
-    return problem ? [] : [[key, sourceOf(value)]];
-  });
+    else kept.push([key, sourceOf(value)]);
+  }
+  return kept;
 }
 
 function whyNot(error: unknown): string {

@@ -20,7 +20,7 @@ export function writeFrame(frame: Buffer): void {
 
 const waiting: Buffer[] = [];
 
-/** It goes with the next `send`. Each write wakes the host, which may then take this thread's processor. */
+/** Queues a message to go out with the next `send`. Each write wakes the host, which may then take this thread's processor. */
 export function sendWithNext(message: FromRunner, body?: Uint8Array): void {
   waiting.push(encodeFrame(message, body));
 }

@@ -34,7 +34,7 @@ export function withSettings(profile: Profile, copies: SettingsCopy[], { worktre
     // In a repository of dotfiles the file is the work itself, and git must not commit a copy in its place.
     if (!real || (isInside(real, worktree) && !isInside(homeFolder(), worktree))) continue;
     if (hasLogin || profile.secrets.some((secret) => secret.path === real))
-      secrets.push({ path: real, isDirectory: false, standIn: copy });
+      secrets.push({ path: real, isDirectory: false, replacement: copy });
   }
   return { ...profile, mounts, secrets };
 }

@@ -61,7 +61,7 @@ export class Spawner {
     this.tree.child.stderr?.on("data", (chunk: Buffer) => this.#stderr.push(chunk));
     this.#requester.request("setUp", { baseEnv: env }).catch(ignoring("setting a spawner up"));
     void this.tree.exited.then((code) => this.#requester.close(new Error(`it exited with code ${code}`)));
-    this.tree.hold(false);
+    this.tree.keepHostAlive(false);
   }
 
   /** Ends a spawner that has sent what it should not. */
@@ -88,7 +88,7 @@ export class Spawner {
 
   /** Keeps the host alive until the reply comes. A command whose spawner fails counts as killed. */
   async #outcomeOf(reply: Promise<unknown>): Promise<SpawnOutcome> {
-    if (this.#openCommands === 0) this.tree.hold(true);
+    if (this.#openCommands === 0) this.tree.keepHostAlive(true);
     this.#openCommands++;
     try {
       return outcomeSchema.parse(await reply);
@@ -97,14 +97,14 @@ export class Spawner {
       return this.#killed();
     } finally {
       this.#openCommands--;
-      if (this.#openCommands === 0 && !this.#ended) this.tree.hold(false);
+      if (this.#openCommands === 0 && !this.#ended) this.tree.keepHostAlive(false);
     }
   }
 
   /** Ends every process, and resolves to the command lines of those that were still running. */
   async end(): Promise<string[]> {
     this.#ended = true;
-    this.tree.hold(true);
+    this.tree.keepHostAlive(true);
     const left = (await this.tree.members()).slice(1).map(commandLineOf).filter(Boolean);
     if (!this.tree.confined) {
       // Only the spawner knows its commands' process groups, so it gets a moment to end them.

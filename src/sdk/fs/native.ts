@@ -5,7 +5,15 @@ const { constants, openSync, readSync, writeSync, closeSync, fstatSync, lstatSyn
 
 /** Node's own functions, taken before a worker replaces them with ones that pass the gate. */
 export const native = {
-  ...{ constants, openSync, readSync, writeSync, closeSync, fstatSync, lstatSync, statSync, readdirSync },
+  constants,
+  openSync,
+  readSync,
+  writeSync,
+  closeSync,
+  fstatSync,
+  lstatSync,
+  statSync,
+  readdirSync,
   spawn,
   realpath: fs.realpathSync.native,
 };

@@ -164,7 +164,7 @@ export class Forks {
   }
 
   #remove({ tree, overlay }: OpenFork): void {
-    overlay?.holder.hold(true);
+    overlay?.holder.keepHostAlive(true);
     overlay?.holder.child.stdin?.end();
     this.#removeFolder(tree.folder, overlay?.holder.exited);
     this.writer.retain(false);

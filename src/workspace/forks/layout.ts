@@ -76,7 +76,7 @@ export function forkLayout(fork: OpenFork, { project, sandbox, access, sessionTm
   /** `folders` are mount points inside the project that are the fork's too. */
   function withForkMounted(confinement: Confinement | undefined, folders: string[] = []): Confinement | undefined {
     const sources = new Map([worktree, ...tree.roots, ...folders].map((path) => [path, mirrored(tree, path)]));
-    return confinement && { ...confinement, standIn: { entry: overlay?.entry ?? [], sources } };
+    return confinement && { ...confinement, fork: { entry: overlay?.entry ?? [], sources } };
   }
 
   async function setup(): Promise<CommandSetup> {

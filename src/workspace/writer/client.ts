@@ -75,7 +75,7 @@ class WriterProcess {
 
   /** It leaves by itself when its input closes, but never in the middle of a file. */
   async end(): Promise<void> {
-    this.tree.hold(true);
+    this.tree.keepHostAlive(true);
     this.tree.child.stdin?.end();
     if (!(await settlesWithin(this.tree.exited, endingMs))) await this.tree.end();
   }
@@ -131,7 +131,7 @@ export class Writer {
   }
 
   #becomeIdle(writer: WriterProcess): void {
-    writer.tree.hold(false);
+    writer.tree.keepHostAlive(false);
     clearTimeout(this.#idleTimer);
     this.#idleTimer = setTimeout(() => {
       if (this.#retainers === 0 && writer.openCalls === 0) void this.dispose();
@@ -142,7 +142,7 @@ export class Writer {
     return async (args, { signal, onRepair } = {}) => {
       signal?.throwIfAborted();
       const writer = this.start();
-      if (writer.openCalls === 0) writer.tree.hold(true);
+      if (writer.openCalls === 0) writer.tree.keepHostAlive(true);
       writer.openCalls++;
       try {
         return await writer.requester.request(name, args, { signal, onProgress: onRepair });

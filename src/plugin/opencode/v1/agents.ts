@@ -56,7 +56,7 @@ async function say(client: Client, id: string, speaker: Speaker, text: string, s
   }
 }
 
-export async function prepareVersion1(
+export async function prepareSubAgentInVersion1(
   { client, directory }: PluginInput,
   context: ToolContext,
   parentRules: Rule[],

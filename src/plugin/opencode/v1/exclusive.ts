@@ -8,7 +8,7 @@ import { toolName } from "../../tool.js";
 import { Exclusive, exclusiveAdvice, nativeTools, RecentSessions } from "../exclusive/exclusive.js";
 import { formattersOf } from "../exclusive/formatters.js";
 import { withoutNativeTools } from "../exclusive/wording.js";
-import { usableServers } from "../servers.js";
+import { usableServers } from "../mcp-servers.js";
 
 export interface ExclusiveVersion1 {
   hooks: Hooks;

@@ -5,16 +5,16 @@ import type { CodeModeToolArgs, Options } from "../../../runtime/types.js";
 import type { McpServer } from "../../../sdk/tools/contract.js";
 import { toolName } from "../../tool.js";
 import { Adapter, setsExclusive, type ToolCall } from "../adapter.js";
-import { usableServers } from "../servers.js";
+import { usableServers } from "../mcp-servers.js";
 import { skillsFolder } from "../skill.js";
 import { argumentShape } from "./arguments.js";
-import { askShowing } from "./prompt.js";
+import { askWithDetails } from "./prompt.js";
 
 /** The client's declarations are older than the server, which lists rules. */
 const rulesOf = (owner: object): Rule[] => (owner as { permission?: Rule[] }).permission ?? [];
 
 /** A person can switch a server off, or on, while OpenCode runs. Its config does not show that. */
-async function switchedOn({ client }: PluginInput, servers: [string, McpServer][]): Promise<ToolCall["servers"]> {
+async function activeServers({ client }: PluginInput, servers: [string, McpServer][]): Promise<ToolCall["servers"]> {
   if (servers.length === 0) return {};
   const { data } = await client.mcp.status({ throwOnError: true });
   return Object.fromEntries(servers.filter(([name]) => (data[name]?.status ?? "disabled") !== "disabled"));
@@ -43,9 +43,10 @@ async function callOf(host: PluginInput, context: ToolContext, title: string): P
     authority: { rules, patternRoot: context.worktree },
     agents: {
       permission: "task",
-      prepare: async (request) => (await import("../agents.js")).prepareVersion1(host, context, rules, request),
+      prepare: async (request) =>
+        (await import("../agents.js")).prepareSubAgentInVersion1(host, context, rules, request),
     },
-    ask: (request) => askShowing(host, context, request),
+    ask: (request) => askWithDetails(host, context, request),
     isDenial: (error) => (error as Error).name === "PermissionDeniedError",
     onProgress: (progress) => context.metadata({ title, metadata: { progress } }),
     tellStopped: async (result) => (await import("../on-call.js")).amendCancelled(host, context, result),
@@ -63,7 +64,7 @@ export async function server(input: PluginInput, options: Options = {}): Promise
   async function execute(args: CodeModeToolArgs, context: ToolContext): Promise<ToolResult> {
     const title = String(args.description || toolName);
     context.metadata({ title });
-    const [call, servers] = await Promise.all([callOf(input, context, title), switchedOn(input, configured)]);
+    const [call, servers] = await Promise.all([callOf(input, context, title), activeServers(input, configured)]);
     const { images, ...reply } = await adapter.run(args, {
       ...call,
       servers,

@@ -17,7 +17,11 @@ async function setInput(host: PluginInput, context: ToolContext, name: string, v
   await savePart(host, { ...part, state: { ...part.state, input: { ...part.state.input, [name]: value } } });
 }
 
-export async function askShowing(host: PluginInput, context: ToolContext, request: PermissionRequest): Promise<void> {
+export async function askWithDetails(
+  host: PluginInput,
+  context: ToolContext,
+  request: PermissionRequest,
+): Promise<void> {
   const name = inputNames.get(request.permission);
   if (!name) return context.ask(request);
   // Only what is shown depends on these, never what is decided.

@@ -31,7 +31,7 @@ const asPermission = ({ permission, pattern, action }: Rule): Permission => ({
   effect: action,
 });
 
-export async function prepareVersion2(
+export async function prepareSubAgentInVersion2(
   host: Context,
   context: ToolContext,
   rulings: Rulings,

@@ -7,7 +7,7 @@ import { readFormatterSetting } from "../exclusive/formatter-config.js";
 import { formattersOf } from "../exclusive/formatters.js";
 import { withoutNativeTools } from "../exclusive/wording.js";
 import { type Context, type ModelContext, requestHooks, type ToolContext } from "./api.js";
-import { switchedOn } from "./servers.js";
+import { activeServers } from "./mcp-servers.js";
 
 export interface ExclusiveVersion2 {
   adviceFor(agent: string): string | undefined;
@@ -18,7 +18,7 @@ const asIdentifier = (name: string): string => name.replace(/[^\w-]/g, "_");
 
 /** The names under which the model is offered the MCP tools that scripts can call. */
 async function serverTools(host: Context): Promise<string[]> {
-  const [servers, tools] = await Promise.all([switchedOn(host), host.tool.list()]);
+  const [servers, tools] = await Promise.all([activeServers(host), host.tool.list()]);
   const namespaces = new Set(serverNames(host.options.mcp, servers).map(asIdentifier));
   return tools
     .filter(({ options }) => namespaces.has(options?.namespace ?? ""))

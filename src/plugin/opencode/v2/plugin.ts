@@ -13,8 +13,8 @@ import {
   type ToolContext,
   type ToolResult,
 } from "./api.js";
+import { activeServers, lendConnection } from "./mcp-servers.js";
 import { isBlocked, Rulings } from "./rulings.js";
-import { lendConnection, switchedOn } from "./servers.js";
 
 /** What the gate calls `bash` is `shell` here. Its rules go last, so that no rule that fits the other name decides. */
 export function toRules(permissions: Permission[]): Rule[] {
@@ -50,7 +50,7 @@ async function callOf(host: Context, context: ToolContext, rulings: Rulings): Pr
   const { sessionID, signal } = context;
   const [{ title, rules }, servers, shell] = await Promise.all([
     lookUpSession(host, context),
-    switchedOn(host),
+    activeServers(host),
     rulings.review("bash", ["cat *"]),
   ]);
   return {
@@ -67,9 +67,10 @@ async function callOf(host: Context, context: ToolContext, rulings: Rulings): Pr
     servers: Object.fromEntries(servers.map((name) => [name, lendConnection(name, host, rulings)])),
     agents: {
       permission: "subagent",
-      prepare: async (request) => (await import("../agents.js")).prepareVersion2(host, context, rulings, request),
+      prepare: async (request) =>
+        (await import("../agents.js")).prepareSubAgentInVersion2(host, context, rulings, request),
     },
-    ask: async (request) => rulings.assert(await (await import("../on-call.js")).titled(request, rulings)),
+    ask: async (request) => rulings.assert(await (await import("../on-call.js")).withTitle(request, rulings)),
     isDenial: isBlocked,
     // It rejects once the call has been interrupted.
     onProgress: (progress) => void context.progress({ progress }).catch(ignoring("reporting progress")),
@@ -108,7 +109,7 @@ export async function setup(host: Context): Promise<() => Promise<void>> {
   const describe = async ({ tools, agent }: ModelContext): Promise<void> => {
     const tool = tools[toolName];
     // A hook that rejects would fail the user's turn.
-    const servers = tool && (await switchedOn(host).catch(ignoring("listing the servers")));
+    const servers = tool && (await activeServers(host).catch(ignoring("listing the servers")));
     if (servers) tool.description = adapter.describe(servers, exclusive?.adviceFor(agent), "subagent" in tools);
   };
   for (const name of requestHooks) await host.session.hook(name, describe);

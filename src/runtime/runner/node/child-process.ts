@@ -6,8 +6,8 @@ import workerThreads from "node:worker_threads";
 import { CodeModeError } from "../../../core/errors.js";
 import type { Context } from "../../../sdk/context.js";
 import { Child } from "./child.js";
+import { commandFailed, execute } from "./execute.js";
 import { invocation } from "./invocation.js";
-import { commandFailed, execute } from "./outcome.js";
 import { unsupported } from "./refusals.js";
 import { runSync, withCallback } from "./steps.js";
 
@@ -16,9 +16,9 @@ export function gateChildProcess(context: Context): void {
     (isShell: boolean) =>
     (...args: unknown[]) => {
       const asked = invocation(args, isShell);
-      const outcome = runSync(context, execute(asked, "buffer"));
-      if (outcome.status === 0 && !outcome.error) return outcome.stdout;
-      throw Object.assign(outcome.error ?? commandFailed(asked, outcome), { ...outcome, error: undefined });
+      const result = runSync(context, execute(asked, "buffer"));
+      if (result.status === 0 && !result.error) return result.stdout;
+      throw Object.assign(result.error ?? commandFailed(asked, result), { ...result, error: undefined });
     };
 
   function later(isShell: boolean): unknown {

@@ -4,8 +4,8 @@ import { EventEmitter } from "node:events";
 import { PassThrough, Writable } from "node:stream";
 import { codeOf } from "../../../core/errors.js";
 import type { Context } from "../../../sdk/context.js";
+import { commandFailed, execute, notStarted, type SpawnResult } from "./execute.js";
 import { type Invocation, type KillSignal, killSignalOf } from "./invocation.js";
-import { commandFailed, execute, noOutcome, type Outcome } from "./outcome.js";
 import { abortError, unsupported } from "./refusals.js";
 import { runAsync, type Steps } from "./steps.js";
 
@@ -58,44 +58,44 @@ export class Child extends EventEmitter {
     throw unsupported("child.unref()", 'bash("command &") lasts until the run ends, and nothing waits for it.');
   }
 
-  *#outcome(): Steps<Outcome> {
+  *#result(): Steps<SpawnResult> {
     try {
       return yield* execute(this.asked, "utf8");
     } catch (error) {
       if (!this.#stoppedBy || codeOf(error) !== "ABORTED") throw error;
       this.context.host.note("A command that child.kill() or a signal ends is killed at once, and its output is lost.");
-      return { ...noOutcome, signal: this.#stoppedBy };
+      return { ...notStarted, signal: this.#stoppedBy };
     }
   }
 
   *#run(onEnd: () => void): Steps<Printed> {
-    let outcome: Outcome;
+    let result: SpawnResult;
     try {
-      outcome = yield* this.#outcome();
+      result = yield* this.#result();
     } finally {
       this.#hasEnded = true;
       onEnd();
     }
-    this.exitCode = outcome.status;
-    this.signalCode = outcome.signal;
-    this.killed ||= outcome.signal !== null;
-    const printed = { stdout: outcome.stdout ?? "", stderr: outcome.stderr ?? "" };
-    const failure = this.#failureOf(outcome);
+    this.exitCode = result.status;
+    this.signalCode = result.signal;
+    this.killed ||= result.signal !== null;
+    const printed = { stdout: result.stdout ?? "", stderr: result.stderr ?? "" };
+    const failure = this.#failureOf(result);
     if (failure) throw Object.assign(failure, { cmd: this.asked.line }, printed);
     return printed;
   }
 
-  #failureOf(outcome: Outcome): Error | undefined {
-    const { status, signal, error } = outcome;
+  #failureOf(result: SpawnResult): Error | undefined {
+    const { status, signal, error } = result;
     const abortSignal = this.asked.options.signal;
     if (signal && abortSignal?.aborted) return abortError(abortSignal);
     if (codeOf(error) === "ENOBUFS")
       return Object.assign(new RangeError("maxBuffer length exceeded"), { code: "ERR_CHILD_PROCESS_STDIO_MAXBUFFER" });
     if (status === 0 || (error && !signal)) return error;
-    return Object.assign(commandFailed(this.asked, outcome), { code: status, killed: this.killed, signal });
+    return Object.assign(commandFailed(this.asked, result), { code: status, killed: this.killed, signal });
   }
 
-  /** Gives the outcome to the streams, the callback and the listeners. */
+  /** Gives the result to the streams, the callback and the listeners. */
   report(error: unknown, printed?: Printed): void {
     const { stdout = "", stderr = "" } = (error ?? printed) as Partial<Printed>;
     const { encoding } = this.asked.options;

@@ -10,7 +10,7 @@ import type { Context } from "../../../sdk/context.js";
 import { fsOperations } from "../../../sdk/fs/contract.js";
 import { native } from "../../../sdk/fs/native.js";
 import { readBytes } from "../../../sdk/fs/reading.js";
-import { settleBeforeOthers, settleHeld } from "./fs-held.js";
+import { applyPending, applyPendingBeforeOthers } from "./fs-pending.js";
 import { fsSteps } from "./fs-steps.js";
 import { isPath, type PathLike, refuseReadFlag, toPath } from "./fs-values.js";
 import { refuseOptions, unsupported } from "./refusals.js";
@@ -19,6 +19,8 @@ import { ask, runAsync, runSync, type Steps, withCallback } from "./steps.js";
 type Call = (...args: unknown[]) => unknown;
 const looks = new Set(["stat", "lstat", "access", "readdir"]);
 const { W_OK, O_WRONLY, O_RDWR } = native.constants;
+const inputStreams: unknown[] = [0, "/dev/stdin"];
+const outputStreams: unknown[] = [1, 2, "/dev/stdout", "/dev/stderr"];
 const chunkBytes = 1024 * 1024;
 
 export function gateFs(context: Context): void {
@@ -48,7 +50,7 @@ export function gateFs(context: Context): void {
     if (local.isBehind && isInside(path, worktree)) {
       const isPackage = ownFolders.some((folder) => isInside(path, folder));
       if (!isPackage) return false;
-      settleHeld(context);
+      applyPending(context);
     }
     if (name === "realpath" || name === "readlink") return isInSight(path, name === "realpath");
     // To the runner all is read-only, but the script can write through the host.
@@ -64,15 +66,15 @@ export function gateFs(context: Context): void {
   /** Standard input is the channel, and the other two streams are logs. */
   function onStream(name: string, [target, data]: unknown[]): Steps<unknown> | undefined {
     const isWrite = name === "writeFile" || name === "appendFile";
-    if (
-      !(isWrite ? [1, 2, "/dev/stdout", "/dev/stderr"] : name === "readFile" ? [0, "/dev/stdin"] : []).includes(
-        target as never,
-      )
-    )
-      return undefined;
+    const isOutput = isWrite && outputStreams.includes(target);
+    const isInput = name === "readFile" && inputStreams.includes(target);
+    if (!isOutput && !isInput) return undefined;
     // biome-ignore lint/correctness/useYield: it needs nothing of the host
     return (function* () {
-      return isWrite ? void process.stdout.write(data as string) : data ? "" : Buffer.alloc(0);
+      // For a read, `data` is the encoding.
+      if (isInput) return data ? "" : Buffer.alloc(0);
+      process.stdout.write(data as string);
+      return undefined;
     })();
   }
 
@@ -80,11 +82,9 @@ export function gateFs(context: Context): void {
   functions.realpath = fs.realpath.native as Call;
   const ours = fsSteps(context);
   for (const [name, make] of Object.entries(ours)) {
-    const [sync, promised, withDone] = [functions[`${name}Sync`], promises[name], functions[name]] as [
-      Call,
-      Call,
-      Call,
-    ];
+    const sync = functions[`${name}Sync`] as Call;
+    const promised = promises[name] as Call;
+    const withDone = functions[name] as Call;
     const stepsFor = (args: unknown[]): Steps<unknown> | undefined =>
       onStream(name, args) ?? (isOwn(name, args[0], args[1]) ? undefined : make(...(args as [PathLike])));
     functions[`${name}Sync`] = (...args) => {
@@ -195,5 +195,5 @@ export function gateFs(context: Context): void {
     if (signal) addAbortSignal(signal, stream);
     return Object.assign(stream, { path, close: () => stream.destroy() });
   };
-  settleBeforeOthers(context, [...Object.keys(ours), "exists", "createReadStream"]);
+  applyPendingBeforeOthers(context, [...Object.keys(ours), "exists", "createReadStream"]);
 }

@@ -65,7 +65,7 @@ export class LocalLink implements Link, Transport {
   }
 
   hold(isBusy: boolean): void {
-    if (!this.#closing) this.#tree.hold(isBusy);
+    if (!this.#closing) this.#tree.keepHostAlive(isBusy);
   }
 
   lastWords(): string {
@@ -74,7 +74,7 @@ export class LocalLink implements Link, Transport {
 
   close(): Promise<void> {
     this.#closing ??= (async () => {
-      this.#tree.hold(true);
+      this.#tree.keepHostAlive(true);
       this.#tree.child.stdin?.end();
       await Promise.race([this.#tree.exited, sleep(graceMs, undefined, { ref: false })]);
       await this.#tree.end();

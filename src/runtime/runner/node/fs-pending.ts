@@ -1,4 +1,4 @@
-// What of node:fs is Node's own sees only the disk, so changes that the host holds are made before it runs.
+// The functions of node:fs that we do not replace see only the disk, so pending changes are applied before they run.
 
 import fs from "node:fs";
 import type { Context } from "../../../sdk/context.js";
@@ -7,12 +7,12 @@ import { callSync } from "../channel.js";
 
 type Functions = Record<string, (...args: unknown[]) => unknown>;
 
-export function settleHeld({ local }: Context): void {
-  if (local.isBehind) callSync(runtimeOperations.settleHeld, {});
+export function applyPending({ local }: Context): void {
+  if (local.isBehind) callSync(runtimeOperations.applyPending, {});
 }
 
 /** Covers every function but `ours`, also those that a later Node adds. */
-export function settleBeforeOthers(context: Context, ours: string[]): void {
+export function applyPendingBeforeOthers(context: Context, ours: string[]): void {
   for (const functions of [fs, fs.promises] as unknown as Functions[]) {
     for (const name of Object.keys(functions)) {
       const isOurs = ours.includes(name.replace(/Sync$/, ""));
@@ -21,7 +21,7 @@ export function settleBeforeOthers(context: Context, ours: string[]): void {
       functions[name] = new Proxy(own, {
         apply(target, self, args) {
           // A descriptor was opened by one of these, and the streams that a script logs to are descriptors too.
-          if (typeof args[0] !== "number") settleHeld(context);
+          if (typeof args[0] !== "number") applyPending(context);
           return Reflect.apply(target, self, args);
         },
       });

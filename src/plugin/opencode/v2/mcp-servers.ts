@@ -36,7 +36,7 @@ function asSent(tool: ListedTool, { output, content = [] }: ListedResult): LentR
 }
 
 /** A server that a policy denies is not listed at all. */
-export async function switchedOn(host: Context): Promise<string[]> {
+export async function activeServers(host: Context): Promise<string[]> {
   const { data } = await host.mcp.list();
   return data.filter(({ status }) => status.status !== "disabled").map(({ name }) => name);
 }
