@@ -72,6 +72,12 @@ function manyReads({ filesToRead }) {
   };
 }
 
+function manyReadsAtOnce(project) {
+  const code = `const texts = await read(Array.from({ length: ${project.filesToRead} }, (_, n) => (${nameOf})(n)));
+    return texts.reduce((total, text) => total + text.length, 0)`;
+  return { ...manyReads(project), code };
+}
+
 function manyEdits({ root, filesToChange }) {
   const pattern = `src/d[0-${filesToChange / filesPerFolder - 1}]/*.ts`;
   const old = versionOf(root, 0);
@@ -94,7 +100,8 @@ export const rows = [
   { id: "read", name: "A read", goal: 1.25, rounds: 5, turn: oneRead },
   { id: "grep", name: "A grep", goal: 1.25, rounds: 5, turn: oneGrep },
   { id: "command", name: "One command", goal: 2, rounds: 5, turn: oneCommand },
-  { id: "reads", name: "2,000 reads, over `cat`", goal: 2, rounds: 3, turn: manyReads },
+  { id: "reads", name: "2,000 reads one by one, over `cat`", goal: 2, rounds: 3, turn: manyReads },
+  { id: "list", name: "2,000 reads in one call, over `cat`", goal: 2, rounds: 3, turn: manyReadsAtOnce },
   { id: "after", name: "Processor time after a run has ended", goalMs: 150, rounds: 3, turn: oneCommand },
   { id: "edit", name: "An edit", goal: 1.25, rounds: 5, turn: oneEdit },
   { id: "replace", name: "1,000 files by `replace`, over `sed -i`", goal: 1.5, rounds: 3, turn: manyEdits },

@@ -37,7 +37,7 @@ export interface FrameLimits {
 /** Cuts a stream into frames. `push` throws on one that is too large, before holding it, or that is not JSON. */
 export class FrameReader {
   #chunks: Buffer[] = [];
-  #held = 0;
+  #buffered = 0;
   #needed = framePrefix;
   /** A large frame is gathered as it comes, because joining it at the end would hold the thread. */
   #large: Buffer | undefined;
@@ -53,19 +53,19 @@ export class FrameReader {
       this.#cut(chunk);
       return;
     }
-    const taken = chunk.copy(large, this.#held);
-    this.#held += taken;
-    if (this.#held < large.length) return;
+    const taken = chunk.copy(large, this.#buffered);
+    this.#buffered += taken;
+    if (this.#buffered < large.length) return;
     this.#large = undefined;
-    this.#held = 0;
+    this.#buffered = 0;
     this.#cut(large);
     if (taken < chunk.length) this.push(chunk.subarray(taken));
   }
 
   #cut(chunk: Buffer): void {
     this.#chunks.push(chunk);
-    this.#held += chunk.length;
-    if (this.#held < this.#needed) return;
+    this.#buffered += chunk.length;
+    if (this.#buffered < this.#needed) return;
     const data = this.#chunks.length === 1 ? chunk : Buffer.concat(this.#chunks);
     let at = 0;
     this.#needed = framePrefix;
@@ -86,7 +86,7 @@ export class FrameReader {
       );
       at = end;
     }
-    this.#held = data.length - at;
+    this.#buffered = data.length - at;
     if (this.#needed > largeBytes) {
       this.#large = Buffer.allocUnsafeSlow(this.#needed);
       data.copy(this.#large, 0, at);
@@ -94,6 +94,6 @@ export class FrameReader {
       return;
     }
     // A copy, so that what is left does not hold on to a large frame that has been handed over.
-    this.#chunks = this.#held ? [at ? Buffer.from(data.subarray(at)) : data] : [];
+    this.#chunks = this.#buffered ? [at ? Buffer.from(data.subarray(at)) : data] : [];
   }
 }

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 
 /** A count of unfinished work. */
-export class Pending {
+export class InFlight {
   #count = 0;
   #waiters: (() => void)[] = [];
 

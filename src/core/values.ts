@@ -19,7 +19,7 @@ export const exactRevivers = {
 };
 
 /** The nearest plain data to a value that cannot travel as it is. */
-function standIn(value: unknown): [unknown] | undefined {
+function approximate(value: unknown): [unknown] | undefined {
   if (typeof value === "function") return [`[Function ${value.name}]`];
   if (typeof value === "symbol") return [String(value)];
   if (typeof value !== "object" || value === null || keptAsIs.test(tagOf(value)) || ArrayBuffer.isView(value))
@@ -52,13 +52,13 @@ function contentOf(value: unknown): [object, unknown] | undefined {
 }
 
 export function pack(value: unknown): Buffer {
-  return Buffer.from(stringify(value, { WithContent: contentOf, ...exactReducers, StandIn: standIn }));
+  return Buffer.from(stringify(value, { WithContent: contentOf, ...exactReducers, Approximate: approximate }));
 }
 
 export function unpack(data: Uint8Array): unknown {
   return parse(new TextDecoder().decode(data), {
     ...exactRevivers,
     WithContent: ([value, blocks]) => withContent(value, blocks),
-    StandIn: ([value]) => value,
+    Approximate: ([value]) => value,
   });
 }

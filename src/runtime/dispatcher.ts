@@ -2,7 +2,7 @@
 
 import { CodeModeError, cancelledError, invalid, toFailure } from "../core/errors.js";
 import type { Target } from "../core/paths.js";
-import { Pending, settlesWithin, untilAbort } from "../core/queues.js";
+import { InFlight, settlesWithin, untilAbort } from "../core/queues.js";
 import { trace } from "../core/trace.js";
 import { check } from "../core/validate.js";
 import { fetchOperations } from "../sdk/fetch/contract.js";
@@ -55,9 +55,9 @@ export class Dispatcher {
   readonly #ending = new AbortController();
   readonly #asking = new AbortController();
   readonly #open = new Set<AbortController>();
-  readonly #calls = new Pending();
+  readonly #calls = new InFlight();
   /** Those of the calls that change files. */
-  readonly #changing = new Pending();
+  readonly #changing = new InFlight();
   #extra = new Map<string, Served>();
 
   constructor(

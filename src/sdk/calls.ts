@@ -1,13 +1,13 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { CodeModeError, toFailure } from "../core/errors.js";
-import { Pending } from "../core/queues.js";
+import { InFlight } from "../core/queues.js";
 import { clip } from "../core/text.js";
 import type { View } from "./host.js";
 
 export interface Transaction {
   id: number;
   status: "open" | "kept" | "undone";
-  pending: Pending;
+  inFlight: InFlight;
   /** The errors of its calls. */
   failures: Set<unknown>;
 }
@@ -17,7 +17,7 @@ export interface ForkScope {
   /** Its name in an envelope. */
   workspace: string;
   view: View;
-  pending: Pending;
+  inFlight: InFlight;
 }
 
 function subject(value: unknown): string {
@@ -36,7 +36,7 @@ export function callError(name: string, first: unknown, cause: unknown, site?: {
 
 /** The calls of one SDK: which are unfinished, and which transaction each belongs to. */
 export class Calls {
-  readonly pending = new Pending();
+  readonly inFlight = new InFlight();
   readonly context = new AsyncLocalStorage<Transaction | undefined>();
   readonly forks = new AsyncLocalStorage<ForkScope | undefined>();
   /** Rejections that nobody has awaited so far, where the runtime watches for them. */
@@ -57,15 +57,15 @@ export class Calls {
 
   /** Keeps the run, and the caller's transaction and fork, from ending before `work` has. */
   async track<T>(work: () => T | Promise<T>): Promise<T> {
-    const owner = this.context.getStore()?.pending;
-    const body = this.fork?.pending;
-    this.pending.add();
+    const owner = this.context.getStore()?.inFlight;
+    const body = this.fork?.inFlight;
+    this.inFlight.add();
     body?.add();
     owner?.add();
     try {
       return await work();
     } finally {
-      this.pending.done();
+      this.inFlight.done();
       body?.done();
       owner?.done();
     }

@@ -119,7 +119,7 @@ async function run(message: RunMessage): Promise<never> {
       isShown = !isAssignment;
       return last;
     });
-    await calls.pending.drained();
+    await calls.inFlight.drained();
     for (const reason of unhandled.values()) throw reason;
     // `setTimeout(…)` and `await Promise.all(writes)` have values, but a script that ends with one means nothing by it.
     if (isLastExpression && isAllUndefined(value)) isShown = false;

@@ -15,21 +15,21 @@ type FetchReply = OutputOf<typeof fetchOperations.fetch>;
 const maxRedirects = 20;
 
 /** What a run's requests share: how many are open, and how many bytes those hold in the host. */
-const budgets = new WeakMap<Access, { inTurn: ReturnType<typeof pLimit>; held: number }>();
+const budgets = new WeakMap<Access, { inTurn: ReturnType<typeof pLimit>; buffered: number }>();
 
-async function bodyOf(response: Response, budget: { held: number }): Promise<Buffer> {
+async function bodyOf(response: Response, budget: { buffered: number }): Promise<Buffer> {
   const chunks: Uint8Array[] = [];
   try {
     for await (const chunk of response.body ?? []) {
       chunks.push(chunk);
-      budget.held += chunk.length;
-      if (budget.held <= limits.fileBytes) continue;
+      budget.buffered += chunk.length;
+      if (budget.buffered <= limits.fileBytes) continue;
       const message = `the limit for the responses that are open at once is ${inMiB(limits.fileBytes)}.`;
       throw new CodeModeError("LIMIT", message, "Download it with a command, such as curl -o.");
     }
     return Buffer.concat(chunks);
   } finally {
-    for (const chunk of chunks) budget.held -= chunk.length;
+    for (const chunk of chunks) budget.buffered -= chunk.length;
   }
 }
 
@@ -66,7 +66,7 @@ function httpUrl(given: string): string {
 }
 
 async function follow(first: FetchRequest, { access, signal }: Pick<Call, "access" | "signal">): Promise<FetchReply> {
-  const budget = budgets.get(access) ?? { inTurn: pLimit(64), held: 0 };
+  const budget = budgets.get(access) ?? { inTurn: pLimit(64), buffered: 0 };
   budgets.set(access, budget);
   for (let request = first, hops = 0; hops <= maxRedirects; hops++) {
     const url = httpUrl(request.url);

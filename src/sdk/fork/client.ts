@@ -3,7 +3,7 @@ import { CodeModeError, invalid } from "../../core/errors.js";
 import { asBuffer } from "../../core/frames.js";
 import { limits } from "../../core/limits.js";
 import { isInside } from "../../core/paths.js";
-import { Pending } from "../../core/queues.js";
+import { InFlight } from "../../core/queues.js";
 import type { ForkScope } from "../calls.js";
 import { createCode } from "../code/client.js";
 import type { Context } from "../context.js";
@@ -27,7 +27,7 @@ function scopeOf({ connection }: Context, { id, ...places }: OutputOf<typeof for
   // The runner has only the project's own files in sight, so every read of those goes to the host.
   const ownFolders = view.ownFolders?.filter((folder) => !isInside(folder, view.worktree));
   const inFork = { ...view, ...places, local: undefined, ownFolders };
-  return { id, workspace: forkWorkspace(id), view: inFork, pending: new Pending() };
+  return { id, workspace: forkWorkspace(id), view: inFork, inFlight: new InFlight() };
 }
 
 /** The context whose calls go to the fork from wherever they are made. */
@@ -91,7 +91,7 @@ export function createForks(context: Context): Forks {
     try {
       // A transaction around it takes back nothing in the fork, so it makes no command there throw.
       const value = await calls.context.run(undefined, () => calls.forks.run(scope, () => body(handle)));
-      await scope.pending.drained();
+      await scope.inFlight.drained();
       await host.call(forkOperations.release, { id: scope.id });
       return Object.assign(handle, { value });
     } catch (error) {

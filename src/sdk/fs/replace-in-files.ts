@@ -16,6 +16,9 @@ import { readBytes } from "./reading.js";
 import type { Edited } from "./replace.js";
 import { inSequence, replaceIn } from "./replace.js";
 
+/** Where the host reviews each read, those that come at once share a review. */
+const readsAtOnce = 100;
+
 /** To grep, ^ and $ are at every line and the last line has a break, so it must not judge where those are ruled out. */
 const notAtEdge = /(?<!\\)\(\?<?!(?=[$^.]|\\[ns]|\[\\s\\S\]|\[\^\])/g;
 
@@ -34,7 +37,7 @@ function noMatchNote({ oldText, label }: Replacement, candidates: string[]): str
 }
 
 async function attempt(context: Context, edits: Replacement[], where: Where): Promise<Changed> {
-  const { host, local } = context;
+  const { host } = context;
   const candidates = (await Promise.all(
     edits.map(({ oldText }) =>
       grep(context, forGrep(oldText), { ...where, multiline: maySpanLines(oldText), filesOnly: true }),
@@ -65,11 +68,14 @@ async function attempt(context: Context, edits: Replacement[], where: Where): Pr
     if (sample) sampleChangedLines(sample, path, file.text, all.text);
   }
 
-  for (const path of [...new Set(candidates.flat())].sort()) {
-    try {
-      editOne(path, local.read(path) ?? (await readBytes(context, path)));
-    } catch (error) {
-      throw errorAbout(path, error);
+  const paths = [...new Set(candidates.flat())].sort();
+  for (let at = 0; at < paths.length; at += readsAtOnce) {
+    const group = paths.slice(at, at + readsAtOnce);
+    const reads = await Promise.allSettled(group.map((path) => readBytes(context, path)));
+    for (const [index, read] of reads.entries()) {
+      const path = group[index] as string;
+      if (read.status === "rejected") throw errorAbout(path, read.reason);
+      concerning(path, () => editOne(path, read.value));
     }
   }
   await changeFiles(context, files, sample);

@@ -1,4 +1,4 @@
-import { Pending } from "../../core/queues.js";
+import { InFlight } from "../../core/queues.js";
 import { callback, check } from "../../core/validate.js";
 import { callError, type Transaction } from "../calls.js";
 import type { Context } from "../context.js";
@@ -14,17 +14,17 @@ export function createTransaction({ host, calls }: Context): Fs["transaction"] {
   async function transaction<T>(body: () => Promise<T>): Promise<T> {
     const id = await begin(body);
     if (calls.context.getStore()?.id === id) return body();
-    const own: Transaction = { id, status: "open", pending: new Pending(), failures: new Set() };
+    const own: Transaction = { id, status: "open", inFlight: new InFlight(), failures: new Set() };
     try {
       const value = await calls.context.run(own, body);
-      await own.pending.drained();
+      await own.inFlight.drained();
       // As in `files.forEach(async …)`: nobody awaited the call, but its failure is still the transaction's.
       for (const reason of calls.unhandled.values()) if (own.failures.has(reason)) throw reason;
       own.status = "kept";
       return value;
     } catch (error) {
       own.status = "undone";
-      await own.pending.drained();
+      await own.inFlight.drained();
       throw error;
     } finally {
       await host.call(fsOperations.end, { id, keep: own.status === "kept" }).catch((error) => {

@@ -8,7 +8,7 @@ import { isLive, recordOf } from "../../core/liveness.js";
 import { isInside } from "../../core/paths.js";
 import type { Project } from "../../core/project.js";
 import { shortHash } from "../../core/project.js";
-import { Pending } from "../../core/queues.js";
+import { InFlight } from "../../core/queues.js";
 import { some } from "../../core/text.js";
 import { ignoring } from "../../core/trace.js";
 import type { Overlay } from "../../sandbox/overlay.js";
@@ -58,7 +58,7 @@ export class Forks {
   /** By id: the sessions of forks that were dropped for having no changes. */
   readonly #dropped = new Map<string, string>();
   readonly #overlays = new Overlays();
-  readonly #removals = new Pending();
+  readonly #removals = new InFlight();
 
   constructor(
     private readonly project: Project,

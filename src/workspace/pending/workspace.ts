@@ -7,7 +7,7 @@ import { CodeModeError, toFailure } from "../../core/errors.js";
 import { limits } from "../../core/limits.js";
 import type { Target } from "../../core/paths.js";
 import { ancestorsOf, below } from "../../core/paths.js";
-import { mapInSlices, Pending } from "../../core/queues.js";
+import { InFlight, mapInSlices } from "../../core/queues.js";
 import { count } from "../../core/text.js";
 import { ignoring } from "../../core/trace.js";
 import type { Access } from "../../policy/access.js";
@@ -71,7 +71,7 @@ function* pathsIn(proposals: Proposal[], tree: PendingTree): Generator<string> {
 export class PendingWorkspace extends BaseWorkspace implements Workspace {
   readonly #approval = new Approval();
   /** Changes that did not have to wait, and are on their way to the disk. */
-  readonly #making = new Pending();
+  readonly #making = new InFlight();
   #bytes = 0;
   #hasFolder = false;
   #failure: CodeModeError | undefined;

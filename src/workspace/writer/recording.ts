@@ -2,7 +2,7 @@
 
 import { existsSync } from "node:fs";
 import { hasCode, invalid } from "../../core/errors.js";
-import { Pending } from "../../core/queues.js";
+import { InFlight } from "../../core/queues.js";
 import { attempt } from "../../core/trace.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
 import type { Applying } from "../change-set/apply.js";
@@ -38,7 +38,7 @@ export interface Shared {
 
 export class Recording {
   /** The work that waits for the lock, or holds it. */
-  readonly unfinishedWork = new Pending();
+  readonly unfinishedWork = new InFlight();
   readonly #otherRuns: OtherRuns;
   readonly #gitSettings: Map<string, string>;
   #commands: CommandChanges | undefined;
