@@ -51,10 +51,7 @@ test("imports go down the table of folders", () => {
   const edges = [...imports].flatMap(([file, targets]) => targets.map(([target]) => [file, target]));
   expect(edges.length).toBeGreaterThan(500);
   expect(glob.sync("*", { cwd: src, onlyDirectories: true }).sort()).toEqual(order.toSorted());
-  // These engines still take their types and their context from sdk/.
-  const entangled = ["search/"];
-  const upward = edges.filter(([file, target]) => rank(target) < rank(file));
-  expect(upward.filter(([file]) => !entangled.some((folder) => file.startsWith(folder)))).toEqual([]);
+  expect(edges.filter(([file, target]) => rank(target) < rank(file))).toEqual([]);
 });
 
 test("no files import each other in a circle, even for types", () => {
@@ -88,6 +85,5 @@ test("only the launcher starts a process of the host's", () => {
     "sandbox/launcher.ts",
     "sandbox/processes.ts",
     "sandbox/spawner/launch.ts",
-    "sdk/fs/native.ts",
   ]);
 });

@@ -3,12 +3,12 @@
 import { statSync } from "node:fs";
 import { homeFolder } from "../core/home.js";
 import { isInside } from "../core/paths.js";
-import { hasRepository, packageFolders } from "../core/project.js";
+import { packageFolders } from "../core/project.js";
 import { jobPackages } from "../jobs/scripts/packages.js";
 import type { LaunchOptions } from "../sandbox/launcher.js";
 import { confine } from "../sandbox/launcher.js";
 import { runnerProfile } from "../sandbox/profiles.js";
-import { ripgrepPath, runtimeSwitches } from "../sandbox/runtime.js";
+import { runtimeSwitches } from "../sandbox/runtime.js";
 import type { Call } from "../sdk/handler.js";
 import type { LocalAccess, View } from "../sdk/host.js";
 
@@ -28,40 +28,34 @@ function runnerEnvironment(): Record<string, string> {
 }
 
 export async function planRunner(
-  services: Pick<Call, "project" | "session" | "access" | "bwrap" | "sandbox" | "jobs" | "tools"> & {
+  services: Pick<Call, "project" | "session" | "access" | "bwrap" | "jobs" | "tools"> & {
     mayBePending?: boolean;
   },
 ): Promise<RunnerPlan> {
-  const { project, session, access, bwrap, sandbox, jobs, tools } = services;
+  const { project, session, access, bwrap, jobs, tools } = services;
   const { gate } = access;
   const { directory, worktree } = project;
-  const ignoreFile = await sandbox.ignoreFile();
   const { seesProject, hidesPackages, patternRoot } = access;
   const apart = hidesPackages
     ? []
     : packageFolders(project).filter((folder) => !seesProject || !isInside(folder, worktree));
   const folders = seesProject ? [worktree, ...apart] : apart;
-  const policies = { read: gate.policy("read"), glob: gate.policy("glob"), grep: gate.policy("grep") };
   const local = (): LocalAccess => ({
     patternRoot,
-    policies,
+    readPolicy: gate.policy("read"),
     hidden: project.allRecords,
-    ripgrep: ripgrepPath(),
-    isGit: hasRepository(worktree),
-    ignoreFile,
   });
 
   return {
     // A mount stays with the folder that it was made from, even when another has taken its name.
     key: JSON.stringify([
       seesProject,
-      ignoreFile,
       // Bun remembers what it has resolved for as long as its process lives.
       jobPackages(jobs.peek(session))?.stamp,
       ...[directory, ...folders].map((folder) => [folder, statSync(folder).ino]),
     ]),
     launch: () => ({
-      confinement: confine(bwrap, () => runnerProfile(project, folders, ignoreFile)),
+      confinement: confine(bwrap, () => runnerProfile(project, folders)),
       cwd: directory,
       env: runnerEnvironment(),
     }),

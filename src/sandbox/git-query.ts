@@ -10,6 +10,8 @@ export type GitQuery = Omit<LaunchOptions, "cwd"> & {
   argv: string[];
   /** A folder of the repository's objects that is out of sight. Git would answer as if they did not exist. */
   unseenObjects?: string;
+  /** The same for its own list of ignore rules. */
+  unseenRules?: string;
 };
 
 const plainOutput = ["core.fsmonitor=false", "core.quotePath=false", "color.ui=false", "log.showSignature=false"];
@@ -41,6 +43,7 @@ export function gitQuery(bwrap: string | undefined, surroundings: Surroundings):
   return {
     argv: [...argv, "-c", `lfs.storage=${lfsScratch}`],
     unseenObjects: surroundings.repository.unseen.find(({ kind }) => kind === "objects")?.path,
+    unseenRules: surroundings.repository.unseen.find(({ kind }) => kind === "rules")?.path,
     env: { ...env, GIT_CONFIG_GLOBAL: surroundings.settings.gitconfig ?? "/dev/null" },
     confinement: { bwrap, profile: gitQueryProfile(surroundings) },
   };

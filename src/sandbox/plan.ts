@@ -67,11 +67,6 @@ export class SandboxPlan {
     return this.#settings.get((await this.confining()).bwrap);
   }
 
-  /** Git's global list of files to ignore. */
-  async ignoreFile(): Promise<string | undefined> {
-    return this.#settings.ignoreFile((await this.confining()).bwrap);
-  }
-
   async #surroundings(): Promise<Surroundings & { settings: UserSettings }> {
     const { project, allowances } = this;
     const settings = await this.userSettings();

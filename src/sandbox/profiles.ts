@@ -1,9 +1,8 @@
 // Every sandbox that is ever made, side by side. A process reaches nothing that its profile does not name.
 
-import { basename, dirname, isAbsolute, join } from "node:path";
-import { eventualPath, lstatOrNothing, realOrNothing } from "../core/files.js";
+import { basename, isAbsolute } from "node:path";
+import { eventualPath, realOrNothing } from "../core/files.js";
 import { homeFolder } from "../core/home.js";
-import type { Target } from "../core/paths.js";
 import { isInside } from "../core/paths.js";
 import { identityOf } from "../core/pin.js";
 import type { Project } from "../core/project.js";
@@ -66,32 +65,21 @@ export function versionProfile(program: string): Profile {
   return offline(withUnseen(systemAndToolchains(), programTargets([program], hidden)), hidden);
 }
 
-/** ripgrep, and the lists of what git ignores that lie outside the project. */
-function searchMounts(project: Project, ignoreFile: string | undefined): Mount[] {
-  const git = outerGitFolders(project);
-  const lists = git ? [join(git.own, "commondir"), join(git.common, "info", "exclude")] : [];
-  const plain = lists.filter((path) => lstatOrNothing(path)?.isFile() && lstatOrNothing(dirname(path))?.isDirectory());
-  return [ripgrepPath(), ...plain, ...(ignoreFile ? [ignoreFile] : [])].map(readOnly);
-}
-
 /** A script's own process: nothing writable, no network, and of the user's files only `folders`. */
-export function runnerProfile(project: Project, folders: string[], ignoreFile: string | undefined): Profile {
+export function runnerProfile(project: Project, folders: string[]): Profile {
   const seesProject = folders.includes(project.worktree);
   const own = [...runtimePaths(), ...["runner.cjs", "boot.cjs", "worker.cjs"].map(distFile)];
   const mounts: Mount[] = [
     ...minimalMounts(),
-    ...(seesProject ? searchMounts(project, ignoreFile) : [{ kind: "empty", path: project.directory } as const]),
+    ...(seesProject ? [] : [{ kind: "empty", path: project.directory } as const]),
     ...[...own, ...folders].map(readOnly),
   ];
   return offline(mounts, secrets());
 }
 
 /** ripgrep, over one target. */
-export function searchProfile(project: Project, ignoreFile: string | undefined, { root, identity }: Target): Profile {
-  return offline(
-    [...minimalMounts(), ...searchMounts(project, ignoreFile), { kind: "read", path: root, identity }],
-    [],
-  );
+export function searchProfile(root: string, identity: string | undefined): Profile {
+  return offline([...minimalMounts(), readOnly(ripgrepPath()), { kind: "read", path: root, identity }], []);
 }
 
 /** ast-grep, over a folder of copies. */
@@ -142,13 +130,11 @@ export function gitQueryProfile(surroundings: Surroundings): Profile {
   return withSettings(offline(mounts, hidden), surroundings.settings.copies, surroundings.project);
 }
 
-/** `git config`, over the user's own settings. With the project, it can tell which conditional includes apply. */
-export function gitConfigProfile(git: string, files: string[], project?: Project): Profile {
-  const repository = project ? [project.worktree, outerGitFolders(project)?.common ?? project.worktree] : [];
-  const shown = [...programTargets([git], []), ...[...repository, ...files].map(readOnly)];
+/** `git config`, over one file of the user's own settings. */
+export function gitConfigProfile(git: string, file: string): Profile {
+  const shown = [...programTargets([git], []), readOnly(file)];
   const mounts = withUnseen(systemAndToolchains(), shown);
-  const targets = files.map((file) => readOnly(eventualPath(file)));
-  return offline(withUnseen(mounts, targets), []);
+  return offline(withUnseen(mounts, [readOnly(eventualPath(file))]), []);
 }
 
 /** A git that reads the objects that are kept for undo. They came from the project, and are trusted no more than it is. */

@@ -14,7 +14,7 @@ import { isInSight, type Mount } from "./mounts.js";
 import { saveCopy } from "./settings/copies.js";
 
 export interface OutwardPath {
-  kind: "hook" | "objects" | "include" | "file";
+  kind: "hook" | "objects" | "include" | "rules" | "file";
   /** As git reaches it, perhaps through links. */
   path: string;
 }
@@ -67,7 +67,8 @@ function outwardPaths({ worktree }: Project, common: string): OutwardPath[] {
     objects: stores.slice(1),
     include: configs.slice(1),
     hook: [join(common, "hooks"), ...named("hooksPath")].flatMap(hooksIn),
-    file: named("(?:excludesFile|attributesFile|template|hooksPath)"),
+    rules: named("excludesFile"),
+    file: named("(?:attributesFile|template|hooksPath)"),
   };
   const isOutside = (path: string): boolean => !isInside(path, worktree) && !isInside(path, common);
   const leadsOut = (path: string): boolean =>

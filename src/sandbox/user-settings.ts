@@ -11,10 +11,7 @@ import { type Toolchain, toolchains } from "./toolchains.js";
 
 export { npmrcPath } from "./toolchains.js";
 
-export interface UserSettings extends SettingsFiles, ToolSettings {
-  /** Git's global list of files to ignore. */
-  ignoreFile?: string;
-}
+export interface UserSettings extends SettingsFiles, ToolSettings {}
 
 interface Loaded {
   settings: UserSettings;
@@ -29,26 +26,15 @@ function stampOfAll(files: string[]): string {
     .join();
 }
 
-const gitPlaces = ["HOME", "USERPROFILE", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "PATH"];
-const gitStamp = (sources: string[]): string => stampOfAll(sources) + gitPlaces.map((name) => process.env[name]).join();
-
 /** Reads the settings again only when one of their files or variables has changed. */
 export class UserSettingsCache {
   #stamp = "";
   #loading: Promise<Loaded> | undefined;
-  #ignoreFile: { path?: string; sources: string[]; stamp: string } | undefined;
 
   constructor(
     private readonly project: Project,
     private readonly allowances: Allowances,
   ) {}
-
-  /** Every run needs this one setting, so it looks only at what git's settings depend on. */
-  async ignoreFile(bwrap: string | undefined): Promise<string | undefined> {
-    const known = this.#ignoreFile;
-    if (known && known.stamp === gitStamp(known.sources)) return known.path;
-    return (await this.get(bwrap)).ignoreFile;
-  }
 
   async get(bwrap: string | undefined): Promise<UserSettings> {
     const tools = bwrap ? toolchains() : [];
@@ -78,7 +64,6 @@ export class UserSettingsCache {
     const folder = join(project.caches, "settings");
     if (bwrap) makePrivateFolder(folder);
     const places = { folder, allowed: [...allowRead, ...allowWrite], changeable: [project.worktree, ...allowWrite] };
-    const beforeReading = gitStamp(gitConfigPaths());
     const [git, ...found] = await Promise.all([
       readGitSettings(project, bwrap, folder),
       ...tools.map((tool) => readToolSettings(tool, env, places)),
@@ -86,7 +71,6 @@ export class UserSettingsCache {
     const settings: UserSettings = {
       folder,
       gitconfig: git.gitconfig,
-      ignoreFile: git.ignoreFile,
       hookFolders: git.hookFolders,
       copies: [git, ...found].flatMap(({ copies }) => copies),
       files: [git, ...found].flatMap(({ files }) => files),
@@ -94,9 +78,6 @@ export class UserSettingsCache {
       variables: found.flatMap(({ variables }) => variables),
       caveats: [...git.faults.map((note) => ({ commands: ["git"], note })), ...found.flatMap(({ caveats }) => caveats)],
     };
-    const sources = [...new Set([...gitConfigPaths(), ...git.sources])];
-    const isCurrent = beforeReading === gitStamp(gitConfigPaths());
-    this.#ignoreFile = isCurrent ? { path: git.ignoreFile, sources, stamp: gitStamp(sources) } : undefined;
     return { settings, included: git.sources, stamp: stampOfAll(git.sources) };
   }
 }

@@ -2,17 +2,13 @@
 import type { Policy } from "../policy/rules.js";
 import type { InputOf, Operation, OutputOf } from "./operation.js";
 
-/** What the SDK needs to read and search the project without asking the host. */
+/** What the SDK needs to read the project without asking the host. */
 export interface LocalAccess {
   /** What the patterns of `read` are relative to. */
   patternRoot: string;
-  policies: Record<"read" | "glob" | "grep", Policy>;
+  readPolicy: Policy;
   /** The host's own records, in case the project holds them. */
   hidden: string;
-  ripgrep: string;
-  isGit: boolean;
-  /** The user's global list of what git ignores. */
-  ignoreFile?: string;
 }
 
 export interface View {

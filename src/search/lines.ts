@@ -1,8 +1,15 @@
 // Turns one file's candidate lines, as ripgrep prints them, into matches.
 import { clip, head, tail } from "../core/text.js";
-import type { GrepMatch } from "../sdk/search/contract.js";
 
-export type Found = Omit<GrepMatch, "path" | "text">;
+/** A match of grep's, without the other names of its fields. */
+export interface Found {
+  file: string;
+  line: number;
+  endLine?: number;
+  content: string;
+  before?: string[];
+  after?: string[];
+}
 
 export interface Shape {
   context: number;

@@ -21,21 +21,24 @@ export function foldersOf(files: Iterable<string>): Set<string> {
 export const skippedPlaces = ["node_modules", ".git", "dist", ".agents/jobs"] as const;
 export type SkippedPlace = (typeof skippedPlaces)[number];
 
-const inSkippedPlace = new RegExp(`(?:^|/)(?:${skippedPlaces.join("|").replaceAll(".", "\\.")})(?=/)`);
-
-/** The outermost folder on the way to `name` that searches skip. */
-export function skippedFolderOf(name: string): string | undefined {
-  const match = inSkippedPlace.exec(name);
-  return match ? name.slice(0, match.index + match[0].length) : undefined;
+/** Whether one of these folders is on the way to `name`. The name of a folder must end in a slash. */
+export function isInSkipped(name: string, skip: readonly SkippedPlace[]): boolean {
+  return skip.some((place) => name.startsWith(`${place}/`) || name.includes(`/${place}/`));
 }
 
+/** In a submodule or a linked worktree, `.git` is a file. */
+export const skipGlob = (place: SkippedPlace): string => (place === ".git" ? "!**/.git" : `!**/${place}/`);
+
+export const hasExtension = (name: string, extensions: string[] | undefined): boolean =>
+  extensions?.some((extension) => name.endsWith(`.${extension}`)) ?? true;
+
 /** A glob for ripgrep that fits the name, and may fit a few others. It needs no escapes, which differ between systems. */
-export const looseGlob = (name: string): string => name.replace(/[^\w./-]+/g, "*");
+const looseGlob = (name: string): string => name.replace(/[^\w./-]+/g, "*");
 
 /** Of one command line. Windows allows 32,767 characters. */
 const mostGlobChars = 20_000;
 
-/** For each of as many scans as it takes, globs that lead ripgrep to these files only. A name that ends in a slash is a whole folder. */
+/** For each of as many scans as it takes, globs that lead ripgrep to these files only. */
 export function globsToReach(names: string[]): string[][] {
   const batches: Set<string>[] = [];
   let chars = Infinity;
@@ -46,7 +49,7 @@ export function globsToReach(names: string[]): string[][] {
     }
     const batch = batches.at(-1) as Set<string>;
     const way = Array.from(foldersOf([name]), (folder) => `/${looseGlob(folder)}/`);
-    for (const glob of [...way, `/${looseGlob(name)}${name.endsWith("/") ? "**" : ""}`]) {
+    for (const glob of [...way, `/${looseGlob(name)}`]) {
       if (!batch.has(glob)) chars += `--glob=${glob} `.length;
       batch.add(glob);
     }
@@ -54,12 +57,20 @@ export function globsToReach(names: string[]): string[][] {
   return batches.map((batch) => [...batch]);
 }
 
-/** Globs that keep ripgrep out of as many of these folders as fit, and out of no other. */
+/** Whether a glob with this text fits only this name. */
+const isLiteral = (name: string): boolean => !/[\\*?[\]{}\p{Cc}\ufffd]|\s$/u.test(name);
+
+/** Globs that keep ripgrep from as many of these as fit, and from nothing else. Folders end in a slash, and come first. */
 export function globsToAvoid(names: string[]): string[] {
+  const folders = names.filter((name) => name.endsWith("/")).sort((a, b) => a.length - b.length);
+  const files = names.filter((name) => !name.endsWith("/"));
+  const globs: string[] = [];
   let chars = 0;
-  const globs = names.filter((name) => name.endsWith("/") && looseGlob(name) === name).map((name) => `!/${name}`);
-  return globs.filter((glob) => {
-    chars += `--glob=${glob} `.length;
-    return chars < mostGlobChars;
-  });
+  for (const name of folders.concat(files)) {
+    if (!isLiteral(name)) continue;
+    chars += `--glob=!/${name} `.length;
+    if (chars > mostGlobChars) break;
+    globs.push(`!/${name}`);
+  }
+  return globs;
 }

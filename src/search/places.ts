@@ -5,10 +5,9 @@ import { isAbsolute, posix, resolve } from "node:path";
 import fastGlob from "fast-glob";
 import picomatch from "picomatch";
 import { relativeTo, withSlashes } from "../core/paths.js";
-import type { Context } from "../sdk/context.js";
-import { fsOperations } from "../sdk/fs/contract.js";
+import type { Searcher } from "./request.js";
 
-export interface Place {
+export interface SearchPlace {
   /** Absolute. */
   path: string;
   /** Takes a name from `path`. */
@@ -19,14 +18,12 @@ export interface Place {
   named: Set<string>;
   /** Those of `named` that come after a wildcard. */
   spelled: string[];
-  /** Whether a folder directly in `path` can hold a match. Absent if any can. */
-  mayEnter?(folder: string): boolean;
   extensions?: string[];
   depth?: number;
 }
 
 /** The absolute path, with ~ as the home folder. */
-export function locate({ host: { view } }: Context, path: string, from = view.directory): string {
+export function locate({ view }: Pick<Searcher, "view">, path: string, from = view.directory): string {
   return /^~(\/|$)/.test(path) ? resolve(view.home ?? homedir(), `.${path.slice(1)}`) : resolve(from, path);
 }
 
@@ -69,12 +66,6 @@ export function excluder(cwd: string, patterns: string[], anyDepth: string[]): (
   };
 }
 
-/** Only plain wildcards are judged, since a bracket or a group may hold a slash. */
-function firstFolderMatcher(rests: string[][]): Place["mayEnter"] {
-  const firsts = rests.map(([first = ""]) => first);
-  return firsts.every((first) => /^(?!.*\*\*)[\w.*?-]+$/.test(first)) ? matcher(firsts) : undefined;
-}
-
 function split(pattern: string): { base: string; rest: string[] } {
   const segments = posix
     .normalize(pattern)
@@ -87,26 +78,23 @@ function split(pattern: string): { base: string; rest: string[] } {
 }
 
 /** Where the bracketed folders exist, only they are meant. */
-async function resolveBrackets(context: Context, cwd: string, pattern: string): Promise<string> {
+async function resolveBrackets(searcher: Searcher, cwd: string, pattern: string): Promise<string> {
   const literal = withLiteralBrackets(pattern);
   const { base } = split(literal);
   if (!hasBrackets(base)) return pattern;
-  return context.host.call(fsOperations.stat, { path: locate(context, base, cwd), follow: true }).then(
-    () => literal,
-    () => pattern,
-  );
+  return (await searcher.exists(locate(searcher, base, cwd))) ? literal : pattern;
 }
 
 export async function placesFor(
-  context: Context,
+  searcher: Searcher,
   cwd: string,
   patterns: string[],
-  excludes: Place["excludes"],
-): Promise<Place[]> {
+  excludes: SearchPlace["excludes"],
+): Promise<SearchPlace[]> {
   const groups = new Map<string, string[][]>();
   for (const pattern of patterns.flatMap((given) => (given.includes("{") ? expandBraces(given) : given))) {
-    const { base, rest } = split(hasBrackets(pattern) ? await resolveBrackets(context, cwd, pattern) : pattern);
-    const path = locate(context, base, cwd);
+    const { base, rest } = split(hasBrackets(pattern) ? await resolveBrackets(searcher, cwd, pattern) : pattern);
+    const path = locate(searcher, base, cwd);
     groups.set(path, [...(groups.get(path) ?? []), rest]);
   }
   return Array.from(groups, ([path, rests]) => {
@@ -115,12 +103,11 @@ export async function placesFor(
       .flat()
       .filter((segment) => !isMagic(segment))
       .map(unescaped);
-    const way = withSlashes(relativeTo(context.host.view.worktree, path)).split("/");
+    const way = withSlashes(relativeTo(searcher.view.worktree, path)).split("/");
     return {
       path,
       excludes,
       matches: matcher(rests.map((rest) => rest.join("/"))),
-      mayEnter: firstFolderMatcher(rests),
       named: new Set([...way, ...spelled].filter(Boolean)),
       spelled,
       depth: rests.flat().some((segment) => segment.includes("**"))

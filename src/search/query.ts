@@ -5,10 +5,10 @@ import { invalid } from "../core/errors.js";
 import { literalSource } from "../core/text.js";
 import { type Found, matchLines, matchSpans, type Shape } from "./lines.js";
 import { prefilter } from "./prefilter.js";
-import type { ScanRequest } from "./scan.js";
+import type { LineQuery } from "./request.js";
 
 export interface Query {
-  lines: NonNullable<ScanRequest["lines"]>;
+  lines: LineQuery;
   match(file: string, printed: string[]): Found[];
 }
 

@@ -1,125 +1,148 @@
-// One pass of ripgrep over one place. It runs in the worker where that can see the place, and else in the host.
+// The host's part of a search, for one place: the FileIndex says which files count, ripgrep proposes lines, and the
+// read rules have the last word.
 
-import { join, sep } from "node:path";
-import { StringDecoder } from "node:string_decoder";
-import { asBuffer } from "../core/frames.js";
-import type { InputOf } from "../sdk/operation.js";
-import type { searchOperations } from "../sdk/search/contract.js";
-import type { FileView } from "../workspace/change-set/walk.js";
-import { foldersOf, type SkippedPlace } from "./names.js";
+import { posix } from "node:path";
+import { refuseNonFile } from "../core/files.js";
+import { pathOfName, type Target } from "../core/paths.js";
+import { inSlices, mapInSlices } from "../core/queues.js";
+import { oneLine } from "../core/text.js";
+import type { FileView, Listing, Workspace } from "../workspace/workspace.js";
+import type { Candidates, Source } from "./candidates.js";
+import { addCandidates } from "./candidates.js";
+import { linksLeadingAway } from "./links.js";
+import { hasExtension } from "./names.js";
+import type { ScanAnswer, ScanRequest } from "./request.js";
+import type { RipgrepSetting } from "./ripgrep.js";
+import { selectFiles } from "./selection.js";
+import { sourceOfFile, sourcesOfFolder } from "./sources.js";
+import type { Judging } from "./visibility.js";
+import { Visibility } from "./visibility.js";
 
-export type ScanRequest = InputOf<typeof searchOperations.scan>;
-
-/** How long to look through what a search leaves out, just to tell that a match is there. */
-export const peekMs = 400;
-
-/** Receives a file's name, from the scanned folder, and returns what receives its lines. A scanned file's name is "". */
-export type Sink = (name: string) => ((lines: string[]) => void) | undefined;
-
-export function ripgrepArguments(
-  { lines, firstLineOnly, binary, gitignore, skip, globs = [], extensions, depth }: ScanRequest,
-  { isGit, ignoreFile }: { isGit: boolean; ignoreFile?: string },
-  file?: string,
-): string[] {
-  const ignoring = [...(isGit ? [] : ["--no-require-git"]), ...(ignoreFile ? ["--ignore-file", ignoreFile] : [])];
-  return [
-    ...["--no-config", "--hidden", "--null", "--no-ignore-dot", "--no-ignore-global", "--no-ignore-messages"],
-    ...(gitignore ? ignoring : ["--no-ignore"]),
-    ...globs.map((glob) => `--glob=${glob}`),
-    ...skip.map((place) => `--glob=!**/${place}${place === "dist" ? "/" : ""}`),
-    ...(extensions ? [...extensions.map((extension) => `--type-add=wanted:*.${extension}`), "--type=wanted"] : []),
-    ...(lines
-      ? ["--heading", "--with-filename", "--line-number", `--context=${lines.context}`, "--no-context-separator"]
-      : ["--files"]),
-    ...(lines ? [lines.ignoreCase ? "--ignore-case" : "--case-sensitive", `--regexp=${lines.regex}`] : []),
-    ...(lines?.multiline ? ["--multiline"] : []),
-    ...(depth ? [`--max-depth=${depth}`] : []),
-    ...(firstLineOnly ? ["--max-count=1"] : []),
-    // A file that was named is searched whatever it holds.
-    ...(file || binary ? ["--text"] : lines ? ["--binary"] : []),
-    ...["--", file ? `./${file}` : "."],
-  ];
+export interface ScanSetting extends RipgrepSetting, Judging {
+  workspace: Workspace;
+  /** False in `createSdk`, which has no notes. */
+  isRun: boolean;
 }
 
-/** All that ripgrep prints of a file whose first match comes after a NUL byte. Its name has no NUL after it. */
-const binaryRemark = /\.[\\/](.*?): (binary file matches) \(found "\\0" byte around offset \d+\)\n\n?/gsy;
+const longestWarning = 400;
 
-/** Reads ripgrep's output: each name ends in NUL and, in a search, is followed by its lines and an empty one. */
-export class ScanReader {
-  readonly #decoder = new StringDecoder();
-  #rest = "";
-  #inFile = false;
-  #lines: string[] = [];
-  #onLines: ReturnType<Sink>;
+async function candidatesIn(setting: ScanSetting, sources: Source[]): Promise<Candidates> {
+  const candidates: Candidates = { texts: new Map(), binaries: [], warnings: [] };
+  await Promise.all(sources.map((source) => addCandidates(setting, source, candidates)));
+  return candidates;
+}
 
+/** One file as ripgrep prints it. An empty line parts the lines of one file from the next file's name. */
+function printed(name: string, lines?: string[]): string {
+  return lines ? `./${name}\0${[...lines, ""].join("\n")}\n` : `./${name}\0`;
+}
+
+function noteWarnings({ note }: ScanSetting, warnings: string[]): void {
+  for (const warning of warnings) note(`The search could not read everything: ${oneLine(warning, longestWarning)}`);
+}
+
+function noteGaps({ note }: ScanSetting, { gaps, files, lacksGit }: Listing): void {
+  if (!lacksGit) {
+    for (const why of gaps.values()) note(`The search may miss tracked files that an ignore rule matches: ${why}`);
+  } else if (gaps.size > 0 || files.some((name) => posix.basename(name) === ".gitignore")) {
+    note("The search applied no ignore rules, since git is not on PATH.");
+  }
+}
+
+async function scanFile(setting: ScanSetting, request: ScanRequest, target: Target, view: FileView): Promise<string> {
+  if (!request.lines) {
+    const visibility = await Visibility.of(setting, target);
+    const isShown = visibility.mayShow(target.real);
+    visibility.noteLeftOut();
+    return isShown ? printed("") : "";
+  }
+  await setting.access.read([target]);
+  const { texts, warnings } = await candidatesIn(setting, [sourceOfFile(target, request, view)]);
+  if (!request.isPeek) noteWarnings(setting, warnings);
+  return texts.has("") ? printed("", texts.get("")) : "";
+}
+
+class FolderScan {
   constructor(
-    private readonly hasLines: boolean,
-    private readonly sink: Sink,
-    private readonly separator: string = sep,
+    private readonly setting: ScanSetting,
+    private readonly request: ScanRequest,
+    private readonly target: Target,
+    private readonly view: FileView,
+    private readonly visibility: Visibility,
   ) {}
 
-  push(chunk: Uint8Array): void {
-    const text = this.#decoder.write(asBuffer(chunk));
-    for (let at = 0; ; ) {
-      const end = text.indexOf(this.#inFile ? "\n" : "\0", at);
-      if (end < 0) {
-        this.#rest += text.slice(at);
-        return;
-      }
-      const item = this.#rest + text.slice(at, end);
-      this.#rest = "";
-      at = end + 1;
-      if (!this.#inFile) {
-        this.#onLines = this.#open(this.#afterRemarks(item).slice(2));
-        this.#inFile = this.hasLines;
-      } else if (item) {
-        this.#lines.push(item);
-      } else {
-        this.#endFile();
-      }
+  readonly #mayShow = (name: string): boolean => this.visibility.mayShow(pathOfName(this.target.real, name));
+
+  async peek(): Promise<ScanAnswer> {
+    const { data } = await this.#search();
+    return { data, binaries: [], links: [] };
+  }
+
+  async scan(): Promise<ScanAnswer> {
+    const { setting, request, target } = this;
+    const { workspace, access, signal } = setting;
+    const listing = await selectFiles(workspace.files, target, request, signal);
+    const [found, links] = await Promise.all([
+      request.lines ? this.#search(listing) : this.#list(listing),
+      linksLeadingAway(target, listing, request, access),
+    ]);
+    this.visibility.noteLeftOut();
+    if (request.gitignore) noteGaps(setting, listing);
+    noteWarnings(setting, listing.warnings);
+    // A script that sees the project could list the links itself.
+    return { ...found, links: access.seesProject ? links : links.filter(({ name }) => this.#mayShow(name)) };
+  }
+
+  async #list({ files, emptyFolders }: Listing): Promise<Omit<ScanAnswer, "links">> {
+    const folders = this.request.emptyFolders ? emptyFolders.filter(Boolean).map((name) => `${name}/`) : [];
+    const parts: string[] = [];
+    const add = (name: string): void => {
+      if (this.#mayShow(name)) parts.push(printed(name));
+    };
+    await inSlices(files.concat(folders), add, this.setting.signal);
+    return { data: Buffer.from(parts.join("")), binaries: [] };
+  }
+
+  async #search(listing?: Listing): Promise<Omit<ScanAnswer, "links">> {
+    const { setting, request, target } = this;
+    const { access, signal } = setting;
+    const sources = await sourcesOfFolder(target, request, this.view, listing);
+    const { texts, binaries, warnings } = await candidatesIn(setting, sources);
+    if (request.lines && target.zone !== "scratch" && !access.knowsAllRules) {
+      await access.reviewReads(
+        await mapInSlices([...texts.keys(), ...binaries], (name) => pathOfName(target.real, name)),
+      );
     }
-  }
-
-  /** Call it after the last chunk. */
-  end(): void {
-    if (!this.#inFile) this.#afterRemarks(this.#rest);
-    this.#endFile();
-  }
-
-  #open(name: string): ReturnType<Sink> {
-    return this.sink(this.separator === "/" ? name : name.replaceAll(this.separator, "/"));
-  }
-
-  #afterRemarks(text: string): string {
-    if (!this.hasLines || !text.includes("\n")) return text;
-    let end = 0;
-    for (const [whole, name = "", remark = ""] of text.matchAll(binaryRemark)) {
-      this.#open(name)?.([remark]);
-      end += whole.length;
+    if (listing && !access.seesProject && setting.isRun) {
+      // To name only the files that matched would tell a script what they hold.
+      await inSlices(listing.files, (name) => hasExtension(name, request.extensions) && this.#mayShow(name), signal);
     }
-    return text.slice(end);
-  }
+    if (!request.isPeek) noteWarnings(setting, warnings);
 
-  #endFile(): void {
-    if (this.#inFile) this.#onLines?.(this.#lines);
-    this.#inFile = false;
-    this.#lines = [];
+    const parts: string[] = [];
+    const add = ([name, lines]: [string, string[]]): void => {
+      if (this.#mayShow(name)) parts.push(printed(name, request.lines && lines));
+    };
+    await inSlices(texts, add, signal);
+    return { data: Buffer.from(parts.join("")), binaries: binaries.filter(this.#mayShow) };
   }
 }
 
-/** What ripgrep cannot list. A folder that has files, but none among `files`, is ignored and stays out. */
-export function emptyFolders(root: string, files: string[], skip: SkippedPlace[], view: FileView): string[] {
-  const inUse = foldersOf(files).add("");
-  const walk = (folder: string): string[] | undefined => {
-    const found = inUse.has(folder) ? [] : [`${folder}/`];
-    for (const [child, kind] of view.entriesIn(join(root, folder))) {
-      const name = folder ? `${folder}/${child}` : child;
-      const isSkipped = skip.some((place) => `/${name}`.endsWith(`/${place}`));
-      const inner = kind === "folder" && !isSkipped ? walk(name) : undefined;
-      if (!inner && !inUse.has(folder)) return undefined;
-      for (const empty of inner ?? []) found.push(empty);
-    }
-    return found;
-  };
-  return walk("") ?? [];
+async function scanIn(view: FileView, setting: ScanSetting, request: ScanRequest, target: Target): Promise<ScanAnswer> {
+  const stat = setting.workspace.stat(target);
+  if (!stat.isDirectory()) {
+    refuseNonFile(stat);
+    return { data: Buffer.from(await scanFile(setting, request, target, view)), binaries: [], links: [] };
+  }
+  const folder = new FolderScan(setting, request, target, view, await Visibility.of(setting, target));
+  return request.isPeek ? folder.peek() : folder.scan();
+}
+
+export async function scan(setting: ScanSetting, request: ScanRequest, target: Target): Promise<ScanAnswer> {
+  const { workspace, signal } = setting;
+  const answer = await workspace.withView(async (view) =>
+    (await workspace.files.needsDisk()) ? undefined : scanIn(view, setting, request, target),
+  );
+  if (answer) return answer;
+  return workspace.withDisk(() => workspace.withView((view) => scanIn(view, setting, request, target)), signal);
 }

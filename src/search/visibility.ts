@@ -1,13 +1,20 @@
 // The read rules, over the names in a search's answer.
 import { dirname, join } from "node:path";
 import { isInside, shownPath, type Target, withSlashes } from "../core/paths.js";
-import type { Call } from "../sdk/handler.js";
-import { leftOutNote } from "./source.js";
+import type { Project } from "../core/project.js";
+import { some } from "../core/text.js";
+import type { Access } from "../policy/access.js";
+import type { Workspace } from "../workspace/workspace.js";
 
-type Judging = Pick<Call, "project" | "workspace" | "access" | "note">;
+export interface Judging {
+  project: Project;
+  workspace: Pick<Workspace, "layout">;
+  access: Access;
+  note(text: string): void;
+}
 
 export class Visibility {
-  readonly leftOut = new Set<string>();
+  readonly #leftOut = new Set<string>();
 
   private constructor(
     private readonly call: Judging,
@@ -29,11 +36,14 @@ export class Visibility {
     const isFenced =
       this.zone === "outside" && access.gate.denies("external_directory", withSlashes(join(dirname(file), "*")));
     if (this.zone === "scratch" || (!isFenced && access.mayRead(file, this.isAgreed))) return true;
-    this.leftOut.add(shownPath(project, this.call.workspace.layout.innerPath(file)));
+    this.#leftOut.add(shownPath(project, this.call.workspace.layout.innerPath(file)));
     return false;
   }
 
   noteLeftOut(): void {
-    if (this.leftOut.size > 0) this.call.note(leftOutNote([...this.leftOut]));
+    if (this.#leftOut.size === 0) return;
+    this.call.note(
+      `The search left out what the read rules do not allow outright: ${some([...this.#leftOut].sort())}.`,
+    );
   }
 }

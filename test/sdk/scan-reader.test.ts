@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { ScanReader } from "../../src/search/scan.js";
+import { ScanReader } from "../../src/search/scan-reader.js";
 
 function read(output, separator, size) {
   const files = {};

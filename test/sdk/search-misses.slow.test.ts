@@ -5,7 +5,7 @@ import { open, setEnv } from "../support/fixtures.js";
 import { needs } from "../support/machine.js";
 import { folder, git, put, repository } from "../support/project.js";
 
-const throughHost = { read: { "*secret*": "deny" }, bash: { "*": "deny", code_mode: "allow" } };
+const restricted = { read: { "*secret*": "deny" }, bash: { "*": "deny", code_mode: "allow" } };
 const files = 'grep("hit", { filesOnly: true })';
 
 /** A repository that tracks all of these, whatever its ignore rules say. */
@@ -16,8 +16,8 @@ function tracking(all) {
 }
 
 describe.for([
-  ["in the worker", {}],
-  ["through the host", throughHost],
+  ["under the default rules", {}],
+  ["where reading is restricted", restricted],
 ])("%s", ([, permission]) => {
   test("a tracked file is searched whatever the ignore rules say", async () => {
     const tracked = ["a.ts", "out/[x] {y}é!.ts", "out/deep/b.ts", "src/c.log"];
@@ -32,6 +32,20 @@ describe.for([
     expect(await value('glob("**/", {})')).toEqual(["out", "out/deep", "src"]);
     expect(await value('grep("hit", { path: "out/deep" })')).toHaveLength(1);
     expect(await value('grep("hit", { ignore: ["out", "*.log"], filesOnly: true })')).toEqual(["a.ts"]);
+  });
+
+  test("an ignored folder that the path names is searched, though git tracks a file in it", async () => {
+    const root = tracking({
+      ".gitignore": "out/\nlogs/*\n!.gitkeep\n*.tmp\n",
+      "out/a": "",
+      "logs/.gitkeep": "",
+      "src/a": "",
+    });
+    put(root, { "out/b": "hit", "logs/b": "hit", "src/b.tmp": "hit" });
+    const found = await open(root, { permission }).value(
+      'grep("hit", { path: ["out", "logs", "src"], filesOnly: true })',
+    );
+    expect(found).toEqual(["logs/b", "out/b"]);
   });
 
   test("the answer follows the index and the ignore files", async () => {
@@ -142,12 +156,12 @@ test("the read rules bind tracked files that are ignored, skipped, binary or beh
     ...{ "src/secret.bin": "\0hit", "src/dist/secret.js": "hit", "secret.txt": "hit" },
   });
   symlinkSync("../secret.txt", join(root, "src/link"));
-  const { run } = open(root, { permission: throughHost });
+  const { run } = open(root, { permission: restricted });
   const hit = await run('grep("hit", { path: "src", filesOnly: true })');
   const miss = await run('grep(/hit(?!)|other/, { path: "src", filesOnly: true })');
   const none = await run('grep("absent", { path: "src", filesOnly: true })');
   expect(hit.result).toEqual(["src/a.log"]);
-  expect(hit.notes.join()).toContain("do not allow outright: src/secret.log");
+  expect(hit.notes.join()).toContain("do not allow outright: src/dist/secret.js, src/secret.bin, src/secret.log");
   // What the notes name must not tell what the files hold.
   for (const other of [miss, none]) expect(other.notes.toSorted()).toEqual(hit.notes.toSorted());
 });
@@ -184,6 +198,7 @@ test("a list of ignore rules that the sandbox hides, and a git that fails, are n
   const { run } = open(root);
   await run(`await git("config", "core.excludesFile", "${join(folder({ private: "b" }), "private")}")`);
   expect((await run(files)).notes.join()).toContain("sandbox.allowRead");
+  git(root, "config", "--unset", "core.excludesFile");
   put(root, { ".git/index": "damaged" });
   expect(await run(files)).toMatchObject({ result: ["a"], notes: [expect.stringContaining("may miss tracked files")] });
 });

@@ -20,11 +20,11 @@ const files = {
   "node_modules/x/dist/index.js": "needle",
   ".agents/jobs/j/g.ts": "needle",
 };
-const throughHost = { read: { "secret*": "deny" }, bash: { "*": "deny", code_mode: "allow" } };
+const restricted = { read: { "secret*": "deny" }, bash: { "*": "deny", code_mode: "allow" } };
 
 describe.for([
-  ["in the worker", {}, []],
-  ["through the host", throughHost, ["slow"]],
+  ["under the default rules", {}, []],
+  ["where reading is restricted", restricted, ["slow"]],
 ])("%s", ([, permission, tags]) => {
   const project = (more) => open(repository({ ...files, ...more }), { permission });
 

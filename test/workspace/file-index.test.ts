@@ -40,6 +40,7 @@ describe.for(["auto", "off"])("with the sandbox %s", (mode) => {
       ignored: ["lib/e", "out/", "src/b.log"],
       nested: ["lib"],
       gaps: new Map(),
+      lacksGit: false,
       warnings: [],
     });
     expect(await list(root, { name: "src", depth: 1 })).toMatchObject({ files: ["a"], ignored: ["b.log"] });

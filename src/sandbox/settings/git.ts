@@ -17,8 +17,6 @@ type Entry = [key: string, value: string];
 export interface GitSettings {
   /** The copy that holds them all. */
   gitconfig?: string;
-  /** Git's global list of files to ignore. */
-  ignoreFile?: string;
   copies: SettingsCopy[];
   files: string[];
   hookFolders: string[];
@@ -91,12 +89,12 @@ class GitSettingsReader {
     private readonly folder: string,
   ) {}
 
-  async list(file: string, project?: Project): Promise<Entry[]> {
+  async list(file: string): Promise<Entry[]> {
     const { git, bwrap } = this;
-    const argv = [git, "config", "--file", file, project ? "--includes" : "--no-includes", "--list", "-z"];
+    const argv = [git, "config", "--file", file, "--no-includes", "--list", "-z"];
     const { stdout, stderr, exitCode } = await runProgram(argv, {
-      confinement: confine(bwrap, () => gitConfigProfile(git, project ? [...this.sources] : [file], project)),
-      cwd: project?.directory ?? "/",
+      confinement: confine(bwrap, () => gitConfigProfile(git, file)),
+      cwd: "/",
       env: { HOME: homeFolder() },
       maxBytes: 1024 * 1024,
       timeLimit: 10_000,
@@ -145,24 +143,16 @@ export async function readGitSettings(
   const git = findProgram("git", (path) => !isInside(path, project.worktree)) ?? findProgram("git");
   const reader = new GitSettingsReader(git ?? "", bwrap, folder);
   const texts = git ? await Promise.all(tops.map((file) => reader.copy(file, []))) : [];
-  const isIgnoreKey = ([key]: Entry): boolean => key === "core.excludesfile";
-  let applying = reader.entries.filter(isIgnoreKey);
-  if (applying.length > 1 || (applying.length > 0 && reader.sources.size > tops.length)) {
-    const lists = await Promise.all(tops.filter(existsSync).map((file) => reader.list(file, project)));
-    applying = lists.flat().filter(isIgnoreKey);
-  }
-  const ignoreFile = expandPath(applying.at(-1)?.[1] ?? (usual[0] as string), homeFolder());
   const named = (pattern: RegExp): string[] =>
     reader.entries
       .filter(([key, value]) => pattern.test(key) && /^[~/]./.test(value))
       .map(([, value]) => expandPath(value, "/"));
   return {
     gitconfig: (texts.join("") && reader.save(texts.join(""))) || undefined,
-    ignoreFile: existsSync(ignoreFile) ? ignoreFile : undefined,
     copies: reader.copies,
     files: [...usual, ...named(fileKey)],
     hookFolders: named(/^core\.hookspath$/),
-    sources: [...reader.sources, ignoreFile],
+    sources: [...reader.sources],
     faults: reader.faults,
   };
 }

@@ -2,9 +2,9 @@
 import { type Line, likeliestUsesFirst, someLines } from "../../code/remaining.js";
 import { defaults } from "../../core/limits.js";
 import { clip, count } from "../../core/text.js";
-import { byPlace, otherNames } from "../../search/grep.js";
 import type { Context } from "../context.js";
 import type { Changed } from "../fs/contract.js";
+import { byPlace, otherNames } from "../search/grep.js";
 import type { Hit, Refactored } from "./contract.js";
 
 export function hitOf({ file, line, content }: Line): Hit {

@@ -57,7 +57,7 @@ export class LocalFiles {
 
   #allows(local: LocalAccess, path: string): boolean {
     if (isInside(path, local.hidden)) return false;
-    this.#ruleFor ??= ruleFinder(local.policies.read);
+    this.#ruleFor ??= ruleFinder(local.readPolicy);
     return this.#ruleFor(relativeTo(local.patternRoot, path)).action === "allow";
   }
 

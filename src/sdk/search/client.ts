@@ -1,7 +1,7 @@
-import { glob } from "../../search/glob.js";
-import { grep } from "../../search/grep.js";
 import type { Context } from "../context.js";
 import type { GrepOptions, Search } from "./contract.js";
+import { glob } from "./glob.js";
+import { grep } from "./grep.js";
 
 export function createSearch(context: Context): Search {
   const { calls } = context;

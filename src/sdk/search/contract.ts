@@ -3,7 +3,7 @@ import { defaults } from "../../core/limits.js";
 import { flag, natural, positive, text, word, words } from "../../core/validate.js";
 import { maySearch } from "../../policy/needs.js";
 import { skippedPlaces } from "../../search/names.js";
-import type { Survey } from "../../search/survey-types.js";
+import type { ScanAnswer } from "../../search/request.js";
 import type { Capped } from "../capped.js";
 import { operation, returns } from "../operation.js";
 
@@ -69,47 +69,24 @@ export const searchOperations = {
       "grep(text | RegExp, {path?, glob?, ignore?, context?, multiline?, filesOnly?})":
         '→ {file, line, content, before?, after?}[]; a string is literal; glob "*.ts" is at any depth\nSearches skip node_modules, dist and untracked git-ignored files, unless you name them.',
     },
+    /** `ScanRequest` says what each field means. */
     input: z.strictObject({
-      /** A folder or a file. */
       path: word,
-      /** The search's own pattern, as a person is shown it. */
       pattern: text,
-      /** Without it, files are only listed. `regex` is in ripgrep's syntax. */
       lines: z.optional(
         z.strictObject({ regex: text, ignoreCase: flag, context: natural, multiline: z.optional(flag) }),
       ),
       firstLineOnly: z.optional(flag),
-      /** Search binary files too. */
-      binary: z.optional(flag),
-      /** Also list folders that hold no file, each with a slash after it. */
       emptyFolders: z.optional(flag),
       gitignore: flag,
       skip: z.array(z.enum(skippedPlaces)),
-      /** ripgrep's own, which go before the ignore rules. */
-      globs: z.optional(z.array(word)),
-      /** Only files with one of these extensions. */
+      spelled: z.optional(z.array(text)),
       extensions: z.optional(z.array(text.check(z.regex(/^\w+$/)))),
       depth: z.optional(positive),
-      /** Stop after this long, with what was found. */
-      timeLimit: z.optional(positive.check(z.maximum(60_000))),
+      isPeek: z.optional(flag),
     }),
-    /** ripgrep's output, less the files that may not be read. */
-    output: returns<{ data: Uint8Array }>(),
+    output: returns<ScanAnswer>(),
     needs: ({ path, lines, pattern }) => [maySearch(path, lines ? "grep" : "glob", pattern)],
-    keepsFolders: true,
-    reach: "files",
-  }),
-  survey: operation({
-    name: "search.survey",
-    input: z.strictObject({
-      path: word,
-      pattern: text,
-      permission: z.enum(["glob", "grep"]),
-      /** Look only for links, and in untracked folders too. */
-      everyLink: flag,
-    }),
-    output: returns<Survey>(),
-    needs: ({ path, permission, pattern }) => [maySearch(path, permission, pattern)],
     keepsFolders: true,
     reach: "files",
   }),

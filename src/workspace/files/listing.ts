@@ -50,6 +50,8 @@ export interface Listing {
   nested: string[];
   /** The repositories that git could not list, each with the reason. */
   gaps: Map<string, string>;
+  /** Where git is missing, nothing is ignored. */
+  lacksGit: boolean;
   /** What could not be read, in words. */
   warnings: string[];
 }
@@ -83,6 +85,7 @@ export class Lister {
     ignored: [],
     nested: [],
     gaps: new Map(),
+    lacksGit: false,
     warnings: [],
   };
   readonly #rules: NonNullable<Scope["rules"]>;
@@ -104,6 +107,13 @@ export class Lister {
 
   async list(): Promise<Listing> {
     const { real, root } = this.scope.folder;
+    const { query } = this.git.setting;
+    this.#listing.lacksGit = !query;
+    if (query?.unseenRules && this.#rules !== "nowhere" && root === this.git.setting.project.worktree) {
+      this.#listing.warnings.push(
+        `the sandbox hides core.excludesFile. Add ${query.unseenRules} to sandbox.allowRead.`,
+      );
+    }
     await this.#addTree(repositoryAround(real, root), { path: real, name: "", depth: 0 });
     return this.#listing;
   }

@@ -1,11 +1,12 @@
 import { defaults } from "../../../core/limits.js";
 import { literalSource } from "../../../core/text.js";
-import { byPlace } from "../../../search/grep.js";
 import { type Found, matchLines } from "../../../search/lines.js";
 import { prefilter } from "../../../search/prefilter.js";
 import { search } from "../../../search/walk.js";
-import { placesOf } from "../../../search/where.js";
 import type { Context } from "../../context.js";
+import { byPlace } from "../../search/grep.js";
+import { searcherOf } from "../../search/searcher.js";
+import { placesOf } from "../../search/where.js";
 
 export type Mention = Found & { name: string };
 
@@ -17,7 +18,7 @@ const shape = { context: 0, maxLineLength: defaults.grepLineLength, filesOnly: f
 export async function mentionsOf(context: Context, names: string[]): Promise<Mention[]> {
   const queries = names.map((name) => ({ name, query: wholeName(name) }));
   const regex = names.map((name) => prefilter(name, false, false)).join("|");
-  const mentions = await search<Mention>(context, {
+  const mentions = await search<Mention>(searcherOf(context), {
     places: await placesOf(context, { path: context.host.view.worktree }),
     gitignore: true,
     request: { pattern: names.join("|"), lines: { regex, ignoreCase: false, context: 0 } },

@@ -1,14 +1,15 @@
-import { defaults } from "../core/limits.js";
-import { clip } from "../core/text.js";
-import { cap, check, flag, natural, optionsOf, textOrRegExp } from "../core/validate.js";
-import { type Capped, capped } from "../sdk/capped.js";
-import type { Context } from "../sdk/context.js";
-import { otherName } from "../sdk/other-name.js";
-import { type GrepMatch, type GrepOptions, whereShape } from "../sdk/search/contract.js";
-import type { Found } from "./lines.js";
-import type { Walk } from "./pass.js";
-import { crossesLines, lineQuery, namesLineBreak, spanQuery } from "./query.js";
-import { candidateFiles, search } from "./walk.js";
+import { defaults } from "../../core/limits.js";
+import { clip } from "../../core/text.js";
+import { cap, check, flag, natural, optionsOf, textOrRegExp } from "../../core/validate.js";
+import type { Found } from "../../search/lines.js";
+import type { Walk } from "../../search/pass.js";
+import { crossesLines, lineQuery, namesLineBreak, spanQuery } from "../../search/query.js";
+import { candidateFiles, search } from "../../search/walk.js";
+import { type Capped, capped } from "../capped.js";
+import type { Context } from "../context.js";
+import { otherName } from "../other-name.js";
+import { type GrepMatch, type GrepOptions, whereShape } from "./contract.js";
+import { searcherOf } from "./searcher.js";
 import { globsOf, placesOf } from "./where.js";
 
 const grepOptions = optionsOf({
@@ -58,11 +59,11 @@ export async function grep(
     },
     fileOf: ({ file }) => file,
   };
-  const all = await search(context, walk);
+  const all = await search(searcherOf(context), walk);
   const found = (walk.places.length > 1 ? withoutRepeats(all) : all).sort(byPlace);
 
   const globs = globsOf(options);
-  if (found.length === 0 && globs.length > 0 && (await candidateFiles(context, walk)).length === 0) {
+  if (found.length === 0 && globs.length > 0 && (await candidateFiles(searcherOf(context), walk)).length === 0) {
     note(`grep searched nothing: no file fits the glob ${globs.join(" ")}.`);
   } else if (found.length === 0 && looksLikeRegExp(query)) {
     const literal = JSON.stringify(clip(query, 80));
@@ -73,7 +74,8 @@ export async function grep(
     crossing === "surely" ||
     (crossing === "perhaps" &&
       found.length === 0 &&
-      (await candidateFiles(context, walk, { ...spanQuery(query, ignoreCase, shape).lines, context: 0 })).length > 0);
+      (await candidateFiles(searcherOf(context), walk, { ...spanQuery(query, ignoreCase, shape).lines, context: 0 }))
+        .length > 0);
   if (mayMissSpans) note("grep matched within single lines. For a match that spans lines, pass { multiline: true }.");
   const isCut = found.length > maxResults;
   if (isCut) {

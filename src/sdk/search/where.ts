@@ -1,15 +1,17 @@
 // From a search's `path`, `glob` and `ignore` to the places that it scans.
-import { CodeModeError, toFailure } from "../core/errors.js";
-import { relativeTo } from "../core/paths.js";
-import type { Context } from "../sdk/context.js";
-import { fsOperations } from "../sdk/fs/contract.js";
-import type { Where } from "../sdk/search/contract.js";
-import { excluder, locate, negatives, type Place, placesFor, positives } from "./places.js";
+
+import { CodeModeError, toFailure } from "../../core/errors.js";
+import { relativeTo } from "../../core/paths.js";
+import { excluder, locate, negatives, placesFor, positives, type SearchPlace } from "../../search/places.js";
+import type { Context } from "../context.js";
+import { fsOperations } from "../fs/contract.js";
+import type { Where } from "./contract.js";
+import { searcherOf } from "./searcher.js";
 
 /** Whether the folder or file that a search starts from is a file. Throws if it is missing. */
 export async function isFile(context: Context, path = "."): Promise<boolean> {
   const { host, local } = context;
-  const absolute = locate(context, path);
+  const absolute = locate(context.host, path);
   if (absolute === host.view.directory) return false;
   const named = (error: unknown): never => {
     const { code, message, hint } = toFailure(error);
@@ -30,9 +32,9 @@ export const globsOf = ({ glob = [], include = [] }: Where): string[] => [glob, 
 
 const anyDepth = (pattern: string): string => (pattern.includes("/") ? pattern : `**/${pattern}`);
 
-async function placesBelow(context: Context, path: string, where: Where): Promise<Place[]> {
+async function placesBelow(context: Context, path: string, where: Where): Promise<SearchPlace[]> {
   const { directory } = context.host.view;
-  const start = locate(context, path);
+  const start = locate(context.host, path);
   const globs = globsOf(where);
   // With a path, a glob is as often written from the project as from that path.
   const prefix = `${relativeTo(directory, start)}/`;
@@ -40,12 +42,13 @@ async function placesBelow(context: Context, path: string, where: Where): Promis
     pattern.startsWith(prefix) ? [pattern, pattern.slice(prefix.length)] : [pattern];
   const wanted = positives(globs).length > 0 ? positives(globs).map(anyDepth).flatMap(fromStart) : ["**"];
   const unwanted = [...negatives(globs), ...[where.ignore ?? []].flat()].flatMap(fromStart);
-  if (!(await isFile(context, path))) return placesFor(context, start, wanted, excluder(start, [], unwanted));
+  if (!(await isFile(context, path)))
+    return placesFor(searcherOf(context), start, wanted, excluder(start, [], unwanted));
   const fits = excluder(directory, wanted, [])?.(start);
-  return placesFor(context, start, fits ? ["."] : [], excluder(directory, [], unwanted));
+  return placesFor(searcherOf(context), start, fits ? ["."] : [], excluder(directory, [], unwanted));
 }
 
-export async function placesOf(context: Context, where: Where): Promise<Place[]> {
+export async function placesOf(context: Context, where: Where): Promise<SearchPlace[]> {
   const paths = new Set([where.path ?? "."].flat());
   return (await Promise.all(Array.from(paths, (path) => placesBelow(context, path, where)))).flat();
 }

@@ -1,13 +1,14 @@
 import { resolve } from "node:path";
-import { invalid } from "../core/errors.js";
-import { defaults } from "../core/limits.js";
-import { cap, check, flag, optionsOf, word, words } from "../core/validate.js";
-import type { Capped } from "../sdk/capped.js";
-import { capped } from "../sdk/capped.js";
-import type { Context } from "../sdk/context.js";
-import type { GlobOptions } from "../sdk/search/contract.js";
-import { excluder, locate, negatives, placesFor, positives } from "./places.js";
-import { search } from "./walk.js";
+import { invalid } from "../../core/errors.js";
+import { defaults } from "../../core/limits.js";
+import { cap, check, flag, optionsOf, word, words } from "../../core/validate.js";
+import { excluder, locate, negatives, placesFor, positives } from "../../search/places.js";
+import { search } from "../../search/walk.js";
+import type { Capped } from "../capped.js";
+import { capped } from "../capped.js";
+import type { Context } from "../context.js";
+import type { GlobOptions } from "./contract.js";
+import { searcherOf } from "./searcher.js";
 import { isFile } from "./where.js";
 
 const globOptions = optionsOf({ cwd: word, ignore: words, gitignore: flag, maxResults: cap, directoriesOnly: flag });
@@ -20,13 +21,13 @@ export async function glob(
   const patterns = [check(words, given, "patterns")].flat();
   const options = check(globOptions, settings, "options") ?? {};
   const { maxResults = defaults.globResults, gitignore = true, ignore = [] } = options;
-  const cwd = locate(context, options.cwd ?? ".");
+  const cwd = locate(context.host, options.cwd ?? ".");
   if (await isFile(context, options.cwd)) throw invalid("cwd is a file, not a folder.");
   const wanted = positives(patterns);
   const emptyFolders =
     options.directoriesOnly ?? (wanted.length > 0 && wanted.every((pattern) => pattern.endsWith("/")));
-  const places = await placesFor(context, cwd, wanted, excluder(cwd, negatives(patterns), [ignore].flat()));
-  const found = await search<string>(context, {
+  const places = await placesFor(searcherOf(context), cwd, wanted, excluder(cwd, negatives(patterns), [ignore].flat()));
+  const found = await search<string>(searcherOf(context), {
     places,
     request: { pattern: patterns.join(" "), emptyFolders },
     gitignore,
