@@ -2,7 +2,7 @@
 
 import { randomUUID } from "node:crypto";
 import type { Stats } from "node:fs";
-import { lstatSync, mkdirSync, readdirSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { lstatSync, mkdirSync, readdirSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { CodeModeError, hasCode, systemError } from "./errors.js";
 
@@ -23,14 +23,6 @@ export const realOrNothing = (path: string): string | undefined => unlessUnreach
 
 export const lstatOrNothing = (path: string): Stats | undefined =>
   unlessUnreachable(() => lstatSync(path, { throwIfNoEntry: false }));
-
-/** What is at the path and, for a link, what it leads to. */
-export function statsThroughLink(path: string): Stats[] {
-  const own = lstatOrNothing(path);
-  if (!own?.isSymbolicLink()) return own ? [own] : [];
-  const target = unlessUnreachable(() => statSync(path));
-  return target ? [own, target] : [own];
-}
 
 /** Differs after any change to a file, but for a second one within the same tick of the kernel's clock. */
 export function stampOf(stat: Stats | undefined): string {
