@@ -4,6 +4,7 @@ import { Engine } from "./runtime/engine.js";
 import type { CodeMode, DirectSdk, Options, SdkOptions } from "./runtime/types.js";
 import type { Sdk } from "./sdk/sdk.js";
 
+export type { LanguageServerOption } from "./code/servers/settings.js";
 export { CodeModeError, type ErrorCode } from "./core/errors.js";
 export type { Action, PermissionRequest } from "./policy/authority.js";
 export type * from "./runtime/types.js";
@@ -13,7 +14,6 @@ export type { AgentOptions } from "./sdk/agent/contract.js";
 export type { AgentRequest, SubAgentOptions } from "./sdk/agent/provider.js";
 export type { Capped } from "./sdk/capped.js";
 export type * from "./sdk/code/contract.js";
-export type { LanguageServerOption } from "./sdk/code/servers/contract.js";
 export type * from "./sdk/db/contract.js";
 export type * from "./sdk/fork/contract.js";
 export type * from "./sdk/fs/contract.js";

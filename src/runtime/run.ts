@@ -1,9 +1,9 @@
+import type { LanguageServerSetting } from "../code/servers/settings.js";
 import { CodeModeError, cancelledError, hasCode } from "../core/errors.js";
 import { count } from "../core/text.js";
 import { ignoring } from "../core/trace.js";
 import type { Authority } from "../policy/authority.js";
 import type { AgentProvider } from "../sdk/agent/provider.js";
-import type { LanguageServerSetting } from "../sdk/code/servers/contract.js";
 import type { HostServers } from "../sdk/tools/source.js";
 import type { Change } from "../workspace/journal/history.js";
 import { newRunId } from "../workspace/journal/history.js";

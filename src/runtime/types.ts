@@ -1,11 +1,11 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 
+import type { LanguageServerOption } from "../code/servers/settings.js";
 import type { ErrorCode } from "../core/errors.js";
 import type { PermissionOptions } from "../policy/authority.js";
 import type { CommandRecord } from "../sandbox/commands.js";
 import type { SandboxOptions } from "../sandbox/plan.js";
 import type { SubAgentOptions } from "../sdk/agent/provider.js";
-import type { LanguageServerOption } from "../sdk/code/servers/contract.js";
 import type { DbOptions } from "../sdk/db/contract.js";
 import type { Image } from "../sdk/image/contract.js";
 import type { Sdk } from "../sdk/sdk.js";

@@ -1,6 +1,7 @@
 // The host's half of an operation.
 
 import type { LanguageServers } from "../code/servers/pool.js";
+import type { LanguageServerSetting } from "../code/servers/settings.js";
 import type { Target } from "../core/paths.js";
 import type { Project } from "../core/project.js";
 import type { Databases } from "../db/databases.js";
@@ -11,7 +12,6 @@ import type { Commands } from "../sandbox/commands.js";
 import type { SandboxPlan } from "../sandbox/plan.js";
 import type { Envelope, SessionForks, Workspace } from "../workspace/workspace.js";
 import type { SubAgents } from "./agent/sub-agents.js";
-import type { LanguageServerSetting } from "./code/servers/contract.js";
 import type { Image } from "./image/contract.js";
 import type { InputOf, Operation, OutputOf } from "./operation.js";
 import { planned } from "./operation.js";

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { LanguageServerSetting } from "../../code/servers/settings.js";
 import { ignoring } from "../../core/trace.js";
 import type { Authority, Decision, PermissionRequest } from "../../policy/authority.js";
 import { policyFor } from "../../policy/rules.js";
@@ -8,7 +9,6 @@ import type { ExclusiveDuties } from "../../runtime/exclusive/duties.js";
 import type { CodeModeToolArgs, Options } from "../../runtime/types.js";
 import { mentionAgent } from "../../sdk/agent/mention.js";
 import type { AgentProvider } from "../../sdk/agent/provider.js";
-import type { LanguageServerSetting } from "../../sdk/code/servers/contract.js";
 import { mentionsFor } from "../../sdk/mentions.js";
 import { type HostServers, serverNames } from "../../sdk/tools/source.js";
 import { toolName } from "../tool.js";

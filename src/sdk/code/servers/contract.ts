@@ -6,8 +6,6 @@ import { mayChange, mayRead } from "../../../policy/needs.js";
 import { operation, returns } from "../../operation.js";
 import type { Diagnostic } from "../contract.js";
 
-export type { LanguageServerOption, LanguageServerSetting } from "../../../code/servers/settings.js";
-
 const mentions = z.array(word);
 
 const declared = { file: word, line: positive, column: natural, name: word, isMember: z.boolean(), mentions };
