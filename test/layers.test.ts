@@ -39,6 +39,10 @@ function importsOf(file) {
 
 const imports = new Map(glob.sync("**/*.ts", { cwd: src }).map((file) => [file, importsOf(file)]));
 
+const edges = [...imports].flatMap(([file, targets]) => targets.map(([target]) => [file, target]));
+const filesWith = (pattern) =>
+  [...imports.keys()].filter((file) => pattern.test(readFileSync(join(src, file), "utf8"))).sort();
+
 /** All that a file loads when it runs. */
 function loadedBy(file) {
   const loaded = new Set([file]);
@@ -48,10 +52,31 @@ function loadedBy(file) {
 
 test("imports go down the table of folders", () => {
   const rank = (file) => order.indexOf(file.split("/")[0]);
-  const edges = [...imports].flatMap(([file, targets]) => targets.map(([target]) => [file, target]));
   expect(edges.length).toBeGreaterThan(500);
   expect(glob.sync("*", { cwd: src, onlyDirectories: true }).sort()).toEqual(order.toSorted());
   expect(edges.filter(([file, target]) => rank(target) < rank(file))).toEqual([]);
+});
+
+test("sdk/ and the engines know of workspace/ only its interface", () => {
+  const users = edges.filter(
+    ([file, target]) => /^(sdk|code|search|db)\//.test(file) && target.startsWith("workspace/"),
+  );
+  expect(users.length).toBeGreaterThan(5);
+  expect(users.filter(([, target]) => target !== "workspace/workspace.ts")).toEqual([]);
+  expect(loadedBy("workspace/workspace.ts")).toEqual(["workspace/workspace.ts"]);
+});
+
+test("only the writer, and the run that sets them up, know how pending changes are kept", () => {
+  const users = edges.filter(([, target]) => target.startsWith("workspace/pending/")).map(([file]) => file);
+  const outside = users.filter((file) => !/^workspace\/(pending|writer)\//.test(file));
+  expect([...new Set(outside)].sort()).toEqual(["runtime/run-services.ts", "runtime/scratch.ts"]);
+});
+
+test("only the FileIndex asks git what is ignored, and ripgrep decides none of it", () => {
+  const asking = filesWith(/--exclude-standard|"check-ignore"|from "ignore"/);
+  expect(asking).toEqual(["workspace/files/check-ignore.ts", "workspace/files/listing.ts"]);
+  expect(filesWith(/\[ripgrepPath\(\)/).filter((file) => !file.startsWith("cli/"))).toEqual(["search/ripgrep.ts"]);
+  expect(filesWith(/"--no-ignore"/)).toEqual(["search/ripgrep.ts"]);
 });
 
 test("no files import each other in a circle, even for types", () => {

@@ -166,7 +166,7 @@ describe.for([1, 2])("OpenCode %i", { timeout: 180_000 }, (version) => {
     expect(lines.filter((line) => line === "+two")).toHaveLength(30);
   });
 
-  test("with exclusive, held edits are formatted once they have been agreed to", async (context) => {
+  test("with exclusive, pending edits are formatted once they have been agreed to", async (context) => {
     needs(context, program, "bwrap");
     const directory = repository();
     const formatter = { loud: { command: ["sed", "-i", "s/two/TWO/", "$FILE"], extensions: [".txt"] } };

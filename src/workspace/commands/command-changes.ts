@@ -41,11 +41,11 @@ export class CommandChanges {
   readonly #stopWatching: (() => void) | undefined;
   #snapshot: Snapshot | undefined;
   /** For these the journal has something older than the snapshot. */
-  #trackedFirst = new Set<string>();
+  #changedBeforeSnapshot = new Set<string>();
 
   constructor(
     private readonly journal: Journal,
-    private readonly claims: OtherRuns,
+    private readonly otherRuns: OtherRuns,
     private readonly snapshots: Snapshots,
     private readonly lock: ProjectLock,
     private readonly query: GitQuery | undefined,
@@ -62,7 +62,7 @@ export class CommandChanges {
     if (netChanges.size > 0)
       await this.lock.holding(() => inSlices(netChanges, (each) => this.#markOthersChange(...each)), signal);
     this.#snapshot = await this.snapshots.snapshot(this.query, signal);
-    this.#trackedFirst = new Set(netChanges.keys());
+    this.#changedBeforeSnapshot = new Set(netChanges.keys());
   }
 
   /** No command has run yet, so a file that is not as the script left it is someone else's work, such as during a prompt. */
@@ -98,12 +98,12 @@ export class CommandChanges {
 
   async #recordAll(comparison: Comparison | undefined): Promise<void> {
     const written = [...this.journal.netChanges];
-    this.claims.refresh();
+    this.otherRuns.refresh();
     for await (const difference of comparison?.differences() ?? []) {
       this.#add(difference, this.#snapshot?.startedAt ?? 0);
       if (isSliceOver()) await nextTurn();
     }
-    await inSlices(written, ([path, track]) => this.#catchUp(path, track));
+    await inSlices(written, ([path, net]) => this.#catchUp(path, net));
   }
 
   async #compare(snapshot: Snapshot): Promise<Comparison> {
@@ -119,36 +119,36 @@ export class CommandChanges {
     return comparison;
   }
 
-  /** The part of a difference that no other run claims. */
-  #unclaimed({ path, before, after }: Difference, since: number): { before: Version; after: Version } {
-    const all = this.claims.stepsOn(path, since);
+  /** The part of a difference that no other run has recorded. */
+  #ownPart({ path, before, after }: Difference, since: number): { before: Version; after: Version } {
+    const all = this.otherRuns.stepsOn(path, since);
     // Those that came while the snapshot was being taken are in it already.
-    const claims = all.slice(all.findLastIndex((claim) => isSame(claim.after, before.entry)) + 1);
-    const [first] = claims;
-    const last = claims.at(-1);
+    const steps = all.slice(all.findLastIndex((step) => isSame(step.after, before.entry)) + 1);
+    const [first] = steps;
+    const last = steps.at(-1);
     if (!first || !last) return { before, after };
     if (last.by === "command") {
       const { listedByOthers } = this.#findings;
       listedByOthers[last.runId] = addToSample(listedByOthers[last.runId], path);
     }
-    if (isSame(last.after, after.entry)) return { before, after: this.claims.load(first, first.before) };
-    return { before: this.claims.load(last, last.after), after };
+    if (isSame(last.after, after.entry)) return { before, after: this.otherRuns.load(first, first.before) };
+    return { before: this.otherRuns.load(last, last.after), after };
   }
 
   #add(difference: Difference, since: number): void {
     const { path, movedFrom } = difference;
-    const track = this.journal.netChanges.get(path);
-    if (track?.movedTo !== undefined && track.by === "command") {
+    const net = this.journal.netChanges.get(path);
+    if (net?.movedTo !== undefined && net.by === "command") {
       this.journal.correct(path, difference.after);
-    } else if (track) {
-      this.#startEarlier(track, difference, since);
+    } else if (net) {
+      this.#startEarlier(net, difference, since);
     } else {
-      const { before, after } = this.#unclaimed(difference, since);
+      const { before, after } = this.#ownPart(difference, since);
       if (isSame(before.entry, after.entry)) return;
       const isFollowed =
         movedFrom !== undefined &&
         this.journal.netChanges.canMoveByName(movedFrom, path) &&
-        this.claims.stepsOn(movedFrom, since).length === 0;
+        this.otherRuns.stepsOn(movedFrom, since).length === 0;
       const lost =
         difference.lost ??
         (movedFrom !== undefined && !isFollowed ? "it was moved from a file that has no copy" : undefined);
@@ -158,29 +158,29 @@ export class CommandChanges {
   }
 
   /** A command may have changed a file before the script did. */
-  #startEarlier(track: NetChange, { path, before }: Difference, since: number): void {
-    const isMoved = track.movedFrom !== undefined || track.movedTo !== undefined;
-    if (this.#trackedFirst.has(path) || isMoved || isSame(track.before, before.entry)) return;
-    if (this.claims.stepsOn(path, since).some(({ time }) => time <= track.time)) return;
-    const by = hasChanged(track) ? undefined : "command";
-    this.#record({ path, before: before.entry, after: track.after, by, restarts: true }, before, absent, track.time);
+  #startEarlier(net: NetChange, { path, before }: Difference, since: number): void {
+    const isMoved = net.movedFrom !== undefined || net.movedTo !== undefined;
+    if (this.#changedBeforeSnapshot.has(path) || isMoved || isSame(net.before, before.entry)) return;
+    if (this.otherRuns.stepsOn(path, since).some(({ time }) => time <= net.time)) return;
+    const by = hasChanged(net) ? undefined : "command";
+    this.#record({ path, before: before.entry, after: net.after, by, restarts: true }, before, absent, net.time);
   }
 
-  /** Or after it. */
-  #catchUp(path: string, track: NetChange): void {
-    if (track.movedFrom !== undefined) return;
+  /** A command may have changed a file after the script did. */
+  #catchUp(path: string, net: NetChange): void {
+    if (net.movedFrom !== undefined) return;
     const now = inspectQuietly(path);
-    if (isSame(now.entry, track.after)) return;
-    const last = this.claims.stepsOn(path, track.time).at(-1);
+    if (isSame(now.entry, net.after)) return;
+    const last = this.otherRuns.stepsOn(path, net.time).at(-1);
     if (last && isSame(last.after, now.entry)) return;
     if (last) {
-      const theirs = this.claims.load(last, last.after);
+      const theirs = this.otherRuns.load(last, last.after);
       this.#record({ path, before: theirs.entry, after: now.entry, interposed: "other" }, theirs, now);
-    } else if (hasChanged(track)) {
+    } else if (hasChanged(net)) {
       this.journal.correct(path, now);
     } else {
-      const step: Step = { path, before: track.before, after: now.entry, by: "command", restarts: true };
-      this.#record(step, this.journal.load(track.before), now);
+      const step: Step = { path, before: net.before, after: now.entry, by: "command", restarts: true };
+      this.#record(step, this.journal.load(net.before), now);
     }
   }
 

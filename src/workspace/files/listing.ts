@@ -66,7 +66,7 @@ interface Folder {
   takesAll: boolean;
 }
 
-type FolderPlace = Pick<Folder, "path" | "name" | "depth">;
+type FolderStart = Pick<Folder, "path" | "name" | "depth">;
 type Answer = Pick<Folder, "names" | "takesAll">;
 
 const largestRules = 100 * 1024 * 1024;
@@ -119,17 +119,17 @@ export class Lister {
   }
 
   /** `top` is the root of the repository that has the folder, or of the whole tree. */
-  async #addTree(top: string, start: FolderPlace): Promise<void> {
+  async #addTree(top: string, start: FolderStart): Promise<void> {
     const answer = await this.#answerFor(top, start);
     if (!answer) return;
-    const nested: FolderPlace[] = [];
+    const nested: FolderStart[] = [];
     await inSlices(this.#walk({ ...start, ...answer }, nested), () => {}, this.git.setting.signal);
     for (const { name } of nested) this.#listing.nested.push(name);
     await Promise.all(nested.map((inner) => this.#addTree(inner.path, inner)));
   }
 
   /** Undefined if the folder is to be left out. */
-  async #answerFor(top: string, start: FolderPlace): Promise<Answer | undefined> {
+  async #answerFor(top: string, start: FolderStart): Promise<Answer | undefined> {
     const { query, signal } = this.git.setting;
     const takesAll = this.#rules === "nowhere";
     if (hasRepository(top)) {
@@ -146,7 +146,7 @@ export class Lister {
   }
 
   /** With no rules, git is asked only what it tracks, which counts in a skipped folder too. */
-  #switchesFor(top: string, start: FolderPlace): string[] {
+  #switchesFor(top: string, start: FolderStart): string[] {
     if (this.#rules === "nowhere") return [];
     const { unignore = [], depth } = this.scope;
     // Of the patterns that fit a path, the last decides.
@@ -159,7 +159,7 @@ export class Lister {
     return ["--others", "--exclude-standard", ...patterns.map((pattern) => `--exclude=${pattern}`)];
   }
 
-  async #askGit(top: string, start: FolderPlace, isRepository: boolean): Promise<GitNames> {
+  async #askGit(top: string, start: FolderStart, isRepository: boolean): Promise<GitNames> {
     const { git } = this;
     const { signal } = git.setting;
     const names: GitNames = new Map();
@@ -177,7 +177,7 @@ export class Lister {
   }
 
   /** The pending files in the folder that git will list once they are made. */
-  async #pendingNames(top: string, start: FolderPlace, listed: GitNames): Promise<string[]> {
+  async #pendingNames(top: string, start: FolderStart, listed: GitNames): Promise<string[]> {
     const { view, git, scope } = this;
     const paths: string[] = [];
     await inSlices(view.changedPaths(), (path) => {
@@ -195,7 +195,7 @@ export class Lister {
     return paths.map((path) => relativeTo(start.path, path)).filter(isKept);
   }
 
-  *#walk(start: Folder, nested: FolderPlace[]): Generator<void> {
+  *#walk(start: Folder, nested: FolderStart[]): Generator<void> {
     const folders = [start];
     for (const folder of folders) {
       const entries = this.#entriesIn(folder);

@@ -47,7 +47,7 @@ export class Snapshots {
   #copies: Copies;
   #users = 0;
   /** Whether a write to the copies has failed. */
-  #isSpoilt = false;
+  #hasCopyFailed = false;
 
   constructor(private readonly project: Project) {
     this.#copies = new Copies(project);
@@ -163,7 +163,7 @@ export class Snapshots {
       await inSlices(toCopy, ([path]) => remember(path, this.#copy(path, markerMs)), signal);
       this.#copies.flush();
     } catch (error) {
-      this.#isSpoilt ||= !signal.aborted;
+      this.#hasCopyFailed ||= !signal.aborted;
       throw error;
     }
   }
@@ -199,12 +199,12 @@ export class Snapshots {
     let live = 0;
     for (const file of this.#known.seen.values()) if (file.at !== undefined) live += sizeOfEntry(file.entry);
     const dead = this.#copies.size - live;
-    if (!this.#isSpoilt && dead <= Math.min(live + limits.journalFileBytes, limits.snapshotBytes / 4)) return;
+    if (!this.#hasCopyFailed && dead <= Math.min(live + limits.journalFileBytes, limits.snapshotBytes / 4)) return;
     this.#copies.close();
     this.#copies = new Copies(this.project);
     const seen = new Map([...this.#known.seen].filter(([, { blob }]) => blob));
     this.#known = { seen, generations: this.#known.generations };
-    this.#isSpoilt = false;
+    this.#hasCopyFailed = false;
   }
 }
 

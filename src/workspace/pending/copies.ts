@@ -165,7 +165,7 @@ export async function changeCopies(
     await inSlices(steps, (step) => concerning(names.get(step.path), () => copier.make(step)), signal);
     for (const { copy } of copier.changed.values()) inUse.add(copy?.path);
   } catch (error) {
-    // The project may well be on another disk than the stand-ins.
+    // The project may well be on another disk than the copies.
     if (hasCode(error, "ENOSPC", "EDQUOT")) return undefined;
     throw error;
   } finally {
