@@ -8,8 +8,8 @@ import type { Layout } from "./layout.js";
 import type { Envelope } from "./transaction.js";
 import type { HistoryRun, UndoResult, Workspace } from "./workspace.js";
 
-/** A prompt about one file has that file's name for its title. */
-export const titleFor = (files: number): string | undefined => (files > 1 ? count(files, "file") : undefined);
+/** A prompt about one file has that file's name for its title. OpenCode 1 cannot list one whose title is undefined. */
+export const titleFor = (files: number): Pick<EditShown, "title"> => (files > 1 ? { title: count(files, "file") } : {});
 
 export class ProjectWorkspace extends BaseWorkspace implements Workspace {
   protected async judgeAndMake(proposed: Proposed, envelope: Envelope): Promise<string | undefined> {
@@ -22,7 +22,7 @@ export class ProjectWorkspace extends BaseWorkspace implements Workspace {
   async show({ proposals, data, targets }: Proposed, signal: AbortSignal): Promise<EditShown> {
     const { writer, access } = this.services;
     const { diff } = await writer.preview({ proposals, data, patternRoot: access.patternRoot }, { signal });
-    return { diff, title: titleFor(targets.filter(({ zone }) => zone !== "scratch").length) };
+    return { diff, ...titleFor(targets.filter(({ zone }) => zone !== "scratch").length) };
   }
 
   withDisk<T>(work: () => Promise<T>): Promise<T> {

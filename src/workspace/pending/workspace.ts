@@ -198,7 +198,7 @@ export class PendingWorkspace extends BaseWorkspace implements Workspace {
     const pending = { paths: [...layered(kept), ...layered(open)], patternRoot: access.patternRoot };
     const { diff, files, changed } = await writer.previewPending(pending, { signal });
     if (changed.length === 0) return;
-    await access.editNow(await this.#approval.covering(changed), async () => ({ diff, title: titleFor(files) }));
+    await access.editNow(await this.#approval.covering(changed), async () => ({ diff, ...titleFor(files) }));
     await recorder.record({ signal }, (recorded, options) => writer.applyPending({ ...recorded, ...pending }, options));
     const { transaction } = recorder;
     if (!transaction || open.size === 0) return;
