@@ -78,9 +78,9 @@ export class Pool {
     );
   }
 
-  /** Gives a runner whose script has finished a fresh worker, off the next call's path. */
+  /** Keeps a runner whose script has finished for the session's next run. */
   release(runner: Runner, heapMb: number): void {
-    runner.reset(heapMb);
+    runner.release(heapMb);
     this.#rest(runner);
   }
 

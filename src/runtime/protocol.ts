@@ -27,7 +27,11 @@ export interface ResetMessage {
 
 /** In a call and a reply, `data` travels as the frame's body, and `hasData` says that it was there. */
 export type ToRunner =
-  RunMessage | { type: "reply"; id: number; value?: unknown; hasData?: boolean; failure?: Failure } | ResetMessage;
+  | RunMessage
+  | { type: "reply"; id: number; value?: unknown; hasData?: boolean; failure?: Failure }
+  | ResetMessage
+  /** Ends the worker, and starts no other. */
+  | { type: "end" };
 
 export interface ScriptFailure extends Failure {
   /** The error's class, such as "TypeError". */

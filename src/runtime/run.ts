@@ -232,7 +232,6 @@ export class Run {
     const agents = this.#dispatcher?.services.agents.started;
     if (agents) this.#transcript.note(`It started ${count(agents, "sub-agent")}.`);
     const made = await this.report(changes);
-    // Starting the next worker takes a processor, so it waits until the report is made.
     if (isReusable) pool.release(runner, heapMb);
     return made;
   }

@@ -55,6 +55,9 @@ const resetMs = 3_000;
 /** A finished script is halted, so a runner that sends more messages than this between runs has been tampered with. */
 const strayMessages = 100;
 
+/** Starting a worker takes a processor, which the host needs to hand the last result to its model. */
+const nextWorkerDelayMs = 300;
+
 export class Runner {
   readonly key: string;
   readonly tree: ProcessTree;
@@ -63,11 +66,13 @@ export class Runner {
   listener: RunnerListener | undefined;
   /** Whether a fresh worker is waiting. False if the runner has died or is not fit for another run. */
   ready!: Promise<boolean>;
-  heapMb = 0;
+  /** That of its waiting worker, if it has one. */
+  heapMb: number | undefined;
   cause = "";
   readonly #stderr = new Capture(4_000);
   #settle: (isReady: boolean) => void = () => {};
   #firstMemory: number | undefined;
+  #nextWorker: NodeJS.Timeout | undefined;
   #strays = 0;
   #isCorked = false;
   #pids: number[] = [];
@@ -149,6 +154,7 @@ export class Runner {
   #die(message: string, isMemory = false): void {
     if (this.cause) return;
     this.cause = message;
+    clearTimeout(this.#nextWorker);
     this.#settle(false);
     this.listener?.onDeath({ message, isMemory });
     void this.tree.end();
@@ -170,11 +176,20 @@ export class Runner {
     return parts.reduce((sum, part) => sum + part.length, 0);
   }
 
-  /** Drops the worker, and whatever it still sends, and starts the next. */
-  reset(heapMb: number): void {
+  /** Ends the worker, and drops whatever it still sends. The next starts after a pause, unless `reset` comes first. */
+  release(heapMb: number): void {
     this.listener = undefined;
-    this.heapMb = heapMb;
+    this.heapMb = undefined;
     this.#strays = 0;
+    this.replies?.resume();
+    this.send({ type: "end" });
+    this.#nextWorker = setTimeout(() => this.reset(heapMb), nextWorkerDelayMs).unref();
+  }
+
+  /** Starts a fresh worker, in place of one that is waiting. */
+  reset(heapMb: number): void {
+    clearTimeout(this.#nextWorker);
+    this.heapMb = heapMb;
     const timer = setTimeout(
       () => this.#die("it did not start"),
       this.#firstMemory === undefined ? startMs : resetMs,
@@ -183,7 +198,6 @@ export class Runner {
       this.#settle = resolve;
       if (this.cause) resolve(false);
     }).finally(() => clearTimeout(timer));
-    this.replies?.resume();
     this.send({ type: "reset", heapMb });
   }
 

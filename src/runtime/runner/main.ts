@@ -22,6 +22,8 @@ const bundles = dirname(process.argv[1] ?? "");
 const largeBody = 1024 * 1024;
 
 let current: Started | undefined;
+/** Resolves once every earlier worker has gone. */
+let ending = Promise.resolve();
 let batch: Delivery = [];
 
 function start(heapMb: number): Started {
@@ -42,14 +44,15 @@ function start(heapMb: number): Started {
   return { worker, port: port1, delivered };
 }
 
-async function end(started: Started | undefined): Promise<void> {
-  started?.port.close();
-  await started?.worker.terminate();
+function endWorker(): void {
+  current?.port.close();
+  ending = Promise.all([ending, current?.worker.terminate()]).then(() => {});
+  current = undefined;
 }
 
 /** The next worker starts while the old one ends, and is told of the reset only once that has gone. */
 async function reset(message: ResetMessage): Promise<void> {
-  const ending = end(current);
+  endWorker();
   const next = start(message.heapMb);
   current = next;
   await ending;
@@ -66,6 +69,7 @@ function post({ port, delivered }: Started, delivery: Delivery): void {
 const reader = new FrameReader({ head: Infinity, body: Infinity }, (head, body) => {
   const message = head as ToRunner;
   if (message.type === "reset") void reset(message);
+  else if (message.type === "end") endWorker();
   else batch.push([message, body.length > largeBody ? body : new Uint8Array(body)]);
 });
 
