@@ -5,9 +5,11 @@ import type { Target } from "../core/paths.js";
 import type { Applied, ChangeRequest } from "./change-request.js";
 import type { FileView } from "./change-set/walk.js";
 import type { FileIndex } from "./files/file-index.js";
+import type { ChangeInFork } from "./forks/writer/messages.js";
 import type { Layout } from "./layout.js";
 import type { Described, Listed } from "./reading.js";
 import type { Envelope } from "./transaction.js";
+import type { HistoryEntry } from "./writer/messages.js";
 
 export type { Applied, FileChange } from "./change-request.js";
 export type { EntryKind, FileView, Member } from "./change-set/walk.js";
@@ -47,18 +49,10 @@ export interface Workspace {
   history(): Promise<HistoryRun[]>;
 }
 
-export interface UndoResult {
-  restored: string[];
-  skipped: string[];
-}
+export type UndoResult = Record<"restored" | "skipped", string[]>;
 
-export interface HistoryRun {
-  runId: string;
-  sessionID: string;
-  description?: string;
-  time: string;
+export interface HistoryRun extends HistoryEntry {
   files: string[];
-  undone: boolean;
 }
 
 /** A fork's id, and the globals that differ in it. */
@@ -69,13 +63,6 @@ export interface ForkPaths {
   tmp: string;
 }
 
-export interface ForkChange {
-  path: string;
-  kind: "created" | "modified" | "deleted";
-  added: number;
-  removed: number;
-}
-
 /** The forks of one session, as one of its runs uses them. */
 export interface SessionForks {
   create(network: boolean | undefined, signal: AbortSignal): Promise<ForkPaths>;
@@ -83,7 +70,7 @@ export interface SessionForks {
   /** The run has done with it, so it may be dropped if it has no changes. */
   release(id: string): void;
   list(): string[];
-  changes(id: string, signal: AbortSignal): Promise<ForkChange[]>;
+  changes(id: string, signal: AbortSignal): Promise<ChangeInFork[]>;
   /** With absolute paths. The read rules have not been asked. */
   diffs(id: string, signal: AbortSignal): Promise<{ path: string; diff: string }[]>;
   apply(id: string, paths: string[] | undefined, envelope: Envelope): Promise<{ files: string[]; left: string[] }>;

@@ -9,7 +9,7 @@ import { ignoring } from "../../core/trace.js";
 import { Access } from "../../policy/access.js";
 import type { Envelope } from "../transaction.js";
 import { whenKept } from "../transaction.js";
-import type { ForkChange, ForkPaths, SessionForks, Workspace } from "../workspace.js";
+import type { ForkPaths, SessionForks, Workspace } from "../workspace.js";
 import { applyFork } from "./apply.js";
 import { newCommits } from "./commits.js";
 import type { Forks, OpenFork } from "./forks.js";
@@ -18,6 +18,7 @@ import type { ForkTree } from "./tree.js";
 import { movedProject, tmpOf, unmirrored } from "./tree.js";
 import type { ForkServices } from "./workspace.js";
 import { ForkWorkspace } from "./workspace.js";
+import type { ChangeInFork } from "./writer/messages.js";
 
 export interface RunForksSetup extends ForkServices {
   sessionID: string;
@@ -137,7 +138,7 @@ export class RunForks implements SessionForks {
     return this.#all().map(({ id }) => id);
   }
 
-  async changes(id: string, signal: AbortSignal): Promise<ForkChange[]> {
+  async changes(id: string, signal: AbortSignal): Promise<ChangeInFork[]> {
     const { writer, project } = this.setup;
     const fork = this.#findUnlessDropped(id);
     if (!fork) return [];
