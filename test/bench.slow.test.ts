@@ -6,7 +6,7 @@ import { folder, put } from "./support/project.js";
 const bench = (...args) => execa(process.execPath, ["bench/run.mjs", "--tiny", ...args], { cwd: packageRoot });
 
 test.for([
-  { args: ["turns", "--ignored", "10"], heading: /OpenCode 1 \| +OpenCode 2/, rows: 9 },
+  { args: ["turns", "--ignored", "10"], heading: /OpenCode 1 \| +OpenCode 2/, rows: 10 },
   { args: ["start", "--opencode", "2"], heading: /This plugin/, rows: 1 },
   { args: ["stalls"], heading: /Node \| +Bun/, rows: 7 },
   { args: ["scale"], heading: /Node \| +Bun/, rows: 8 },

@@ -183,6 +183,21 @@ test.for(kinds)(
   },
 );
 
+test("between its apply and the transaction's end a fork takes no more work, and a discard leaves it to the rollback", async (context) => {
+  const codeMode = openWith(context, "unconfined copy", repository({ "a.txt": "old\n" }));
+  const seen = await codeMode.value(`
+    const trial = await fork(() => write("a.txt", "new\\n"));
+    const seen = [];
+    await fs.transaction(async () => {
+      await trial.apply();
+      seen.push(await trial.write("late.txt", "x").catch((error) => error.code), await fork.list());
+      await trial.discard();
+      throw new Error("no");
+    }).catch(() => {});
+    return [...seen, (await trial.changes()).map(({ path }) => path)]`);
+  expect(seen).toEqual(["ENOENT", [], ["a.txt"]]);
+});
+
 test("a file that changes while the person is asked makes apply change nothing", async (context) => {
   const root = repository({ a: "a", z: "z" });
   const ask = async () => {

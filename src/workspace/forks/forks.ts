@@ -28,6 +28,8 @@ export interface OpenFork {
   network: boolean;
   /** The run that may still be about to use it, so that it is not dropped for having no changes. */
   usedBy?: object;
+  /** It has been applied in a transaction that is still open. Until that is rolled back, it counts as ended. */
+  isApplied?: boolean;
   /** Its edits that a person has yet to see. They may wait from one run to the next. */
   approval: Approval;
   /** Each of those edits' own diff. The fork's diff would leave out ignored files, and a command can run those too. */
@@ -79,6 +81,8 @@ export class Forks {
     const fork = this.#open.get(id);
     if (fork?.sessionID === sessionID && fork.overlay?.holder.running === false)
       throw new CodeModeError("EFAILED", `the process that kept the fork ${id} has been killed.`, "Make a new fork.");
+    if (fork?.sessionID === sessionID && fork.isApplied)
+      throw new CodeModeError("ENOENT", `the fork ${id} has been applied.`, "Change the project, or make a new fork.");
     if (fork?.sessionID === sessionID) return fork;
     if (this.wasDropped(sessionID, id))
       throw new CodeModeError("ENOENT", `the fork ${id} had no changes, and made room for others.`, "Make a new fork.");

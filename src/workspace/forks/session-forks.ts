@@ -61,7 +61,7 @@ export class RunForks implements SessionForks {
   ) {}
 
   #all(): OpenFork[] {
-    return this.forks.of(this.setup.sessionID);
+    return this.forks.of(this.setup.sessionID).filter(({ isApplied }) => !isApplied);
   }
 
   /** Undefined for one that was dropped, which had no changes. */
@@ -159,25 +159,25 @@ export class RunForks implements SessionForks {
       if (!fork) return { files: [], left: [] };
       const { files, left, isWhole } = await applyFork(fork, paths, { ...this.setup, transaction, signal });
       if (!isWhole) return { files, left };
+      fork.isApplied = true;
+      await this.#endProcesses(fork);
       // A rollback takes the changes out of the project, and then only the fork has them.
-      await whenKept(envelope, () => this.#end(fork));
+      await whenKept(envelope, () => this.forks.discard(fork));
       transaction?.onRollback(() => {
-        if (this.#all().includes(fork)) this.setup.note(`The fork ${id} is kept, and can be applied again.`);
+        fork.isApplied = false;
+        this.setup.note(`The fork ${id} is kept, and can be applied again.`);
       });
       return { files, left };
     });
-  }
-
-  async #end(fork: OpenFork): Promise<void> {
-    await this.#endProcesses(fork);
-    this.forks.discard(fork);
   }
 
   /** One that has gone already needs nothing more, as after `apply` in a `try` with a `finally`. */
   discard(id: string): Promise<void> {
     return turns.inTurn(id, async () => {
       const fork = this.#all().find((each) => each.id === id);
-      if (fork) await this.#end(fork);
+      if (!fork) return;
+      await this.#endProcesses(fork);
+      this.forks.discard(fork);
     });
   }
 }
