@@ -255,9 +255,9 @@ describe("the journals", () => {
     await fs.write("a", "");
     const runs = recordsOf(directory, "runs");
     const newer = {
-      "finished.json": JSON.stringify({ format: 3 }),
-      "finished.journal": encodeFrame({ header: { format: 3 } }),
-      "unfinished.journal": encodeFrame({ header: { format: 3, owner: { pid: 0, started: "" } } }),
+      "finished.json": JSON.stringify({ format: 4 }),
+      "finished.journal": encodeFrame({ header: { format: 4 } }),
+      "unfinished.journal": encodeFrame({ header: { format: 4, owner: { pid: 0, started: "" } } }),
     };
     put(runs, newer);
     const before = tree(runs);

@@ -4,8 +4,8 @@ import type { Entry } from "../change-set/entry.js";
 import { nothing } from "../change-set/entry.js";
 import type { Correction, NetChanges, Step } from "./net-changes.js";
 
-export const journalFormat = 2;
-export const isKnownFormat = (format: unknown): boolean => format === 1 || format === journalFormat;
+export const journalFormat = 3;
+export const isKnownFormat = (format: unknown): boolean => format === 1 || format === 2 || format === journalFormat;
 
 export interface RunIdentity {
   runId: string;
