@@ -12,6 +12,7 @@ export const programs = {
   bun: `${hosts}/@oven/bun-${platform.replace("arm64", "aarch64")}/bin/bun`,
   opencode1: `${hosts}/opencode-${platform}/bin/opencode`,
   pnpm: `${hosts}/pnpm/bin/pnpm.cjs`,
+  yarn: `${hosts}/@yarnpkg/cli-dist/bin/yarn.js`,
   opencode2: `${hosts}/@opencode/cli-${platform}/bin/opencode`,
 };
 
