@@ -18,7 +18,7 @@ const twoWords = new Set(
 const threeWords = /^(npm|pnpm|yarn|bun|uv|poetry) (run|exec|dlx|x)$|^docker compose$|^git (config|remote|stash)$/;
 const wrappers = new Set("env command builtin exec nohup setsid nice time timeout xargs sudo doas stdbuf".split(" "));
 const shells = new Set(["bash", "sh", "dash", "zsh"]);
-const maxNesting = 4;
+export const maxNesting = 4;
 /** The programs whose arguments OpenCode 1 takes for paths. */
 const takePaths = new Set("cd pushd rm cp mv mkdir touch chmod chown cat".split(" "));
 
@@ -27,22 +27,41 @@ function prefixOf(words: string[]): string {
   return `${words.slice(0, length).join(" ")} *`;
 }
 
+/** The text that `eval` or `sh -c` would run. */
+export function innerScript([program = "", ...args]: string[]): string | undefined {
+  const name = basename(program);
+  if (name === "eval") return args.join(" ");
+  const flag = shells.has(name) ? args.findIndex((arg) => /^-\w*c$/.test(arg)) : -1;
+  return flag >= 0 ? args[flag + 1] : undefined;
+}
+
+/** The command that a wrapper, such as `env` or `timeout`, would run. */
+function wrappedBy([program = "", ...args]: string[]): string[] | undefined {
+  const inner = wrappers.has(basename(program)) ? args.findIndex((arg) => !/^(-|\d|\{\}$|\w+=)/.test(arg)) : -1;
+  return inner < 0 ? undefined : args.slice(inner);
+}
+
+/** The command out of all its wrappers. */
+export function unwrapped(words: string[]): string[] {
+  const inner = wrappedBy(words);
+  return inner ? unwrapped(inner) : words;
+}
+
 /** The command as it would run: without quotes, assignments and the program's folder, and out of its wrappers. */
 function spellings(words: string[], nesting: number): string[] {
   const [program = "", ...args] = words;
   const name = basename(program);
   const found = [[name, ...args].join(" ")];
   if (nesting >= maxNesting) return found;
-  const flag = shells.has(name) ? args.findIndex((arg) => /^-\w*c$/.test(arg)) : -1;
-  const script = name === "eval" ? args.join(" ") : flag >= 0 ? args[flag + 1] : undefined;
+  const script = innerScript(words);
   if (script) {
     return [
       ...found,
       ...split(script, nesting + 1).subjects.flatMap(({ pattern, aliases = [] }) => [pattern, ...aliases]),
     ];
   }
-  const inner = wrappers.has(name) ? args.findIndex((arg) => !/^(-|\d|\{\}$|\w+=)/.test(arg)) : -1;
-  return inner < 0 ? found : [...found, ...spellings(args.slice(inner), nesting + 1)];
+  const inner = wrappedBy(words);
+  return inner ? [...found, ...spellings(inner, nesting + 1)] : found;
 }
 
 /** Leaves out flags and what only the shell can work out, and cuts a pattern at its first wildcard. */
@@ -108,6 +127,12 @@ export function pathArguments(command: string): string[] {
   // Quotes and backslashes can spell a program's name in other ways.
   const mayHaveOne = /["'\\]/.test(command) || command.split(/\W+/).some((word) => takePaths.has(word));
   return mayHaveOne ? [...new Set(split(command, 0).paths)] : [];
+}
+
+/** Whether any of the line's commands is git, also inside a wrapper or `sh -c`. */
+export function runsGit(command: string): boolean {
+  const { subjects } = split(command, 0);
+  return subjects.some(({ aliases = [] }) => aliases.some((alias) => /^git(\.exe)?( |$)/.test(alias)));
 }
 
 /** Whether any of the line's commands stages or commits. */

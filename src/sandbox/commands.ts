@@ -29,6 +29,8 @@ export interface CommandPlace {
   cwd: string;
   /** Awaited before each command. */
   before?(signal: AbortSignal, command: string): Promise<void>;
+  /** Hears that a command starts now, and returns what to call once it and all that it started have ended. */
+  onStart?(command: string, cwd: string): () => void;
   /** The project, if a failure that the sandbox caused is to be explained. */
   worktree?: string;
 }
@@ -172,6 +174,7 @@ export class Commands {
     // The run's time goes on while the sandbox starts, and a command's own does not.
     const limit = isBoundByRun ? { deadline: Date.now() + allowed } : { timeout: allowed };
     const started = performance.now();
+    const onEnd = place.onStart?.(label, cwd);
     const running = spawner.run({ argv, cwd, env, maxBuffer, tails: this.owner.isWatched, ...limit }, input);
     this.#running.set(running, label);
     // At the run's end the whole sandbox goes, and names what was still running in it.
@@ -182,6 +185,7 @@ export class Commands {
     const outcome = await running.outcome;
     signal.removeEventListener("abort", cancel);
     this.#running.delete(running);
+    onEnd?.();
     const { exitCode, output, split, timedOut, truncated, startError } = outcome;
     if (startError) throw this.#startFailure(startError, argv, cwd);
     const durationMs = Math.round(performance.now() - started);

@@ -77,6 +77,7 @@ export function projectLayout({
       setup: () => sandbox.forCommands(tmp, access.writableFolders()),
       cwd: cwd?.real ?? directory,
       before: (signal, command) => recorder.beforeCommand(signal, command),
+      onStart: (text, cwd) => recorder.logCommand({ text, cwd }),
       worktree,
     }),
   };

@@ -7,9 +7,11 @@ import { inSlices, mapInSlices, untilAbort } from "../core/queues.js";
 import { clip } from "../core/text.js";
 import { ignoring } from "../core/trace.js";
 import type { Access, EditShown } from "../policy/access.js";
+import type { CommandLine } from "../policy/shell-names.js";
 import { changesIndex } from "../policy/shell-syntax.js";
 import type { GitQuery } from "../sandbox/git-query.js";
 import type { Proposed } from "./change-request.js";
+import type { LoggedCommand } from "./commands/command-log.js";
 import type { RunIdentity } from "./journal/format.js";
 import type { Change } from "./journal/history.js";
 import { newRunId } from "./journal/history.js";
@@ -50,6 +52,8 @@ export interface RecorderSetup extends Wording {
 const descriptionChars = 500;
 
 export class Recorder {
+  /** The commands that the run has started in the project, oldest first. Those of forks are not among them. */
+  readonly commands: LoggedCommand[] = [];
   #run: RunIdentity | undefined;
   #transaction: Transaction | undefined;
   #transactions = 0;
@@ -219,6 +223,15 @@ export class Recorder {
     this.#hasMoved = false;
     if (this.setup.run) this.#watching ??= this.#watch(run);
     if (this.#watching) await untilAbort(this.#watching, signal);
+  }
+
+  /** The command starts now. Returns what to call once it has ended. */
+  logCommand(line: CommandLine): () => void {
+    const command: LoggedCommand = { ...line, startedAt: Date.now() };
+    if (this.setup.run) this.commands.push(command);
+    return () => {
+      command.endedAt = Date.now();
+    };
   }
 
   /** All of a run's commands share the snapshot, so only the run's end stops it. */

@@ -42,6 +42,8 @@ async function start(
   const { workspace, jobs, session, commands, signal } = call;
   const place = workspace.layout.commandPlace(undefined, command);
   const [setup] = await Promise.all([place.setup(), place.before?.(signal, command)]);
+  // A service outlives the run, so its end is never heard of.
+  place.onStart?.(command, program.cwd);
   const awaited = { ...ready, timeout: commands.timeoutFor(ready?.timeout) };
   return jobs.services.start(job, { ...program, command, setup, sessionID: session.id }, awaited, signal);
 }

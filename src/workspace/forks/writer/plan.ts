@@ -9,12 +9,12 @@ import type { Project } from "../../../core/project.js";
 import { some } from "../../../core/text.js";
 import type { Entry } from "../../change-set/entry.js";
 import { absent, inspect, inspectQuietly, isSame, nothing, unread } from "../../change-set/entry.js";
+import type { Merging } from "../../change-set/merge.js";
+import { mergeFile } from "../../change-set/merge.js";
 import type { PutProposal } from "../../change-set/proposals.js";
 import type { ForkTree } from "../tree.js";
 import { onHost } from "../tree.js";
 import type { Comparison, Difference } from "./comparison.js";
-import type { Merging } from "./merge.js";
-import { mergeFile } from "./merge.js";
 import type { ApplyOutline } from "./messages.js";
 
 const entryAt = (path: string): Entry => inspectQuietly(path, unread).entry;

@@ -2,11 +2,11 @@
 
 import { mkdtempSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { limits } from "../../../core/limits.js";
-import type { GitQuery } from "../../../sandbox/git-query.js";
-import { confine, runProgram } from "../../../sandbox/launcher.js";
-import { gitObjectsProfile } from "../../../sandbox/profiles.js";
-import type { Version } from "../../change-set/entry.js";
+import { limits } from "../../core/limits.js";
+import type { GitQuery } from "../../sandbox/git-query.js";
+import { confine, runProgram } from "../../sandbox/launcher.js";
+import { gitObjectsProfile } from "../../sandbox/profiles.js";
+import type { Version } from "./entry.js";
 
 export interface Merging {
   /** The fork's own, where the result is kept until it is applied. */
