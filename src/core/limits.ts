@@ -52,6 +52,8 @@ export const limits = {
   runnerIdleMs: 300_000,
   extraRunnerIdleMs: 1_000,
   memorySampleMs: 25,
+  /** How long a command has between SIGTERM and SIGKILL. */
+  stopGraceMs: 1_000,
   /** A runner that has kept this much more than it started with is replaced. */
   runnerGrowthBytes: 128 * MiB,
   scratchAgeMs: 7 * day,

@@ -30,6 +30,9 @@ export function isAlive(pid: number): boolean {
   }
 }
 
+/** Outside Linux it cannot be told, and the process is taken to lead its own. */
+export const processGroupOf = (pid: number): number => (linux ? Number(statFields(pid)[2]) : pid);
+
 /** On Linux the start time tells a process from a later one with the same id. */
 export interface ProcessIdentity {
   pid: number;

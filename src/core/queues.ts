@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 
 /** A count of unfinished work. */
 export class InFlight {
@@ -103,4 +103,22 @@ export async function mapInSlices<T, U>(items: Iterable<T>, map: (item: T) => U,
   const mapped: U[] = [];
   await inSlices(items, (item) => mapped.push(map(item)), signal);
   return mapped;
+}
+
+const pollMs = 25;
+
+/** Polls `isDone`, and resolves to whether it came true within `ms`. */
+export async function until(
+  isDone: () => boolean | Promise<boolean>,
+  ms: number,
+  signal?: AbortSignal,
+): Promise<boolean> {
+  const deadline = performance.now() + ms;
+  // What is waited for mostly comes at once, so the first looks follow each other closely.
+  for (let pause = 1; !(await isDone()); pause = Math.min(2 * pause, pollMs)) {
+    signal?.throwIfAborted();
+    if (performance.now() >= deadline) return false;
+    await sleep(pause);
+  }
+  return true;
 }

@@ -17,5 +17,4 @@ export const jobLimits = {
   logTailBytes: 4_000,
   /** Between TERM and KILL. */
   stopGraceMs: 3_000,
-  pollMs: 25,
 } as const;

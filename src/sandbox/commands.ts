@@ -84,6 +84,8 @@ const maxAtOnce = 128;
 const maxReplyBytes = 2 * limits.commandBuffer + 1_000;
 /** Without /proc, each look at memory starts programs of its own. */
 const sampleMs = process.platform === "linux" ? 100 : 2_000;
+/** Short, since their memory may go on growing. */
+const overMemoryGraceMs = 100;
 const longestTimer = 2 ** 31 - 1;
 
 /** One owner's commands. Every process that they start ends with it. */
@@ -105,7 +107,7 @@ export class Commands {
   async #start(sandbox: CommandPlace): Promise<Started> {
     const earlier = this.#started.get(sandbox.key);
     const known = earlier && (await earlier.catch(ignoring("starting a sandbox")));
-    if (known && this.#spawners.has(known.spawner) && known.spawner.tree.running) return known;
+    if (known?.spawner.takesCommands) return known;
     if (this.#started.get(sandbox.key) !== earlier) return this.#start(sandbox);
     const starting = sandbox.setup().then((setup) => {
       this.owner.signal.throwIfAborted();
@@ -119,18 +121,18 @@ export class Commands {
   }
 
   async #checkMemory(): Promise<void> {
-    const spawners = [...this.#spawners];
+    const spawners = [...this.#spawners].filter(({ takesCommands }) => takesCommands);
     const usages = await Promise.all(spawners.map(({ tree }) => tree.memory(1)));
     const { memoryMb } = this.owner;
     if (usages.reduce((sum, memory) => sum + memory, 0) <= memoryMb * 2 ** 20) return;
     this.owner.note(
       `The commands were killed: together they used more than ${memoryMb} MB of memory (the option maxCommandMemoryMb).`,
     );
-    await Promise.all(spawners.map((spawner) => this.#end(spawner)));
+    await Promise.all(spawners.map((spawner) => this.#end(spawner, overMemoryGraceMs)));
   }
 
-  async #end(spawner: Spawner): Promise<string[]> {
-    const left = await spawner.end();
+  async #end(spawner: Spawner, graceMs?: number): Promise<string[]> {
+    const left = await spawner.end(graceMs);
     this.#spawners.delete(spawner);
     return left;
   }
@@ -173,9 +175,12 @@ export class Commands {
     const isBoundByRun = !untilDeadline && this.owner.remainingMs !== undefined && allowed < asked;
     // The run's time goes on while the sandbox starts, and a command's own does not.
     const limit = isBoundByRun ? { deadline: Date.now() + allowed } : { timeout: allowed };
+    // One that ignores SIGTERM must still leave the script time to use its output.
+    const spareMs = untilDeadline ? Infinity : (this.owner.remainingMs?.() ?? Infinity) - allowed;
+    const graceMs = Math.min(limits.stopGraceMs, spareMs / 2);
     const started = performance.now();
     const onEnd = place.onStart?.(label, cwd);
-    const running = spawner.run({ argv, cwd, env, maxBuffer, tails: this.owner.isWatched, ...limit }, input);
+    const running = spawner.run({ argv, cwd, env, maxBuffer, graceMs, tails: this.owner.isWatched, ...limit }, input);
     this.#running.set(running, label);
     // At the run's end the whole sandbox goes, and names what was still running in it.
     const cancel = (): void => {

@@ -4,7 +4,7 @@ import { spawnSync } from "node:child_process";
 import { existsSync, readdirSync } from "node:fs";
 import { hasCode } from "../core/errors.js";
 import { namesOf } from "../core/files.js";
-import { readProc } from "../core/liveness.js";
+import { isAlive, processGroupOf, readProc } from "../core/liveness.js";
 import { attempt, ignoring, traceIgnored } from "../core/trace.js";
 
 /** Set to a random value in an unconfined tree's environment, so that a process that left its group is still found. */
@@ -16,6 +16,13 @@ export const listsChildren: boolean = linux && existsSync(`/proc/self/task/${pro
 export function childrenOf(pid: number): number[] {
   const tasks = attempt("listing a process's threads", () => namesOf(`/proc/${pid}/task`)) ?? [];
   return tasks.flatMap((task) => readProc(`${pid}/task/${task}/children`).split(" ").filter(Boolean).map(Number));
+}
+
+/** The process and its descendants, parents first. */
+export function familyOf(root: number): number[] {
+  const family = [root];
+  for (const pid of family) family.push(...childrenOf(pid));
+  return family;
 }
 
 /** For any system. */
@@ -32,14 +39,24 @@ export async function residentBytes(pids: number[]): Promise<number> {
   return pids.reduce((sum, pid) => sum + kilobytesOf(pid) * 1024, 0);
 }
 
+const allProcesses = (): number[] =>
+  (attempt("listing processes", () => readdirSync("/proc")) ?? []).map(Number).filter((pid) => pid > 1);
+
 export function markedWith(value: string): number[] {
   if (!linux) return [];
-  return (attempt("listing processes", () => readdirSync("/proc")) ?? [])
-    .map(Number)
-    .filter((pid) => pid > 1 && readProc(`${pid}/environ`).includes(`${treeMarker}=${value}\0`));
+  return allProcesses().filter((pid) => readProc(`${pid}/environ`).includes(`${treeMarker}=${value}\0`));
 }
 
-export const commandLineOf = (pid: number): string => readProc(`${pid}/cmdline`).replaceAll("\0", " ").trim();
+/** In a container nobody may collect the processes that have ended, and those still answer a signal. */
+export function isGroupAlive(group: number): boolean {
+  if (!signalGroup(group, 0)) return false;
+  return !linux || allProcesses().some((pid) => processGroupOf(pid) === group && isAlive(pid));
+}
+
+/** Empty once the process has gone. While one is starting a program it has no command line, and its name must do. */
+export function commandLineOf(pid: number): string {
+  return readProc(`${pid}/cmdline`).replaceAll("\0", " ").trim() || readProc(`${pid}/comm`).trim();
+}
 
 /** False if there was nothing to signal. */
 function send(target: number, name: NodeJS.Signals | 0): boolean {

@@ -59,6 +59,13 @@ test("what a service leaves in the background ends with it, and its log says so"
   expect(sleep.running()).toBe(0);
 });
 
+test("a leftover with no command line, as one that is just starting, is named all the same", async () => {
+  const { service } = openSdk().scripts;
+  const nameless = 'mkfifo $TMPDIR/pipe; (exec -a "" cat <>$TMPDIR/pipe) &';
+  const { id } = await service.start({ command: `${nameless} until grep -qx cat /proc/$!/comm; do :; done` });
+  expect((await service.status(id, { wait: 30_000 })).logTail).toContain("left in the background was ended: cat");
+});
+
 test("a session may run 32 services at once", { tags: ["slow"] }, async () => {
   const { service } = openSdk({}, { sandbox: { mode: "off" } }).scripts;
   const starts = await Promise.allSettled(Array.from({ length: 33 }, () => service.start({ command: "sleep 40" })));

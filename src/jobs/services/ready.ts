@@ -1,7 +1,7 @@
 import { connect } from "node:net";
 import { CodeModeError } from "../../core/errors.js";
+import { until } from "../../core/queues.js";
 import type { Service } from "./service.js";
-import { until } from "./terminate.js";
 
 export interface Ready {
   port?: number;

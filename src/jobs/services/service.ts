@@ -5,11 +5,11 @@ import { recordOf } from "../../core/liveness.js";
 import { traceIgnored } from "../../core/trace.js";
 import type { LaunchOptions } from "../../sandbox/launcher.js";
 import { Spawner } from "../../sandbox/spawner/client.js";
+import { terminate } from "../../sandbox/terminate.js";
 import type { Job } from "../job.js";
 import { jobLimits } from "../limits.js";
 import { ServiceLog } from "./log.js";
 import { logPathOf, type ServiceRecord, saveService } from "./record.js";
-import { terminate } from "./terminate.js";
 
 export interface Launch {
   sessionID: string;

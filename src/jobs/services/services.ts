@@ -1,5 +1,6 @@
 import { CodeModeError } from "../../core/errors.js";
 import { isLive } from "../../core/liveness.js";
+import { until } from "../../core/queues.js";
 import { readEnd } from "../disk.js";
 import type { Job } from "../job.js";
 import { jobLimits } from "../limits.js";
@@ -7,7 +8,7 @@ import { tailText } from "./log.js";
 import { accepts, awaitReady, type Ready } from "./ready.js";
 import { logPathOf, type ServiceRecord, saveService, servicesOf } from "./record.js";
 import { type Launch, Service } from "./service.js";
-import { terminateRecorded, until } from "./terminate.js";
+import { terminateRecorded } from "./terminate-recorded.js";
 import { takeUnread } from "./unread.js";
 
 export interface ServiceStatus {

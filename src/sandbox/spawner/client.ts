@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod/mini";
+import { limits } from "../../core/limits.js";
 import { Requester } from "../../core/requests/requester.js";
 import { ignoring, traceIgnored } from "../../core/trace.js";
 import { Capture } from "../capture.js";
@@ -9,6 +10,7 @@ import type { ProcessTree } from "../process-tree.js";
 import { commandLineOf } from "../processes.js";
 import { withSpawner } from "../profiles.js";
 import { runtimeCommand, runtimeSwitches } from "../runtime.js";
+import { terminate } from "../terminate.js";
 import type { SpawnerMethods, SpawnOutcome, SpawnProgress, SpawnRequest } from "./messages.js";
 import { tailBytes } from "./tails.js";
 
@@ -29,7 +31,7 @@ const smallProcess = ["--max-semi-space-size=1", "--no-opt", "--v8-pool-size=1"]
 
 export interface Spawned {
   outcome: Promise<SpawnOutcome>;
-  /** Kills the command's processes, and `outcome` then comes as usual. */
+  /** Ends the command's processes, and `outcome` then comes as usual. */
   cancel(): void;
   /** The end of its output so far, if the request asked for `tails`. */
   tail(): string;
@@ -41,7 +43,7 @@ export class Spawner {
   readonly #requester: Requester<SpawnerMethods, SpawnProgress>;
   readonly #stderr = new Capture(2_000);
   #openCommands = 0;
-  #ended = false;
+  #ending: Promise<string[]> | undefined;
 
   /** `options.env` is the commands' environment; `maxReplyBytes` bounds what one command can send back. */
   constructor({ confinement, env }: Omit<LaunchOptions, "cwd">, maxReplyBytes: number) {
@@ -97,19 +99,29 @@ export class Spawner {
       return this.#killed();
     } finally {
       this.#openCommands--;
-      if (this.#openCommands === 0 && !this.#ended) this.tree.keepHostAlive(false);
+      if (this.#openCommands === 0 && !this.#ending) this.tree.keepHostAlive(false);
     }
   }
 
+  get takesCommands(): boolean {
+    return this.tree.running && !this.#ending;
+  }
+
   /** Ends every process, and resolves to the command lines of those that were still running. */
-  async end(): Promise<string[]> {
-    this.#ended = true;
+  end(graceMs: number = limits.stopGraceMs): Promise<string[]> {
+    this.#ending ??= this.#end(graceMs);
+    return this.#ending;
+  }
+
+  async #end(graceMs: number): Promise<string[]> {
     this.tree.keepHostAlive(true);
-    const left = (await this.tree.members()).slice(1).map(commandLineOf).filter(Boolean);
+    const commands = async (): Promise<number[]> => (await this.tree.members()).slice(1);
+    const left = (await commands()).map(commandLineOf).filter(Boolean);
+    if (left.length > 0) await terminate(commands, graceMs);
     if (!this.tree.confined) {
       // Only the spawner knows its commands' process groups, so it gets a moment to end them.
       this.tree.child.stdin?.end();
-      await Promise.race([this.tree.exited, sleep(500, undefined, { ref: false })]);
+      await Promise.race([this.tree.exited, sleep(limits.stopGraceMs + 500, undefined, { ref: false })]);
     }
     await this.tree.end();
     return left;

@@ -3,11 +3,14 @@
 import { closeSync, openSync, rmSync, writeFileSync } from "node:fs";
 import { constants } from "node:os";
 import { join } from "node:path";
+import { limits } from "../../core/limits.js";
+import { isAlive } from "../../core/liveness.js";
 import type { Received } from "../../core/requests/messages.js";
 import type { Responding } from "../../core/requests/responder.js";
 import { respond } from "../../core/requests/responder.js";
 import { Capture } from "../capture.js";
-import { childrenOf, markedWith, signalGroup, signalProcess, treeMarker } from "../processes.js";
+import { familyOf, markedWith, signalGroup, treeMarker } from "../processes.js";
+import { terminate } from "../terminate.js";
 import { mergedEnvironment } from "./environment.js";
 import { launch, type Watcher } from "./launch.js";
 import type { SpawnerMethods, SpawnOutcome, SpawnProgress, SpawnRequest } from "./messages.js";
@@ -30,21 +33,17 @@ function inputFile(input: Buffer): number {
   }
 }
 
-/** Kills a command's process group, and those of its descendants that have started a group of their own. */
-function kill(leader: number | undefined): void {
-  if (leader === undefined) return;
-  const family = [leader];
-  for (const pid of family) family.push(...childrenOf(pid));
-  signalGroup(leader, "SIGKILL");
-  for (const pid of family.slice(1)) signalProcess(pid, "SIGKILL");
+/** Ends a command's process group, and those of its descendants that have started a group of their own. */
+function stopCommand(leader: number, graceMs: number): Promise<void> {
+  return terminate(() => familyOf(leader).filter(isAlive), graceMs, [leader]);
 }
 
 function start(
-  { argv, cwd, env, input, maxBuffer, streams, tails, ...limits }: Received<SpawnRequest & { input?: Uint8Array }>,
+  { argv, cwd, env, input, maxBuffer, streams, tails, ...time }: Received<SpawnRequest & { input?: Uint8Array }>,
   request: Responding<SpawnProgress>,
   resolve: (outcome: SpawnOutcome) => void,
 ): void {
-  const timeout = limits.deadline === undefined ? limits.timeout : Math.max(1, limits.deadline - Date.now());
+  const timeout = time.deadline === undefined ? time.timeout : Math.max(1, time.deadline - Date.now());
   const output = { stdout: new Capture(maxBuffer), stderr: new Capture(maxBuffer) };
   const tail = tails ? new Tail((tail) => request.report({ tail })) : undefined;
   let pid: number | undefined;
@@ -52,8 +51,11 @@ function start(
   let exitCode = 127;
   let timedOut = false;
   let answered = false;
+  let stopping: Promise<void> | undefined;
 
-  const cancel = (): void => kill(pid);
+  const cancel = (): void => {
+    if (pid !== undefined) stopping ??= stopCommand(pid, time.graceMs ?? limits.stopGraceMs);
+  };
   const answer = (startError?: string): void => {
     if (answered) return;
     answered = true;
@@ -61,7 +63,9 @@ function start(
     const out = output.stdout.bytes();
     const truncated = output.stdout.truncated || output.stderr.truncated;
     const both = Buffer.concat([out, output.stderr.bytes()]);
-    resolve({ exitCode, output: both, split: out.length, timedOut, truncated, startError });
+    const outcome = { exitCode, output: both, split: out.length, timedOut, truncated, startError };
+    // The shell goes at once, while a program under it may still be cleaning up.
+    void Promise.resolve(stopping).then(() => resolve(outcome));
   };
   const watcher: Watcher = {
     onOutput(stream, chunk) {
@@ -97,16 +101,16 @@ function start(
   request.signal.addEventListener("abort", cancel);
   const expire = (): void => {
     timedOut = true;
-    kill(pid);
+    cancel();
   };
   if (timeout !== undefined) timer = setTimeout(expire, timeout);
 }
 
 /** The pipe closes when the run ends or the host dies. Unconfined, no namespace takes the commands with it. */
-function finish(): void {
+async function finish(): Promise<void> {
   if (marker) {
-    for (const group of groups) signalGroup(group, "SIGKILL");
-    for (const pid of markedWith(marker)) if (pid !== process.pid) signalProcess(pid, "SIGKILL");
+    const others = (): number[] => markedWith(marker).filter((pid) => pid !== process.pid);
+    await terminate(others, limits.stopGraceMs, [...groups]);
   }
   process.exit(0);
 }

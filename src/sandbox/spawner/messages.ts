@@ -7,6 +7,8 @@ export interface SpawnRequest {
   timeout?: number;
   /** In the place of `timeout`: a time by `Date.now()`. */
   deadline?: number;
+  /** How long its processes have between SIGTERM and SIGKILL, after a timeout or a cancel. */
+  graceMs?: number;
   maxBuffer: number;
   /** The output goes, as it comes, to the spawner's own standard error. */
   streams?: boolean;
@@ -33,6 +35,6 @@ export interface SpawnOutcome {
 export interface SpawnerMethods {
   /** Comes first, with the environment of every command. That is sent, so that no process list shows it. */
   setUp(args: { baseEnv: Record<string, string> }): void;
-  /** A cancel kills the command's processes, and the outcome then comes as usual. */
+  /** A cancel ends the command's processes, and the outcome then comes as usual. */
   run(args: SpawnRequest & { input?: Uint8Array }): SpawnOutcome;
 }

@@ -63,7 +63,7 @@ export class Child extends EventEmitter {
       return yield* execute(this.asked, "utf8");
     } catch (error) {
       if (!this.#stoppedBy || codeOf(error) !== "ABORTED") throw error;
-      this.context.host.note("A command that child.kill() or a signal ends is killed at once, and its output is lost.");
+      this.context.host.note("The output of a command that child.kill() or a signal ends is lost.");
       return { ...notStarted, signal: this.#stoppedBy };
     }
   }

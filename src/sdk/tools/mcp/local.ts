@@ -7,10 +7,11 @@ import { limits } from "../../../core/limits.js";
 import { tail } from "../../../core/text.js";
 import { startProcess } from "../../../sandbox/launcher.js";
 import type { ProcessTree } from "../../../sandbox/process-tree.js";
+import { terminate } from "../../../sandbox/terminate.js";
 import type { McpServer } from "../contract.js";
 import type { Link } from "./link.js";
 
-/** How long a server has to end by itself once its input has closed. */
+/** How long a server has to end by itself once its input has closed, and again after SIGTERM. */
 const graceMs = 500;
 
 /** Descriptor 3 closes when the host dies, however it dies, and the watcher then ends the server's process group. */
@@ -77,6 +78,7 @@ export class LocalLink implements Link, Transport {
       this.#tree.keepHostAlive(true);
       this.#tree.child.stdin?.end();
       await Promise.race([this.#tree.exited, sleep(graceMs, undefined, { ref: false })]);
+      await terminate(() => this.#tree.members(), graceMs);
       await this.#tree.end();
       this.onclose?.();
     })();
