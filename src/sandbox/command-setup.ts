@@ -10,6 +10,7 @@ import type { Surroundings } from "./profiles.js";
 import { commandProfile } from "./profiles.js";
 import { ripgrepPath, runtimeSwitches } from "./runtime.js";
 import type { Caveat } from "./settings/tools.js";
+import { shortPathTo } from "./short-tmp.js";
 import { npmrcPath } from "./toolchains.js";
 import type { UserSettings } from "./user-settings.js";
 
@@ -47,13 +48,8 @@ function userEnvironment(tmp: string, { withheldVariables = [] }: Project): Reco
   };
 }
 
-function confinedEnvironment(
-  tmp: string,
-  caches: PrivateCache[],
-  settings: UserSettings,
-  project: Project,
-): Record<string, string> {
-  const env = userEnvironment(tmp, project);
+function confinedEnvironment(caches: PrivateCache[], settings: UserSettings, project: Project): Record<string, string> {
+  const env = userEnvironment("/tmp", project);
   for (const [name, value] of settings.variables) {
     if (value === undefined) delete env[name];
     else if (name in env) env[name] = value;
@@ -90,7 +86,7 @@ export function commandSetup(
   tmp: string,
   editable: string[],
 ): CommandSetup {
-  if (!bwrap) return { env: userEnvironment(tmp, surroundings.project) };
+  if (!bwrap) return { env: userEnvironment(shortPathTo(tmp), surroundings.project) };
   const { project, settings, allowRead, allowWrite } = surroundings;
   const caches = privateCaches({
     folder: join(project.caches, "packages"),
@@ -100,7 +96,7 @@ export function commandSetup(
   });
   return {
     confinement: { bwrap, profile: commandProfile(surroundings, { tmp, caches, editable }) },
-    env: confinedEnvironment(tmp, caches, settings, project),
+    env: confinedEnvironment(caches, settings, project),
     caveats: caveatsOf(surroundings),
   };
 }

@@ -13,6 +13,17 @@ describe.for(["required", "off"])("with the sandbox %s", (mode) => {
     return open(files, { sandbox: { mode } });
   };
 
+  test("TMPDIR is the scratch folder, by a path that is short enough for a socket", async (context) => {
+    needs(context, "python3");
+    const { value } = start(context);
+    const manager = "import multiprocessing; print(multiprocessing.Manager().list([7])[0])";
+    expect(await value(`(await $\`python3 -c \${"${manager}"}\`).stdout`)).toBe("7\n");
+    const script = `
+      const made = (await bash("file=$(mktemp); echo here > $file; printf %s $file")).stdout;
+      return [made.length < 60, await read(made), await read(tmp + "/" + made.split("/").at(-1))]`;
+    expect(await value(script)).toEqual([true, "here\n", "here\n"]);
+  });
+
   test("a command gives its output, and a failure is a note unless it is checked", async (context) => {
     const { run, value } = start(context, { "sub/a": "" });
     expect(await value('bash("ls; cat; echo $A >&2", { cwd: "sub", env: { A: "1" }, input: "in" })')).toMatchObject({
