@@ -26,12 +26,15 @@ export interface Overlay {
   door: string;
   /** Put before a command line, it starts the program there. */
   entry: string[];
+  /** Has the first overlay forget the names that it has looked up, but for those in use. One call at a time. */
+  forgetNames(): Promise<void>;
 }
 
 export const upperFolder = ({ folder }: Pick<OverlayLayer, "folder">): string => join(folder, "upper");
 
 const isRoot = (): boolean => process.geteuid?.() === 0;
-const waitForInput = "echo $$; read _";
+/** For each line it remounts, which drops the names that the kernel has kept. Only the holder has the right to. */
+const waitForInput = 'echo $$; while read _; do "$MOUNT" -o remount "$POINT"; echo; done';
 /** The names are relative, because the options of `mount` cannot hold every path. */
 const mountEach = `mount=$1; shift
 while [ $# -gt 0 ]; do
@@ -49,7 +52,7 @@ function requireProgram(name: string): string {
 /** bwrap can mount one from 0.11 on, and AppArmor may leave it the only program that can. */
 const holders = {
   bwrap: (layers: OverlayLayer[], bwrap: string): string[] => [
-    ...[bwrap, ...(isRoot() ? [] : ["--unshare-user"]), "--dev-bind", "/", "/"],
+    ...[bwrap, ...(isRoot() ? [] : ["--unshare-user", "--cap-add", "CAP_SYS_ADMIN"]), "--dev-bind", "/", "/"],
     ...layers.flatMap((layer) => [
       ...["--overlay-src", layer.lower],
       ...["--overlay", upperFolder(layer), join(layer.folder, "work"), layer.mountPoint],
@@ -76,9 +79,10 @@ function refuseInnerMounts(layers: OverlayLayer[]): void {
   if (inner) throw new Error(`${inner} is a mount point`);
 }
 
-async function startHolder(argv: string[]): Promise<Overlay> {
+async function startHolder(argv: string[], layers: OverlayLayer[]): Promise<Overlay> {
   const nsenter = requireProgram("nsenter");
-  const holder = startProcess(argv, { cwd: "/", env: { LC_ALL: "C" } }, ["pipe", "pipe", "pipe"]);
+  const env = { LC_ALL: "C", MOUNT: findProgram("mount") ?? "mount", POINT: layers[0]?.mountPoint ?? "" };
+  const holder = startProcess(argv, { cwd: "/", env }, ["pipe", "pipe", "pipe"]);
   const { stdout, stderr } = holder.child;
   const complaint = new Capture(1_000);
   stderr?.on("data", (chunk: Buffer) => complaint.push(chunk));
@@ -87,7 +91,16 @@ async function startHolder(argv: string[]): Promise<Overlay> {
   const pid = printed[0].toString().trim();
   holder.keepHostAlive(false);
   const user = isRoot() ? [] : ["--user", "--preserve-credentials"];
-  return { holder, door: `/proc/${pid}/root`, entry: [nsenter, "--target", pid, ...user, "--mount", "--"] };
+  const entry = [nsenter, "--target", pid, ...user, "--mount", "--"];
+  return { holder, door: `/proc/${pid}/root`, entry, forgetNames: () => remount(holder) };
+}
+
+async function remount(holder: ProcessTree): Promise<void> {
+  const { stdin, stdout } = holder.child;
+  holder.keepHostAlive(true);
+  stdin?.write("\n");
+  await Promise.race([stdout && once(stdout, "data"), holder.exited]);
+  holder.keepHostAlive(false);
 }
 
 async function requireEntry({ holder, entry }: Overlay, bwrap: string): Promise<void> {
@@ -111,9 +124,9 @@ export class Overlays {
         mkdirSync(folder, { recursive: true });
       symlinkSync(layer.lower, join(layer.folder, "lower"));
     }
-    if (this.#proven) return startHolder(holders[this.#proven](layers, bwrap));
+    if (this.#proven) return startHolder(holders[this.#proven](layers, bwrap), layers);
     const prove = async (way: Way): Promise<Overlay> => {
-      const overlay = await startHolder(holders[way](layers, bwrap));
+      const overlay = await startHolder(holders[way](layers, bwrap), layers);
       await requireEntry(overlay, bwrap);
       this.#proven = way;
       return overlay;
