@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { dirname, resolve } from "node:path";
-import { text } from "node:stream/consumers";
+import { buffer } from "node:stream/consumers";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { invalid } from "../core/errors.js";
 import { limits } from "../core/limits.js";
@@ -8,7 +8,7 @@ import { oneLine, some } from "../core/text.js";
 import type { RunResult } from "../runtime/types.js";
 import { toJson } from "./json.js";
 import { isValueCut, printEnding, printLog } from "./raw.js";
-import { configOption, dirOption, interruption, loadOptions, readText } from "./settings.js";
+import { configOption, dirOption, interruption, loadOptions, readText, textOf } from "./settings.js";
 
 interface Flags {
   eval?: string;
@@ -40,7 +40,8 @@ async function scriptFrom(file: string | undefined, flags: Flags): Promise<strin
   if (file !== undefined && flags.eval !== undefined) throw invalid("give a file or -e, not both.");
   if (file === undefined && flags.eval === undefined && process.stdin.isTTY)
     throw invalid("give a file, - for standard input, or -e CODE.");
-  return flags.eval ?? (file === undefined || file === "-" ? text(process.stdin) : readText(file));
+  if (flags.eval !== undefined) return flags.eval;
+  return file === undefined || file === "-" ? textOf(await buffer(process.stdin), "the script") : readText(file);
 }
 
 /** A session keeps everything else for its next run, so a script would expect its services there too. */

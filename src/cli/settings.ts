@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { readFileSync } from "node:fs";
 import { Option } from "commander";
 import { type ParseError, parse, printParseErrorCode } from "jsonc-parser";
@@ -9,14 +10,22 @@ export const dirOption = (): Option =>
   new Option("--dir <folder>", "the project's folder").default(".", "the current one");
 export const configOption = (): Option => new Option("--config <file>", "a JSON file of options");
 
-export function readText(file: string): string {
+/** The text of a script or a config. Bytes of another encoding would change in silence what it writes. */
+export function textOf(data: Buffer, source: string): string {
+  const encoding = encodingOf(data);
+  if (encoding.name === "utf8" && !isUtf8(data)) throw invalid(`${source} is not UTF-8.`, "Save it as UTF-8.");
+  return decode(data, encoding);
+}
+
+function readBytes(file: string): Buffer {
   try {
-    const data = readFileSync(file);
-    return decode(data, encodingOf(data));
+    return readFileSync(file);
   } catch (error) {
     throw invalid(`cannot read ${file}: ${toFailure(error).message}`);
   }
 }
+
+export const readText = (file: string): string => textOf(readBytes(file), file);
 
 export function loadOptions({ dir, config }: { dir: string; config?: string }): Options & { directory: string } {
   const errors: ParseError[] = [];

@@ -48,12 +48,19 @@ function keysAt(schema: z.core.$ZodType, path: PropertyKey[]): string[] {
   return next ? keysAt(next, rest) : [];
 }
 
+/** Where the value has the form of just one of a union's choices, the mistake is further in. */
+function innermost(issue: z.core.$ZodIssue): z.core.$ZodIssue {
+  if (issue.code !== "invalid_union") return issue;
+  const [inner, another] = issue.errors.flatMap(([first]) => (first?.path.length ? [first] : []));
+  return inner && !another ? innermost({ ...inner, path: [...issue.path, ...inner.path] }) : issue;
+}
+
 /** `value` as `schema` parses it, or an INVALID_ARGUMENT that names the part of `name` that is wrong. */
 export function check<T>(schema: z.ZodMiniType<T>, value: unknown, name: string): T {
   const parsed = schema.safeParse(value);
   if (parsed.success) return parsed.data;
   const { issues } = parsed.error;
-  const issue = issues.find(({ code }) => code === "unrecognized_keys") ?? (issues[0] as z.core.$ZodIssue);
+  const issue = issues.find(({ code }) => code === "unrecognized_keys") ?? innermost(issues[0] as z.core.$ZodIssue);
   // Options are named as the script wrote them, without the argument that holds them.
   const whole = [name, ...issue.path];
   const path = whole.filter(

@@ -5,7 +5,7 @@ import { trace } from "../core/trace.js";
 import type { Authority, Review, Ruling } from "./authority.js";
 import { Prompts } from "./prompts.js";
 import { combiningReads, objections } from "./review.js";
-import { isCatchAll, matches, type Policy, policyFor, type Rule, ruleFor } from "./rules.js";
+import { isCatchAll, matches, type Policy, policyFor, type Rule, ruleFor, strictness } from "./rules.js";
 
 export interface Subject {
   pattern: string;
@@ -36,7 +36,6 @@ export interface PromptListener {
   onRefusal(error: CodeModeError): void;
 }
 
-const strictness = { allow: 0, ask: 1, deny: 2 };
 /** Asking again for the same one of these within a run would tell the person nothing new. */
 const remembered = new Set(["read", "external_directory", "glob", "grep"]);
 const deniedHint = "The user's permission rules forbid this. Do not work around them; tell the user if it is needed.";

@@ -4,7 +4,13 @@ export interface Rule {
   action: "allow" | "ask" | "deny";
   /** Nobody wrote it: it is one of the library's defaults. */
   isDefault?: boolean;
+  /** It denies or asks about paths, and has a `./` or a `**` that people mean to match where there is no folder. */
+  isLoose?: boolean;
 }
+
+export const strictness = { allow: 0, ask: 1, deny: 2 };
+const pathPermissions = ["read", "edit", "external_directory"];
+const optionalFolder = /(?<=^|\/)(?:\.|\*\*)\//g;
 
 /** OpenCode's wildcards: `*` is any text, slashes too, and `?` one character. Never backtracks more than once a star. */
 function fits(pattern: string, text: string): boolean {
@@ -35,21 +41,55 @@ export function matches(pattern: string, text: string): boolean {
   return fits(pattern, text) || (pattern.endsWith(" *") && fits(pattern.slice(0, -2), text));
 }
 
-export function isCatchAll(rule: Rule): boolean {
-  return rule.pattern === "*" || rule.pattern === "**";
+/** Where each of the path's names begins. */
+const nameStarts = (path: string): number[] => [0, ...Array.from(path.matchAll(/\//g), ({ index }) => index + 1)];
+
+/** `path` with `./` put in wherever the pattern needs it to match, or undefined if that does not help. */
+function spellingFor(pattern: string, path: string): string | undefined {
+  if (fits(pattern, path)) return path;
+  const isOutside = /^(\/|\.\.\/|\w:\/)/.test(path);
+  if (pattern.startsWith("./") && isOutside) return undefined;
+  for (const { 0: folder, index } of pattern.matchAll(optionalFolder)) {
+    for (const start of nameStarts(path)) {
+      if (!fits(pattern.slice(0, index), path.slice(0, start))) continue;
+      const rest = spellingFor(pattern.slice(index + folder.length), path.slice(start));
+      if (rest !== undefined) return `${path.slice(0, start)}./${rest}`;
+    }
+  }
+  return undefined;
+}
+
+export function isCatchAll({ pattern, action, isLoose }: Rule): boolean {
+  if (isLoose) return pattern === "**/*" && action === "deny";
+  return pattern === "*" || pattern === "**";
 }
 
 /** The rules that can decide one permission: its last catch-all, then those after it. */
 export type Policy = [Rule, ...Rule[]];
 
 export function policyFor(rules: Rule[], permission: string): Policy {
-  const own = rules.filter((rule) => matches(rule.permission, permission));
+  const isLoose = ({ pattern, action }: Rule): boolean =>
+    action !== "allow" && pathPermissions.includes(permission) && pattern.search(optionalFolder) >= 0;
+  const own = rules
+    .filter((rule) => matches(rule.permission, permission))
+    .map((rule) => (isLoose(rule) ? { ...rule, isLoose: true } : rule));
   const last = own.findLastIndex(isCatchAll);
   return [own[last] ?? { permission, pattern: "*", action: "ask" }, ...own.slice(last + 1)];
 }
 
-export function ruleFor(policy: Policy, pattern: string): Rule {
-  return policy.findLast((rule) => matches(rule.pattern, pattern)) ?? policy[0];
+/** The last rule that matches as OpenCode would have it, unless a later, stricter one matches as people mean it. */
+export function ruleFor(policy: Policy, text: string): Rule {
+  const asWritten = policy.findLast((rule) => matches(rule.pattern, text)) ?? policy[0];
+  const asMeant = policy.findLast(
+    (rule) => rule === asWritten || (rule.isLoose && spellingFor(rule.pattern, text) !== undefined),
+  );
+  return asMeant && strictness[asMeant.action] > strictness[asWritten.action] ? asMeant : asWritten;
+}
+
+/** `text` as OpenCode must be given it, so that its own matching finds the rule that asks, and shows a prompt. */
+export function spellingToAsk(policy: Policy, text: string): string {
+  const { pattern, isLoose } = ruleFor(policy, text);
+  return (isLoose && spellingFor(pattern, text)) || text;
 }
 
 export function allowsAll(policy: Policy): boolean {
@@ -59,7 +99,7 @@ export function allowsAll(policy: Policy): boolean {
 /** Like `ruleFor`, for judging many texts. Most lack even the longest plain part of every pattern, which is quick to tell. */
 export function ruleFinder(policy: Policy): (text: string) => Rule {
   const longestPart = ({ pattern }: Rule): string =>
-    pattern.split(/ ?\*|\?/).reduce((a, b) => (b.length > a.length ? b : a));
+    pattern.split(/ ?\*|\?|\.?\//).reduce((a, b) => (b.length > a.length ? b : a));
   const parts = [...new Set(policy.slice(1).map(longestPart))];
   return (text) => (parts.some((part) => text.includes(part)) ? ruleFor(policy, text) : policy[0]);
 }

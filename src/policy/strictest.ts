@@ -1,12 +1,11 @@
 // One list of rules that is as strict as each of two, for a host that takes only a list in which the last match decides.
 
 import { mapInSlices } from "../core/queues.js";
-import { matches, type Rule } from "./rules.js";
+import { matches, type Rule, strictness } from "./rules.js";
 
 type Action = Rule["action"];
 
-const order: Action[] = ["allow", "ask", "deny"];
-const stricter = (a: Action, b: Action): Action => (order.indexOf(a) > order.indexOf(b) ? a : b);
+const stricter = (a: Action, b: Action): Action => (strictness[a] > strictness[b] ? a : b);
 const askAll: Rule = { permission: "*", pattern: "*", action: "ask" };
 
 /** "git *" also matches a bare "git". */

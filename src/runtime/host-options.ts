@@ -35,11 +35,7 @@ const languageServer = z.strictObject({
 
 /** The shape of `HostOptions`. */
 export const hostOptionShape = {
-  // A union would name the whole option for a mistake in one rule.
-  permission: z.pipe(
-    z.transform((given) => (action.safeParse(given).success ? { "*": given } : given)),
-    z.record(z.string(), rules),
-  ),
+  permission: z.union([action, z.record(z.string(), rules)], '"allow", "ask", "deny" or an object of rules'),
   ask: callback,
   agent: callback,
   models: z.record(z.string(), text.check(z.regex(/^[^/]+\/./, '"provider/model"'))),

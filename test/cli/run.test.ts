@@ -1,9 +1,9 @@
-import { cpSync } from "node:fs";
+import { cpSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { runCli } from "../support/fixtures.js";
 import { packageRoot } from "../support/machine.js";
-import { folder, git, repository } from "../support/project.js";
+import { folder, git, repository, text } from "../support/project.js";
 
 test("runs a file, standard input or -e, and exits 1 when the script fails", () => {
   const cwd = folder({ "a.ts": "\ufeffconst n: number = 1; console.log(n)" });
@@ -14,6 +14,28 @@ test("runs a file, standard input or -e, and exits 1 when the script fails", () 
     stdout: expect.stringContaining("[Execution Timeout]"),
   });
   expect(runCli(["run", "-e", "const = 1"], { cwd })).toMatchObject({ status: 1, stderr: "" });
+});
+
+test("a script in another encoding is refused, unless a mark says which it is", () => {
+  const script = 'await write("out.txt", "café")';
+  const cwd = folder({
+    "1252.ts": Buffer.from(script, "latin1"),
+    "name.ts": Buffer.from('export default "café"', "latin1"),
+    "comment.ts": Buffer.from("// café\nexport default 7", "latin1"),
+  });
+  const refused = (name, status) => ({ status, said: expect.stringContaining(`${name} is not UTF-8`) });
+  const run = (args, input) => {
+    const { status, stdout, stderr } = runCli(["run", ...args], { cwd, input: input && new Uint8Array(input) });
+    return { status, said: stdout + stderr };
+  };
+  expect(run(["1252.ts"])).toEqual(refused("1252.ts", 2));
+  expect(run(["-"], Buffer.from(script, "latin1"))).toEqual(refused("the script", 2));
+  const importing =
+    'console.log((await import("./comment.ts")).default); await write("out.txt", (await import("./name.ts")).default)';
+  expect(run(["-e", importing])).toEqual({ status: 1, said: expect.stringMatching(/^7\n.*name.ts is not UTF-8/s) });
+  expect(existsSync(join(cwd, "out.txt"))).toBe(false);
+  expect(run(["-"], Buffer.from(`\ufeff${script}`, "utf16le")).status).toBe(0);
+  expect(text(cwd, "out.txt")).toBe("café");
 });
 
 test("--json prints any result", () => {

@@ -208,6 +208,17 @@ describe.for([1, 2])("OpenCode %i", { timeout: 180_000 }, (version) => {
     }
   });
 
+  test("a rule that asks about ./keep/* brings a prompt for keep/a", async (context) => {
+    needs(context, program, "bwrap");
+    const directory = repository();
+    const host = await openOpenCode({ version, directory, config: { permission: { edit: { "./keep/*": "ask" } } } });
+    const session = await host.newSession("careful");
+    const turn = host.turn(session, script(`await write("keep/a", "")`));
+    await host.answer(await host.nextAsk(session), "reject");
+    await turn;
+    expect(tree(directory)).toEqual({});
+  });
+
   test("a rule that denies the tool itself takes it away", async (context) => {
     needs(context, program);
     const config = { permission: { code_mode: "deny" } };

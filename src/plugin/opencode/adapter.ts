@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { LanguageServerSetting } from "../../code/servers/settings.js";
 import { ignoring } from "../../core/trace.js";
 import type { Authority, Decision, PermissionRequest } from "../../policy/authority.js";
-import { policyFor } from "../../policy/rules.js";
+import { policyFor, type Rule, spellingToAsk } from "../../policy/rules.js";
 import { describeTool } from "../../runtime/description.js";
 import type { Engine } from "../../runtime/engine.js";
 import type { ExclusiveDuties } from "../../runtime/exclusive/duties.js";
@@ -36,6 +36,11 @@ export interface ToolCall {
 
 /** A wrong value counts as set, so that it is reported. */
 export const setsExclusive = (options: Options = {}): boolean => (options.exclusive ?? false) !== false;
+
+function spelledForRules(request: PermissionRequest, rules: Rule[]): PermissionRequest {
+  const policy = policyFor(rules, request.permission);
+  return { ...request, patterns: request.patterns.map((pattern) => spellingToAsk(policy, pattern)) };
+}
 
 /** Loading the engine takes OpenCode's thread, so the request to the model gets this long to leave first. */
 const warmUpDelayMs = 100;
@@ -88,7 +93,7 @@ export class Adapter {
     const { withOnePatch, toolReplyOf, runInView } = await import("./on-call.js");
     let refusal: Error | undefined;
     const ask = (request: PermissionRequest): Promise<Decision> =>
-      call.ask(withOnePatch(request)).then(
+      call.ask(spelledForRules(withOnePatch(request), call.authority.rules)).then(
         () => "allow",
         (error: Error) => {
           if (call.isDenial(error)) return "deny";

@@ -1,9 +1,11 @@
 // Modules that a script imports. Installed packages load as they are; other files are bundled, each through the gate.
 
+import { isUtf8 } from "node:buffer";
 import { isBuiltin } from "node:module";
 import { basename, dirname, extname, isAbsolute, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import type { Loader, Message, OnLoadResult, Plugin } from "esbuild";
+import { decode, encodingOf } from "../../core/encoding.js";
 import { CodeModeError } from "../../core/errors.js";
 import { isInside, shownPath } from "../../core/paths.js";
 import { jobPackages } from "../../jobs/scripts/packages.js";
@@ -31,13 +33,17 @@ const loaders: Record<string, Loader> = {
 const define = { "import.meta": "$file", __dirname: "$file.dirname", __filename: "$file.filename" };
 const notPackages = /^(@?(opencode-)?code-?mode(\/.*)?|@?sdk|.*\/sdk|bash|shell|search|git|glob|zx|state|tools)$/;
 
-async function loadFile(call: Loading, path: string, packages: string[]): Promise<OnLoadResult> {
+/** `notUtf8` gains the file if some of its bytes could not be decoded. */
+async function loadFile(call: Loading, path: string, packages: string[], notUtf8: string[]): Promise<OnLoadResult> {
   const target = call.workspace.layout.locate(path, "read", true);
   // Installed packages are open to a script whether it loads them itself or they come this way.
-  if (call.access.hidesPackages || !packages.some((folder) => isInside(target.real, folder)))
-    await call.access.read([target]);
+  const isInstalled = packages.some((folder) => isInside(target.real, folder));
+  if (call.access.hidesPackages || !isInstalled) await call.access.read([target]);
   const loader = loaders[extname(path).slice(1)] ?? "text";
-  const text = new TextDecoder().decode(await call.workspace.read(target));
+  const data = await call.workspace.read(target);
+  const encoding = encodingOf(data);
+  if (!isInstalled && encoding.name === "utf8" && !isUtf8(data)) notUtf8.push(shownPath(call.project, target.real));
+  const text = decode(data, encoding);
   if (loader === "json" || loader === "text") return { contents: text, loader };
   const meta = JSON.stringify({ url: pathToFileURL(path).href, filename: path, dirname: dirname(path) });
   return { contents: `var $file = ${meta};${text.startsWith("#!") ? "//" : ""}${text}`, loader };
@@ -78,6 +84,7 @@ export async function loadModule(
   const tsconfig = call.access.seesProject ? undefined : await readTsconfig(call, entryFolder);
   let found = "";
   let refusal: unknown;
+  const notUtf8: string[] = [];
 
   const gate: Plugin = {
     name: "gate",
@@ -97,7 +104,7 @@ export async function loadModule(
         return from === resolveDir ? undefined : { path: resolved.path };
       });
       build.onLoad({ filter: /./ }, ({ path }) =>
-        loadFile(call, path, installed).catch((error) => {
+        loadFile(call, path, installed, notUtf8).catch((error) => {
           refusal ??= error;
           throw error;
         }),
@@ -143,7 +150,15 @@ export async function loadModule(
     return loadModule(esbuild, call, packages, { specifier: resolve(scriptFolder, entry), kind });
   if (!found) throw notFound(specifier, tsconfig?.withheld && shownPath(project, tsconfig.withheld));
   if (isPackageFile(found)) return { path: found };
-  const { body } = rewrite(outputFiles[0]?.text ?? "", kind === "import" ? "bundle" : "commonjs");
+  const bundled = outputFiles[0]?.text ?? "";
+  // Such bytes do no harm in a comment, and the bundle has no comments.
+  if (notUtf8.length > 0 && /\ufffd|\\uFFFD/.test(bundled))
+    throw new CodeModeError(
+      "EILSEQ",
+      `${notUtf8.join(", ")} is not UTF-8.`,
+      "Save it as UTF-8, or read() it with its encoding.",
+    );
+  const { body } = rewrite(bundled, kind === "import" ? "bundle" : "commonjs");
   return {
     path: found,
     data: Buffer.from(
