@@ -1,7 +1,7 @@
 // The option `databases`. No message here may quote a value of it.
-import { unescape as percentDecoded } from "node:querystring";
 import { invalid } from "../core/errors.js";
 import { expandPath } from "../core/home.js";
+import { distinctiveLength, passwordsIn, type Secret, secretsIn } from "../core/secrets.js";
 import { isPlainObject } from "../core/values.js";
 import type { ServerSource } from "./messages.js";
 
@@ -12,17 +12,8 @@ const engines = new Map<string, ServerSource["engine"]>([
   ["mariadb", "mysql"],
 ]);
 
-/** A shorter password, such as "postgres" or "test", also occurs in PATH and NODE_ENV. */
-const distinctiveLength = 12;
-
 const serverEngine = (url: string): ServerSource["engine"] | undefined =>
   engines.get(/^(\w+):\/\//.exec(url)?.[1]?.toLowerCase() ?? "");
-
-/** The URL's passwords, as written and percent-decoded. It is not parsed, because a malformed URL still contains them. */
-function passwordsIn(url: string): string[] {
-  const written = [/^\w+:\/\/[^:]*:(.+)@/s.exec(url)?.[1], /[?&]password=([^&]+)/.exec(url)?.[1]];
-  return written.flatMap((password) => (password ? [password, percentDecoded(password)] : []));
-}
 
 function holdsPassword(variable: string, value: string, password: string): boolean {
   if (password.length >= distinctiveLength) return value.includes(password);
@@ -46,6 +37,12 @@ export class ConfiguredDatabases {
 
   get names(): string[] {
     return [...this.#urls.keys()];
+  }
+
+  get secrets(): Secret[] {
+    return [...this.#urls].flatMap(([name, url]) =>
+      secretsIn("databases", url).map(({ value }) => ({ name: `databases.${name}`, value })),
+    );
   }
 
   /** A bad URL fails only the calls that use it: its variable may simply be unset on this machine. */

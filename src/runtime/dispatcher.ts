@@ -15,6 +15,7 @@ import { unsupportedInFork } from "../workspace/forks/workspace.js";
 import type { Change } from "../workspace/journal/history.js";
 import { grant } from "./grant.js";
 import type { KeptChanges } from "./kept-changes.js";
+import { refuseMasks } from "./masks/refuse.js";
 import type { OpenProject } from "./open-project.js";
 import { runtimeOperations } from "./operations.js";
 import type { OpenServices, Services, ServicesSetup } from "./run-services.js";
@@ -28,9 +29,10 @@ const byName = (all: Served[]): Map<string, Served> => new Map(all.map((served) 
 const sdkOperations = byName(sdkHandlers);
 
 /** Has the gate grant what the operation needs, and then runs it. */
-async function serve({ plan }: Served, input: unknown, call: Call): Promise<Answer<unknown>> {
+async function serve({ operation, plan }: Served, input: unknown, call: Call): Promise<Answer<unknown>> {
   const allowed = async (): Promise<() => Promise<Answer<unknown>>> => {
     const planned = await plan(input, call);
+    await refuseMasks(operation, input, planned.needs, call);
     const { layout } = planned.workspace ?? call.workspace;
     const targets: (Target | undefined)[] = [];
     for (const need of planned.needs) targets.push(await grant(need, layout, call.access));

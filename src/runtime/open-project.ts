@@ -13,6 +13,7 @@ import { Forks } from "../workspace/forks/forks.js";
 import type { Recovered } from "../workspace/journal/recover.js";
 import { abandonedRunIds } from "../workspace/journal/recover.js";
 import { Writer } from "../workspace/writer/client.js";
+import { EnvFiles } from "./masks/env-files.js";
 import type { SessionBasics } from "./scratch.js";
 import { purgeUnused, removeFolder } from "./scratch.js";
 import type { HostOptions } from "./types.js";
@@ -24,6 +25,7 @@ export class OpenProject {
   readonly writer: Writer;
   readonly tools: Toolbox;
   readonly databases: Databases;
+  readonly envFiles: EnvFiles;
   readonly jobs: Jobs;
   readonly forks: Forks;
   readonly languageServers: LanguageServers;
@@ -39,6 +41,7 @@ export class OpenProject {
     );
     this.writer = new Writer(this.project);
     this.tools = new Toolbox(options, this.project.directory);
+    this.envFiles = new EnvFiles(this.project.worktree);
     this.jobs = new Jobs(this.project);
     this.forks = new Forks(this.project, this.sandbox, this.writer);
     this.languageServers = new LanguageServers(options.lsp);
@@ -66,5 +69,6 @@ export class OpenProject {
     await this.forks.dispose();
     await this.databases.readers.dispose();
     await Promise.all([this.writer.dispose(), this.tools.close(), this.jobs.dispose(), this.#purging]);
+    await this.sandbox.dispose();
   }
 }

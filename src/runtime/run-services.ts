@@ -20,6 +20,7 @@ import { Recorder } from "../workspace/recorder.js";
 import type { Envelope } from "../workspace/workspace.js";
 import { askingInTurn, mayAskAboutEdits } from "./asking.js";
 import { KeptChanges } from "./kept-changes.js";
+import { Masks } from "./masks/masks.js";
 import type { OpenProject } from "./open-project.js";
 import type { SessionBasics } from "./scratch.js";
 
@@ -46,7 +47,7 @@ export interface ServicesSetup extends Pick<RecorderSetup, "note" | "warn" | "un
 }
 
 /** What each handler is given, beside its envelope. */
-export type Services = Omit<Call, keyof Envelope>;
+export type Services = Omit<Call, keyof Envelope> & { masks: Masks };
 
 export interface OpenServices {
   services: Services;
@@ -131,6 +132,7 @@ export function openServices(
     lspSetting,
     remainingMs: run?.remainingMs,
     databases,
+    masks: new Masks(opened, access),
     images: [],
     agents: new SubAgents(setup.agents),
     isRun: run !== undefined,

@@ -171,6 +171,7 @@ export class Run {
     });
     this.#dispatcher = dispatcher;
     if (this.#verdict) return;
+    const loadingMasks = dispatcher.services.masks.load();
     if (why) {
       // Unconfined, a script is as strong as a shell command.
       await dispatcher.services.access.simple("bash", "code_mode", { command: settings.code }, "code_mode");
@@ -183,6 +184,7 @@ export class Run {
     this.#runner = await pool.acquire(session.id, plan, settings.heapMb);
     const baseline = await this.#runner.baseline();
     this.#compiled = await compiling;
+    await loadingMasks;
     if (this.#verdict) return;
     if (this.#compiled.isIdle)
       transcript.note("The script only declares functions. Call one, as in: return await main().");

@@ -3,6 +3,7 @@
 import pLimit from "p-limit";
 import { limits } from "../core/limits.js";
 import { untilAbort } from "../core/queues.js";
+import { clip, tail } from "../core/text.js";
 import type { RunningCommand } from "../sandbox/commands.js";
 import type { Served } from "../sdk/handler.js";
 import { serve } from "../sdk/handler.js";
@@ -25,7 +26,8 @@ export interface Activity {
   /** The oldest call first. */
   waitingOn: string[];
   commands: RunningCommand[];
-  logs: readonly string[];
+  /** The end of what it has logged. */
+  logged: string;
 }
 
 export interface Supervised {
@@ -54,6 +56,8 @@ export interface Supervised {
 const closeSampleMs = 4;
 const silentMs = 10 * idleBeatMs;
 const progressMs = 500;
+/** More than any host shows of a script's latest logs. */
+const progressLogs = { entries: 12, chars: 4_000 };
 
 export class Supervisor implements RunnerListener {
   /** Whether the script came to its own end, which leaves the runner fit for another. */
@@ -124,7 +128,7 @@ export class Supervisor implements RunnerListener {
   }
 
   async #sample(): Promise<void> {
-    const { runner, settings, conclude, onProgress, onActivity, transcript, dispatcher } = this.run;
+    const { runner, settings, conclude, onProgress, onActivity } = this.run;
     const memory = await runner.tree.memory();
     if (!this.#sampler) return;
     const at = performance.now();
@@ -137,9 +141,25 @@ export class Supervisor implements RunnerListener {
     this.#pauseForAgents();
     if (!(onProgress || onActivity) || at - this.#reportedAt < progressMs) return;
     this.#reportedAt = at;
-    const { waitingOn } = this.#calls;
-    onProgress?.((waitingOn[0] ?? transcript.logs.at(-1) ?? "running").slice(0, 200).toWellFormed());
-    onActivity?.({ waitingOn, commands: dispatcher.services.commands.running, logs: transcript.logs });
+    await this.#reportProgress();
+  }
+
+  async #reportProgress(): Promise<void> {
+    const { onProgress, onActivity, transcript, dispatcher } = this.run;
+    const { masks, commands } = dispatcher.services;
+    const { running } = commands;
+    const { logs } = transcript;
+    const latest = logs.slice(-progressLogs.entries).map((entry) => tail(entry, progressLogs.chars));
+    const [waitingOn, labels, tails, [logged = "", lastEntry = ""]] = await Promise.all([
+      masks.apply(this.#calls.waitingOn),
+      masks.apply(running.map(({ command }) => command)),
+      masks.applyToExcerpts(running.map((command) => command.tail)),
+      masks.applyToExcerpts([latest.join("\n"), clip(logs.at(-1) ?? "running", progressLogs.chars)]),
+    ]);
+    if (!this.#sampler) return;
+    onProgress?.((waitingOn[0] ?? lastEntry).slice(0, 200).toWellFormed());
+    const shown = labels.map((command, index) => ({ command, tail: tails[index] ?? "" }));
+    onActivity?.({ waitingOn, commands: shown, logged });
   }
 
   /** The clock stops while only sub-agents work: the script is not computing, and waits for nothing else. */

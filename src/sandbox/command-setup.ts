@@ -4,6 +4,7 @@ import { existsSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { homeFolder } from "../core/home.js";
 import type { Project } from "../core/project.js";
+import { inheritedEnvironment } from "../core/secrets.js";
 import { type PrivateCache, privateCaches } from "./caches.js";
 import type { LaunchOptions } from "./launcher.js";
 import type { Surroundings } from "./profiles.js";
@@ -34,7 +35,7 @@ const unattended = {
 };
 
 function userEnvironment(tmp: string, { withheldVariables = [] }: Project): Record<string, string> {
-  const entries = Object.entries(process.env).filter(
+  const entries = Object.entries(inheritedEnvironment()).filter(
     ([name]) => !(name in runtimeSwitches) && !withheldVariables.includes(name),
   );
   const PATH = [process.env.PATH, dirname(ripgrepPath())].filter(Boolean).join(delimiter);

@@ -85,6 +85,10 @@ export class SandboxPlan {
     return gitQuery((await this.confining()).bwrap, await this.#surroundings());
   }
 
+  dispose(): Promise<void> {
+    return this.#settings.dispose();
+  }
+
   refuseWithoutNetwork(): void {
     if (this.allowances.network) return;
     throw new CodeModeError("DENIED", "sandbox.network is off.", "Tell the user if the network is needed.");

@@ -1,10 +1,11 @@
 // The user's settings for git and the toolchains, less their logins, as files that a sandbox may see.
 
 import { existsSync, statSync } from "node:fs";
-import { join } from "node:path";
-import { makePrivateFolder, stampOf, unlessUnreachable } from "../core/files.js";
+import { stampOf, unlessUnreachable } from "../core/files.js";
 import type { Project } from "../core/project.js";
+import { ignoring } from "../core/trace.js";
 import type { Allowances, SettingsFiles } from "./profiles.js";
+import { CopiesFolder } from "./settings/copies.js";
 import { gitConfigPaths, readGitSettings } from "./settings/git.js";
 import { readToolSettings, settingsFilesOf, type ToolSettings } from "./settings/tools.js";
 import { type Toolchain, toolchains } from "./toolchains.js";
@@ -30,14 +31,22 @@ function stampOfAll(files: string[]): string {
 export class UserSettingsCache {
   #stamp = "";
   #loading: Promise<Loaded> | undefined;
+  readonly #copies: CopiesFolder;
 
   constructor(
     private readonly project: Project,
     private readonly allowances: Allowances,
-  ) {}
+  ) {
+    this.#copies = new CopiesFolder(project);
+  }
+
+  async dispose(): Promise<void> {
+    await this.#loading?.catch(ignoring("reading the user's settings"));
+    this.#copies.remove();
+  }
 
   async get(bwrap: string | undefined): Promise<UserSettings> {
-    const tools = bwrap ? toolchains() : [];
+    const tools = toolchains();
     const env = Object.entries(process.env as Record<string, string>);
     const files = tools.flatMap(settingsFilesOf).map(({ path }) => path);
     const stamp = stampOfAll([...gitConfigPaths(), ...files]) + env.join();
@@ -61,9 +70,13 @@ export class UserSettingsCache {
   async #load(bwrap: string | undefined, tools: Toolchain[], env: [string, string][]): Promise<Loaded> {
     const { project } = this;
     const { allowRead, allowWrite } = this.allowances;
-    const folder = join(project.caches, "settings");
-    if (bwrap) makePrivateFolder(folder);
-    const places = { folder, allowed: [...allowRead, ...allowWrite], changeable: [project.worktree, ...allowWrite] };
+    const folder = this.#copies.path;
+    if (bwrap) this.#copies.make();
+    const places = {
+      folder: bwrap && folder,
+      allowed: [...allowRead, ...allowWrite],
+      changeable: [project.worktree, ...allowWrite],
+    };
     const [git, ...found] = await Promise.all([
       readGitSettings(project, bwrap, folder),
       ...tools.map((tool) => readToolSettings(tool, env, places)),
@@ -76,6 +89,7 @@ export class UserSettingsCache {
       files: [git, ...found].flatMap(({ files }) => files),
       caches: found.flatMap(({ caches }) => caches),
       variables: found.flatMap(({ variables }) => variables),
+      secrets: [git, ...found].flatMap(({ secrets }) => secrets),
       caveats: [...git.faults.map((note) => ({ commands: ["git"], note })), ...found.flatMap(({ caveats }) => caveats)],
     };
     return { settings, included: git.sources, stamp: stampOfAll(git.sources) };

@@ -17,6 +17,13 @@ import type { InputOf, Operation, OutputOf } from "./operation.js";
 import { planned } from "./operation.js";
 import type { Toolbox } from "./tools/toolbox.js";
 
+/** Keeps secrets from a model. */
+export interface Masking {
+  mask(text: string): Promise<string>;
+  /** The masks in `content` that stand for a secret. */
+  masksIn(content: string | Buffer): Promise<string[]>;
+}
+
 /** What a handler can use. Each takes only its own part, by destructuring or with `Pick`. */
 export interface Call extends Envelope {
   /** The one that the envelope names. */
@@ -38,6 +45,7 @@ export interface Call extends Envelope {
   /** What a run has left of its time. */
   remainingMs?(): number;
   databases: Databases;
+  masks: Masking;
   images: Image[];
   agents: SubAgents;
   /** False in `createSdk`, which has no deadline and no result. */

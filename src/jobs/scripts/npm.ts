@@ -4,6 +4,8 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, isAbsolute, join } from "node:path";
 import ini from "ini";
 import { homeFolder } from "../../core/home.js";
+import { hideLogins } from "../../core/redact.js";
+import { inheritedEnvironment } from "../../core/secrets.js";
 import { tail } from "../../core/text.js";
 import { confine, runProgram } from "../../sandbox/launcher.js";
 import { npmProfile } from "../../sandbox/profiles.js";
@@ -53,8 +55,8 @@ function settingsOf(npmrc: string): [string, string][] {
 
 /** A registry can repeat a token in its error, and npm prints that. */
 function withoutSecrets(text: string, settings: [string, string][]): string {
-  const values = settings.filter(([key, value]) => secretKey.test(key) && value.length >= 6).map(([, value]) => value);
-  return values.reduce((rest, value) => rest.replaceAll(value, "***"), text).replace(/(\w:\/\/)[^\s/]+@/g, "$1***@");
+  const values = settings.filter(([key]) => secretKey.test(key)).map(([, value]) => value);
+  return hideLogins(text, values, 6).replace(/(\w:\/\/)[^\s/]+@/g, "$1[hidden]@");
 }
 
 /** Installs what the package.json in `folder` asks for. Exit code 124 is a timeout. */
@@ -73,7 +75,7 @@ export async function runNpm(
   for (const made of [cache, tmp]) mkdirSync(made, { recursive: true, mode: 0o700 });
   const named = settings.filter(([key]) => fileKey.test(key)).map(([, path]) => path.replace(/^~(?=\/)/, homeFolder));
   const path = [dirname(node), ...(process.env.PATH ?? "").split(delimiter)];
-  const inherited = Object.entries(process.env).filter(
+  const inherited = Object.entries(inheritedEnvironment()).filter(
     ([name]) => !(name in runtimeSwitches) && !/^(NODE_OPTIONS|NODE_PATH)$/i.test(name),
   );
   const places = [`--cache=${cache}`, `--userconfig=${bwrap ? "/.npmrc" : npmrc}`];

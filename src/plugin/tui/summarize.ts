@@ -1,6 +1,6 @@
 // Cuts what a run has said and done down to a record's size, as text that is safe to draw.
 
-import { clip, oneLine, tail } from "../../core/text.js";
+import { clip, oneLine } from "../../core/text.js";
 import type { Report } from "../../runtime/engine.js";
 import { plainText } from "../../runtime/report/truncate.js";
 import type { Activity } from "../../runtime/supervisor.js";
@@ -24,18 +24,17 @@ function lastLines(text: string): string[] {
     .map((line) => clip(line, most.lineChars));
 }
 
-export function summarizeActivity({ waitingOn, commands, logs }: Activity, isAsking: boolean): Progress {
+export function summarizeActivity({ waitingOn, commands, logged }: Activity, isAsking: boolean): Progress {
   const running = commands
     .slice(0, most.waits)
     .map(({ command, tail }): Wait => ({ what: `$ ${asLine(command)}`, lastLines: lastLines(tail) }));
   const calls = waitingOn.slice(0, most.waits).map((call): Wait => ({ what: asLine(call), lastLines: [] }));
-  const logged = logs.slice(-most.lines).map((entry) => tail(entry, most.lines * most.lineChars));
   return {
     isAsking,
     // Each command is also an open call, so the two lists would name it twice.
     waits: running.length > 0 ? running : calls,
     waitCount: Math.max(waitingOn.length, commands.length),
-    lastLogs: lastLines(logged.join("\n")),
+    lastLogs: lastLines(logged),
   };
 }
 

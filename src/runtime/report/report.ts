@@ -13,12 +13,14 @@ import type { SealedChange } from "../../workspace/journal/history.js";
 import { newRunId } from "../../workspace/journal/history.js";
 import type { Writer } from "../../workspace/writer/client.js";
 import type { Compiled } from "../compile/transpile.js";
+import type { Masks } from "../masks/masks.js";
 import type { RunSettings } from "../options.js";
 import { Transcript } from "../transcript.js";
 import type { RunResult } from "../types.js";
 import { failed, type Verdict } from "../verdict.js";
 import { describeLines, summarizeChanges } from "./changes.js";
 import { describeFailure } from "./failure.js";
+import { maskedCommands, maskedDiffs, maskedFailure } from "./masked.js";
 import { type Parts, renderOutput } from "./output.js";
 import { plainText } from "./truncate.js";
 
@@ -37,10 +39,10 @@ export interface Report {
 interface Ended {
   runId: string;
   verdict: Verdict;
-  settings: Pick<RunSettings, "code" | "maxOutputLines" | "maxOutputChars">;
+  settings: Pick<RunSettings, "code" | "inputs" | "maxOutputLines" | "maxOutputChars">;
   transcript: Transcript;
   startedAt: number;
-  services?: Pick<Call, "project" | "session" | "commands" | "images" | "bwrap" | "agents">;
+  services?: Pick<Call, "project" | "session" | "commands" | "images" | "bwrap" | "agents"> & { masks: Masks };
   changedLines?: LineSample;
   writer?: Writer;
   compiled?: Compiled;
@@ -52,11 +54,16 @@ interface Ended {
 const diffFiles = 50;
 const diffChars = { charsEach: 20_000, chars: 200_000 };
 
-async function boundedDiffs({ runId, writer, changes = [] }: Ended): Promise<{ path: string; diff: string }[]> {
-  if (!writer || changes.length === 0) return [];
+async function boundedDiffs({
+  runId,
+  writer,
+  services,
+  changes = [],
+}: Ended): Promise<{ path: string; diff: string }[]> {
+  if (!writer || !services || changes.length === 0) return [];
   const paths = changes.slice(0, diffFiles).map(({ path }) => path);
   const reply = await writer.diffs({ runId, paths, ...diffChars }).catch(ignoring("making a run's diffs"));
-  return reply?.diffs ?? [];
+  return maskedDiffs(reply?.diffs ?? [], services.masks);
 }
 
 /** The bytes come from the script, so they may be anything. */
@@ -76,7 +83,7 @@ function keepWhole({ services, runId }: Ended, text: string): string | undefined
 
 /** Whether the script printed a quote itself, in the end of its output that no cut takes. */
 const printedIn =
-  ({ logs, display = "" }: Transcript, { maxOutputLines, maxOutputChars }: Ended["settings"]) =>
+  ({ logs, display = "" }: Pick<Parts, "logs" | "display">, { maxOutputLines, maxOutputChars }: Ended["settings"]) =>
   (quote: string): boolean => {
     const printed = tail(
       [...logs.slice(-maxOutputLines), tail(display, maxOutputChars)].join("\n"),
@@ -90,24 +97,31 @@ const printedIn =
 
 export async function report(ended: Ended): Promise<Report> {
   const { runId, verdict, settings, transcript, services } = ended;
-  const failure = await describeFailure(verdict, settings.code, ended.compiled);
   const changes = ended.changes ?? [];
+  const commands = services?.commands.records ?? [];
+  const masks = services?.masks;
+  if (changes.length + commands.length > 0) await masks?.reload();
+  const described = await describeFailure(verdict, settings.code, ended.compiled);
+  const failure = described && masks ? await maskedFailure(described, settings, masks) : described;
   const show = (path: string): string => (services ? shownPath(services.project, path) : path);
   const shown = await mapInSlices(changes, ({ movedFrom: _from, movedWith: _lines, ...change }) => ({
     ...change,
     path: show(change.path),
   }));
-  const { logs, display } = transcript;
   const asLine = (note: string): string => plainText(note).replaceAll("\n", " ");
-  const notes = transcript.notes.map(asLine);
+  const notes = (await masks?.applyToExcerpts(transcript.notes)) ?? transcript.notes;
   const lines =
     services && ended.changedLines ? await describeLines(ended.changedLines, services.project, changes, settings) : [];
+  const summary = shown.length > 0 ? [`${await summarizeChanges(changes, show)} (run ${runId})`, ...lines] : [];
+  // Masks go in before any of this is folded, cut or kept in a file.
+  const texts = [transcript.logs.join("\n"), transcript.display ?? "", summary.join("\n")];
+  const [logged = "", display = "", changed = ""] = (await masks?.apply(texts)) ?? texts;
+  const printed = { logs: [logged], display: transcript.display === undefined ? undefined : display };
   const parts = {
-    logs,
-    display,
+    ...printed,
     failure,
-    notes: transcript.notes.map((note) => asLine(withoutKnownQuote(note, printedIn(transcript, settings)))),
-    changes: shown.length > 0 ? [`${await summarizeChanges(changes, show)} (run ${runId})`, ...lines].join("\n") : "",
+    notes: notes.map((note) => asLine(withoutKnownQuote(note, printedIn(printed, settings)))),
+    changes: changed,
   };
   // Each of these can take many milliseconds, so each gets a turn of its own if it needs one.
   await yieldIfDue();
@@ -120,12 +134,12 @@ export async function report(ended: Ended): Promise<Report> {
     success: verdict.status === "ok",
     status: verdict.status,
     output,
-    logs,
+    logs: transcript.logs,
     result: returnedValue(transcript.result),
     ...(failure && { error: failure.error }),
-    notes,
+    notes: notes.map(asLine),
     changes: shown,
-    commands: services?.commands.records ?? [],
+    commands: masks ? await maskedCommands(commands, masks) : commands,
     images: services?.images ?? [],
     agents: services?.agents.started ?? 0,
     confined: services?.bwrap !== undefined,
@@ -143,7 +157,12 @@ export async function report(ended: Ended): Promise<Report> {
 
 /** The report for a call that was refused before it became a run. */
 export async function refusalReport(error: unknown): Promise<Report> {
-  const settings = { code: "", maxOutputLines: defaults.maxOutputLines, maxOutputChars: defaults.maxOutputChars };
+  const settings = {
+    code: "",
+    inputs: [],
+    maxOutputLines: defaults.maxOutputLines,
+    maxOutputChars: defaults.maxOutputChars,
+  };
   const made = await report({
     runId: newRunId(),
     verdict: failed(error),

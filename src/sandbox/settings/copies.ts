@@ -1,11 +1,14 @@
 // Copies of the user's settings files, and where a sandbox sees them.
 
-import { existsSync } from "node:fs";
-import { join } from "node:path";
-import { realOrNothing, savePrivately } from "../../core/files.js";
+import { randomUUID } from "node:crypto";
+import { existsSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { makePrivateFolder, namesOf, realOrNothing, savePrivately } from "../../core/files.js";
 import { homeFolder } from "../../core/home.js";
+import { identify, isRunning } from "../../core/liveness.js";
 import { isInside } from "../../core/paths.js";
 import { type Project, shortHash } from "../../core/project.js";
+import { attempt } from "../../core/trace.js";
 import { isInSight, type Profile } from "../mounts.js";
 
 export interface SettingsCopy {
@@ -13,6 +16,50 @@ export interface SettingsCopy {
   path: string;
   copy: string;
   hasLogin: boolean;
+}
+
+const inUse = new Set<string>();
+
+function removeCopies(folder: string): void {
+  attempt("removing copies of settings", () => rmSync(folder, { recursive: true, force: true }));
+  inUse.delete(folder);
+}
+
+function removeAllInUse(): void {
+  for (const folder of inUse) removeCopies(folder);
+}
+
+/** Those of any project whose host was killed. A folder that names no host was shared by all of them. */
+function removeAbandoned(allCaches: string): void {
+  for (const project of namesOf(allCaches)) {
+    for (const name of namesOf(join(allCaches, project))) {
+      const [kind, pid = "0", started = ""] = name.split("-");
+      if (kind === "settings" && !isRunning({ pid: Number(pid), started }))
+        removeCopies(join(allCaches, project, name));
+    }
+  }
+}
+
+/** A copy still has the token in a mirror's URL, so each host has its own copies, which go when it does. */
+export class CopiesFolder {
+  readonly path: string;
+
+  constructor(private readonly project: Project) {
+    const { pid, started } = identify(process.pid);
+    this.path = join(project.caches, `settings-${pid}-${started}-${shortHash(randomUUID())}`);
+  }
+
+  make(): void {
+    if (!inUse.has(this.path)) removeAbandoned(dirname(this.project.caches));
+    // A program may exit without disposing of its instance.
+    if (!process.listeners("exit").includes(removeAllInUse)) process.on("exit", removeAllInUse);
+    inUse.add(this.path);
+    makePrivateFolder(this.path);
+  }
+
+  remove(): void {
+    removeCopies(this.path);
+  }
 }
 
 /** A copy is named by its text, so a sandbox that is running never sees one change. */

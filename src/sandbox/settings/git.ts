@@ -6,6 +6,7 @@ import { eventualPath } from "../../core/files.js";
 import { expandPath, homeFolder, xdgFolder } from "../../core/home.js";
 import { isInside } from "../../core/paths.js";
 import type { Project } from "../../core/project.js";
+import { type Secret, secretsIn } from "../../core/secrets.js";
 import { confine, runProgram } from "../launcher.js";
 import { findProgram } from "../machine.js";
 import { gitConfigProfile } from "../profiles.js";
@@ -24,6 +25,8 @@ export interface GitSettings {
   sources: string[];
   /** What git said of files that it could not read. */
   faults: string[];
+  /** To be masked. */
+  secrets: Secret[];
 }
 
 const loginKey = /extraheader$|cookiefile$|token|passw|pass$|secret|apikey/i;
@@ -42,6 +45,13 @@ export function gitConfigPaths(): string[] {
 function isLogin([key, value]: Entry): boolean {
   if (includeKey.test(key)) return false;
   return loginKey.test(withoutLogin(key)) || (helperKey.test(key) && /password=/.test(value));
+}
+
+/** A mirror's URL stands in the key, as in `url.<mirror>.insteadOf`. */
+function secretsOf([key, value]: Entry): Secret[] {
+  const mirror = /^url\.(.*)\.\w+$/.exec(key)?.[1];
+  if (mirror) return secretsIn("gitconfig:url", mirror, true);
+  return secretsIn(isLogin([key, value]) ? "gitconfig:password" : "gitconfig:url", value);
 }
 
 const withoutLogins = (entries: Entry[]): Entry[] =>
@@ -82,6 +92,7 @@ class GitSettingsReader {
   /** Of every file, whether or not its condition holds. */
   readonly entries: Entry[] = [];
   readonly faults: string[] = [];
+  readonly secrets: Secret[] = [];
 
   constructor(
     private readonly git: string,
@@ -114,6 +125,7 @@ class GitSettingsReader {
     const given = await this.list(file);
     const safe = withoutLogins(given);
     this.entries.push(...safe);
+    this.secrets.push(...given.flatMap(secretsOf));
     const redirect = async ([key, value]: Entry): Promise<Entry> => {
       if (!includeKey.test(key)) return [key, value];
       const text = await this.copy(expandPath(value, dirname(file)), [...above, file]);
@@ -154,5 +166,6 @@ export async function readGitSettings(
     hookFolders: named(/^core\.hookspath$/),
     sources: [...reader.sources],
     faults: reader.faults,
+    secrets: reader.secrets,
   };
 }

@@ -1,6 +1,7 @@
 // Tells a login from the other settings, and takes logins out of each format of settings file.
 
 import ini from "ini";
+import { type Secret, secretsIn } from "../../core/secrets.js";
 import type { SettingsFile, SettingsFormat, Toolchain } from "../toolchains.js";
 
 const loginWords =
@@ -24,6 +25,8 @@ export class LoginFilter {
   readonly logins: string[] = [];
   /** Made-up keys that were left out because nothing shows that they are not logins. */
   readonly doubtful: string[] = [];
+  /** To be masked: the tokens in mirrors' URLs, which commands need, and logins, which an unconfined one can read. */
+  readonly secrets: Secret[] = [];
 
   constructor(
     private readonly tool: Toolchain,
@@ -37,6 +40,8 @@ export class LoginFilter {
 
   /** The value to show, if any. */
   judge(key: string, value: string, name: string = key): string | undefined {
+    // An npmrc's key may start with its registry's URL, token and all.
+    this.secrets.push(...secretsIn(name.replace(/.*[:/]/, ""), value, true));
     if (this.isLoginKey(key, name) && !/^(true|false)$/.test(value)) {
       this.logins.push(value);
       return undefined;

@@ -1,12 +1,13 @@
 // One toolchain's settings, from its files and its variables.
 
 import { readFileSync, type Stats, statSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { basename, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { decode, encodingOf } from "../../core/encoding.js";
 import { eventualPath, namesOf, unlessUnreachable } from "../../core/files.js";
 import { expandPath, homeFolder } from "../../core/home.js";
 import { isInside } from "../../core/paths.js";
+import type { Secret } from "../../core/secrets.js";
 import { some } from "../../core/text.js";
 import { attempt, traceIgnored } from "../../core/trace.js";
 import type { SettingsFile, Toolchain } from "../toolchains.js";
@@ -26,11 +27,12 @@ export interface ToolSettings {
   /** What commands get in place of the user's values. Undefined is unset. */
   variables: [name: string, value: string | undefined][];
   caveats: Caveat[];
+  secrets: Secret[];
 }
 
 export interface SettingsPlaces {
-  /** For the copies. */
-  folder: string;
+  /** For the copies, where runs are confined. */
+  folder: string | undefined;
   /** The paths in `allowRead` and `allowWrite`. */
   allowed: string[];
   /** Where commands can write. */
@@ -82,6 +84,8 @@ async function addFile(
   };
   // A parser's message quotes the file, so it goes no further than this.
   const text = await read().catch(({ name }: Error) => traceIgnored(`reading ${path}`, name));
+  found.secrets.push(...filter.secrets.map(({ name, value }) => ({ name: `${basename(path)}:${name}`, value })));
+  if (!places.folder) return [];
   const real = eventualPath(path);
   // Settings that a command could have written must bring nothing into sight.
   if (!places.changeable.some((folder) => isInside(real, folder))) addNamedPaths(found, tool, filter, file.base);
@@ -109,7 +113,7 @@ export async function readToolSettings(
   env: [string, string][],
   places: SettingsPlaces,
 ): Promise<ToolSettings> {
-  const found: ToolSettings = { copies: [], files: [], caches: [], variables: [], caveats: [] };
+  const found: ToolSettings = { copies: [], files: [], caches: [], variables: [], caveats: [], secrets: [] };
   const files = settingsFilesOf(tool);
   const logins = await Promise.all(files.map((file) => addFile(found, tool, file, places)));
   const filter = new LoginFilter(tool);
@@ -117,6 +121,7 @@ export async function readToolSettings(
     .filter(([name]) => tool.variables?.test(name))
     .map(([name, value]): [string, string | undefined] => [name, filter.judge(name, value)]);
   addNamedPaths(found, tool, filter);
+  found.secrets.push(...filter.secrets);
   // A user who shows a tool its logins means those in its variables too.
   const isTrusted = [...files.map(({ path }) => path), ...(tool.secrets ?? [])].some((path) =>
     places.allowed.includes(path),

@@ -13,7 +13,11 @@ function requireFolder({ given, real }: Target): void {
 }
 
 export const agentHandlers = serve(agentOperations, {
-  async start({ prompt, agent = "general", model, schema, directory }, { agents, workspace, project, signal }) {
+  async start(
+    { agent = "general", model, schema, directory, ...given },
+    { agents, workspace, project, masks, signal },
+  ) {
+    const prompt = await masks.mask(given.prompt);
     const { provider } = agents;
     const folder = directory === undefined ? undefined : workspace.layout.locate(directory, "read", true);
     const subAgent = await provider.prepare({

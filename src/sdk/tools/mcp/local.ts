@@ -4,6 +4,7 @@ import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from "@modelcontextprotocol/client";
 import { limits } from "../../../core/limits.js";
+import { inheritedEnvironment } from "../../../core/secrets.js";
 import { tail } from "../../../core/text.js";
 import { startProcess } from "../../../sandbox/launcher.js";
 import type { ProcessTree } from "../../../sandbox/process-tree.js";
@@ -29,7 +30,7 @@ export class LocalLink implements Link, Transport {
 
   constructor({ command, cwd = ".", environment }: Extract<McpServer, { type: "local" }>, directory: string) {
     const argv = process.platform === "win32" ? command : ["/bin/sh", "-c", watched, "sh", ...command];
-    const env = { ...(process.env as Record<string, string>), ...environment };
+    const env = { ...inheritedEnvironment(), ...environment };
     this.#tree = startProcess(argv, { cwd: resolve(directory, cwd), env }, ["pipe", "pipe", "pipe", "pipe"]);
   }
 

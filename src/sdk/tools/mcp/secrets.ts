@@ -1,3 +1,4 @@
+import { hideLogins } from "../../../core/redact.js";
 import type { McpServer } from "../contract.js";
 
 /** Shorter values, such as "1" or "debug", occur in any text. */
@@ -14,8 +15,5 @@ function secretsOf(server: McpServer): string[] {
 
 /** A failure often quotes the server's settings, and a script reads the failure. */
 export function withoutSecrets(text: string, server: McpServer): string {
-  return secretsOf(server)
-    .filter((secret) => secret.length >= shortest)
-    .sort((a, b) => b.length - a.length)
-    .reduce((rest, secret) => rest.replaceAll(secret, "[hidden]"), text);
+  return hideLogins(text, secretsOf(server), shortest);
 }
