@@ -66,9 +66,13 @@ export const limits = {
   journalAgeMs: 30 * day,
   snapshotFiles: 200_000,
   snapshotBytes: 1024 * MiB,
-  /** Outside git every file has to be copied. */
-  plainSnapshotFiles: 20_000,
-  plainSnapshotBytes: 256 * MiB,
+  /** Of those bytes, the copies of ignored files, and of one ignored log. */
+  ignoredCopyBytes: 256 * MiB,
+  logCopyBytes: 4 * MiB,
+  /** The entries that are watched in one ignored folder, in one folder at the top of a project outside git, and in all. */
+  ignoredFolderEntries: 5_000,
+  plainFolderEntries: 20_000,
+  unlistedEntries: 50_000,
   /** A move of more than this is recorded by its names alone. */
   copiedMoveFiles: 200,
   copiedMoveBytes: 8 * MiB,

@@ -81,6 +81,11 @@ export class Access {
     return this.gate.allows("read", pattern) || (agreed && ruleFor(policy, pattern) === policy[0]);
   }
 
+  /** Whether a person is shown the file's content in a diff. A rule that asks about every file singles out none. */
+  mayShow(path: string): boolean {
+    return this.mayRead(path, this.gate.policy("read")[0].action === "ask");
+  }
+
   /** Git's objects hold the content of every file, denied ones too. */
   #holdsHistory(path: string): boolean {
     return !this.seesProject && /\/\.git\/(.+\/)?objects\//.test(withSlashes(path));

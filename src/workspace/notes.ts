@@ -50,7 +50,7 @@ export function standingCommandsNote(words: Wording, runId: string, paths: Sampl
 export function undoNotes(
   words: Wording,
   runId: string,
-  { partly, head, hasChanged }: Undone,
+  { partly, head, hasChanged, advice }: Undone,
   left: Map<string, Sample>,
 ): string[] {
   const notes = Array.from(
@@ -58,6 +58,7 @@ export function undoNotes(
     ([why, paths]) => `undo skipped ${count(paths.total, "file")} (${why}): ${named(words, paths)}.`,
   );
   if (partly.length > 0) notes.push(partlyNote(words, sampleOf(partly)));
+  notes.push(...advice);
   if (!hasChanged) {
     const what =
       left.size > 0 ? `Nothing of run ${runId} could be taken back` : `Run ${runId} had been taken back already`;

@@ -149,8 +149,14 @@ export class Recorder {
         root: real,
         zone: isInside(real, project.worktree) ? "project" : "outside",
       });
-      const preview = (): Promise<EditShown> =>
-        writer.previewUndo({ ...recorded(), ...plan, patternRoot: access.patternRoot }, this.#options());
+      const preview = async (): Promise<EditShown> => {
+        const unreadable: string[] = [];
+        await inSlices(pathsToJudge, (path) => access.mayShow(path) || unreadable.push(path));
+        return writer.previewUndo(
+          { ...recorded(), ...plan, unreadable, patternRoot: access.patternRoot },
+          this.#options(),
+        );
+      };
       await access.edit(await mapInSlices(pathsToJudge, toTarget, signal), preview);
       const undone = await writer.undo({ ...recorded(), ...plan }, this.#options(signal));
       this.#hasMoved = true;

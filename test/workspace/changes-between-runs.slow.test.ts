@@ -143,7 +143,7 @@ test("no blob is relied on that has gone with the pinned objects", async () => {
   await expectWatched(host, "src/deep/a");
 });
 
-test("a command starts three gits once the files are known, also after many have changed", async () => {
+test("a command that makes no file starts two gits once the files are known, also after many have changed", async () => {
   const log = join(folder(), "trace");
   setEnv({ CODE_MODE_DEBUG: log });
   const files = numbered("f", 150, () => "one\n");
@@ -157,5 +157,5 @@ test("a command starts three gits once the files are known, also after many have
   );
   writeFileSync(log, "");
   await value(bash("true"));
-  expect(readFileSync(log, "utf8").match(/"program":"[^"]*\/git"/g)).toHaveLength(3);
+  expect(readFileSync(log, "utf8").match(/"program":"[^"]*\/git"/g)).toHaveLength(2);
 });

@@ -154,7 +154,7 @@ describe("outside git", () => {
     expect(tree(root)).toEqual(before);
   });
 
-  test("20,000 files are compared, and one more gets a note instead", { timeout: 180_000 }, async () => {
+  test("20,000 files in a folder are compared, and one more gets a note instead", { timeout: 180_000 }, async () => {
     const { run, value, root } = open(numbered("f", 20_000, () => ""));
     const compared = await run('await bash("echo new > f7")');
     expect(listed(compared)).toEqual(["modified f7"]);

@@ -36,6 +36,7 @@ describe.for(["auto", "off"])("with the sandbox %s", (mode) => {
     expect(await list(root)).toEqual({
       files: [".gitignore", "kept.log", "lib/.gitignore", "lib/d.log", "src/a"],
       links: ["link"],
+      folders: ["", "empty", "empty/within", "lib", "src"],
       emptyFolders: ["empty/within"],
       ignored: ["lib/e", "out/", "src/b.log"],
       nested: ["lib"],

@@ -107,17 +107,13 @@ describe("undo", () => {
     },
   );
 
-  test("moves back, or leaves and names, a file that came from an ignored name", async () => {
+  test("moves back a file that came from an ignored name", async () => {
     const { run, value, root } = open(repository({ ".gitignore": "*.local\n" }));
     put(root, { "cfg.local": "the only copy" });
     await value('await bash("mv cfg.local cfg.json; echo new > made.txt")');
-    const undone = await run("fs.undo()");
-    const left = readdirSync(root).filter((name) => !name.startsWith("."));
-    expect(left.map((name) => text(root, name))).toEqual(["the only copy"]);
-    if (left[0] !== "cfg.local") {
-      expect(undone.result.skipped).toEqual(["cfg.json"]);
-      expect(notesNaming(undone, "cfg.json")).not.toEqual([]);
-    }
+    expect((await run("fs.undo()")).result.skipped).toEqual([]);
+    expect(readdirSync(root).filter((name) => !name.startsWith("."))).toEqual(["cfg.local"]);
+    expect(text(root, "cfg.local")).toBe("the only copy");
   });
 
   test.for([

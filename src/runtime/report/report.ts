@@ -42,7 +42,9 @@ interface Ended {
   settings: Pick<RunSettings, "code" | "inputs" | "maxOutputLines" | "maxOutputChars">;
   transcript: Transcript;
   startedAt: number;
-  services?: Pick<Call, "project" | "session" | "commands" | "images" | "bwrap" | "agents"> & { masks: Masks };
+  services?: Pick<Call, "project" | "session" | "commands" | "images" | "bwrap" | "agents" | "access"> & {
+    masks: Masks;
+  };
   changedLines?: LineSample;
   writer?: Writer;
   compiled?: Compiled;
@@ -61,7 +63,12 @@ async function boundedDiffs({
   changes = [],
 }: Ended): Promise<{ path: string; diff: string }[]> {
   if (!writer || !services || changes.length === 0) return [];
-  const paths = changes.slice(0, diffFiles).map(({ path }) => path);
+  const mayShow = ({ path, movedFrom = path }: SealedChange): boolean =>
+    services.access.mayShow(path) && services.access.mayShow(movedFrom);
+  const paths = changes
+    .slice(0, diffFiles)
+    .filter(mayShow)
+    .map(({ path }) => path);
   const reply = await writer.diffs({ runId, paths, ...diffChars }).catch(ignoring("making a run's diffs"));
   return maskedDiffs(reply?.diffs ?? [], services.masks);
 }

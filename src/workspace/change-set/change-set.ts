@@ -2,7 +2,7 @@
 
 import { below } from "../../core/paths.js";
 import type { Journal } from "../journal/journal.js";
-import { unifiedDiff } from "./diff.js";
+import { unifiedDiff, withheldDiff } from "./diff.js";
 import type { Entry, Version } from "./entry.js";
 import { inspectQuietly, nothing } from "./entry.js";
 import type { Member } from "./walk.js";
@@ -42,14 +42,14 @@ function diffOf(change: PathChange, nameOf: (path: string) => string): string {
 }
 
 /** The start of the change set, for a person who is asked. Folders are mentioned only if there is nothing else. */
-export function showChangeSet(changes: ChangeSet, nameOf: (path: string) => string): string {
+export function showChangeSet(changes: ChangeSet, nameOf: (path: string) => string, unreadable?: Set<string>): string {
   const judged = changes.filter(({ isScratch, moved }) => !isScratch || moved);
   const files = judged.filter(
     ({ before, after, moved }) => moved || (before.kind !== "folder" && after.kind !== "folder"),
   );
   return (files.length > 0 ? files : judged)
     .slice(0, shownChanges)
-    .map((change) => diffOf(change, nameOf))
+    .map((change) => (unreadable?.has(change.path) ? withheldDiff(nameOf(change.path)) : diffOf(change, nameOf)))
     .join("");
 }
 

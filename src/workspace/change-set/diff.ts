@@ -104,3 +104,5 @@ export function unifiedDiff(name: string, before: Version, after: Version): stri
       : undefined;
   return mode + (patch ?? `--- ${from}\n+++ ${to}\n(binary, or too large to show)\n`);
 }
+
+export const withheldDiff = (name: string): string => `--- ${name}\n+++ ${name}\n(the read rules restrict this file)\n`;

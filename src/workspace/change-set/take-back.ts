@@ -1,6 +1,6 @@
 // Plans the change set that takes back a run or a transaction. Paths that conflict are left out first, and named.
 
-import { dirname } from "node:path";
+import { basename, dirname } from "node:path";
 import { namesOf } from "../../core/files.js";
 import { below } from "../../core/paths.js";
 import { inSlices } from "../../core/queues.js";
@@ -10,7 +10,8 @@ import type { NetChange, NetChanges } from "../journal/net-changes.js";
 import { hasChanged } from "../journal/net-changes.js";
 import type { ChangeSet } from "./change-set.js";
 import type { Entry, FileEntry } from "./entry.js";
-import { inspectQuietly, isSame, unread } from "./entry.js";
+import { inspectQuietly, isSame, nothing, unread } from "./entry.js";
+import { databasesToSpare } from "./open-databases.js";
 import type { Restoration } from "./sequence.js";
 import { Sequence } from "./sequence.js";
 
@@ -22,6 +23,8 @@ export interface TakeBackPlan {
   left: Map<string, string>;
   /** The paths that go back only as far as someone else's change. */
   partly: string[];
+  /** The new files that it makes with the old bytes of databases. */
+  copies: string[];
 }
 
 export interface TakeBackRules {
@@ -91,6 +94,28 @@ class Plan {
 
   #leave(path: string, why: string): void {
     if (this.restorations.delete(path)) this.left.set(path, why);
+  }
+
+  /** Leaves the databases that must not be written, and returns the copies to make of them. A rollback makes none. */
+  spareDatabases(): Map<string, Restoration> {
+    const { netChanges, journal, left } = this;
+    const copies = new Map<string, Restoration>();
+    for (const { paths, copy } of databasesToSpare(
+      [...this.restorations.keys()],
+      [...left.keys()],
+      netChanges,
+      journal,
+    )) {
+      const [name] = this.#room === undefined ? [] : copy.keys();
+      const why = paths.some((path) => left.has(path)) ? changedSince : "a process may have this database open";
+      for (const path of paths) {
+        if (!this.restorations.delete(path) && left.get(path) !== changedSince) continue;
+        left.set(path, name ? `${why}; its old bytes are in ${basename(name)} beside it` : why);
+      }
+      if (!name || inspectQuietly(name, unread).entry.kind !== "absent") continue;
+      for (const [path, wanted] of copy) copies.set(path, { now: nothing, wanted });
+    }
+    return copies;
   }
 
   /** The two ends of a move go back together or not at all. */
@@ -195,10 +220,12 @@ export async function planTakeBack(
 ): Promise<TakeBackPlan> {
   const plan = new Plan(netChanges, journal, rules);
   await inSlices(netChanges, ([path, net]) => plan.consider(path, net), rules.signal);
+  const copies = plan.spareDatabases();
   plan.leaveDependents();
   const { restorations, left, partly } = plan;
   return {
-    changes: new Sequence(restorations, journal).changes,
+    changes: new Sequence(new Map([...restorations, ...copies]), journal).changes,
+    copies: [...copies.keys()],
     restored: new Set(restorations.keys()),
     left,
     partly: partly.filter((path) => restorations.has(path)),

@@ -11,8 +11,11 @@ import type { Version } from "../change-set/entry.js";
 import { absent, inspectQuietly, isSame } from "../change-set/entry.js";
 import type { Comparison, Difference } from "../files/differences.js";
 import { headOf } from "../files/head.js";
+import { misnamedNote } from "../files/misnamed.js";
 import type { Snapshot } from "../files/snapshot.js";
 import type { Snapshots } from "../files/snapshots.js";
+import type { UnwatchedChange } from "../files/unwatched.js";
+import { unwatchedChanges } from "../files/unwatched.js";
 import type { HeadMove } from "../journal/history.js";
 import type { Journal } from "../journal/journal.js";
 import { watchersFolder } from "../journal/journal.js";
@@ -30,6 +33,7 @@ export interface CommandFindings {
   /** The paths that a run with commands of its own has listed already, by that run's id. */
   listedByOthers: Record<string, Sample>;
   head?: HeadMove;
+  unwatched?: UnwatchedChange[];
 }
 
 export const unwatchedNote = (why: string): string =>
@@ -116,6 +120,13 @@ export class CommandChanges {
       gaps.push(unwatchedNote(`in ${shownPath(project, folder)}, ${why}`));
     if (comparison.misread.length > 0)
       gaps.push(unwatchedNote(`${shownPath(project, comparison.misread[0] ?? "")} has a name that is not UTF-8`));
+    const [escaped] = comparison.misnamed.keys();
+    if (escaped) gaps.push(misnamedNote(shownPath(project, escaped)));
+    this.#findings.unwatched = unwatchedChanges(snapshot);
+    for (const { path, kind, isGone } of this.#findings.unwatched) {
+      if (kind === "large" && isGone)
+        gaps.push(unwatchedNote(`${shownPath(project, path)} had too many files to watch`));
+    }
     return comparison;
   }
 
@@ -144,7 +155,7 @@ export class CommandChanges {
       this.#startEarlier(net, difference, since);
     } else {
       const { before, after } = this.#ownPart(difference, since);
-      if (isSame(before.entry, after.entry)) return;
+      if (isSame(before.entry, after.entry) && !difference.isCompanion) return;
       const isFollowed =
         movedFrom !== undefined &&
         this.journal.netChanges.canMoveByName(movedFrom, path) &&

@@ -1,15 +1,20 @@
 // How the project differs from a snapshot.
 
 import type { Stats } from "node:fs";
-import { dirname } from "node:path";
+import { basename, dirname } from "node:path";
 import { digest } from "../../core/encoding.js";
 import { lstatOrNothing } from "../../core/files.js";
 import { limits } from "../../core/limits.js";
+import { ancestorsOf } from "../../core/paths.js";
 import { inSlices } from "../../core/queues.js";
 import type { Version } from "../change-set/entry.js";
-import { absent, inspectQuietly } from "../change-set/entry.js";
+import { absent, inspectQuietly, isSame, sizeOfEntry } from "../change-set/entry.js";
 import { isMisread } from "../change-set/walk.js";
+import { companionsOf, databaseOf, isDatabase, logsOf } from "./databases.js";
 import { isBlobOf, readBlobs } from "./git-objects.js";
+import type { Misnamed } from "./misnamed.js";
+import { readMisnamed } from "./misnamed.js";
+import { isLog } from "./rebuildable.js";
 import type { Seen } from "./seen.js";
 import { changedAmong, isSince } from "./seen.js";
 import type { Snapshot } from "./snapshot.js";
@@ -23,6 +28,10 @@ export interface Difference {
   movedFrom?: string;
   /** Why it must not be taken back. */
   lost?: string;
+  /** Git ignored the file, or ignores the new one. */
+  isIgnored?: boolean;
+  /** It is one of several files of a changed database, whose old bytes are of use only together. It may be unchanged. */
+  isCompanion?: boolean;
 }
 
 const blobBatchBytes = 32 * 1024 * 1024;
@@ -31,6 +40,15 @@ const cameFromElsewhere = "a command moved it here from a place that is not watc
 const hasBytes = ({ entry, blob, at }: Seen): boolean =>
   entry.kind !== "file" || at !== undefined || (blob !== undefined && blob.size <= limits.journalFileBytes);
 
+/** Where the bytes are not at hand, the same file with more in it passes for that. */
+function isOnlyAppended({ path, before, after }: Difference): boolean {
+  const [old, now] = [before.entry, after.entry];
+  if (old.kind !== "file" || now.kind !== "file" || now.mode !== old.mode || now.size <= old.size) return false;
+  if (isDatabase(path, after.data)) return false;
+  if (!before.data || !after.data) return old.fileId === now.fileId;
+  return before.data.equals(after.data.subarray(0, old.size));
+}
+
 export class Comparison {
   /** What has changed, by a look at its times. */
   readonly #suspects = new Map<string, Seen>();
@@ -38,8 +56,11 @@ export class Comparison {
   readonly #departed = new Map<number, string>();
   /** By their new path: files that have no bytes kept, and were moved. */
   readonly #moves = new Map<string, string>();
-  readonly #arrivals = new Map<string, string | undefined>();
-  /** Names that are not UTF-8, and that have come or gone. */
+  readonly #arrivals = new Map<string, Pick<Difference, "lost" | "isIgnored">>();
+  readonly #companions = new Set<string>();
+  /** The files whose names are not UTF-8, and whose old bytes can come back under a name with escapes. */
+  readonly misnamed = new Map<string, Misnamed>();
+  /** The other names that are not UTF-8, and that have come or gone. */
   readonly misread: string[] = [];
   /** Why the files could not be listed again, so that new ones are not known. */
   listingFailure: string | undefined;
@@ -47,17 +68,37 @@ export class Comparison {
   constructor(private readonly snapshot: Snapshot) {}
 
   get isEmpty(): boolean {
-    return this.#suspects.size + this.#arrivals.size === 0;
+    return this.#suspects.size + this.#arrivals.size + this.misnamed.size === 0;
   }
 
   async findChanged(): Promise<void> {
     for (const [path, stat] of await changedAmong(this.snapshot.seen)) {
       const seen = this.snapshot.seen.get(path) as Seen;
-      if (stat?.ino !== seen.ino) this.#departed.set(seen.ino, path);
+      const isRewrittenLog = seen.isIgnored && isLog(basename(path)) && stat?.isFile();
+      const isIdleDatabaseLog = databaseOf(path) !== path && seen.isIgnored && !sizeOfEntry(seen.entry) && !stat?.size;
+      if (isRewrittenLog || isIdleDatabaseLog || this.#isServers(path)) continue;
+      // A folder that takes a file's place may get its inode too.
+      if (stat?.ino !== seen.ino || stat.isDirectory() !== (seen.entry.kind === "folder"))
+        this.#departed.set(seen.ino, path);
       const isSameFolder =
         seen.entry.kind === "folder" && stat?.isDirectory() && (stat.mode & 0o7777) === seen.entry.mode;
       if (!isSameFolder) this.#suspects.set(path, seen);
     }
+    const { misnamed } = this.snapshot;
+    const now = readMisnamed(Array.from(misnamed.values(), ({ misread }) => misread));
+    for (const [path, file] of misnamed) {
+      if (!isSame(file.version.entry, (now.get(path)?.version ?? absent).entry)) this.misnamed.set(path, file);
+    }
+  }
+
+  /** A database server writes its folder at any time, so that counts only once it has been removed. */
+  #isServers(path: string): boolean {
+    const { serverMarkers } = this.snapshot.watched;
+    if (serverMarkers.size === 0) return false;
+    const marker = ancestorsOf(path)
+      .map((folder) => serverMarkers.get(folder))
+      .findLast(Boolean);
+    return marker !== undefined && lstatOrNothing(marker) !== undefined;
   }
 
   /** Without a birth time, a new file that was given an old time passes for a moved one, which errs on the safe side. */
@@ -67,28 +108,19 @@ export class Comparison {
 
   /** Whether it is known where an old file was. If nothing has its bytes, the move itself is recorded. */
   #traceOrigin(path: string, stat: Stats): boolean {
-    const { seen, ignored } = this.snapshot;
-    const watched = this.#departed.get(stat.ino);
-    const [unwatched] = ignored.get(stat.ino) ?? [];
-    const isGone = unwatched !== undefined && unwatched !== path && !lstatOrNothing(unwatched);
-    const origin = watched ?? (isGone ? unwatched : undefined);
+    const origin = this.#departed.get(stat.ino);
     if (origin === undefined) return false;
-    const old = seen.get(origin);
-    if (!old || !hasBytes(old)) this.#moves.set(path, origin);
+    if (!hasBytes(this.snapshot.seen.get(origin) as Seen)) this.#moves.set(path, origin);
     return true;
   }
 
   /** Call it after `findChanged`. */
   async findCreated(now: Watched): Promise<void> {
     const { seen, watched, markerMs } = this.snapshot;
-    const unseen = now.files.filter((path) => !seen.has(path));
-    // Such a name leads nowhere, so it is never among those that were seen.
-    const misreadBefore = new Set(watched.files.filter(isMisread));
-    for (const path of unseen.filter(isMisread)) {
-      if (misreadBefore.has(path)) misreadBefore.delete(path);
-      else this.misread.push(path);
-    }
-    this.misread.push(...misreadBefore);
+    // An ignored file that was only made is no change, so these matter only if something may have been moved there.
+    if (this.#departed.size > 0) await now.addIgnored();
+    const unseen = now.files.filter((path) => !seen.has(path) && !this.#isServers(path));
+    this.#findMisread(now);
     for (const path of this.#suspects.keys()) {
       const stat = lstatOrNothing(path);
       if (stat?.isFile() && stat.ino !== seen.get(path)?.ino && !this.#isNew(stat)) this.#traceOrigin(path, stat);
@@ -96,21 +128,75 @@ export class Comparison {
     await inSlices(unseen, (path) => {
       const stat = lstatOrNothing(path);
       if (!stat || stat.isDirectory()) return;
-      const isKnown = this.#isNew(stat) || this.#traceOrigin(path, stat);
-      // A file that git has only stopped ignoring was there all along.
-      if (!isKnown && !isSince(stat.ctimeMs, markerMs) && watched.overlooks(path)) return;
-      // So was one that is still the same file, though it has been changed.
-      const wasHere = !isKnown && watched.overlooks(path);
-      this.#arrivals.set(path, isKnown ? undefined : wasHere ? "git ignored it before" : cameFromElsewhere);
-      this.#addNewFolders(dirname(path));
+      if (now.ignored.has(path)) {
+        const isMoved = !this.#isNew(stat) && this.#traceOrigin(path, stat);
+        if (isMoved || this.#isInPlaceOfFile(path)) this.#addArrival(path, { isIgnored: true });
+        return;
+      }
+      if (this.#isNew(stat) || this.#traceOrigin(path, stat)) return this.#addArrival(path, {});
+      if (!watched.overlooks(path)) return this.#addArrival(path, { lost: cameFromElsewhere });
+      // It was there all along, and has only begun to be watched.
+      if (isSince(stat.ctimeMs, markerMs)) this.#addArrival(path, { lost: "it was not watched before" });
     });
+    await inSlices(now.folders, (folder) => this.#considerFolder(folder, now));
+    await inSlices(seen.keys(), (path) => isDatabase(path) && this.#findNewLogs(path));
+  }
+
+  /** Such a name leads nowhere, so it is never among those that were seen. */
+  #findMisread(now: Watched): void {
+    const misreadIn = ({ files, ignored }: Watched): Set<string> =>
+      new Set(files.filter((path) => isMisread(path) && !ignored.has(path)));
+    const before = misreadIn(this.snapshot.watched);
+    const after = misreadIn(now);
+    const kept = new Set(Array.from(this.misnamed.values(), ({ misread }) => misread));
+    for (const path of after) if (!before.has(path)) this.misread.push(path);
+    for (const path of before) if (!after.has(path) && !kept.has(path)) this.misread.push(path);
+  }
+
+  /** An empty folder that was only made is no change, unless it would keep undo from removing another. */
+  #considerFolder(folder: string, now: Watched): void {
+    if (this.snapshot.seen.has(folder)) return;
+    const stat = lstatOrNothing(folder);
+    const isMoved = stat !== undefined && !this.#isNew(stat) && this.#departed.has(stat.ino);
+    const isInNewFolder = this.#arrivals.has(dirname(folder)) && !now.ignored.has(folder);
+    if (isMoved || isInNewFolder || this.#isInPlaceOfFile(folder)) this.#addNewFolders(folder);
+  }
+
+  /** A change to a database may be in a new log alone, which is then no file that was only made. */
+  #findNewLogs(database: string): void {
+    for (const log of logsOf(database)) {
+      const isNew = !this.snapshot.seen.has(log) && !this.#arrivals.has(log);
+      if (isNew && lstatOrNothing(log)?.size) this.#arrivals.set(log, { isIgnored: true });
+    }
+  }
+
+  /** Whether a folder above the path was a file. That can come back only if all in the folder goes. */
+  #isInPlaceOfFile(path: string): boolean {
+    return ancestorsOf(dirname(path)).some(
+      (folder) => (this.#suspects.get(folder)?.entry.kind ?? "folder") !== "folder",
+    );
+  }
+
+  #addArrival(path: string, about: Pick<Difference, "lost" | "isIgnored">): void {
+    this.#arrivals.set(path, about);
+    this.#addNewFolders(dirname(path));
   }
 
   #addNewFolders(folder: string): void {
     const stat = this.snapshot.seen.has(folder) || this.#arrivals.has(folder) ? undefined : lstatOrNothing(folder);
-    if (!stat || !(this.#isNew(stat) || this.#departed.has(stat.ino))) return;
-    this.#arrivals.set(folder, undefined);
-    this.#addNewFolders(dirname(folder));
+    if (stat && (this.#isNew(stat) || this.#departed.has(stat.ino))) this.#addArrival(folder, {});
+  }
+
+  /** A database is one thing in several files. Call it last. */
+  findCompanions(): void {
+    for (const path of [...this.#suspects.keys(), ...this.#arrivals.keys()]) {
+      for (const companion of companionsOf(path)) {
+        const seen = this.snapshot.seen.get(companion);
+        if (seen?.entry.kind !== "file" || !hasBytes(seen)) continue;
+        this.#companions.add(companion).add(path);
+        this.#suspects.set(companion, seen);
+      }
+    }
   }
 
   #bytesOf({ entry, blob, at }: Seen, blobs: Map<string, Buffer>): Version {
@@ -124,7 +210,7 @@ export class Comparison {
     let batch: [string, Seen][] = [];
     let bytes = 0;
     for (const [path, seen] of this.#suspects) {
-      const isSameSize = seen.blob && lstatOrNothing(path)?.size === seen.blob.size;
+      const isSameSize = seen.blob && !this.#companions.has(path) && lstatOrNothing(path)?.size === seen.blob.size;
       const now = isSameSize ? inspectQuietly(path) : absent;
       const isSameMode = now.entry.kind === "file" && seen.entry.kind === "file" && now.entry.mode === seen.entry.mode;
       if (seen.blob && now.data && isSameMode && isBlobOf(seen.blob, now.data)) continue;
@@ -138,6 +224,11 @@ export class Comparison {
     yield batch;
   }
 
+  /** Whether another watched file was moved over this one. */
+  #isEndOfMove({ ino }: Seen, { stat }: Version): boolean {
+    return stat !== undefined && stat.ino !== ino && !this.#isNew(stat) && this.#departed.has(stat.ino);
+  }
+
   /** A move comes as one difference, at its new path, and before any other of its old path. */
   async *differences(): AsyncGenerator<Difference> {
     const { query } = this.snapshot;
@@ -149,13 +240,20 @@ export class Comparison {
       for (const [path, seen] of batch) {
         const isOrigin = origins.has(path);
         const before = this.#bytesOf(seen, blobs);
-        const difference = { path, before, after: inspectQuietly(path), movedFrom: this.#moves.get(path) };
+        const { isIgnored } = seen;
+        const isCompanion = this.#companions.has(path);
+        const after = inspectQuietly(path);
+        const difference = { path, before, after, movedFrom: this.#moves.get(path), isIgnored, isCompanion };
+        if (isIgnored && !isCompanion && !this.#isEndOfMove(seen, after) && isOnlyAppended(difference)) continue;
         if (isOrigin) late.push(difference);
         else yield difference;
       }
     }
-    for (const [path, lost] of this.#arrivals)
-      yield { path, before: absent, after: inspectQuietly(path), movedFrom: this.#moves.get(path), lost };
+    for (const [path, about] of this.#arrivals)
+      yield { path, before: absent, after: inspectQuietly(path), movedFrom: this.#moves.get(path), ...about };
+    for (const [path, { version }] of this.misnamed) {
+      if (!lstatOrNothing(path)) yield { path, before: version, after: absent };
+    }
     yield* late;
   }
 }

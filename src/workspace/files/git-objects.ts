@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { hasCode } from "../../core/errors.js";
 import { lstatOrNothing, makePrivateFolder, namesOf, savePrivately, unlessUnreachable } from "../../core/files.js";
 import { below, isInside, pathOfName } from "../../core/paths.js";
-import { pinned, pinnedFolder } from "../../core/pin.js";
+import { pinned } from "../../core/pin.js";
 import type { Project } from "../../core/project.js";
 import { linkedGitFolder, outerGitFolders, shortHash } from "../../core/project.js";
 import { inSlices } from "../../core/queues.js";
@@ -28,7 +28,7 @@ export interface GitBlob {
 
 /** An object that the project has dropped may still be needed by a run that is going on in another process. */
 const droppedObjectMs = 60 * 60 * 1000;
-const objectName = /^([0-9a-f]{38}|[0-9a-f]{62}|[\w-]+\.(pack|idx))$/;
+const packName = /^[\w-]+\.(pack|idx)$/;
 const objectFolder = /^([0-9a-f]{2}|pack)$/;
 /** Settings that would let git overlook a change. */
 const strictStat = ["-c", "core.trustctime=true", "-c", "core.checkStat=default", "-c", "core.ignoreStat=false"];
@@ -39,35 +39,65 @@ const plainRecord = /^H 100(?:644|755) ([0-9a-f]{40,64}) 0\t(.*)$/s;
 
 export const objectStores = ({ records }: Pick<Project, "records">): string => join(records, "objects");
 
+export const indexFile = (root: string): string => join(linkedGitFolder(root) ?? join(root, ".git"), "index");
+
 /** Empty if it is not there. */
 const textOf = (file: string): string => unlessUnreachable(() => readFileSync(file, "utf8")) ?? "";
 
-/** The copy takes the folder's time once the two agree. `onDrop` is called before an object is let go. */
-function pinFolder(from: string, to: string, onDrop: () => void): void {
-  const pinnedAt = lstatOrNothing(to)?.mtimeMs;
-  if (pinnedAt !== undefined && Math.abs(pinnedAt - (lstatOrNothing(from)?.mtimeMs ?? 0)) < 0.01) return;
-  const changedAt = statOf(from)?.mtimeMs ?? 0;
-  makePrivateFolder(to);
-  const stale = new Set(readdirSync(to));
-  for (const entry of changedAt ? readdirSync(pinnedFolder(from), { withFileTypes: true }) : []) {
-    if (stale.delete(entry.name) || !entry.isFile() || !objectName.test(entry.name)) continue;
-    try {
-      linkSync(pinned(below(from, entry.name)), below(to, entry.name));
-    } catch (error) {
-      // Git has just packed it, or another process has just pinned it.
-      if (!hasCode(error, "ENOENT", "EEXIST")) throw error;
-    }
+function pinFile(from: string, to: string): void {
+  try {
+    linkSync(pinned(from), to);
+  } catch (error) {
+    // Git has just packed it, or another process has just pinned it.
+    if (!hasCode(error, "ENOENT", "EEXIST")) throw error;
   }
-  const old = [...stale].filter(
-    (name) => Date.now() - (lstatOrNothing(below(to, name))?.ctimeMs ?? 0) > droppedObjectMs,
-  );
+}
+
+function pinPacks(objects: string, pins: string): void {
+  const [from, to] = [below(objects, "pack"), below(pins, "pack")];
+  makePrivateFolder(to);
+  const known = new Set(readdirSync(to));
+  for (const name of namesOf(from)) {
+    const isNew = packName.test(name) && !known.has(name);
+    if (isNew && statOf(below(from, name))?.isFile()) pinFile(below(from, name), below(to, name));
+  }
+}
+
+/** A repository can have any number of loose objects, so only those with these ids are pinned. */
+async function pinLoose({ objects, store }: Pinning, ids: string[], signal: AbortSignal): Promise<void> {
+  const pins = join(store, "objects");
+  const folders = new Set(namesOf(objects));
+  const made = new Set<string>();
+  const pin = (id: string): void => {
+    const folder = id.slice(0, 2);
+    const name = below(folder, id.slice(2));
+    if (!folders.has(folder) || lstatOrNothing(below(pins, name)) || !statOf(below(objects, name))?.isFile()) return;
+    if (!made.has(folder)) makePrivateFolder(below(pins, folder));
+    made.add(folder);
+    pinFile(below(objects, name), below(pins, name));
+  };
+  // In this order each of git's folders is opened once.
+  await inSlices(ids.toSorted(), pin, signal);
+}
+
+/**
+ * Lets go of the pins in `to` whose objects have long left `from`, and calls `onDrop` before it does. `to` takes the
+ * time of `from` once it has no such pins.
+ */
+function dropStalePins(from: string, to: string, onDrop: () => void): void {
+  const changedAt = lstatOrNothing(from)?.mtimeMs ?? 0;
+  if (Math.abs((lstatOrNothing(to)?.mtimeMs ?? 0) - changedAt) < 0.01) return;
+  const stale = namesOf(to).filter((name) => !lstatOrNothing(below(from, name)));
+  const old = stale.filter((name) => Date.now() - (lstatOrNothing(below(to, name))?.ctimeMs ?? 0) > droppedObjectMs);
   if (old.length > 0) onDrop();
   for (const name of old) rmSync(below(to, name), { force: true });
-  if (old.length === stale.size) utimesSync(to, changedAt / 1_000, changedAt / 1_000);
+  if (old.length === stale.length) utimesSync(to, changedAt / 1_000, changedAt / 1_000);
 }
 
 export interface Pinning {
   root: string;
+  /** The repository's own folder of objects. */
+  objects: string;
   store: string;
   /** While it stays the same, no process has let an object of the store go. */
   generation: string;
@@ -84,7 +114,10 @@ function objectsOf(project: Project, root: string): { objects: string; store: st
   return { objects, store: join(objectStores(project), shortHash(objects)) };
 }
 
-/** Throws where hard links cannot be made, as between two file systems. */
+/**
+ * Pins the packs. `cleanFiles` pins the loose objects that it has a use for. Both throw where hard links cannot be made,
+ * as between two file systems.
+ */
 export async function pinObjects(project: Project, root: string): Promise<Pinning> {
   const { objects, store } = objectsOf(project, root);
   makePrivateFolder(join(store, "refs"));
@@ -100,10 +133,11 @@ export async function pinObjects(project: Project, root: string): Promise<Pinnin
     savePrivately(generationFile, fresh);
     return fresh;
   };
-  const folders = new Set([...namesOf(objects), ...namesOf(pins)].filter((name) => objectFolder.test(name)));
-  await inSlices(folders, (name) => pinFolder(below(objects, name), below(pins, name), renew));
-  const index = lstatOrNothing(join(linkedGitFolder(root) ?? join(root, ".git"), "index"));
-  return { root, store, generation: textOf(generationFile) || renew(), indexedMs: index?.mtimeMs ?? 0 };
+  pinPacks(objects, pins);
+  const folders = namesOf(pins).filter((name) => objectFolder.test(name));
+  await inSlices(folders, (name) => dropStalePins(below(objects, name), below(pins, name), renew));
+  const index = lstatOrNothing(indexFile(root));
+  return { root, objects, store, generation: textOf(generationFile) || renew(), indexedMs: index?.mtimeMs ?? 0 };
 }
 
 /** The git of `query`, on one of our stores. */
@@ -138,11 +172,8 @@ export function exactBlob({ blobs, indexedMs }: CleanFiles, path: string, stat: 
 }
 
 /** By name, the pinned blobs of the files that git stores as they are. */
-async function plainBlobs(
-  query: GitQuery,
-  { root, store }: Pinning,
-  signal: AbortSignal,
-): Promise<Map<string, GitBlob>> {
+async function plainBlobs(query: GitQuery, pin: Pinning, signal: AbortSignal): Promise<Map<string, GitBlob>> {
+  const { root, store } = pin;
   const listed = await gitAsker(query, signal)(root, ["ls-files", "-z", "-s", "-v", "--", unconverted]);
   const files = recordsOf(listed)
     .map((record) => plainRecord.exec(record))
@@ -150,6 +181,7 @@ async function plainBlobs(
   const blobs = new Map<string, GitBlob>();
   if (files.length === 0) return blobs;
   const ids = files.map(([, id = ""]) => id);
+  await pinLoose(pin, ids, signal);
   const answers = await askStore(query, store, ["cat-file", "--buffer", "--batch-check=%(objectsize)"], ids, signal);
   // A missing object gives NaN, which is no file's size.
   const sizes = answers.toString().split("\n").map(Number);

@@ -33,8 +33,6 @@ export interface Scope {
   depth?: number;
   /** Paths that are left out altogether. */
   omit?: string[];
-  /** The listing throws if it meets more entries than this to which no rules apply. */
-  mostUnruled?: number;
 }
 
 /** Names are from the scope's folder, with forward slashes and in no order. The folder's own is "". */
@@ -43,6 +41,8 @@ export interface Listing {
   files: string[];
   /** The same for symbolic links. None is followed. */
   links: string[];
+  /** Every folder that was looked into. */
+  folders: string[];
   emptyFolders: string[];
   /** A folder in which all is ignored, or that cannot be opened, is one name, with a slash after it. */
   ignored: string[];
@@ -81,6 +81,7 @@ export class Lister {
   readonly #listing: Listing = {
     files: [],
     links: [],
+    folders: [],
     emptyFolders: [],
     ignored: [],
     nested: [],
@@ -91,7 +92,6 @@ export class Lister {
   readonly #rules: NonNullable<Scope["rules"]>;
   readonly #skip: readonly string[];
   readonly #omitted: Set<string>;
-  #unruled = 0;
 
   constructor(
     private readonly scope: Scope,
@@ -213,6 +213,7 @@ export class Lister {
 
   #entriesIn({ path, name, names }: Folder): Member[] {
     const entries = unlessUnreachable(() => this.view.entriesIn(path));
+    if (entries) this.#listing.folders.push(name);
     if (entries?.length === 0) this.#listing.emptyFolders.push(name);
     if (entries) return entries;
     // No call finds a folder whose name is not UTF-8, so git's word has to do.
@@ -228,7 +229,6 @@ export class Lister {
     if (this.#omitted.has(name)) return undefined;
     const isListed = folder.names?.has(child) === true;
     const takesAll = folder.takesAll && !this.#isSkipped(name, kind);
-    if (takesAll) this.#countUnruled();
     if (kind !== "folder") {
       if (isListed || takesAll) this.#addFile(name, kind);
       else if (child !== ".git") this.#listing.ignored.push(name);
@@ -250,12 +250,6 @@ export class Lister {
   #addFile(name: string, kind: EntryKind): void {
     if (kind === "file") this.#listing.files.push(name);
     else if (kind === "link") this.#listing.links.push(name);
-  }
-
-  #countUnruled(): void {
-    const { mostUnruled = Infinity } = this.scope;
-    this.#unruled++;
-    if (this.#unruled > mostUnruled) throw new Error(`outside git, the limit is ${mostUnruled} files`);
   }
 
   /** In a submodule or a linked worktree, `.git` is a file. */

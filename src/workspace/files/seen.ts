@@ -14,9 +14,11 @@ export interface Seen {
   /** Where its bytes are: in git, at this offset among our copies, or nowhere if there is no room for them. */
   readonly blob?: GitBlob;
   at?: number;
+  /** Git ignores the file. */
+  isIgnored?: boolean;
 }
 
-/** Files, links and the folders that lead to them, by path. Snapshots share it, so it never changes once it is made. */
+/** Files, links and folders, by path. Snapshots share it, so it never changes once it is made. */
 export type SeenFiles = ReadonlyMap<string, Seen>;
 
 /** Whether a file's time is not before the marker. Some file systems keep only every other second. */
@@ -38,4 +40,19 @@ export async function changedAmong(seen: SeenFiles, signal?: AbortSignal): Promi
   };
   await inSlices(seen, look, signal);
   return changed;
+}
+
+/** By path. One that is not there has an empty stamp. */
+export type Stamps = Map<string, string>;
+
+export const stampsOf = (paths: string[]): Stamps =>
+  new Map(paths.map((path) => [path, stampOf(lstatOrNothing(path))]));
+
+/** With `markerMs`, a path counts as changed also if its time is so late that a change could have left the same stamp. */
+export function hasOtherStamps(stamps: Stamps, markerMs = Infinity): boolean {
+  for (const [path, stamp] of stamps) {
+    const stat = lstatOrNothing(path);
+    if (stamp !== stampOf(stat) || (stat && isSince(stat.ctimeMs, markerMs))) return true;
+  }
+  return false;
 }

@@ -1,7 +1,7 @@
 import type { GitQuery } from "../../sandbox/git-query.js";
-import type { Entry } from "../change-set/entry.js";
 import type { Copies } from "./copies.js";
-import type { SeenFiles } from "./seen.js";
+import type { Misnamed } from "./misnamed.js";
+import type { SeenFiles, Stamps } from "./seen.js";
 import type { Watched } from "./watched.js";
 
 /** What the project's files held before a run's first command, or as a fork began. */
@@ -15,7 +15,11 @@ export interface Snapshot {
   head: string | undefined;
   watched: Watched;
   seen: SeenFiles;
-  /** The ignored files by inode, which is enough to move one back. */
-  ignored: Map<number, [path: string, entry: Entry]>;
+  /** The stamps of the watched folders and of git's indexes. While they stay the same, so does the list of files. */
+  listStamps: Stamps;
+  /** For each folder that is not watched, the stamps that tell of a change in it. */
+  unwatchedStamps: Map<string, Stamps>;
+  /** The files whose names are not UTF-8, which `seen` cannot have. */
+  misnamed: Map<string, Misnamed>;
   copies: Copies;
 }

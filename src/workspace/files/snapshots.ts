@@ -1,11 +1,10 @@
 // The FileIndex's part in the writer: what the files held at one moment, and what has changed since.
 
 import type { Stats } from "node:fs";
-import { dirname } from "node:path";
+import { basename } from "node:path";
 import { toFailure } from "../../core/errors.js";
 import { lstatOrNothing, stampOf } from "../../core/files.js";
-import { inMiB, limits } from "../../core/limits.js";
-import { isDirectlyIn } from "../../core/paths.js";
+import { limits } from "../../core/limits.js";
 import type { Project } from "../../core/project.js";
 import { inSlices } from "../../core/queues.js";
 import { ignoring } from "../../core/trace.js";
@@ -15,11 +14,14 @@ import { Copies, fileClock } from "./copies.js";
 import { Comparison } from "./differences.js";
 import { FileIndex } from "./file-index.js";
 import type { CleanFiles } from "./git-objects.js";
-import { cleanFiles, exactBlob, type Pinning, pinObjects } from "./git-objects.js";
+import { cleanFiles, exactBlob, indexFile, type Pinning, pinObjects } from "./git-objects.js";
 import { headOf } from "./head.js";
-import type { Seen, SeenFiles } from "./seen.js";
-import { changedAmong, isSince } from "./seen.js";
+import { readMisnamed } from "./misnamed.js";
+import { isLog } from "./rebuildable.js";
+import type { Seen, SeenFiles, Stamps } from "./seen.js";
+import { changedAmong, hasOtherStamps, isSince, stampsOf } from "./seen.js";
 import type { Snapshot } from "./snapshot.js";
+import { unwatchedStampsOf } from "./unwatched.js";
 import { Watched } from "./watched.js";
 
 /** What the last snapshot found. A file's part of it is used again only if the file still has its stamp. */
@@ -39,7 +41,6 @@ type Fresh = [path: string, stat: Stats];
 /** Fewer files than this are copied sooner than git is asked about them. */
 const fewFiles = 100;
 const fewBytes = 4 * 1024 * 1024;
-const mostIgnored = 5_000;
 
 /** One project's snapshots. Each reads only the files that have changed since the last. */
 export class Snapshots {
@@ -76,27 +77,36 @@ export class Snapshots {
     const unknown: string[] = [];
     await inSlices(watched.files, (path) => {
       const file = hasBlobs && !changed.has(path) ? earlier.seen.get(path) : undefined;
-      if (file?.stamp === undefined) unknown.push(path);
+      if (file?.stamp === undefined || (file.isIgnored ?? false) !== watched.ignored.has(path)) unknown.push(path);
       else seen.set(path, file);
     });
     try {
       await this.#addUnknown(unknown, seen, { watched, pins, markerMs, query, signal });
-      this.#addFolders(seen);
     } finally {
       // What has been learnt outlasts a cancel.
       if (seen.size > 0) this.#known = { seen, generations };
     }
-    return { markerMs, startedAt, query, head, watched, seen, ignored: ignoredFiles(watched), copies: this.#copies };
+    const listStamps = await this.#addFolders(watched, seen);
+    const unwatchedStamps = unwatchedStampsOf(watched);
+    const misnamed = readMisnamed(unknown);
+    const copies = this.#copies;
+    return { markerMs, startedAt, query, head, watched, seen, listStamps, unwatchedStamps, misnamed, copies };
   }
 
   /** Nothing cancels this, since what a cancelled run's commands changed must be recorded too. */
   async changedSince(snapshot: Snapshot): Promise<Comparison> {
     const comparison = new Comparison(snapshot);
-    const listing = this.#watched(snapshot.query, new AbortController().signal, snapshot.watched).catch((error) => {
-      comparison.listingFailure = toFailure(error).message;
-    });
+    const { query, watched, listStamps, markerMs } = snapshot;
+    const list = (): Promise<Watched | undefined> =>
+      this.#watched(query, new AbortController().signal, watched).catch((error) => {
+        comparison.listingFailure = toFailure(error).message;
+        return undefined;
+      });
+    // A file cannot come or go without a change to its folder, so most commands leave nothing to ask git about.
+    const listing = hasOtherStamps(listStamps, markerMs) ? list() : undefined;
     const [now] = await Promise.all([listing, comparison.findChanged()]);
     if (now) await comparison.findCreated(now);
+    comparison.findCompanions();
     return comparison;
   }
 
@@ -107,15 +117,13 @@ export class Snapshots {
     const fresh: Fresh[] = [];
     const look = (path: string): void => {
       const stat = lstatOrNothing(path);
-      if (stat && !stat.isDirectory()) fresh.push([path, stat]);
+      if (stat?.isFile() || stat?.isSymbolicLink()) fresh.push([path, stat]);
     };
     await inSlices(paths, look, signal);
-    if (watched.repositories.length === 0 && bytesToCopy(fresh) > limits.plainSnapshotBytes)
-      throw new Error(`outside git, the limit is ${inMiB(limits.plainSnapshotBytes)}`);
 
     // Git has no blob for a file that changed after its index was written.
     const indexedMs = Math.max(...pins.map((pin) => pin.indexedMs));
-    const mayBeClean = fresh.filter(([, { ctimeMs }]) => ctimeMs <= indexedMs);
+    const mayBeClean = fresh.filter(([path, { ctimeMs }]) => ctimeMs <= indexedMs && !watched.ignored.has(path));
     const isWorthAsking = mayBeClean.length > fewFiles || bytesToCopy(mayBeClean) > fewBytes;
     const clean = await (early ?? (isWorthAsking ? this.#findBlobs(taking) : []));
     await this.#learn(fresh, clean, seen, taking);
@@ -145,7 +153,7 @@ export class Snapshots {
     fresh: Fresh[],
     clean: CleanFiles[],
     seen: Map<string, Seen>,
-    { markerMs, signal }: Taking,
+    { watched, markerMs, signal }: Taking,
   ): Promise<void> {
     const remember = (path: string, file: Seen | undefined): void => {
       if (file) seen.set(path, file);
@@ -159,8 +167,17 @@ export class Snapshots {
       else toCopy.push([path, stat]);
     }
     toCopy.sort(([, a], [, b]) => a.size - b.size);
+    let ignoredRoom = limits.ignoredCopyBytes - ignoredBytesCopied(seen);
+    const copy = (path: string): Seen | undefined => {
+      if (!watched.ignored.has(path)) return this.#copy(path, markerMs);
+      // A log changes all the time, and would be copied again for each run.
+      const maxBytes = Math.min(ignoredRoom, isLog(basename(path)) ? limits.logCopyBytes : Infinity);
+      const file = this.#copy(path, markerMs, maxBytes);
+      if (file?.at !== undefined) ignoredRoom -= sizeOfEntry(file.entry);
+      return file && { ...file, isIgnored: true };
+    };
     try {
-      await inSlices(toCopy, ([path]) => remember(path, this.#copy(path, markerMs)), signal);
+      await inSlices(toCopy, ([path]) => remember(path, copy(path)), signal);
       this.#copies.flush();
     } catch (error) {
       this.#hasCopyFailed ||= !signal.aborted;
@@ -168,9 +185,9 @@ export class Snapshots {
     }
   }
 
-  #copy(path: string, markerMs: number): Seen | undefined {
+  #copy(path: string, markerMs: number, maxBytes = Infinity): Seen | undefined {
     const room = limits.snapshotBytes - this.#copies.size;
-    const { entry, data, stat } = inspectQuietly(path, Math.min(limits.journalFileBytes, room));
+    const { entry, data, stat } = inspectQuietly(path, Math.min(limits.journalFileBytes, room, maxBytes));
     if (!stat || stat.isDirectory()) return undefined;
     const stamp = isSince(stat.ctimeMs, markerMs) ? undefined : stampOf(stat);
     const file: Seen = { entry, ino: stat.ino, stamp };
@@ -180,16 +197,16 @@ export class Snapshots {
     return { ...file, at: isCopied ? known.at : this.#copies.add(data) };
   }
 
-  #addFolders(seen: Map<string, Seen>): void {
-    const { worktree } = this.project;
-    let last = "";
-    for (const path of seen.keys()) {
-      if (isDirectlyIn(path, last)) continue;
-      const folder = dirname(path);
-      last = folder;
-      const stat = folder === worktree || seen.has(folder) ? undefined : lstatOrNothing(folder);
-      if (stat?.isDirectory()) seen.set(folder, { entry: { kind: "folder", mode: stat.mode & 0o7777 }, ino: stat.ino });
-    }
+  /** Returns the snapshot's `listStamps`. */
+  async #addFolders({ folders, repositories }: Watched, seen: Map<string, Seen>): Promise<Stamps> {
+    const stamps = stampsOf(repositories.map(indexFile));
+    await inSlices(folders, (folder) => {
+      const stat = lstatOrNothing(folder);
+      stamps.set(folder, stampOf(stat));
+      if (!stat?.isDirectory() || folder === this.project.worktree) return;
+      seen.set(folder, { entry: { kind: "folder", mode: stat.mode & 0o7777 }, ino: stat.ino });
+    });
+    return stamps;
   }
 
   /** Once nobody needs them, old copies go if they have come to outweigh the current ones. */
@@ -212,11 +229,8 @@ function bytesToCopy(files: Fresh[]): number {
   return files.reduce((sum, [, { size }]) => sum + (size > limits.journalFileBytes ? 0 : size), 0);
 }
 
-function ignoredFiles({ ignored }: Watched): Snapshot["ignored"] {
-  const files: Snapshot["ignored"] = new Map();
-  for (const path of [...ignored].slice(0, mostIgnored)) {
-    const stat = lstatOrNothing(path);
-    if (stat?.isFile()) files.set(stat.ino, [path, fileEntry(stat)]);
-  }
-  return files;
+function ignoredBytesCopied(seen: SeenFiles): number {
+  let bytes = 0;
+  for (const { isIgnored, at, entry } of seen.values()) if (isIgnored && at !== undefined) bytes += sizeOfEntry(entry);
+  return bytes;
 }

@@ -13,6 +13,7 @@ import { attempt } from "../../core/trace.js";
 import { unifiedDiff } from "../change-set/diff.js";
 import type { Version } from "../change-set/entry.js";
 import { inspectQuietly, isSame } from "../change-set/entry.js";
+import type { UnwatchedChange } from "../files/unwatched.js";
 import type { Header } from "./format.js";
 import { isKnownFormat } from "./format.js";
 import { Journal, journalFile, runsFolder } from "./journal.js";
@@ -51,6 +52,8 @@ export interface Summary extends Omit<Header, "owner"> {
   /** It did nothing but take other runs back. */
   isUndo: boolean;
   head?: HeadMove;
+  /** The dependency and build folders that its commands changed. */
+  unwatched?: UnwatchedChange[];
   /** With absolute paths. */
   changes: Change[];
 }

@@ -17,14 +17,17 @@ import { withMoves } from "./moves.js";
 import type { NetChange, NetChanges } from "./net-changes.js";
 import { hasChanged } from "./net-changes.js";
 
-export type Ending = Pick<Summary, "status" | "undoes" | "passes" | "isUndo" | "head">;
+export type Ending = Pick<Summary, "status" | "undoes" | "passes" | "isUndo" | "head" | "unwatched">;
 
 /** Summaries that a full disk has refused so far. */
 const unsaved = new Map<Summary, Project>();
 
 function changeKind({ before, after }: NetChange): Change["kind"] {
   if (before.kind === "absent") return "created";
-  return after.kind === "absent" ? "deleted" : "modified";
+  if (after.kind === "absent") return "deleted";
+  // Where a file and a folder change places, the list tells of the file.
+  if ((before.kind === "folder") === (after.kind === "folder")) return "modified";
+  return before.kind === "folder" ? "created" : "deleted";
 }
 
 /** The changed paths, sorted. A folder is listed only if nothing in it is. */

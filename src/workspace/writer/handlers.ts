@@ -80,10 +80,10 @@ export function writerHandlers(
       const recording = await recordings.of(recorded, request);
       return recording.planUndo(wanted, request.signal);
     },
-    async previewUndo({ token, patternRoot, ...recorded }, request) {
+    async previewUndo({ token, patternRoot, unreadable, ...recorded }, request) {
       const recording = await recordings.of(recorded, request);
       const { changes } = recording.plannedUndo(token).plan;
-      return { diff: showChangeSet(changes, namer(patternRoot)) };
+      return { diff: showChangeSet(changes, namer(patternRoot), new Set(unreadable)) };
     },
     undo({ token, ...recorded }, request) {
       return recordings.locked(recorded, request, (recording) => recording.undo(token, recorded, request.signal));

@@ -54,6 +54,8 @@ export interface Undone {
   partly: string[];
   head?: HeadMove;
   hasChanged: boolean;
+  /** What to run for the folders that undo does not put back. */
+  advice: string[];
 }
 
 export interface RolledBack {
@@ -97,7 +99,7 @@ export interface WriterMethods extends ForkMethods {
 
   /** Plans the undo of the run `wanted`, or of the session's latest. No `plan` means that there is nothing to undo. */
   planUndo(args: Recorded & { wanted?: string }): { plan?: UndoPlan; pathsToJudge: string[] };
-  previewUndo(args: Recorded & UndoPlan & Naming): { diff: string };
+  previewUndo(args: Recorded & UndoPlan & Naming & { unreadable: string[] }): { diff: string };
   undo(args: Recorded & UndoPlan): Undone;
 
   begin(args: Recorded): void;

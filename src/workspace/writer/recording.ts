@@ -14,6 +14,7 @@ import type { CommandFindings } from "../commands/command-changes.js";
 import { CommandChanges, unwatchedNote } from "../commands/command-changes.js";
 import { changedSettings, gitSettings } from "../commands/git-settings.js";
 import type { Snapshots } from "../files/snapshots.js";
+import { installAgainNotes } from "../install-again.js";
 import { findRun, latestStanding } from "../journal/history.js";
 import { type Journal, openMarker } from "../journal/journal.js";
 import type { ChangeContext } from "../journal/journaler.js";
@@ -124,7 +125,8 @@ export class Recording {
     const hasChanged = restored.length > 0;
     // Either way the next undo goes further back.
     (hasChanged ? this.#undoes : this.#passes).push(runId);
-    return { restored, skipped, partly: undo.plan.partly.slice(0, 5), head, hasChanged };
+    const advice = installAgainNotes(this.journal.project, restored, undo.summary.unwatched);
+    return { advice, restored, skipped, partly: undo.plan.partly.slice(0, 5), head, hasChanged };
   }
 
   begin(): void {
@@ -176,7 +178,13 @@ export class Recording {
     const commands = (await this.#commands?.finish()) ?? (wasWatched ? unwatched : undefined);
     this.#otherRuns.close();
     this.#planned?.undo.close();
-    const ending = { status, undoes: this.#undoes, passes: this.#passes, head: commands?.head };
+    const ending = {
+      status,
+      undoes: this.#undoes,
+      passes: this.#passes,
+      head: commands?.head,
+      unwatched: commands?.unwatched,
+    };
     const changes = await seal(journal, { ...ending, isUndo: !journal.hasOwnSteps });
     const lost = changes.map(({ path }) => path).filter((path) => journal.netChanges.get(path)?.lost);
     const why = journal.netChanges.get(lost[0] ?? "")?.lost;

@@ -35,7 +35,7 @@ export class PlannedUndo {
       const { before, after } = this.source.netChanges.get(path) as NetChange;
       return [before, after].every(({ kind }) => kind === "folder" || kind === "absent");
     };
-    return [...this.plan.restored].filter((path) => !parents.has(path) || !isFolder(path));
+    return [...this.plan.restored].filter((path) => !parents.has(path) || !isFolder(path)).concat(this.plan.copies);
   }
 
   /** Throws if the disk is full, since the run is then still to be undone. */

@@ -39,7 +39,7 @@ export class Start {
   }
 
   #add(path: string, seen: Seen): void {
-    if (seen.entry.kind !== "file" && seen.entry.kind !== "link") return;
+    if (seen.isIgnored || (seen.entry.kind !== "file" && seen.entry.kind !== "link")) return;
     this.#files.set(path, seen);
     for (let child = path; child !== this.project.worktree; child = dirname(child)) {
       const siblings = this.#children.get(dirname(child));

@@ -1,11 +1,12 @@
 // Which of a fork's new paths are ignored: by the rules at its start, or by its own. Paths are the project's own.
 
-import { basename, dirname } from "node:path";
+import { dirname } from "node:path";
 import { ancestorsOf } from "../../../core/paths.js";
 import type { Project } from "../../../core/project.js";
 import { inspectQuietly } from "../../change-set/entry.js";
 import type { Candidate } from "../../files/check-ignore.js";
 import { FileIndex } from "../../files/file-index.js";
+import { isRebuildable } from "../../files/rebuildable.js";
 import type { Snapshot } from "../../files/snapshot.js";
 import type { ForkTree } from "../tree.js";
 import { onHost } from "../tree.js";
@@ -32,8 +33,7 @@ export class StayingBehind {
     for (const candidate of candidates) {
       const { path, isFolder } = candidate;
       const repository = ancestorsOf(dirname(path)).find((folder) => repositories.includes(folder));
-      const isPackagesOutsideGit = !repository && isFolder && basename(path) === "node_modules";
-      if (isPackagesOutsideGit || (!isFolder && ignored.has(path))) {
+      if ((isFolder && isRebuildable(onHost(this.tree, path), false)) || (!isFolder && ignored.has(path))) {
         staying.add(path);
         continue;
       }
