@@ -30,6 +30,26 @@ export interface EditShown {
   title?: string;
 }
 
+/** `env` counts as assignments before each command, since PATH or BASH_ENV can make any command another. */
+function running(permission: string, command: string, split: SplitCommand, env: CommandSetting["env"] = {}): Demand {
+  const { subjects, always, isOpaque } = split;
+  const prefix = Object.entries(env)
+    .map(([name, value]) => `${name}=${quote(value)} `)
+    .join("");
+  return {
+    permission,
+    subjects: subjects.map(({ pattern, aliases = [], isHarmless }) => ({
+      isHarmless: isHarmless && !prefix && subjects.some((other) => !other.isHarmless),
+      pattern: prefix + pattern,
+      aliases: [pattern, ...aliases],
+    })),
+    always,
+    isOpaque,
+    metadata: () => ({ command: prefix + command }),
+    traced: oneLine(command, 200),
+  };
+}
+
 export class Access {
   constructor(
     readonly gate: Gate,
@@ -173,29 +193,18 @@ export class Access {
     return this.gate.authority.ask !== undefined || [real, named].some((way) => !ruleFor(policy, allIn(way)).isDefault);
   }
 
-  /** `env` counts as assignments before each command, since PATH or BASH_ENV can make any command another. */
-  command(command: string, { env = {}, cwd, folders = [] }: CommandSetting = {}): Promise<void> {
+  command(command: string, { env, cwd, folders = [] }: CommandSetting = {}): Promise<void> {
     const reached = folders.filter((folder) => this.#bindsArguments(folder));
     const outside = this.#outside(cwd ? [cwd, ...reached] : reached, true);
     // Where every command is allowed, none has to be taken apart.
     const whole = { subjects: [{ pattern: command }], always: [], isOpaque: false };
-    const { subjects, always, isOpaque }: SplitCommand =
-      this.knowsAllRules && allowsAll(this.gate.policy("bash")) ? whole : splitCommand(command);
-    const prefix = Object.entries(env)
-      .map(([name, value]) => `${name}=${quote(value)} `)
-      .join("");
-    return this.gate.check(...outside, {
-      permission: "bash",
-      subjects: subjects.map(({ pattern, aliases = [], isHarmless }) => ({
-        isHarmless: isHarmless && !prefix && subjects.some((other) => !other.isHarmless),
-        pattern: prefix + pattern,
-        aliases: [pattern, ...aliases],
-      })),
-      always,
-      isOpaque,
-      metadata: () => ({ command: prefix + command }),
-      traced: oneLine(command, 200),
-    });
+    const split = this.knowsAllRules && allowsAll(this.gate.policy("bash")) ? whole : splitCommand(command);
+    return this.gate.check(...outside, running("bash", command, split, env));
+  }
+
+  /** To run outside the sandbox a command that `command` has allowed. */
+  unconfined(command: string, env: CommandSetting["env"], reason: string): Promise<void> {
+    return this.gate.check({ ...running("unconfined", command, splitCommand(command), env), reason });
   }
 
   /** The paths outside the project that a command line names, where OpenCode's shell tool would ask about them. */
@@ -204,6 +213,22 @@ export class Access {
     return pathArguments(command)
       .map((path) => (/^~(\/|$)/.test(path) ? join(homeFolder(), path.slice(1)) : resolve(cwd, path)))
       .filter((path) => !isInside(path, this.project.worktree));
+  }
+
+  #ownForFiles(permission: string, paths: string[], reason: string, diff?: string): Promise<void> {
+    const patterns = paths.map((path) => this.patternOf(path));
+    const subjects = patterns.map((pattern) => ({ pattern }));
+    return this.gate.check({ permission, subjects, always: patterns, reason, metadata: () => (diff ? { diff } : {}) });
+  }
+
+  /** Before destroying what undo cannot bring back. `reason` is all that OpenCode shows, so it names the files. */
+  irreversible(paths: string[], reason: string): Promise<void> {
+    return this.#ownForFiles("irreversible", paths, reason);
+  }
+
+  /** Before changing files that set the rules or run outside the sandbox. `reason` names them. */
+  guarded(paths: string[], reason: string, diff?: string): Promise<void> {
+    return this.#ownForFiles("guarded", paths, reason, diff);
   }
 
   /** A permission with one pattern, such as `webfetch` and its URL. */

@@ -3,6 +3,7 @@ import { inSlices } from "../core/queues.js";
 import { clip } from "../core/text.js";
 import { trace } from "../core/trace.js";
 import type { Authority, Review, Ruling } from "./authority.js";
+import { ownPermissions, ownRules } from "./own-permissions.js";
 import { Prompts } from "./prompts.js";
 import { combiningReads, objections } from "./review.js";
 import { isCatchAll, matches, type Policy, policyFor, type Rule, ruleFor, strictness } from "./rules.js";
@@ -26,6 +27,8 @@ export interface Demand {
   metadata(): Promise<Record<string, unknown>> | Record<string, unknown>;
   /** What the trace shows, where the patterns could hold a secret. */
   traced?: string;
+  /** Why one of our own permissions is needed, as a sentence for the person and for a denial. */
+  reason?: string;
 }
 
 /** The run that a person is being asked about. */
@@ -62,6 +65,17 @@ function denial(permission: string, pattern: string, rule: Rule, advice?: string
   return new CodeModeError("DENIED", advice ? `${message} ${advice}` : message, advice ?? deniedHint);
 }
 
+/** For one of our own permissions. No rule of the user's need be behind it, so it says which one would allow it. */
+function unanswered({ permission, always, reason }: Demand, pattern: string): CodeModeError {
+  const allowing = (always.length > 0 ? always.slice(0, 5) : ["*"]).map((each) => `${JSON.stringify(each)}: "allow"`);
+  const sentences = [
+    `${shown(permission, pattern)} is denied: it needs the user's approval, and there is nobody to ask.`,
+    reason,
+    `The permission rule "${permission}": { ${allowing.join(", ")} } allows it.`,
+  ];
+  return new CodeModeError("DENIED", sentences.filter(Boolean).join(" "), "Do not work around this; tell the user.");
+}
+
 function hostDenial(permission: string, pattern: string, { reason }: Ruling): CodeModeError {
   const message = `${shown(permission, pattern)} is denied by the host${reason ? `: ${reason}` : ""}.`;
   return new CodeModeError("DENIED", message, deniedHint);
@@ -95,7 +109,10 @@ export class Gate {
   }
 
   policy(permission: string): Policy {
-    const policy = this.#policies.get(permission) ?? policyFor(this.authority.rules, permission);
+    const known = this.#policies.get(permission);
+    if (known) return known;
+    const { rules } = this.authority;
+    const policy = policyFor(ownPermissions.includes(permission) ? ownRules(rules, permission) : rules, permission);
     if (this.#policies.size < 1_000) this.#policies.set(permission, policy);
     return policy;
   }
@@ -183,6 +200,7 @@ export class Gate {
         patterns.add(isOpaque && this.authority.matchesAgain ? `(unparsed) ${pattern}` : pattern);
       } else {
         trace("permission", { permission, pattern: traced ?? pattern, decision: "deny", rule: ruleText(rule) });
+        if (rule.action === "ask" && ownPermissions.includes(permission)) throw unanswered(demand, pattern);
         throw denial(permission, pattern, rule, this.authority.advise?.(permission, pattern, rule));
       }
     });
@@ -214,14 +232,20 @@ export class Gate {
 
   async #askAll(open: { demand: Demand; patterns: string[] }[]): Promise<void> {
     for (const { demand, patterns } of open) {
-      const { permission, always } = demand;
+      const { permission, always, reason } = demand;
       const isAgreed = (): boolean =>
         !demand.isOpaque && patterns.every((pattern) => this.#isAgreed(permission, pattern));
-      const request = { permission, patterns, always, metadata: await demand.metadata() };
+      const request = {
+        permission,
+        patterns,
+        always,
+        metadata: { ...(await demand.metadata()), ...(reason && { reason }) },
+      };
       const decision = await this.#prompts?.ask(request, isAgreed);
       trace("permission", { permission, pattern: demand.traced ?? patterns[0], decision, wasAsked: true });
       this.signal.throwIfAborted();
       const what = shown(permission, patterns[0] ?? "");
+      if (decision === "deny" && ownPermissions.includes(permission)) throw unanswered(demand, patterns[0] ?? "");
       if (decision === "deny") throw new CodeModeError("DENIED", `${what} is denied by a rule.`, deniedHint);
       if (decision === "refuse") {
         const others = patterns.length > 1 ? ` and ${patterns.length - 1} more` : "";

@@ -15,13 +15,14 @@ const gatherMs = 15;
 const gatherRounds = 40;
 const maxMetadataChars = 200_000;
 
-/** One request that stands for several. Diffs and commands are joined, so that the person sees every one. */
+/** One request that stands for several. Diffs, commands and reasons are joined, so that the person sees every one. */
 export function merged(requests: PermissionRequest[]): PermissionRequest {
   const union = (key: "patterns" | "always"): string[] => [...new Set(requests.flatMap((request) => request[key]))];
   const first = requests[0] as PermissionRequest;
   const metadata = { ...first.metadata };
-  for (const key of ["diff", "command"].filter((name) => name in metadata)) {
-    metadata[key] = clip(requests.map((request) => request.metadata[key]).join("\n"), maxMetadataChars);
+  for (const key of ["diff", "command", "reason"]) {
+    const parts = requests.flatMap((request) => request.metadata[key] ?? []);
+    if (parts.length > 0) metadata[key] = clip(parts.join("\n"), maxMetadataChars);
   }
   return { permission: first.permission, patterns: union("patterns"), always: union("always"), metadata };
 }

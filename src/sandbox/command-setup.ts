@@ -80,6 +80,10 @@ export function withholding(setup: CommandSetup, isSecret: SecretTest): CommandS
   return { ...setup, withheld, env: Object.fromEntries(variables.filter(([name]) => !withheld.includes(name))) };
 }
 
+export const unconfinedSetup = (tmp: string, project: Project): CommandSetup => ({
+  env: userEnvironment(shortPathTo(tmp), project),
+});
+
 /** How to start a command in the project. `editable` are the folders that it may change there. */
 export function commandSetup(
   bwrap: string | undefined,
@@ -87,7 +91,7 @@ export function commandSetup(
   tmp: string,
   editable: string[],
 ): CommandSetup {
-  if (!bwrap) return { env: userEnvironment(shortPathTo(tmp), surroundings.project) };
+  if (!bwrap) return unconfinedSetup(tmp, surroundings.project);
   const { project, settings, allowRead, allowWrite } = surroundings;
   const caches = privateCaches({
     folder: join(project.caches, "packages"),

@@ -33,6 +33,8 @@ export interface CommandPlace {
   onStart?(command: string, cwd: string): () => void;
   /** The project, if a failure that the sandbox caused is to be explained. */
   worktree?: string;
+  /** Only the project has one: how a command starts there with no sandbox, and the setting that forbids that, if any. */
+  wayOut?: { setup(): Promise<CommandSetup>; closedBecause?: string };
 }
 
 export interface CommandOptions {
@@ -197,7 +199,7 @@ export class Commands {
     this.record(label, exitCode, durationMs);
     signal.throwIfAborted();
     for (const caveat of caveatsFor(setup, label)) this.owner.note(caveat);
-    const obstacle = place.worktree && this.#explain(setup, place.worktree, label, outcome);
+    const obstacle = this.#explain(setup, place, label, outcome);
     const isCutByRun = timedOut && isBoundByRun;
     return { exitCode, durationMs, timedOut, isCutByRun, truncated, split, data: output, obstacle };
   }
@@ -211,17 +213,24 @@ export class Commands {
 
   #explain(
     setup: CommandSetup,
-    worktree: string,
+    { worktree, wayOut }: CommandPlace,
     label: string,
     { output, split, exitCode }: SpawnOutcome,
   ): string | undefined {
+    if (!worktree) return undefined;
+    const mayLeave = wayOut !== undefined && !wayOut.closedBecause;
     const stderr = output.toString("utf8", Math.max(split, output.length - 4_000));
     const why =
       exitCode === 0
         ? explainComplaint(setup, stderr)
-        : explainFailure(setup, worktree, label, output.toString("utf8", Math.max(0, split - 2_000), split) + stderr);
+        : explainFailure(
+            setup,
+            { worktree, mayLeave },
+            label,
+            output.toString("utf8", Math.max(0, split - 2_000), split) + stderr,
+          );
     if (why) this.owner.note(why);
-    if (exitCode !== 0 && setup.withheld?.length) this.owner.note(withheldNote(setup.withheld));
+    if (exitCode !== 0 && setup.withheld?.length) this.owner.note(withheldNote(setup.withheld, mayLeave));
     return why && this.owner.onObstacle?.(why);
   }
 

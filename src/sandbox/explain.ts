@@ -17,8 +17,12 @@ export function caveatsFor({ caveats = [] }: CommandSetup, command: string): str
   return caveats.filter(({ commands }) => commands.some((name) => words.includes(name))).map(({ note }) => note);
 }
 
-export const withheldNote = (variables: string[]): string =>
-  `Commands do not get ${variables.join(", ")}, where the login of a configured database is. If one needs that, use the plain shell tool, or the user can give the option databases a login of its own.`;
+/** `remedy` is what the user can set. The way out comes first, since the script can take it at once. */
+const remedies = (remedy: string, mayLeave: boolean): string =>
+  mayLeave ? `Run it with bash(command, { unconfined: true }), or the user can ${remedy}.` : `The user can ${remedy}.`;
+
+export const withheldNote = (variables: string[], mayLeave: boolean): string =>
+  `Commands do not get ${variables.join(", ")}, where the login of a configured database is. Does this one need that? ${remedies("give the option databases a login of its own", mayLeave)}`;
 
 function isHidden(mounts: Mount[], path: string): boolean {
   if (/^\/(dev|proc)\b/.test(path) || mounts.some((other) => other.path.startsWith(`${path}/`))) return false;
@@ -38,14 +42,14 @@ function namedPaths(command: string, output: string): string[] {
   return named.flatMap((path) => [path, realOrNothing(path) ?? path]);
 }
 
-function loginNote(command: string): string {
+function loginNote(command: string, mayLeave: boolean): string {
   const words = wordsOf(command);
   const tools = toolchains().filter(({ commands }) => commands.some((name) => words.includes(name)));
   const files = tools.flatMap(loginFiles);
   const usual = tools[0]?.settings?.[0]?.path;
   const named = files.length > 0 ? files.join(" and ") : usual;
   const remedy = named ? `add ${named} to the option sandbox.allowRead` : "set sandbox.allowRead";
-  return `The sandbox hides keys and tokens from commands. Use a plain shell tool if you have one, or the user can ${remedy}.`;
+  return `The sandbox hides keys and tokens from commands. ${remedies(remedy, mayLeave)}`;
 }
 
 const refusedLogin =
@@ -53,8 +57,8 @@ const refusedLogin =
 const notFound =
   /no such file|not found|ENOENT|cannot (open|access|find|stat)|nonexistent|does(n't| not) exist|not a git repository/i;
 
-const outside = (path: string): string =>
-  `${path} is outside the commands' sandbox. The user can add it to the option sandbox.allowRead.`;
+const outside = (path: string, mayLeave = false): string =>
+  `${path} is outside the commands' sandbox. ${remedies("add it to the option sandbox.allowRead", mayLeave)}`;
 
 /** A command may succeed because a file was out of sight, as when a hook cannot find its list of forbidden words. */
 export function explainComplaint({ confinement }: CommandSetup, stderr: string): string | undefined {
@@ -67,7 +71,7 @@ export function explainComplaint({ confinement }: CommandSetup, stderr: string):
 
 export function explainFailure(
   { confinement, faults }: CommandSetup,
-  worktree: string,
+  { worktree, mayLeave }: { worktree: string; mayLeave: boolean },
   command: string,
   output: string,
 ): string | undefined {
@@ -81,17 +85,17 @@ export function explainFailure(
     const line = /^.*(read-only file system|EROFS).*$/im.exec(output)?.[0] ?? "";
     const path = namedPaths("", line).findLast((each) => mountAt(mounts, each)?.kind !== "write");
     const folder = path ? `the folder of ${path}` : "a folder";
-    return `Commands may write only to the project and tmp. The user can add ${folder} to the option sandbox.allowWrite.`;
+    return `Commands may write only to the project and tmp. ${remedies(`add ${folder} to the option sandbox.allowWrite`, mayLeave)}`;
   }
   const hidden = namedPaths(command, output).filter((path) => isHidden(mounts, path));
   const socket = hidden.find((path) => lstatOrNothing(path)?.isSocket());
-  if (socket) return outside(socket);
+  if (socket) return outside(socket, mayLeave);
   if (
     !confinement.profile.network &&
     /could not resolve|ENOTFOUND|EAI_AGAIN|name resolution|network is unreachable|ECONNREFUSED|connect/i.test(output)
   ) {
     return "Commands have no network, because the option sandbox.network is false.";
   }
-  if (refusedLogin.test(output)) return loginNote(command);
-  return hidden[0] && notFound.test(output) ? outside(hidden[0]) : undefined;
+  if (refusedLogin.test(output)) return loginNote(command, mayLeave);
+  return hidden[0] && notFound.test(output) ? outside(hidden[0], mayLeave) : undefined;
 }

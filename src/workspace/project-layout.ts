@@ -6,7 +6,9 @@ import { homeFolder } from "../core/home.js";
 import { isInside } from "../core/paths.js";
 import type { Project } from "../core/project.js";
 import type { Access } from "../policy/access.js";
+import { unconfinedSetup } from "../sandbox/command-setup.js";
 import type { SandboxPlan } from "../sandbox/plan.js";
+import { whyStayInside } from "../sandbox/way-out.js";
 import type { FileView } from "./change-set/walk.js";
 import { onDisk } from "./change-set/walk.js";
 import type { Layout } from "./layout.js";
@@ -79,6 +81,10 @@ export function projectLayout({
       before: (signal, command) => recorder.beforeCommand(signal, command),
       onStart: (text, cwd) => recorder.logCommand({ text, cwd }),
       worktree,
+      wayOut: {
+        setup: async () => unconfinedSetup(tmp, project),
+        closedBecause: whyStayInside(sandbox.options, !access.writableFolders().includes(worktree)),
+      },
     }),
   };
 }

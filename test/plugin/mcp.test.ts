@@ -5,7 +5,7 @@ import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { execa } from "execa";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { descendants, processes, runCli, uniqueSleep } from "../support/fixtures.js";
-import { cli } from "../support/machine.js";
+import { cli, needs } from "../support/machine.js";
 import { folder, text, tree } from "../support/project.js";
 import { pixel } from "../support/tools.js";
 
@@ -90,6 +90,29 @@ describe.for([
 
     const alone = await connect({}, options);
     expect((await alone.call(`await write("a.txt", "")`)).content[0].text).toContain("nobody to ask");
+  });
+
+  test("leaving the sandbox is asked under default rules, and denied where there is nobody to ask", {
+    tags: ["slow"],
+  }, async (context) => {
+    needs(context, "bwrap");
+    const note = join(folder({ note: "from outside" }), "note");
+    const command = `true && head ${note}`;
+    const code = `return (await bash("${command}", { unconfined: true })).stdout`;
+    const questions = [];
+    const { call } = await connect(
+      {},
+      {},
+      ({ message }) => questions.push(message) && { action: "accept", content: {} },
+    );
+    expect((await call(code)).content[0].text).toContain("from outside");
+    expect(questions).toEqual([
+      expect.stringMatching(new RegExp(`"unconfined".*outside the sandbox.*${command}`, "s")),
+    ]);
+    const alone = await connect();
+    expect((await alone.call(code)).content[0].text).toContain(
+      '"unconfined": { "true *": "allow", "head *": "allow" }',
+    );
   });
 
   test("30 edits in turn and then a command give one question", { tags: ["slow"] }, async () => {

@@ -105,8 +105,11 @@ export async function runOpenCode(settings) {
 /** What a user interface does, as each version's HTTP API has it. */
 const interfaces = {
   1: (send) => ({
-    newSession: async (title, rules) => (await send("POST", "/session", { title, permission: rules })).id,
-    prompt: (id) => send("POST", `/session/${id}/message`, { parts: [{ type: "text", text: "go" }] }),
+    newSession: async (title, rules, agent) => (await send("POST", "/session", { title, agent, permission: rules })).id,
+    async prompt(id) {
+      const { agent } = await send("GET", `/session/${id}`);
+      return send("POST", `/session/${id}/message`, { agent, parts: [{ type: "text", text: "go" }] });
+    },
     cancel: (id) => send("POST", `/session/${id}/abort`),
     remove: (id) => send("DELETE", `/session/${id}`),
     children: async (id) => (await send("GET", `/session/${id}/children`)).map((child) => child.id),
@@ -119,13 +122,13 @@ const interfaces = {
     answer: (ask, reply, message) => send("POST", `/permission/${ask.id}/reply`, { reply, message }),
   }),
   2: (send, directory) => ({
-    async newSession(title, rules) {
+    async newSession(title, rules, agent) {
       const permissions = rules?.map(({ permission, pattern, action }) => ({
         action: permission === "bash" ? "shell" : permission,
         resource: pattern,
         effect: action,
       }));
-      return (await send("POST", "/api/session", { title, location: { directory }, permissions })).data.id;
+      return (await send("POST", "/api/session", { title, agent, location: { directory }, permissions })).data.id;
     },
     async prompt(id) {
       await send("POST", `/api/session/${id}/prompt`, { text: "go" });

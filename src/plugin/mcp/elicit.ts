@@ -16,10 +16,12 @@ const noTimeout = 2 ** 31 - 1;
 function question({ permission, patterns, metadata }: PermissionRequest): string {
   const more = patterns.length > maxPatterns ? [`and ${patterns.length - maxPatterns} more`] : [];
   const asking = `A script asks for the "${permission}" permission`;
-  const names = [...patterns.slice(0, maxPatterns), ...more].join("\n");
+  const why = metadata.reason ? [`\n${metadata.reason}`] : [];
+  const names = [...patterns.slice(0, maxPatterns), ...more, ...why].join("\n");
   const detail = metadata.diff ?? metadata.command;
   if (typeof detail !== "string" || patterns.includes(detail)) return `${asking}:\n${names}`;
-  const shown = detail.length > maxDetail ? `${detail.slice(0, maxDetail)}\n(cut short)\n` : detail;
+  const isCut = detail.length > maxDetail && permission !== "unconfined";
+  const shown = isCut ? `${detail.slice(0, maxDetail)}\n(cut short)\n` : detail;
   if (permission === "edit" && metadata.title) return `${asking}, for ${metadata.title}:\n\n${shown}\n${names}`;
   return `${asking}:\n${names}\n\n${shown}`;
 }

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { LanguageServerSetting } from "../../code/servers/settings.js";
 import { ignoring } from "../../core/trace.js";
 import type { Authority, Decision, PermissionRequest } from "../../policy/authority.js";
+import { ownPermissions } from "../../policy/own-permissions.js";
 import { policyFor, type Rule, spellingToAsk } from "../../policy/rules.js";
 import { describeTool } from "../../runtime/description.js";
 import type { Engine } from "../../runtime/engine.js";
@@ -12,6 +13,7 @@ import type { AgentProvider } from "../../sdk/agent/provider.js";
 import { mentionsFor } from "../../sdk/mentions.js";
 import { type HostServers, serverNames } from "../../sdk/tools/source.js";
 import { toolName } from "../tool.js";
+import { OwnPrompts } from "./own-prompts.js";
 import type { ToolReply } from "./reply.js";
 import { Stops, type TellStopped } from "./stops.js";
 
@@ -28,6 +30,8 @@ export interface ToolCall {
   duties?: ExclusiveDuties;
   /** Rejects with OpenCode's own error unless the request is allowed. */
   ask(request: PermissionRequest): Promise<void>;
+  /** Calls `ask` while the agent has the rules of `own-prompts.ts`, and gives it all the rules that then apply. */
+  withQuestionRules(ask: (rules: Rule[]) => Promise<Decision>): Promise<Decision>;
   /** Tells a rule's no from a person's. */
   isDenial(error: unknown): boolean;
   onProgress(text: string): void;
@@ -48,6 +52,7 @@ const warmUpDelayMs = 100;
 /** The engine of one OpenCode project. Nothing is loaded or started until a request goes to the model. */
 export class Adapter {
   readonly stops = new Stops();
+  readonly ownPrompts = new OwnPrompts();
   #engine?: Promise<Engine>;
   #mentions?: string[];
   #isDisposed = false;
@@ -92,8 +97,8 @@ export class Adapter {
     }
     const { withOnePatch, toolReplyOf, runInView } = await import("./on-call.js");
     let refusal: Error | undefined;
-    const ask = (request: PermissionRequest): Promise<Decision> =>
-      call.ask(spelledForRules(withOnePatch(request), call.authority.rules)).then(
+    const show = (request: PermissionRequest): Promise<Decision> =>
+      call.ask(request).then(
         () => "allow",
         (error: Error) => {
           if (call.isDenial(error)) return "deny";
@@ -101,6 +106,10 @@ export class Adapter {
           return "refuse";
         },
       );
+    const ask = (request: PermissionRequest): Promise<Decision> =>
+      ownPermissions.includes(request.permission)
+        ? call.withQuestionRules((rules) => this.ownPrompts.ask(request, rules, show))
+        : show(spelledForRules(withOnePatch(request), call.authority.rules));
     const { sessionID, title, signal, authority, servers, lspSetting, onProgress, duties, agents } = call;
     const engine = await this.#start();
     const hooks = {

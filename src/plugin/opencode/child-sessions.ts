@@ -3,9 +3,11 @@
 import { CodeModeError, invalid } from "../../core/errors.js";
 import { realOrNothing } from "../../core/files.js";
 import { oneLine } from "../../core/text.js";
+import { withOwnRules } from "../../policy/own-permissions.js";
 import type { Rule } from "../../policy/rules.js";
 import { strictestOf } from "../../policy/strictest.js";
 import type { AgentRequest } from "../../sdk/agent/provider.js";
+import { questionNames } from "./own-prompts.js";
 
 export interface ListedAgent {
   name: string;
@@ -34,7 +36,8 @@ export function refuseOtherDirectory({ directory }: AgentRequest, own: string): 
 /** OpenCode's own tools let a child do what its parent's agent may not. `withheld` are permissions that no child has. */
 export async function childRules(parent: Rule[], child: Rule[], withheld: string[]): Promise<Rule[]> {
   const denials = withheld.map((permission): Rule => ({ permission, pattern: "*", action: "deny" }));
-  return [...(await strictestOf(parent, child)), ...denials];
+  const questions = questionNames.map((permission): Rule => ({ permission, pattern: "*", action: "ask" }));
+  return [...(await strictestOf(withOwnRules(parent), withOwnRules(child))), ...denials, ...questions];
 }
 
 export const titleOf = ({ prompt, agent }: AgentRequest): string => `${oneLine(prompt, 60)} (@${agent} subagent)`;

@@ -15,7 +15,14 @@ import { dropFrames } from "./frames.js";
 import { quietIfOver } from "./noise.js";
 import { fromTemplate } from "./template.js";
 
-const shellOptions = optionsOf({ ...commandOptions, input: text, check: flag, signal: abortSignal, encoding: word });
+const shellOptions = optionsOf({
+  ...commandOptions,
+  input: text,
+  check: flag,
+  unconfined: flag,
+  signal: abortSignal,
+  encoding: word,
+});
 
 const otherNames = otherName<CommandResult>("code", "exitCode");
 

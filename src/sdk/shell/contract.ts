@@ -29,6 +29,11 @@ export interface ShellOptions {
   signal?: AbortSignal;
   /** Of its output, such as "latin1". Default UTF-8. */
   encoding?: string;
+  /**
+   * Runs it outside the sandbox, with the user's home and logins: for `git push`, `ssh`, a private registry or Docker.
+   * The user is asked. `/tmp` is then the real one, not `tmp`. Not in a fork or a named sandbox.
+   */
+  unconfined?: boolean;
 }
 export interface CommandResult {
   command: string;
@@ -55,11 +60,12 @@ export const shellOperations = {
   run: operation({
     name: "bash",
     help: {
-      "bash(command, {cwd?, env?, input?, timeout?, check?})":
+      "bash(command, {cwd?, env?, input?, timeout?, check?, unconfined?})":
         "→ {ok, stdout, stderr, exitCode}; throws on failure only with check. There is no spawn. $`cat ${file}` quotes each value.",
     },
     input: z.extend(z.partial(z.strictObject(commandOptions)), {
       command: word,
+      unconfined: z.optional(flag),
       /** As in Node, only `timeout` cuts it short, and otherwise the run's own deadline strikes first. */
       untilDeadline: z.optional(flag),
       /** Standard input. */

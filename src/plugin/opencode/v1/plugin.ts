@@ -8,7 +8,7 @@ import { Adapter, setsExclusive, type ToolCall } from "../adapter.js";
 import { usableServers } from "../mcp-servers.js";
 import { skillsFolder } from "../skill.js";
 import { argumentShape } from "./arguments.js";
-import { askWithDetails } from "./prompt.js";
+import { addQuestionRules, askWithDetails, followPrompts } from "./prompt.js";
 
 /** The client's declarations are older than the server, which lists rules. */
 const rulesOf = (owner: object): Rule[] => (owner as { permission?: Rule[] }).permission ?? [];
@@ -47,6 +47,7 @@ async function callOf(host: PluginInput, context: ToolContext, title: string): P
         (await import("../agents.js")).prepareSubAgentInVersion1(host, context, rules, request),
     },
     ask: (request) => askWithDetails(host, context, request),
+    withQuestionRules: (ask) => ask(rules),
     isDenial: (error) => (error as Error).name === "PermissionDeniedError",
     onProgress: (progress) => context.metadata({ title, metadata: { progress } }),
     tellStopped: async (result) => (await import("../on-call.js")).amendCancelled(host, context, result),
@@ -85,6 +86,7 @@ export async function server(input: PluginInput, options: Options = {}): Promise
     async config(config: Config & { skills?: { paths?: string[] } }) {
       configured = usableServers(config.mcp ?? {});
       lspSetting = config.lsp;
+      addQuestionRules(config);
       exclusive?.configure(config);
       config.skills = { ...config.skills, paths: [...(config.skills?.paths ?? []), skillsFolder] };
     },
@@ -105,6 +107,7 @@ export async function server(input: PluginInput, options: Options = {}): Promise
       adapter.warm(request.sessionID, async () => ({ rules: (await lookUpSession(input, request)).rules }));
     },
     async event({ event }) {
+      followPrompts(adapter.ownPrompts, event);
       if (event.type === "session.deleted") await adapter.endSession(event.properties.info.id).catch(logFailure);
       if (event.type === "session.error" && event.properties.sessionID) {
         await adapter.stopServices(event.properties.sessionID).catch(logFailure);

@@ -1,9 +1,10 @@
 // OpenCode 1's terminal takes a prompt's subject from the input of the tool call, where its own tools have it, and
 // not from the request. A person would see "Shell command" and no command, so the call's input has it while they are asked.
 
-import type { PluginInput, ToolContext } from "@opencode-ai/plugin";
+import type { Config, PluginInput, ToolContext } from "@opencode-ai/plugin";
 import { ignoring } from "../../../core/trace.js";
 import type { PermissionRequest } from "../../../policy/authority.js";
+import { type OpenedPrompt, type OwnPrompts, questionNames } from "../own-prompts.js";
 import { readPart, savePart } from "./part.js";
 
 const inputNames = new Map(
@@ -33,4 +34,22 @@ export async function askWithDetails(
   } finally {
     await show();
   }
+}
+
+/** An agent's rules come after the config's, so each agent that has some needs ours again. */
+export function addQuestionRules(config: Config): void {
+  const asking = Object.fromEntries(questionNames.map((name) => [name, "ask"]));
+  const agents = Object.values(config.agent ?? {}).filter((agent) => agent?.permission);
+  for (const owner of [config, ...agents] as { permission?: string | object }[]) {
+    const rules = typeof owner.permission === "string" ? { "*": owner.permission } : owner.permission;
+    owner.permission = { ...rules, ...asking };
+  }
+}
+
+/** The client's declarations are older than these events. */
+export function followPrompts(prompts: OwnPrompts, { type, properties }: { type: string; properties: object }): void {
+  if (type === "permission.asked") prompts.onOpened(properties as OpenedPrompt);
+  if (type !== "permission.replied") return;
+  const { requestID, reply } = properties as { requestID: string; reply: string };
+  prompts.onAnswered(requestID, reply);
 }

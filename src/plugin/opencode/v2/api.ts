@@ -84,13 +84,24 @@ interface Assertion {
 
 /** OpenCode calls `edit` again whenever it rebuilds the list. */
 interface Editable<Editor> {
-  transform(edit: (editor: Editor) => void): Promise<unknown>;
+  transform(edit: (editor: Editor) => void): Promise<{ dispose(): Promise<void> }>;
 }
+
+interface AgentEditor {
+  update(id: string, change: (agent: { permissions: Permission[] }) => void): void;
+}
+
+type HostEvent =
+  | { type: "session.deleted" | "session.execution.failed"; data: { sessionID: string } }
+  | { type: "permission.asked"; data: { id: string; save?: string[]; metadata?: Record<string, unknown> } }
+  | { type: "permission.replied"; data: { requestID: string; reply: string } };
 
 export interface Context {
   location: { directory: string };
   options: Options;
-  agent: { get(input: { agentID: string }): Promise<{ data: { permissions: Permission[]; system?: string } }> };
+  agent: Editable<AgentEditor> & {
+    get(input: { agentID: string }): Promise<{ data: { permissions: Permission[]; system?: string } }>;
+  };
   session: {
     get(input: { sessionID: string }): Promise<{ title?: string; permissions?: Permission[] }>;
     hook: Hook<(typeof requestHooks)[number], ModelContext> & Hook<"prompt", { sessionID: string }>;
@@ -98,7 +109,7 @@ export interface Context {
   };
   permission: { assert(input: Assertion): Promise<void>; hook: Hook<"evaluate", Evaluation> };
   event: {
-    subscribe(options: { types: string[] }): AsyncIterable<{ type: string; data: { sessionID: string } }>;
+    subscribe(options: { types: string[] }): AsyncIterable<HostEvent>;
   };
   mcp: Editable<{ list(): Iterable<[string, { codemode?: boolean }]> }> & {
     list(): Promise<{ data: { name: string; status: ServerStatus }[] }>;

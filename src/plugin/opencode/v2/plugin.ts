@@ -4,6 +4,7 @@ import { matches, type Rule } from "../../../policy/rules.js";
 import type { CodeModeToolArgs } from "../../../runtime/types.js";
 import { argumentSchema, toolName } from "../../tool.js";
 import { Adapter, setsExclusive, type ToolCall } from "../adapter.js";
+import { questionNames } from "../own-prompts.js";
 import { readSkill } from "../skill.js";
 import {
   type Context,
@@ -46,6 +47,23 @@ async function authorityBeforeCall(host: Context, request: ModelContext): Promis
   return { rules, review: async () => ({ action: "deny" }) };
 }
 
+/** The config's rules are added after those of a plugin's setup, so ours are added late, for one question. */
+async function withQuestionRules<T>(
+  host: Context,
+  context: ToolContext,
+  ask: (rules: Rule[]) => Promise<T>,
+): Promise<T> {
+  const asking = questionNames.map((action): Permission => ({ action, resource: "*", effect: "ask" }));
+  const added = await host.agent.transform((agents) =>
+    agents.update(context.agent, ({ permissions }) => void permissions.push(...asking)),
+  );
+  try {
+    return await ask((await lookUpSession(host, context)).rules);
+  } finally {
+    await added.dispose();
+  }
+}
+
 async function callOf(host: Context, context: ToolContext, rulings: Rulings): Promise<ToolCall> {
   const { sessionID, signal } = context;
   const [{ title, rules }, servers, shell] = await Promise.all([
@@ -71,6 +89,7 @@ async function callOf(host: Context, context: ToolContext, rulings: Rulings): Pr
         (await import("../agents.js")).prepareSubAgentInVersion2(host, context, rulings, request),
     },
     ask: async (request) => rulings.assert(await (await import("../on-call.js")).withTitle(request, rulings)),
+    withQuestionRules: (ask) => withQuestionRules(host, context, ask),
     isDenial: isBlocked,
     // It rejects once the call has been interrupted.
     onProgress: (progress) => void context.progress({ progress }).catch(ignoring("reporting progress")),
@@ -79,7 +98,10 @@ async function callOf(host: Context, context: ToolContext, rulings: Rulings): Pr
 }
 
 async function followSessions(host: Context, adapter: Adapter): Promise<void> {
-  for await (const { type, data } of host.event.subscribe({ types: ["session.deleted", "session.execution.failed"] })) {
+  const types = ["session.deleted", "session.execution.failed", "permission.asked", "permission.replied"];
+  for await (const { type, data } of host.event.subscribe({ types })) {
+    if (type === "permission.asked") adapter.ownPrompts.onOpened({ ...data, always: data.save });
+    if (type === "permission.replied") adapter.ownPrompts.onAnswered(data.requestID, data.reply);
     if (type === "session.deleted") await adapter.endSession(data.sessionID).catch(console.error);
     if (type === "session.execution.failed") await adapter.stopServices(data.sessionID).catch(console.error);
   }

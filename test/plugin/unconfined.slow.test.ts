@@ -1,0 +1,44 @@
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { needs } from "../support/machine.js";
+import { script } from "../support/model.js";
+import { folder, repository } from "../support/project.js";
+import { openOpenCode } from "../support/session.js";
+
+test.for([1, 2])(
+  "OpenCode %i asks a person before a command leaves the sandbox",
+  { timeout: 180_000 },
+  async (version, context) => {
+    needs(context, `opencode${version}`, "bwrap");
+    const note = join(folder({ note: "from outside" }), "note");
+    const agent = {
+      lax: { mode: "primary", permission: { "*": "allow" } },
+      strict: {
+        mode: "primary",
+        permission: { "*": "deny", code_mode: "allow", bash: "allow", edit: "allow", unconfined: "ask" },
+      },
+    };
+    const host = await openOpenCode({ version, directory: repository(), config: { agent } });
+    const leaving = (command) => script(`return (await bash("${command} ${note}", { unconfined: true })).stdout`);
+    async function answered(session, command, answer) {
+      const turn = host.turn(session, leaving(command));
+      const ask = await host.nextAsk(session);
+      // The name is all that OpenCode shows of a permission that is not its own.
+      expect(ask.permission).toContain(`unconfined: ${command} ${note}\nIt would run outside the sandbox`);
+      await host.answer(ask, answer);
+      return (await turn).join();
+    }
+
+    const session = await host.newSession("default rules");
+    expect(await answered(session, "head", "once")).toContain("from outside");
+    expect(await answered(session, "head", "always")).toContain("from outside");
+    expect((await host.turn(session, leaving("head -n 5")))[0]).toContain("from outside");
+    expect(await answered(session, "tail", "reject")).not.toContain("from outside");
+    for (const name of Object.keys(agent))
+      expect(await answered(await host.newSession(name, undefined, name), "tail", "once")).toContain("from outside");
+
+    // OpenCode would answer for the person here, which is no leave.
+    const allowing = await host.newSession("allows all", [{ permission: "*", pattern: "*", action: "allow" }]);
+    expect((await host.turn(allowing, leaving("tail")))[0]).toContain('"unconfined": { "tail *": "allow" } allows it');
+  },
+);
