@@ -1,18 +1,17 @@
 import type { Command } from "commander";
 import { shownPath } from "../core/paths.js";
-import type { Project } from "../core/project.js";
 import { count, oneLine } from "../core/text.js";
-import { describeChange } from "../runtime/report/changes.js";
+import { describeChange, describeGitLine } from "../runtime/report/changes.js";
 import type { PastRun } from "../workspace/journal/history.js";
 import { diffsOf, findRun, pastRuns, stillStands } from "../workspace/journal/history.js";
 import { print } from "./print.js";
-import { recoveredProject } from "./recover.js";
+import { gitOf, recoveredProject } from "./recover.js";
 import { dirOption } from "./settings.js";
 
-function heading(project: Project, run: PastRun): string {
+function heading(run: PastRun, stands: boolean): string {
   const { runId, startedAt, status, changes, undoes, sessionID, description } = run.summary;
   const about = [description, undoes.length > 0 && `undo of ${undoes.join(", ")}`].filter(Boolean).join(": ");
-  const standing = stillStands(project, run) ? "stands" : "undone";
+  const standing = stands ? "stands" : "undone";
   return [runId, startedAt.replace(/\.\d+/, ""), status, standing, count(changes.length, "file"), sessionID, about]
     .map((part) => oneLine(part, 100))
     .join("  ")
@@ -24,12 +23,14 @@ async function history(prefix: string | undefined, flags: { dir: string; diff?: 
   const wanted = prefix === undefined ? undefined : findRun(project, prefix).runId;
   const runs = [...pastRuns(project)].filter(({ summary }) => wanted === undefined || summary.runId === wanted);
   if (runs.length === 0) print("No run has changed files in this project.");
+  const gitNow = gitOf(project);
   for (const run of runs) {
-    const { runId, changes } = run.summary;
-    print(heading(project, run));
+    const { runId, changes, git } = run.summary;
+    print(heading(run, await stillStands(project, run, gitNow)));
     const listed = wanted === undefined && !flags.diff ? changes.slice(0, 5) : changes;
     for (const change of listed) print(`  ${describeChange({ ...change, path: shownPath(project, change.path) })}`);
     if (listed.length < changes.length) print(`  and ${changes.length - listed.length} more`);
+    if (git) print(`  ${describeGitLine(git)}`);
     const diffs = flags.diff
       ? diffsOf(
           project,
@@ -44,7 +45,7 @@ async function history(prefix: string | undefined, flags: { dir: string; diff?: 
 export function register(program: Command): void {
   program
     .command("history")
-    .description("list the project's runs that changed files, newest first")
+    .description("list the project's runs that changed files or git's state, newest first")
     .argument("[run]", "one run's id, or its start, to list all of its files")
     .option("--diff", "show the changes themselves")
     .addOption(dirOption())

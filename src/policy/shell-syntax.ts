@@ -134,9 +134,3 @@ export function runsGit(command: string): boolean {
   const { subjects } = split(command, 0);
   return subjects.some(({ aliases = [] }) => aliases.some((alias) => /^git(\.exe)?( |$)/.test(alias)));
 }
-
-/** Whether any of the line's commands stages or commits. */
-export function changesIndex(command: string): boolean {
-  const changing = ["git add *", "git commit *", "git mv *", "git rm *"];
-  return splitCommand(command).always.some((prefix) => changing.includes(prefix));
-}

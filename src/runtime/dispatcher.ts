@@ -12,7 +12,7 @@ import { sdkHandlers } from "../sdk/handlers.js";
 import type { CallEnvelope } from "../sdk/host.js";
 import { openSandbox } from "../sdk/sandbox/handler.js";
 import { unsupportedInFork } from "../workspace/forks/workspace.js";
-import type { Change } from "../workspace/journal/history.js";
+import type { RunChanges } from "../workspace/writer/messages.js";
 import { grant } from "./grant.js";
 import type { KeptChanges } from "./kept-changes.js";
 import { refuseMasks } from "./masks/refuse.js";
@@ -164,7 +164,7 @@ export class Dispatcher {
   }
 
   /** Ends every command, takes back an open transaction, and tells what has changed. `lastWork` may still start one. */
-  async finish(lastWork?: () => Promise<void>): Promise<Change[]> {
+  async finish(lastWork?: () => Promise<void>): Promise<RunChanges> {
     const { services, recorder, pending } = this.#opened;
     const { commands } = services;
     // A script that ended by itself may have sent changes just before. Those still land, but nobody is asked about them.

@@ -5,9 +5,9 @@ import { ignoring } from "../core/trace.js";
 import type { Authority } from "../policy/authority.js";
 import type { AgentProvider } from "../sdk/agent/provider.js";
 import type { HostServers } from "../sdk/tools/source.js";
-import type { Change } from "../workspace/journal/history.js";
 import { newRunId } from "../workspace/journal/history.js";
 import { recoveryNotes, scriptUndoCall } from "../workspace/notes.js";
+import type { RunChanges } from "../workspace/writer/messages.js";
 import { Clock } from "./clock.js";
 import type { EsbuildShare } from "./compile/esbuild.js";
 import { type Compiled, transpile } from "./compile/transpile.js";
@@ -238,7 +238,7 @@ export class Run {
     return made;
   }
 
-  report(changes?: Change[]): Promise<Report> {
+  report(changed?: RunChanges): Promise<Report> {
     return report({
       runId: this.#runId,
       verdict: this.#verdict ?? aborted,
@@ -247,7 +247,8 @@ export class Run {
       writer: this.resources.openProject.writer,
       compiled: this.#compiled,
       transcript: this.#transcript,
-      changes,
+      changes: changed?.changes,
+      git: changed?.git,
       settings: withRoomFor(this.#supervisor?.reads, this.settings),
       isRefused: this.#isRefused,
       startedAt: this.#startedAt,

@@ -62,6 +62,8 @@ export interface RunResult<T = unknown> {
   error?: RunError;
   notes: string[];
   changes: Change[];
+  /** What it did to git's branches, tags, stashes, HEAD and index, in one line. */
+  git?: string;
   commands: CommandRecord[];
   images: Image[];
   /** How many sub-agents it started. */

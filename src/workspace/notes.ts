@@ -3,6 +3,7 @@
 import { shownPath } from "../core/paths.js";
 import type { Project } from "../core/project.js";
 import { clip, count } from "../core/text.js";
+import type { GitRolledBack } from "./git-state/watch.js";
 import type { Recovered, Repair } from "./journal/recover.js";
 import type { Sample } from "./sample.js";
 import { sampleOf } from "./sample.js";
@@ -24,13 +25,23 @@ function named({ project }: Wording, { first, total }: Sample): string {
 const partlyNote = (words: Wording, paths: Sample): string =>
   `Someone else changed ${named(words, paths)} in between, so only what came after their change was taken back.`;
 
-export function rollbackNote({ restored }: RolledBack, hasStaged: boolean): string {
-  return `The transaction was rolled back (${count(restored, "path")}).${hasStaged ? " What was staged or committed stays so." : ""}`;
+export function rollbackNote(words: Wording, { restored, git }: RolledBack): string {
+  const what = [restored > 0 && count(restored, "path"), git?.line && `git: ${git.line}`].filter(Boolean).join("; ");
+  const kept = git?.keptAs ? ` ${words.undoCall(git.keptAs)} brings back its git work.` : "";
+  return `The transaction was rolled back (${what}).${kept}`;
+}
+
+/** What an undo or a rollback, which is `who`, has left of git's state. */
+function gitNotes(who: string, { left = [], concluded, obstacle }: GitRolledBack = {}): string[] {
+  const notes = left.map(({ why, names }) => `${who} left ${names} (${why}).`);
+  if (obstacle) notes.push(`${who} left git's state as it is: ${obstacle}.`);
+  if (concluded) notes.push(`${who} does not reopen the ${concluded} that was open before.`);
+  return notes;
 }
 
 /** Where a rollback met someone else's work. */
-export function rollbackWarnings(words: Wording, { left, partly, overwritten, keptAs }: RolledBack): string[] {
-  const notes: string[] = [];
+export function rollbackWarnings(words: Wording, { left, partly, overwritten, keptAs, git }: RolledBack): string[] {
+  const notes = gitNotes("The rollback", git);
   if (left.total > 0)
     notes.push(
       `The rollback left the transaction's change in place where something else has changed the file since, or it could not be put back: ${named(words, left)}.`,
@@ -50,24 +61,27 @@ export function standingCommandsNote(words: Wording, runId: string, paths: Sampl
 export function undoNotes(
   words: Wording,
   runId: string,
-  { partly, head, hasChanged, advice }: Undone,
+  { partly, git, obstacle, hasChanged, advice }: Undone,
   left: Map<string, Sample>,
 ): string[] {
+  if (obstacle) {
+    const next = obstacle.isLasting ? " The next undo goes further back." : "";
+    return [`Nothing of run ${runId} was taken back: ${obstacle.why}.${next}`];
+  }
   const notes = Array.from(
     left,
     ([why, paths]) => `undo skipped ${count(paths.total, "file")} (${why}): ${named(words, paths)}.`,
   );
   if (partly.length > 0) notes.push(partlyNote(words, sampleOf(partly)));
+  notes.push(...gitNotes("undo", git));
   notes.push(...advice);
   if (!hasChanged) {
     const what =
-      left.size > 0 ? `Nothing of run ${runId} could be taken back` : `Run ${runId} had been taken back already`;
+      left.size > 0 || git?.left.length
+        ? `Nothing of run ${runId} could be taken back`
+        : `Run ${runId} had been taken back already`;
     notes.push(`${what}. The next undo goes further back.`);
   }
-  if (head && hasChanged)
-    notes.push(
-      `That run also moved git's HEAD from ${head.before} to ${head.after}. Undo does not move it back, so git shows the restored files as changed.`,
-    );
   return notes;
 }
 
@@ -75,16 +89,16 @@ export function repairNote(words: Wording, { path, keptAs }: Repair): string {
   return `${words.undoCall(keptAs)} brings back the half-written bytes of ${named(words, sampleOf([path]))}, which has been repaired.`;
 }
 
-export function recoveryNotes(words: Wording, { runId, files, inTransaction, repair }: Recovered): string[] {
-  const what = `Run ${runId} was cut short${inTransaction ? " inside a transaction" : ""} after changing ${count(files, "file")}.`;
-  const notes = files > 0 ? [`${what} ${words.undoCall(runId)} takes that back.`] : [];
+export function recoveryNotes(words: Wording, { runId, files, git, inTransaction, repair }: Recovered): string[] {
+  const what = `Run ${runId} was cut short${inTransaction ? " inside a transaction" : ""} after changing ${count(files, "file")}${git ? ` and git (${git})` : ""}.`;
+  const notes = files > 0 || git ? [`${what} ${words.undoCall(runId)} takes that back.`] : [];
   return repair ? [...notes, repairNote(words, repair)] : notes;
 }
 
 export function finishingNotes(
   words: Wording,
   runId: string,
-  { commands, lost, hasUndone, gitSettings }: Finished,
+  { commands, lost, gitGap, hasUndone, gitSettings }: Finished,
 ): string[] {
   const notes = [...(commands?.gaps ?? [])];
   for (const [other, paths] of Object.entries(commands?.listedByOthers ?? {})) {
@@ -92,6 +106,7 @@ export function finishingNotes(
       `Run ${other} had commands at the same time, and has listed these changes as its own: ${named(words, paths)}.`,
     );
   }
+  if (gitGap) notes.push(`What commands did to git's own state is not shown and cannot be undone: ${gitGap}.`);
   if (lost) notes.push(`The change to ${named(words, lost)} cannot be undone: ${lost.why}.`);
   if (hasUndone) notes.push(`${words.undoCall(runId)} takes this undo back.`);
   if (gitSettings.length > 0)

@@ -8,12 +8,11 @@ import { clip } from "../core/text.js";
 import { ignoring } from "../core/trace.js";
 import type { Access, EditShown } from "../policy/access.js";
 import type { CommandLine } from "../policy/shell-names.js";
-import { changesIndex } from "../policy/shell-syntax.js";
 import type { GitQuery } from "../sandbox/git-query.js";
 import type { Proposed } from "./change-request.js";
 import type { LoggedCommand } from "./commands/command-log.js";
+import { GitWindow } from "./git-state/window.js";
 import type { RunIdentity } from "./journal/format.js";
-import type { Change } from "./journal/history.js";
 import { newRunId } from "./journal/history.js";
 import type { Wording } from "./notes.js";
 import {
@@ -31,7 +30,7 @@ import type { Envelope } from "./transaction.js";
 import { Transaction } from "./transaction.js";
 import type { HistoryRun, UndoResult } from "./workspace.js";
 import type { Writer, WriterOptions } from "./writer/client.js";
-import type { Recorded } from "./writer/messages.js";
+import type { Recorded, RunChanges } from "./writer/messages.js";
 
 export interface RecorderSetup extends Wording {
   writer: Writer;
@@ -60,6 +59,7 @@ export class Recorder {
   #hadCommands = false;
   #hasRolledBackCommands = false;
   #watching: Promise<unknown> | undefined;
+  #gitWindow: GitWindow | undefined;
   #hasMoved = false;
 
   constructor(private readonly setup: RecorderSetup) {}
@@ -136,7 +136,8 @@ export class Recorder {
     const { transaction, signal } = envelope;
     if (transaction) transaction.isOnDisk = true;
     return this.#recording(envelope, async (recorded) => {
-      const { plan, pathsToJudge } = await writer.planUndo({ ...recorded(), wanted }, this.#options(signal));
+      const query = await this.#gitQuery();
+      const { plan, pathsToJudge } = await writer.planUndo({ ...recorded(), wanted, query }, this.#options(signal));
       if (!plan) {
         note(
           "No earlier run of this session has changes to undo. For another session's, give its id from fs.history().",
@@ -165,13 +166,14 @@ export class Recorder {
       const left = new Map<string, Sample>();
       await inSlices(undone.skipped, ({ path, reason }) => left.set(reason, addToSample(left.get(reason), path)));
       for (const text of undoNotes(this.setup, plan.runId, undone, left)) note(text);
-      return { restored, skipped };
+      for (const path of undone.git?.leftFiles ?? []) skipped.push(shownPath(project, path));
+      return { restored, skipped, ...(undone.git?.line && { git: undone.git.line }) };
     });
   }
 
   /** Newest first. */
   async history(): Promise<HistoryRun[]> {
-    const listed = await this.setup.writer.history({});
+    const listed = await this.setup.writer.history({ query: await this.#gitQuery() });
     const runs = listed.runs.map((run) => ({ ...run, files: [] as string[] }));
     await inSlices(listed.files, ({ run, path }) => runs[run]?.files.push(path));
     return runs;
@@ -207,28 +209,41 @@ export class Recorder {
     }
   }
 
-  async #rollBack({ run, hadCommands, hasStaged }: Transaction, droppedPaths: number): Promise<void> {
+  async #rollBack({ run, hadCommands }: Transaction, droppedPaths: number): Promise<void> {
     const { note, warn, writer } = this.setup;
     this.#hasRolledBackCommands ||= hadCommands;
     const rolledBack = await writer.rollBack({ run, hadCommands }, this.#options());
     rolledBack.restored += droppedPaths;
-    if (rolledBack.restored > 0) note(rollbackNote(rolledBack, hasStaged));
+    if (rolledBack.restored > 0 || rolledBack.git?.line) note(rollbackNote(this.setup, rolledBack));
     for (const text of rollbackWarnings(this.setup, rolledBack)) warn(text);
   }
 
   /** Await this before starting anything that may change the project behind the journal's back. */
   async beforeCommand(signal: AbortSignal, command: string): Promise<void> {
     this.#hadCommands = true;
-    if (this.#transaction) {
-      this.#transaction.hadCommands = true;
-      this.#transaction.hasStaged ||= changesIndex(command);
-    }
+    if (this.#transaction) this.#transaction.hadCommands = true;
     const run = this.setup.run ? this.#identity() : this.#transaction?.run;
     if (!run) return;
     if (this.#hasMoved) await this.setup.writer.keepMoved({ run, hadCommands: true }, this.#options(signal));
     this.#hasMoved = false;
     if (this.setup.run) this.#watching ??= this.#watch(run);
-    if (this.#watching) await untilAbort(this.#watching, signal);
+    if (!this.#watching) return;
+    this.#gitWindow ??= this.#openGitWindow(run);
+    await untilAbort(Promise.all([this.#watching, this.#gitWindow.beforeCommand(command)]), signal);
+  }
+
+  #gitQuery(): Promise<GitQuery | undefined> {
+    return this.setup.gitQuery().catch(ignoring("finding git"));
+  }
+
+  #openGitWindow(run: RunIdentity): GitWindow {
+    const { writer, isCommandRunning } = this.setup;
+    const start = async (): Promise<void> => {
+      const query = await this.#gitQuery();
+      if (query) await writer.watchGit({ run, hadCommands: true, query }, this.#options(this.setup.signal));
+    };
+    const stop = (): Promise<void> => writer.recordGit({ run, hadCommands: true }, this.#options());
+    return new GitWindow({ start, stop, isCommandRunning });
   }
 
   /** The command starts now. Returns what to call once it has ended. */
@@ -237,18 +252,20 @@ export class Recorder {
     if (this.setup.run) this.commands.push(command);
     return () => {
       command.endedAt = Date.now();
+      this.#gitWindow?.afterCommand();
     };
   }
 
   /** All of a run's commands share the snapshot, so only the run's end stops it. */
   async #watch(run: RunIdentity): Promise<unknown> {
     this.prepare();
-    const query = await this.setup.gitQuery().catch(ignoring("finding git"));
+    const query = await this.#gitQuery();
     return this.setup.writer.watch({ run, hadCommands: true, query }, this.#options(this.setup.signal));
   }
 
-  async #seal(run: RunIdentity, status: string): Promise<Change[]> {
+  async #seal(run: RunIdentity, status: string): Promise<RunChanges> {
     const { writer, note } = this.setup;
+    this.#gitWindow?.close();
     const wasWatched = await (this.#watching?.then(
       () => true,
       (error) => !hasCode(error, "ABORTED"),
@@ -256,17 +273,17 @@ export class Recorder {
     const sealing = writer.finish({ run, hadCommands: this.#hadCommands, status, wasWatched }, this.#options());
     const finished = await sealing.finally(() => writer.retain(false));
     for (const text of finishingNotes(this.setup, run.runId, finished)) note(text);
-    return finished.changes;
+    return finished;
   }
 
   /** Takes back an open transaction, and tells what has changed. Call it once the commands have ended. */
-  async finish(status: string): Promise<Change[]> {
+  async finish(status: string): Promise<RunChanges> {
     if (this.#transaction) await this.end(this.#transaction.id, false);
-    if (!this.#run) return [];
-    const changes = await this.#seal(this.#run, status);
+    if (!this.#run) return { changes: [] };
+    const { changes, git } = await this.#seal(this.#run, status);
     const standing = this.#hasRolledBackCommands ? changes.filter(({ by }) => by === "command") : [];
     if (standing.length > 0)
       this.setup.note(standingCommandsNote(this.setup, this.#run.runId, sampleOf(standing.map(({ path }) => path))));
-    return changes;
+    return { changes, git };
   }
 }

@@ -12,8 +12,6 @@ type Action = () => void | Promise<void>;
 export class Transaction {
   /** Whether a command has run, or was running, while it was open. */
   hadCommands = false;
-  /** Whether one of those changed git's index, which a rollback leaves. */
-  hasStaged = false;
   /** Whether any of its changes has reached the disk. */
   isOnDisk = false;
   /** The paths whose changes were pending, and were then approved and made. */

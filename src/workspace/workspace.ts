@@ -49,7 +49,7 @@ export interface Workspace {
   history(): Promise<HistoryRun[]>;
 }
 
-export type UndoResult = Record<"restored" | "skipped", string[]>;
+export type UndoResult = Record<"restored" | "skipped", string[]> & { git?: string };
 
 export interface HistoryRun extends HistoryEntry {
   files: string[];

@@ -117,11 +117,12 @@ test.for([
 ])("HEAD is known after %s", async ([, change]) => {
   const { run, value, root } = await project().settled();
   shell(root, change);
-  const from = [git(root, "branch", "--show-current").trim(), git(root, "rev-parse", "HEAD").slice(0, 8)];
+  const head = () => [git(root, "branch", "--show-current"), git(root, "rev-parse", "HEAD")];
+  const from = head();
   await run(bash("echo > b; git add b; git commit -qm c"));
-  const { output } = await run("fs.undo()");
-  expect(output).toContain(from.filter(Boolean).join(" at "));
-  expect(output).toContain(git(root, "rev-parse", "HEAD").slice(0, 8));
+  expect(head()).not.toEqual(from);
+  await run("fs.undo()");
+  expect(head()).toEqual(from);
   expect(await value('exists("b")')).toBe(false);
 });
 

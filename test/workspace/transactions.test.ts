@@ -144,13 +144,13 @@ describe("a failed transaction", () => {
     expect([existsSync(join(host.root, "added.txt")), run.changes, offeredIds(run.notes)]).toEqual([false, [], []]);
   });
 
-  test("leaves what it did in tmp and in git's index, and removes a file that it moved in from tmp", async () => {
+  test("leaves what it did in tmp, unstages what it staged, and removes a file that it moved in from tmp", async () => {
     const host = open(repository(files));
     const body = `await write(tmp + "/kept", "1"); await write(tmp + "/moved", "2"); await fs.move(tmp + "/moved", "in.txt");
       await edit("ours.txt", "old", "new"); await bash("git add ours.txt")`;
     await host.run(failing(body));
     expect([contents(host), existsSync(join(host.root, "in.txt"))]).toEqual([Object.values(files), false]);
-    expect([await host.value('read(tmp + "/kept")'), git(host.root, "show", ":ours.txt")]).toEqual(["1", "new\n"]);
+    expect([await host.value('read(tmp + "/kept")'), git(host.root, "show", ":ours.txt")]).toEqual(["1", "old\n"]);
   });
 });
 

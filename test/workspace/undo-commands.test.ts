@@ -14,8 +14,6 @@ import { folder, git, put, repository, text, tree } from "../support/project.js"
 
 const many = (count, content) => Object.fromEntries(Array.from({ length: count }, (_, n) => [`src/f${n}.js`, content]));
 
-const notesNaming = (run, name) => run.notes.filter((note) => note.includes(name));
-
 function ignoredChild() {
   const root = repository({ ".gitignore": "child/\n" });
   put(root, { "child/a": "old\n" });
@@ -167,17 +165,6 @@ describe("undo", () => {
     ]);
     await value("fs.undo()");
     expect(tree(root)).toEqual(before);
-  });
-
-  test("says when the run had moved HEAD, and only then", async () => {
-    const { run, value, root } = open(repository({ a: "main\n" }));
-    git(root, "checkout", "-q", "-b", "other");
-    put(root, { a: "other\n" });
-    git(root, "commit", "-qam", "second");
-    await value('await bash("echo edited > a")');
-    expect(notesNaming(await run("fs.undo()"), "HEAD")).toEqual([]);
-    await value('await bash("git checkout -q main", { check: true })');
-    expect(notesNaming(await run("fs.undo()"), "HEAD")).not.toEqual([]);
   });
 
   test("does not delete a file that is too large to keep", async () => {

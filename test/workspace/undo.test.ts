@@ -161,7 +161,6 @@ describe("undo", () => {
       const { host, contents } = await afterTwoRuns();
       put(host.root, { second: "old" });
       await undo(host);
-      await undo(host);
       expect(contents()).toEqual(["old", "old"]);
     });
   });

@@ -2,7 +2,7 @@ import { type LineSample, rowChars } from "../../core/line-sample.js";
 import { shownPath } from "../../core/paths.js";
 import type { Project } from "../../core/project.js";
 import { inSlices } from "../../core/queues.js";
-import { clip, count } from "../../core/text.js";
+import { clip, count, oneLine } from "../../core/text.js";
 import type { Change, SealedChange } from "../../workspace/journal/history.js";
 import type { RunSettings } from "../options.js";
 
@@ -48,6 +48,17 @@ export async function summarizeChanges(all: SealedChange[], show: (path: string)
   const lines = counts({ added: total("added"), removed: total("removed") });
   const first = describe(changes.slice(0, listed / 2));
   return `${changes.length} files (${tally})${lines}: ${first} and ${changes.length - listed / 2} more`;
+}
+
+export const describeGitLine = (git: string): string => `git: ${oneLine(git, 300)}`;
+
+/** The files, and then git's own state. */
+export async function summarizeRun(
+  changes: SealedChange[],
+  git: string | undefined,
+  show: (path: string) => string,
+): Promise<string> {
+  return [await summarizeChanges(changes, show), git && describeGitLine(git)].filter(Boolean).join("; ");
 }
 
 /** What patterns and functions did to the files that are still changed. `changes` have absolute paths. */

@@ -18,7 +18,7 @@ import type { RunSettings } from "../options.js";
 import { Transcript } from "../transcript.js";
 import type { RunResult } from "../types.js";
 import { failed, type Verdict } from "../verdict.js";
-import { describeLines, summarizeChanges } from "./changes.js";
+import { describeLines, summarizeRun } from "./changes.js";
 import { describeFailure } from "./failure.js";
 import { maskedCommands, maskedDiffs, maskedFailure } from "./masked.js";
 import { type Parts, renderOutput } from "./output.js";
@@ -50,6 +50,7 @@ interface Ended {
   compiled?: Compiled;
   /** With absolute paths. */
   changes?: SealedChange[];
+  git?: string;
   isRefused?: boolean;
 }
 
@@ -103,7 +104,7 @@ const printedIn =
   };
 
 export async function report(ended: Ended): Promise<Report> {
-  const { runId, verdict, settings, transcript, services } = ended;
+  const { runId, verdict, settings, transcript, services, git } = ended;
   const changes = ended.changes ?? [];
   const commands = services?.commands.records ?? [];
   const masks = services?.masks;
@@ -119,7 +120,7 @@ export async function report(ended: Ended): Promise<Report> {
   const notes = (await masks?.applyToExcerpts(transcript.notes)) ?? transcript.notes;
   const lines =
     services && ended.changedLines ? await describeLines(ended.changedLines, services.project, changes, settings) : [];
-  const summary = shown.length > 0 ? [`${await summarizeChanges(changes, show)} (run ${runId})`, ...lines] : [];
+  const summary = shown.length > 0 || git ? [`${await summarizeRun(changes, git, show)} (run ${runId})`, ...lines] : [];
   // Masks go in before any of this is folded, cut or kept in a file.
   const texts = [transcript.logs.join("\n"), transcript.display ?? "", summary.join("\n")];
   const [logged = "", display = "", changed = ""] = (await masks?.apply(texts)) ?? texts;
@@ -146,6 +147,7 @@ export async function report(ended: Ended): Promise<Report> {
     ...(failure && { error: failure.error }),
     notes: notes.map(asLine),
     changes: shown,
+    ...(git && { git }),
     commands: masks ? await maskedCommands(commands, masks) : commands,
     images: services?.images ?? [],
     agents: services?.agents.started ?? 0,

@@ -47,9 +47,9 @@ export interface Fs {
    * Files that only its commands changed stay changed, until `undo`.
    */
   transaction<T>(body: () => Promise<T>): Promise<T>;
-  /** Reverts a run, commands' changes included: by default this session's latest that changed files. An id's start is enough. Skips files that have changed since. */
+  /** Reverts a run, commands' changes and git's state included: by default this session's latest that stands. An id's start is enough. Skips files that have changed since. */
   undo(runId?: string): Promise<UndoResult>;
-  /** The project's runs that changed files, newest first. */
+  /** The project's runs that changed files or git's state, newest first. */
   history(): Promise<HistoryRun[]>;
 }
 
@@ -107,6 +107,8 @@ export interface FileInfo {
 export interface UndoResult {
   restored: string[];
   skipped: string[];
+  /** What it did to branches, tags, stashes, HEAD and the index. */
+  git?: string;
 }
 
 export interface HistoryRun {
@@ -115,6 +117,7 @@ export interface HistoryRun {
   description?: string;
   time: string;
   files: string[];
+  git?: string;
   undone: boolean;
 }
 

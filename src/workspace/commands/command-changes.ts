@@ -10,13 +10,11 @@ import type { GitQuery } from "../../sandbox/git-query.js";
 import type { Version } from "../change-set/entry.js";
 import { absent, inspectQuietly, isSame } from "../change-set/entry.js";
 import type { Comparison, Difference } from "../files/differences.js";
-import { headOf } from "../files/head.js";
 import { misnamedNote } from "../files/misnamed.js";
 import type { Snapshot } from "../files/snapshot.js";
 import type { Snapshots } from "../files/snapshots.js";
 import type { UnwatchedChange } from "../files/unwatched.js";
 import { unwatchedChanges } from "../files/unwatched.js";
-import type { HeadMove } from "../journal/history.js";
 import type { Journal } from "../journal/journal.js";
 import { watchersFolder } from "../journal/journal.js";
 import { costOf, tooLarge } from "../journal/journaler.js";
@@ -32,7 +30,6 @@ export interface CommandFindings {
   gaps: string[];
   /** The paths that a run with commands of its own has listed already, by that run's id. */
   listedByOthers: Record<string, Sample>;
-  head?: HeadMove;
   unwatched?: UnwatchedChange[];
 }
 
@@ -84,20 +81,12 @@ export class CommandChanges {
       const comparison = this.#snapshot && (await this.#compare(this.#snapshot));
       if (comparison?.isEmpty !== false && this.journal.netChanges.size === 0) return this.#findings;
       // While the lock is held, every change that another run has made is in its journal.
-      const recording = this.lock.holding(async () => isJournalOpen() && this.#recordAll(comparison));
-      await Promise.all([recording, this.#findHeadMove()]);
+      await this.lock.holding(async () => isJournalOpen() && this.#recordAll(comparison));
       return this.#findings;
     } finally {
       this.snapshots.release();
       this.#stopWatching?.();
     }
-  }
-
-  async #findHeadMove(): Promise<void> {
-    const before = this.#snapshot?.head;
-    if (!before) return;
-    const after = await headOf(this.journal.project.worktree, this.query);
-    if (after && after !== before) this.#findings.head = { before, after };
   }
 
   async #recordAll(comparison: Comparison | undefined): Promise<void> {

@@ -6,7 +6,7 @@ import type { GitQuery } from "../../sandbox/git-query.js";
 import { startProcess } from "../../sandbox/launcher.js";
 
 /** Runs a git that only reads, in `cwd`. Throws if it fails: by default, if it exits with more than 0. */
-export type AskGit = (cwd: string, args: string[], input?: string, highestCode?: number) => Promise<Buffer>;
+export type AskGit = (cwd: string, args: string[], input?: string | Buffer, highestCode?: number) => Promise<Buffer>;
 
 const gitMs = 60_000;
 

@@ -11,8 +11,6 @@ export interface Snapshot {
   startedAt: number;
   /** The git that it was taken with. */
   query: GitQuery | undefined;
-  /** Such as "main at 1a2b3c4d". */
-  head: string | undefined;
   watched: Watched;
   seen: SeenFiles;
   /** The stamps of the watched folders and of git's indexes. While they stay the same, so does the list of files. */

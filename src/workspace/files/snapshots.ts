@@ -15,7 +15,6 @@ import { Comparison } from "./differences.js";
 import { FileIndex } from "./file-index.js";
 import type { CleanFiles } from "./git-objects.js";
 import { cleanFiles, exactBlob, indexFile, type Pinning, pinObjects } from "./git-objects.js";
-import { headOf } from "./head.js";
 import { readMisnamed } from "./misnamed.js";
 import { isLog } from "./rebuildable.js";
 import type { Seen, SeenFiles, Stamps } from "./seen.js";
@@ -64,11 +63,7 @@ export class Snapshots {
     const startedAt = Date.now();
     const markerMs = fileClock(this.project);
     const earlier = this.#known;
-    const [watched, head, changed] = await Promise.all([
-      this.#watched(query, signal),
-      headOf(this.project.worktree, query),
-      changedAmong(earlier.seen, signal),
-    ]);
+    const [watched, changed] = await Promise.all([this.#watched(query, signal), changedAmong(earlier.seen, signal)]);
     const pins = await this.#pin(watched.repositories);
     const generations = new Map(pins.map(({ store, generation }) => [store, generation]));
     const hasBlobs = [...earlier.generations].every(([store, generation]) => generations.get(store) === generation);
@@ -90,7 +85,7 @@ export class Snapshots {
     const unwatchedStamps = unwatchedStampsOf(watched);
     const misnamed = readMisnamed(unknown);
     const copies = this.#copies;
-    return { markerMs, startedAt, query, head, watched, seen, listStamps, unwatchedStamps, misnamed, copies };
+    return { markerMs, startedAt, query, watched, seen, listStamps, unwatchedStamps, misnamed, copies };
   }
 
   /** Nothing cancels this, since what a cancelled run's commands changed must be recorded too. */

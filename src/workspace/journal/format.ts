@@ -2,6 +2,7 @@
 import type { ProcessIdentity } from "../../core/liveness.js";
 import type { Entry } from "../change-set/entry.js";
 import { nothing } from "../change-set/entry.js";
+import type { GitStep } from "../git-state/change.js";
 import type { Correction, NetChanges, Step } from "./net-changes.js";
 
 export const journalFormat = 3;
@@ -33,6 +34,8 @@ export interface Frame {
   header?: Header;
   time?: number;
   steps?: (Step | Correction)[];
+  /** A change to git's own state. */
+  git?: GitStep;
   /** The steps are a transaction's. */
   isTransactional?: boolean;
   /** The steps take something back, and so are not the run's own work. */

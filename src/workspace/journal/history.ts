@@ -1,4 +1,4 @@
-// The project's runs that changed files: a journal and a summary for each.
+// The project's runs that changed files or git's state: a journal and a summary for each.
 
 import { randomBytes } from "node:crypto";
 import { readFileSync, rmSync } from "node:fs";
@@ -14,6 +14,8 @@ import { unifiedDiff } from "../change-set/diff.js";
 import type { Version } from "../change-set/entry.js";
 import { inspectQuietly, isSame } from "../change-set/entry.js";
 import type { UnwatchedChange } from "../files/unwatched.js";
+import { netChange, standsIn } from "../git-state/change.js";
+import type { CurrentGit } from "../git-state/state.js";
 import type { Header } from "./format.js";
 import { isKnownFormat } from "./format.js";
 import { Journal, journalFile, runsFolder } from "./journal.js";
@@ -36,12 +38,6 @@ export interface SealedChange extends Change {
   movedWith?: Pick<Change, "added" | "removed">;
 }
 
-/** Where git's HEAD was, as a branch and a commit, before and after a run's commands. */
-export interface HeadMove {
-  before: string;
-  after: string;
-}
-
 export interface Summary extends Omit<Header, "owner"> {
   /** The run's status; "interrupted" if its host died; "kept" if it has `keptFor`. */
   status: string;
@@ -51,9 +47,10 @@ export interface Summary extends Omit<Header, "owner"> {
   passes?: string[];
   /** It did nothing but take other runs back. */
   isUndo: boolean;
-  head?: HeadMove;
   /** The dependency and build folders that its commands changed. */
   unwatched?: UnwatchedChange[];
+  /** What it did to git's own state, in one line. */
+  git?: string;
   /** With absolute paths. */
   changes: Change[];
 }
@@ -127,16 +124,22 @@ export function* pastRuns(project: Project, alreadyUndone: string[] = []): Gener
       }
     }
     for (const other of summary.passes ?? []) passed.add(other);
-    if (summary.changes.length > 0)
+    if (summary.changes.length > 0 || summary.git)
       yield { summary, isUndone, takenBack: takenBack.get(runId) ?? [], isPassed: passed.has(runId) };
   }
 }
 
-/** The latest run that no undo has been tried on. Undos are passed over, so that each goes one run further back. */
-export function latestStanding(project: Project, sessionID?: string, alreadyUndone?: string[]): Summary | undefined {
-  for (const { summary, isUndone, isPassed } of pastRuns(project, alreadyUndone)) {
+/** The latest run that stands, and that no undo has been tried on. Undos are passed over, so that each goes further back. */
+export async function latestStanding(
+  project: Project,
+  git: CurrentGit,
+  sessionID?: string,
+  alreadyUndone?: string[],
+): Promise<Summary | undefined> {
+  for (const run of pastRuns(project, alreadyUndone)) {
+    const { summary, isUndone, isPassed } = run;
     const isOwn = sessionID === undefined || summary.sessionID === sessionID;
-    if (isOwn && !isUndone && !isPassed && !summary.isUndo) return summary;
+    if (isOwn && !isUndone && !isPassed && !summary.isUndo && (await stillStands(project, run, git))) return summary;
   }
   return undefined;
 }
@@ -155,7 +158,7 @@ function hasLeftovers(project: Project, { summary, takenBack }: PastRun): boolea
 }
 
 /** Whether any of the run's changes is still there. Git or OpenCode may have taken them back without our knowing. */
-export function stillStands(project: Project, run: PastRun): boolean {
+export async function stillStands(project: Project, run: PastRun, git: CurrentGit): Promise<boolean> {
   const { summary, isUndone } = run;
   if (isUndone) return hasLeftovers(project, run);
   // A created file that is there, or any other that is not, settles it without reading the journal.
@@ -163,10 +166,13 @@ export function stillStands(project: Project, run: PastRun): boolean {
   if (summary.changes.some(({ path, kind }) => (kind === "created") === isThere(path))) return true;
   const journal = Journal.open(project, summary.runId);
   journal.close();
-  return summary.changes.some(({ path }) => {
+  const hasFiles = summary.changes.some(({ path }) => {
     const net = journal.netChanges.get(path);
     return !net || !isSame(net.before, inspectQuietly(path).entry);
   });
+  if (hasFiles || !summary.git) return hasFiles;
+  const now = await git();
+  return now === undefined || standsIn(netChange(journal.gitSteps), now);
 }
 
 /** What the run left at the path: from the journal, or else from the disk if that still has it. */

@@ -11,6 +11,7 @@ import type { Project } from "../../core/project.js";
 import { attempt, traceIgnored } from "../../core/trace.js";
 import type { Entry, Version } from "../change-set/entry.js";
 import { hashOf, isSame, readAt } from "../change-set/entry.js";
+import type { GitStep } from "../git-state/change.js";
 import { Blobs } from "./blobs.js";
 import type { Format1Frame, Frame, Header, RunIdentity, WriteInProgress } from "./format.js";
 import { fromFormat1, isKnownFormat, journalFormat } from "./format.js";
@@ -39,6 +40,8 @@ export class Journal {
   readonly netChanges = new NetChanges();
   /** The net changes of the open transaction alone. */
   transaction: NetChanges | undefined;
+  /** What it has done to git's own state, oldest first. */
+  readonly gitSteps: (GitStep & { time: number })[] = [];
   header: Header | undefined;
   writeInProgress: WriteInProgress | undefined;
   /** Whether any step was more than the taking back of others. */
@@ -100,6 +103,8 @@ export class Journal {
       this.transaction = inTransaction ? (this.transaction ?? new NetChanges()) : undefined;
     if (tear !== undefined) this.writeInProgress = tear ?? undefined;
     this.#blobs.add(frame, bodyAt);
+    if (frame.git) this.gitSteps.push({ ...frame.git, time });
+    if (frame.git && !frame.isTakingBack) this.hasOwnSteps = true;
     for (const step of steps) {
       this.netChanges.add(step, time);
       if (frame.isTransactional || this.transaction?.has(step.path)) this.#addToTransaction(step, frame);

@@ -12,6 +12,7 @@ import { attempt, ignoring } from "../../core/trace.js";
 import { putVersion, temporaryName, truncateFile } from "../change-set/disk.js";
 import type { Version } from "../change-set/entry.js";
 import { inspectQuietly, isSame, sizeOfEntry, unread } from "../change-set/entry.js";
+import { describeGit, netChange } from "../git-state/change.js";
 import type { WriteInProgress } from "./format.js";
 import { isKnownFormat } from "./format.js";
 import { unsealedRunIds } from "./history.js";
@@ -32,6 +33,8 @@ export interface Repair {
 export interface Recovered {
   runId: string;
   files: number;
+  /** What it had done to git's state. */
+  git?: string;
   inTransaction: boolean;
   repair?: Repair;
 }
@@ -110,7 +113,8 @@ async function recoverRun(project: Project, runId: string): Promise<Recovered | 
   const inTransaction = journal.transaction !== undefined;
   // An undo that was cut short has not dealt with its run, so the next undo finishes that.
   const changes = await seal(journal, { status: "interrupted", undoes: [], isUndo: !journal.hasOwnSteps });
-  return changes.length > 0 || repair ? { runId, files: changes.length, inTransaction, repair } : undefined;
+  const git = describeGit(netChange(journal.gitSteps));
+  return changes.length > 0 || git || repair ? { runId, files: changes.length, git, inTransaction, repair } : undefined;
 }
 
 /** Removes temporary files, repairs half-written ones and makes the runs undoable. */

@@ -9,6 +9,7 @@ import { mapInSlices } from "../../core/queues.js";
 import { attempt } from "../../core/trace.js";
 import { countLines } from "../change-set/diff.js";
 import type { Entry, Version } from "../change-set/entry.js";
+import { describeGit, netChange } from "../git-state/change.js";
 import type { Header } from "./format.js";
 import type { Change, SealedChange, Summary } from "./history.js";
 import { newRunId, prune, runIds, summaryFile, versionLeft } from "./history.js";
@@ -17,7 +18,7 @@ import { withMoves } from "./moves.js";
 import type { NetChange, NetChanges } from "./net-changes.js";
 import { hasChanged } from "./net-changes.js";
 
-export type Ending = Pick<Summary, "status" | "undoes" | "passes" | "isUndo" | "head" | "unwatched">;
+export type Ending = Pick<Summary, "status" | "undoes" | "passes" | "isUndo" | "unwatched">;
 
 /** Summaries that a full disk has refused so far. */
 const unsaved = new Map<Summary, Project>();
@@ -75,11 +76,13 @@ export async function seal(journal: Journal, ending: Ending): Promise<SealedChan
   const changes = await mapInSlices(listedPaths(journal.netChanges), (path) => summarize(journal, path));
   const sealed = await withMoves(journal, changes);
   const { owner: _, ...header } = journal.header as Header;
-  const isWorthKeeping = changes.length + ending.undoes.length + (ending.passes?.length ?? 0) > 0;
+  const git = describeGit(netChange(journal.gitSteps));
+  const isSpent = changes.length === 0 && git === undefined;
+  const isWorthKeeping = !isSpent || ending.undoes.length + (ending.passes?.length ?? 0) > 0;
   journal.close();
-  if (isWorthKeeping) unsaved.set({ ...header, ...ending, changes }, project);
+  if (isWorthKeeping) unsaved.set({ ...header, ...ending, changes, git }, project);
   saveSummaries();
-  attempt("closing a journal", () => closeRun(journal, changes.length === 0));
+  attempt("closing a journal", () => closeRun(journal, isSpent));
   return sealed;
 }
 

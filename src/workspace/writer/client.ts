@@ -100,6 +100,8 @@ export class Writer {
   readonly rollBack = this.#method("rollBack");
   readonly keepMoved = this.#method("keepMoved");
   readonly watch = this.#method("watch");
+  readonly watchGit = this.#method("watchGit");
+  readonly recordGit = this.#method("recordGit");
   readonly finish = this.#method("finish");
   readonly history = this.#method("history");
   readonly diffs = this.#method("diffs");

@@ -2,13 +2,14 @@
 
 import { relativeTo, shownPath } from "../../core/paths.js";
 import type { Project } from "../../core/project.js";
-import { inSlices, mapInSlices } from "../../core/queues.js";
+import { mapInSlices, yieldIfDue } from "../../core/queues.js";
 import type { Handlers } from "../../core/requests/responder.js";
 import { clip } from "../../core/text.js";
 import { showChangeSet } from "../change-set/change-set.js";
 import { planChangeSet } from "../change-set/proposals.js";
 import { refuseMisread, walk } from "../change-set/walk.js";
 import { forkHandlers } from "../forks/writer/calls.js";
+import { currentGit } from "../git-state/state.js";
 import { diffsOf, pastRuns, stillStands } from "../journal/history.js";
 import type { Recovered, Repair } from "../journal/recover.js";
 import { abandonedRunIds, recoverRuns } from "../journal/recover.js";
@@ -75,15 +76,15 @@ export function writerHandlers(
       });
     },
 
-    async planUndo({ wanted, ...recorded }, request) {
+    async planUndo({ wanted, query, ...recorded }, request) {
       await recover();
       const recording = await recordings.of(recorded, request);
-      return recording.planUndo(wanted, request.signal);
+      return recording.planUndo(wanted, query, request.signal);
     },
     async previewUndo({ token, patternRoot, unreadable, ...recorded }, request) {
       const recording = await recordings.of(recorded, request);
-      const { changes } = recording.plannedUndo(token).plan;
-      return { diff: showChangeSet(changes, namer(patternRoot), new Set(unreadable)) };
+      const { plan, git } = recording.plannedUndo(token);
+      return { diff: showChangeSet(plan.changes, namer(patternRoot), new Set(unreadable)) + (git?.diff ?? "") };
     },
     undo({ token, ...recorded }, request) {
       return recordings.locked(recorded, request, (recording) => recording.undo(token, recorded, request.signal));
@@ -102,21 +103,32 @@ export function writerHandlers(
       const recording = await recordings.of(recorded, request);
       await recording.watch(query, request.signal);
     },
+    watchGit: ({ query, ...recorded }, request) => recordings.locked(recorded, request, ({ git }) => git.start(query)),
+    recordGit: (recorded, request) => recordings.locked(recorded, request, ({ git }) => git.stop()),
     async finish({ status, wasWatched, ...recorded }, request) {
       const recording = await recordings.of(recorded, request);
       recordings.forget(recorded);
       return recording.finish(status, wasWatched);
     },
 
-    async history() {
+    async history({ query }) {
       await recover();
       const runs: HistoryEntry[] = [];
       const files: { run: number; path: string }[] = [];
-      await inSlices(pastRuns(project), (past) => {
-        const { runId, sessionID, description, startedAt, changes } = past.summary;
+      const gitNow = currentGit(project, async () => query);
+      for (const past of pastRuns(project)) {
+        const { runId, sessionID, description, startedAt, changes, git } = past.summary;
         for (const { path } of changes) files.push({ run: runs.length, path: shownPath(project, path) });
-        runs.push({ runId, sessionID, description, time: startedAt, undone: !stillStands(project, past) });
-      });
+        runs.push({
+          runId,
+          sessionID,
+          description,
+          time: startedAt,
+          git,
+          undone: !(await stillStands(project, past, gitNow)),
+        });
+        await yieldIfDue();
+      }
       return { runs, files };
     },
     diffs({ runId, paths, charsEach, chars }) {

@@ -7,8 +7,10 @@ import type { Proposal } from "../change-set/proposals.js";
 import type { Member } from "../change-set/walk.js";
 import type { CommandFindings } from "../commands/command-changes.js";
 import type { ForkMethods } from "../forks/writer/messages.js";
+import type { GitObstacle, GitTakenBack } from "../git-state/take-back.js";
+import type { GitRolledBack } from "../git-state/watch.js";
 import type { RunIdentity } from "../journal/format.js";
-import type { HeadMove, SealedChange } from "../journal/history.js";
+import type { SealedChange } from "../journal/history.js";
 import type { Recovered } from "../journal/recover.js";
 import type { PendingState } from "../pending/copies.js";
 import type { LayeredPath } from "../pending/settlement.js";
@@ -52,7 +54,9 @@ export interface Undone {
   skipped: { path: string; reason: string }[];
   /** Some of the restored files that went back only as far as someone else's change. */
   partly: string[];
-  head?: HeadMove;
+  git?: GitTakenBack;
+  /** Why it changed nothing at all. */
+  obstacle?: GitObstacle;
   hasChanged: boolean;
   /** What to run for the folders that undo does not put back. */
   advice: string[];
@@ -65,12 +69,20 @@ export interface RolledBack {
   /** Files that something else had changed. The run `keptAs` has their bytes. */
   overwritten: Sample;
   keptAs?: string;
+  git?: GitRolledBack;
 }
 
-export interface Finished {
+export interface RunChanges {
   changes: SealedChange[];
+  /** What it did to git's own state, in one line. */
+  git?: string;
+}
+
+export interface Finished extends RunChanges {
   commands?: CommandFindings;
   lost?: Sample & { why: string };
+  /** Why `git` may not be all. */
+  gitGap?: string;
   hasUndone: boolean;
   gitSettings: string[];
 }
@@ -80,6 +92,7 @@ export interface HistoryEntry {
   sessionID: string;
   description?: string;
   time: string;
+  git?: string;
   undone: boolean;
 }
 
@@ -98,7 +111,7 @@ export interface WriterMethods extends ForkMethods {
   applyPending(args: Recorded & Naming & { paths: LayeredPath[] }): void;
 
   /** Plans the undo of the run `wanted`, or of the session's latest. No `plan` means that there is nothing to undo. */
-  planUndo(args: Recorded & { wanted?: string }): { plan?: UndoPlan; pathsToJudge: string[] };
+  planUndo(args: Recorded & { wanted?: string; query?: GitQuery }): { plan?: UndoPlan; pathsToJudge: string[] };
   previewUndo(args: Recorded & UndoPlan & Naming & { unreadable: string[] }): { diff: string };
   undo(args: Recorded & UndoPlan): Undone;
 
@@ -110,11 +123,15 @@ export interface WriterMethods extends ForkMethods {
   keepMoved(args: Recorded): void;
   /** Before the first command: takes the snapshot. */
   watch(args: Recorded & { query?: GitQuery }): void;
+  /** Before a command that may change git's own state: reads that. */
+  watchGit(args: Recorded & { query: GitQuery }): void;
+  /** Once no command is running: records what has changed of it. */
+  recordGit(args: Recorded): void;
   /** Ends the run's journal, and tells what the run has changed. */
   finish(args: Recorded & { status: string; wasWatched: boolean }): Finished;
 
   /** Lists the runs, newest first. Each of `files` has the index of its run. */
-  history(args: object): { runs: HistoryEntry[]; files: { run: number; path: string }[] };
+  history(args: { query?: GitQuery }): { runs: HistoryEntry[]; files: { run: number; path: string }[] };
   /** Gives a run's diffs of these paths, with at most `charsEach` characters each and about `chars` in all. */
   diffs(args: { runId: string; paths: string[]; charsEach: number; chars: number }): {
     diffs: { path: string; diff: string }[];

@@ -14,6 +14,9 @@ import type { CommandFindings } from "../commands/command-changes.js";
 import { CommandChanges, unwatchedNote } from "../commands/command-changes.js";
 import { changedSettings, gitSettings } from "../commands/git-settings.js";
 import type { Snapshots } from "../files/snapshots.js";
+import { describeGit, netChange } from "../git-state/change.js";
+import { currentGit } from "../git-state/state.js";
+import { GitWatch } from "../git-state/watch.js";
 import { installAgainNotes } from "../install-again.js";
 import { findRun, latestStanding } from "../journal/history.js";
 import { type Journal, openMarker } from "../journal/journal.js";
@@ -40,6 +43,7 @@ export interface Shared {
 export class Recording {
   /** The work that waits for the lock, or holds it. */
   readonly unfinishedWork = new InFlight();
+  readonly git: GitWatch;
   readonly #otherRuns: OtherRuns;
   readonly #gitSettings: Map<string, string>;
   #commands: CommandChanges | undefined;
@@ -56,6 +60,7 @@ export class Recording {
     private readonly shared: Shared,
   ) {
     const { project, runId, header } = journal;
+    this.git = new GitWatch(journal);
     this.#otherRuns = new OtherRuns(project, runId, Date.parse(header?.startedAt ?? ""));
     this.#gitSettings = attempt("reading git's settings", () => gitSettings(project)) ?? new Map();
   }
@@ -100,13 +105,18 @@ export class Recording {
 
   async planUndo(
     wanted: string | undefined,
+    query: GitQuery | undefined,
     signal: AbortSignal,
   ): Promise<{ plan?: UndoPlan; pathsToJudge: string[] }> {
     const { project, header } = this.journal;
     const alreadyTried = [...this.#undoes, ...this.#passes];
-    const summary = wanted ? findRun(project, wanted) : latestStanding(project, header?.sessionID, alreadyTried);
+    const gitNow = currentGit(project, async () => query);
+    const summary = wanted
+      ? findRun(project, wanted)
+      : await latestStanding(project, gitNow, header?.sessionID, alreadyTried);
     if (!summary) return { pathsToJudge: [] };
-    const undo = await PlannedUndo.of(summary, this.journal, signal);
+    this.git.useQuery(query);
+    const undo = await PlannedUndo.of(summary, this.journal, query, signal);
     this.#planned?.undo.close();
     this.#planned = { token: (this.#planned?.token ?? 0) + 1, undo };
     return { plan: { token: this.#planned.token, runId: summary.runId }, pathsToJudge: undo.pathsToJudge };
@@ -120,16 +130,18 @@ export class Recording {
 
   async undo(token: number, context: ChangeContext, signal: AbortSignal): Promise<Undone> {
     const undo = this.plannedUndo(token);
-    const { runId, head } = undo.summary;
-    const { restored, skipped } = await undo.apply(this.#applying({ ...context, takesBack: "undo" }, signal));
-    const hasChanged = restored.length > 0;
-    // Either way the next undo goes further back.
-    (hasChanged ? this.#undoes : this.#passes).push(runId);
-    const advice = installAgainNotes(this.journal.project, restored, undo.summary.unwatched);
-    return { advice, restored, skipped, partly: undo.plan.partly.slice(0, 5), head, hasChanged };
+    const { runId } = undo.summary;
+    const apply = (): Promise<Omit<Undone, "advice">> =>
+      undo.apply(this.#applying({ ...context, takesBack: "undo" }, signal));
+    const undone = await (undo.git ? this.git.apart(apply) : apply());
+    // The next undo goes further back, unless this one can be tried again with more success.
+    if (undone.hasChanged) this.#undoes.push(runId);
+    else if (undone.obstacle?.isLasting !== false) this.#passes.push(runId);
+    return { ...undone, advice: installAgainNotes(this.journal.project, undone.restored, undo.summary.unwatched) };
   }
 
-  begin(): void {
+  async begin(): Promise<void> {
+    await this.git.beginTransaction();
     this.#undoesBefore = this.#undoes.length;
     this.journal.markTransaction(true);
   }
@@ -141,7 +153,10 @@ export class Recording {
   rollBack(hadCommands: boolean): Promise<RolledBack> {
     const netChanges = this.journal.transaction ?? new NetChanges();
     this.#undoes = this.#undoes.slice(0, this.#undoesBefore);
-    const rolling = rollBack(netChanges, this.#otherRuns, this.#applying({ hadCommands, takesBack: "rollback" }));
+    const rolling = this.git.rollBack(
+      () => rollBack(netChanges, this.#otherRuns, this.#applying({ hadCommands, takesBack: "rollback" })),
+      ({ left }) => left.total === 0,
+    );
     return rolling.finally(() => this.journal.markTransaction(false));
   }
 
@@ -165,7 +180,11 @@ export class Recording {
   async abandon(): Promise<void> {
     const { project, runId } = this.journal;
     const isUnrecovered = (): boolean => this.journal.size === 0 || existsSync(openMarker(project, runId));
-    await this.#commands?.finish(isUnrecovered);
+    await Promise.all([this.#commands?.finish(isUnrecovered), this.#stopGitWatch(isUnrecovered)]);
+  }
+
+  async #stopGitWatch(isJournalOpen = (): boolean => true): Promise<void> {
+    if (this.git.isWatching) await this.shared.lock.holding(async () => isJournalOpen() && this.git.stop());
   }
 
   async finish(status: string, wasWatched: boolean): Promise<Finished> {
@@ -175,21 +194,30 @@ export class Recording {
       gaps: [unwatchedNote("the process that watched them was killed")],
       listedByOthers: {},
     };
-    const commands = (await this.#commands?.finish()) ?? (wasWatched ? unwatched : undefined);
+    const [findings] = await Promise.all([this.#commands?.finish(), this.#stopGitWatch()]);
+    const commands = findings ?? (wasWatched ? unwatched : undefined);
     this.#otherRuns.close();
     this.#planned?.undo.close();
     const ending = {
       status,
       undoes: this.#undoes,
       passes: this.#passes,
-      head: commands?.head,
       unwatched: commands?.unwatched,
     };
     const changes = await seal(journal, { ...ending, isUndo: !journal.hasOwnSteps });
     const lost = changes.map(({ path }) => path).filter((path) => journal.netChanges.get(path)?.lost);
     const why = journal.netChanges.get(lost[0] ?? "")?.lost;
     const settings = this.#gitSettings.size > 0 ? changedSettings(this.#gitSettings, gitSettings(journal.project)) : [];
-    const hasUndone = this.#undoes.length > 0 && changes.length > 0;
-    return { changes, commands, lost: why ? { ...sampleOf(lost), why } : undefined, hasUndone, gitSettings: settings };
+    const git = describeGit(netChange(journal.gitSteps));
+    const hasUndone = this.#undoes.length > 0 && (changes.length > 0 || git !== undefined);
+    return {
+      changes,
+      commands,
+      lost: why ? { ...sampleOf(lost), why } : undefined,
+      git,
+      gitGap: this.git.gap,
+      hasUndone,
+      gitSettings: settings,
+    };
   }
 }

@@ -2,10 +2,12 @@
 
 import { dirname } from "node:path";
 import { hasCode, toFailure } from "../../core/errors.js";
+import type { GitQuery } from "../../sandbox/git-query.js";
 import type { Applying } from "../change-set/apply.js";
 import { applyWhatIsPossible } from "../change-set/apply.js";
 import type { TakeBackPlan } from "../change-set/take-back.js";
 import { changedSince, planTakeBack } from "../change-set/take-back.js";
+import { GitTakeBack } from "../git-state/take-back.js";
 import type { Summary } from "../journal/history.js";
 import { Journal } from "../journal/journal.js";
 import type { NetChange } from "../journal/net-changes.js";
@@ -16,12 +18,19 @@ export class PlannedUndo {
     readonly summary: Summary,
     private readonly source: Journal,
     readonly plan: TakeBackPlan,
+    readonly git: GitTakeBack | undefined,
   ) {}
 
-  static async of(summary: Summary, { project, room }: Journal, signal: AbortSignal): Promise<PlannedUndo> {
+  static async of(
+    summary: Summary,
+    { project, room }: Journal,
+    query: GitQuery | undefined,
+    signal: AbortSignal,
+  ): Promise<PlannedUndo> {
     const source = Journal.open(project, summary.runId);
     try {
-      return new PlannedUndo(summary, source, await planTakeBack(source.netChanges, source, { room, signal }));
+      const plan = await planTakeBack(source.netChanges, source, { room, signal });
+      return new PlannedUndo(summary, source, plan, GitTakeBack.of(source, source.gitSteps, query));
     } catch (error) {
       source.close();
       throw error;
@@ -35,11 +44,27 @@ export class PlannedUndo {
       const { before, after } = this.source.netChanges.get(path) as NetChange;
       return [before, after].every(({ kind }) => kind === "folder" || kind === "absent");
     };
-    return [...this.plan.restored].filter((path) => !parents.has(path) || !isFolder(path)).concat(this.plan.copies);
+    const paths = [...this.plan.restored].filter((path) => !parents.has(path) || !isFolder(path));
+    return paths.concat(this.plan.copies, this.git?.files ?? []);
   }
 
   /** Throws if the disk is full, since the run is then still to be undone. */
-  async apply(applying: Applying): Promise<Pick<Undone, "restored" | "skipped">> {
+  async apply(applying: Applying): Promise<Omit<Undone, "advice">> {
+    const obstacle = await this.git?.obstacle();
+    if (obstacle) {
+      const paths = [...this.summary.changes.map(({ path }) => path), ...(this.git?.files ?? [])];
+      const skipped = paths.map((path) => ({ path, reason: obstacle.why }));
+      return { restored: [], skipped, partly: [], obstacle, hasChanged: false };
+    }
+    const files = await this.#applyFiles(applying);
+    const git = await this.git?.apply(files.skipped.length === 0, (step, pack) =>
+      applying.journaler.journal.append({ git: step, isTakingBack: true }, pack ? [pack] : []),
+    );
+    const hasChanged = files.restored.length > 0 || git?.line !== undefined;
+    return { ...files, partly: this.plan.partly.slice(0, 5), git, hasChanged };
+  }
+
+  async #applyFiles(applying: Applying): Promise<Pick<Undone, "restored" | "skipped">> {
     const { changes, restored, left } = this.plan;
     for (const [path, error] of await applyWhatIsPossible(changes, applying)) {
       if (hasCode(error, "ENOSPC", "EDQUOT")) throw error;

@@ -1,0 +1,146 @@
+// Git's own state as named items, and a change to it as the items that differ.
+
+import { count, some } from "../../core/text.js";
+import type { Entry } from "../change-set/entry.js";
+
+/**
+ * Each item has a key and a value, both text.
+ *
+ * | Key                             | Value                                                                       |
+ * | ------------------------------- | --------------------------------------------------------------------------- |
+ * | `HEAD`                          | Its branch and its commit, with a space between. Either may be empty        |
+ * | `refs/heads/…`, `refs/tags/…`   | An object's id, or the name of the ref that it stands for                   |
+ * | `refs/stash`                    | A line for each stash, oldest first: its id, time, time zone and message    |
+ * | `config/<branch>`               | The branch's settings, such as its upstream, as JSON pairs                  |
+ * | `index/<path>`, a byte a letter | A line for each stage: its mark as `git ls-files -v` gives it, mode, id and stage |
+ */
+export type GitItems = Map<string, string>;
+
+/** By key. Null is an item that is not there. */
+export type GitChange = Map<string, [before: string | null, after: string | null]>;
+
+/** What a journal's frame holds of one change. */
+export interface GitStep {
+  items: [key: string, before: string | null, after: string | null][];
+  /** The first of the commits that were made. No later one can be pushed without one of these. */
+  commits?: string[];
+  /** Such as "merge": what was open before the change, and is not after it. */
+  concluded?: string;
+  /** A pack of the objects that nothing leads to after the change. Its bytes are among the journal's. */
+  pack?: Entry;
+}
+
+export const stashKey = "refs/stash";
+export const branchPrefix = "refs/heads/";
+export const configPrefix = "config/";
+export const indexPrefix = "index/";
+/** Our own mark for an entry of `git add -N`, which git lists as any other. */
+export const intentMark = "I";
+
+export const isRef = (key: string): boolean => key.startsWith("refs/") && key !== stashKey;
+export const isSymbolic = (value: string): boolean => value.startsWith("refs/");
+export const linesOf = (text: string | null | undefined): string[] => (text ?? "").split("\n").filter(Boolean);
+export const firstWord = (line: string): string => line.split(" ", 1)[0] ?? "";
+export const indexPath = (key: string): string => Buffer.from(key.slice(indexPrefix.length), "latin1").toString();
+
+export function headParts(value: string | null | undefined): { branch: string; commit: string } {
+  const [branch = "", commit = ""] = (value ?? "").split(" ");
+  return { branch, commit };
+}
+
+export const itemsOf = (change: GitChange): GitStep["items"] =>
+  Array.from(change, ([key, [before, after]]) => [key, before, after]);
+
+export function difference(before: GitItems, after: GitItems): GitChange {
+  const change: GitChange = new Map();
+  for (const [key, value] of before) {
+    if (after.get(key) !== value) change.set(key, [value, after.get(key) ?? null]);
+  }
+  for (const [key, value] of after) {
+    if (!before.has(key)) change.set(key, [null, value]);
+  }
+  return change;
+}
+
+/** The stack `now`, without the stashes that a change made and with those that it dropped. Any others stay. */
+export function stashesWithout([before, after]: [string | null, string | null], now: string | null): string | null {
+  if (now === after) return before;
+  const old = linesOf(before);
+  const left = linesOf(after);
+  const stack = linesOf(now).filter((line) => old.includes(line) || !left.includes(line));
+  // Each goes back above the one that was below it.
+  let position = 0;
+  for (const line of old) {
+    if (!left.includes(line) && !stack.includes(line)) stack.splice(position, 0, line);
+    if (stack.includes(line)) position = stack.indexOf(line) + 1;
+  }
+  return stack.join("\n") || null;
+}
+
+/** What the steps come to. Where someone else changed an item between two of them, only the later counts. */
+export function netChange(steps: GitStep[]): GitChange {
+  const net: GitChange = new Map();
+  for (const [key, before, after] of steps.flatMap(({ items }) => items)) {
+    const earlier = net.get(key);
+    let first = before;
+    if (earlier && key === stashKey) first = stashesWithout(earlier, before);
+    else if (earlier && earlier[1] === before) first = earlier[0];
+    if (first === after) net.delete(key);
+    else net.set(key, [first, after]);
+  }
+  return net;
+}
+
+/** Whether any of the change is still there. */
+export function standsIn(change: GitChange, now: GitItems): boolean {
+  for (const [key, values] of change) {
+    const value = now.get(key) ?? null;
+    if (value !== (key === stashKey ? stashesWithout(values, value) : values[0])) return true;
+  }
+  return false;
+}
+
+/** Such as "branch main". */
+export function itemName(key: string): string {
+  if (key === stashKey) return "the stash";
+  if (key.startsWith(indexPrefix)) return `${indexPath(key)} in the index`;
+  if (key.startsWith(configPrefix)) return `the settings of branch ${key.slice(configPrefix.length)}`;
+  return key.replace(branchPrefix, "branch ").replace(/^refs\/tags\//, "tag ");
+}
+
+/** Where git keeps the item, from its folder, if it is not packed. */
+export function itemFile(key: string): string {
+  if (key.startsWith(indexPrefix)) return "index";
+  return key.startsWith(configPrefix) ? branchPrefix + key.slice(configPrefix.length) : key;
+}
+
+const shortId = (id: string): string => id.slice(0, 7);
+
+function describeRef(key: string, before: string | null, after: string | null): string {
+  if (before === null) return `${itemName(key)} created`;
+  return after === null ? `${itemName(key)} deleted` : `${itemName(key)} ${shortId(before)} → ${shortId(after)}`;
+}
+
+/** One line, which stays short however much has changed. Undefined if nothing has. */
+export function describeGit(change: GitChange): string | undefined {
+  const parts: string[] = [];
+  const [from, to] = (change.get("HEAD") ?? []).map((value) => {
+    const { branch, commit } = headParts(value);
+    return branch.slice(branchPrefix.length) || shortId(commit);
+  });
+  if (from !== to) parts.push(`HEAD ${from} → ${to}`);
+
+  const refs = [...change].filter(([key]) => isRef(key)).map(([key, values]) => describeRef(key, ...values));
+  if (refs.length > 0) parts.push(some(refs, 3));
+
+  const [old = [], fresh = []] = (change.get(stashKey) ?? []).map(linesOf);
+  const made = fresh.filter((line) => !old.includes(line)).length;
+  const dropped = old.filter((line) => !fresh.includes(line)).length;
+  if (made > 0) parts.push(`${count(made, "stash", "stashes")} added`);
+  if (dropped > 0) parts.push(`${count(dropped, "stash", "stashes")} dropped`);
+
+  const entries = [...change.keys()].filter((key) => key.startsWith(indexPrefix)).length;
+  if (entries > 0) parts.push(count(entries, "index entry", "index entries"));
+  if (parts.length > 0) return parts.join(", ");
+  return change.size > 0 ? some([...change.keys()].map(itemName), 3) : undefined;
+}

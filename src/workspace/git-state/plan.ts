@@ -1,0 +1,112 @@
+// Decides which items of a change to git's state can be put back.
+
+import type { GitChange, GitItems } from "./change.js";
+import {
+  branchPrefix,
+  configPrefix,
+  headParts,
+  indexPrefix,
+  isRef,
+  linesOf,
+  stashesWithout,
+  stashKey,
+} from "./change.js";
+import type { GitState } from "./state.js";
+import { allItems } from "./state.js";
+
+export interface GitPlan {
+  /** From what there is now to what there was. */
+  change: GitChange;
+  /** By key, why each of the others is left as it is. */
+  left: Map<string, string>;
+}
+
+const changedSince = "it has changed since";
+const checkedOutElsewhere = "another worktree has it checked out";
+
+function* foldersOf(key: string): Generator<string> {
+  for (let end = key.lastIndexOf("/"); end > 0; end = key.lastIndexOf("/", end - 1)) yield key.slice(0, end);
+}
+
+class Planner implements GitPlan {
+  readonly change: GitChange = new Map();
+  readonly left = new Map<string, string>();
+  readonly #now: GitItems;
+
+  constructor(private readonly state: GitState) {
+    this.#now = allItems(state);
+  }
+
+  #planned(key: string): string | null {
+    const values = this.change.get(key);
+    return values ? values[1] : (this.#now.get(key) ?? null);
+  }
+
+  #leave(key: string, why: string): void {
+    if (this.change.delete(key)) this.left.set(key, why);
+  }
+
+  consider(key: string, [before, after]: [string | null, string | null]): void {
+    const now = this.#now.get(key) ?? null;
+    const wanted = key === stashKey ? stashesWithout([before, after], now) : before;
+    if (now === wanted) return;
+    this.change.set(key, [now, wanted]);
+    if (this.state.elsewhere.has(key)) this.#leave(key, checkedOutElsewhere);
+    if (key !== stashKey && now !== after) this.#leave(key, changedSince);
+  }
+
+  /** A stash may be the only copy in sight of the work that it took out of a file. */
+  leaveNewStashes(): void {
+    const [now = null, wanted = null] = this.change.get(stashKey) ?? [];
+    const made = linesOf(now).filter((line) => !linesOf(wanted).includes(line));
+    if (made.length === 0) return;
+    this.#leave(stashKey, "not all files were put back");
+    const withMade = [...linesOf(wanted), ...made].join("\n");
+    if (withMade !== now) this.change.set(stashKey, [now, withMade]);
+  }
+
+  /** Neither refs nor the index can have both a and a/b. */
+  leaveTakenNames(): void {
+    const coming = [...this.change].filter(
+      ([key, [now]]) => now === null && (isRef(key) || key.startsWith(indexPrefix)),
+    );
+    if (coming.length === 0) return;
+    const staying = new Set([...this.#now.keys()].filter((key) => this.#planned(key) !== null));
+    const folders = new Set<string>();
+    for (const key of staying) for (const folder of foldersOf(key)) folders.add(folder);
+    for (const [key] of coming) {
+      const isTaken = folders.has(key) || [...foldersOf(key)].some((folder) => staying.has(folder));
+      if (isTaken) this.#leave(key, "its name is taken");
+    }
+  }
+
+  /** HEAD goes back only to the commit that it had, and a branch does not move under a HEAD that stays. */
+  keepHeadWhole(): void {
+    const { branch, commit } = headParts(this.change.get("HEAD")?.[1]);
+    if (this.state.elsewhere.has(branch)) this.#leave("HEAD", "another worktree has its branch checked out");
+    if (branch && (this.#planned(branch) ?? "") !== commit) this.#leave("HEAD", "its branch has changed since");
+    if (!this.change.has("HEAD")) this.#leave(headParts(this.#now.get("HEAD")).branch, "it is checked out");
+  }
+
+  leaveSettingsOfLeftBranches(): void {
+    for (const key of [...this.change.keys(), ...this.left.keys()]) {
+      if (!key.startsWith(configPrefix) || !this.left.has(branchPrefix + key.slice(configPrefix.length))) continue;
+      this.change.delete(key);
+      this.left.delete(key);
+    }
+  }
+}
+
+/** `areFilesBack` is whether all the files that changed with it have been put back. */
+export function planGitTakeBack(made: GitChange, now: GitState, areFilesBack: boolean): GitPlan {
+  const plan = new Planner(now);
+  for (const [key, values] of made) plan.consider(key, values);
+  if (!areFilesBack) plan.leaveNewStashes();
+  plan.leaveTakenNames();
+  plan.keepHeadWhole();
+  plan.leaveSettingsOfLeftBranches();
+  // A HEAD that only followed its branch is not worth naming beside it.
+  const [from, to] = (made.get("HEAD") ?? []).map((value) => headParts(value).branch);
+  if (from && from === to) plan.left.delete("HEAD");
+  return plan;
+}

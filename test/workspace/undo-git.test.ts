@@ -1,0 +1,236 @@
+// Git's own state is a part of a run's changes.
+import { execFileSync } from "node:child_process";
+import { existsSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { open, runCli } from "../support/fixtures.js";
+import { commandWaits, runUntilWaiting } from "../support/interleave.js";
+import { folder, git, put, repository, text, tree } from "../support/project.js";
+
+const sh = (cwd, line) => execFileSync("bash", ["-ec", line], { cwd, encoding: "utf8", stdio: "pipe" });
+const bash = (line) => `await bash(${JSON.stringify(line)}, { check: true });`;
+const collect =
+  "git reflog expire --expire=now HEAD $(git for-each-ref --format='%(refname)' refs/heads); git gc -q --prune=now";
+
+/** Every ref, so that one of ours would show too. */
+function stateOf(root) {
+  const listing = sh(
+    root,
+    `git for-each-ref; git stash list --date=raw --format='%H %gd %gs'; git symbolic-ref -q HEAD || git rev-parse HEAD
+    git ls-files -s -v; git --no-optional-locks status --porcelain; git config --get-regexp ^branch || true`,
+  );
+  return { listing: listing.split("\n"), files: tree(root) };
+}
+
+/** Two commits, a branch with a commit and an upstream, two tags, three stashes, and staged and unstaged work. */
+function busy() {
+  const root = repository({ a: "1\n", b: "1\n", empty: "" });
+  sh(
+    root,
+    `git checkout -qb feat; echo feat > f; echo feat > a; git add .; git commit -qm feat; git checkout -q main
+    git config branch.feat.remote origin; git config branch.feat.merge refs/heads/feat
+    echo 2 > b; git commit -qam second; git tag light; git tag -am note v1 feat; git pack-refs --all
+    for n in one two three; do echo $n > a; git stash push -qm "work $n"; done
+    echo staged > b; git add b; echo unstaged >> b`,
+  );
+  return root;
+}
+
+describe.for([
+  ["confined", {}],
+  ["unconfined", { sandbox: { mode: "off" } }],
+])("%s", ([, options]) => {
+  /** Runs the line and undoes it. `between` is what a person does meanwhile, and must change none of the state. */
+  async function roundTrip(host, line, between = "true") {
+    const before = stateOf(host.root);
+    const run = await host.run(bash(line));
+    expect(run.status, run.output).toBe("ok");
+    expect(stateOf(host.root), line).not.toEqual(before);
+    sh(host.root, between);
+    const undo = await host.run("fs.undo()");
+    expect(undo.result?.skipped, undo.output).toEqual([]);
+    expect(stateOf(host.root), line).toEqual(before);
+    return { run, undo };
+  }
+
+  test("a dropped stash and a deleted branch come back, even after a gc, and an earlier run stays", async () => {
+    const host = open(busy(), options);
+    await host.value('await write("earlier", "wanted")');
+    const { run, undo } = await roundTrip(host, "git stash drop; git tag -d v1; git branch -D feat", collect);
+    const line = "branch feat deleted, tag v1 deleted, 1 stash dropped";
+    expect(run.output).toContain(`[Changes] git: ${line} (run ${run.runId})`);
+    expect(undo.result).toEqual({
+      restored: [],
+      skipped: [],
+      git: "branch feat created, tag v1 created, 1 stash added",
+    });
+    expect((await host.value("fs.history()"))[1]).toMatchObject({ files: [], git: line, undone: true });
+    expect(runCli(["history", "--dir", host.root]).stdout).toContain(`\n  git: ${line}\n`);
+    sh(host.root, "git fsck --connectivity-only");
+  });
+
+  test("git reset --hard over staged work is undone with HEAD and the index", async () => {
+    await roundTrip(open(busy(), options), "git reset --hard HEAD~", collect);
+  });
+
+  test("an undo keeps the commit that it moves away from, and can itself be undone", async () => {
+    const host = open(repository({ a: "1\n" }), options);
+    const before = stateOf(host.root);
+    await host.value('await write("a", "2"); await git.add("a"); await git.commit("mine")');
+    const after = stateOf(host.root);
+    const undo = await host.run("fs.undo()");
+    expect(stateOf(host.root)).toEqual(before);
+    sh(host.root, collect);
+    await host.value(`fs.undo("${undo.runId}")`);
+    expect(stateOf(host.root)).toEqual(after);
+  });
+
+  test("branches, HEAD, the stack of stashes and every kind of index entry come back", async () => {
+    const host = open(busy(), options);
+    await roundTrip(host, "git stash drop stash@{1}; git stash; git checkout feat; git branch -m main main/old");
+    await roundTrip(host, "git stash clear; git commit --amend -am other; git checkout --detach; git tag -f light");
+    sh(host.root, "echo n | tee new gone; git add -N new gone; rm gone; git update-index --skip-worktree a");
+    await roundTrip(host, "git add -A; git rm -qf empty; git update-index --no-skip-worktree a");
+    sh(host.root, "git update-index --no-skip-worktree a; git reset --hard; echo 3 > a; git commit -am 3");
+    sh(host.root, "git stash apply || git checkout --detach || true");
+    expect(git(host.root, "ls-files", "-u")).not.toBe("");
+    await roundTrip(host, "git reset --hard");
+  });
+
+  test("a first commit is undone to an unborn branch, from a subfolder and through node:child_process", async () => {
+    const root = folder({ "sub/a": "1", "t\u00e9\tb": "2" });
+    git(root, "init", "-q");
+    const before = stateOf(root);
+    const host = open(join(root, "sub"), options);
+    await host.value(`const { execFileSync } = require("node:child_process");
+      execFileSync("git", ["add", ".."]); execFileSync("git", ["commit", "-m", "first"])`);
+    await host.value("fs.undo()");
+    expect(stateOf(root)).toEqual(before);
+  });
+
+  test("what a person has staged, stashed or committed since stays", async () => {
+    const host = open(busy(), options);
+    await host.value(bash("git add b; git stash drop; git branch made; git branch moved"));
+    sh(host.root, "echo mine > a; git stash push -qm mine a; echo c > c; git add c; git branch -f moved feat");
+    const undo = await host.run("fs.undo()");
+    expect(undo.result.skipped).toEqual([".git/refs/heads/moved"]);
+    expect(undo.notes).toContain("undo left branch moved (it has changed since).");
+    expect(sh(host.root, "git branch --format='%(refname:short)'; git show :b :c; git stash list --format=%gs")).toBe(
+      "feat\nmain\nmoved\nstaged\nc\nOn main: mine\nOn main: work three\nOn main: work two\nOn main: work one\n",
+    );
+    await host.value(bash("git checkout -b topic"));
+    git(host.root, "commit", "-qm", "mine");
+    const committed = stateOf(host.root);
+    await host.value("fs.undo()");
+    expect(stateOf(host.root)).toEqual(committed);
+  });
+
+  test("a pushed commit or an open merge keeps undo from changing anything, and a pulled commit does not", async () => {
+    const host = open(repository({ a: "1\n", ".gitignore": "" }), options);
+    sh(host.root, "git clone -q --bare . .git/origin; git remote add origin .git/origin; git fetch -q");
+    await host.value(bash("echo 2 > a; git commit -am two; git push origin main"));
+    const pushed = stateOf(host.root);
+    const refused = await host.run("fs.undo()");
+    expect(refused.notes.join()).toContain("has been pushed to origin/main");
+    expect([refused.result.restored, stateOf(host.root)]).toEqual([[], pushed]);
+
+    sh(host.root, "git reset --hard HEAD~; git update-ref refs/remotes/origin/main HEAD");
+    await host.value(bash("git pull --ff-only origin main"));
+    await host.value("fs.undo()");
+    expect(sh(host.root, "cat a; git log -1 --format=%s; git log -1 --format=%s origin/main")).toBe("1\nfirst\ntwo\n");
+
+    await host.value(bash("echo 3 > a; git commit -am three"));
+    sh(host.root, "git merge origin/main || true");
+    const merging = stateOf(host.root);
+    expect((await host.run("fs.undo()")).notes.join()).toContain("a merge is open");
+    expect(stateOf(host.root)).toEqual(merging);
+    git(host.root, "merge", "--abort");
+    await host.value("fs.undo()");
+    expect(sh(host.root, "cat a; git log --format=%s")).toBe("1\nfirst\n");
+  });
+
+  test("in a linked worktree its own HEAD comes back, and another worktree's branch is left", async () => {
+    const main = repository({ a: "1\n" });
+    const linked = join(folder(), "linked");
+    git(main, "worktree", "add", "-qb", "side", linked);
+    const host = open(linked, options);
+    const running = await runUntilWaiting(host, bash(`echo 2 > a; git commit -am side; git branch x; ${commandWaits}`));
+    git(main, "commit", "-q", "--allow-empty", "-m", "theirs");
+    expect((await running.finish()).git).not.toContain("main");
+    git(main, "checkout", "-q", "x");
+    expect((await host.run("fs.undo()")).notes).toContain("undo left branch x (another worktree has it checked out).");
+    expect(sh(linked, "cat a; git log --no-walk=unsorted --format=%s HEAD main x")).toBe("1\nfirst\ntheirs\nside\n");
+  });
+
+  test("a rollback takes back the transaction's own git work, and keeps its commit", async () => {
+    const host = open(repository({ a: "1\n" }), options);
+    const run = await host.run(`${bash("git branch before")}
+      await fs.transaction(async () => {
+        await write("a", "2"); ${bash("git checkout -b inside; git commit -am inside")} throw new Error("no");
+      })`);
+    expect(run.git).toBe("branch before created");
+    expect(sh(host.root, "git branch; git status --porcelain; cat a")).toBe("  before\n* main\n1\n");
+    sh(host.root, collect);
+    await host.value(/fs\.undo\("\w+"\)(?= brings back its git work)/.exec(run.output)[0]);
+    expect(git(host.root, "show", "inside:a")).toBe("2");
+  });
+
+  test("undo runs no hook, filter or monitor", async () => {
+    const host = open(repository({ a: "1\n", b: "1\n", ".gitattributes": "* filter=mark\n" }), options);
+    await host.value(bash("git rm --cached a; git branch x"));
+    const mark = `touch ${host.root}/ran`;
+    put(host.root, {
+      ".git/hooks/reference-transaction": `#!/bin/sh\n${mark}`,
+      ".git/hooks/post-index-change": `#!/bin/sh\n${mark}`,
+    });
+    // An index that is older than its files makes git read them.
+    sh(host.root, `chmod +x .git/hooks/*; touch -d 2001-01-01 .git/index`);
+    for (const name of ["filter.mark.clean", "core.fsmonitor"]) git(host.root, "config", name, `${mark}; cat`);
+    expect((await host.value("fs.undo()")).git).toBe("branch x deleted, 1 index entry");
+    expect(existsSync(join(host.root, "ran"))).toBe(false);
+  });
+
+  test("undo picks the latest run that stands, and git that only looks is no change", async () => {
+    const host = open(repository({ a: "1\n", b: "1\n" }), options);
+    await host.value('await write("first", "1")');
+    await host.value(bash("git tag kept"));
+    await host.value(bash("echo 2 > a; git commit -am two"));
+    git(host.root, "reset", "-q", "--hard", "HEAD~");
+    const looked = await host.run(bash("touch b; git status; git pack-refs --all"));
+    expect([looked.git, looked.changes]).toEqual([undefined, []]);
+    expect((await host.value("fs.history()")).map(({ undone }) => undone)).toEqual([true, false, false]);
+    expect(runCli(["undo", "--dir", host.root]).stdout).toContain("git: tag kept deleted");
+    expect(await host.value("fs.undo()")).toEqual({ restored: ["first"], skipped: [] });
+  });
+});
+
+test("undo of git's state needs the edit permission for git's files", async () => {
+  const host = open(repository(), { permission: { edit: { "*": "allow", ".git/*": "deny" } } });
+  await host.value(bash("git branch x"));
+  expect((await host.run("fs.undo()")).error?.code).toBe("DENIED");
+  expect(git(host.root, "branch", "--list", "x")).toBe("  x\n");
+});
+
+test("a stash that the run made stays while one of its files cannot be put back", async () => {
+  const host = open(repository({ a: "1\n" }));
+  put(host.root, { a: "work\n" });
+  await host.value(bash("git stash"));
+  put(host.root, { a: "later\n" });
+  expect((await host.value("fs.undo()")).skipped).toEqual(["a", ".git/refs/stash"]);
+  expect([text(host.root, "a"), git(host.root, "show", "stash:a")]).toEqual(["later\n", "work\n"]);
+});
+
+test("what another run does to git meanwhile is not this run's", async () => {
+  const host = open(repository());
+  const waiting = await runUntilWaiting(host, bash(`git branch ours; ${commandWaits}`), { sessionID: "a" });
+  await host.value(bash("git branch theirs"), { sessionID: "b" });
+  expect((await waiting.finish()).git).toBe("branch ours created");
+});
+
+test("files still come back where the repository is gone", async () => {
+  const host = open(repository({ a: "1\n" }));
+  await host.value(bash("echo 2 > a; git commit -am two"));
+  rmSync(join(host.root, ".git"), { recursive: true });
+  expect((await host.run("fs.undo()")).notes.join()).toContain("the repository is gone");
+  expect(text(host.root, "a")).toBe("1\n");
+});
