@@ -99,8 +99,7 @@ export function forkHandlers(project: Project, snapshots: Snapshots): Handlers<F
     },
     async planApply(args, { signal }) {
       const { tree, paths } = args;
-      const merging = { folder: tree.folder, query: recordOf(tree).snapshot.query, signal };
-      return planApply(project, args, await compare(tree, signal, paths), merging);
+      return planApply(project, args, await compare(tree, signal, paths));
     },
     async removeFork({ folder }) {
       if (records.delete(folder)) snapshots.release();

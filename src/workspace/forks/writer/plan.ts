@@ -1,15 +1,14 @@
 // From a fork's differences to the change set that makes them in the project as it is now. Nothing here writes to that.
 
-import { readdirSync } from "node:fs";
-import { dirname } from "node:path";
+import { mkdtempSync, readdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { CodeModeError } from "../../../core/errors.js";
 import { ancestorsOf, below, isInside, shownPath } from "../../../core/paths.js";
 import { pinnedFolder } from "../../../core/pin.js";
 import type { Project } from "../../../core/project.js";
 import { some } from "../../../core/text.js";
 import type { Entry } from "../../change-set/entry.js";
-import { absent, inspect, inspectQuietly, isSame, nothing, unread } from "../../change-set/entry.js";
-import type { Merging } from "../../change-set/merge.js";
+import { absent, inspectQuietly, isSame, nothing, unread } from "../../change-set/entry.js";
 import { mergeFile } from "../../change-set/merge.js";
 import type { PutProposal } from "../../change-set/proposals.js";
 import type { ForkTree } from "../tree.js";
@@ -36,7 +35,6 @@ class ApplyPlanner {
   constructor(
     private readonly project: Project,
     private readonly tree: ForkTree,
-    private readonly merging: Merging,
   ) {}
 
   /** In the order in which they can be made. */
@@ -53,19 +51,22 @@ class ApplyPlanner {
     else this.#arrivals.push({ kind: "put", path, before, after: arriving(after, before), from });
   }
 
-  async addFile({ path, base, after, isInDoubt }: Difference): Promise<void> {
+  addFile({ path, base, after, isInDoubt }: Difference): void {
     const found = inspectQuietly(path);
     // Whether a folder makes way for a new file is known only once all removals are.
     const now = found.entry.kind === "folder" && base === absent ? absent : found;
     if (isSame(now.entry, after.entry)) return;
-    if (isSame(now.entry, base.entry) && !isInDoubt)
-      return this.#put(path, now.entry, after.entry, onHost(this.tree, path));
-    const result = await mergeFile([now, base, after], this.merging);
+    if (isSame(now.entry, base.entry) && !isInDoubt) {
+      this.#put(path, now.entry, after.entry, onHost(this.tree, path));
+      return;
+    }
+    const result = mergeFile([now, base, after]);
     if (!result) return void this.conflicts.add(path);
-    const entry = { ...inspect(result.file).entry, mode: result.mode };
-    if (isSame(now.entry, entry)) return;
+    if (isSame(now.entry, result.entry)) return;
     this.merged.push(path);
-    this.#put(path, now.entry, entry, result.file);
+    const file = join(mkdtempSync(join(this.tree.folder, "merge-")), "result");
+    writeFileSync(file, result.data);
+    this.#put(path, now.entry, result.entry, file);
   }
 
   /** It stays if the project has a file in it that the fork did not remove, such as an ignored one. */
@@ -105,13 +106,12 @@ export async function planApply(
   project: Project,
   { tree, paths }: { tree: ForkTree; paths?: string[] },
   comparison: Comparison,
-  merging: Merging,
 ): Promise<ApplyOutline & { proposals: PutProposal[] }> {
   const isNamed = (path: string): boolean => paths?.some((named) => isInside(path, named)) ?? true;
-  const planner = new ApplyPlanner(project, tree, merging);
+  const planner = new ApplyPlanner(project, tree);
   let unnamed = 0;
   for await (const difference of comparison.differences()) {
-    if (isNamed(difference.path)) await planner.addFile(difference);
+    if (isNamed(difference.path)) planner.addFile(difference);
     else unnamed++;
   }
   for (const folder of comparison.removedFolders.filter(isNamed).reverse()) planner.removeFolder(folder);
