@@ -238,9 +238,12 @@ export class Recorder {
 
   #openGitWindow(run: RunIdentity): GitWindow {
     const { writer, isCommandRunning } = this.setup;
-    const start = async (): Promise<void> => {
-      const query = await this.#gitQuery();
-      if (query) await writer.watchGit({ run, hadCommands: true, query }, this.#options(this.setup.signal));
+    let finding: Promise<GitQuery | undefined> | undefined;
+    const start = async (isIndirect: boolean): Promise<void> => {
+      // One answer for all, so that the stretches reach the writer in their order.
+      finding ??= this.#gitQuery();
+      const query = await finding;
+      if (query) await writer.watchGit({ run, hadCommands: true, query, isIndirect }, this.#options(this.setup.signal));
     };
     const stop = (): Promise<void> => writer.recordGit({ run, hadCommands: true }, this.#options());
     return new GitWindow({ start, stop, isCommandRunning });
@@ -252,7 +255,7 @@ export class Recorder {
     if (this.setup.run) this.commands.push(command);
     return () => {
       command.endedAt = Date.now();
-      this.#gitWindow?.afterCommand();
+      this.#gitWindow?.afterCommand(line.text);
     };
   }
 

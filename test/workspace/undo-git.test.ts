@@ -1,13 +1,17 @@
 // Git's own state is a part of a run's changes.
-import { execFileSync } from "node:child_process";
-import { existsSync, rmSync } from "node:fs";
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { chmodSync, existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { openProject } from "../../src/core/project.js";
 import { open, runCli } from "../support/fixtures.js";
-import { commandWaits, runUntilWaiting } from "../support/interleave.js";
+import { commandWaits, runUntilWaiting, scriptWaits } from "../support/interleave.js";
+import { cli } from "../support/machine.js";
 import { folder, git, put, repository, text, tree } from "../support/project.js";
 
 const sh = (cwd, line) => execFileSync("bash", ["-ec", line], { cwd, encoding: "utf8", stdio: "pipe" });
+const namesIn = (path) => (existsSync(path) ? readdirSync(path) : []);
 const bash = (line) => `await bash(${JSON.stringify(line)}, { check: true });`;
 const collect =
   "git reflog expire --expire=now HEAD $(git for-each-ref --format='%(refname)' refs/heads); git gc -q --prune=now";
@@ -225,6 +229,105 @@ test("what another run does to git meanwhile is not this run's", async () => {
   const waiting = await runUntilWaiting(host, bash(`git branch ours; ${commandWaits}`), { sessionID: "a" });
   await host.value(bash("git branch theirs"), { sessionID: "b" });
   expect((await waiting.finish()).git).toBe("branch ours created");
+});
+
+test("a person's commit is not the run's while no command runs, nor a rollback's while none is git", async () => {
+  const host = open(repository());
+  const commit = (message) => git(host.root, "commit", "-q", "--allow-empty", "-m", message);
+  const runs = join(openProject(host.root).records, "runs");
+  const waiting = await runUntilWaiting(
+    host,
+    `${bash("git branch ours")} ${scriptWaits}
+    await fs.transaction(async () => { ${bash("git tag inside")} ${bash(commandWaits)} throw new Error("no") })`,
+  );
+  await expect.poll(() => namesIn(runs).some((name) => name.endsWith(".journal"))).toBe(true);
+  commit("second");
+  const second = git(host.root, "rev-parse", "--short=7", "HEAD").trim();
+  await waiting.next();
+  commit("third");
+  expect((await waiting.finish()).git).toContain(`branch main ${second} → `);
+  expect(sh(host.root, "git log --format=%s; git tag")).toBe("third\nsecond\nfirst\n");
+});
+
+test("what a killed host's git had done can be undone", async () => {
+  const root = busy();
+  const before = stateOf(root);
+  const script = bash("git stash clear; git branch -D feat; sleep 40");
+  const host = spawn(process.execPath, [cli, "run", "-e", script], { cwd: root, stdio: "ignore" });
+  onTestFinished(() => void host.kill("SIGKILL"));
+  await expect.poll(() => git(root, "config", "--local", "--list")).not.toContain("branch.feat");
+  host.kill("SIGKILL");
+  await once(host, "exit");
+  // A recovery that came first would close the journal before the writer has added to it.
+  await expect.poll(() => namesIn(join(openProject(root).records, "runs")).length).toBeGreaterThan(0);
+  await expect.poll(() => runCli(["history"], { cwd: root }).stdout).toContain("3 stashes dropped");
+  runCli(["undo"], { cwd: root });
+  expect(stateOf(root)).toEqual(before);
+});
+
+test("what git refuses is named and not claimed, and the run's id takes it back later", async () => {
+  const host = open(repository({ a: "1\n" }));
+  const { runId } = await host.run(bash("echo 2 > a; git add a; git branch x"));
+  put(host.root, { ".git/refs/heads/x.lock": "" });
+  const undo = await host.run("fs.undo()");
+  expect([undo.git, undo.result]).toEqual([
+    undefined,
+    { restored: ["a"], skipped: [".git/refs/heads/x", ".git/index"] },
+  ]);
+  expect((await host.value("fs.history()")).find((run) => run.runId === runId).undone).toBe(false);
+  rmSync(join(host.root, ".git/refs/heads/x.lock"));
+  expect((await host.value(`fs.undo("${runId}")`)).git).toBe("branch x deleted, 1 index entry");
+});
+
+test("a repository that the run made, with SHA-256 ids, is emptied by its undo", async () => {
+  const host = open({ a: "1", empty: "" });
+  await host.value(bash("git init --object-format=sha256; git add .; git commit -m first"));
+  const undo = await host.run("fs.undo()");
+  expect(sh(host.root, "git for-each-ref; git ls-files; git gc -q --prune=now; ls")).toBe("a\nempty\n");
+  await host.value(`fs.undo("${undo.runId}")`);
+  expect(sh(host.root, "git log --format=%s; git status --porcelain")).toBe("first\n");
+});
+
+test("git's state is read only in a run that has a git command", () => {
+  const root = repository();
+  const spy = folder({
+    git: `#!/bin/sh\necho "$*" >> "\${0%/*}/calls"\nexec ${sh(root, "command -v git").trim()} "$@"\n`,
+  });
+  chmodSync(join(spy, "git"), 0o755);
+  put(spy, { "options.json": JSON.stringify({ sandbox: { mode: "off" } }) });
+  function readings(line) {
+    put(spy, { calls: "" });
+    const env = { ...process.env, PATH: `${spy}:${process.env.PATH}` };
+    expect(runCli(["run", "--config", join(spy, "options.json"), "-e", bash(line)], { cwd: root, env }).status).toBe(0);
+    return text(spy, "calls").match(/for-each-ref|rev-parse/g)?.length ?? 0;
+  }
+  expect([readings("echo git commit > a"), readings("env A=1 sh -c 'git status'")]).toEqual([0, 2]);
+});
+
+test("a released summary that has `head` is still listed and undone", async () => {
+  const host = open(repository({ a: "1\n" }));
+  const { runId } = await host.run('await write("a", "2")');
+  const { records } = openProject(host.root);
+  const name = `runs/${runId}.json`;
+  const head = { before: "main at 1a2b3c4d", after: "main at 5e6f7a8b" };
+  put(records, { [name]: JSON.stringify({ ...JSON.parse(text(records, name)), format: 2, head }) });
+  expect(await host.value("fs.history()")).toMatchObject([{ runId, undone: false }]);
+  expect(await host.value("fs.undo()")).toEqual({ restored: ["a"], skipped: [] });
+});
+
+test("only the index entries that differ are stored, and bytes that are not UTF-8 stay in their names", async () => {
+  const host = open(repository({ a: "1\n" }));
+  const id = git(host.root, "rev-parse", ":a").trim();
+  sh(
+    host.root,
+    `{ seq 5000; printf 'caf\\351\\n'; } | LC_ALL=C sed 's,^,100644 ${id} 0\\tmany/,' | git update-index --index-info`,
+  );
+  const before = git(host.root, "ls-files", "-s");
+  const run = await host.run(bash("git rm -q --cached 'many/caf*'"));
+  expect(run.git).toBe("1 index entry");
+  expect(text(openProject(host.root).records, `runs/${run.runId}.journal`).length).toBeLessThan(2_000);
+  await host.value("fs.undo()");
+  expect(git(host.root, "ls-files", "-s")).toBe(before);
 });
 
 test("files still come back where the repository is gone", async () => {

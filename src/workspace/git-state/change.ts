@@ -26,6 +26,8 @@ export interface GitStep {
   commits?: string[];
   /** Such as "merge": what was open before the change, and is not after it. */
   concluded?: string;
+  /** None of the commands that were running was git, so it may be a person's work. A rollback leaves it. */
+  isIndirect?: boolean;
   /** A pack of the objects that nothing leads to after the change. Its bytes are among the journal's. */
   pack?: Entry;
 }

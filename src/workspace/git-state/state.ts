@@ -9,7 +9,16 @@ import { ignoring } from "../../core/trace.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
 import { gitAsker, recordsOf } from "../files/ask-git.js";
 import type { GitChange, GitItems } from "./change.js";
-import { branchPrefix, configPrefix, difference, indexPrefix, intentMark, linesOf, stashKey } from "./change.js";
+import {
+  branchPrefix,
+  configPrefix,
+  difference,
+  headParts,
+  indexPrefix,
+  intentMark,
+  linesOf,
+  stashKey,
+} from "./change.js";
 
 /** Runs git in the project's root. */
 export type Git = (args: string[], input?: string | Buffer, highestCode?: number) => Promise<Buffer>;
@@ -124,6 +133,18 @@ export async function readGitState(project: Project, git: Git): Promise<GitState
   const [refs, index, settings] = await Promise.all([readRefs(git), readIndex(git), readBranchSettings(git)]);
   const open = Object.entries(openMarkers).find(([name]) => hasGitFile(project, name))?.[1];
   return { ...refs, items: new Map([...refs.items, ...settings]), index, open };
+}
+
+/** What there was before `git init` made the repository that now has this state. */
+export function beforeInit({ items }: GitState): GitState {
+  const branch = headParts(items.get("HEAD")).branch || `${branchPrefix}main`;
+  return {
+    items: new Map([["HEAD", `${branch} `]]),
+    index: "",
+    remotes: new Map(),
+    elsewhere: new Set(),
+    open: undefined,
+  };
 }
 
 export const allItems = ({ items, index }: GitState): GitItems => new Map([...items, ...indexItems(index)]);

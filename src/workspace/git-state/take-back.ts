@@ -24,7 +24,7 @@ import { filesInStashes, hasObjectsFor, packLeftBehind, pushedTo } from "./objec
 import type { GitPlan } from "./plan.js";
 import { planGitTakeBack } from "./plan.js";
 import type { Git } from "./state.js";
-import { gitIn, hasGitFile, readGitState } from "./state.js";
+import { currentGit, gitIn, hasGitFile, readGitState } from "./state.js";
 import { GitWriter } from "./write.js";
 
 /** Why none of git's state may be put back. */
@@ -47,6 +47,8 @@ export interface GitTakenBack {
 
 /** Writes the step, and the pack that it names, to a journal. Throws if it cannot. */
 export type KeepGitStep = (step: GitStep, pack: Version | undefined) => void | Promise<void>;
+
+const reasonOf = (error: unknown): string => toFailure(error).message.replace(/\.$/, "");
 
 export class GitTakeBack {
   readonly #made: GitChange;
@@ -120,8 +122,7 @@ export class GitTakeBack {
       const concluded = change.size > 0 ? this.steps.find((step) => step.concluded)?.concluded : undefined;
       return { ...this.#describeLeft(left), line: describeGit(change), concluded };
     } catch (error) {
-      const why = toFailure(error).message.replace(/\.$/, "");
-      return this.#describeLeft(new Map(Array.from(this.#made.keys(), (key) => [key, why])));
+      return this.#describeLeft(new Map(Array.from(this.#made.keys(), (key) => [key, reasonOf(error)])));
     }
   }
 
@@ -141,8 +142,22 @@ export class GitTakeBack {
     }
     const pack = await packLeftBehind(this.#git, plan.change, now);
     await keep({ items: itemsOf(plan.change), pack: pack?.entry }, pack);
-    await writer.write(plan.change);
+    await writer.write(plan.change).catch((error) => this.#leaveUnwritten(plan, reasonOf(error), keep));
     return plan;
+  }
+
+  /** Git has refused a part. The plan and the journal are corrected to what it has made. */
+  async #leaveUnwritten({ change, left }: GitPlan, why: string, keep: KeepGitStep): Promise<void> {
+    const now = await currentGit(this.source.project, async () => this.query)();
+    const corrections: GitStep["items"] = [];
+    for (const [key, [before, wanted]] of change) {
+      const value = now ? (now.get(key) ?? null) : before;
+      if (value === wanted) continue;
+      corrections.push([key, wanted, value]);
+      change.delete(key);
+      left.set(key, why);
+    }
+    await keep({ items: corrections }, undefined);
   }
 
   #describeLeft(left: Map<string, string>): Pick<GitTakenBack, "left" | "leftFiles"> {

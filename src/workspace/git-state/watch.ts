@@ -13,7 +13,7 @@ import type { GitChange, GitStep } from "./change.js";
 import { itemsOf } from "./change.js";
 import { commitsMade, packLeftBehind } from "./objects.js";
 import type { GitState } from "./state.js";
-import { changeBetween, gitIn, readGitState } from "./state.js";
+import { beforeInit, changeBetween, gitIn, readGitState } from "./state.js";
 import type { GitTakenBack } from "./take-back.js";
 import { GitTakeBack } from "./take-back.js";
 
@@ -33,7 +33,8 @@ export class GitWatch {
   gap: string | undefined;
   #query: GitQuery | undefined;
   /** What git had when last read. Undefined while no command is being watched. */
-  #last: { state: GitState; time: number } | undefined;
+  #last: { state: GitState | undefined; time: number } | undefined;
+  #isIndirect = false;
   /** How many of the journal's steps came before the open transaction. */
   #stepsBefore: number;
 
@@ -48,14 +49,18 @@ export class GitWatch {
   async #read(query: GitQuery): Promise<void> {
     const { project } = this.journal;
     const time = Date.now();
-    const state = await readGitState(project, gitIn(project, query)).catch((error) => {
+    try {
+      this.#last = { state: await readGitState(project, gitIn(project, query)), time };
+    } catch (error) {
       this.gap = toFailure(error).message.replace(/\.$/, "");
-    });
-    this.#last = state ? { state, time } : undefined;
+      this.#last = undefined;
+    }
   }
 
-  async start(query: GitQuery): Promise<void> {
+  async start(query: GitQuery, isIndirect: boolean): Promise<void> {
+    await this.#record();
     this.#query = query;
+    this.#isIndirect = isIndirect;
     if (!this.#last) await this.#read(query);
   }
 
@@ -67,23 +72,25 @@ export class GitWatch {
   /** Adds to the journal what has changed since the last reading. */
   async #record(): Promise<void> {
     const { journal } = this;
-    const before = this.#last;
-    if (!before || !this.#query) return;
+    const last = this.#last;
+    if (!last || !this.#query) return;
     await this.#read(this.#query);
     const after = this.#last?.state;
     if (!after) return;
-    const change = changeBetween(before.state, after);
-    if (change.size > 0) this.#leaveOutOtherRuns(change, before.time);
+    const before = last.state ?? beforeInit(after);
+    const change = changeBetween(before, after);
+    if (change.size > 0) this.#leaveOutOtherRuns(change, last.time);
     if (change.size === 0) return;
     const git = gitIn(journal.project, this.#query);
     // Without a pack the objects are still in the repository, until git collects them.
     const [commits, pack] = await Promise.all([
-      commitsMade(git, change, before.state, after).catch(ignoring("finding a run's commits")),
-      packLeftBehind(git, change, before.state).catch(ignoring("packing what a run made unreachable")),
+      commitsMade(git, change, before, after).catch(ignoring("finding a run's commits")),
+      packLeftBehind(git, change, before).catch(ignoring("packing what a run made unreachable")),
     ]);
-    const concluded = after.open ? undefined : before.state.open;
+    const concluded = after.open ? undefined : before.open;
     const packs = pack?.data && pack.data.length <= journal.room ? [pack] : [];
-    journal.appendAnyway({ git: { items: itemsOf(change), commits, concluded, pack: pack?.entry } }, packs);
+    const step = { items: itemsOf(change), commits, concluded, isIndirect: this.#isIndirect, pack: pack?.entry };
+    journal.appendAnyway({ git: step }, packs);
   }
 
   #leaveOutOtherRuns(change: GitChange, since: number): void {
@@ -129,7 +136,8 @@ export class GitWatch {
   ): Promise<T & { git?: GitRolledBack }> {
     return this.apart(async () => {
       const { journal } = this;
-      const takeBack = GitTakeBack.of(journal, journal.gitSteps.slice(this.#stepsBefore), this.#query);
+      const steps = journal.gitSteps.slice(this.#stepsBefore).filter(({ isIndirect }) => !isIndirect);
+      const takeBack = GitTakeBack.of(journal, steps, this.#query);
       const obstacle = await takeBack?.obstacle().catch(ignoring("looking for what keeps git from a rollback"));
       const rewritten = obstacle ? undefined : await takeBack?.rewrittenFiles().catch(ignoring("reading a stash"));
       const files = await rollBackFiles(rewritten ?? new Set());

@@ -5,7 +5,8 @@ import { ignoring } from "../../core/trace.js";
 import { runsGit } from "../../policy/shell-syntax.js";
 
 export interface GitWindowSetup {
-  start(): Promise<void>;
+  /** Starts a stretch of watching, and ends any earlier one. In an indirect one no command is git. */
+  start(isIndirect: boolean): Promise<void>;
   stop(): Promise<void>;
   /** Whether any command, or anything that one started, is running. */
   isCommandRunning(): Promise<boolean>;
@@ -16,36 +17,46 @@ const pauseMs = 100;
 
 export class GitWindow {
   #hasSeenGit = false;
-  #started: Promise<void> | undefined;
-  #openCommands = 0;
+  #stretch: { isIndirect: boolean; started: Promise<void> } | undefined;
+  /** How many commands are starting or running. */
+  readonly #open = { git: 0, other: 0 };
   #timer: NodeJS.Timeout | undefined;
 
   constructor(private readonly setup: GitWindowSetup) {}
 
   async beforeCommand(command: string): Promise<void> {
     this.#cancelStop();
-    this.#openCommands++;
-    this.#hasSeenGit ||= runsGit(command);
-    if (this.#hasSeenGit) this.#started ??= this.setup.start();
-    await this.#started;
+    this.#open[runsGit(command) ? "git" : "other"]++;
+    this.#hasSeenGit ||= this.#open.git > 0;
+    if (this.#hasSeenGit) await this.#watch();
   }
 
-  afterCommand(): void {
-    this.#openCommands--;
-    if (!this.#started || this.#openCommands > 0) return;
+  #watch(): Promise<void> {
+    const isIndirect = this.#open.git === 0;
+    if (this.#stretch?.isIndirect !== isIndirect) this.#stretch = { isIndirect, started: this.setup.start(isIndirect) };
+    return this.#stretch.started;
+  }
+
+  afterCommand(command: string): void {
+    this.#open[runsGit(command) ? "git" : "other"]--;
+    if (!this.#stretch) return;
+    const failed = ignoring("recording git's state");
+    if (this.#open.git + this.#open.other > 0) return void this.#watch().catch(failed);
     const stop = async (): Promise<void> => {
-      if ((await this.setup.isCommandRunning()) || this.#timer !== timer) return;
-      this.#started = undefined;
+      const hasLeftProcesses = await this.setup.isCommandRunning();
+      if (this.#timer !== timer) return;
+      if (hasLeftProcesses) return this.#watch();
+      this.#stretch = undefined;
       await this.setup.stop();
     };
-    const timer = setTimeout(() => stop().catch(ignoring("recording git's state")), pauseMs).unref();
+    const timer = setTimeout(() => stop().catch(failed), pauseMs).unref();
     this.#timer = timer;
   }
 
   /** At the run's end the writer stops by itself. */
   close(): void {
     this.#cancelStop();
-    this.#started = undefined;
+    this.#stretch = undefined;
   }
 
   #cancelStop(): void {

@@ -14,6 +14,7 @@ import { unifiedDiff } from "../change-set/diff.js";
 import type { Version } from "../change-set/entry.js";
 import { inspectQuietly, isSame } from "../change-set/entry.js";
 import type { UnwatchedChange } from "../files/unwatched.js";
+import type { GitChange } from "../git-state/change.js";
 import { netChange, standsIn } from "../git-state/change.js";
 import type { CurrentGit } from "../git-state/state.js";
 import type { Header } from "./format.js";
@@ -101,8 +102,8 @@ export interface PastRun {
   summary: Summary;
   /** An undo that still stands has taken it back. */
   isUndone: boolean;
-  /** The changes of each such undo. */
-  takenBack: Change[][];
+  /** Each such undo. */
+  takenBack: Summary[];
   /** An undo has found nothing in it to take back. */
   isPassed: boolean;
 }
@@ -111,7 +112,7 @@ export interface PastRun {
 export function* pastRuns(project: Project, alreadyUndone: string[] = []): Generator<PastRun> {
   const undone = new Set(alreadyUndone);
   const passed = new Set<string>();
-  const takenBack = new Map<string, Change[][]>();
+  const takenBack = new Map<string, Summary[]>();
   for (const runId of runIds(project, ".json")) {
     const summary = attempt(`reading the summary of ${runId}`, () => readSummary(project, runId));
     if (!summary) continue;
@@ -120,7 +121,7 @@ export function* pastRuns(project: Project, alreadyUndone: string[] = []): Gener
     if (!isUndone) {
       for (const other of summary.undoes) {
         undone.add(other);
-        takenBack.set(other, [...(takenBack.get(other) ?? []), summary.changes]);
+        takenBack.set(other, [...(takenBack.get(other) ?? []), summary]);
       }
     }
     for (const other of summary.passes ?? []) passed.add(other);
@@ -146,7 +147,7 @@ export async function latestStanding(
 
 /** Whether a file that an undo had to skip is as the run left it, as when the later change has been undone too. */
 function hasLeftovers(project: Project, { summary, takenBack }: PastRun): boolean {
-  const restored = new Set(takenBack.flat().map(({ path }) => path));
+  const restored = new Set(takenBack.flatMap(({ changes }) => changes).map(({ path }) => path));
   const skipped = summary.changes.filter(({ path }) => !restored.has(path));
   if (skipped.length === 0) return false;
   const journal = Journal.open(project, summary.runId);
@@ -157,10 +158,25 @@ function hasLeftovers(project: Project, { summary, takenBack }: PastRun): boolea
   });
 }
 
+function gitChangeOf(project: Project, { runId }: Summary): GitChange {
+  const journal = Journal.open(project, runId);
+  journal.close();
+  return netChange(journal.gitSteps);
+}
+
+/** The same for the items of git's state. */
+async function hasGitLeftovers(project: Project, { summary, takenBack }: PastRun, git: CurrentGit): Promise<boolean> {
+  if (!summary.git) return false;
+  const skipped = gitChangeOf(project, summary);
+  for (const undo of takenBack) for (const key of gitChangeOf(project, undo).keys()) skipped.delete(key);
+  const now = skipped.size > 0 ? await git() : undefined;
+  return now !== undefined && [...skipped].some(([key, [, after]]) => (now.get(key) ?? null) === after);
+}
+
 /** Whether any of the run's changes is still there. Git or OpenCode may have taken them back without our knowing. */
 export async function stillStands(project: Project, run: PastRun, git: CurrentGit): Promise<boolean> {
   const { summary, isUndone } = run;
-  if (isUndone) return hasLeftovers(project, run);
+  if (isUndone) return hasLeftovers(project, run) || hasGitLeftovers(project, run, git);
   // A created file that is there, or any other that is not, settles it without reading the journal.
   const isThere = (path: string): boolean => lstatOrNothing(path) !== undefined;
   if (summary.changes.some(({ path, kind }) => (kind === "created") === isThere(path))) return true;

@@ -103,7 +103,8 @@ export function writerHandlers(
       const recording = await recordings.of(recorded, request);
       await recording.watch(query, request.signal);
     },
-    watchGit: ({ query, ...recorded }, request) => recordings.locked(recorded, request, ({ git }) => git.start(query)),
+    watchGit: ({ query, isIndirect, ...recorded }, request) =>
+      recordings.locked(recorded, request, ({ git }) => git.start(query, isIndirect)),
     recordGit: (recorded, request) => recordings.locked(recorded, request, ({ git }) => git.stop()),
     async finish({ status, wasWatched, ...recorded }, request) {
       const recording = await recordings.of(recorded, request);

@@ -124,7 +124,7 @@ export interface WriterMethods extends ForkMethods {
   /** Before the first command: takes the snapshot. */
   watch(args: Recorded & { query?: GitQuery }): void;
   /** Before a command that may change git's own state: reads that. */
-  watchGit(args: Recorded & { query: GitQuery }): void;
+  watchGit(args: Recorded & { query: GitQuery; isIndirect: boolean }): void;
   /** Once no command is running: records what has changed of it. */
   recordGit(args: Recorded): void;
   /** Ends the run's journal, and tells what the run has changed. */
