@@ -2,7 +2,17 @@
 
 import { randomUUID } from "node:crypto";
 import type { Stats } from "node:fs";
-import { lstatSync, mkdirSync, readdirSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import {
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { CodeModeError, hasCode, systemError } from "./errors.js";
 
@@ -70,4 +80,10 @@ export function refuseNonFile(stat: Stats): void {
         ? "link"
         : "device";
   throw new CodeModeError("EINVAL", `it is a ${kind}, not a regular file.`, "Use a command for special files.");
+}
+
+/** The text of a file of settings, or "". A command could have made it a pipe, or huge. */
+export function smallText(file: string): string {
+  const stat = unlessUnreachable(() => statSync(file, { throwIfNoEntry: false }));
+  return (stat?.isFile() && stat.size < 2 ** 20 && unlessUnreachable(() => readFileSync(file, "utf8"))) || "";
 }

@@ -56,15 +56,21 @@ function withdraw(claim: string): void {
   attempt("withdrawing a claim", () => unlinkSync(claim));
 }
 
-/** Waits for the lock that `folder` stands for, until `signal` aborts. Resolves to the function that releases it. */
-export async function acquireLock(folder: string, signal?: AbortSignal): Promise<() => void> {
+/** Takes the lock that `folder` stands for if it is free, and gives the function that releases it. */
+export function tryLock(folder: string): (() => void) | undefined {
   const name = claimName();
   const claim = join(folder, name);
-  const release = (): void => withdraw(claim);
+  announce(claim);
+  if (!hasPresence(folder, name)) return () => withdraw(claim);
+  withdraw(claim);
+  return undefined;
+}
+
+/** Waits for that lock, until `signal` aborts. */
+export async function acquireLock(folder: string, signal?: AbortSignal): Promise<() => void> {
   for (;;) {
-    announce(claim);
-    if (!hasPresence(folder, name)) return release;
-    release();
+    const release = tryLock(folder);
+    if (release) return release;
     await sleep(Math.random() * retryMs);
     signal?.throwIfAborted();
   }

@@ -81,7 +81,7 @@ export class Engine {
     const gate = new Gate(authority, session.granted, new AbortController().signal);
     const access = new Access(gate, project, project.worktree);
     pool.prepare(sessionID, await planRunner({ ...openProject, session, access, bwrap }), heapMb);
-    await Promise.all([sandbox.userSettings(), openProject.envFiles.refresh()]);
+    await Promise.all([sandbox.warm(), openProject.envFiles.refresh()]);
   }
 
   async run(code: string, options?: RunOptions, hooks: RunHooks = {}): Promise<Report> {

@@ -6,7 +6,8 @@ import { join, relative } from "node:path";
 import { eventualPath, lstatOrNothing, namesOf, realOrNothing } from "../core/files.js";
 import { homeFolder, xdgFolder } from "../core/home.js";
 import { ancestorsOf, isInside } from "../core/paths.js";
-import { isShowable, isTooWide, pathEntries } from "./machine.js";
+import { hopsOf } from "./links.js";
+import { isShowable, isTooWide, pathEntries, secrets } from "./machine.js";
 import { isInSight, type Mount, mountAt, readOnly, type Secret, withUnseen } from "./mounts.js";
 import { type Cache, toolchains } from "./toolchains.js";
 
@@ -15,35 +16,69 @@ export interface PrivateCache extends Cache {
   source: string;
   /** The user's own is in sight at `path`, so ours is seen at `source`, and `variable` leads there. */
   isMoved: boolean;
+  /** The user's own, to go under ours. */
+  users?: string;
+  /** The user's own is shown, in place of ours. */
+  isReadOnly?: boolean;
+}
+
+/** The caches as one workspace's commands get them. */
+export interface CacheView {
+  caches: PrivateCache[];
+  /** The mount namespace that has the overlays. */
+  layers?: { entry: string[]; door: string };
+  variables?: Record<string, string>;
 }
 
 export interface CachePlaces {
   /** Holds ours. No sandbox sees it whole, so no command can swap one of them for a link. */
   folder: string;
   /** Where the user's settings have moved caches to. */
-  moved: string[];
-  /** The project and `allowRead`. */
-  shown: string[];
+  moved: Cache[];
+  worktree: string;
+  allowRead: string[];
   allowWrite: string[];
 }
 
-export function privateCaches({ folder, moved, shown, allowWrite }: CachePlaces): PrivateCache[] {
+/** The real path of the user's own cache, if commands may read all of it. */
+function usersCache({ path, holds }: Cache, changeable: string[], withheld: Secret[]): string | undefined {
+  if (holds !== "packages" && holds !== "installs") return undefined;
+  const real = realOrNothing(path);
+  if (!real) return undefined;
+  const stat = lstatOrNothing(real);
+  if (!stat?.isDirectory() || !isShowable(path, withheld)) return undefined;
+  // An ordinary user's overlay cannot change what has another owner or group.
+  const isOwn = stat.uid === process.geteuid?.() && stat.gid === process.getegid?.();
+  if (!isOwn && process.geteuid?.() !== 0) return undefined;
+  // A link that a command could have made must bring nothing into sight.
+  const hops = ancestorsOf(path).flatMap(hopsOf);
+  if (hops.some((hop) => changeable.some((folder) => isInside(hop, folder)))) return undefined;
+  return withheld.some((secret) => isInside(secret.path, real)) ? undefined : real;
+}
+
+export function privateCaches({ folder, moved, worktree, allowRead, allowWrite }: CachePlaces): PrivateCache[] {
   const home = homeFolder();
+  const known = toolchains();
+  const withheld = secrets(known.flatMap(({ settings = [] }) => settings.map(({ path }) => path)));
   const wanted: Cache[] = [
-    ...toolchains().flatMap(({ caches = [] }) => caches),
-    ...moved.filter((path) => !isTooWide(eventualPath(path), home)).map((path) => ({ path })),
+    ...known.flatMap(({ caches = [] }) => caches),
+    ...moved.filter(({ path }) => !isTooWide(eventualPath(path), home)),
   ];
   const caches: PrivateCache[] = [];
   for (const cache of wanted) {
     const isAmong = (folders: string[]): boolean => folders.some((each) => isInside(cache.path, each));
     const isRepeated = wanted.find(({ path }) => path === cache.path) !== cache;
     if (isRepeated || isAmong(allowWrite)) continue;
-    const isMoved = isAmong(shown);
+    const isMoved = isAmong([worktree, ...allowRead]);
     if (isMoved && !cache.variable) continue;
+    const users = isMoved ? undefined : usersCache(cache, [worktree, ...allowWrite], withheld);
+    // With nothing of the user's to read, a cache inside another needs no mount of its own.
+    const isCovered = caches.some((outer) => !outer.isMoved && isInside(cache.path, outer.path));
+    if (isCovered && !users && cache.holds !== "builds") continue;
     const name = isInside(cache.path, home) ? relative(home, cache.path) : cache.path;
     const source = join(folder, encodeURIComponent(name));
     mkdirSync(source, { recursive: true });
-    caches.push({ ...cache, source, isMoved });
+    caches.push({ ...cache, source, isMoved, users });
   }
   return caches;
 }
@@ -96,13 +131,14 @@ function downloads(caches: PrivateCache[], hidden: Secret[]): Mount[] {
 export function withCaches(mounts: Mount[], caches: PrivateCache[], hidden: Secret[]): Mount[] {
   const room: Mount[] = [];
   const cacheMounts: Mount[] = [];
-  for (const { path, source, isMoved } of caches) {
+  for (const { path, source, isMoved, users, isReadOnly } of caches) {
     let mountPoint = isMoved ? source : path;
     if (!isMoved && isInSight(mounts, path)) {
       mountPoint = placeOf(path, mounts);
       room.push(...roomFor(mountPoint, mounts, hidden));
     }
-    cacheMounts.push({ kind: "write", path: mountPoint, source });
+    if (isReadOnly) cacheMounts.push({ kind: "read", path: mountPoint, source: users });
+    else cacheMounts.push({ kind: "write", path: mountPoint, source, cache: users ? "layered" : "ours" });
   }
   // One of ours may cover programs that were in sight, as in /usr/local/cargo/bin.
   const programs = pathEntries()

@@ -1,11 +1,11 @@
 // The environment that commands get.
 
 import { existsSync } from "node:fs";
-import { delimiter, dirname, join } from "node:path";
+import { delimiter, dirname } from "node:path";
 import { homeFolder } from "../core/home.js";
 import type { Project } from "../core/project.js";
 import { inheritedEnvironment } from "../core/secrets.js";
-import { type PrivateCache, privateCaches } from "./caches.js";
+import type { CacheView, PrivateCache } from "./caches.js";
 import type { LaunchOptions } from "./launcher.js";
 import type { Surroundings } from "./profiles.js";
 import { commandProfile } from "./profiles.js";
@@ -90,18 +90,13 @@ export function commandSetup(
   surroundings: Surroundings & { settings: UserSettings },
   tmp: string,
   editable: string[],
+  { caches, layers, variables }: CacheView = { caches: [] },
 ): CommandSetup {
-  if (!bwrap) return unconfinedSetup(tmp, surroundings.project);
-  const { project, settings, allowRead, allowWrite } = surroundings;
-  const caches = privateCaches({
-    folder: join(project.caches, "packages"),
-    moved: settings.caches,
-    shown: [project.worktree, ...allowRead],
-    allowWrite,
-  });
+  const { project, settings } = surroundings;
+  if (!bwrap) return { env: { ...unconfinedSetup(tmp, project).env, ...variables } };
   return {
-    confinement: { bwrap, profile: commandProfile(surroundings, { tmp, caches, editable }) },
-    env: confinedEnvironment(caches, settings, project),
+    confinement: { bwrap, profile: commandProfile(surroundings, { tmp, caches, editable }), layers },
+    env: { ...confinedEnvironment(caches, settings, project), ...variables },
     caveats: caveatsOf(surroundings),
   };
 }

@@ -29,6 +29,7 @@ function isHidden(mounts: Mount[], path: string): boolean {
   const mount = mountAt(mounts, path);
   if (mount?.kind === "link") return false;
   if (mount?.kind !== "read" && mount?.kind !== "write") return existsSync(path);
+  if (mount.cache === "layered") return false;
   return mount.source !== undefined && !existsSync(mount.source + path.slice(mount.path.length)) && existsSync(path);
 }
 

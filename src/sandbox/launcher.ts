@@ -18,6 +18,8 @@ export interface Confinement {
   profile: Profile;
   /** For a fork: the command line that enters its mount namespace, and for each of the host's folders, the fork's own. */
   fork?: { entry: string[]; sources: Map<string, string> };
+  /** The mount namespace that has overlays on the caches. A fork's has the fork's own mounts too. */
+  layers?: { entry: string[]; door: string };
 }
 
 export interface LaunchOptions {
@@ -48,14 +50,15 @@ function clearLinks(folder: string, names: string[]): void {
  * bwrap makes mount points inside folders of ours, such as the one that serves as /tmp, where a command may have left a
  * link. A link of our own there outlasts its sandbox, and bwrap fails on one that exists, so it is made here instead.
  */
-function prepareMountPoints(profile: Profile): Profile {
+function prepareMountPoints({ profile, layers }: Confinement): Profile {
   const mounts = profile.mounts.filter((mount) => {
     const outer = mountAt(profile.mounts, dirname(mount.path));
     if (outer?.kind !== "write" || !outer.source) return true;
     const names = mount.path.slice(outer.path.length + 1).split("/");
-    clearLinks(outer.source, mount.kind === "link" ? names.slice(0, -1) : names);
+    const source = (layers?.door ?? "") + outer.source;
+    clearLinks(source, mount.kind === "link" ? names.slice(0, -1) : names);
     if (mount.kind !== "link") return true;
-    const point = join(outer.source, ...names);
+    const point = join(source, ...names);
     attempt(`linking ${mount.path}`, () => {
       mkdirSync(dirname(point), { recursive: true });
       if (!lstatOrNothing(point)) symlinkSync(mount.source, point);
@@ -88,9 +91,9 @@ export function launchLine(argv: string[], { confinement, cwd }: Omit<LaunchOpti
   traceProcess(argv, cwd, confinement !== undefined);
   if (!confinement) return argv;
   return [
-    ...(confinement.fork?.entry ?? []),
+    ...(confinement.layers?.entry ?? confinement.fork?.entry ?? []),
     confinement.bwrap,
-    ...bwrapArguments(prepareMountPoints(confinement.profile), cwd, confinement.fork?.sources),
+    ...bwrapArguments(prepareMountPoints(confinement), cwd, confinement.fork?.sources),
     ...identityChecks(confinement.profile),
     ...argv,
   ];

@@ -4,9 +4,10 @@ import { isInside } from "../core/paths.js";
 /**
  * One entry of a sandbox's file system. `source` is the host's path where it differs from `path`.
  * A source that a command could swap for a link has an `identity`, and nothing runs if another folder was mounted.
+ * A `cache` is layered where the user's own shows through ours.
  */
 export type Mount =
-  | { kind: "read" | "write"; path: string; source?: string; identity?: string }
+  | { kind: "read" | "write"; path: string; source?: string; identity?: string; cache?: "ours" | "layered" }
   | { kind: "link"; path: string; source: string }
   | { kind: "empty"; path: string }
   /** Writable, and gone with the sandbox. */

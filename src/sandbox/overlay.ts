@@ -1,12 +1,12 @@
 // Mounts overlays in a mount namespace of their own, which one idle process holds open until its input closes.
 
 import { once } from "node:events";
-import { mkdirSync, symlinkSync } from "node:fs";
+import { chmodSync, mkdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { readProc } from "../core/liveness.js";
 import { isInside } from "../core/paths.js";
 import { oneLine } from "../core/text.js";
-import { traceIgnored } from "../core/trace.js";
+import { attempt, traceIgnored } from "../core/trace.js";
 import { Capture } from "./capture.js";
 import { runProgram, startProcess } from "./launcher.js";
 import { findProgram } from "./machine.js";
@@ -14,8 +14,9 @@ import type { ProcessTree } from "./process-tree.js";
 import { probeProfile } from "./profiles.js";
 
 export interface OverlayLayer {
-  lower: string;
-  /** A new folder, for the upper one and the kernel's own. */
+  /** The topmost first. */
+  lowers: string[];
+  /** For the upper folder and the kernel's own. Only one mount may use it at a time. */
   folder: string;
   mountPoint: string;
 }
@@ -26,22 +27,28 @@ export interface Overlay {
   door: string;
   /** Put before a command line, it starts the program there. */
   entry: string[];
-  /** Has the first overlay forget the names that it has looked up, but for those in use. One call at a time. */
+  /** Has the overlays forget the names that they have looked up, but for those in use, and so show the lower folders anew. */
   forgetNames(): Promise<void>;
 }
 
 export const upperFolder = ({ folder }: Pick<OverlayLayer, "folder">): string => join(folder, "upper");
 
 const isRoot = (): boolean => process.geteuid?.() === 0;
-/** For each line it remounts, which drops the names that the kernel has kept. Only the holder has the right to. */
-const waitForInput = 'echo $$; while read _; do "$MOUNT" -o remount "$POINT"; echo; done';
+const workFolder = ({ folder }: OverlayLayer): string => join(folder, "work");
+
+/** Mounting again with no change of options empties the kernel's cache of names. */
+const holdOpen = `mount=$1; shift; echo $$
+while read _; do
+  for point; do "$mount" -n -i -c -t overlay -o remount overlay "$point" >&2 & done
+  wait; echo
+done`;
 /** The names are relative, because the options of `mount` cannot hold every path. */
 const mountEach = `mount=$1; shift
-while [ $# -gt 0 ]; do
-  cd "$1" && "$mount" -t overlay -o userxattr,lowerdir=lower,upperdir=upper,workdir=work overlay "$2" || exit
-  shift 2
+while [ "$1" != -- ]; do
+  cd "$1" && "$mount" -t overlay -o "userxattr,lowerdir=$2,upperdir=upper,workdir=work" overlay "$3" || exit
+  shift 3
 done
-${waitForInput}`;
+shift; exec "$@"`;
 
 function requireProgram(name: string): string {
   const program = findProgram(name);
@@ -49,20 +56,39 @@ function requireProgram(name: string): string {
   return program;
 }
 
+function holdingCommand(layers: OverlayLayer[]): string[] {
+  const points = layers.map(({ mountPoint }) => mountPoint);
+  return ["/bin/sh", "-c", holdOpen, "sh", findProgram("mount") ?? "/bin/mount", ...points];
+}
+
+/** Gives each lower folder a short name in the layer's folder, and lists those as `mount` wants them. */
+function linkLowers({ folder, lowers }: OverlayLayer): string {
+  const names: string[] = [];
+  for (const lower of lowers) {
+    const name = `lower-${names.length}`;
+    rmSync(join(folder, name), { force: true });
+    symlinkSync(lower, join(folder, name));
+    names.push(name);
+  }
+  return names.join(":");
+}
+
 /** bwrap can mount one from 0.11 on, and AppArmor may leave it the only program that can. */
 const holders = {
   bwrap: (layers: OverlayLayer[], bwrap: string): string[] => [
     ...[bwrap, ...(isRoot() ? [] : ["--unshare-user", "--cap-add", "CAP_SYS_ADMIN"]), "--dev-bind", "/", "/"],
     ...layers.flatMap((layer) => [
-      ...["--overlay-src", layer.lower],
-      ...["--overlay", upperFolder(layer), join(layer.folder, "work"), layer.mountPoint],
+      ...layer.lowers.toReversed().flatMap((lower) => ["--overlay-src", lower]),
+      ...["--overlay", upperFolder(layer), workFolder(layer), layer.mountPoint],
     ]),
-    ...["/bin/sh", "-c", waitForInput],
+    ...holdingCommand(layers),
   ],
   unshare: (layers: OverlayLayer[]): string[] => [
-    ...[requireProgram("unshare"), ...(isRoot() ? [] : ["--map-current-user", "--keep-caps"]), "--mount"],
+    ...[requireProgram("unshare"), ...(isRoot() ? [] : ["--map-current-user", "--keep-caps"])],
+    ...["--mount", "--propagation", "slave"],
     ...["/bin/sh", "-c", mountEach, "sh", requireProgram("mount")],
-    ...layers.flatMap(({ folder, mountPoint }) => [folder, mountPoint]),
+    ...layers.flatMap((layer) => [layer.folder, linkLowers(layer), layer.mountPoint]),
+    ...["--", ...holdingCommand(layers)],
   ],
 };
 
@@ -75,14 +101,31 @@ function refuseInnerMounts(layers: OverlayLayer[]): void {
   const points = readProc("self/mountinfo")
     .split("\n")
     .map((line) => unescaped(line.split(" ")[4] ?? ""));
-  const inner = points.find((point) => layers.some(({ lower }) => point !== lower && isInside(point, lower)));
+  const isBelow = (point: string, lower: string): boolean => point !== lower && isInside(point, lower);
+  const inner = points.find((point) => layers.some(({ lowers }) => lowers.some((lower) => isBelow(point, lower))));
   if (inner) throw new Error(`${inner} is a mount point`);
 }
 
-async function startHolder(argv: string[], layers: OverlayLayer[]): Promise<Overlay> {
+/** The holder answers each line with one byte, in order. */
+function remounterOf(holder: ProcessTree): () => Promise<void> {
+  const waiting: (() => void)[] = [];
+  function answer(count: number): void {
+    for (const resolve of waiting.splice(0, count)) resolve();
+  }
+  holder.child.stdout?.on("data", (chunk: Buffer) => answer(chunk.length));
+  void holder.exited.then(() => answer(waiting.length));
+  return async () => {
+    if (!holder.running) return;
+    holder.keepHostAlive(true);
+    holder.child.stdin?.write("\n");
+    await new Promise<void>((resolve) => waiting.push(resolve));
+    if (waiting.length === 0) holder.keepHostAlive(false);
+  };
+}
+
+async function startHolder(argv: string[]): Promise<Overlay> {
   const nsenter = requireProgram("nsenter");
-  const env = { LC_ALL: "C", MOUNT: findProgram("mount") ?? "mount", POINT: layers[0]?.mountPoint ?? "" };
-  const holder = startProcess(argv, { cwd: "/", env }, ["pipe", "pipe", "pipe"]);
+  const holder = startProcess(argv, { cwd: "/", env: { LC_ALL: "C" } }, ["pipe", "pipe", "pipe"]);
   const { stdout, stderr } = holder.child;
   const complaint = new Capture(1_000);
   stderr?.on("data", (chunk: Buffer) => complaint.push(chunk));
@@ -92,15 +135,7 @@ async function startHolder(argv: string[], layers: OverlayLayer[]): Promise<Over
   holder.keepHostAlive(false);
   const user = isRoot() ? [] : ["--user", "--preserve-credentials"];
   const entry = [nsenter, "--target", pid, ...user, "--mount", "--"];
-  return { holder, door: `/proc/${pid}/root`, entry, forgetNames: () => remount(holder) };
-}
-
-async function remount(holder: ProcessTree): Promise<void> {
-  const { stdin, stdout } = holder.child;
-  holder.keepHostAlive(true);
-  stdin?.write("\n");
-  await Promise.race([stdout && once(stdout, "data"), holder.exited]);
-  holder.keepHostAlive(false);
+  return { holder, door: `/proc/${pid}/root`, entry, forgetNames: remounterOf(holder) };
 }
 
 async function requireEntry({ holder, entry }: Overlay, bwrap: string): Promise<void> {
@@ -116,24 +151,26 @@ async function requireEntry({ holder, entry }: Overlay, bwrap: string): Promise<
 export class Overlays {
   #proven: Way | undefined;
 
-  /** Rejects with the reason where none can be had. */
-  async mount(layers: OverlayLayer[], bwrap: string): Promise<Overlay> {
+  /** Rejects with the reason where none can be had. With `within`, the new namespace starts as a copy of that one. */
+  async mount(layers: OverlayLayer[], bwrap: string, within?: Overlay): Promise<Overlay> {
     refuseInnerMounts(layers);
     for (const layer of layers) {
-      for (const folder of [upperFolder(layer), join(layer.folder, "work"), layer.mountPoint])
+      for (const folder of [upperFolder(layer), workFolder(layer), layer.mountPoint])
         mkdirSync(folder, { recursive: true });
-      symlinkSync(layer.lower, join(layer.folder, "lower"));
     }
-    if (this.#proven) return startHolder(holders[this.#proven](layers, bwrap), layers);
-    const prove = async (way: Way): Promise<Overlay> => {
-      const overlay = await startHolder(holders[way](layers, bwrap), layers);
-      await requireEntry(overlay, bwrap);
+    const start = async (way: Way): Promise<Overlay> => {
+      const overlay = await startHolder([...(within?.entry ?? []), ...holders[way](layers, bwrap)]);
+      if (!this.#proven) await requireEntry(overlay, bwrap);
       this.#proven = way;
+      // The kernel makes this one with no permissions, and then `rm -r` cannot remove it.
+      for (const layer of layers)
+        attempt("opening a work folder", () => chmodSync(join(workFolder(layer), "work"), 0o700));
       return overlay;
     };
-    return prove("bwrap").catch((error) => {
+    if (this.#proven) return start(this.#proven);
+    return start("bwrap").catch((error) => {
       traceIgnored("mounting an overlay with bwrap", error);
-      return prove("unshare");
+      return start("unshare");
     });
   }
 }

@@ -3,6 +3,7 @@ import { eventualPath } from "../core/files.js";
 import { expandPath } from "../core/home.js";
 import type { Project } from "../core/project.js";
 import { attempt } from "../core/trace.js";
+import { CacheLayers, type ForkFolder } from "./cache-layers.js";
 import type { CommandSetup, SecretTest } from "./command-setup.js";
 import { commandSetup, withholding } from "./command-setup.js";
 import type { GitQuery } from "./git-query.js";
@@ -30,6 +31,7 @@ export type Confining = { bwrap: string; why?: undefined } | { bwrap?: undefined
 /** The user's `sandbox` option on this machine: whether one project's processes are confined, and how they start. */
 export class SandboxPlan {
   readonly allowances: Allowances;
+  readonly caches: CacheLayers;
   readonly #settings: UserSettingsCache;
   #confining: Promise<Confining> | undefined;
 
@@ -45,6 +47,7 @@ export class SandboxPlan {
     const { network = true, allowRead, allowWrite } = options;
     this.allowances = { network, allowRead: absolute(allowRead), allowWrite: absolute(allowWrite) };
     this.#settings = new UserSettingsCache(project, this.allowances);
+    this.caches = new CacheLayers(project, this.allowances);
   }
 
   /** Rejects where the mode is "required" and bwrap does not work. */
@@ -75,9 +78,19 @@ export class SandboxPlan {
     return { ...allowances, project, settings, repository };
   }
 
+  /** Does ahead of time what the first command would wait for. */
+  async warm(): Promise<void> {
+    const { bwrap } = await this.confining();
+    const settings = await this.userSettings();
+    if (bwrap) await this.caches.warm(bwrap, settings.caches);
+  }
+
   /** `editable` are the folders of the project that the commands may change. */
-  async forCommands(tmp: string, editable: string[]): Promise<CommandSetup> {
-    const setup = commandSetup((await this.confining()).bwrap, await this.#surroundings(), tmp, editable);
+  async forCommands(tmp: string, editable: string[], fork?: ForkFolder): Promise<CommandSetup> {
+    const { bwrap } = await this.confining();
+    const surroundings = await this.#surroundings();
+    const caches = await this.caches.view(bwrap, surroundings.settings.caches, fork);
+    const setup = commandSetup(bwrap, surroundings, tmp, editable, caches);
     return withholding(setup, this.isSecret);
   }
 
@@ -85,8 +98,8 @@ export class SandboxPlan {
     return gitQuery((await this.confining()).bwrap, await this.#surroundings());
   }
 
-  dispose(): Promise<void> {
-    return this.#settings.dispose();
+  async dispose(): Promise<void> {
+    await Promise.all([this.#settings.dispose(), this.caches.dispose()]);
   }
 
   refuseWithoutNetwork(): void {

@@ -23,6 +23,7 @@ import { isInSight, mountAt, readOnly, withUnseen, writable } from "./mounts.js"
 import type { RepositoryView } from "./repository.js";
 import { distFile, ripgrepPath, runtimePaths } from "./runtime.js";
 import { type SettingsCopy, withSettings } from "./settings/copies.js";
+import type { Cache } from "./toolchains.js";
 
 /** The user's `sandbox` option, with its defaults and with absolute paths. */
 export interface Allowances {
@@ -50,7 +51,7 @@ export interface SettingsFiles {
   /** Folders of git hooks that they name. */
   hookFolders: string[];
   /** The caches that they move. */
-  caches: string[];
+  caches: Cache[];
 }
 
 const offline = (mounts: Mount[], hidden: Secret[]): Profile => ({ mounts, secrets: hidden, network: false });
@@ -147,6 +148,10 @@ export function gitConfigProfile(git: string, file: string): Profile {
 export const gitObjectsProfile = (repository: string): Profile =>
   offline([...systemAndToolchains(), readOnly(repository)], secrets());
 
+/** `cp`, from caches that commands can write in to a fork's own. */
+export const copyProfile = (from: string[], to: string): Profile =>
+  offline([...systemAndToolchains(), ...from.map(readOnly), writable(to)], []);
+
 export interface CommandFolders {
   tmp: string;
   /** The parts of the project that the rules let the agent edit. */
@@ -171,10 +176,10 @@ export function commandProfile(surroundings: Surroundings, { tmp, caches, editab
   return withSettings({ mounts, secrets: hidden, network }, settings.copies, project);
 }
 
-/** A language server sees what `commands` do, and `programs`. It has no network, and writes only in `scratch`. */
-export function languageServerProfile(commands: Profile, scratch: string[], programs: string[]): Profile {
+/** A language server sees what `commands` do, and `programs`. It has no network, and writes only in `tmp` and the caches. */
+export function languageServerProfile(commands: Profile, tmp: string, programs: string[]): Profile {
   const mounts = commands.mounts.map((mount): Mount => {
-    if (mount.kind !== "write" || scratch.some((folder) => isInside(mount.source ?? mount.path, folder))) return mount;
+    if (mount.kind !== "write" || mount.cache || isInside(mount.source ?? mount.path, tmp)) return mount;
     return { ...mount, kind: "read" };
   });
   const own = [...runtimePaths(), ...programs].map(readOnly);

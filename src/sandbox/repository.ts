@@ -1,9 +1,9 @@
 // What a repository names outside the project: hooks, borrowed objects and included settings. A command can rewrite all
 // of these names, so a path is shown only if it was named at first sight, before anything of ours had run there.
 
-import { chmodSync, existsSync, readFileSync, statSync } from "node:fs";
+import { chmodSync, existsSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { eventualPath, namesOf, realOrNothing, savePrivately, unlessUnreachable } from "../core/files.js";
+import { eventualPath, namesOf, realOrNothing, savePrivately, smallText } from "../core/files.js";
 import { expandPath } from "../core/home.js";
 import { ancestorsOf, isInside } from "../core/paths.js";
 import type { FirstSight, Project } from "../core/project.js";
@@ -27,12 +27,6 @@ export interface RepositoryView {
 
 /** Git's own limits on chains of alternates and of includes are lower. */
 const mostFiles = 32;
-
-/** A command could have made the file a pipe, or huge. */
-function smallText(file: string): string {
-  const stat = unlessUnreachable(() => statSync(file, { throwIfNoEntry: false }));
-  return (stat?.isFile() && stat.size < 2 ** 20 && unlessUnreachable(() => readFileSync(file, "utf8"))) || "";
-}
 
 /** `first`, and all that `next` leads to from there. */
 function reachedFrom(first: string, next: (path: string) => string[]): string[] {

@@ -2,9 +2,10 @@
 import { execFile, execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { chmodSync, existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, utimesSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
+import { optionsFor } from "../forks/kinds.js";
 import { open, serve, setEnv } from "../support/fixtures.js";
 import { needs, programs } from "../support/machine.js";
 import { folder, git, put, repository, text, tree } from "../support/project.js";
@@ -84,6 +85,53 @@ test("pnpm adds to a project that was installed outside, and the user can go on 
   expect(git(root, "status", "--short")).toBe(" M package.json\n?? pnpm-lock.yaml\n");
 });
 
+/** Puts one of test/hosts' programs on the scratch home's PATH. */
+function install(home, name) {
+  execFileSync("cp", ["-r", dirname(dirname(programs[name])), join(home, "bin", `${name}-package`)]);
+  put(home, {
+    [`bin/${name}`]: `#!/bin/sh\nexec node "${home}/bin/${name}-package/bin/${basename(programs[name])}" "$@"\n`,
+  });
+  chmodSync(join(home, "bin", name), 0o755);
+}
+
+test.for([
+  ["npm", "npm install", "npm ci --offline", ".npm"],
+  ["pnpm", "pnpm install", "pnpm install --offline --frozen-lockfile", ".local/share/pnpm"],
+])(
+  "%s installs offline from the user's cache, and the result runs outside",
+  async ([tool, online, offline, cache], context) => {
+    const bin = dirname(process.execPath);
+    const { home } = await scratchHome(context, ["pnpm"]);
+    if (tool === "pnpm") install(home, tool);
+    else setEnv({ PATH: `${process.env.PATH}:${bin}` });
+    const { npmrc } = await startRegistry([{ name: "a", version: "1.0.0" }]);
+    put(home, { ".npmrc": readFileSync(npmrc) });
+    const root = repository({ "package.json": '{ "dependencies": { "a": "1" } }', ".gitignore": "node_modules" });
+    await outside(root, `${online} && rm -r node_modules`);
+    const use = `node -p 'require("a").version'`;
+    expect(await confined(root, `${offline} >&2 && ${use}`, join(home, cache), { network: false })).toBe("1.0.0\n");
+    expect(await outside(root, `${use} && ${offline} >&2`)).toBe("1.0.0\n");
+  },
+);
+
+test.for(["with", "without"])("Yarn's Plug'n'Play works both ways, %s an overlay", async (way, context) => {
+  const { home } = await scratchHome(context, ["yarn"]);
+  install(home, "yarn");
+  if (way === "without") optionsFor(context, "copy");
+  const { url, requests } = await startRegistry(["a", "b"].map((name) => ({ name, version: "1.0.0" })));
+  put(home, {
+    ".yarnrc.yml": `npmRegistryServer: "${url}"\nunsafeHttpWhitelist: [127.0.0.1]\nenableTelemetry: false\nnpmMinimalAgeGate: 0\n`,
+  });
+  const root = repository({ "package.json": "{}", ".gitignore": ".yarn\n.pnp.*" });
+  const use = (...names) => `yarn node -p '${names.map((name) => `require("${name}").name`).join(" + ")}'`;
+  await outside(root, "yarn add a");
+  expect(await confined(root, use("a"), join(home, ".yarn"))).toBe("a\n");
+  requests.length = 0;
+  expect(await confined(root, `yarn add b >&2 && ${use("a", "b")}`, join(home, ".yarn"))).toBe("ab\n");
+  expect(requests.some(({ path }) => path.startsWith("/a/"))).toBe(way === "without");
+  expect(await outside(root, use("a", "b"))).toBe("ab\n");
+});
+
 test("Go builds with the proxy of go env -w, and with ~/go/bin on PATH", async (context) => {
   const { home } = await scratchHome(context, ["go", "python3"], ["go/bin"]);
   const module = "module corp.test/lib\n";
@@ -145,7 +193,7 @@ test.for([".cargo", "tools/cargo"])(
   },
 );
 
-test("Maven compiles with the mirror of settings.xml, and without its login", async (context) => {
+test("Maven compiles with the mirror of settings.xml, without its login, and with what the user has installed", async (context) => {
   const debian = "/usr/share/maven-repo";
   const plugin = `${debian}/org/apache/maven/plugins/maven-compiler-plugin`;
   const { home, deadEnd } = await scratchHome(context, ["mvn", "javac", plugin]);
@@ -182,10 +230,19 @@ test("Maven compiles with the mirror of settings.xml, and without its login", as
   };
   const version = (await outside(plugin, "ls -d 3.*[0-9] | sort -V | tail -1")).trim();
   const job = `mvn -B -q org.apache.maven.plugins:maven-compiler-plugin:${version}:compile >&2 && java -cp target/classes App`;
-  expect(await outside(repository(files), job)).toBe("built\n");
-  logins.length = 0;
   expect(await confined(repository(files), job, join(home, ".m2"))).toBe("built\n");
   expect(new Set(logins)).toEqual(new Set([undefined]));
+  expect(await outside(repository(files), job)).toBe("built\n");
+
+  // As `mvn install` leaves it: in the user's repository, and on no mirror.
+  put(home, { ".m2/repository/corp/parent/2/parent-2.pom": parent.replace("<version>1<", "<version>2<") });
+  files["pom.xml"] = files["pom.xml"].replace(
+    "<version>1</version><relativePath/>",
+    "<version>2</version><relativePath/>",
+  );
+  expect(await confined(repository(files), job.replace("-B", "-B -o"), join(home, ".m2"), { network: false })).toBe(
+    "built\n",
+  );
 });
 
 test("pip installs from the index of pip.conf, and without its login", async (context) => {

@@ -1,4 +1,3 @@
-import { join } from "node:path";
 import { startProcess } from "../../sandbox/launcher.js";
 import type { ProcessTree } from "../../sandbox/process-tree.js";
 import { languageServerProfile } from "../../sandbox/profiles.js";
@@ -10,7 +9,7 @@ import type { Tree } from "./tree.js";
 
 /** Starts the server like one of the workspace's commands, but with no network and none of the user's files writable. */
 export async function startServer(
-  { session, project, signal }: ServerCall,
+  { session, signal }: ServerCall,
   tree: Tree,
   choice: ServerChoice,
 ): Promise<ProcessTree> {
@@ -24,7 +23,6 @@ export async function startServer(
     const argv = [...runtimeCommand("warden.cjs"), JSON.stringify(wardensOwn), ...choice.argv];
     return startProcess(argv, { ...setup, cwd, env: { ...env, ...runtimeSwitches } }, [...pipes]);
   }
-  const scratch = [session.tmp, join(project.caches, "packages")];
-  const profile = languageServerProfile(setup.confinement.profile, scratch, choice.programs);
+  const profile = languageServerProfile(setup.confinement.profile, session.tmp, choice.programs);
   return startProcess(choice.argv, { ...setup, confinement: { ...setup.confinement, profile }, cwd, env }, [...pipes]);
 }

@@ -10,7 +10,7 @@ import { isInside } from "../../core/paths.js";
 import type { Secret } from "../../core/secrets.js";
 import { some } from "../../core/text.js";
 import { attempt, traceIgnored } from "../../core/trace.js";
-import type { SettingsFile, Toolchain } from "../toolchains.js";
+import { type Cache, movedCaches, type SettingsFile, type Toolchain } from "../toolchains.js";
 import { type SettingsCopy, saveCopy } from "./copies.js";
 import { filterSettings, LoginFilter } from "./logins.js";
 
@@ -23,7 +23,7 @@ export interface Caveat {
 export interface ToolSettings {
   copies: SettingsCopy[];
   files: string[];
-  caches: string[];
+  caches: Cache[];
   /** What commands get in place of the user's values. Undefined is unset. */
   variables: [name: string, value: string | undefined][];
   caveats: Caveat[];
@@ -63,7 +63,8 @@ function addNamedPaths(found: ToolSettings, tool: Toolchain, { kept }: LoginFilt
     found.files.push(...urls.flatMap((url) => attempt(`reading ${key}`, () => resolve(fileURLToPath(url))) ?? []));
     const isPath = /^(\/|~\/)/.test(value) || (base !== undefined && /^[^:]+$/.test(value));
     if (isPath && tool.fileKeys?.test(key)) found.files.push(expandPath(value, base ?? "/"));
-    if (isPath && tool.cacheKeys?.test(key)) found.caches.push(expandPath(value, base ?? "/"));
+    if (isPath && tool.cacheKeys?.test(key))
+      found.caches.push(...movedCaches(tool, key, expandPath(value, base ?? "/")));
   }
 }
 

@@ -140,7 +140,7 @@ export class Forks {
     if (!bwrap) throw new Error("runs are unconfined");
     const { tree } = fork;
     const layers = tree.roots.map((lower, index) => ({
-      lower,
+      lowers: [lower],
       folder: layerFolder(tree, index),
       mountPoint: mirrored(tree, lower),
     }));
@@ -170,7 +170,7 @@ export class Forks {
   #remove({ tree, overlay }: OpenFork): void {
     overlay?.holder.keepHostAlive(true);
     overlay?.holder.child.stdin?.end();
-    this.#removeFolder(tree.folder, overlay?.holder.exited);
+    this.#removeFolder(tree.folder, Promise.all([overlay?.holder.exited, this.sandbox.caches.endFork(tree.folder)]));
     this.writer.retain(false);
   }
 

@@ -83,7 +83,7 @@ export function forkLayout(fork: OpenFork, { project, sandbox, access, sessionTm
     const allowed = access.runsAnyCommand ? [worktree] : access.writableFolders();
     // bwrap follows a link in a mount's source.
     const editable = allowed.filter((folder) => locate(folder, true).real === onHost(tree, folder));
-    const { confinement, ...rest } = await sandbox.forCommands(tmp, editable);
+    const { confinement, ...rest } = await sandbox.forCommands(tmp, editable, { folder: tree.folder, overlay });
     const own = confinement && { ...confinement, profile: { ...confinement.profile, network: fork.network } };
     const faults = [...(overlay ? overlayFaults : []), ...(fork.network ? [] : [offlineFault])];
     return { ...rest, confinement: withForkMounted(own, editable), faults };

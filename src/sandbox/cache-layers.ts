@@ -1,0 +1,243 @@
+// Lays our caches over the user's, and a fork's over both. Each overlay is mounted over our own folder for that cache, in
+// a namespace that the sandboxes start in, so a profile is the same with overlays and without.
+
+import { mkdirSync, statSync, unlinkSync } from "node:fs";
+import { basename, join } from "node:path";
+import { CodeModeError } from "../core/errors.js";
+import { lstatOrNothing, makePrivateFolder, namesOf } from "../core/files.js";
+import { tryLock } from "../core/lock.js";
+import { pinned } from "../core/pin.js";
+import type { Project } from "../core/project.js";
+import { oneLine } from "../core/text.js";
+import { attempt, ignoring, traceIgnored } from "../core/trace.js";
+import { cargoVariables, withoutLayers, yarnVariables } from "./cache-variables.js";
+import { type CacheView, type PrivateCache, privateCaches } from "./caches.js";
+import { runProgram } from "./launcher.js";
+import { type Overlay, type OverlayLayer, Overlays, upperFolder } from "./overlay.js";
+import { type Allowances, copyProfile } from "./profiles.js";
+import type { Cache } from "./toolchains.js";
+
+export interface ForkFolder {
+  /** All that is the fork's lies in this. */
+  folder: string;
+  /** Has its view of the project, unless it is a copy. */
+  overlay?: Overlay;
+}
+
+/**
+ * A set of upper folders. Two mounts of one would be incoherent, so all that one host runs shares one mount, and each
+ * host claims a slot of its own. It reads the other slots as lower folders.
+ */
+interface Slot {
+  number: number;
+  release(): void;
+}
+
+interface ProjectLayers {
+  /** Which folders are mounted. */
+  key: string;
+  slot: Slot;
+  /** Undefined where none can be had. */
+  mounting: Promise<Overlay | undefined>;
+}
+
+interface ForkLayers {
+  overlay?: Overlay;
+  /** Our folders that it uses at the project's paths for them. */
+  inPlace: string[];
+}
+
+/** These are lower folders from the start, so that a host also sees what one that starts later installs. */
+const usualSlots = 4;
+
+/** A mount stays with the folder that it was made from, even when another has taken its name. */
+function identityOf(folder: string): string {
+  const { ino, birthtimeMs } = statSync(folder);
+  return `${folder} ${ino} ${birthtimeMs}`;
+}
+
+/** Removes each file of ours that the user has installed again since, so that it does not cover the newer one. */
+function removeOutdated(ours: string, users: string): void {
+  for (const name of namesOf(ours)) {
+    const [own, theirs] = [ours, users].map((folder) => lstatOrNothing(join(folder, name)));
+    if (!own || !theirs) continue;
+    if (own.isDirectory()) removeOutdated(join(ours, name), join(users, name));
+    else if (theirs.ctimeMs > own.ctimeMs) unlinkSync(pinned(join(ours, name)));
+  }
+}
+
+/** One host's layers over a project's caches. */
+export class CacheLayers {
+  readonly #overlays = new Overlays();
+  /** The last is in use. A service may still be running in an earlier one. */
+  readonly #mounted: ProjectLayers[] = [];
+  /** By a fork's folder. */
+  readonly #forks = new Map<string, Promise<ForkLayers>>();
+  readonly #folder: string;
+
+  constructor(
+    private readonly project: Project,
+    private readonly allowances: Allowances,
+  ) {
+    this.#folder = join(project.caches, "layers");
+  }
+
+  #caches(moved: Cache[]): PrivateCache[] {
+    const { worktree, caches } = this.project;
+    return privateCaches({ ...this.allowances, worktree, moved, folder: join(caches, "packages") });
+  }
+
+  #claimSlot(): Slot {
+    for (let number = 0; ; number++) {
+      const claims = join(this.#folder, String(number), "claims");
+      const release = tryLock(claims);
+      if (release) return { number, release };
+    }
+  }
+
+  /** Every slot's folder for `cache`, with that of the slot in use first. */
+  #slotFolders({ source }: PrivateCache, own = this.#mounted.at(-1)?.slot.number ?? 0): string[] {
+    const count = Math.max(usualSlots, namesOf(this.#folder).length);
+    const numbers = new Set([own, ...Array(count).keys()]);
+    const folders = Array.from(numbers, (number) => join(this.#folder, String(number), basename(source)));
+    for (const folder of folders) makePrivateFolder(upperFolder({ folder }));
+    return folders;
+  }
+
+  #layerOver(cache: PrivateCache, folder: string, slotFolders: string[]): OverlayLayer {
+    const uppers = slotFolders.map((each) => upperFolder({ folder: each }));
+    const { users, source } = cache;
+    return { lowers: users ? [...uppers, users, source] : [source], folder, mountPoint: source };
+  }
+
+  /** Mounts anew only when the set of folders has changed. */
+  async #projectOverlay(bwrap: string, caches: PrivateCache[]): Promise<Overlay | undefined> {
+    const layered = caches.filter(({ users }) => users);
+    if (layered.length === 0) return undefined;
+    const key = layered.map(({ users = "", source }) => [users, source].map(identityOf)).join();
+    const current = this.#mounted.at(-1);
+    if (current?.key === key) {
+      const overlay = await current.mounting;
+      if (overlay?.holder.running !== false) return overlay;
+      current.key = "";
+      return this.#projectOverlay(bwrap, caches);
+    }
+    const slot = this.#claimSlot();
+    const layers = layered.map((cache) => {
+      const [own = "", ...others] = this.#slotFolders(cache, slot.number);
+      return this.#layerOver(cache, own, others);
+    });
+    const mounting = this.#overlays.mount(layers, bwrap).catch((error) => {
+      traceIgnored("mounting the user's caches", error);
+      slot.release();
+      return undefined;
+    });
+    this.#mounted.push({ key, slot, mounting });
+    return mounting;
+  }
+
+  async warm(bwrap: string, moved: Cache[]): Promise<void> {
+    await this.#projectOverlay(bwrap, this.#caches(moved));
+  }
+
+  async #projectView(bwrap: string, caches: PrivateCache[]): Promise<CacheView> {
+    const layers = await this.#projectOverlay(bwrap, caches);
+    if (!layers) return { caches };
+    this.#removeOutdated(caches);
+    await layers.forgetNames();
+    return { caches, layers };
+  }
+
+  #removeOutdated(caches: PrivateCache[]): void {
+    for (const cache of caches) {
+      const { users, holds } = cache;
+      if (!users || holds !== "installs") continue;
+      for (const folder of this.#slotFolders(cache))
+        attempt("removing outdated packages", () => removeOutdated(upperFolder({ folder }), users));
+    }
+  }
+
+  /** A cache of builds, and one with nothing in it, needs no layer: the fork starts with an empty one. */
+  async #mountFork(bwrap: string, caches: PrivateCache[], fork: ForkFolder): Promise<ForkLayers> {
+    const needed = caches.filter(
+      ({ holds, users, source }) => holds !== "builds" && (users || namesOf(source).length > 0),
+    );
+    if (needed.length === 0) return { inPlace: [] };
+    this.#removeOutdated(needed);
+    const layers = needed.map((cache) => {
+      const folder = join(fork.folder, "cache-layers", basename(cache.source));
+      return this.#layerOver(cache, folder, cache.users ? this.#slotFolders(cache) : []);
+    });
+    const overlay = await this.#overlays.mount(layers, bwrap, fork.overlay).catch(ignoring("mounting a fork's caches"));
+    if (overlay) return { overlay, inPlace: needed.map(({ source }) => source) };
+    // A download is the same whoever makes it, so only the rest has to be copied.
+    const shared = needed.filter(({ holds }) => holds === "packages").map(({ source }) => source);
+    const copied = needed.map(({ source }) => source).filter((source) => !shared.includes(source));
+    if (copied.length > 0) await copyInto(ownCaches(fork), copied, bwrap);
+    return { inPlace: shared };
+  }
+
+  async #forkView(bwrap: string, all: PrivateCache[], fork: ForkFolder): Promise<CacheView> {
+    const mounting = this.#forks.get(fork.folder) ?? this.#mountFork(bwrap, all, fork);
+    this.#forks.set(fork.folder, mounting);
+    const { overlay, inPlace } = await mounting;
+    if (overlay?.holder.running === false)
+      throw new CodeModeError(
+        "EFAILED",
+        "the process that kept the fork's caches has been killed.",
+        "Make a new fork.",
+      );
+    const caches = all.map((cache) => {
+      if (inPlace.includes(cache.source)) return cache;
+      const source = join(ownCaches(fork), basename(cache.source));
+      mkdirSync(source, { recursive: true });
+      return { ...cache, source };
+    });
+    return { caches, layers: overlay };
+  }
+
+  /** `moved` are the caches that the user's settings name. */
+  async view(bwrap: string | undefined, moved: Cache[], fork?: ForkFolder): Promise<CacheView> {
+    const { project } = this;
+    if (!bwrap) return { caches: [], variables: fork && cargoVariables(project, ownCaches(fork)) };
+    const all = this.#caches(moved);
+    const { caches, layers } = fork ? await this.#forkView(bwrap, all, fork) : await this.#projectView(bwrap, all);
+    const variables = yarnVariables(project, caches);
+    if (layers) return { caches, layers, variables };
+    return withoutLayers(caches, variables);
+  }
+
+  /** Resolves once nothing is mounted from the fork's folder. End its processes first. */
+  async endFork(folder: string): Promise<void> {
+    const mounting = this.#forks.get(folder);
+    this.#forks.delete(folder);
+    const holder = (await mounting?.catch(ignoring("making a fork's caches")))?.overlay?.holder;
+    holder?.keepHostAlive(true);
+    holder?.child.stdin?.end();
+    await holder?.exited;
+  }
+
+  /** Unmounting flushes the whole disk, so nothing waits for it. */
+  async dispose(): Promise<void> {
+    for (const { mounting, slot } of this.#mounted.splice(0)) {
+      const overlay = await mounting;
+      overlay?.holder.child.stdin?.end();
+      if (overlay) slot.release();
+    }
+  }
+}
+
+const ownCaches = ({ folder }: ForkFolder): string => join(folder, "caches");
+
+/** Confined, because a command could swap a folder for a link while it is copied. */
+async function copyInto(target: string, folders: string[], bwrap: string): Promise<void> {
+  makePrivateFolder(target);
+  const { exitCode, stderr } = await runProgram(["cp", "-a", "--reflink=auto", "--", ...folders, target], {
+    confinement: { bwrap, profile: copyProfile(folders, target) },
+    cwd: "/",
+    env: { PATH: process.env.PATH ?? "" },
+    maxBytes: 1_000_000,
+  });
+  // What is missing from a cache is fetched or made again.
+  if (exitCode !== 0) traceIgnored("copying the caches into a fork", oneLine(stderr, 200));
+}
