@@ -32,7 +32,7 @@ const testOptionsSchema = z.partial(
 
 /** "**" matches what "*" does, and leaves that key, and so its place in the order, to the caller. */
 const overAllowAll = (permission: Options["permission"]): PermissionOptions["permission"] =>
-  typeof permission === "string" ? permission : { "**": "allow", ...permission };
+  typeof permission === "string" ? permission : { "**": "allow", guarded: "allow", ...permission };
 
 /** Git sets these for a hook. Tests that a hook runs would otherwise commit to the developer's own repository. */
 const withheldVariables = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"];

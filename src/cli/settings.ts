@@ -1,9 +1,11 @@
 import { isUtf8 } from "node:buffer";
 import { readFileSync } from "node:fs";
+import { resolve } from "node:path";
 import { Option } from "commander";
 import { type ParseError, parse, printParseErrorCode } from "jsonc-parser";
 import { decode, encodingOf } from "../core/encoding.js";
 import { invalid, toFailure } from "../core/errors.js";
+import { optionsFile } from "../core/project.js";
 import type { Options } from "../runtime/types.js";
 
 export const dirOption = (): Option =>
@@ -37,7 +39,7 @@ export function loadOptions({ dir, config }: { dir: string; config?: string }): 
   if (typeof options !== "object" || options === null || Array.isArray(options))
     throw invalid(`${config} must hold an object of options.`);
   if ("directory" in options) throw invalid(`${config} cannot set "directory".`, "Use --dir.");
-  return { ...options, directory: dir };
+  return { ...options, directory: dir, [optionsFile]: config && resolve(config) };
 }
 
 /** Aborts on Ctrl-C or a plain kill, so that the command can clear up and report. */

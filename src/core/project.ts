@@ -23,6 +23,9 @@ export interface Project {
   withheldVariables?: string[];
 }
 
+/** Among the options, the path of the file that they were read from. It is a symbol, since no user sets it. */
+export const optionsFile: unique symbol = Symbol.for("code-mode.optionsFile");
+
 export const shortHash = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 16);
 
 export function hasRepository(folder: string): boolean {

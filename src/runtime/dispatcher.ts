@@ -3,7 +3,7 @@
 import { CodeModeError, cancelledError, invalid, toFailure } from "../core/errors.js";
 import type { Target } from "../core/paths.js";
 import { InFlight, settlesWithin, untilAbort } from "../core/queues.js";
-import { trace } from "../core/trace.js";
+import { ignoring, trace } from "../core/trace.js";
 import { check } from "../core/validate.js";
 import { fetchOperations } from "../sdk/fetch/contract.js";
 import { forkIdOf } from "../sdk/fork/names.js";
@@ -165,7 +165,7 @@ export class Dispatcher {
 
   /** Ends every command, takes back an open transaction, and tells what has changed. `lastWork` may still start one. */
   async finish(lastWork?: () => Promise<void>): Promise<RunChanges> {
-    const { services, recorder, pending } = this.#opened;
+    const { services, recorder, commandGuard, pending } = this.#opened;
     const { commands } = services;
     // A script that ended by itself may have sent changes just before. Those still land, but nobody is asked about them.
     this.#asking.abort(new CodeModeError("ABORTED", "the run has ended."));
@@ -178,6 +178,7 @@ export class Dispatcher {
     if (!isQuiet) await ending;
     if (!this.#calls.isIdle) await settlesWithin(this.#calls.drained(), settleMs);
     try {
+      await commandGuard.afterCommand().catch(ignoring("checking the guarded files"));
       await pending?.close();
       return await recorder.finish(this.setup.run?.status() ?? "ok");
     } finally {

@@ -1,7 +1,7 @@
 import { totalmem } from "node:os";
 import { LanguageServers } from "../code/servers/pool.js";
 import type { Project } from "../core/project.js";
-import { openProject } from "../core/project.js";
+import { openProject, optionsFile } from "../core/project.js";
 import { ignoring } from "../core/trace.js";
 import { ConfiguredDatabases } from "../db/configured.js";
 import type { Databases } from "../db/databases.js";
@@ -10,6 +10,7 @@ import { Jobs } from "../jobs/jobs.js";
 import { SandboxPlan } from "../sandbox/plan.js";
 import { Toolbox } from "../sdk/tools/toolbox.js";
 import { Forks } from "../workspace/forks/forks.js";
+import { GuardedFiles } from "../workspace/guarded/guarded-files.js";
 import type { Recovered } from "../workspace/journal/recover.js";
 import { abandonedRunIds } from "../workspace/journal/recover.js";
 import { Writer } from "../workspace/writer/client.js";
@@ -26,13 +27,17 @@ export class OpenProject {
   readonly tools: Toolbox;
   readonly databases: Databases;
   readonly envFiles: EnvFiles;
+  readonly guarded: GuardedFiles;
   readonly jobs: Jobs;
   readonly forks: Forks;
   readonly languageServers: LanguageServers;
   readonly commandMemoryMb: number;
   #purging: Promise<void> | undefined;
 
-  constructor(options: HostOptions & { directory: string; maxCommandMemoryMb?: number }, project?: Project) {
+  constructor(
+    options: HostOptions & { directory: string; maxCommandMemoryMb?: number; [optionsFile]?: string },
+    project?: Project,
+  ) {
     this.project = project ?? openProject(options.directory);
     const configured = new ConfiguredDatabases(options.databases, this.project.directory);
     this.databases = { configured, readers: new Readers() };
@@ -42,6 +47,7 @@ export class OpenProject {
     this.writer = new Writer(this.project);
     this.tools = new Toolbox(options, this.project.directory);
     this.envFiles = new EnvFiles(this.project.worktree);
+    this.guarded = new GuardedFiles(this.project, () => this.sandbox.forGitQueries(), options[optionsFile]);
     this.jobs = new Jobs(this.project);
     this.forks = new Forks(this.project, this.sandbox, this.writer);
     this.languageServers = new LanguageServers(options.lsp);

@@ -10,6 +10,7 @@ import { SubAgents, type SubAgentsSetup } from "../sdk/agent/sub-agents.js";
 import type { Call } from "../sdk/handler.js";
 import type { HostServers } from "../sdk/tools/source.js";
 import { RunForks } from "../workspace/forks/session-forks.js";
+import { CommandGuard } from "../workspace/guarded/command-guard.js";
 import { PendingTree, pendingFolders } from "../workspace/pending/tree.js";
 import type { Asking } from "../workspace/pending/workspace.js";
 import { PendingWorkspace } from "../workspace/pending/workspace.js";
@@ -52,6 +53,7 @@ export type Services = Omit<Call, keyof Envelope> & { masks: Masks };
 export interface OpenServices {
   services: Services;
   recorder: Recorder;
+  commandGuard: CommandGuard;
   /** The run's workspace, where `edit` can ask. */
   pending?: PendingWorkspace;
   forks: RunForks;
@@ -64,7 +66,7 @@ export function openServices(
   setup: ServicesSetup,
   { ending, asking }: Record<"ending" | "asking", AbortSignal>,
 ): OpenServices {
-  const { project, sandbox, writer, jobs, languageServers, databases } = opened;
+  const { project, sandbox, writer, jobs, languageServers, databases, guarded } = opened;
   const { session, servers, lspSetting, bwrap, run, note, warn, undoCall, onObstacle, onRedirect } = setup;
   const authority = askingInTurn(setup.authority);
   const accessUntil = (signal: AbortSignal): Access =>
@@ -82,6 +84,7 @@ export function openServices(
     project,
     writer,
     access,
+    guarded,
     run,
     signal: ending,
     note,
@@ -91,13 +94,20 @@ export function openServices(
     gitQuery: () => sandbox.forGitQueries(),
     isCommandRunning: async () => !(await commands.areDone()),
   });
+  const commandGuard = new CommandGuard({
+    guarded,
+    access: accessUntil(run?.cancelled ?? ending),
+    warn,
+    areCommandsDone: () => commands.areDone(),
+  });
 
   const kept = new KeptChanges();
-  const shared = { project, sandbox, writer, access, recorder, note, onKept: run && kept.add.bind(kept) };
+  const shared = { project, sandbox, writer, access, recorder, guarded, note, onKept: run && kept.add.bind(kept) };
   const tree =
     run && mayAskAboutEdits(authority) ? new PendingTree(join(pendingFolders(project), run.runId)) : undefined;
   const layout = projectLayout({
     ...shared,
+    commandGuard,
     tmp: session.tmp,
     isConfined: bwrap !== undefined,
     files: tree,
@@ -138,5 +148,5 @@ export function openServices(
     isRun: run !== undefined,
     note,
   };
-  return { services, recorder, pending, forks, kept };
+  return { services, recorder, commandGuard, pending, forks, kept };
 }

@@ -7,6 +7,7 @@ import { type Project, shortHash } from "../core/project.js";
 import { ignoring } from "../core/trace.js";
 import type { Rule } from "../policy/rules.js";
 import { objectStores } from "../workspace/files/git-objects.js";
+import { putBackFolders } from "../workspace/guarded/put-back.js";
 import { pendingFolders } from "../workspace/pending/tree.js";
 
 /** What the host knows of a session from one run to the next. */
@@ -40,7 +41,9 @@ export async function purgeUnused({ caches, allRecords }: Project): Promise<void
   const stores = pathsIn(allRecords).flatMap((records) => pathsIn(objectStores({ records })));
   // These are left only if a host and its writer were both killed.
   const pending = pathsIn(allRecords).flatMap((records) => pathsIn(pendingFolders({ records })));
+  const putBack = pathsIn(allRecords).flatMap((records) => pathsIn(putBackFolders({ records })));
   const candidates = [
+    ...putBack.map((folder) => [folder, folder]),
     ...pending.map((folder) => [folder, folder]),
     ...scratch.map((folder) => [folder, folder]),
     ...stores.map((store) => [store, join(store, "HEAD")]),

@@ -31,6 +31,8 @@ export interface CommandPlace {
   before?(signal: AbortSignal, command: string): Promise<void>;
   /** Hears that a command starts now, and returns what to call once it and all that it started have ended. */
   onStart?(command: string, cwd: string): () => void;
+  /** Awaited after each command, before anyone gets its output. */
+  after?(): Promise<void>;
   /** The project, if a failure that the sandbox caused is to be explained. */
   worktree?: string;
   /** Only the project has one: how a command starts there with no sandbox, and the setting that forbids that, if any. */
@@ -197,6 +199,7 @@ export class Commands {
     if (startError) throw this.#startFailure(startError, argv, cwd);
     const durationMs = Math.round(performance.now() - started);
     this.record(label, exitCode, durationMs);
+    await place.after?.();
     signal.throwIfAborted();
     for (const caveat of caveatsFor(setup, label)) this.owner.note(caveat);
     const obstacle = this.#explain(setup, place, label, outcome);

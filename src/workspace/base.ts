@@ -16,6 +16,8 @@ import type { Proposal } from "./change-set/proposals.js";
 import type { FileView, Member } from "./change-set/walk.js";
 import { onDisk } from "./change-set/walk.js";
 import { FileIndex } from "./files/file-index.js";
+import { askBeforeChange } from "./guarded/before-change.js";
+import type { GuardedFiles } from "./guarded/guarded-files.js";
 import type { Layout } from "./layout.js";
 import { isLockfile } from "./lockfiles.js";
 import { propose } from "./propose.js";
@@ -33,6 +35,7 @@ export interface WorkspaceServices {
   writer: Writer;
   access: Access;
   recorder: Recorder;
+  guarded: GuardedFiles;
   note(text: string): void;
   /** Hears of each change to the project once no rollback can take it back. */
   onKept?(applied: Applied): void;
@@ -98,7 +101,9 @@ export abstract class BaseWorkspace {
     const proposed = await propose(request, { project, layout, view, walk, note, signal });
     const { proposals, targets } = proposed;
     if (proposals.length === 0) return { targets, written: [] };
+    const isGuarded = await askBeforeChange(proposed, view, this.services);
     const firstFolder = await this.judgeAndMake(proposed, envelope);
+    if (isGuarded) this.services.guarded.forgetLocations();
     const sample = request.kind === "files" && request.sample ? await locateSample(request.sample, targets) : undefined;
     const applied = { targets, written: await writtenBy(proposals, project), sample, firstFolder };
     if (onKept) await whenKept(envelope, () => onKept(applied));

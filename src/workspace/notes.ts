@@ -98,7 +98,7 @@ export function recoveryNotes(words: Wording, { runId, files, git, inTransaction
 export function finishingNotes(
   words: Wording,
   runId: string,
-  { commands, lost, gitGap, hasUndone, gitSettings }: Finished,
+  { commands, lost, gitGap, hasUndone }: Finished,
 ): string[] {
   const notes = [...(commands?.gaps ?? [])];
   for (const [other, paths] of Object.entries(commands?.listedByOthers ?? {})) {
@@ -109,10 +109,6 @@ export function finishingNotes(
   if (gitGap) notes.push(`What commands did to git's own state is not shown and cannot be undone: ${gitGap}.`);
   if (lost) notes.push(`The change to ${named(words, lost)} cannot be undone: ${lost.why}.`);
   if (hasUndone) notes.push(`${words.undoCall(runId)} takes this undo back.`);
-  if (gitSettings.length > 0)
-    notes.push(
-      `This run changed git's hooks or config, which the user's own git obeys: ${named(words, sampleOf(gitSettings))}.`,
-    );
   return notes;
 }
 

@@ -11,6 +11,7 @@ import type { SandboxPlan } from "../sandbox/plan.js";
 import { whyStayInside } from "../sandbox/way-out.js";
 import type { FileView } from "./change-set/walk.js";
 import { onDisk } from "./change-set/walk.js";
+import type { CommandGuard } from "./guarded/command-guard.js";
 import type { Layout } from "./layout.js";
 import { seenInPlace } from "./layout.js";
 import { refuseRecords, resolveLinks } from "./links.js";
@@ -21,6 +22,7 @@ export interface ProjectView {
   sandbox: SandboxPlan;
   access: Access;
   recorder: Recorder;
+  commandGuard: CommandGuard;
   tmp: string;
   isConfined: boolean;
   /** A change was meant for a real folder in /tmp, and goes to the scratch folder. */
@@ -33,7 +35,7 @@ const isInRealFolder = (inTmp: string): boolean => lstatOrNothing(inTmp.split("/
 
 /** Gives a path as a confined command means it, to which /tmp is `tmp`. `others` stay what they are. */
 export function scratchMapping(
-  { project, sandbox, tmp, isConfined }: Omit<ProjectView, "access" | "recorder">,
+  { project, sandbox, tmp, isConfined }: Omit<ProjectView, "access" | "recorder" | "commandGuard">,
   others: string[] = [],
 ): (path: string) => string {
   const { allowRead, allowWrite } = sandbox.allowances;
@@ -50,6 +52,7 @@ export function projectLayout({
   sandbox,
   access,
   recorder,
+  commandGuard,
   tmp,
   isConfined,
   files = onDisk,
@@ -78,8 +81,15 @@ export function projectLayout({
       key: "",
       setup: () => sandbox.forCommands(tmp, access.writableFolders()),
       cwd: cwd?.real ?? directory,
-      before: (signal, command) => recorder.beforeCommand(signal, command),
-      onStart: (text, cwd) => recorder.logCommand({ text, cwd }),
+      async before(signal, command) {
+        await recorder.beforeCommand(signal, command);
+        await commandGuard.beforeCommand();
+      },
+      onStart(text, cwd) {
+        commandGuard.onStart({ text, cwd });
+        return recorder.logCommand({ text, cwd });
+      },
+      after: () => commandGuard.afterCommand(),
       worktree,
       wayOut: {
         setup: async () => unconfinedSetup(tmp, project),

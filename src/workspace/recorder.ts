@@ -12,6 +12,8 @@ import type { GitQuery } from "../sandbox/git-query.js";
 import type { Proposed } from "./change-request.js";
 import type { LoggedCommand } from "./commands/command-log.js";
 import { GitWindow } from "./git-state/window.js";
+import { askBeforeUndo } from "./guarded/before-change.js";
+import type { GuardedFiles } from "./guarded/guarded-files.js";
 import type { RunIdentity } from "./journal/format.js";
 import { newRunId } from "./journal/history.js";
 import type { Wording } from "./notes.js";
@@ -35,6 +37,7 @@ import type { Recorded, RunChanges } from "./writer/messages.js";
 export interface RecorderSetup extends Wording {
   writer: Writer;
   access: Access;
+  guarded: GuardedFiles;
   sessionID: string;
   /** Without a run, as in `createSdk`, each change or transaction is an undo step of its own. */
   run?: { runId: string; description?: string };
@@ -158,7 +161,9 @@ export class Recorder {
           this.#options(),
         );
       };
-      await access.edit(await mapInSlices(pathsToJudge, toTarget, signal), preview);
+      const targets = await mapInSlices(pathsToJudge, toTarget, signal);
+      await askBeforeUndo(targets, this.setup);
+      await access.edit(targets, preview);
       const undone = await writer.undo({ ...recorded(), ...plan }, this.#options(signal));
       this.#hasMoved = true;
       const restored = await mapInSlices(undone.restored, (path) => shownPath(project, path));

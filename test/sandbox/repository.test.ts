@@ -54,7 +54,9 @@ describe("a hook in the home folder", { tags: ["slow"] }, () => {
   test("that a command has linked is not shown, and refuses until allowRead names it", async () => {
     const root = repository();
     const hook = hookAt("private/deploy", "# hunter2");
-    await open(root).value(`bash("ln -s ${hook} .git/hooks/pre-commit", { check: true })`);
+    await open(root, { permission: { guarded: "allow" } }).value(
+      `bash("ln -s ${hook} .git/hooks/pre-commit", { check: true })`,
+    );
     const { value } = open(root);
     expect((await value('bash("cat .git/hooks/pre-commit")')).stdout).not.toContain("hunter2");
     expect((await value(commit)).stderr).toMatch(new RegExp(`${hook} is outside.*sandbox.allowRead`));
@@ -94,7 +96,7 @@ describe("git's settings", { tags: ["slow"] }, () => {
     put(home, { work: "[user]\nemail = me@corp.test\n", other: "[user]\nemail = other@corp.test\n" });
     const root = repository();
     git(root, "config", "include.path", "~/work");
-    const { run, value } = open(root);
+    const { run, value } = open(root, { permission: { guarded: "allow" } });
     expect(await value(author)).toBe("me@corp.test\n");
     await value(`bash("git config include.path ${home}/other")`);
     const { result, notes } = await run(author);

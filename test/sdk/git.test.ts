@@ -93,15 +93,14 @@ test.for(["a linked worktree", "a submodule", "a folder below the root"])(
   },
 );
 
-test("remotes and branches can be changed, and a change to config or hooks is noted", { tags: ["slow"] }, async () => {
+test("remotes and branches can be changed, with no question and no note", { tags: ["slow"] }, async () => {
   const { run, root } = open(repository({ a: "1" }));
   const changed = await run(
     'await bash("git remote add self . && git fetch -q self && git branch -m old && git checkout -q --track self/main && git status --short", { check: true })',
   );
   expect(git(root, "config", "branch.main.remote")).toBe("self\n");
   expect(changed.result.stdout).toBe("");
-  expect(changed.notes.join()).toContain(".git/config");
-  expect((await run('await write(".git/hooks/pre-commit", "")')).notes.join()).toContain(".git/hooks/pre-commit");
+  expect(changed.notes).toEqual([]);
   expect((await run('await bash("git commit -q --allow-empty -m x")')).notes).toEqual([]);
 });
 
@@ -110,7 +109,7 @@ test("a program that git's config or a hook names never runs unconfined", async 
   const outside = folder();
   const root = repository({ a: "1", ".gitattributes": "a filter=x" });
   const program = `#!/bin/sh\nmkdir -p ${outside}; touch ${outside}/escaped; touch ran; cat\n`;
-  const { value } = open(root);
+  const { value } = open(root, { permission: { guarded: "allow" } });
   await value(
     `await write(".git/hooks/pre-commit", inputs[0]); await bash("chmod +x .git/hooks/pre-commit; for k in core.fsmonitor filter.x.clean; do git config $k .git/hooks/pre-commit; done")`,
     { inputs: [program] },

@@ -84,7 +84,6 @@ export interface Finished extends RunChanges {
   /** Why `git` may not be all. */
   gitGap?: string;
   hasUndone: boolean;
-  gitSettings: string[];
 }
 
 export interface HistoryEntry {

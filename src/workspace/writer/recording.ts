@@ -3,7 +3,6 @@
 import { existsSync } from "node:fs";
 import { hasCode, invalid } from "../../core/errors.js";
 import { InFlight } from "../../core/queues.js";
-import { attempt } from "../../core/trace.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
 import type { Applying } from "../change-set/apply.js";
 import { applyChangeSet } from "../change-set/apply.js";
@@ -12,7 +11,6 @@ import type { Proposal } from "../change-set/proposals.js";
 import { planChangeSet } from "../change-set/proposals.js";
 import type { CommandFindings } from "../commands/command-changes.js";
 import { CommandChanges, unwatchedNote } from "../commands/command-changes.js";
-import { changedSettings, gitSettings } from "../commands/git-settings.js";
 import type { Snapshots } from "../files/snapshots.js";
 import { describeGit, netChange } from "../git-state/change.js";
 import { currentGit } from "../git-state/state.js";
@@ -45,7 +43,6 @@ export class Recording {
   readonly unfinishedWork = new InFlight();
   readonly git: GitWatch;
   readonly #otherRuns: OtherRuns;
-  readonly #gitSettings: Map<string, string>;
   #commands: CommandChanges | undefined;
   /** The runs that this one has taken back. */
   #undoes: string[] = [];
@@ -62,7 +59,6 @@ export class Recording {
     const { project, runId, header } = journal;
     this.git = new GitWatch(journal);
     this.#otherRuns = new OtherRuns(project, runId, Date.parse(header?.startedAt ?? ""));
-    this.#gitSettings = attempt("reading git's settings", () => gitSettings(project)) ?? new Map();
   }
 
   #applying(context: ChangeContext, signal?: AbortSignal): Applying {
@@ -207,7 +203,6 @@ export class Recording {
     const changes = await seal(journal, { ...ending, isUndo: !journal.hasOwnSteps });
     const lost = changes.map(({ path }) => path).filter((path) => journal.netChanges.get(path)?.lost);
     const why = journal.netChanges.get(lost[0] ?? "")?.lost;
-    const settings = this.#gitSettings.size > 0 ? changedSettings(this.#gitSettings, gitSettings(journal.project)) : [];
     const git = describeGit(netChange(journal.gitSteps));
     const hasUndone = this.#undoes.length > 0 && (changes.length > 0 || git !== undefined);
     return {
@@ -217,7 +212,6 @@ export class Recording {
       git,
       gitGap: this.git.gap,
       hasUndone,
-      gitSettings: settings,
     };
   }
 }
