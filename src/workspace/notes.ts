@@ -77,7 +77,7 @@ export function undoNotes(
   notes.push(...advice);
   if (!hasChanged) {
     const what =
-      left.size > 0 || git?.left.length
+      left.size > 0 || git?.left.length || advice.length > 0
         ? `Nothing of run ${runId} could be taken back`
         : `Run ${runId} had been taken back already`;
     notes.push(`${what}. The next undo goes further back.`);

@@ -123,6 +123,16 @@ test("a folder named build is watched where git tracks work in it, and not for a
   expect(listed(changed)).toEqual(["modified build/keys.local", "modified build/make.sh", "created build/more.sh"]);
 });
 
+test("after the removal of node_modules, undo says what to run, and takes back no earlier run", async () => {
+  const { run, value, root } = open(project({ "web/node_modules/a/index.js": "" }, { "web/pnpm-lock.yaml": "" }));
+  await value('await edit("app.js", "one", "two")');
+  await value(bash("rm -r web/node_modules"));
+  const { output } = await run("fs.undo()");
+  expect(output).toContain("Run `pnpm install` in web.");
+  expect(text(root, "app.js")).toBe("two\n");
+  expect((await value("fs.undo()")).restored).toEqual(["app.js"]);
+});
+
 test("an empty folder comes back, and so does a file that a folder has replaced", async () => {
   const host = open(project({}));
   mkdirSync(join(host.root, "uploads"), 0o750);

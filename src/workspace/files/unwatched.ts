@@ -47,3 +47,11 @@ export function unwatchedChanges({ unwatchedStamps, watched }: Snapshot): Unwatc
   }
   return changes.sort((a, b) => Number(b.isGone) - Number(a.isGone)).slice(0, mostChanges);
 }
+
+/**
+ * The removals that make a run one to undo, though it changed no file. Undo then says what to run, and does not take
+ * back an earlier run in its place. A build's folder is not among them, since test runs clear those.
+ */
+export function removedFolders(changes: UnwatchedChange[] = []): string[] {
+  return changes.filter(({ kind, isGone }) => isGone && kind !== "build").map(({ path }) => path);
+}

@@ -15,6 +15,7 @@ import type { Version } from "../change-set/entry.js";
 import { inspectQuietly, isSame } from "../change-set/entry.js";
 import type { UnwatchedChange } from "../files/unwatched.js";
 import type { GitChange } from "../git-state/change.js";
+import { removedFolders } from "../files/unwatched.js";
 import { netChange, standsIn } from "../git-state/change.js";
 import type { CurrentGit } from "../git-state/state.js";
 import type { Header } from "./format.js";
@@ -125,7 +126,7 @@ export function* pastRuns(project: Project, alreadyUndone: string[] = []): Gener
       }
     }
     for (const other of summary.passes ?? []) passed.add(other);
-    if (summary.changes.length > 0 || summary.git)
+    if (summary.changes.length > 0 || summary.git || removedFolders(summary.unwatched).length > 0)
       yield { summary, isUndone, takenBack: takenBack.get(runId) ?? [], isPassed: passed.has(runId) };
   }
 }
@@ -180,6 +181,7 @@ export async function stillStands(project: Project, run: PastRun, git: CurrentGi
   // A created file that is there, or any other that is not, settles it without reading the journal.
   const isThere = (path: string): boolean => lstatOrNothing(path) !== undefined;
   if (summary.changes.some(({ path, kind }) => (kind === "created") === isThere(path))) return true;
+  if (summary.changes.length === 0 && !removedFolders(summary.unwatched).every(isThere)) return true;
   const journal = Journal.open(project, summary.runId);
   journal.close();
   const hasFiles = summary.changes.some(({ path }) => {

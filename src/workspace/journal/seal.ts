@@ -9,6 +9,7 @@ import { mapInSlices } from "../../core/queues.js";
 import { attempt } from "../../core/trace.js";
 import { countLines } from "../change-set/diff.js";
 import type { Entry, Version } from "../change-set/entry.js";
+import { removedFolders } from "../files/unwatched.js";
 import { describeGit, netChange } from "../git-state/change.js";
 import type { Header } from "./format.js";
 import type { Change, SealedChange, Summary } from "./history.js";
@@ -78,7 +79,8 @@ export async function seal(journal: Journal, ending: Ending): Promise<SealedChan
   const { owner: _, ...header } = journal.header as Header;
   const git = describeGit(netChange(journal.gitSteps));
   const isSpent = changes.length === 0 && git === undefined;
-  const isWorthKeeping = !isSpent || ending.undoes.length + (ending.passes?.length ?? 0) > 0;
+  const hasRemovals = removedFolders(ending.unwatched).length > 0;
+  const isWorthKeeping = !isSpent || hasRemovals || ending.undoes.length + (ending.passes?.length ?? 0) > 0;
   journal.close();
   if (isWorthKeeping) unsaved.set({ ...header, ...ending, changes, git }, project);
   saveSummaries();

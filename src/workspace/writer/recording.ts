@@ -12,6 +12,7 @@ import { planChangeSet } from "../change-set/proposals.js";
 import type { CommandFindings } from "../commands/command-changes.js";
 import { CommandChanges, unwatchedNote } from "../commands/command-changes.js";
 import type { Snapshots } from "../files/snapshots.js";
+import { removedFolders } from "../files/unwatched.js";
 import { describeGit, netChange } from "../git-state/change.js";
 import { currentGit } from "../git-state/state.js";
 import { GitWatch } from "../git-state/watch.js";
@@ -200,7 +201,8 @@ export class Recording {
       passes: this.#passes,
       unwatched: commands?.unwatched,
     };
-    const changes = await seal(journal, { ...ending, isUndo: !journal.hasOwnSteps });
+    const isUndo = !journal.hasOwnSteps && removedFolders(ending.unwatched).length === 0;
+    const changes = await seal(journal, { ...ending, isUndo });
     const lost = changes.map(({ path }) => path).filter((path) => journal.netChanges.get(path)?.lost);
     const why = journal.netChanges.get(lost[0] ?? "")?.lost;
     const git = describeGit(netChange(journal.gitSteps));
