@@ -85,7 +85,7 @@ describe.for(["required", "off"])("with the sandbox %s", (mode) => {
     const root = folder({ ...data, "notes.txt": "mine\n" });
     for (const name of Object.keys(data)) truncateSync(join(root, name), 64e6);
     const { run, value } = openIn(context, root);
-    const removed = await run(bash("rm notes.txt"));
+    const removed = await run(bash("rm notes.txt; mkdir __pycache__; echo | tee __pycache__/a .coverage"));
     expect(listed(removed)).toEqual(["deleted notes.txt"]);
     expect(removed.output).not.toContain("cannot be undone");
     await value("fs.undo()");

@@ -107,7 +107,7 @@ class Plan {
       journal,
     )) {
       const [name] = this.#room === undefined ? [] : copy.keys();
-      const why = paths.some((path) => left.has(path)) ? changedSince : "a process may have this database open";
+      const why = paths.map((path) => left.get(path)).find(Boolean) ?? "a process may have this database open";
       for (const path of paths) {
         if (!this.restorations.delete(path) && left.get(path) !== changedSince) continue;
         left.set(path, name ? `${why}; its old bytes are in ${basename(name)} beside it` : why);

@@ -67,14 +67,17 @@ function pinPacks(objects: string, pins: string): void {
 async function pinLoose({ objects, store }: Pinning, ids: string[], signal: AbortSignal): Promise<void> {
   const pins = join(store, "objects");
   const folders = new Set(namesOf(objects));
-  const made = new Set<string>();
+  const pinnedNames = new Map<string, Set<string>>();
   const pin = (id: string): void => {
-    const folder = id.slice(0, 2);
-    const name = below(folder, id.slice(2));
-    if (!folders.has(folder) || lstatOrNothing(below(pins, name)) || !statOf(below(objects, name))?.isFile()) return;
-    if (!made.has(folder)) makePrivateFolder(below(pins, folder));
-    made.add(folder);
-    pinFile(below(objects, name), below(pins, name));
+    const [folder, name] = [id.slice(0, 2), id.slice(2)];
+    if (!folders.has(folder)) return;
+    const [from, to] = [join(objects, folder, name), below(pins, folder)];
+    const known = pinnedNames.get(folder) ?? new Set(namesOf(to));
+    pinnedNames.set(folder, known);
+    if (known.has(name) || !statOf(from)?.isFile()) return;
+    if (known.size === 0) makePrivateFolder(to);
+    pinFile(from, below(to, name));
+    known.add(name);
   };
   // In this order each of git's folders is opened once.
   await inSlices(ids.toSorted(), pin, signal);

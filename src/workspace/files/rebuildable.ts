@@ -64,7 +64,7 @@ const byProductEndings =
 const reportNames =
   /^(\.coverage(\..+)?|(coverage|cover)\.(xml|json|out|html|txt)|lcov\.info|junit.*\.xml|install-state\.gz|\.phpunit\.result\.cache)$/;
 
-/** Whether an ignored file of this name is one that a build, a test run or an editor makes again. */
+/** Whether a file of this name, unless git lists it, is one that a build, a test run or an editor makes again. */
 export const isByProduct = (name: string): boolean => byProductEndings.test(name) || reportNames.test(name);
 
 /** Nothing makes a log again, but writing over one is no change. */

@@ -24,7 +24,7 @@ export class Watched {
   /** Those whose entries are known, parents first. The project's own is among them. */
   readonly folders: string[] = [];
   readonly repositories: string[] = [];
-  /** The files and folders that git ignores, watched or not. It has nothing from inside an unwatched folder. */
+  /** The files and folders that git ignores, watched or not, and by-products outside git. None is in an unwatched folder. */
   readonly ignored = new Set<string>();
   readonly unwatched = new Map<string, UnwatchedKind>();
   /** The folders of database servers, each with the file that it is known by. */
@@ -116,6 +116,7 @@ export class Watched {
 
   #addMet(met: Met): void {
     if (met.kind === "server") this.serverMarkers.set(met.path, met.marker);
+    else if (met.kind === "file" && isByProduct(basename(met.path))) this.ignored.add(met.path);
     else if (met.kind === "file") this.files.push(met.path);
     else if (met.kind === "folder") this.folders.push(met.path);
     else if (met.kind !== "repository") this.unwatched.set(met.path, met.kind);
@@ -125,7 +126,7 @@ export class Watched {
   async addIgnored(): Promise<void> {
     const add = (met: Met): void => {
       this.ignored.add(met.path);
-      if (met.kind !== "file" || !isByProduct(basename(met.path))) this.#addMet(met);
+      this.#addMet(met);
     };
     const omit = new Set([...this.#omitted, ...this.repositories, ...this.gaps.keys()]);
     const tops: string[] = [];
