@@ -153,8 +153,16 @@ export class Dispatcher {
     }
     // A rollback takes back nothing in a fork.
     const inFork: Call = { ...call, ...own, session: { ...call.session, tmp }, transaction: undefined };
-    if (reach === "files") return serve(served, input, inFork);
-    return inFork.workspace.withDisk(() => serve(served, input, inFork), call.signal);
+    // Any other call may start a program, which can look anywhere.
+    const namesItsPaths = reach === "files" || operation === fetchOperations.fetch;
+    const plan: Served["plan"] = async (...args) => {
+      if (!namesItsPaths) await own.workspace.holdStart();
+      const planned = await served.plan(...args);
+      if (namesItsPaths) await own.workspace.holdStart(planned.needs);
+      return planned;
+    };
+    const fromStart = (): Promise<Answer<unknown>> => serve({ operation, plan }, input, inFork);
+    return reach === "files" ? fromStart() : inFork.workspace.withDisk(fromStart, call.signal);
   }
 
   /** Cancels every call, and lets no more begin. */

@@ -33,6 +33,8 @@ export interface CommandPlace {
   onStart?(command: string, cwd: string): () => void;
   /** Awaited after each command, before anyone gets its output. */
   after?(): Promise<void>;
+  /** Runs each command, and may throw in place of its reply. */
+  around?(command: string, run: () => Promise<CommandReply>): Promise<CommandReply>;
   /** The project, if a failure that the sandbox caused is to be explained. */
   worktree?: string;
   /** Only the project has one: how a command starts there with no sandbox, and the setting that forbids that, if any. */
@@ -162,7 +164,8 @@ export class Commands {
     });
     const reply = this.#inTurn(() => {
       begin();
-      return this.#run(argv, place, options);
+      const run = (): Promise<CommandReply> => this.#run(argv, place, options);
+      return place.around ? place.around(options.label, run) : run();
     });
     // One that is cancelled while it waits for its turn has no process to wait for.
     return Promise.all([untilAbort(turn, signal), reply]).then(([, value]) => value);
@@ -245,10 +248,10 @@ export class Commands {
     return started ? this.#end(started.spawner) : [];
   }
 
-  /** Whether anything that a command started is running in one sandbox. */
-  async hasProcesses(key: string): Promise<boolean> {
+  /** What commands have started, and is running, in one sandbox. */
+  async pidsIn(key: string): Promise<number[]> {
     const started = await this.#started.get(key)?.catch(ignoring("starting a sandbox"));
-    return started !== undefined && (await started.spawner.tree.members()).length > 1;
+    return (await started?.spawner.tree.members())?.slice(1) ?? [];
   }
 
   /** Whether no command, and nothing that one started, is running. */

@@ -119,7 +119,7 @@ export function startProcess(argv: string[], options: LaunchOptions, stdio: ("pi
 export interface ProgramOptions extends LaunchOptions {
   /** Of each output stream. A program that prints more is cut off. */
   maxBytes: number;
-  input?: string;
+  input?: string | Uint8Array;
   timeLimit?: number;
   signal?: AbortSignal;
 }

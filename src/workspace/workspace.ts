@@ -67,8 +67,8 @@ export interface ForkPaths {
 export interface SessionForks {
   create(network: boolean | undefined, signal: AbortSignal): Promise<ForkPaths>;
   open(id: string): ForkPaths;
-  /** The run has done with it, so it may be dropped if it has no changes. */
-  release(id: string): void;
+  /** Its body has returned. Its commands' processes end, and it may be dropped if it has no changes. */
+  release(id: string): Promise<void>;
   list(): string[];
   changes(id: string, signal: AbortSignal): Promise<ChangeInFork[]>;
   /** With absolute paths. The read rules have not been asked. */

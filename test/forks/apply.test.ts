@@ -154,7 +154,7 @@ describe.for(confinedKinds)("%s", (kind) => {
     await value(`state.id = (await fork(() => write("src/new", "n"))).id`);
     rmSync(join(root, "src"), { recursive: true });
     git(root, "checkout", "src");
-    await value(`await ${applyLater}.catch((error) => { if (error.code !== "CONFLICT") throw error; })`);
+    expect((await value(applyLater)).files).toEqual(["src/new"]);
     expect([text(root, "src/a"), text(root, "src/b")]).toEqual(["a", "b"]);
   });
 
@@ -222,4 +222,46 @@ test("the commits of every branch are kept, and .git itself cannot be named", as
   expect(git(root, "for-each-ref", "--format=%(refname) %(subject)")).toBe(
     `refs/forks/${id} main\nrefs/forks/${id}-side side\nrefs/heads/main first\n`,
   );
+});
+
+test.for(kinds)(
+  "%s: stashes, tags and the commits of submodules and new repositories are kept",
+  async (kind, context) => {
+    const root = repository({ a: "a\n" });
+    git(root, "-c", "protocol.file.allow=always", "submodule", "add", "-q", repository({ s: "s\n" }), "sub");
+    git(root, "commit", "-qm", "sub");
+    git(root, "tag", "old");
+    put(root, { a: "uncommitted\n" });
+    const work = `git stash -q; echo second > a; git stash -q; git tag light; git tag -a v1 -m annotated
+    git -C sub commit -q --allow-empty -m inner; git init -q made; git -C made commit -q --allow-empty -m made`;
+    const { result, output } = await openWith(context, kind, root).run(
+      `const trial = await fork(() => bash(inputs[0], { check: true })); await trial.apply(); return [trial.id, await fork.list()]`,
+      { inputs: [work] },
+    );
+    expect(result?.[1], output).toEqual([]);
+    const kept = `refs/forks/${result[0]}`;
+    const refs = git(root, "for-each-ref", "--format=%(refname)", "refs/forks").trim().split("\n");
+    const stashes = refs.filter((ref) => ref.startsWith(`${kept}.stash/`));
+    expect(stashes.map((ref) => git(root, "show", `${ref}:a`)).sort()).toEqual(["second\n", "uncommitted\n"]);
+    expect(refs.slice(2)).toEqual([`${kept}.tags/light`, `${kept}.tags/v1`, `${kept}_made`]);
+    expect(git(root, "cat-file", "-t", `${kept}.tags/v1`)).toBe("tag\n");
+    expect(git(join(root, "sub"), "log", "--format=%s", kept)).toBe("inner\nfirst\n");
+    for (const ref of [...refs, `${kept} in sub`]) expect(output).toContain(ref);
+    expect([text(root, "a"), git(root, "tag"), git(root, "stash", "list")]).toEqual(["a\n", "old\n", ""]);
+    git(root, "stash", "apply", stashes[0]);
+    git(root, "fsck", "--full");
+  },
+);
+
+test("the count of files that are left holds after a rollback, and after a second part", async (context) => {
+  const { run } = openWith(context, "overlay", repository({ a: "", b: "", c: "" }));
+  const failed = await run(`
+    const trial = await fork(() => bash("echo fork | tee a b c"));
+    state.id = trial.id;
+    await fs.transaction(async () => { await trial.apply({ paths: ["a"] }); throw new Error("no") }).catch(() => {});`);
+  expect(failed.notes.filter((note) => note.includes("is kept"))).toEqual([expect.stringContaining("applied again")]);
+  const applyPart = async (name) => (await run(`(await fork.open(state.id)).apply({ paths: ["${name}"] })`)).notes;
+  expect(await applyPart("a")).toEqual([expect.stringContaining("with 2 more changed files")]);
+  expect(await applyPart("b")).toEqual([expect.stringContaining("with 1 more changed file.")]);
+  expect([await applyPart("c"), (await run("fork.list()")).result]).toEqual([[], []]);
 });

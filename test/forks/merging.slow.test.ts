@@ -91,8 +91,7 @@ test.for(confinedKinds)(
         `const trial = await fork.open(state.id); ${isProjectFirst ? change : ""} await trial.apply().finally(trial.discard)`,
         { inputs: [inFork] },
       );
-      const showsThrough = isProjectFirst && kind === "overlay";
-      const expected = mergeTrees(base, after(inProject), showsThrough ? after(inProject, inFork) : after(inFork));
+      const expected = mergeTrees(base, after(inProject), after(inFork));
       if (error) expect([error.code, tree(root)], output).toEqual(["CONFLICT", before]);
       else expect(leaves(root), output).toEqual(expected);
       if (!error) outcomes.applied++;

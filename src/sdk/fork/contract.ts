@@ -10,8 +10,8 @@ import type { Shell } from "../shell/contract.js";
 
 export interface Forks {
   /**
-   * A private view of the whole project, with its dependencies and uncommitted work. In `body` the globals act on the
-   * fork, and `value` is what it returned. If it throws, the fork is discarded. Returned, a fork prints its changes.
+   * A private view of the whole project as it is now, with its dependencies and uncommitted work. In `body` the globals act on the
+   * fork, and `value` is what it returned. Its processes end with it. If it throws, the fork is discarded. Returned, a fork prints its changes.
    * Eight bodies run at once. Imports, jobs, undo and transactions are refused in one; the network and tools are real.
    */
   <T>(body: (fork: Fork) => Promise<T>, options?: ForkOptions): Promise<Fork & { value: T }>;

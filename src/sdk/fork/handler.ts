@@ -15,7 +15,7 @@ export const forkHandlers = serve(forkOperations, {
     }
     return forks.create(network, signal);
   },
-  release: async ({ id }, { forks }) => forks.release(id),
+  release: ({ id }, { forks }) => forks.release(id),
   open: async ({ id }, { forks }) => forks.open(id),
   list: async (_, { forks }) => forks.list(),
   changes: ({ id }, { forks, signal }) => forks.changes(id, signal),

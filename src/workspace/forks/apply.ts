@@ -6,13 +6,13 @@ import { lstatOrNothing } from "../../core/files.js";
 import { isInside, relativeTo, shownPath } from "../../core/paths.js";
 import type { Project } from "../../core/project.js";
 import { mapInSlices } from "../../core/queues.js";
-import { count, some } from "../../core/text.js";
+import { some } from "../../core/text.js";
 import type { PutProposal } from "../change-set/proposals.js";
 import { isLockfile } from "../lockfiles.js";
 import { putsFolder } from "../propose.js";
 import type { Envelope } from "../transaction.js";
 import type { Workspace } from "../workspace.js";
-import { keepCommits, newCommits } from "./commits.js";
+import { gitWorkOf, keepGitWork } from "./commits.js";
 import type { OpenFork } from "./forks.js";
 import { onHost, unmirrored } from "./tree.js";
 import type { ForkServices } from "./workspace.js";
@@ -25,6 +25,8 @@ export interface ForkApplying extends ForkServices, Envelope {
 export interface AppliedFork {
   files: string[];
   left: string[];
+  /** How many changed files are left in the fork. */
+  unnamed: number;
   /** Whether the fork has nothing more to give. */
   isWhole: boolean;
 }
@@ -48,13 +50,16 @@ async function put(proposals: PutProposal[], { workspace, transaction, signal }:
   }
 }
 
-/** False if there are commits that only the fork has. */
-async function bringCommits(fork: OpenFork, applying: ForkApplying): Promise<boolean> {
+/** False if there is git work that only the fork has. */
+async function bringGitWork(fork: OpenFork, left: string[], applying: ForkApplying): Promise<boolean> {
   const { note, signal } = applying;
   try {
-    const commits = await newCommits(fork, applying, signal);
-    const refs = commits && (await keepCommits(fork, commits, applying, signal));
-    if (refs) note(`The fork's commits are kept as ${some(refs)}. The project's branch and index are as they were.`);
+    for (const work of await gitWorkOf(fork, applying, signal, left)) {
+      const refs = await keepGitWork(fork, work, applying, signal);
+      const hasStash = [...work.tips.keys()].some((ref) => ref.startsWith("refs/stash/"));
+      const advice = hasStash ? " `git stash apply REF` brings a stash back." : "";
+      note(`The fork's commits are kept as ${some(refs)}. The project's branch and index are as they were.${advice}`);
+    }
     return true;
   } catch (error) {
     note(`The fork ${fork.id} is kept, because its commits could not be brought over: ${toFailure(error).message}`);
@@ -78,7 +83,7 @@ export async function applyFork(
   const lockfiles = files.filter((path) => isLockfile(basename(path)));
   if (lockfiles.length > 0)
     note(`${some(lockfiles)} changed, and what the fork installed stays behind. Install in the project.`);
-  if (unnamed > 0) note(`The fork ${fork.id} is kept, with ${count(unnamed, "more changed file")}.`);
-  const isWhole = unnamed === 0 && (await bringCommits(fork, applying));
-  return { files, left: await shown(left), isWhole };
+  // Also with `paths`, since the files that are applied may be ones that the fork has stashed.
+  const isGitWorkKept = await bringGitWork(fork, left, applying);
+  return { files, left: await shown(left), unnamed, isWhole: unnamed === 0 && isGitWorkKept };
 }

@@ -1,9 +1,10 @@
-// The commits that were made in a fork. Copying `.git` back would erase the project's own, so they come as a bundle.
+// The git work that was done in a fork. Copying `.git` back would erase the project's own, so it comes as a pack, and
+// gets refs of its own.
 
-import { mkdtemp, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { mkdtemp } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
 import { CodeModeError } from "../../core/errors.js";
-import type { Project } from "../../core/project.js";
+import { relativeTo, shownPath } from "../../core/paths.js";
 import { hasRepository } from "../../core/project.js";
 import { oneLine } from "../../core/text.js";
 import { gitProgram } from "../../sandbox/git-query.js";
@@ -15,80 +16,136 @@ import type { ForkSetting } from "./layout.js";
 import { forkLayout } from "./layout.js";
 import { onHost } from "./tree.js";
 
-export interface NewCommits {
-  /** HEAD and the branches that have commits which the project lacks. */
-  tips: string[];
+/** By ref. A stash is "refs/stash/" and the start of its id. */
+type Tips = Map<string, string>;
+
+/** What one of the fork's repositories has, and the project lacks. */
+export interface GitWork {
+  /** The repository that has it. */
+  from: string;
+  /** The one that is to keep it: the same, or the project's main one if only the fork has that. */
+  to: string;
+  tips: Tips;
   /** The project's commits on which those build. */
   bases: string[];
 }
 
 const mostCommits = 2_000;
+/** A name here is work by itself, even for an old commit. */
+const labels = /^refs\/(tags|notes)\//;
 const linesOf = (output: Buffer): string[] => output.toString().split("\n").filter(Boolean);
-const hasRepositories = ({ tree }: OpenFork, { worktree }: Project): boolean =>
-  hasRepository(worktree) && hasRepository(onHost(tree, worktree));
+const asInput = (lines: string[]): string => lines.map((line) => `${line}\n`).join("");
 
-async function gitInFork(
-  fork: OpenFork,
-  setting: ForkSetting,
-  signal: AbortSignal,
-): Promise<(args: string[], input?: string) => Promise<Buffer>> {
+async function gitInFork(fork: OpenFork, setting: ForkSetting, signal: AbortSignal): Promise<AskGit> {
   const query = await setting.sandbox.forGitQueries();
-  const { cwd, ...launch } = forkLayout(fork, setting).forHelper({ ...query, cwd: setting.project.worktree });
-  return (args, input) => gitAsker(launch, signal)(cwd, args, input);
+  return (folder, ...rest) => {
+    const { cwd, ...launch } = forkLayout(fork, setting).forHelper({ ...query, cwd: folder });
+    return gitAsker(launch, signal)(cwd, ...rest);
+  };
 }
 
-async function lackedBy(git: AskGit, { worktree }: Project, ids: string[]): Promise<Set<string>> {
-  const answers = linesOf(await git(worktree, ["cat-file", "--batch-check"], `${ids.join("\n")}\n`));
+async function lackedBy(git: AskGit, root: string, ids: string[]): Promise<Set<string>> {
+  const answers = linesOf(await git(root, ["cat-file", "--batch-check"], asInput(ids)));
   return new Set(ids.filter((_, index) => answers[index]?.endsWith(" missing")));
 }
 
-export async function newCommits(
+async function refsOf(git: AskGit, root: string): Promise<Tips> {
+  const lines = linesOf(await git(root, ["show-ref", "--head"], undefined, 1));
+  return new Map(lines.map((line) => line.split(" ").reverse() as [string, string]));
+}
+
+/** HEAD, the other branches, the tags and notes, and every stash. */
+async function tipsOf(git: AskGit, root: string): Promise<Tips> {
+  const refs = await refsOf(git, root);
+  const tips: Tips = new Map();
+  for (const [ref, id] of refs) {
+    const isOtherBranch = ref.startsWith("refs/heads/") && id !== refs.get("HEAD");
+    if (ref === "HEAD" || isOtherBranch || labels.test(ref)) tips.set(ref, id);
+  }
+  const stashes = refs.has("refs/stash") ? linesOf(await git(root, ["rev-list", "-g", "refs/stash", "--"])) : [];
+  for (const id of stashes) tips.set(`refs/stash/${id.slice(0, 8)}`, id);
+  return tips;
+}
+
+async function workIn(from: string, to: string, inFork: AskGit, inProject: AskGit): Promise<GitWork | undefined> {
+  const tips = await tipsOf(inFork, from);
+  if (tips.size === 0) return undefined;
+  if (from !== to) {
+    // A clone that nothing was done in can be made again.
+    const unpushed = await inFork(from, ["rev-list", "-1", "--all", "--not", "--remotes", "--tags", "--"]);
+    if (unpushed.length === 0) return undefined;
+  }
+  const lacked = await lackedBy(inProject, to, [...tips.values()]);
+  const hasLabels = [...tips.keys()].some((ref) => labels.test(ref));
+  const projectRefs = hasLabels && from === to ? await refsOf(inProject, to) : undefined;
+  for (const [ref, id] of tips) {
+    const isNewLabel = labels.test(ref) && projectRefs?.get(ref) !== id;
+    if (!lacked.has(id) && !isNewLabel) tips.delete(ref);
+  }
+  if (tips.size === 0) return undefined;
+
+  const walk = ["rev-list", `--max-count=${mostCommits}`, "--stdin"];
+  const commits = linesOf(await inFork(from, walk, asInput([...tips.values()])));
+  const lackedCommits = await lackedBy(inProject, to, commits);
+  return { from, to, tips, bases: commits.filter((id) => !lackedCommits.has(id)) };
+}
+
+/** `left` is what stays behind at `apply`, which has the `.git` of each repository that the fork has made. */
+export async function gitWorkOf(
   fork: OpenFork,
   setting: ForkSetting,
   signal: AbortSignal,
-): Promise<NewCommits | undefined> {
-  const { project, sandbox } = setting;
-  if (!hasRepositories(fork, project)) return undefined;
+  left: string[] = [],
+): Promise<GitWork[]> {
+  const made = left.filter((path) => basename(path) === ".git").map((path) => dirname(path));
+  const roots = [...fork.repositories, ...made].filter((root) => hasRepository(onHost(fork.tree, root)));
+  if (roots.length === 0) return [];
   const inFork = await gitInFork(fork, setting, signal);
-  const inProject = gitAsker(await sandbox.forGitQueries(), signal);
-  const walk = ["rev-list", "--ignore-missing", `--max-count=${mostCommits}`, "--parents", "HEAD", "--branches"];
-  const commits = linesOf(await inFork(walk)).map((line) => line.split(" ") as [string, ...string[]]);
-  if (commits.length === 0) return undefined;
-  const refs = linesOf(await inFork(["show-ref", "--head", "--heads"])).map((line) => line.split(" "));
-  const lacked = await lackedBy(inProject, project, [...new Set([...commits.flat(), ...refs.map(([id = ""]) => id)])]);
-  const head = refs.find(([, name]) => name === "HEAD")?.[0];
-  const tips = refs.filter(([id = "", name]) => lacked.has(id) && (name === "HEAD" || id !== head));
-  if (tips.length === 0) return undefined;
-  const parents = commits.flatMap(([id, ...others]) => (lacked.has(id) ? others : []));
-  return { tips: tips.map(([, name = ""]) => name), bases: parents.filter((id) => !lacked.has(id)) };
+  const inProject = gitAsker(await setting.sandbox.forGitQueries(), signal);
+  const all: GitWork[] = [];
+  for (const from of roots) {
+    const to = [from, setting.project.worktree].find(hasRepository);
+    const work = to && (await workIn(from, to, inFork, inProject));
+    if (work) all.push(work);
+  }
+  return all;
 }
 
-/** Resolves to the refs under which the project now has them. */
-export async function keepCommits(
+/** Such as `refs/forks/ID`, `refs/forks/ID-side`, `refs/forks/ID.tags/v1` and `refs/forks/ID.stash/1a2b3c4d`. */
+function keptRef({ id }: OpenFork, { from, to }: GitWork, ref: string): string {
+  const folder = from === to ? "" : `_${relativeTo(to, from).replace(/[^\w-]/g, "_")}`;
+  const name = ref === "HEAD" ? "" : ref.replace(/^refs\/heads\//, "-").replace(/^refs\//, ".");
+  return `refs/forks/${id}${folder}${name}`;
+}
+
+/** Resolves to the refs under which the project now has it, in words. */
+export async function keepGitWork(
   fork: OpenFork,
-  { tips, bases }: NewCommits,
+  work: GitWork,
   setting: ForkSetting,
   signal: AbortSignal,
 ): Promise<string[]> {
   const { project, sandbox, access } = setting;
+  const { from, to, tips, bases } = work;
   if (!access.writableFolders().includes(project.worktree))
     throw new CodeModeError("DENIED", "the rules deny edit, so the repository is read-only");
   const inFork = await gitInFork(fork, setting, signal);
-  const revisions = [...tips, ...bases.map((id) => `^${id}`)];
-  const bundle = await inFork(["bundle", "create", "--quiet", "-", "--stdin"], `${revisions.join("\n")}\n`);
+  const revisions = [...tips.values(), ...bases.map((id) => `^${id}`)];
+  const pack = await inFork(from, ["pack-objects", "--quiet", "--revs", "--stdout"], asInput(revisions));
+
   // No command has had this folder, so none can have put a link in it.
-  const exchange = await mkdtemp(join(fork.tree.folder, "commits-"));
-  const file = join(exchange, "bundle");
-  await writeFile(file, bundle);
-  const refOf = (tip: string): string =>
-    `refs/forks/${fork.id}${tip.replace(/^HEAD$/, "").replace("refs/heads/", "-")}`;
-  const quiet = ["core.hooksPath=/dev/null", "gc.auto=0", "maintenance.auto=false"].flatMap((each) => ["-c", each]);
-  const fetch = ["fetch", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", file];
-  const setup = await sandbox.forCommands(exchange, [project.worktree]);
-  const { exitCode, stderr } = await runProgram(
-    [gitProgram(), ...quiet, ...fetch, ...tips.map((tip) => `+${tip}:${refOf(tip)}`)],
-    { ...setup, cwd: project.worktree, maxBytes: 1_000_000, signal },
-  );
-  if (exitCode !== 0) throw new CodeModeError("COMMAND_FAILED", oneLine(stderr, 200));
-  return tips.map(refOf);
+  const setup = await sandbox.forCommands(await mkdtemp(join(fork.tree.folder, "commits-")), [project.worktree]);
+  const inProject = async (args: string[], input: string | Uint8Array): Promise<void> => {
+    const argv = [gitProgram(), "-c", "core.hooksPath=/dev/null", ...args];
+    const { exitCode, stderr } = await runProgram(argv, { ...setup, cwd: to, input, maxBytes: 1_000_000, signal });
+    if (exitCode !== 0) throw new CodeModeError("COMMAND_FAILED", oneLine(stderr, 200));
+  };
+  await inProject(["index-pack", "--stdin"], pack);
+  // A ref to a commit that lacks its parents, as from a shallow clone, would break the repository.
+  await inProject(["rev-list", "--objects", "--quiet", "--stdin", "--not", "--all"], asInput([...tips.values()]));
+  const updates = Array.from(tips, ([ref, id]) => `update ${keptRef(fork, work, ref)} ${id}`);
+  await inProject(["update-ref", "--stdin"], asInput(updates));
+
+  const where = to === project.worktree ? "" : ` in ${shownPath(project, to)}`;
+  return Array.from(tips.keys(), (ref) => keptRef(fork, work, ref) + where);
 }

@@ -16,6 +16,8 @@ import { Overlays } from "../../sandbox/overlay.js";
 import type { SandboxPlan } from "../../sandbox/plan.js";
 import { Approval } from "../approval.js";
 import type { Writer } from "../writer/client.js";
+import { Holding } from "./holding.js";
+import { SharedPorts } from "./ports.js";
 import type { ForkTree } from "./tree.js";
 import { forksFolder, layerFolder, mirrored, rootsOf, tmpOf } from "./tree.js";
 
@@ -24,6 +26,11 @@ export interface OpenFork {
   sessionID: string;
   tree: ForkTree;
   overlay?: Overlay;
+  /** Only for an overlay. */
+  holding?: Holding;
+  /** The roots of the project's repositories at its start. */
+  repositories: string[];
+  ports: SharedPorts;
   isConfined: boolean;
   network: boolean;
   /** The run that may still be about to use it, so that it is not dropped for having no changes. */
@@ -38,6 +45,7 @@ export interface OpenFork {
 
 export interface ForkRequest {
   sessionID: string;
+  sessionTmp: string;
   network: boolean;
   usedBy: object;
   signal: AbortSignal;
@@ -60,6 +68,7 @@ export class Forks {
   /** By id: the sessions of forks that were dropped for having no changes. */
   readonly #dropped = new Map<string, string>();
   readonly #overlays = new Overlays();
+  readonly #ports = new SharedPorts();
   readonly #removals = new InFlight();
 
   constructor(
@@ -108,6 +117,8 @@ export class Forks {
       id,
       sessionID,
       tree,
+      repositories: [],
+      ports: this.#ports,
       isConfined,
       network,
       usedBy,
@@ -118,9 +129,10 @@ export class Forks {
     try {
       makePrivateFolder(tmpOf(tree));
       // Both must have ended before a failure removes the folder.
-      const [begun, mounted] = await Promise.allSettled([this.#begin(tree, signal), this.#mount(fork, bwrap)]);
+      const [begun, mounted] = await Promise.allSettled([this.#begin(fork, request), this.#mount(fork, bwrap)]);
       if (begun.status === "rejected") throw begun.reason;
       if (mounted.status === "rejected") await this.#copy(fork, toFailure(mounted.reason).message, request);
+      else await writer.holdForkGit({ tree }, { signal });
       signal.throwIfAborted();
     } catch (error) {
       this.#remove(fork);
@@ -130,10 +142,12 @@ export class Forks {
     return fork;
   }
 
-  async #begin({ folder }: ForkTree, signal: AbortSignal): Promise<void> {
+  async #begin(fork: OpenFork, { sessionTmp, signal, note }: ForkRequest): Promise<void> {
     this.writer.start();
     const query = await this.sandbox.forGitQueries().catch(ignoring("finding git"));
-    await this.writer.beginFork({ folder, query }, { signal });
+    const { repositories, skipped } = await this.writer.beginFork({ tree: fork.tree, sessionTmp, query }, { signal });
+    fork.repositories = repositories;
+    if (skipped.length > 0) note(`The fork's tmp lacks what is too large or could not be copied: ${some(skipped)}.`);
   }
 
   async #mount(fork: OpenFork, bwrap: string | undefined): Promise<void> {
@@ -146,6 +160,7 @@ export class Forks {
     }));
     fork.overlay = await this.#overlays.mount(layers, bwrap);
     tree.door = fork.overlay.door;
+    fork.holding = new Holding(tree, fork.overlay, this.writer);
   }
 
   async #copy({ tree, isConfined }: OpenFork, why: string, { signal, note }: ForkRequest): Promise<void> {
@@ -167,7 +182,8 @@ export class Forks {
       .finally(() => this.#removals.done());
   }
 
-  #remove({ tree, overlay }: OpenFork): void {
+  #remove({ id, tree, overlay }: OpenFork): void {
+    this.#ports.leave(id);
     overlay?.holder.keepHostAlive(true);
     overlay?.holder.child.stdin?.end();
     this.#removeFolder(tree.folder, Promise.all([overlay?.holder.exited, this.sandbox.caches.endFork(tree.folder)]));

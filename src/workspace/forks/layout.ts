@@ -7,19 +7,24 @@ import { isInside } from "../../core/paths.js";
 import type { Project } from "../../core/project.js";
 import type { Access } from "../../policy/access.js";
 import type { CommandSetup } from "../../sandbox/command-setup.js";
+import type { CommandPlace, Commands } from "../../sandbox/commands.js";
 import type { Confinement } from "../../sandbox/launcher.js";
+import { writable } from "../../sandbox/mounts.js";
 import type { SandboxPlan } from "../../sandbox/plan.js";
 import type { Layout } from "../layout.js";
 import { refuseRecords, resolveLinks } from "../links.js";
 import { scratchMapping } from "../project-layout.js";
 import type { OpenFork } from "./forks.js";
+import { addressInUse, ownLoopbackHint } from "./ports.js";
+import { textIntoCopy } from "./redirect.js";
 import { mirrored, onHost, tmpOf, unmirrored } from "./tree.js";
 
 export interface ForkSetting {
   project: Project;
   sandbox: SandboxPlan;
   access: Access;
-  /** The session's own, which the SDK's file calls reach from a fork too. */
+  commands: Commands;
+  /** The session's own, which its path reaches from a fork too. */
   sessionTmp: string;
 }
 
@@ -34,6 +39,7 @@ const overlayFaults: [RegExp, string][] = [
     "A fork cannot change a file or folder that has another owner or group. The user can chown it in the project.",
   ],
 ];
+const portFault: [RegExp, string] = [addressInUse, `A fork shares the machine's ports. ${ownLoopbackHint}`];
 const offlineFault: [RegExp, string] = [
   /could not resolve|ENOTFOUND|EAI_AGAIN|name resolution|network is unreachable|ECONNREFUSED|connect/i,
   "This fork's commands have no network, only a loopback of their own.",
@@ -43,7 +49,8 @@ const offlineFault: [RegExp, string] = [
 export const pathInFork = ({ tree, isConfined }: OpenFork, path: string): string =>
   isConfined ? path : mirrored(tree, path);
 
-export function forkLayout(fork: OpenFork, { project, sandbox, access, sessionTmp }: ForkSetting): Layout {
+export function forkLayout(fork: OpenFork, setting: ForkSetting): Layout {
+  const { project, sandbox, access, commands, sessionTmp } = setting;
   const { tree, overlay, isConfined } = fork;
   const { directory, worktree } = project;
   const tmp = tmpOf(tree);
@@ -84,16 +91,27 @@ export function forkLayout(fork: OpenFork, { project, sandbox, access, sessionTm
     // bwrap follows a link in a mount's source.
     const editable = allowed.filter((folder) => locate(folder, true).real === onHost(tree, folder));
     const { confinement, ...rest } = await sandbox.forCommands(tmp, editable, { folder: tree.folder, overlay });
-    const own = confinement && { ...confinement, profile: { ...confinement.profile, network: fork.network } };
-    const faults = [...(overlay ? overlayFaults : []), ...(fork.network ? [] : [offlineFault])];
-    return { ...rest, confinement: withForkMounted(own, editable), faults };
+    const faults = [...(overlay ? overlayFaults : []), fork.network ? portFault : offlineFault];
+    if (!confinement) return { ...rest, env: environmentInCopy(rest.env), faults };
+    const mounts = [...confinement.profile.mounts, writable(sessionTmp)];
+    const profile = { ...confinement.profile, mounts, network: fork.network };
+    return { ...rest, confinement: withForkMounted({ ...confinement, profile }, editable), faults };
   }
+
+  /** PATH and VIRTUAL_ENV name the project's own environment, where that has been activated. */
+  function environmentInCopy(env: Record<string, string>): Record<string, string> {
+    return Object.fromEntries(Object.entries(env).map(([name, value]) => [name, textIntoCopy(tree, value)]));
+  }
+
+  const watchPorts: CommandPlace["around"] = (command, run) =>
+    fork.ports.watch(fork.id, () => commands.pidsIn(tree.folder), command, run);
 
   return {
     locate: (given, _intent, follow) => locate(given, follow),
     commandPlace: (cwd) => ({
       key: tree.folder,
       setup,
+      around: fork.network ? watchPorts : undefined,
       cwd: innerPath(cwd?.real ?? directory),
       worktree: pathInFork(fork, worktree),
     }),

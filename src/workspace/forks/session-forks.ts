@@ -5,13 +5,14 @@ import { limits } from "../../core/limits.js";
 import { shownPath } from "../../core/paths.js";
 import type { Project } from "../../core/project.js";
 import { KeyedQueue, mapInSlices } from "../../core/queues.js";
+import { count, oneLine, some } from "../../core/text.js";
 import { ignoring } from "../../core/trace.js";
 import { Access } from "../../policy/access.js";
 import type { Envelope } from "../transaction.js";
 import { whenKept } from "../transaction.js";
 import type { ForkPaths, SessionForks, Workspace } from "../workspace.js";
 import { applyFork } from "./apply.js";
-import { newCommits } from "./commits.js";
+import { gitWorkOf } from "./commits.js";
 import type { Forks, OpenFork } from "./forks.js";
 import { pathInFork } from "./layout.js";
 import type { ForkTree } from "./tree.js";
@@ -30,7 +31,7 @@ export interface RunForksSetup extends ForkServices {
 
 /** What a call is given in a fork, in place of the project's own. */
 export interface InsideFork {
-  workspace: Workspace;
+  workspace: ForkWorkspace;
   access: Access;
   project: Project;
   tmp: string;
@@ -92,7 +93,7 @@ export class RunForks implements SessionForks {
 
   async #isUnchanged(fork: OpenFork, signal: AbortSignal): Promise<boolean> {
     const { changes } = await this.setup.writer.forkChanges({ tree: fork.tree }, { signal });
-    return changes.length === 0 && !(await newCommits(fork, this.setup, signal));
+    return changes.length === 0 && (await gitWorkOf(fork, this.setup, signal)).length === 0;
   }
 
   async #endProcesses({ tree }: OpenFork): Promise<void> {
@@ -116,7 +117,14 @@ export class RunForks implements SessionForks {
 
   create(network: boolean | undefined, signal: AbortSignal): Promise<ForkPaths> {
     const { sessionID, sessionTmp, sandbox, note } = this.setup;
-    const request = { sessionID, network: network ?? sandbox.allowances.network, usedBy: this, signal, note };
+    const request = {
+      sessionID,
+      sessionTmp,
+      network: network ?? sandbox.allowances.network,
+      usedBy: this,
+      signal,
+      note,
+    };
     return turns.inTurn(sessionTmp, async () => {
       await this.#makeRoom(signal);
       return this.#pathsOf(await this.forks.create(request));
@@ -129,9 +137,14 @@ export class RunForks implements SessionForks {
     return this.#pathsOf(fork);
   }
 
-  release(id: string): void {
+  async release(id: string): Promise<void> {
     const fork = this.#all().find((each) => each.id === id);
-    if (fork) fork.usedBy = undefined;
+    if (!fork) return;
+    fork.usedBy = undefined;
+    // A server that was left running would answer the next fork's tests.
+    const left = (await this.setup.commands.endSandbox(fork.tree.folder)).map((line) => oneLine(line, 60));
+    fork.ports.leave(id);
+    if (left.length > 0) this.setup.note(`Ended with a fork's body: ${some(left, 3)}.`);
   }
 
   list(): string[] {
@@ -157,16 +170,22 @@ export class RunForks implements SessionForks {
     return turns.inTurn(id, async () => {
       const fork = this.#findUnlessDropped(id);
       if (!fork) return { files: [], left: [] };
-      const { files, left, isWhole } = await applyFork(fork, paths, { ...this.setup, transaction, signal });
+      const { files, left, unnamed, isWhole } = await applyFork(fork, paths, { ...this.setup, transaction, signal });
+      const { note } = this.setup;
+      transaction?.onRollback(() => {
+        fork.isApplied = false;
+        note(`The fork ${id} is kept, and can be applied again.`);
+      });
+      // The count holds only if the change stays, and the rest has not followed it in the same transaction.
+      await whenKept(envelope, () => {
+        if (unnamed > 0 && !fork.isApplied)
+          note(`The fork ${id} is kept, with ${count(unnamed, "more changed file")}.`);
+      });
       if (!isWhole) return { files, left };
       fork.isApplied = true;
       await this.#endProcesses(fork);
       // A rollback takes the changes out of the project, and then only the fork has them.
       await whenKept(envelope, () => this.forks.discard(fork));
-      transaction?.onRollback(() => {
-        fork.isApplied = false;
-        this.setup.note(`The fork ${id} is kept, and can be applied again.`);
-      });
       return { files, left };
     });
   }

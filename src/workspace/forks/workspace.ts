@@ -1,16 +1,19 @@
 // A fork as a workspace. It is private, so its edits are made at once and are not journalled. Those that need a
 // person are asked about together, before anything can run them.
 
+import { join, resolve } from "node:path";
 import { CodeModeError } from "../../core/errors.js";
+import { homeFolder } from "../../core/home.js";
 import { limits } from "../../core/limits.js";
 import type { Target } from "../../core/paths.js";
 import { mapInSlices } from "../../core/queues.js";
 import { count } from "../../core/text.js";
-import type { Commands } from "../../sandbox/commands.js";
+import type { Need } from "../../policy/needs.js";
 import type { WorkspaceServices } from "../base.js";
 import { BaseWorkspace } from "../base.js";
-import type { Proposed } from "../change-request.js";
+import type { Applied, ChangeRequest, Proposed } from "../change-request.js";
 import type { Proposal } from "../change-set/proposals.js";
+import type { Listed } from "../reading.js";
 import type { Envelope } from "../transaction.js";
 import type { Workspace } from "../workspace.js";
 import type { OpenFork } from "./forks.js";
@@ -19,7 +22,6 @@ import { forkLayout } from "./layout.js";
 import { movedProject, onHost, unmirrored } from "./tree.js";
 
 export interface ForkServices extends ForkSetting, WorkspaceServices {
-  commands: Commands;
   /** Whether this is a run with someone to ask, whose edits share a prompt. */
   asksLater: boolean;
 }
@@ -44,6 +46,36 @@ export class ForkWorkspace extends BaseWorkspace implements Workspace {
   ) {
     const project = movedProject(setting.project, (path) => onHost(fork.tree, path));
     super(forkLayout(fork, setting), { ...setting, project, onKept: undefined });
+  }
+
+  /** Has the fork show its start at these paths, and `depth` levels below them. */
+  async #hold(paths: { path: string; depth?: number }[]): Promise<void> {
+    const { holding, tree } = this.fork;
+    if (!holding) return;
+    const { project, note } = this.setting;
+    const absolute = (path: string): string =>
+      path.startsWith("~/") ? join(homeFolder(), path.slice(2)) : unmirrored(tree, resolve(project.directory, path));
+    await holding.hold(await mapInSlices(paths, ({ path, depth }) => ({ path: absolute(path), depth })), note);
+  }
+
+  /** Comes before each call. A file call gives its needs, so that no more of the project is compared than it names. */
+  holdStart(needs?: readonly Need[]): Promise<void> {
+    if (!needs) return this.#hold([{ path: this.setting.project.worktree }]);
+    const named = needs.filter((need) => "path" in need);
+    return this.#hold(
+      named.map((need) => ({ path: need.path, depth: "enters" in need && need.enters ? 1 : undefined })),
+    );
+  }
+
+  override async list(target: Target, recursive: boolean): Promise<Listed> {
+    if (recursive) await this.#hold([{ path: target.real }]);
+    return super.list(target, recursive);
+  }
+
+  override async apply(request: ChangeRequest, envelope: Envelope): Promise<Applied> {
+    // These paths are not among the call's needs.
+    if (request.kind === "files") await this.#hold(request.files);
+    return super.apply(request, envelope);
   }
 
   /** The rules know a fork's file by the project's name for it. */
@@ -92,7 +124,7 @@ export class ForkWorkspace extends BaseWorkspace implements Workspace {
       targets.length <= fork.approval.room && fork.unaskedDiff.length + diff.length <= limits.promptDiffChars;
     const mayWait = fits && fork.approval.mayWait && !targets.some(isInGitFolder);
     // A process that is left in the fork could run what is written.
-    if (!mayWait || (await this.setting.commands.hasProcesses(fork.tree.folder))) return this.#ask(targets, diff);
+    if (!mayWait || (await this.setting.commands.pidsIn(fork.tree.folder)).length > 0) return this.#ask(targets, diff);
     await fork.approval.add(targets);
     fork.unaskedDiff += diff;
   }

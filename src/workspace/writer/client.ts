@@ -108,6 +108,8 @@ export class Writer {
   readonly recover = this.#method("recover");
   readonly beginFork = this.#method("beginFork");
   readonly copyFork = this.#method("copyFork");
+  readonly holdFork = this.#method("holdFork");
+  readonly holdForkGit = this.#method("holdForkGit");
   readonly forkChanges = this.#method("forkChanges");
   readonly forkDiffs = this.#method("forkDiffs");
   readonly planApply = this.#method("planApply");

@@ -5,29 +5,58 @@ import type { Project } from "../../../core/project.js";
 import { jobsFolder } from "../../../core/project.js";
 import { yieldIfDue } from "../../../core/queues.js";
 import type { Version } from "../../change-set/entry.js";
-import { absent, inspect, isSame } from "../../change-set/entry.js";
+import { absent, fileEntry, inspect, isSame, readAt, withFile } from "../../change-set/entry.js";
 import type { EntryKind } from "../../change-set/walk.js";
 import { isMisread } from "../../change-set/walk.js";
 import type { Candidate } from "../../files/check-ignore.js";
+import type { Seen } from "../../files/seen.js";
+import type { Snapshot } from "../../files/snapshot.js";
+import { bytesOutOfCopy } from "../redirect.js";
 import type { ForkTree } from "../tree.js";
-import { onHost } from "../tree.js";
-import type { ForkRecord } from "./start.js";
+import { onHost, unmirrored } from "../tree.js";
+import type { Layer } from "./layer.js";
 import { Start } from "./start.js";
 import { StayingBehind } from "./staying-behind.js";
-import type { Traces } from "./traces.js";
-import { copyTraces, overlayTraces } from "./traces.js";
+
+/** What the writer keeps for each fork. */
+export interface ForkRecord {
+  snapshot: Snapshot;
+  layer: Layer;
+  /** It is an unconfined copy, whose files may name its own path in place of the project's. */
+  isRedirected: boolean;
+}
 
 export interface Difference {
   path: string;
   base: Version;
   after: Version;
-  /** The project has put another file there, so the fork may only have lost sight of it. */
-  isInDoubt: boolean;
+  /** Whether `after` has other bytes than the fork's file, which names the copy's path. */
+  isRewritten: boolean;
 }
 
 /** A path that the project did not have at the start. */
 interface Newcomer extends Candidate {
   kind: EntryKind;
+}
+
+const chunkBytes = 4 * 1024 * 1024;
+
+/** Ignored files stay behind, and a folder counts only for the files in it. */
+const canBeApplied = ({ entry, isIgnored }: Seen): boolean => entry.kind !== "folder" && !isIgnored;
+
+/** For two files that are too large to have hashes. */
+async function hasSameBytes(
+  { entry: a, copyOf: first }: Version,
+  { entry: b, copyOf: second }: Version,
+): Promise<boolean> {
+  if (!first || !second || a.kind !== "file" || b.kind !== "file") return false;
+  if (a.size !== b.size || a.mode !== b.mode) return false;
+  for (let offset = 0; offset < a.size; offset += chunkBytes) {
+    const chunkOf = (path: string): Buffer => withFile(path, (fd) => readAt(fd, offset, chunkBytes));
+    if (!chunkOf(first).equals(chunkOf(second))) return false;
+    await yieldIfDue();
+  }
+  return true;
 }
 
 export class Comparison {
@@ -36,8 +65,7 @@ export class Comparison {
   /** Parents first. */
   readonly removedFolders: string[] = [];
   readonly emptyFolders: string[] = [];
-  readonly #suspects = new Map<string, "present" | "gone" | "in doubt">();
-  readonly #traces: Traces;
+  readonly #suspects = new Map<string, "present" | "gone">();
   /** The ignored paths that were named, which count with all that is in them. */
   #namedIgnored: string[] = [];
   /** Those that git has yet to be asked about. */
@@ -50,9 +78,7 @@ export class Comparison {
     private readonly start: Start,
     private readonly named: string[],
     private readonly signal: AbortSignal,
-  ) {
-    this.#traces = record.stamps ? copyTraces(tree, record.stamps) : overlayTraces(tree);
-  }
+  ) {}
 
   /** An ignored path counts if it is among `named`. */
   static async of(
@@ -62,7 +88,7 @@ export class Comparison {
     signal: AbortSignal,
     named: string[] = [],
   ): Promise<Comparison> {
-    const start = await Start.of(project, record, signal);
+    const start = await Start.of(project, record.snapshot, canBeApplied);
     const comparison = new Comparison(project, tree, record, start, named, signal);
     await comparison.#compare(new StayingBehind(project, tree, record.snapshot, start, signal));
     return comparison;
@@ -74,7 +100,8 @@ export class Comparison {
       .filter((path) => path !== worktree && isInside(path, worktree))
       .map((path) => ({ path, isFolder: lstatOrNothing(onHost(this.tree, path))?.isFile() !== true }));
     this.#namedIgnored = [...(await stayingBehind.among(named))];
-    for (const path of this.#namedIgnored) await this.start.addIgnored(path, this.signal);
+    const isNew = (path: string): boolean => this.record.layer.hasHidden(path);
+    for (const path of this.#namedIgnored) await this.start.addIgnored(path, isNew, this.signal);
 
     await this.#visit(worktree);
     // Git is asked once for each level of new folders, so that an ignored one is never looked into.
@@ -88,26 +115,28 @@ export class Comparison {
     }
   }
 
-  #addRemoved(path: string, isCertain: boolean): void {
+  #addRemoved(path: string): void {
     if (this.start.hasFile(path)) {
-      this.#suspects.set(path, isCertain || this.start.isOriginal(path) ? "gone" : "in doubt");
+      this.#suspects.set(path, "gone");
       return;
     }
     this.removedFolders.push(path);
-    for (const child of this.start.childrenOf(path)) this.#addRemoved(child, isCertain);
+    for (const child of this.start.childrenOf(path)) this.#addRemoved(child);
   }
 
   async #visit(folder: string): Promise<void> {
-    const present = this.#traces.entriesIn(folder);
+    const { layer } = this.record;
+    const own = layer.entriesIn(folder);
+    let isEmpty = own.size === 0;
     for (const path of this.start.childrenOf(folder)) {
-      const kind = present.get(path);
+      const kind = own.get(path);
       if (kind && (kind === "folder") === this.start.hasFolder(path)) continue;
-      const remover = this.#traces.removerOf(path);
-      if (remover !== "project") this.#addRemoved(path, remover === "fork");
+      if (layer.owns(path)) this.#addRemoved(path);
+      else isEmpty = false;
     }
-    if (present.size === 0 && (await this.#traces.hasTouched(folder))) this.emptyFolders.push(folder);
-    for (const [path, kind] of present) {
-      if (this.#traces.mayHaveChanged(path, kind === "folder")) await this.#consider(path, kind);
+    if (isEmpty && layer.differs(folder)) this.emptyFolders.push(folder);
+    for (const [path, kind] of own) {
+      if (kind === "folder" || layer.differs(path)) await this.#consider(path, kind);
       await yieldIfDue();
       this.signal.throwIfAborted();
     }
@@ -133,16 +162,26 @@ export class Comparison {
   }
 
   async #leave(path: string): Promise<void> {
-    if (await this.#traces.hasTouched(path)) this.left.push(path);
+    if (await this.record.layer.hasTouched(path)) this.left.push(path);
+  }
+
+  /** A version of the fork's as the project would get it. */
+  #outOfCopy(version: Version): Version {
+    const { entry, data, stat } = version;
+    if (!this.record.isRedirected) return version;
+    if (entry.kind === "link") return { entry: { kind: "link", target: unmirrored(this.tree, entry.target) } };
+    const own = data && bytesOutOfCopy(this.tree, data);
+    return stat && own !== data ? { entry: fileEntry(stat, own), data: own } : version;
   }
 
   /** Files and links, sorted. Each is read when its turn comes. */
   async *differences(): AsyncGenerator<Difference> {
     for (const path of [...this.#suspects.keys()].sort()) {
-      const state = this.#suspects.get(path);
       const base = await this.start.versionOf(path);
-      const after = state === "present" ? inspect(onHost(this.tree, path)) : absent;
-      if (!isSame(base.entry, after.entry)) yield { path, base, after, isInDoubt: state === "in doubt" };
+      const inFork = this.#suspects.get(path) === "present" ? inspect(onHost(this.tree, path)) : absent;
+      const after = this.#outOfCopy(inFork);
+      const isUnchanged = isSame(base.entry, after.entry) || (await hasSameBytes(base, after));
+      if (!isUnchanged) yield { path, base, after, isRewritten: after.data !== inFork.data };
       await yieldIfDue();
       this.signal.throwIfAborted();
     }

@@ -1,10 +1,9 @@
-// A fork as a whole copy. Each file is a reflink where the file system has those.
+// A fork as a whole copy, and the copy of the session's tmp that each fork gets. Each file is a reflink where the file system has those.
 
 import * as fs from "node:fs";
 import { copyFile } from "node:fs/promises";
-import { dirname, isAbsolute, join } from "node:path";
 import { CodeModeError } from "../../../core/errors.js";
-import { lstatOrNothing, stampOf, unlessUnreachable } from "../../../core/files.js";
+import { lstatOrNothing, realOrNothing, unlessUnreachable } from "../../../core/files.js";
 import { inMiB, limits } from "../../../core/limits.js";
 import { below } from "../../../core/paths.js";
 import { canPin, pinned, pinnedFolder } from "../../../core/pin.js";
@@ -12,14 +11,17 @@ import type { Project } from "../../../core/project.js";
 import { jobsFolder } from "../../../core/project.js";
 import { inSlices, yieldIfDue } from "../../../core/queues.js";
 import { openToRead } from "../../change-set/entry.js";
+import { walk } from "../../change-set/walk.js";
 import type { ForkTree } from "../tree.js";
-import { mirrored } from "../tree.js";
-
-/** By the project's path: the stamp that each entry of the copy had when it was made. */
-export type CopyStamps = Map<string, string>;
+import { mirrored, tmpOf } from "../tree.js";
+import { Layer } from "./layer.js";
+import { redirectEntry } from "./redirect-files.js";
 
 /** A larger file would hold the writer's thread. */
 const quickBytes = 1024 * 1024;
+
+/** Gives the path of a copy. */
+type Placing = (original: string) => string;
 
 interface Survey {
   /** Parents first. */
@@ -27,20 +29,15 @@ interface Survey {
   skipped: string[];
 }
 
-function refuseLarge(entries: number, bytes: number): void {
-  if (entries <= limits.forkCopyEntries && bytes <= limits.forkCopyBytes) return;
-  const limit = `${limits.forkCopyEntries} files and ${inMiB(limits.forkCopyBytes)}`;
-  const message = `no overlay can be mounted here, and the project is over the limit for a copy, which is ${limit}.`;
-  throw new CodeModeError("LIMIT", message, "Use fs.transaction() in the project.");
-}
-
-async function survey(project: Project, roots: string[], signal: AbortSignal): Promise<Survey> {
+/** Undefined if there is more than a fork may copy. */
+async function survey(project: Project, roots: string[], signal: AbortSignal): Promise<Survey | undefined> {
   const found: Survey = { entries: [], skipped: [] };
   const jobs = jobsFolder(project);
   const paths = [...roots];
   let bytes = 0;
+  const isTooLarge = (): boolean => paths.length > limits.forkCopyEntries || bytes > limits.forkCopyBytes;
   const visit = (path: string): void => {
-    if (path === jobs) return;
+    if (path === jobs || isTooLarge()) return;
     const stat = unlessUnreachable(() => fs.lstatSync(pinned(path)));
     const names = stat?.isDirectory() ? unlessUnreachable(() => fs.readdirSync(pinnedFolder(path))) : [];
     if (!stat || !names) return void found.skipped.push(path);
@@ -49,10 +46,9 @@ async function survey(project: Project, roots: string[], signal: AbortSignal): P
     found.entries.push([path, stat]);
     for (const name of names) paths.push(below(path, name));
     bytes += stat.isFile() ? stat.size : 0;
-    refuseLarge(paths.length, bytes);
   };
   await inSlices(paths, visit, signal);
-  return found;
+  return isTooLarge() ? undefined : found;
 }
 
 /** False if the file has gone, or cannot be read. */
@@ -72,41 +68,64 @@ async function copyOne(from: string, to: string, stat: fs.Stats): Promise<boolea
   return true;
 }
 
-/** Without a sandbox to put the copy at the project's path, an absolute one in git's own files leads to the project. */
-function redirectGit(tree: ForkTree, path: string): void {
-  const isPointer = /[\\/](\.git|gitdir|commondir)$/.test(path);
-  const isConfig = /[\\/]config(\.worktree)?$/.test(path);
-  const file = mirrored(tree, path);
-  const isGits = (): boolean => path.endsWith(".git") || fs.existsSync(join(dirname(path), "HEAD"));
-  if (!(isPointer || isConfig) || !isGits()) return;
-  const named = isPointer ? /^(gitdir: |)(.+)/ : /^(\s*worktree = )(.+)/m;
-  const redirect = (line: string, key: string, place: string): string =>
-    isAbsolute(place) ? key + mirrored(tree, place) : line;
-  fs.writeFileSync(file, fs.readFileSync(file, "utf8").replace(named, redirect));
-}
-
-export async function copyProject(
-  project: Project,
-  { tree, isConfined }: { tree: ForkTree; isConfined: boolean },
-  signal: AbortSignal,
-): Promise<{ stamps: CopyStamps; skipped: string[] }> {
-  const { entries, skipped } = await survey(project, tree.roots, signal);
+/** Adds what cannot be copied to `skipped`. The folders stay open to the owner until `closeFolders`. */
+async function copyAll({ entries, skipped }: Survey, placeOf: Placing, signal: AbortSignal): Promise<void> {
   for (const [path, stat] of entries) {
-    const to = mirrored(tree, path);
+    const to = placeOf(path);
     if (stat.isDirectory()) fs.mkdirSync(to, { recursive: true });
-    else if (stat.isSymbolicLink()) fs.symlinkSync(fs.readlinkSync(pinned(path), "buffer"), to);
-    else if (!(await copyOne(path, to, stat))) skipped.push(path);
-    else if (!isConfined) redirectGit(tree, path);
+    else if (!(stat.isSymbolicLink() ? copyLink(path, to) : await copyOne(path, to, stat))) skipped.push(path);
     await yieldIfDue();
     signal.throwIfAborted();
   }
-  const stamps: CopyStamps = new Map();
-  const finish = ([path, stat]: [string, fs.Stats]): void => {
-    const to = mirrored(tree, path);
-    if (stat.isDirectory()) fs.chmodSync(to, stat.mode & 0o7777);
-    const made = lstatOrNothing(to);
-    if (made) stamps.set(path, stampOf(made));
-  };
-  await inSlices(entries.toReversed(), finish, signal);
-  return { stamps, skipped };
+}
+
+function copyLink(from: string, to: string): boolean {
+  const target = unlessUnreachable(() => fs.readlinkSync(pinned(from), "buffer"));
+  if (target) fs.symlinkSync(target, to);
+  return target !== undefined;
+}
+
+function closeFolders({ entries }: Survey, placeOf: Placing): Promise<void> {
+  return inSlices(entries.toReversed(), ([path, stat]) => {
+    const to = placeOf(path);
+    if (stat.isDirectory() && lstatOrNothing(to)?.isDirectory()) fs.chmodSync(to, stat.mode & 0o7777);
+  });
+}
+
+/** Resolves to what could not be copied. */
+export async function copyTmp(project: Project, tree: ForkTree, from: string, signal: AbortSignal): Promise<string[]> {
+  const root = realOrNothing(from);
+  if (!root) return [];
+  const found = await survey(project, [root], signal);
+  if (!found) return [from];
+  const placeOf = (path: string): string => tmpOf(tree) + path.slice(root.length);
+  await copyAll(found, placeOf, signal);
+  await closeFolders(found, placeOf);
+  return found.skipped;
+}
+
+/** `holdStart` takes out what the project has changed while it was copied. */
+export async function copyProject(
+  project: Project,
+  { tree, isConfined }: { tree: ForkTree; isConfined: boolean },
+  holdStart: () => Promise<unknown>,
+  signal: AbortSignal,
+): Promise<{ layer: Layer; skipped: string[] }> {
+  const found = await survey(project, tree.roots, signal);
+  if (!found) {
+    const limit = `${limits.forkCopyEntries} files and ${inMiB(limits.forkCopyBytes)}`;
+    const message = `no overlay can be mounted here, and the project is over the limit for a copy, which is ${limit}.`;
+    throw new CodeModeError("LIMIT", message, "Use fs.transaction() in the project.");
+  }
+  const placeOf = (path: string): string => mirrored(tree, path);
+  await copyAll(found, placeOf, signal);
+  await holdStart();
+
+  const paths: string[] = [];
+  for (const root of tree.roots) await inSlices(walk(placeOf(root)), ([name]) => paths.push(below(root, name)), signal);
+  if (!isConfined) await inSlices(paths, (path) => redirectEntry(tree, path), signal);
+  await closeFolders(found, placeOf);
+  const layer = Layer.wholeOf(tree);
+  await inSlices(paths, (path) => layer.noteCopied(path), signal);
+  return { layer, skipped: found.skipped };
 }

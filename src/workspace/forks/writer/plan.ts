@@ -1,6 +1,7 @@
 // From a fork's differences to the change set that makes them in the project as it is now. Nothing here writes to that.
 
-import { mkdtempSync, readdirSync, writeFileSync } from "node:fs";
+import { randomUUID } from "node:crypto";
+import { readdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { CodeModeError } from "../../../core/errors.js";
 import { ancestorsOf, below, isInside, shownPath } from "../../../core/paths.js";
@@ -51,22 +52,28 @@ class ApplyPlanner {
     else this.#arrivals.push({ kind: "put", path, before, after: arriving(after, before), from });
   }
 
-  addFile({ path, base, after, isInDoubt }: Difference): void {
+  /** Returns a file with these bytes, which lasts as long as the fork. */
+  #save(data: Buffer): string {
+    const file = join(this.tree.folder, `planned-${randomUUID()}`);
+    writeFileSync(file, data);
+    return file;
+  }
+
+  addFile({ path, base, after, isRewritten }: Difference): void {
     const found = inspectQuietly(path);
     // Whether a folder makes way for a new file is known only once all removals are.
     const now = found.entry.kind === "folder" && base === absent ? absent : found;
     if (isSame(now.entry, after.entry)) return;
-    if (isSame(now.entry, base.entry) && !isInDoubt) {
-      this.#put(path, now.entry, after.entry, onHost(this.tree, path));
+    if (isSame(now.entry, base.entry)) {
+      const from = isRewritten && after.data ? this.#save(after.data) : onHost(this.tree, path);
+      this.#put(path, now.entry, after.entry, from);
       return;
     }
     const result = mergeFile([now, base, after]);
     if (!result) return void this.conflicts.add(path);
     if (isSame(now.entry, result.entry)) return;
     this.merged.push(path);
-    const file = join(mkdtempSync(join(this.tree.folder, "merge-")), "result");
-    writeFileSync(file, result.data);
-    this.#put(path, now.entry, result.entry, file);
+    this.#put(path, now.entry, result.entry, this.#save(result.data));
   }
 
   /** It stays if the project has a file in it that the fork did not remove, such as an ignored one. */
@@ -112,7 +119,8 @@ export async function planApply(
   let unnamed = 0;
   for await (const difference of comparison.differences()) {
     if (isNamed(difference.path)) planner.addFile(difference);
-    else unnamed++;
+    // An earlier call may have applied it.
+    else if (!isSame(inspectQuietly(difference.path).entry, difference.after.entry)) unnamed++;
   }
   for (const folder of comparison.removedFolders.filter(isNamed).reverse()) planner.removeFolder(folder);
   planner.makeWay();
