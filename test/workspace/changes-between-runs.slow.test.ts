@@ -144,7 +144,7 @@ test("no blob is relied on that has gone with the pinned objects", async () => {
   await expectWatched(host, "src/deep/a");
 });
 
-test("a command that makes no file starts two gits once the files are known, also after many have changed", async () => {
+test("a command that makes no file starts one git once the files are known, also after many have changed", async () => {
   const log = join(folder(), "trace");
   setEnv({ CODE_MODE_DEBUG: log });
   const files = numbered("f", 150, () => "one\n");
@@ -158,5 +158,5 @@ test("a command that makes no file starts two gits once the files are known, als
   );
   writeFileSync(log, "");
   await value(bash("true"));
-  expect(readFileSync(log, "utf8").match(/"program":"[^"]*\/git"/g)).toHaveLength(2);
+  expect(readFileSync(log, "utf8").match(/"program":"[^"]*\/git"/g)).toHaveLength(1);
 });
