@@ -69,7 +69,7 @@ test("sdk/ and the engines know of workspace/ only its interface", () => {
 test("only the writer, and the run that sets them up, know how pending changes are kept", () => {
   const users = edges.filter(([, target]) => target.startsWith("workspace/pending/")).map(([file]) => file);
   const outside = users.filter((file) => !/^workspace\/(pending|writer)\//.test(file));
-  expect([...new Set(outside)].sort()).toEqual(["runtime/run-services.ts", "runtime/scratch.ts"]);
+  expect([...new Set(outside)].sort()).toEqual(["runtime/expiry.ts", "runtime/run-services.ts"]);
 });
 
 test("only the FileIndex asks git what is ignored, and ripgrep decides none of it", () => {

@@ -4,7 +4,7 @@ import { openProject } from "../core/project.js";
 import type { CurrentGit } from "../workspace/git-state/state.js";
 import { currentGit } from "../workspace/git-state/state.js";
 import { abandonedRunIds } from "../workspace/journal/recover.js";
-import { repairNote } from "../workspace/notes.js";
+import { mendingNotes } from "../workspace/notes.js";
 import { Writer } from "../workspace/writer/client.js";
 import { print } from "./print.js";
 
@@ -23,6 +23,6 @@ export async function recoveredProject(folder: string): Promise<Project> {
   if (abandonedRunIds(project).length === 0) return project;
   const writer = new Writer(project);
   const { recovered } = await writer.recover({}).finally(() => writer.dispose());
-  for (const { repair } of recovered) if (repair) print(repairNote({ project, undoCall }, repair));
+  for (const run of recovered) for (const note of mendingNotes({ project, undoCall }, run)) print(note);
   return project;
 }

@@ -63,6 +63,11 @@ export const limits = {
   journalDiffBytes: 64 * MiB,
   journalTotalBytes: 1024 * MiB,
   journalRuns: 200,
+  /** The whole files that are kept beside the journals, of one run and of one project. */
+  setAsideRunBytes: 4096 * MiB,
+  setAsideTotalBytes: 8192 * MiB,
+  /** Files without a copy that are held open while a run's commands go on. */
+  openLargeFiles: 2_000,
   journalAgeMs: 30 * day,
   snapshotFiles: 200_000,
   snapshotBytes: 1024 * MiB,

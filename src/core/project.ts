@@ -66,6 +66,8 @@ export const linkedGitFolder = (root: string): string | undefined => pathIn(join
 /** What the repository named outside the project before any script or command of ours could have changed it. */
 export interface FirstSight {
   format: 1;
+  /** The record can go once this has. Earlier releases left it out. */
+  worktree?: string;
   /** As `git init --separate-git-dir` makes it. */
   gitFolder?: string;
   /** Such as hooks and borrowed objects. */

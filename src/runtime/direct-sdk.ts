@@ -11,7 +11,7 @@ import { assembleSdk } from "../sdk/create.js";
 import { followForks } from "../sdk/fork/following.js";
 import type { CallEnvelope } from "../sdk/host.js";
 import type { Sdk } from "../sdk/sdk.js";
-import { repairNote, scriptUndoCall } from "../workspace/notes.js";
+import { mendingNotes, scriptUndoCall } from "../workspace/notes.js";
 import { adviceOnDenial, adviceOnObstacle, adviceOnScratch } from "./developer-advice.js";
 import { Dispatcher } from "./dispatcher.js";
 import { hostOptionShape } from "./host-options.js";
@@ -37,8 +37,8 @@ export function openSdk(options: SdkOptions, listener: Listener, project?: Proje
   let disposing: Promise<void> | undefined;
 
   async function open(): Promise<Dispatcher> {
-    for (const { repair } of await opened.tidy())
-      if (repair) listener.warn(repairNote({ ...listener, project: opened.project }, repair));
+    for (const run of await opened.tidy())
+      for (const note of mendingNotes({ ...listener, project: opened.project }, run)) listener.warn(note);
     const { bwrap } = await opened.sandbox.confining();
     const authority = { ...authorityOf(options, session.id), advise: listener.advise };
     return new Dispatcher(opened, { ...listener, session, authority, bwrap, agents });

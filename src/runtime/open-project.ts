@@ -1,4 +1,5 @@
 import { totalmem } from "node:os";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { LanguageServers } from "../code/servers/pool.js";
 import type { Project } from "../core/project.js";
 import { openProject, optionsFile } from "../core/project.js";
@@ -14,9 +15,10 @@ import { GuardedFiles } from "../workspace/guarded/guarded-files.js";
 import type { Recovered } from "../workspace/journal/recover.js";
 import { abandonedRunIds } from "../workspace/journal/recover.js";
 import { Writer } from "../workspace/writer/client.js";
+import { expireRecords } from "./expiry.js";
 import { EnvFiles } from "./masks/env-files.js";
 import type { SessionBasics } from "./scratch.js";
-import { purgeUnused, removeFolder } from "./scratch.js";
+import { removeFolder } from "./scratch.js";
 import type { HostOptions } from "./types.js";
 
 /** A project as one host has it open: what all of its sessions and runs share. */
@@ -57,10 +59,13 @@ export class OpenProject {
   /** The first call clears up after earlier processes, and gives the runs that it has recovered. */
   async tidy(): Promise<Recovered[]> {
     if (this.#purging) return [];
-    this.#purging = purgeUnused(this.project).catch(ignoring("removing unused folders"));
+    const recovering = abandonedRunIds(this.project).length > 0 ? this.writer.recover({}) : undefined;
+    // A run that was cut short is mended first, however old it is.
+    this.#purging = Promise.allSettled([recovering, nextTurn()])
+      .then(() => expireRecords(this.project))
+      .catch(ignoring("removing old records"));
     this.forks.removeAbandoned();
-    if (abandonedRunIds(this.project).length === 0) return [];
-    return (await this.writer.recover({})).recovered;
+    return (await recovering)?.recovered ?? [];
   }
 
   async endSession(session: SessionBasics): Promise<void> {

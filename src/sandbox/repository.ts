@@ -84,7 +84,7 @@ function separateGitFolder({ worktree }: Project): string | undefined {
 export function recordFirstSight(project: Project): void {
   const { worktree, allRecords, records } = project;
   if (existsSync(firstSightFile(records))) return;
-  const sight: FirstSight = { format: 1, paths: [] };
+  const sight: FirstSight = { format: 1, worktree, paths: [] };
   // The commands of a project around this one could write here.
   const wasInReach = ancestorsOf(worktree).some((folder) =>
     existsSync(firstSightFile(join(allRecords, shortHash(folder)))),

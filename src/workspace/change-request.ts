@@ -87,6 +87,8 @@ export interface Proposed {
   targets: Target[];
   /** The files whose content goes to those paths. */
   sources?: Target[];
+  /** A person has agreed that it be made even if its old bytes cannot be kept. */
+  mayDestroy?: boolean;
 }
 
 export interface Applied {

@@ -89,10 +89,22 @@ export function repairNote(words: Wording, { path, keptAs }: Repair): string {
   return `${words.undoCall(keptAs)} brings back the half-written bytes of ${named(words, sampleOf([path]))}, which has been repaired.`;
 }
 
-export function recoveryNotes(words: Wording, { runId, files, git, inTransaction, repair }: Recovered): string[] {
+/** What a recovery has changed in the project. */
+export function mendingNotes(words: Wording, { runId, repair, takenBack }: Recovered): string[] {
+  const notes = repair ? [repairNote(words, repair)] : [];
+  if (!takenBack) return notes;
+  const { restored, left, keptAs } = takenBack;
+  const kept = keptAs ? ` ${words.undoCall(keptAs)} brings that part back.` : "";
+  const but = left.total > 0 ? ` It stays where a file has changed since, or has no copy: ${named(words, left)}.` : "";
+  const what = `Run ${runId} was killed in the middle of a change, which has been taken back (${count(restored, "path")}).`;
+  return [...notes, what + kept + but];
+}
+
+export function recoveryNotes(words: Wording, recovered: Recovered): string[] {
+  const { runId, files, git, inTransaction } = recovered;
   const what = `Run ${runId} was cut short${inTransaction ? " inside a transaction" : ""} after changing ${count(files, "file")}${git ? ` and git (${git})` : ""}.`;
   const notes = files > 0 || git ? [`${what} ${words.undoCall(runId)} takes that back.`] : [];
-  return repair ? [...notes, repairNote(words, repair)] : notes;
+  return [...notes, ...mendingNotes(words, recovered)];
 }
 
 export function finishingNotes(

@@ -4,7 +4,9 @@ import { count } from "../core/text.js";
 import type { EditShown } from "../policy/access.js";
 import { BaseWorkspace } from "./base.js";
 import type { Proposed } from "./change-request.js";
+import { askingIfIrreversible } from "./irreversible.js";
 import type { Layout } from "./layout.js";
+import { withoutNeedlessCopies } from "./rebuildable-removal.js";
 import type { Envelope } from "./transaction.js";
 import type { HistoryRun, UndoResult, Workspace } from "./workspace.js";
 
@@ -13,9 +15,21 @@ export const titleFor = (files: number): Pick<EditShown, "title"> => (files > 1 
 
 export class ProjectWorkspace extends BaseWorkspace implements Workspace {
   protected async judgeAndMake(proposed: Proposed, envelope: Envelope): Promise<string | undefined> {
+    await this.services.access.edit(proposed.targets, () => this.show(proposed, envelope.signal), proposed.sources);
+    return this.make(proposed, envelope);
+  }
+
+  /** Only for what the gate has passed for `edit`. Resolves to the first folder that it made. */
+  async make(proposed: Proposed, envelope: Envelope): Promise<string | undefined> {
     const { access, recorder } = this.services;
-    await access.edit(proposed.targets, () => this.show(proposed, envelope.signal), proposed.sources);
-    return recorder.make(proposed, envelope);
+    const { transaction, signal } = envelope;
+    // A rollback must bring back all that its transaction has removed.
+    const proposals = transaction
+      ? proposed.proposals
+      : await withoutNeedlessCopies(proposed.proposals, { ...this.services, files: this.files, signal });
+    return askingIfIrreversible(access, proposed.targets, (mayDestroy) =>
+      recorder.make({ ...proposed, proposals, mayDestroy }, envelope),
+    );
   }
 
   /** What a person is shown when asked about the proposals. */

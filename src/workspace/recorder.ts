@@ -123,10 +123,10 @@ export class Recorder {
   }
 
   /** Only for what the gate has passed. Resolves to the first folder that it made. */
-  async make({ proposals, data, targets }: Proposed, envelope: Envelope): Promise<string | undefined> {
+  async make({ proposals, data, targets, mayDestroy }: Proposed, envelope: Envelope): Promise<string | undefined> {
     if (envelope.transaction && targets.some(({ zone }) => zone !== "scratch")) envelope.transaction.isOnDisk = true;
     const { firstFolder } = await this.record(envelope, (recorded, options) =>
-      this.setup.writer.apply({ ...recorded, proposals, data }, options),
+      this.setup.writer.apply({ ...recorded, proposals, data, mayDestroy }, options),
     );
     // A large move leaves files without a copy, and only the writer knows which moves were large.
     this.#hasMoved ||= proposals.at(-1)?.kind === "member";

@@ -69,13 +69,11 @@ describe("a transaction", () => {
     expect(output).toMatch(/\n100000\n.*truncated.*\n102000\n/s);
   });
 
-  test("refuses a change that is too large to record, which elsewhere is made with a note", async () => {
+  test("refuses a change that is too large to keep", async () => {
     const { run, root } = open({ big: "" });
-    truncateSync(join(root, "big"), 65 * 2 ** 20);
+    truncateSync(join(root, "big"), 5 * 2 ** 30);
     expect((await run('fs.transaction(() => fs.remove("big"))')).error.code).toBe("LIMIT");
-    expect((await run('await fs.remove("big")')).notes.join()).toContain("cannot be undone");
-    expect((await run("fs.undo()")).result).toEqual({ restored: [], skipped: ["big"] });
-    expect(readdirSync(root)).toEqual([]);
+    expect(readdirSync(root)).toEqual(["big"]);
   });
 });
 

@@ -169,12 +169,12 @@ describe("undo", () => {
 
   test("does not delete a file that is too large to keep", async () => {
     const { run, root } = open(repository());
-    await run('await bash("truncate -s 65M made")');
+    await run('await bash("truncate -s 5G made")');
     const { result, notes } = await run("fs.undo()");
     expect([result, notes[0]]).toEqual([
       { restored: [], skipped: ["made"] },
       expect.stringContaining("too large to keep"),
     ]);
-    expect(statSync(join(root, "made")).size).toBe(65 * 2 ** 20);
+    expect(statSync(join(root, "made")).size).toBe(5 * 2 ** 30);
   });
 });

@@ -25,11 +25,11 @@ type AnyHandler = (args: object, request: Responding<object>) => Promise<object 
 
 /**
  * Answers the host's requests, each as soon as it arrives. `onHostGone` is called, perhaps more than once, when the host
- * has closed the pipes or has died. It learns whether any request was still open.
+ * has closed the pipes or has died.
  */
 export function respond<Methods, Progress = never>(
   handlers: Handlers<Methods, Progress>,
-  onHostGone: (hasOpenRequests: boolean) => void,
+  onHostGone: () => void,
 ): void {
   const { stdin, stdout } = process;
   const arriving = new Map<number, Parts>();
@@ -71,9 +71,8 @@ export function respond<Methods, Progress = never>(
   const frames = new FrameReader({ head: Infinity, body: Infinity }, (head, body) => {
     receive(head as Head<ToResponder>, body);
   });
-  const leave = (): void => onHostGone(open.size > 0);
   stdin.on("data", (chunk: Buffer) => frames.push(chunk));
-  stdin.on("end", leave);
-  stdin.on("error", leave);
-  stdout.on("error", leave);
+  stdin.on("end", onHostGone);
+  stdin.on("error", onHostGone);
+  stdout.on("error", onHostGone);
 }

@@ -5,7 +5,6 @@ import { CodeModeError, staleError, toFailure } from "../../core/errors.js";
 import { isSliceOver } from "../../core/queues.js";
 import { count } from "../../core/text.js";
 import { traceIgnored } from "../../core/trace.js";
-import type { Journal } from "../journal/journal.js";
 import type { Journaler } from "../journal/journaler.js";
 import type { ChangeSet, PathChange } from "./change-set.js";
 import { invertChange, pathsOf } from "./change-set.js";
@@ -17,7 +16,7 @@ import { applyMove } from "./move.js";
 export interface Applying {
   journaler: Journaler;
   signal?: AbortSignal;
-  /** Called before each change, when every file is whole. */
+  /** Called before each change, when every file is whole. Throws if no further one must be made. */
   betweenFiles(): void;
 }
 
@@ -29,8 +28,8 @@ export class StoppedError extends CodeModeError {
 }
 
 /** Looks at the path. A file that the run has just appended to is not read again, which keeps a long log cheap. */
-function observe({ path, isScratch, appended, load }: PathChange, journaler: Journaler): Version {
-  if (isScratch) return inspect(path, load ? undefined : unread);
+function observe({ path, isScratch, rebuildable, appended, load }: PathChange, journaler: Journaler): Version {
+  if (isScratch || rebuildable) return inspect(path, load ? undefined : unread);
   const known = journaler.journal.netChanges.get(path)?.after;
   if (!appended || known?.kind !== "file" || !known.stamp) return inspect(path);
   const now = inspect(path, unread);
@@ -49,26 +48,30 @@ function versionAfter({ after, load, appended }: PathChange, now: Version): Vers
   return { entry: { ...now.entry, size: now.entry.size + appended.length, hash: undefined, stamp: undefined } };
 }
 
-function write(change: PathChange, now: Version, after: Version, journal: Journal): void {
+function write(change: PathChange, now: Version, after: Version, journaler: Journaler): void {
   const { path, appended, load, isScratch } = change;
-  const isRepairable = now.data !== undefined && (isScratch === true || journal.has(now.entry));
+  const { journal } = journaler;
+  const isRepairable = now.data !== undefined && (isScratch === true || journal.hasInFrames(now.entry));
+  const beforeInPlace = (): void => journaler.detach(path, now.entry, appended !== undefined);
+  if (appended) beforeInPlace();
   if (appended) appendInPlace(path, appended);
   else if (after.entry.kind === "file" && !load) setFileMode(path, after.entry.mode);
-  else putVersion(path, now, after, { runId: journal.runId, isRepairable });
+  else putVersion(path, now, after, { runId: journal.runId, isRepairable, beforeInPlace });
 }
 
 /** Checks, records and makes one change. Returns what the path held before. */
 function applyOne(change: PathChange, journaler: Journaler, now: Version = observe(change, journaler)): Entry {
-  const { path, isScratch, appended, load } = change;
+  const { path, isScratch, rebuildable, appended, load } = change;
   const { journal } = journaler;
   if (now === absent && change.after.kind === "absent") return now.entry;
   refuseStale(change, now.entry);
   const after = versionAfter(change, now);
   const writesBytes = after.entry.kind === "file" && (load || appended);
   const inProgress = writesBytes ? { path, entry: now.entry, isAppend: appended && true } : undefined;
-  if (!isScratch) journaler.record([{ path, before: now, after }], inProgress);
+  if (rebuildable) journaler.recordRebuildable(path, now.entry, rebuildable === "top");
+  else if (!isScratch) journaler.record([{ path, before: now, after }], inProgress);
   try {
-    write(change, now, after, journal);
+    write(change, now, after, journaler);
   } catch (error) {
     journal.correct(path, inspectQuietly(path));
     throw error;
@@ -77,6 +80,7 @@ function applyOne(change: PathChange, journaler: Journaler, now: Version = obser
   // Two things are known only now: the stamp of a file without a hash, and whether a folder inherited set-group-id.
   const isUnknown = after.entry.kind === "file" ? !after.entry.hash : after.entry.kind === "folder";
   if (isUnknown) journal.correct(path, inspect(path, unread));
+  if (after.copyOf) journaler.noteCopiedBack(path, after.entry);
   return now.entry;
 }
 
@@ -89,7 +93,6 @@ async function applyMoved(change: PathChange, { journaler, signal }: Applying): 
 
 function applyNext(change: PathChange, applying: Applying): Entry | Promise<Entry> {
   const { path, before, after, load, moved, found } = change;
-  applying.betweenFiles();
   if (moved) return applyMoved(change, applying);
   const isOverwrite = before.kind === "file" && after.kind === "file" && load !== undefined;
   if (found || !isOverwrite) return applyOne(change, applying.journaler, found);
@@ -108,6 +111,7 @@ export async function applyWhatIsPossible(changes: ChangeSet, applying: Applying
   for (const [index, change] of changes.entries()) {
     if (isSliceOver()) await pause(applying);
     if (applying.signal?.aborted) throw new StoppedError(index, changes.length);
+    applying.betweenFiles();
     try {
       if (!failures.has(change.path)) await applyNext(change, applying);
     } catch (error) {
@@ -119,6 +123,11 @@ export async function applyWhatIsPossible(changes: ChangeSet, applying: Applying
   return failures;
 }
 
+/** For taking back a change set that has failed. Nothing stops that: no cancel, no full journal and no host's death. */
+export function puttingBack({ journaler }: Applying): Applying {
+  return { journaler: journaler.puttingBack(), betweenFiles() {} };
+}
+
 /**
  * Makes all of the changes. If one fails, those before it are taken back. A cancel takes them back too, unless the
  * change set `mayStop` part of the way.
@@ -127,17 +136,19 @@ export async function applyChangeSet(changes: ChangeSet, applying: Applying, may
   const { journaler, signal } = applying;
   const { journal } = journaler;
   const replaced: Entry[] = [];
+  journaler.admit(changes);
   try {
     for (const change of changes) {
       if (replaced.length > 0 && isSliceOver()) await pause(applying);
       if (replaced.length > 0 && signal?.aborted)
         throw mayStop ? new StoppedError(replaced.length, changes.length) : signal.reason;
+      applying.betweenFiles();
       replaced.push(await applyNext(change, applying));
     }
   } catch (error) {
     if (error instanceof StoppedError || replaced.length === 0) throw error;
     const inverses = replaced.map((before, index) => invertChange(changes[index] as PathChange, before, journal));
-    const failures = await applyWhatIsPossible(inverses.reverse().flat(), { ...applying, signal: undefined });
+    const failures = await applyWhatIsPossible(inverses.reverse().flat(), puttingBack(applying));
     if (failures.size === 0) throw error;
     const { code, message, hint } = toFailure(error);
     throw new CodeModeError(code, `${message} ${count(failures.size, "path")} before it could not be put back.`, hint);

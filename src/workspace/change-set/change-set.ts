@@ -16,6 +16,8 @@ export interface PathChange {
   isAnyContent?: boolean;
   /** Nothing in a scratch folder is journalled. */
   isScratch?: boolean;
+  /** A removal in a folder that can be installed or built again. Only the top of what goes is journalled, by its name. */
+  rebuildable?: "top" | "below";
   /** The bytes of `after`, read when they are needed. Without it a file only changes its mode. */
   load?(): Version;
   appended?: Buffer;

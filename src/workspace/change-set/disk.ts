@@ -3,10 +3,11 @@
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { CodeModeError, hasCode } from "../../core/errors.js";
+import { limits } from "../../core/limits.js";
 import { pinned, pinnedFolder, unpinAll } from "../../core/pin.js";
-import { attempt } from "../../core/trace.js";
+import { attempt, traceIgnored } from "../../core/trace.js";
 import type { FileEntry, Version } from "./entry.js";
-import { masked, readAt, withFile } from "./entry.js";
+import { masked, readAt, sizeOfEntry, withFile } from "./entry.js";
 
 const { O_WRONLY, O_APPEND, O_NOFOLLOW = 0, O_NONBLOCK = 0 } = fs.constants;
 const chunkBytes = 4 * 1024 * 1024;
@@ -54,9 +55,22 @@ function keepOwner(fd: number, { owner }: FileEntry): void {
   if (owner[0] !== process.geteuid() || owner[1] !== process.getegid?.()) fs.fchownSync(fd, ...owner);
 }
 
+/** False where no link can be made, as on another file system. */
+function linkBack(setAside: string, path: string, { mode }: FileEntry): boolean {
+  try {
+    if ((fs.statSync(setAside).mode & 0o7777) !== mode) fs.chmodSync(setAside, mode);
+    fs.linkSync(setAside, path);
+    return true;
+  } catch (error) {
+    traceIgnored(`linking ${setAside} back`, error);
+    return false;
+  }
+}
+
 /** Unless it `needsOwner`, the file is made even where its owner cannot be restored. */
 function createFile(path: string, version: Version, needsOwner: boolean): void {
   const entry = version.entry as FileEntry;
+  if (version.isLinkable && linkBack(version.copyOf as string, path, entry)) return;
   withOpen(path, "wx", (fd) => {
     try {
       fill(fd, version);
@@ -134,12 +148,22 @@ export interface Writing {
   runId: string;
   /** Whether a write that is cut short could be repaired. */
   isRepairable: boolean;
+  /** Called before the old file's own bytes are written over, which no link to it survives. */
+  beforeInPlace?(): void;
 }
 
-function overwriteFile(path: string, before: Version, after: Version, { runId, isRepairable }: Writing): void {
+/** Recovery could not tell whether such a file is whole, so it gets its name only once it is. */
+const isLarge = ({ entry, copyOf }: Version): boolean =>
+  copyOf !== undefined || sizeOfEntry(entry) > limits.journalFileBytes;
+
+function overwriteFile(path: string, before: Version, after: Version, writing: Writing): void {
+  const { runId, isRepairable, beforeInPlace } = writing;
   const old = before.entry;
   const entry = after.entry as FileEntry;
-  const inPlace = (): void => writeInPlace(path, before, after);
+  const inPlace = (): void => {
+    beforeInPlace?.();
+    writeInPlace(path, before, after);
+  };
   const byRename = (): void =>
     viaTemporary(path, runId, (temporary) => createFile(temporary, after, old.kind === "file"));
   // Writing in place changes a file's hard links too, which is right only if `after` is a version of that very file.
@@ -148,7 +172,7 @@ function overwriteFile(path: string, before: Version, after: Version, { runId, i
     return;
   }
   if (old.inode !== undefined) inPlace();
-  else if (isRepairable) tryInOrder(inPlace, notWritable, byRename);
+  else if (isRepairable && !isLarge(after)) tryInOrder(inPlace, notWritable, byRename);
   else tryInOrder(byRename, notReplaceable, inPlace);
   // A write clears the set-id bits.
   if (old.mode !== entry.mode || entry.mode > 0o777) setFileMode(path, entry.mode);
@@ -162,7 +186,7 @@ export function setFileMode(path: string, mode: number): void {
 export function putVersion(path: string, before: Version, after: Version, writing: Writing): void {
   const { entry } = after;
   const wasFolder = before.entry.kind === "folder";
-  if (entry.kind === "file" && before.entry.kind === "absent") {
+  if (entry.kind === "file" && before.entry.kind === "absent" && !isLarge(after)) {
     createFile(pinned(path), after, false);
   } else if (entry.kind === "file") {
     overwriteFile(path, before, after, writing);

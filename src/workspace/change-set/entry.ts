@@ -34,6 +34,8 @@ export interface Version {
   data?: Buffer;
   /** Where to read a file that is too large for `data`. */
   copyOf?: string;
+  /** `copyOf` is the old file itself, set aside, and can come back by a link. */
+  isLinkable?: boolean;
   stat?: Stats;
   /** The file, open for writing. Only within `whileOpen`. */
   fd?: number;
@@ -145,6 +147,18 @@ export function inspectQuietly(path: string, maxBytes?: number): Version {
 export const hashOf = (entry: Entry): string | undefined => (entry.kind === "file" ? entry.hash : undefined);
 export const inodeOf = (entry: Entry): number | undefined => (entry.kind === "file" ? entry.inode : undefined);
 export const sizeOfEntry = (entry: Entry): number => (entry.kind === "file" ? entry.size : 0);
+
+/** Which file it is, and in which state. */
+export function identityOf({ fileId, stamp }: FileEntry): string | undefined {
+  return fileId === undefined || stamp === undefined ? undefined : `${fileId}-${stamp}`;
+}
+
+/** Whether both are files that are known to have the same bytes, whatever their modes. */
+export function hasSameBytes(a: Entry, b: Entry): boolean {
+  if (a.kind !== "file" || b.kind !== "file") return false;
+  if (a.hash && b.hash) return a.hash === b.hash;
+  return identityOf(a) !== undefined && identityOf(a) === identityOf(b);
+}
 
 function isSameFile(a: FileEntry, b: FileEntry): boolean {
   if (a.mode !== b.mode || a.size !== b.size) return false;

@@ -4,7 +4,6 @@ import { limits } from "../../core/limits.js";
 import { below } from "../../core/paths.js";
 import { mapInSlices } from "../../core/queues.js";
 import type { Journaler, Transition } from "../journal/journaler.js";
-import { costOf } from "../journal/journaler.js";
 import type { PathChange } from "./change-set.js";
 import { renameEntry } from "./disk.js";
 import type { Entry, Version } from "./entry.js";
@@ -45,7 +44,8 @@ async function survey(change: PathChange, journaler: Journaler, signal?: AbortSi
   const { hadCommands, takesBack } = journaler.context;
   const isLarge = all.length > limits.copiedMoveFiles || bytes > limits.copiedMoveBytes || takesBack !== undefined;
   // Once commands run, all that fits is copied, since one could remove a file that nothing has a copy of.
-  const prefersNames = (entry: Entry): boolean => costOf(entry) > journaler.journal.room || (isLarge && !hadCommands);
+  const prefersNames = (entry: Entry): boolean =>
+    sizeOfEntry(entry) > Math.min(limits.journalFileBytes, journaler.journal.room) || (isLarge && !hadCommands);
   for (const each of all) {
     const { entry } = each.version;
     each.isByName = entry.kind === "file" && prefersNames(entry) && journaler.canMoveByName(each.from, each.to);
@@ -65,7 +65,9 @@ function record(all: Carried[], there: Version, change: PathChange, journaler: J
     // Both ends of a copied file share a frame, so that undo never removes the new name without restoring the old.
     if (!each.isByName || waiting.length >= stepsInFrame) flush();
     waiting.push(...transitions);
-    if (!each.isByName) flush();
+    if (each.isByName) continue;
+    flush();
+    journaler.detach(each.from, version.entry, true);
   }
   flush();
 }
@@ -90,8 +92,6 @@ export async function applyMove(
 ): Promise<void> {
   const { from, isScratch } = change.moved as NonNullable<PathChange["moved"]>;
   const all = isScratch && change.isScratch ? [] : await survey(change, journaler, signal);
-  const copied = isScratch ? [] : all.filter(({ isByName }) => !isByName);
-  journaler.admit(copied.reduce((sum, { version }) => sum + costOf(version.entry), 0));
   try {
     record(all, there, change, journaler);
     renameEntry(from, change.path, change.after.kind === "folder");

@@ -10,7 +10,7 @@ import { below } from "../../core/paths.js";
 import { pinned } from "../../core/pin.js";
 import { inSlices } from "../../core/queues.js";
 import { missingFolder } from "../refusals.js";
-import type { ChangeSet } from "./change-set.js";
+import type { ChangeSet, PathChange } from "./change-set.js";
 import type { Entry, FileEntry, Version } from "./entry.js";
 import { absent, inodeOf, inspect, masked, nothing, readAt, unread, whileOpen, withFile } from "./entry.js";
 import type { FileView, Member } from "./walk.js";
@@ -44,6 +44,11 @@ export interface PutProposal extends ProposedPath {
   from?: string;
 }
 
+export interface RemoveProposal extends ProposedPath, Pick<PathChange, "rebuildable"> {
+  kind: "remove";
+  expect?: string;
+}
+
 export type Existing = "replace" | "keep" | "fail";
 
 export type Proposal =
@@ -52,7 +57,7 @@ export type Proposal =
   /** A folder and those above it, where they are missing. */
   | (ProposedPath & { kind: "folder"; mode?: number })
   | (ProposedPath & { kind: "mode"; mode: number })
-  | (ProposedPath & { kind: "remove"; expect?: string })
+  | RemoveProposal
   | (ProposedPath & { kind: "copy"; from: string; existing: Existing })
   /** The "member" proposals after it name what it carries. */
   | (ProposedPath & { kind: "move"; from: ProposedPath })
@@ -166,11 +171,11 @@ class Planner {
     this.changes.push({ path, isScratch, before: entry, after: { ...entry, mode } as Entry, isAnyContent: true });
   }
 
-  remove({ path, isScratch }: ProposedPath, expect?: string): void {
+  remove({ path, isScratch, expect, rebuildable }: Omit<RemoveProposal, "kind">): void {
     const { entry: before, stat } = expect ? this.#inspect(path, limits.fileBytes) : this.#peek(path);
     if (expect && stat) refuseNonFile(stat);
     if (expect && (before.kind !== "file" || before.hash !== expect)) throw staleError();
-    this.changes.push({ path, isScratch, before, after: nothing, isAnyContent: !expect });
+    this.changes.push({ path, isScratch, rebuildable, before, after: nothing, isAnyContent: !expect });
   }
 
   put({ path, before, after, from }: PutProposal): void {
@@ -264,7 +269,7 @@ export async function planChangeSet(
     if (proposal.kind === "folder") planner.folder(proposal, proposal.mode);
     if (proposal.kind === "put") planner.put(proposal);
     if (proposal.kind === "mode") planner.mode(proposal, proposal.mode);
-    if (proposal.kind === "remove") planner.remove(proposal, proposal.expect);
+    if (proposal.kind === "remove") planner.remove(proposal);
     if (proposal.kind === "copy") planner.copy(proposal, proposal.from, proposal.existing);
     if (proposal.kind !== "move") return;
     const members = proposals.flatMap((other) => (other.kind === "member" ? [other.member] : []));

@@ -5,7 +5,7 @@ import { below, isInside } from "../../core/paths.js";
 import type { Journal } from "../journal/journal.js";
 import type { ChangeSet, PathChange } from "./change-set.js";
 import type { Entry } from "./entry.js";
-import { inodeOf, inspectQuietly, isSame, masked, nothing, unread } from "./entry.js";
+import { hasSameBytes, inodeOf, inspectQuietly, isSame, masked, nothing, unread } from "./entry.js";
 import type { Member } from "./walk.js";
 import { walk } from "./walk.js";
 
@@ -64,8 +64,7 @@ export class Sequence {
 
   #push(path: string, after: Entry, more?: Partial<PathChange>): void {
     const before = this.#at(path);
-    const isSameBytes = before.kind === "file" && after.kind === "file" && before.hash === after.hash;
-    const load = after.kind === "file" && !isSameBytes ? () => this.journal.load(after) : undefined;
+    const load = after.kind === "file" && !hasSameBytes(before, after) ? () => this.journal.load(after) : undefined;
     this.changes.push({ path, before, after, load, isAnyContent: before.kind === "folder", ...more });
     this.#state.set(path, after);
   }

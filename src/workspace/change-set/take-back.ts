@@ -10,7 +10,7 @@ import type { NetChange, NetChanges } from "../journal/net-changes.js";
 import { hasChanged } from "../journal/net-changes.js";
 import type { ChangeSet } from "./change-set.js";
 import type { Entry, FileEntry } from "./entry.js";
-import { inspectQuietly, isSame, nothing, unread } from "./entry.js";
+import { hasSameBytes, inspectQuietly, isSame, nothing, unread } from "./entry.js";
 import { databasesToSpare } from "./open-databases.js";
 import type { Restoration } from "./sequence.js";
 import { Sequence } from "./sequence.js";
@@ -79,7 +79,7 @@ class Plan {
     const cost = isMovedHere || this.#room === undefined ? 0 : costOf(now);
     if (net.lost) {
       this.left.set(path, net.lost);
-    } else if (movedTo === undefined && !this.journal.has(wanted)) {
+    } else if (movedTo === undefined && !hasSameBytes(now, wanted) && !this.journal.has(wanted)) {
       this.left.set(path, "its bytes were not kept");
     } else if (cost > (this.#room ?? 0) && isAsLeft) {
       this.left.set(path, "it is too large to keep a copy of");

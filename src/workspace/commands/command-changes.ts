@@ -8,7 +8,7 @@ import { inSlices, isSliceOver } from "../../core/queues.js";
 import { attempt } from "../../core/trace.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
 import type { Version } from "../change-set/entry.js";
-import { absent, inspectQuietly, isSame } from "../change-set/entry.js";
+import { absent, hasSameBytes, inspectQuietly, isSame } from "../change-set/entry.js";
 import type { Comparison, Difference } from "../files/differences.js";
 import { misnamedNote } from "../files/misnamed.js";
 import type { Snapshot } from "../files/snapshot.js";
@@ -17,13 +17,14 @@ import type { UnwatchedChange } from "../files/unwatched.js";
 import { unwatchedChanges } from "../files/unwatched.js";
 import type { Journal } from "../journal/journal.js";
 import { watchersFolder } from "../journal/journal.js";
-import { costOf, tooLarge } from "../journal/journaler.js";
+import { tooLarge } from "../journal/journaler.js";
 import type { NetChange, Step } from "../journal/net-changes.js";
 import { hasChanged } from "../journal/net-changes.js";
 import type { OtherRuns } from "../journal/other-runs.js";
 import type { ProjectLock } from "../journal/project-lock.js";
 import type { Sample } from "../sample.js";
 import { addToSample } from "../sample.js";
+import { keepDestroyedLargeFiles, openLargeFiles } from "./large-files.js";
 
 export interface CommandFindings {
   /** Why some or all of their changes are not known. */
@@ -64,6 +65,7 @@ export class CommandChanges {
       await this.lock.holding(() => inSlices(netChanges, (each) => this.#markOthersChange(...each)), signal);
     this.#snapshot = await this.snapshots.snapshot(this.query, signal);
     this.#changedBeforeSnapshot = new Set(netChanges.keys());
+    await openLargeFiles(this.#snapshot.seen, this.journal);
   }
 
   /** No command has run yet, so a file that is not as the script left it is someone else's work, such as during a prompt. */
@@ -97,6 +99,7 @@ export class CommandChanges {
       if (isSliceOver()) await nextTurn();
     }
     await inSlices(written, ([path, net]) => this.#catchUp(path, net));
+    keepDestroyedLargeFiles(this.journal);
   }
 
   async #compare(snapshot: Snapshot): Promise<Comparison> {
@@ -186,9 +189,9 @@ export class CommandChanges {
 
   #record(step: Step, before: Version, after: Version, time = Date.now()): void {
     const { journal } = this;
-    const isKept = before.entry.kind !== "file" || before.data !== undefined;
-    const fits = isKept && costOf(before.entry) <= journal.room;
-    const lost = step.lost ?? (fits ? undefined : tooLarge);
-    journal.appendAnyway({ time, steps: [{ ...step, lost }] }, fits ? [before, ...journal.forDiff(after)] : []);
+    const isKept = hasSameBytes(before.entry, after.entry) || journal.makeRoomFor(step.path, before);
+    const lost = step.lost ?? (isKept ? undefined : tooLarge);
+    const versions = [...(journal.fits(before) ? [before] : []), ...journal.forDiff(after)];
+    journal.appendAnyway({ time, steps: [{ ...step, lost }] }, versions);
   }
 }

@@ -3,6 +3,7 @@ import type { ProcessIdentity } from "../../core/liveness.js";
 import type { Entry } from "../change-set/entry.js";
 import { nothing } from "../change-set/entry.js";
 import type { GitStep } from "../git-state/change.js";
+import type { Sample } from "../sample.js";
 import type { Correction, NetChanges, Step } from "./net-changes.js";
 
 export const journalFormat = 3;
@@ -30,6 +31,13 @@ export interface WriteInProgress {
   isAppend?: boolean;
 }
 
+/** What became of one call's change. */
+export interface ChangeEnding {
+  isMade: boolean;
+  /** The paths that recovery could not take back. */
+  left?: Sample;
+}
+
 export interface Frame {
   header?: Header;
   time?: number;
@@ -44,6 +52,9 @@ export interface Frame {
   tear?: WriteInProgress | null;
   /** A transaction has begun, or ended. */
   inTransaction?: boolean;
+  /** The steps from this frame on are one call's, which is all or none. If a journal ends before it has, recovery takes it back. */
+  beginsChange?: string;
+  endsChange?: ChangeEnding;
   /** The hash and length of each file in the frame's body. */
   blobs?: [string, number][];
   /**

@@ -1,7 +1,7 @@
 // The project's runs that changed files or git's state: a journal and a summary for each.
 
 import { randomBytes } from "node:crypto";
-import { readFileSync, rmSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { CodeModeError, invalid } from "../../core/errors.js";
 import { lstatOrNothing, namesOf } from "../../core/files.js";
@@ -18,6 +18,7 @@ import { removedFolders } from "../files/unwatched.js";
 import type { GitChange } from "../git-state/change.js";
 import { netChange, standsIn } from "../git-state/change.js";
 import type { CurrentGit } from "../git-state/state.js";
+import { removeRun } from "./expiry.js";
 import type { Header } from "./format.js";
 import { isKnownFormat } from "./format.js";
 import { Journal, journalFile, runsFolder } from "./journal.js";
@@ -228,7 +229,6 @@ export function prune(project: Project): void {
     bytes += stat?.size ?? 0;
     const isOld = Date.now() - (stat?.mtimeMs ?? 0) > limits.journalAgeMs;
     if (index === 0 || (index < limits.journalRuns && bytes <= limits.journalTotalBytes && !isOld)) continue;
-    rmSync(journalFile(project, runId), { force: true });
-    rmSync(summaryFile(project, runId), { force: true });
+    removeRun(project, runId);
   }
 }

@@ -13,12 +13,13 @@ import type { Entry, Version } from "../change-set/entry.js";
 import { hashOf, isSame, readAt } from "../change-set/entry.js";
 import type { GitStep } from "../git-state/change.js";
 import { Blobs } from "./blobs.js";
-import type { Format1Frame, Frame, Header, RunIdentity, WriteInProgress } from "./format.js";
+import type { ChangeEnding, Format1Frame, Frame, Header, RunIdentity, WriteInProgress } from "./format.js";
 import { fromFormat1, isKnownFormat, journalFormat } from "./format.js";
 import type { Correction, Step } from "./net-changes.js";
 import { NetChanges } from "./net-changes.js";
+import { SetAside } from "./set-aside.js";
 
-export const runsFolder = ({ records }: Project): string => join(records, "runs");
+export const runsFolder = ({ records }: Pick<Project, "records">): string => join(records, "runs");
 export const journalFile = (project: Project, runId: string): string => join(runsFolder(project), `${runId}.journal`);
 /** It exists while the run goes on. Removing it takes no space, so even a full disk lets a run say that it has ended. */
 export const openMarker = (project: Project, runId: string): string => join(runsFolder(project), `${runId}.open`);
@@ -29,7 +30,7 @@ export const openMarker = (project: Project, runId: string): string => join(runs
  */
 export const spentFile = (project: Project, runId: string): string => join(runsFolder(project), `${runId}.spent`);
 /** Where runs that are watching their commands announce themselves. */
-export const watchersFolder = ({ records }: Project): string => join(records, "watchers");
+export const watchersFolder = ({ records }: Pick<Project, "records">): string => join(records, "watchers");
 
 export interface Replay {
   onlyHeader?: boolean;
@@ -46,14 +47,23 @@ export class Journal {
   writeInProgress: WriteInProgress | undefined;
   /** Whether any step was more than the taking back of others. */
   hasOwnSteps = false;
+  /** The call's change that has steps and has not ended, with its net changes alone. */
+  openChange: { id: string; netChanges: NetChanges } | undefined;
+  /** By their ids. */
+  readonly endedChanges = new Map<string, ChangeEnding>();
+  readonly setAside: SetAside;
   readonly #blobs = new Blobs();
+  /** The change that the next frame begins. */
+  #nextChange: string | undefined;
   #fd: number | undefined;
   #size = 0;
 
   private constructor(
     readonly project: Project,
     readonly runId: string,
-  ) {}
+  ) {
+    this.setAside = new SetAside(runsFolder(project), runId);
+  }
 
   /** The file is made by the first change. */
   static start(project: Project, run: RunIdentity, owner: ProcessIdentity): Journal {
@@ -96,6 +106,11 @@ export class Journal {
     return limits.journalRunBytes - this.#size;
   }
 
+  /** With the room for files that are set aside. */
+  get totalRoom(): number {
+    return Math.max(this.room, 0) + this.setAside.room;
+  }
+
   #apply(frame: Frame, bodyAt: number): void {
     const { header, steps = [], time = 0, tear, inTransaction } = frame;
     this.header = header ?? this.header;
@@ -105,8 +120,13 @@ export class Journal {
     this.#blobs.add(frame, bodyAt);
     if (frame.git) this.gitSteps.push({ ...frame.git, time });
     if (frame.git && !frame.isTakingBack) this.hasOwnSteps = true;
+    if (frame.beginsChange) this.openChange = { id: frame.beginsChange, netChanges: new NetChanges() };
+    if (frame.endsChange && this.openChange) this.endedChanges.set(this.openChange.id, frame.endsChange);
+    if (frame.endsChange) this.openChange = undefined;
     for (const step of steps) {
       this.netChanges.add(step, time);
+      // A change starts from what it found, whoever had left that there.
+      this.openChange?.netChanges.add("settles" in step ? step : { ...step, interposed: undefined }, time);
       if (frame.isTransactional || this.transaction?.has(step.path)) this.#addToTransaction(step, frame);
       if (!("settles" in step) && !frame.isTakingBack) this.hasOwnSteps = true;
     }
@@ -130,7 +150,7 @@ export class Journal {
   append(frame: Frame, versions: Version[] = []): void {
     const fd = this.#open();
     const first = this.#size === 0 ? { header: this.header, inTransaction: this.transaction !== undefined } : undefined;
-    const whole: Frame = { ...first, time: Date.now(), ...frame };
+    const whole: Frame = { ...first, time: Date.now(), beginsChange: this.#nextChange, ...frame };
     const blobs = this.#blobs.missingOf(versions);
     if (blobs.size > 0) whole.blobs = Array.from(blobs, ([hash, { length }]) => [hash, length]);
     const body = [...blobs.values()];
@@ -144,6 +164,47 @@ export class Journal {
     }
     this.#apply(whole, this.#size + head.length);
     this.#size += head.length + bodyLength;
+    this.#nextChange = undefined;
+  }
+
+  /** Keeps a file whole, beside the journal. False if it is past the budget, or if the disk refuses. */
+  trySetAside(path: string, { entry, data, copyOf }: Version): boolean {
+    if (entry.kind !== "file") return false;
+    const keep = (): boolean => {
+      // Recovery finds what is set aside by its journal.
+      if (this.#size === 0) this.append({});
+      return this.setAside.keep(copyOf ?? path, entry, data);
+    };
+    return attempt(`setting ${path} aside`, keep) === true;
+  }
+
+  /** Whether the old bytes can be kept: they fit in the frame that is about to be written, or have been set aside now. */
+  makeRoomFor(path: string, old: Version): boolean {
+    if (old.entry.kind !== "file") return old.entry.kind !== "other";
+    return this.fits(old) || this.trySetAside(path, old);
+  }
+
+  /** Whether a frame can take the file's bytes. */
+  fits({ entry, data }: Version): boolean {
+    return data !== undefined && (data.length <= this.room || this.hasInFrames(entry));
+  }
+
+  /** Runs one call's work, which recovery takes back if it is cut short. */
+  async asOneChange<T>(id: string, work: () => Promise<T>): Promise<T> {
+    this.#nextChange = id;
+    let isMade = false;
+    try {
+      const result = await work();
+      isMade = true;
+      return result;
+    } finally {
+      this.#nextChange = undefined;
+      this.endChange({ isMade });
+    }
+  }
+
+  endChange(ending: ChangeEnding): void {
+    if (this.openChange) this.appendAnyway({ endsChange: ending });
   }
 
   /** For a change that stands even if the disk is too full to say so. What cannot be kept is marked as lost. */
@@ -186,18 +247,37 @@ export class Journal {
 
   /** Whether the journal has what it takes to restore the entry. */
   has(entry: Entry): boolean {
-    return entry.kind === "file" ? this.#blobs.has(entry.hash ?? "") : entry.kind !== "other";
+    if (entry.kind !== "file") return entry.kind !== "other";
+    return this.hasInFrames(entry) || this.setAside.has(entry);
+  }
+
+  hasInFrames(entry: Entry): boolean {
+    return this.#blobs.has(hashOf(entry) ?? "");
   }
 
   /** The entry, with its bytes if they were kept. */
   load(entry: Entry): Version {
+    if (entry.kind === "file" && !this.hasInFrames(entry)) return this.setAside.load(entry);
     const hash = hashOf(entry);
     return { entry, data: hash && this.#fd !== undefined ? this.#blobs.read(this.#fd, hash) : undefined };
   }
 
   close(): void {
+    this.setAside.openFiles.close();
     if (this.#fd !== undefined) closeSync(this.#fd);
     this.#fd = undefined;
+  }
+}
+
+/** Of a journal in any format. Undefined if the file is not there, or has no whole frame. */
+export function headerOf(file: string): Header | undefined {
+  const fd = unlessUnreachable(() => openSync(file, "r"));
+  if (fd === undefined) return undefined;
+  try {
+    const [first] = storedFrames(fd);
+    return (first?.head as Frame | undefined)?.header;
+  } finally {
+    closeSync(fd);
   }
 }
 

@@ -5,6 +5,8 @@ import type { Project } from "../../core/project.js";
 import { isSliceOver, KeyedQueue } from "../../core/queues.js";
 import { traceIgnored } from "../../core/trace.js";
 
+export const writersFolder = ({ records }: Pick<Project, "records">): string => join(records, "writers");
+
 /** Whoever changes the project's files or mends its journals holds this, so that processes take turns. */
 export class ProjectLock {
   readonly #queue = new KeyedQueue();
@@ -15,7 +17,7 @@ export class ProjectLock {
 
   /** Records that cannot be written must not keep the project from being edited, so then there is no lock. */
   async #acquire(signal?: AbortSignal): Promise<void> {
-    this.#release ??= await acquireLock(join(this.project.records, "writers"), signal).catch((error) => {
+    this.#release ??= await acquireLock(writersFolder(this.project), signal).catch((error) => {
       signal?.throwIfAborted();
       return traceIgnored("locking the project", error);
     });

@@ -16,6 +16,8 @@ import { describeGit, netChange } from "../git-state/change.js";
 import type { WriteInProgress } from "./format.js";
 import { isKnownFormat } from "./format.js";
 import { unsealedRunIds } from "./history.js";
+import type { TakenBack } from "./interrupted-change.js";
+import { takeBackInterruptedChange } from "./interrupted-change.js";
 import { Journal, openMarker } from "./journal.js";
 import { keepOverwritten, seal } from "./seal.js";
 
@@ -37,6 +39,8 @@ export interface Recovered {
   git?: string;
   inTransaction: boolean;
   repair?: Repair;
+  /** What became of the call's change that the kill had cut short. */
+  takenBack?: TakenBack;
 }
 
 function isHalfWritten(journal: Journal, { path, entry }: WriteInProgress, now: Version): boolean {
@@ -65,7 +69,7 @@ async function repairInterruptedWrite(journal: Journal): Promise<Repair | undefi
 }
 
 /** Makes the journal and the disk agree again after its writer has died. */
-export async function mendJournal(journal: Journal): Promise<Repair | undefined> {
+export async function mendJournal(journal: Journal): Promise<Pick<Recovered, "repair" | "takenBack">> {
   const { runId, netChanges } = journal;
   for (const folder of new Set(Array.from(netChanges.keys(), dirname))) {
     unlessUnreachable(() => rmSync(pinned(join(folder, temporaryName(runId))), { force: true }));
@@ -81,7 +85,7 @@ export async function mendJournal(journal: Journal): Promise<Repair | undefined>
     const isUnmade = !isSame(now.entry, after) && (isSame(now.entry, previous) || isSame(now.entry, before));
     if (isUnmade || path === repair?.path) journal.correct(path, now);
   });
-  return repair;
+  return { repair, takenBack: await takeBackInterruptedChange(journal) };
 }
 
 function isAbandoned(project: Project, runId: string): boolean {
@@ -109,15 +113,16 @@ async function recoverRun(project: Project, runId: string): Promise<Recovered | 
     for (const file of [journal.file, openMarker(project, runId)]) rmSync(file, { force: true });
     return undefined;
   }
-  const repair = await mendJournal(journal);
+  const { repair, takenBack } = await mendJournal(journal);
   const inTransaction = journal.transaction !== undefined;
   // An undo that was cut short has not dealt with its run, so the next undo finishes that.
   const changes = await seal(journal, { status: "interrupted", undoes: [], isUndo: !journal.hasOwnSteps });
   const git = describeGit(netChange(journal.gitSteps));
-  return changes.length > 0 || git || repair ? { runId, files: changes.length, git, inTransaction, repair } : undefined;
+  if (changes.length === 0 && !git && !repair && !takenBack) return undefined;
+  return { runId, files: changes.length, git, inTransaction, repair, takenBack };
 }
 
-/** Removes temporary files, repairs half-written ones and makes the runs undoable. */
+/** Removes temporary files, repairs half-written ones, takes back what was half made, and makes the runs undoable. */
 export async function recoverRuns(project: Project): Promise<Recovered[]> {
   const recovered: Recovered[] = [];
   for (const runId of abandonedRunIds(project)) {

@@ -1,6 +1,7 @@
 // The end of a journal: a summary beside it, or nothing at all if nothing has changed.
 import { existsSync, renameSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
+import { CodeModeError } from "../../core/errors.js";
 import { savePrivately } from "../../core/files.js";
 import { identify } from "../../core/liveness.js";
 import { hasPresence } from "../../core/lock.js";
@@ -76,6 +77,7 @@ export async function seal(journal: Journal, ending: Ending): Promise<SealedChan
   const { project } = journal;
   const changes = await mapInSlices(listedPaths(journal.netChanges), (path) => summarize(journal, path));
   const sealed = await withMoves(journal, changes);
+  attempt("tidying the files that are set aside", () => journal.setAside.tidy(journal.netChanges));
   const { owner: _, ...header } = journal.header as Header;
   const git = describeGit(netChange(journal.gitSteps));
   const isSpent = changes.length === 0 && git === undefined;
@@ -107,8 +109,10 @@ export async function keepOverwritten(source: Journal, what: string, files: Over
   try {
     for (const { path, load, after } of files) {
       const before = load();
+      if (!journal.makeRoomFor(path, before)) throw new CodeModeError("LIMIT", `no copy of ${path} can be kept.`);
       const steps = [{ path, before: before.entry, after }];
-      journal.append({ steps, isTakingBack: true }, [before, ...journal.forDiff(source.load(after))]);
+      const kept = journal.fits(before) ? [before] : [];
+      journal.append({ steps, isTakingBack: true }, [...kept, ...journal.forDiff(source.load(after))]);
     }
   } finally {
     await seal(journal, { status: "kept", undoes: [], isUndo: true });

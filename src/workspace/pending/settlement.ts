@@ -8,7 +8,7 @@ import { below } from "../../core/paths.js";
 import { mapInSlices } from "../../core/queues.js";
 import { clip, some } from "../../core/text.js";
 import type { Applying } from "../change-set/apply.js";
-import { applyChangeSet } from "../change-set/apply.js";
+import { applyChangeSet, puttingBack } from "../change-set/apply.js";
 import type { ChangeSet } from "../change-set/change-set.js";
 import { unifiedDiff } from "../change-set/diff.js";
 import type { Entry, Version } from "../change-set/entry.js";
@@ -169,7 +169,7 @@ export class Settlement {
     try {
       await applyLayer(this.open, applying(true));
     } catch (error) {
-      const back = { ...applying(false), signal: undefined };
+      const back = puttingBack(applying(false));
       const wishes = new Map(this.kept.map(({ path, before, after }) => [path, { now: after, wanted: before }]));
       await applyChangeSet(new Sequence(wishes, back.journaler.journal).changes, back, false);
       throw error;

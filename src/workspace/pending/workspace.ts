@@ -19,11 +19,13 @@ import { sizeOfEntry } from "../change-set/entry.js";
 import type { Proposal } from "../change-set/proposals.js";
 import type { FileView, Member } from "../change-set/walk.js";
 import { refuseMisread, walk } from "../change-set/walk.js";
+import { askingIfIrreversible } from "../irreversible.js";
 import type { Layout } from "../layout.js";
 import type { ProjectWorkspace } from "../project.js";
 import { titleFor } from "../project.js";
 import type { Envelope } from "../transaction.js";
 import type { HistoryRun, UndoResult, Workspace } from "../workspace.js";
+import { PartlyMadeError } from "../writer/client.js";
 import type { LayeredPath } from "./settlement.js";
 import type { Layer, PendingEntry, PendingTree } from "./tree.js";
 
@@ -117,14 +119,14 @@ export class PendingWorkspace extends BaseWorkspace implements Workspace {
   }
 
   async #makeNow(proposed: Proposed, mustAsk: boolean, envelope: Envelope): Promise<string | undefined> {
-    const { access, recorder } = this.services;
+    const { access } = this.services;
     const askAndMake = async (): Promise<string | undefined> => {
       await access.editNow(proposed.targets, () => this.wrapped.show(proposed, envelope.signal));
-      return recorder.make(proposed, envelope);
+      return this.wrapped.make(proposed, envelope);
     };
     this.#making.add();
     try {
-      return await (mustAsk ? this.#approval.usingDisk(askAndMake) : recorder.make(proposed, envelope));
+      return await (mustAsk ? this.#approval.usingDisk(askAndMake) : this.wrapped.make(proposed, envelope));
     } finally {
       this.#making.done();
     }
@@ -179,7 +181,8 @@ export class PendingWorkspace extends BaseWorkspace implements Workspace {
       const { code, message, hint } = toFailure(error);
       const files = count(countFiles(new Map(tree.all())), "file");
       this.#failure = new CodeModeError(code, message, hint);
-      this.services.note(`None of the pending changes (${files}) was made, and state is as before this run.`);
+      const made = error instanceof PartlyMadeError ? "Not all" : "None";
+      this.services.note(`${made} of the pending changes (${files}) was made, and state is as before this run.`);
       this.asking.onFailure(this.#failure);
       throw error;
     } finally {
@@ -198,8 +201,13 @@ export class PendingWorkspace extends BaseWorkspace implements Workspace {
     const pending = { paths: [...layered(kept), ...layered(open)], patternRoot: access.patternRoot };
     const { diff, files, changed } = await writer.previewPending(pending, { signal });
     if (changed.length === 0) return;
-    await access.editNow(await this.#approval.covering(changed), async () => ({ diff, ...titleFor(files) }));
-    await recorder.record({ signal }, (recorded, options) => writer.applyPending({ ...recorded, ...pending }, options));
+    const targets = await this.#approval.covering(changed);
+    await access.editNow(targets, async () => ({ diff, ...titleFor(files) }));
+    await askingIfIrreversible(access, targets, (mayDestroy) =>
+      recorder.record({ signal }, (recorded, options) =>
+        writer.applyPending({ ...recorded, ...pending, mayDestroy }, options),
+      ),
+    );
     const { transaction } = recorder;
     if (!transaction || open.size === 0) return;
     transaction.isOnDisk = true;

@@ -1,21 +1,23 @@
 // The host's end of the writer, the one process that changes the project's files and keeps their journals.
 
+import { randomUUID } from "node:crypto";
 import { dirname, resolve } from "node:path";
 import { CodeModeError } from "../../core/errors.js";
 import { limits } from "../../core/limits.js";
 import { identify } from "../../core/liveness.js";
+import { shownPath } from "../../core/paths.js";
 import type { Project } from "../../core/project.js";
 import { settlesWithin } from "../../core/queues.js";
 import type { ArgumentsOf, Received, ResultOf } from "../../core/requests/messages.js";
 import { Requester } from "../../core/requests/requester.js";
-import { oneLine } from "../../core/text.js";
+import { count, oneLine } from "../../core/text.js";
 import { isTracing, traceIgnored, traceVariable } from "../../core/trace.js";
 import { Capture } from "../../sandbox/capture.js";
 import { startProcess } from "../../sandbox/launcher.js";
 import type { ProcessTree } from "../../sandbox/process-tree.js";
 import { distFile, runtimeCommand, runtimeSwitches } from "../../sandbox/runtime.js";
 import type { Repair } from "../journal/recover.js";
-import type { WriterMethods, WriterSetup } from "./messages.js";
+import type { OneChange, WriterMethods, WriterSetup } from "./messages.js";
 import { setupVariable } from "./messages.js";
 
 export interface WriterOptions {
@@ -29,6 +31,17 @@ type WriterMethod<Name extends keyof WriterMethods> = (
   args: ArgumentsOf<WriterMethods[Name]>,
   options?: WriterOptions,
 ) => Promise<Received<ResultOf<WriterMethods[Name]>>>;
+
+type Changing = "apply" | "applyPending";
+type ChangingMethod<Name extends Changing> = (
+  args: Omit<ArgumentsOf<WriterMethods[Name]>, "changeId">,
+  options?: WriterOptions,
+) => Promise<{ firstFolder?: string }>;
+
+class WriterExit extends CodeModeError {}
+
+/** The writer was killed in the middle of a change, and some of that could not be taken back. */
+export class PartlyMadeError extends CodeModeError {}
 
 const endingMs = 2_000;
 
@@ -70,7 +83,7 @@ class WriterProcess {
   #exitError(code: number): CodeModeError {
     const words = oneLine(this.#stderr.bytes().toString(), 300);
     const message = `the process that writes files exited with code ${code}${words ? `: ${words}` : "."}`;
-    return new CodeModeError("EFAILED", message, "Check the file, and try again.");
+    return new WriterExit("EFAILED", message, "Check the file, and try again.");
   }
 
   /** It leaves by itself when its input closes, but never in the middle of a file. */
@@ -88,10 +101,10 @@ class WriterProcess {
 export class Writer {
   readonly walk = this.#method("walk");
   readonly preview = this.#method("preview");
-  readonly apply = this.#method("apply");
+  readonly apply = this.#allOrNone("apply");
   readonly addPending = this.#method("addPending");
   readonly previewPending = this.#method("previewPending");
-  readonly applyPending = this.#method("applyPending");
+  readonly applyPending = this.#allOrNone("applyPending");
   readonly planUndo = this.#method("planUndo");
   readonly previewUndo = this.#method("previewUndo");
   readonly undo = this.#method("undo");
@@ -153,6 +166,33 @@ export class Writer {
       } finally {
         writer.openCalls--;
         if (writer.openCalls === 0 && writer === this.#process) this.#becomeIdle(writer);
+      }
+    };
+  }
+
+  /** If the writer is killed, the next one takes back what it had made of the change, or finds that it is whole. */
+  #allOrNone<Name extends Changing>(name: Name): ChangingMethod<Name> {
+    return async (args, options = {}) => {
+      const change = { ...args, changeId: randomUUID() } as ArgumentsOf<WriterMethods[Name]> & OneChange;
+      try {
+        return (await this.#method(name)(change, options)) ?? {};
+      } catch (error) {
+        if (!(error instanceof WriterExit) || !this.#process) throw error;
+        const { run, hadCommands, isTransactional, changeId } = change;
+        const asked = { run, hadCommands, isTransactional, changeId };
+        const { isMade, left } = await this.#method("endingOf")(asked, { onRepair: options.onRepair });
+        if (isMade) return {};
+        const [example] = left?.first ?? [];
+        if (!left || !example) {
+          const message = `${error.message} What it had journalled of this change has been taken back.`;
+          throw new CodeModeError("EFAILED", message, "Try again.");
+        }
+        const kept = `${count(left.total, "path")}, such as ${shownPath(this.project, example)}`;
+        throw new PartlyMadeError(
+          "EFAILED",
+          `${error.message} The change has been taken back but for ${kept}.`,
+          error.hint,
+        );
       }
     };
   }

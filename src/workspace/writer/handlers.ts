@@ -51,9 +51,11 @@ export function writerHandlers(
       const changes = await planChangeSet(proposals, { data, signal });
       return { diff: showChangeSet(changes, namer(patternRoot)) };
     },
-    apply({ proposals, data = noBytes, ...recorded }, request) {
+    apply({ proposals, data = noBytes, changeId, ...recorded }, request) {
       return recordings.locked(recorded, request, async (recording) => ({
-        firstFolder: await recording.apply(proposals, data, recorded, request.signal),
+        firstFolder: await recording.journal.asOneChange(changeId, () =>
+          recording.apply(proposals, data, recorded, request.signal),
+        ),
       }));
     },
 
@@ -69,11 +71,17 @@ export function writerHandlers(
       const settlement = await Settlement.of(paths, namer(patternRoot));
       return { ...(await settlement.preview(signal)), changed: settlement.changedPaths };
     },
-    applyPending({ paths, patternRoot, ...recorded }, request) {
+    applyPending({ paths, patternRoot, changeId, ...recorded }, request) {
       return recordings.locked(recorded, request, async (recording) => {
         const settlement = await Settlement.of(paths, namer(patternRoot));
-        await recording.applyPending(settlement, recorded, request.signal);
+        await recording.journal.asOneChange(changeId, () =>
+          recording.applyPending(settlement, recorded, request.signal),
+        );
       });
+    },
+    async endingOf({ changeId, ...recorded }, request) {
+      const { journal } = await recordings.of(recorded, request);
+      return journal.endedChanges.get(changeId) ?? { isMade: false };
     },
 
     async planUndo({ wanted, query, ...recorded }, request) {

@@ -1,6 +1,7 @@
 // The writer: a process of the workspace's own. It keeps the work off the host's thread, and when the host dies it
 // finishes the file in hand, which is what makes it safe to write in place.
 
+import { CodeModeError } from "../../core/errors.js";
 import { settlesWithin } from "../../core/queues.js";
 import { respond } from "../../core/requests/responder.js";
 import { Snapshots } from "../files/snapshots.js";
@@ -19,20 +20,19 @@ const parent = process.ppid;
 const lock = new ProjectLock(setup.project);
 const snapshots = new Snapshots(setup.project);
 
-/** Once the host has died another may begin a recovery, so no further file must be changed. */
+let isLeaving = false;
+
+/** Once the host has gone nobody would hear of a change, so none is begun, and the one in hand is taken back. */
 function betweenFiles(): void {
-  if (process.ppid !== parent) process.exit(0);
+  if (isLeaving || process.ppid !== parent) throw new CodeModeError("ABORTED", "the host has gone.");
 }
 
 const shared = { snapshots, lock, betweenFiles };
 const recordings = new Recordings(setup, shared);
 
-let isLeaving = false;
-function leave(hasOpenRequests: boolean): void {
+function leave(): void {
   if (isLeaving) return;
   isLeaving = true;
-  // A request that is still open could go on to change a file.
-  if (hasOpenRequests) process.exit(0);
   void settlesWithin(recordings.abandon(), lastWorkMs).then(() => process.exit(0));
 }
 

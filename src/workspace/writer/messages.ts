@@ -9,7 +9,7 @@ import type { CommandFindings } from "../commands/command-changes.js";
 import type { ForkMethods } from "../forks/writer/messages.js";
 import type { GitObstacle, GitTakenBack } from "../git-state/take-back.js";
 import type { GitRolledBack } from "../git-state/watch.js";
-import type { RunIdentity } from "../journal/format.js";
+import type { ChangeEnding, RunIdentity } from "../journal/format.js";
 import type { SealedChange } from "../journal/history.js";
 import type { Recovered } from "../journal/recover.js";
 import type { PendingState } from "../pending/copies.js";
@@ -30,6 +30,13 @@ export interface Recorded {
   run: RunIdentity;
   isTransactional?: boolean;
   hadCommands: boolean;
+}
+
+/** One call's change, which is all or none. */
+export interface OneChange extends Recorded {
+  changeId: string;
+  /** A person has agreed that it be made even if its old bytes cannot be kept. */
+  mayDestroy?: boolean;
 }
 
 interface Proposals {
@@ -101,13 +108,15 @@ export interface WriterMethods extends ForkMethods {
   /** Shows what the proposals would change. */
   preview(args: Proposals & Naming): { diff: string };
   /** Makes all of the proposed changes, or none. */
-  apply(args: Recorded & Proposals): { firstFolder?: string };
+  apply(args: OneChange & Proposals): { firstFolder?: string };
 
   /** Makes the changes on copies in the state folder. No `added` means that they cannot wait for approval. */
   addPending(args: Recorded & Proposals & PendingState): { added?: PendingPath[]; firstFolder?: string };
   /** Shows what the pending changes come to in the end. */
   previewPending(args: Naming & { paths: LayeredPath[] }): { diff: string; files: number; changed: string[] };
-  applyPending(args: Recorded & Naming & { paths: LayeredPath[] }): void;
+  applyPending(args: OneChange & Naming & { paths: LayeredPath[] }): void;
+  /** What became of a change whose writer was killed. One that was cut short is taken back first. */
+  endingOf(args: OneChange): ChangeEnding;
 
   /** Plans the undo of the run `wanted`, or of the session's latest. No `plan` means that there is nothing to undo. */
   planUndo(args: Recorded & { wanted?: string; query?: GitQuery }): { plan?: UndoPlan; pathsToJudge: string[] };

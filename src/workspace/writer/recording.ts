@@ -20,7 +20,7 @@ import { installAgainNotes } from "../install-again.js";
 import { findRun, latestStanding } from "../journal/history.js";
 import { type Journal, openMarker } from "../journal/journal.js";
 import type { ChangeContext } from "../journal/journaler.js";
-import { costOf, Journaler } from "../journal/journaler.js";
+import { Journaler } from "../journal/journaler.js";
 import { NetChanges } from "../journal/net-changes.js";
 import { OtherRuns } from "../journal/other-runs.js";
 import type { ProjectLock } from "../journal/project-lock.js";
@@ -35,7 +35,7 @@ import { PlannedUndo } from "./undo.js";
 export interface Shared {
   snapshots: Snapshots;
   lock: ProjectLock;
-  /** Ends the writer, if the host has gone. */
+  /** Throws if the host has gone. */
   betweenFiles(): void;
 }
 
@@ -80,9 +80,6 @@ export class Recording {
     const applying = this.#applying(context, signal);
     const make = async (crossesDevices: boolean): Promise<string | undefined> => {
       const changes = await planChangeSet(proposals, { data, crossesDevices, signal });
-      // What a transaction could not take back is refused before any of it is made.
-      const fresh = changes.filter(({ path, isScratch }) => !isScratch && !this.journal.transaction?.has(path));
-      if (context.isTransactional) applying.journaler.admit(fresh.reduce((sum, { before }) => sum + costOf(before), 0));
       // A cancel may leave a folder half copied, which is plain to see. It must not leave half of a set of edits.
       const mayStop = !proposals.some(({ kind }) => kind === "write" || kind === "put");
       await applyChangeSet(changes, applying, mayStop);
@@ -96,8 +93,10 @@ export class Recording {
     return applyChangeSet(changes, this.#applying(context), false);
   }
 
-  applyPending(settlement: Settlement, { hadCommands }: ChangeContext, signal: AbortSignal): Promise<void> {
-    return settlement.apply((isTransactional) => this.#applying({ hadCommands, isTransactional }, signal));
+  applyPending(settlement: Settlement, { hadCommands, mayDestroy }: ChangeContext, signal: AbortSignal): Promise<void> {
+    return settlement.apply((isTransactional) =>
+      this.#applying({ hadCommands, isTransactional, mayDestroy: mayDestroy && !isTransactional }, signal),
+    );
   }
 
   async planUndo(
@@ -176,6 +175,7 @@ export class Recording {
   /** The host has died. Only this process can still tell what the commands changed, and a recovery does the rest. */
   async abandon(): Promise<void> {
     const { project, runId } = this.journal;
+    await this.unfinishedWork.drained();
     const isUnrecovered = (): boolean => this.journal.size === 0 || existsSync(openMarker(project, runId));
     await Promise.all([this.#commands?.finish(isUnrecovered), this.#stopGitWatch(isUnrecovered)]);
   }

@@ -23,7 +23,7 @@ export class Recordings {
     const { project, host } = this.setup;
     let journal = Journal.open(project, run.runId);
     if (journal.header) {
-      const repair = await this.shared.lock.holding(() => mendJournal(journal));
+      const { repair } = await this.shared.lock.holding(() => mendJournal(journal));
       if (repair) request.report(repair);
     } else {
       journal.close();
@@ -51,7 +51,10 @@ export class Recordings {
     const recording = await this.of(recorded, request);
     recording.unfinishedWork.add();
     try {
-      return await this.shared.lock.holding(async () => work(recording), request.signal);
+      return await this.shared.lock.holding(async () => {
+        this.shared.betweenFiles();
+        return work(recording);
+      }, request.signal);
     } finally {
       recording.unfinishedWork.done();
     }

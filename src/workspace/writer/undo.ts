@@ -23,7 +23,7 @@ export class PlannedUndo {
 
   static async of(
     summary: Summary,
-    { project, room }: Journal,
+    { project, totalRoom: room }: Journal,
     query: GitQuery | undefined,
     signal: AbortSignal,
   ): Promise<PlannedUndo> {
