@@ -9,7 +9,7 @@ import type { Project } from "../core/project.js";
 import { mapInSlices } from "../core/queues.js";
 import { oneLine } from "../core/text.js";
 import type { Demand, Gate, Subject } from "./gate.js";
-import { allowsAll, ruleFor } from "./rules.js";
+import { allowsAll, matches, ruleFor } from "./rules.js";
 import type { SplitCommand } from "./shell-syntax.js";
 import { pathArguments, splitCommand } from "./shell-syntax.js";
 import { quote } from "./shell-words.js";
@@ -48,6 +48,13 @@ function running(permission: string, command: string, split: SplitCommand, env: 
     metadata: () => ({ command: prefix + command }),
     traced: oneLine(command, 200),
   };
+}
+
+/** An "always" for `timeout *` or `python *` would let anything out, so it covers a program's verb, or else this very command. */
+function narrowPrefix(command: string, prefixes: string[]): string {
+  const pip = /^(\S*python[\d.]* -m |\S*\/)pip[\d.]* install /.exec(command)?.[0];
+  if (pip) return `${pip}*`;
+  return prefixes.find((prefix) => /^\S+ \w.* \*$/.test(prefix) && matches(prefix, command)) ?? command;
 }
 
 export class Access {
@@ -204,7 +211,10 @@ export class Access {
 
   /** To run outside the sandbox a command that `command` has allowed. */
   unconfined(command: string, env: CommandSetting["env"], reason: string): Promise<void> {
-    return this.gate.check({ ...running("unconfined", command, splitCommand(command), env), reason });
+    const demand = running("unconfined", command, splitCommand(command), env);
+    const asked = demand.isOpaque ? [] : [...demand.subjects].filter(({ isHarmless }) => !isHarmless);
+    const always = asked.map(({ pattern }) => narrowPrefix(pattern, demand.always));
+    return this.gate.check({ ...demand, always, reason });
   }
 
   /** The paths outside the project that a command line names, where OpenCode's shell tool would ask about them. */

@@ -56,13 +56,13 @@ function judge(policy: Policy, { pattern, aliases = [] }: Subject): { rule: Rule
 const shown = (permission: string, pattern: string): string => `${permission} ${JSON.stringify(clip(pattern, 200))}`;
 const ruleText = ({ permission, pattern, action }: Rule): string => `"${permission}": { "${pattern}": "${action}" }`;
 
-function denial(permission: string, pattern: string, rule: Rule, advice?: string): CodeModeError {
+function denial({ permission, reason }: Demand, pattern: string, rule: Rule, advice?: string): CodeModeError {
   const what = shown(permission, pattern);
   const message =
     rule.action === "deny"
       ? `${what} is denied by the rule ${ruleText(rule)}.`
       : `${what} is denied: the rule is ${ruleText(rule)}, and there is nobody to ask.`;
-  return new CodeModeError("DENIED", advice ? `${message} ${advice}` : message, advice ?? deniedHint);
+  return new CodeModeError("DENIED", [message, reason, advice].filter(Boolean).join(" "), advice ?? deniedHint);
 }
 
 /** For one of our own permissions. No rule of the user's need be behind it, so it says which one would allow it. */
@@ -201,7 +201,7 @@ export class Gate {
       } else {
         trace("permission", { permission, pattern: traced ?? pattern, decision: "deny", rule: ruleText(rule) });
         if (rule.action === "ask" && ownPermissions.includes(permission)) throw unanswered(demand, pattern);
-        throw denial(permission, pattern, rule, this.authority.advise?.(permission, pattern, rule));
+        throw denial(demand, pattern, rule, this.authority.advise?.(permission, pattern, rule));
       }
     });
     if (passed) for (const pattern of await this.#putToHost(demand, passed)) patterns.add(pattern);

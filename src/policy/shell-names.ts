@@ -7,6 +7,7 @@ import { realOrNothing } from "../core/files.js";
 import { homeFolder } from "../core/home.js";
 import { withSlashes } from "../core/paths.js";
 import { attempt } from "../core/trace.js";
+import type { Invocation } from "../sandbox/obstacles/sight.js";
 import { innerScript, maxNesting, unwrapped } from "./shell-syntax.js";
 
 export interface CommandLine {
@@ -96,6 +97,7 @@ function throughLinkedFolders(path: string): string {
 }
 
 class Names {
+  readonly invocations: Invocation[] = [];
   readonly #paths = new Set<string>();
   readonly #patterns: RegExp[] = [];
   readonly #options: picomatch.PicomatchOptions;
@@ -172,6 +174,7 @@ class Names {
     for (const node of command.prefix) this.#visit(node, shell);
     for (const node of command.suffix) this.#visit(node, node.type === "Word" ? forArguments : shell);
 
+    if (shell.cwd) this.invocations.push({ words, cwd: shell.cwd, variables: { ...shell.variables } });
     if (copiers.has(program) || (program === "git" && words[1] === "mv")) this.#addCopies(args, shell);
     const script = shell.nesting < maxNesting ? innerScript(words) : undefined;
     if (script) this.#visitScript(script, { ...subshellOf(shell), nesting: shell.nesting + 1 });
@@ -211,3 +214,6 @@ export function namedBy(command: CommandLine): (path: string) => boolean {
   const names = new Names(command);
   return (path) => names.has(path);
 }
+
+/** The line's programs in order, less those in a folder that only the shell can work out. */
+export const invocationsOf = (command: CommandLine): Invocation[] => new Names(command).invocations;

@@ -126,6 +126,11 @@ export class Commands {
     return starting;
   }
 
+  /** What the commands of this place see and get. It starts their sandbox. */
+  async setupOf(place: CommandPlace): Promise<CommandSetup> {
+    return (await this.#start(place)).setup;
+  }
+
   async #checkMemory(): Promise<void> {
     const spawners = [...this.#spawners].filter(({ takesCommands }) => takesCommands);
     const usages = await Promise.all(spawners.map(({ tree }) => tree.memory(1)));

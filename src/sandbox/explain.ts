@@ -1,12 +1,12 @@
 // Which setting would have let a command through, if the sandbox was in its way. A program's words are all there is to go by.
 
-import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { lstatOrNothing, realOrNothing } from "../core/files.js";
 import { homeFolder } from "../core/home.js";
 import type { CommandSetup } from "./command-setup.js";
 import { findProgram } from "./machine.js";
-import { layout, type Mount, mountAt } from "./mounts.js";
+import { layout, mountAt } from "./mounts.js";
+import { isHidden } from "./obstacles/sight.js";
 import { loginFiles, toolchains } from "./toolchains.js";
 
 const wordsOf = (command: string): string[] => command.split(/[\s;&|()'"`]+/).map((word) => basename(word));
@@ -23,15 +23,6 @@ const remedies = (remedy: string, mayLeave: boolean): string =>
 
 export const withheldNote = (variables: string[], mayLeave: boolean): string =>
   `Commands do not get ${variables.join(", ")}, where the login of a configured database is. Does this one need that? ${remedies("give the option databases a login of its own", mayLeave)}`;
-
-function isHidden(mounts: Mount[], path: string): boolean {
-  if (/^\/(dev|proc)\b/.test(path) || mounts.some((other) => other.path.startsWith(`${path}/`))) return false;
-  const mount = mountAt(mounts, path);
-  if (mount?.kind === "link") return false;
-  if (mount?.kind !== "read" && mount?.kind !== "write") return existsSync(path);
-  if (mount.cache === "layered") return false;
-  return mount.source !== undefined && !existsSync(mount.source + path.slice(mount.path.length)) && existsSync(path);
-}
 
 /** The paths that a command and its output name, and the programs that a shell did not find, with where each leads. */
 function namedPaths(command: string, output: string): string[] {
@@ -61,7 +52,7 @@ const notFound =
 const outside = (path: string, mayLeave = false): string =>
   `${path} is outside the commands' sandbox. ${remedies("add it to the option sandbox.allowRead", mayLeave)}`;
 
-/** A command may succeed because a file was out of sight, as when a hook cannot find its list of forbidden words. */
+/** A command may succeed because a file was out of sight, as when a script cannot find a list that it works out the path of. */
 export function explainComplaint({ confinement }: CommandSetup, stderr: string): string | undefined {
   const complaints = stderr.split("\n").filter((line) => notFound.test(line));
   if (!confinement || complaints.length === 0) return undefined;

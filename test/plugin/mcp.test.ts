@@ -110,9 +110,7 @@ describe.for([
       expect.stringMatching(new RegExp(`"unconfined".*outside the sandbox.*${command}`, "s")),
     ]);
     const alone = await connect();
-    expect((await alone.call(code)).content[0].text).toContain(
-      '"unconfined": { "true *": "allow", "head *": "allow" }',
-    );
+    expect((await alone.call(code)).content[0].text).toContain('"unconfined": { "true": "allow", "head /');
   });
 
   test("30 edits in turn and then a command give one question", { tags: ["slow"] }, async () => {

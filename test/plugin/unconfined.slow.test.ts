@@ -1,8 +1,8 @@
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { needs } from "../support/machine.js";
 import { script } from "../support/model.js";
-import { folder, repository } from "../support/project.js";
+import { folder, git, repository } from "../support/project.js";
 import { openOpenCode } from "../support/session.js";
 
 test.for([1, 2])(
@@ -24,21 +24,22 @@ test.for([1, 2])(
       const turn = host.turn(session, leaving(command));
       const ask = await host.nextAsk(session);
       // The name is all that OpenCode shows of a permission that is not its own.
-      expect(ask.permission).toContain(`unconfined: ${command} ${note}\nIt would run outside the sandbox`);
+      expect(ask.permission).toContain(`unconfined: ${command} ${note}\nThe command would run outside the sandbox`);
       await host.answer(ask, answer);
       return (await turn).join();
     }
 
+    const hash = git(dirname(note), "hash-object", note).trim();
     const session = await host.newSession("default rules");
     expect(await answered(session, "head", "once")).toContain("from outside");
-    expect(await answered(session, "head", "always")).toContain("from outside");
-    expect((await host.turn(session, leaving("head -n 5")))[0]).toContain("from outside");
+    expect(await answered(session, "git hash-object", "always")).toContain(hash);
+    expect((await host.turn(session, leaving("git hash-object --no-filters")))[0]).toContain(hash);
     expect(await answered(session, "tail", "reject")).not.toContain("from outside");
     for (const name of Object.keys(agent))
       expect(await answered(await host.newSession(name, undefined, name), "tail", "once")).toContain("from outside");
 
     // OpenCode would answer for the person here, which is no leave.
     const allowing = await host.newSession("allows all", [{ permission: "*", pattern: "*", action: "allow" }]);
-    expect((await host.turn(allowing, leaving("tail")))[0]).toContain('"unconfined": { "tail *": "allow" } allows it');
+    expect((await host.turn(allowing, leaving("tail")))[0]).toContain('"unconfined": { "tail /');
   },
 );

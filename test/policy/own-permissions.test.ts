@@ -55,3 +55,14 @@ test("a sub-agent has one of them only if its parent has", async () => {
   expect(await verdictOf("unconfined", await childRules(rulesOf({}), allowing, []))).toBe("ask");
   expect(await verdictOf("unconfined", await childRules(allowing, allowing, []))).toBe("allow");
 });
+
+test('an "always" to leaving the sandbox covers a verb, and never a whole program', async () => {
+  const asked = [];
+  const access = accessFor({ rules: [], ask: async ({ always }) => asked.push(...always) && "allow" });
+  await access.unconfined(
+    "cd a && git push -u | tail -3; timeout 9 npm ci; git -C b push; python3 -m pip install c",
+    {},
+    "",
+  );
+  expect(asked).toEqual(["git push *", "tail -3", "timeout 9 npm ci", "git -C b push", "python3 -m pip install *"]);
+});

@@ -72,7 +72,8 @@ test("pnpm adds to a project that was installed outside, and the user can go on 
   const { npmrc, url, requests } = await startRegistry(["a", "b", "c"].map((name) => ({ name, version: "1.0.0" })));
   put(home, { ".npmrc": `${readFileSync(npmrc)}${url.slice("http:".length)}/:_authToken=hunter2\n` });
   setEnv({ PNPM_HOME: pnpmHome, npm_config_userconfig: join(home, ".npmrc") });
-  const job = (name) => `pnpm add ${name} >&2 && node -p 'require("${name}").version' && pnpm store path`;
+  // Named outright, this install would ask to leave the sandbox.
+  const job = (name) => `$(echo pnpm) add ${name} >&2 && node -p 'require("${name}").version' && pnpm store path`;
   const files = { "package.json": "{}", ".gitignore": "node_modules" };
 
   const first = await confined(repository(files), job("a"), pnpmHome);
@@ -262,7 +263,9 @@ test("pip installs from the index of pip.conf, and without its login", async (co
     ".config/pip/pip.conf": `[global]\nindex-url = ${withLogin}/simple\ndisable-pip-version-check = true\n`,
   });
   const root = repository({ ".gitignore": ".venv" });
-  const job = ".venv/bin/pip install -q --force-reinstall corp && .venv/bin/python -c 'import corp; print(corp.name)'";
+  // Named outright, this install would ask to leave the sandbox.
+  const job =
+    "$(echo .venv/bin/pip) install -q --force-reinstall corp && .venv/bin/python -c 'import corp; print(corp.name)'";
   expect(await confined(root, `python3 -m venv .venv && ${job}`, join(home, ".config"))).toBe("private\n");
   expect(new Set(logins.splice(0))).toEqual(new Set([undefined]));
   expect(await outside(root, job)).toBe("private\n");

@@ -12,6 +12,9 @@ import { matches, policyFor, type Rule, ruleFor } from "../../policy/rules.js";
 export const questionNames = ownPermissions.map((permission) => `${permission}: *`);
 
 const maxDiffChars = 1500;
+/** What fits in a small terminal's prompt, which gives no sign that there is more. */
+const promptRows = 8;
+const promptColumns = 70;
 
 /** A terminal would act on these, and so could hide a part of the question. */
 const withoutControls = (text: string): string =>
@@ -20,7 +23,12 @@ const withoutControls = (text: string): string =>
 function questionOf({ permission, metadata }: PermissionRequest): string {
   const { command, reason, diff } = metadata as Record<string, string | undefined>;
   const parts = [command, reason, diff && clip(diff, maxDiffChars)].filter(Boolean);
-  return `${permission}: ${withoutControls(parts.join("\n"))}`;
+  const text = withoutControls(parts.join("\n"));
+  const lines = text.split("\n");
+  const rows = lines.reduce((sum, line) => sum + Math.ceil((line.length + 1) / promptColumns), 0);
+  const warning =
+    rows > promptRows ? `(${lines.length} lines, ${text.length} characters: read it in fullscreen)\n` : "";
+  return `${permission}: ${warning}${text}`;
 }
 
 /** What OpenCode announces of a prompt that it opens. */

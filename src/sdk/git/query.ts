@@ -10,10 +10,11 @@ import { ignoring } from "../../core/trace.js";
 import { commandLine } from "../../policy/shell-words.js";
 import { gitProgram } from "../../sandbox/git-query.js";
 import type { Call } from "../handler.js";
+import { type Leaving, placeCommand } from "../shell/leave.js";
 
 const inTurn = pLimit(8);
 
-export type Querying = Pick<Call, "project" | "sandbox" | "access" | "signal" | "note" | "workspace" | "commands">;
+export type Querying = Leaving & Pick<Call, "note">;
 
 type Placed = Pick<Call, "project" | "workspace">;
 
@@ -27,13 +28,11 @@ function requireRepo(call: Placed): void {
 }
 
 /** Filters and hooks are the project's own programs, so these run as the run's other commands do. */
-export async function runGit(
-  args: string[],
-  { project, workspace, commands, signal }: Pick<Call, "project" | "workspace" | "commands" | "signal">,
-): Promise<void> {
-  requireRepo({ project, workspace });
+export async function runGit(args: string[], call: Leaving): Promise<void> {
+  const { commands, signal } = call;
+  requireRepo(call);
   const label = commandLine(["git", ...args]);
-  const place = workspace.layout.commandPlace(undefined, label);
+  const place = await placeCommand({ command: label }, call);
   const { exitCode, data } = await commands.run([gitProgram(), ...args], place, { label, maxBuffer: 4_000, signal });
   if (exitCode === 0) return;
   const message = `git exited with code ${exitCode}.\n${clip(Buffer.from(data).toString().trim(), 2_000)}`;

@@ -6,6 +6,7 @@ import type { Allowances } from "../../sandbox/profiles.js";
 import { shellArgv } from "../../sandbox/shell.js";
 import type { Call, Plan } from "../handler.js";
 import type { InputOf } from "../operation.js";
+import { refuseBlockedService } from "../shell/leave.js";
 import type { Service, ServiceOptions, scriptOperations } from "./contract.js";
 import type { Program } from "./entry.js";
 import { planEntry } from "./entry.js";
@@ -41,6 +42,7 @@ async function start(
 ): Promise<Service> {
   const { workspace, jobs, session, commands, signal } = call;
   const place = workspace.layout.commandPlace(undefined, command);
+  await refuseBlockedService(command, program.env, { ...place, cwd: program.cwd }, call);
   const [setup] = await Promise.all([place.setup(), place.before?.(signal, command)]);
   // A service outlives the run, so its end is never heard of.
   place.onStart?.(command, program.cwd);

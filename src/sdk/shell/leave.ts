@@ -4,7 +4,9 @@ import { CodeModeError } from "../../core/errors.js";
 import type { Target } from "../../core/paths.js";
 import { untilAbort } from "../../core/queues.js";
 import type { CommandPlace } from "../../sandbox/commands.js";
+import type { Obstacle } from "../../sandbox/obstacles/sight.js";
 import type { Call } from "../handler.js";
+import { type Foreseeing, foreseeObstacle } from "./foresee.js";
 
 export interface Placing {
   command: string;
@@ -13,24 +15,47 @@ export interface Placing {
   unconfined?: boolean;
 }
 
-export type Leaving = Pick<Call, "project" | "workspace" | "access" | "bwrap" | "signal">;
+export type Leaving = Foreseeing & Pick<Call, "project" | "access" | "bwrap">;
 
-/** Call it once the gate has allowed the command itself. */
+function noWayOut({ wayOut }: CommandPlace, obstacle?: Obstacle): CodeModeError {
+  const code = wayOut ? "DENIED" : "UNSUPPORTED";
+  const where = wayOut ? `, because ${wayOut.closedBecause}` : " in a fork or a named sandbox";
+  const message = `no command may run unconfined${where}.`;
+  const hint = wayOut ? "Do not work around this; tell the user if it is needed." : "Run it in the project.";
+  if (!obstacle) return new CodeModeError(code, message, hint);
+  const { cause, remedy, alternative = "" } = obstacle;
+  return new CodeModeError(
+    code,
+    `the command was not started. ${cause} And ${message} The user can ${remedy}.`,
+    `${alternative} ${hint}`.trim(),
+  );
+}
+
+/** Call it once the gate has allowed the command itself. One that would go wrong inside asks for leave by itself. */
 export async function placeCommand({ command, cwd, env, unconfined }: Placing, call: Leaving): Promise<CommandPlace> {
   const place = call.workspace.layout.commandPlace(cwd, command);
-  if (!unconfined) return place;
   const { wayOut } = place;
-  if (!wayOut) {
-    const message = "a command cannot run unconfined in a fork or a named sandbox.";
-    throw new CodeModeError("UNSUPPORTED", message, "Run it in the project.");
-  }
+  if (unconfined && !wayOut) throw noWayOut(place);
   if (!call.bwrap) return place;
-  if (wayOut.closedBecause) {
-    const message = `no command may run unconfined, because ${wayOut.closedBecause}.`;
-    throw new CodeModeError("DENIED", message, "Do not work around this; tell the user if it is needed.");
-  }
+  const obstacle = unconfined ? undefined : await foreseeObstacle(command, env, place, call);
+  if (!unconfined && !obstacle) return place;
+  if (!wayOut || wayOut.closedBecause) throw noWayOut(place, obstacle);
   const folder = place.cwd === call.project.directory ? "" : ` in ${place.cwd},`;
-  const reason = `It would run${folder} outside the sandbox, with the user's files and logins.`;
+  const effect = `The command would run${folder} outside the sandbox, with the user's files and logins.`;
+  const reason = obstacle ? `${obstacle.cause} ${effect}` : effect;
   await untilAbort(call.access.unconfined(command, env, reason), call.signal);
   return { ...place, key: "unconfined", setup: wayOut.setup };
+}
+
+/** A service outlives the run in which leave would be given, so it has no way out. */
+export async function refuseBlockedService(
+  command: string,
+  env: Placing["env"],
+  place: CommandPlace,
+  call: Foreseeing & Pick<Call, "bwrap">,
+): Promise<void> {
+  const obstacle = call.bwrap && (await foreseeObstacle(command, env, place, call));
+  if (!obstacle) return;
+  const message = `the service was not started. ${obstacle.cause}`;
+  throw new CodeModeError("UNSUPPORTED", message, "Run that part with bash() first, which can ask to run unconfined.");
 }
