@@ -108,6 +108,7 @@ writeFileSync("dist/help.json", JSON.stringify(declarations()));
 writeFileSync("dist/async-calls.json", JSON.stringify(asyncCalls()));
 chmodSync("dist/cli.js", 0o755);
 copyFileSync("src/sdk/git/launch.sh", "dist/launch.sh");
+copyFileSync("src/sandbox/worktree-guard.sh", "dist/worktree-guard.sh");
 
 const packages = new Set(
   builds

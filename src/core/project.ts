@@ -72,6 +72,15 @@ export interface FirstSight {
   gitFolder?: string;
   /** Such as hooks and borrowed objects. */
   paths: string[];
+  /** Absent from the records of earlier releases. */
+  packages?: LinkedPackage[];
+}
+
+/** A package outside the project that the project links to. */
+export interface LinkedPackage {
+  path: string;
+  /** The links outside the project through which it is reached. */
+  links: string[];
 }
 
 export const firstSightFile = (records: string): string => join(records, "first-sight.json");
@@ -97,7 +106,7 @@ export function outerGitFolders(project: Project): { own: string; common: string
 }
 
 /** The real `node_modules` folders that Node would look in from the project. A link by that name could lead anywhere. */
-export function packageFolders({ directory }: Project): string[] {
+export function packageFolders({ directory }: Pick<Project, "directory">): string[] {
   return ancestorsOf(directory)
     .map((folder) => join(folder, "node_modules"))
     .filter((path) => existsSync(path))

@@ -1,12 +1,14 @@
 // What a script's own process can see.
 
 import { statSync } from "node:fs";
+import { basename } from "node:path";
 import { homeFolder } from "../core/home.js";
 import { isInside } from "../core/paths.js";
 import { packageFolders } from "../core/project.js";
 import { jobPackages } from "../jobs/scripts/packages.js";
 import type { LaunchOptions } from "../sandbox/launcher.js";
 import { confine } from "../sandbox/launcher.js";
+import { linkedPackages } from "../sandbox/linked-packages.js";
 import { runnerProfile } from "../sandbox/profiles.js";
 import { runtimeSwitches } from "../sandbox/runtime.js";
 import type { Call } from "../sdk/handler.js";
@@ -39,7 +41,9 @@ export async function planRunner(
   const apart = hidesPackages
     ? []
     : packageFolders(project).filter((folder) => !seesProject || !isInside(folder, worktree));
-  const folders = seesProject ? [worktree, ...apart] : apart;
+  // Where the project is not mounted, these too are read only through the gate.
+  const linked = seesProject && !hidesPackages ? linkedPackages(project).map(({ path }) => path) : [];
+  const folders = seesProject ? [worktree, ...apart, ...linked] : apart;
   const local = (): LocalAccess => ({
     patternRoot,
     readPolicy: gate.policy("read"),
@@ -69,6 +73,7 @@ export async function planRunner(
       tools: tools.names,
       ownFolders: [
         ...apart,
+        ...linked.filter((folder) => basename(folder) === "node_modules"),
         ...(bwrap ? ["/usr", "/lib", "/proc", "/dev"].filter((folder) => !isInside(worktree, folder)) : []),
       ],
     },

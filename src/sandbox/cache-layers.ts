@@ -13,7 +13,7 @@ import { attempt, ignoring, traceIgnored } from "../core/trace.js";
 import { cargoVariables, withoutLayers, yarnVariables } from "./cache-variables.js";
 import { type CacheView, type PrivateCache, privateCaches } from "./caches.js";
 import { runProgram } from "./launcher.js";
-import { type Overlay, type OverlayLayer, Overlays, upperFolder } from "./overlay.js";
+import { type Overlay, type OverlayLayer, Overlays, unmount, upperFolder } from "./overlay.js";
 import { type Allowances, copyProfile } from "./profiles.js";
 import type { Cache } from "./toolchains.js";
 
@@ -168,7 +168,9 @@ export class CacheLayers {
       const folder = join(fork.folder, "cache-layers", basename(cache.source));
       return this.#layerOver(cache, folder, cache.users ? this.#slotFolders(cache) : []);
     });
-    const overlay = await this.#overlays.mount(layers, bwrap, fork.overlay).catch(ignoring("mounting a fork's caches"));
+    const overlay = await this.#overlays
+      .mount(layers, bwrap, fork.overlay?.entry)
+      .catch(ignoring("mounting a fork's caches"));
     if (overlay) return { overlay, inPlace: needed.map(({ source }) => source) };
     // A download is the same whoever makes it, so only the rest has to be copied.
     const shared = needed.filter(({ holds }) => holds === "packages").map(({ source }) => source);
@@ -211,10 +213,8 @@ export class CacheLayers {
   async endFork(folder: string): Promise<void> {
     const mounting = this.#forks.get(folder);
     this.#forks.delete(folder);
-    const holder = (await mounting?.catch(ignoring("making a fork's caches")))?.overlay?.holder;
-    holder?.keepHostAlive(true);
-    holder?.child.stdin?.end();
-    await holder?.exited;
+    const layers = await mounting?.catch(ignoring("making a fork's caches"));
+    await unmount(layers?.overlay);
   }
 
   /** Unmounting flushes the whole disk, so nothing waits for it. */

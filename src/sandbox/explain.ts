@@ -1,6 +1,6 @@
 // Which setting would have let a command through, if the sandbox was in its way. A program's words are all there is to go by.
 
-import { basename } from "node:path";
+import { basename, join } from "node:path";
 import { lstatOrNothing, realOrNothing } from "../core/files.js";
 import { homeFolder } from "../core/home.js";
 import type { CommandSetup } from "./command-setup.js";
@@ -61,6 +61,13 @@ export function explainComplaint({ confinement }: CommandSetup, stderr: string):
   return hidden && outside(hidden);
 }
 
+/** Where a package that Node did not find really is, as one that was linked after first sight. */
+function missingPackage(worktree: string, output: string): string[] {
+  const name = /cannot find (?:module|package) ['"]((?:@[\w.-]+\/)?\w[\w.-]*)/i.exec(output)?.[1];
+  const real = name && realOrNothing(join(worktree, "node_modules", name));
+  return real ? [real] : [];
+}
+
 export function explainFailure(
   { confinement, faults }: CommandSetup,
   { worktree, mayLeave }: { worktree: string; mayLeave: boolean },
@@ -79,7 +86,8 @@ export function explainFailure(
     const folder = path ? `the folder of ${path}` : "a folder";
     return `Commands may write only to the project and tmp. ${remedies(`add ${folder} to the option sandbox.allowWrite`, mayLeave)}`;
   }
-  const hidden = namedPaths(command, output).filter((path) => isHidden(mounts, path));
+  const named = [...missingPackage(worktree, output), ...namedPaths(command, output)];
+  const hidden = named.filter((path) => isHidden(mounts, path));
   const socket = hidden.find((path) => lstatOrNothing(path)?.isSocket());
   if (socket) return outside(socket, mayLeave);
   if (

@@ -147,19 +147,26 @@ async function requireEntry({ holder, entry }: Overlay, bwrap: string): Promise<
   throw new Error(oneLine(stderr, 120) || `nsenter exited with code ${exitCode}`);
 }
 
+/** Resolves once the overlay's folders can be removed. End the processes in it first. */
+export async function unmount(overlay: Overlay | undefined): Promise<void> {
+  overlay?.holder.keepHostAlive(true);
+  overlay?.holder.child.stdin?.end();
+  await overlay?.holder.exited;
+}
+
 /** Finds out how this machine mounts an overlay by mounting one. */
 export class Overlays {
   #proven: Way | undefined;
 
-  /** Rejects with the reason where none can be had. With `within`, the new namespace starts as a copy of that one. */
-  async mount(layers: OverlayLayer[], bwrap: string, within?: Overlay): Promise<Overlay> {
+  /** Rejects with the reason where none can be had. `within` enters the namespace that the new one starts as a copy of. */
+  async mount(layers: OverlayLayer[], bwrap: string, within: string[] = []): Promise<Overlay> {
     refuseInnerMounts(layers);
     for (const layer of layers) {
       for (const folder of [upperFolder(layer), workFolder(layer), layer.mountPoint])
         mkdirSync(folder, { recursive: true });
     }
     const start = async (way: Way): Promise<Overlay> => {
-      const overlay = await startHolder([...(within?.entry ?? []), ...holders[way](layers, bwrap)]);
+      const overlay = await startHolder([...within, ...holders[way](layers, bwrap)]);
       if (!this.#proven) await requireEntry(overlay, bwrap);
       this.#proven = way;
       // The kernel makes this one with no permissions, and then `rm -r` cannot remove it.

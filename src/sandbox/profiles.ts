@@ -8,6 +8,7 @@ import { identityOf } from "../core/pin.js";
 import type { Project } from "../core/project.js";
 import { outerGitFolders, packageFolders } from "../core/project.js";
 import { type PrivateCache, withCaches } from "./caches.js";
+import { linkedPackageMounts } from "./linked-packages.js";
 import { linksInFolder, programTargets, withAliases } from "./links.js";
 import {
   isShowable,
@@ -24,6 +25,7 @@ import type { RepositoryView } from "./repository.js";
 import { distFile, ripgrepPath, runtimePaths } from "./runtime.js";
 import { type SettingsCopy, withSettings } from "./settings/copies.js";
 import type { Cache } from "./toolchains.js";
+import { withWorktreeGuard } from "./worktree-guard.js";
 
 /** The user's `sandbox` option, with its defaults and with absolute paths. */
 export interface Allowances {
@@ -169,10 +171,12 @@ export function commandProfile(surroundings: Surroundings, { tmp, caches, editab
   const git = inProject.includes(worktree) ? outerGitFolders(project)?.common : undefined;
   const beyond = allowWrite.filter((path) => !isInside(path, worktree));
   const changeable = [tmp, ...beyond, ...(git ? [git] : []), ...inProject];
-  const visible = [...readableMounts(surroundings, hidden), ...changeable.map(writable)];
+  const readable = withUnseen(readableMounts(surroundings, hidden), linkedPackageMounts(project));
+  const visible = [...readable, ...changeable.map(writable)];
   const emptyHome: Mount[] = home === "/" || isInSight(visible, home) ? [] : [{ kind: "empty", path: home }];
   const base: Mount[] = [{ kind: "write", path: "/tmp", source: tmp }, ...emptyHome, ...visible];
-  const mounts = withAliases(withCaches(base, caches, hidden), project);
+  const guarded = withWorktreeGuard(base, [worktree, tmp, ...beyond], settings.folder);
+  const mounts = withAliases(withCaches(guarded, caches, hidden), project);
   return withSettings({ mounts, secrets: hidden, network }, settings.copies, project);
 }
 

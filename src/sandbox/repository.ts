@@ -1,17 +1,19 @@
 // What a repository names outside the project: hooks, borrowed objects and included settings. A command can rewrite all
 // of these names, so a path is shown only if it was named at first sight, before anything of ours had run there.
 
-import { chmodSync, existsSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { eventualPath, namesOf, realOrNothing, savePrivately, smallText } from "../core/files.js";
 import { expandPath } from "../core/home.js";
 import { ancestorsOf, isInside } from "../core/paths.js";
 import type { FirstSight, Project } from "../core/project.js";
 import { firstSight, firstSightFile, linkedGitFolder, outerGitFolders, shortHash } from "../core/project.js";
+import { attempt } from "../core/trace.js";
+import { findLinkedPackages } from "./linked-packages.js";
 import { hopsOf } from "./links.js";
 import { isRunnable, isShowable, secrets, systemMounts } from "./machine.js";
 import { isInSight, type Mount } from "./mounts.js";
-import { saveCopy } from "./settings/copies.js";
+import { saveScript, shellText } from "./settings/copies.js";
 
 export interface OutwardPath {
   kind: "hook" | "objects" | "include" | "rules" | "file";
@@ -93,6 +95,7 @@ export function recordFirstSight(project: Project): void {
     sight.gitFolder = separateGitFolder(project);
     const common = sight.gitFolder ?? outerGitFolders(project)?.common ?? join(worktree, ".git");
     sight.paths = outwardPaths(project, common).flatMap(({ path }) => realOrNothing(path) ?? []);
+    sight.packages = attempt("finding linked packages", () => findLinkedPackages(project));
   }
   savePrivately(firstSightFile(records), JSON.stringify(sight));
 }
@@ -100,9 +103,7 @@ export function recordFirstSight(project: Project): void {
 /** Git skips a hook that it cannot find, so one that is out of sight is replaced by one that refuses. */
 function refusingHook(hook: string, folder: string): string {
   const message = `The git hook ${hook} is outside the sandbox. The user can add it to the option sandbox.allowRead.`;
-  const file = saveCopy(folder, `#!/bin/sh\nprintf '%s\\n' '${message.replaceAll("'", "'\\''")}' >&2\nexit 1\n`);
-  chmodSync(file, 0o700);
-  return file;
+  return saveScript(folder, `#!/bin/sh\nprintf '%s\\n' ${shellText(message)} >&2\nexit 1\n`);
 }
 
 const holdsLogin = (file: string): boolean =>

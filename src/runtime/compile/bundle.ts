@@ -33,13 +33,23 @@ const loaders: Record<string, Loader> = {
 const define = { "import.meta": "$file", __dirname: "$file.dirname", __filename: "$file.filename" };
 const notPackages = /^(@?(opencode-)?code-?mode(\/.*)?|@?sdk|.*\/sdk|bash|shell|search|git|glob|zx|state|tools)$/;
 
+/** The folders that the runner sees, and those of them that hold installed packages. */
+interface OpenFolders {
+  all: string[];
+  installed: string[];
+}
+
+const isAmong = (path: string, folders: string[]): boolean => folders.some((folder) => isInside(path, folder));
+
 /** `notUtf8` gains the file if some of its bytes could not be decoded. */
-async function loadFile(call: Loading, path: string, packages: string[], notUtf8: string[]): Promise<OnLoadResult> {
+async function loadFile(call: Loading, path: string, open: OpenFolders, notUtf8: string[]): Promise<OnLoadResult> {
   const target = call.workspace.layout.locate(path, "read", true);
   // Installed packages are open to a script whether it loads them itself or they come this way.
-  const isInstalled = packages.some((folder) => isInside(target.real, folder));
-  if (call.access.hidesPackages || !isInstalled) await call.access.read([target]);
+  const isInstalled = isAmong(target.real, open.installed);
   const loader = loaders[extname(path).slice(1)] ?? "text";
+  // A linked package is someone's work, so only its modules are as open.
+  const isLinked = target.zone === "outside" && loader !== "text" && isAmong(target.real, open.all);
+  if (call.access.hidesPackages || !(isInstalled || isLinked)) await call.access.read([target]);
   const data = await call.workspace.read(target);
   const encoding = encodingOf(data);
   if (!isInstalled && encoding.name === "utf8" && !isUtf8(data)) notUtf8.push(shownPath(call.project, target.real));
@@ -74,9 +84,7 @@ export async function loadModule(
   const named = specifier.startsWith("file:") ? fileURLToPath(specifier) : specifier;
   const entry = isAbsolute(named) ? call.workspace.layout.locate(named, "read", false).real : named;
   const isPackageFile = (path: string): boolean =>
-    /\.([cm]?js|node)$/.test(path) &&
-    path.includes("/node_modules/") &&
-    packages.some((folder) => isInside(path, folder));
+    /\.([cm]?js|node)$/.test(path) && path.includes("/node_modules/") && isAmong(path, packages);
   const job = jobPackages(call.jobs.peek(call.session));
   const installed = [...packages.filter((folder) => basename(folder) === "node_modules"), ...(job ? [job.folder] : [])];
   const isRelative = /^\.\.?(\/|$)/.test(entry);
@@ -104,7 +112,7 @@ export async function loadModule(
         return from === resolveDir ? undefined : { path: resolved.path };
       });
       build.onLoad({ filter: /./ }, ({ path }) =>
-        loadFile(call, path, installed, notUtf8).catch((error) => {
+        loadFile(call, path, { installed, all: packages }, notUtf8).catch((error) => {
           refusal ??= error;
           throw error;
         }),

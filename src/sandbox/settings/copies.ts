@@ -1,7 +1,7 @@
 // Copies of the user's settings files, and where a sandbox sees them.
 
 import { randomUUID } from "node:crypto";
-import { existsSync, rmSync } from "node:fs";
+import { chmodSync, existsSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { makePrivateFolder, namesOf, realOrNothing, savePrivately } from "../../core/files.js";
 import { homeFolder } from "../../core/home.js";
@@ -68,6 +68,15 @@ export function saveCopy(folder: string, text: string): string {
   if (!existsSync(path)) savePrivately(path, text);
   return path;
 }
+
+export function saveScript(folder: string, text: string): string {
+  const path = saveCopy(folder, text);
+  chmodSync(path, 0o700);
+  return path;
+}
+
+/** `text` as one word of such a script. */
+export const shellText = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
 
 /** Puts each copy where its file is out of sight, and over a file that is in sight and holds a login. */
 export function withSettings(profile: Profile, copies: SettingsCopy[], { worktree }: Project): Profile {

@@ -9,9 +9,11 @@ import { clip } from "../../core/text.js";
 import { ignoring } from "../../core/trace.js";
 import { commandLine } from "../../policy/shell-words.js";
 import { gitProgram } from "../../sandbox/git-query.js";
+import { withScratchLayer } from "../../sandbox/scratch-layer.js";
 import type { Call } from "../handler.js";
 import { type Leaving, placeCommand } from "../shell/leave.js";
 
+const failedFilter = /\bfilter\b.* failed|initialization for subprocess|Read-only file system/;
 const inTurn = pLimit(8);
 
 export type Querying = Leaving & Pick<Call, "note">;
@@ -50,7 +52,17 @@ export async function query<T>(call: Querying, work: (git: SimpleGit) => Promise
   try {
     return await inTurn(async () => {
       const launch = workspace.layout.forHelper({ ...(await sandbox.forGitQueries()), cwd: project.directory });
-      return withGit(launch, signal, work);
+      const { confinement } = launch;
+      let complaints = "";
+      const answer = withGit(launch, signal, work, (text) => {
+        complaints = (complaints + text).slice(-10_000);
+      });
+      // Unless a filter is marked as required, git goes on without it, and gives a wrong answer.
+      await Promise.allSettled([answer]);
+      if (!confinement || !failedFilter.test(complaints)) return answer;
+      return withScratchLayer(project, confinement, (layered) =>
+        withGit({ ...launch, confinement: layered }, signal, work),
+      );
     });
   } catch (error) {
     if (!(error instanceof MissingObjects) || fetches === 0) throw error;

@@ -15,11 +15,12 @@ export class MissingObjects extends CodeModeError {
   }
 }
 
-/** Runs queries with simple-git. They end with `signal`, and what they print is bounded. */
+/** Runs queries with simple-git. They end with `signal`, and what they print is bounded. `onStderr` hears git's complaints. */
 export async function withGit<T>(
   query: GitQuery & { cwd: string },
   signal: AbortSignal,
   work: (git: SimpleGit) => Promise<T>,
+  onStderr?: (text: string) => void,
 ): Promise<T> {
   const { argv, env, confinement, unseenObjects, cwd } = query;
   if (unseenObjects) {
@@ -43,6 +44,7 @@ export async function withGit<T>(
           CODE_MODE_LAUNCH: commandLine(line),
         });
   git.outputHandler((_, stdout, stderr) => {
+    stderr.on("data", (chunk: Buffer) => onStderr?.(chunk.toString()));
     for (const stream of [stdout, stderr]) {
       stream.on("data", (chunk: Buffer) => {
         bytes += chunk.length;
