@@ -105,6 +105,14 @@ export function outerGitFolders(project: Project): { own: string; common: string
   return pointsBack || firstSight(project).gitFolder === own ? { own, common: own } : undefined;
 }
 
+/** The folders that hold the project and its repository. The first holds the project. */
+export function rootsOf(project: Project): string[] {
+  const { worktree } = project;
+  const common = outerGitFolders(project)?.common;
+  if (!common) return [worktree];
+  return isInside(worktree, common) ? [common] : [worktree, common];
+}
+
 /** The real `node_modules` folders that Node would look in from the project. A link by that name could lead anywhere. */
 export function packageFolders({ directory }: Pick<Project, "directory">): string[] {
   return ancestorsOf(directory)

@@ -4,8 +4,7 @@ import { mkdtempSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { makePrivateFolder } from "../core/files.js";
-import { isInside } from "../core/paths.js";
-import { outerGitFolders, type Project } from "../core/project.js";
+import { type Project, rootsOf } from "../core/project.js";
 import { ignoring } from "../core/trace.js";
 import type { Confinement } from "./launcher.js";
 import { type Mount, writable } from "./mounts.js";
@@ -21,8 +20,7 @@ export async function withScratchLayer<T>(
 ): Promise<T> {
   const { bwrap, profile, fork } = confinement;
   const { worktree } = project;
-  const common = outerGitFolders(project)?.common;
-  const roots = common && !isInside(worktree, common) ? [worktree, common] : [common ?? worktree];
+  const roots = rootsOf(project);
   makePrivateFolder(join(project.caches, "tmp"));
   const folder = mkdtempSync(join(project.caches, "tmp", "layer-"));
   const pointOf = (root: string): string => join(folder, `mount-${roots.indexOf(root)}`);

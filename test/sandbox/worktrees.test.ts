@@ -1,7 +1,7 @@
-import { existsSync, readdirSync, utimesSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, expect, test } from "vitest";
-import { open } from "../support/fixtures.js";
+import { open, setEnv } from "../support/fixtures.js";
 import { needs } from "../support/machine.js";
 import { folder, git, put, repository } from "../support/project.js";
 
@@ -43,7 +43,10 @@ test.for(["the main worktree", "a linked one"])(
   },
 );
 
-test("nor one that is added while a service runs", async () => {
+test("the user's own build of git harms none that is added while a service runs", async () => {
+  const prefix = folder();
+  cpSync("/usr/bin/git", join(prefix, "bin/git"));
+  setEnv({ PATH: `${prefix}/bin:${process.env.PATH}` });
   const main = repository({ ".gitignore": "go\ndone\n.agents" });
   const command = "until test -e go; do sleep 0.02; done; git worktree prune && git gc -q && touch done; sleep 60";
   await open(main).value(`scripts.service.start({ command: ${JSON.stringify(command)} })`);

@@ -13,7 +13,7 @@ import { withScratchLayer } from "../../sandbox/scratch-layer.js";
 import type { Call } from "../handler.js";
 import { type Leaving, placeCommand } from "../shell/leave.js";
 
-const failedFilter = /\bfilter\b.* failed|initialization for subprocess|Read-only file system/;
+const failedFilter = /\bfilter\b.* failed|initialization for subprocess/;
 const inTurn = pLimit(8);
 
 export type Querying = Leaving & Pick<Call, "note">;

@@ -7,7 +7,7 @@ import { makePrivateFolder, namesOf } from "../../core/files.js";
 import { isLive, recordOf } from "../../core/liveness.js";
 import { isInside } from "../../core/paths.js";
 import type { Project } from "../../core/project.js";
-import { shortHash } from "../../core/project.js";
+import { rootsOf, shortHash } from "../../core/project.js";
 import { InFlight } from "../../core/queues.js";
 import { some } from "../../core/text.js";
 import { ignoring } from "../../core/trace.js";
@@ -19,7 +19,7 @@ import type { Writer } from "../writer/client.js";
 import { Holding } from "./holding.js";
 import { SharedPorts } from "./ports.js";
 import type { ForkTree } from "./tree.js";
-import { forksFolder, layerFolder, mirrored, rootsOf, tmpOf } from "./tree.js";
+import { forksFolder, layerFolder, mirrored, tmpOf } from "./tree.js";
 
 export interface OpenFork {
   id: string;

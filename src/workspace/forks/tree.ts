@@ -3,7 +3,6 @@
 import { join, parse, sep } from "node:path";
 import { isInside } from "../../core/paths.js";
 import type { Project } from "../../core/project.js";
-import { outerGitFolders } from "../../core/project.js";
 
 export interface ForkTree {
   /** All that is the fork's lies in this. */
@@ -19,14 +18,6 @@ export const tmpOf = ({ folder }: ForkTree): string => join(folder, "tmp");
 export const layerFolder = ({ folder }: ForkTree, index: number): string => join(folder, `layer-${index}`);
 const mirrorOf = ({ folder }: ForkTree): string => join(folder, "root");
 const driveOf = ({ roots }: ForkTree): string => parse(roots[0] as string).root;
-
-/** The first holds the project. */
-export function rootsOf(project: Project): string[] {
-  const { worktree } = project;
-  const common = outerGitFolders(project)?.common;
-  if (!common) return [worktree];
-  return isInside(worktree, common) ? [common] : [worktree, common];
-}
 
 /** Where the fork has the project's `path`, for a process in its namespace. */
 export const mirrored = (tree: ForkTree, path: string): string =>
