@@ -10,6 +10,7 @@ export const loadedOnDemand = {
   exclusive: "src/plugin/opencode/exclusive/entry.ts",
   "lsp-setting": "src/plugin/opencode/lsp-setting.ts",
   "on-call": "src/plugin/opencode/on-call.ts",
+  "on-native-write": "src/plugin/opencode/on-native-write.ts",
 };
 
 export const keepApart = {

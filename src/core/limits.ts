@@ -59,8 +59,9 @@ export const limits = {
   scratchAgeMs: 7 * day,
   journalFileBytes: 64 * MiB,
   journalRunBytes: 512 * MiB,
-  /** Past this size a journal keeps only the bytes that undo needs. */
+  /** Past this size a journal keeps the new bytes only of files of up to `journalMergeBytes`. */
   journalDiffBytes: 64 * MiB,
+  journalMergeBytes: MiB,
   journalTotalBytes: 1024 * MiB,
   journalRuns: 200,
   /** The whole files that are kept beside the journals, of one run and of one project. */

@@ -9,6 +9,7 @@ import { providerOf } from "../sdk/agent/provider.js";
 import { contextOf } from "../sdk/context.js";
 import { assembleSdk } from "../sdk/create.js";
 import { followForks } from "../sdk/fork/following.js";
+import { fsOperations } from "../sdk/fs/contract.js";
 import type { CallEnvelope } from "../sdk/host.js";
 import type { Sdk } from "../sdk/sdk.js";
 import { mendingNotes, scriptUndoCall } from "../workspace/notes.js";
@@ -21,6 +22,8 @@ import { openSession, touchScratch } from "./scratch.js";
 import type { DirectSdk, SdkOptions } from "./types.js";
 
 const optionsSchema = z.extend(z.partial(z.strictObject({ ...hostOptionShape, sessionID: word })), { directory: word });
+
+const onlyLooks = /^(fs\.(read|stat|list|history)|search\..*|transaction\.begin)$/;
 
 /** Hears what a run would have as notes. */
 type Listener = Pick<ServicesSetup, "note" | "warn" | "undoCall" | "onObstacle" | "onRedirect"> &
@@ -48,6 +51,9 @@ export function openSdk(options: SdkOptions, listener: Listener, project?: Proje
     if (disposing) throw new CodeModeError("ABORTED", "this SDK has been disposed.");
     opening ??= open();
     const answer = await (await opening).perform(name, input, envelope);
+    // No run's journal tells this SDK's own changes from someone else's, so a read counts only up to the next of them.
+    if (name === fsOperations.write.name) context.lastReads?.forget((input as { path: string }).path);
+    else if (!onlyLooks.test(name)) context.lastReads?.clear();
     return typeof answer === "function" ? answer() : answer;
   }
 

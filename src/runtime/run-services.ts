@@ -93,6 +93,7 @@ export function openServices(
     sessionID: session.id,
     gitQuery: () => sandbox.forGitQueries(),
     isCommandRunning: async () => !(await commands.areDone()),
+    hasEndedStrays: () => commands.hasEndedStrays,
   });
   const commandGuard = new CommandGuard({
     guarded,

@@ -29,8 +29,8 @@ export interface CommandPlace {
   cwd: string;
   /** Awaited before each command. */
   before?(signal: AbortSignal, command: string): Promise<void>;
-  /** Hears that a command starts now, and returns what to call once it and all that it started have ended. */
-  onStart?(command: string, cwd: string): () => void;
+  /** Hears that a command starts now, and returns what to call once it has ended. */
+  onStart?(command: string, cwd: string): (hasLeftProcesses: boolean) => void;
   /** Awaited after each command, before anyone gets its output. */
   after?(): Promise<void>;
   /** Runs each command, and may throw in place of its reply. */
@@ -97,6 +97,8 @@ const longestTimer = 2 ** 31 - 1;
 /** One owner's commands. Every process that they start ends with it. */
 export class Commands {
   readonly records: CommandRecord[] = [];
+  /** Whether `end` found processes that were still running after their commands. */
+  hasEndedStrays = false;
   readonly #started = new Map<string, Promise<Started>>();
   readonly #spawners = new Set<Spawner>();
   readonly #inTurn = pLimit(maxAtOnce);
@@ -202,7 +204,7 @@ export class Commands {
     const outcome = await running.outcome;
     signal.removeEventListener("abort", cancel);
     this.#running.delete(running);
-    onEnd?.();
+    onEnd?.(outcome.hasLeftProcesses === true);
     const { exitCode, output, split, timedOut, truncated, startError } = outcome;
     if (startError) throw this.#startFailure(startError, argv, cwd);
     const durationMs = Math.round(performance.now() - started);
@@ -272,6 +274,7 @@ export class Commands {
     const wasRunning = this.#running.size > 0;
     const left = (await Promise.all([...this.#spawners].map((spawner) => this.#end(spawner)))).flat();
     if (left.length === 0) return;
+    this.hasEndedStrays = !wasRunning;
     const what = `${count(left.length, wasRunning ? "process" : "background process", wasRunning ? "processes" : "background processes")}`;
     const advice = wasRunning ? "" : " scripts.service.start() keeps one running.";
     this.owner.note(

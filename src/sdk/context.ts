@@ -1,6 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { check } from "../core/validate.js";
 import { Calls } from "./calls.js";
+import { LastReads } from "./fs/last-reads.js";
 import { LocalFiles } from "./fs/local.js";
 import type { Connection, Host, View } from "./host.js";
 
@@ -10,6 +11,8 @@ export interface Context {
   host: Host;
   calls: Calls;
   local: LocalFiles;
+  /** Only for the project's own files. */
+  lastReads?: LastReads;
   /** Hears of each file that is read, with the text if `read` gave one. */
   onRead?(path: string, text?: string): void;
 }
@@ -35,5 +38,6 @@ export function contextOf(connection: Connection, calls = new Calls(), workspace
       if (!operation.keepsFolders) local.forget();
     }
   };
-  return { connection, host: { view, note, call }, calls, local };
+  const lastReads = workspace === undefined ? new LastReads(view, calls) : undefined;
+  return { connection, host: { view, note, call }, calls, local, lastReads };
 }

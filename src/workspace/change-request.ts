@@ -5,7 +5,7 @@ import type { Target } from "../core/paths.js";
 import type { Existing, Proposal, PutProposal, WriteProposal } from "./change-set/proposals.js";
 import type { Member } from "./change-set/walk.js";
 
-export interface WriteRequest extends Pick<WriteProposal, "how" | "text" | "expect" | "mode"> {
+export interface WriteRequest extends Pick<WriteProposal, "how" | "text" | "expect" | "lastRead" | "mode"> {
   kind: "write";
   target: Target;
   data: Uint8Array;

@@ -3,6 +3,7 @@
 import { shownPath } from "../core/paths.js";
 import type { Project } from "../core/project.js";
 import { clip, count } from "../core/text.js";
+import type { Doubt } from "./commands/command-changes.js";
 import type { GitRolledBack } from "./git-state/watch.js";
 import type { Recovered, Repair } from "./journal/recover.js";
 import type { Sample } from "./sample.js";
@@ -25,6 +26,17 @@ function named({ project }: Wording, { first, total }: Sample): string {
 const partlyNote = (words: Wording, paths: Sample): string =>
   `Someone else changed ${named(words, paths)} in between, so only what came after their change was taken back.`;
 
+const mergedNote = (words: Wording, paths: Sample): string =>
+  `Something else had changed ${named(words, paths)} too. Its lines stay, and the rest was taken back.`;
+
+function doubtNote(words: Wording, { kind, keptAs, paths }: Doubt): string {
+  const what =
+    kind === "disputed"
+      ? "what undo leaves, because another run's command was running too and may have changed it"
+      : "what someone else also changed, and is not counted as a command's work";
+  return `${words.undoCall(keptAs)} takes back ${what}: ${named(words, paths)}.`;
+}
+
 export function rollbackNote(words: Wording, { restored, git }: RolledBack): string {
   const what = [restored > 0 && count(restored, "path"), git?.line && `git: ${git.line}`].filter(Boolean).join("; ");
   const kept = git?.keptAs ? ` ${words.undoCall(git.keptAs)} brings back its git work.` : "";
@@ -40,28 +52,32 @@ function gitNotes(who: string, { left = [], concluded, obstacle }: GitRolledBack
 }
 
 /** Where a rollback met someone else's work. */
-export function rollbackWarnings(words: Wording, { left, partly, overwritten, keptAs, git }: RolledBack): string[] {
+export function rollbackWarnings(
+  words: Wording,
+  { left, partly, merged, overwritten, keptAs, git }: RolledBack,
+): string[] {
   const notes = gitNotes("The rollback", git);
   if (left.total > 0)
     notes.push(
       `The rollback left the transaction's change in place where something else has changed the file since, or it could not be put back: ${named(words, left)}.`,
     );
   if (partly.total > 0) notes.push(partlyNote(words, partly));
+  if (merged.total > 0) notes.push(mergedNote(words, merged));
   if (keptAs)
     notes.push(
-      `${words.undoCall(keptAs)} brings back what a command or a person had written over the transaction's files, and the rollback took out: ${named(words, overwritten)}.`,
+      `${words.undoCall(keptAs)} brings back these as they were before the rollback, with what a command or a person had written: ${named(words, overwritten)}.`,
     );
   return notes;
 }
 
 export function standingCommandsNote(words: Wording, runId: string, paths: Sample): string {
-  return `A rollback does not put back what commands changed. ${words.undoCall(runId)} takes back the whole run, with ${named(words, paths)}.`;
+  return `A rollback leaves the files that its commands changed without naming them. ${words.undoCall(runId)} takes back the whole run, with ${named(words, paths)}.`;
 }
 
 export function undoNotes(
   words: Wording,
   runId: string,
-  { partly, git, obstacle, hasChanged, advice }: Undone,
+  { partly, merged, doubts = [], git, obstacle, hasChanged, advice }: Undone,
   left: Map<string, Sample>,
 ): string[] {
   if (obstacle) {
@@ -73,6 +89,8 @@ export function undoNotes(
     ([why, paths]) => `undo skipped ${count(paths.total, "file")} (${why}): ${named(words, paths)}.`,
   );
   if (partly.length > 0) notes.push(partlyNote(words, sampleOf(partly)));
+  if (merged?.total) notes.push(mergedNote(words, merged));
+  for (const doubt of doubts) notes.push(doubtNote(words, doubt));
   notes.push(...gitNotes("undo", git));
   notes.push(...advice);
   if (!hasChanged) {
@@ -113,11 +131,7 @@ export function finishingNotes(
   { commands, lost, gitGap, hasUndone }: Finished,
 ): string[] {
   const notes = [...(commands?.gaps ?? [])];
-  for (const [other, paths] of Object.entries(commands?.listedByOthers ?? {})) {
-    notes.push(
-      `Run ${other} had commands at the same time, and has listed these changes as its own: ${named(words, paths)}.`,
-    );
-  }
+  for (const doubt of commands?.doubts ?? []) notes.push(doubtNote(words, doubt));
   if (gitGap) notes.push(`What commands did to git's own state is not shown and cannot be undone: ${gitGap}.`);
   if (lost) notes.push(`The change to ${named(words, lost)} cannot be undone: ${lost.why}.`);
   if (hasUndone) notes.push(`${words.undoCall(runId)} takes this undo back.`);

@@ -51,13 +51,13 @@ async function membersOf(
   return walk(target.real, [project.allRecords, ...skipped]);
 }
 
-function proposeWrite({ target, data, parents, how, text, expect, mode }: WriteRequest): Proposed {
+function proposeWrite({ target, data, parents, how, text, expect, lastRead, mode }: WriteRequest): Proposed {
   if (data.length > limits.fileBytes) {
     const message = `the limit for one file is ${inMiB(limits.fileBytes)}.`;
     throw new CodeModeError("LIMIT", message, "Write it in parts, with append.");
   }
   refuseFolderName(target.given);
-  const write: Proposal = { kind: "write", ...pathOf(target), how, text, expect, mode };
+  const write: Proposal = { kind: "write", ...pathOf(target), how, text, expect, lastRead, mode };
   return { proposals: parents ? [parentsOf(target), write] : [write], data, targets: [target] };
 }
 

@@ -49,6 +49,8 @@ export interface RecorderSetup extends Wording {
   gitQuery(): Promise<GitQuery>;
   /** Whether any command, or anything that one started, is running. */
   isCommandRunning(): Promise<boolean>;
+  /** Whether the run's end found processes that its commands had left running. */
+  hasEndedStrays(): boolean;
 }
 
 const descriptionChars = 500;
@@ -62,6 +64,8 @@ export class Recorder {
   #hadCommands = false;
   #hasRolledBackCommands = false;
   #watching: Promise<unknown> | undefined;
+  /** The undo step whose commands are being watched. Without a run, that is a transaction. */
+  #watchedRun: RunIdentity | undefined;
   #gitWindow: GitWindow | undefined;
   #hasMoved = false;
 
@@ -231,10 +235,16 @@ export class Recorder {
     if (!run) return;
     if (this.#hasMoved) await this.setup.writer.keepMoved({ run, hadCommands: true }, this.#options(signal));
     this.#hasMoved = false;
-    if (this.setup.run) this.#watching ??= this.#watch(run);
-    if (!this.#watching) return;
+    const transaction = this.#transaction;
+    // A snapshot that is taken now tells by itself what the transaction's commands start from.
+    const record = (): Promise<void> => this.setup.writer.recordCommands({ run, hadCommands: true }, this.#options());
+    if (transaction) transaction.readyForCommands ??= this.#watching?.then(record) ?? Promise.resolve();
+    this.#watching ??= this.#watch(run);
     this.#gitWindow ??= this.#openGitWindow(run);
-    await untilAbort(Promise.all([this.#watching, this.#gitWindow.beforeCommand(command)]), signal);
+    await untilAbort(
+      Promise.all([this.#watching, transaction?.readyForCommands, this.#gitWindow.beforeCommand(command)]),
+      signal,
+    );
   }
 
   #gitQuery(): Promise<GitQuery | undefined> {
@@ -255,26 +265,59 @@ export class Recorder {
   }
 
   /** The command starts now. Returns what to call once it has ended. */
-  logCommand(line: CommandLine): () => void {
+  logCommand(line: CommandLine): (hasLeftProcesses: boolean) => void {
+    const run = this.#watchedRun;
+    if (!run) return () => {};
     const command: LoggedCommand = { ...line, startedAt: Date.now() };
-    if (this.setup.run) this.commands.push(command);
-    return () => {
-      command.endedAt = Date.now();
+    const index = this.commands.push(command) - 1;
+    this.#sendCommand(run, index);
+    return (hasLeftProcesses) => {
+      if (!hasLeftProcesses) command.endedAt = Date.now();
+      if (run !== this.#watchedRun) return;
+      this.#sendCommand(run, index);
       this.#gitWindow?.afterCommand(line.text);
     };
   }
 
+  /** Nothing waits for it: the writer hears its calls in order. */
+  #sendCommand(run: RunIdentity, index: number): void {
+    const command = this.commands[index] as LoggedCommand;
+    this.setup.writer.logCommand({ run, hadCommands: true, index, command }).catch(ignoring("logging a command"));
+  }
+
+  /** A process that had left its command's group was not seen to go on, and any of the commands may have started it. */
+  #reopenCommands(run: RunIdentity): void {
+    if (!this.setup.hasEndedStrays() || this.commands.some(({ endedAt }) => endedAt === undefined)) return;
+    for (const [index, command] of this.commands.entries()) {
+      command.endedAt = undefined;
+      this.#sendCommand(run, index);
+    }
+  }
+
   /** All of a run's commands share the snapshot, so only the run's end stops it. */
   async #watch(run: RunIdentity): Promise<unknown> {
+    this.#watchedRun = run;
     this.prepare();
     const query = await this.#gitQuery();
     return this.setup.writer.watch({ run, hadCommands: true, query }, this.#options(this.setup.signal));
   }
 
+  /** Returns what `#watching` was. */
+  #stopWatching(run: RunIdentity): Promise<unknown> | undefined {
+    const watching = this.#watching;
+    this.#reopenCommands(run);
+    this.#gitWindow?.close();
+    this.#gitWindow = undefined;
+    this.#watching = undefined;
+    this.#watchedRun = undefined;
+    if (!this.setup.run) this.commands.length = 0;
+    return watching;
+  }
+
   async #seal(run: RunIdentity, status: string): Promise<RunChanges> {
     const { writer, note } = this.setup;
-    this.#gitWindow?.close();
-    const wasWatched = await (this.#watching?.then(
+    const watching = run === this.#watchedRun ? this.#stopWatching(run) : undefined;
+    const wasWatched = await (watching?.then(
       () => true,
       (error) => !hasCode(error, "ABORTED"),
     ) ?? false);

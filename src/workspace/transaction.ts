@@ -12,6 +12,8 @@ type Action = () => void | Promise<void>;
 export class Transaction {
   /** Whether a command has run, or was running, while it was open. */
   hadCommands = false;
+  /** Resolves once what came before its first command has been recorded. */
+  readyForCommands: Promise<unknown> | undefined;
   /** Whether any of its changes has reached the disk. */
   isOnDisk = false;
   /** The paths whose changes were pending, and were then approved and made. */

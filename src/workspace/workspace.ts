@@ -12,6 +12,7 @@ import type { Envelope } from "./transaction.js";
 import type { HistoryEntry } from "./writer/messages.js";
 
 export type { Applied, FileChange } from "./change-request.js";
+export type { LastRead } from "./change-set/proposals.js";
 export type { EntryKind, FileView, Member } from "./change-set/walk.js";
 export type { FileIndex } from "./files/file-index.js";
 export type { Listing, Scope } from "./files/listing.js";

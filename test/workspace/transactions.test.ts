@@ -93,28 +93,40 @@ describe("a failed transaction", () => {
     ["a person", "script"],
     ["another session", "command"],
     ["another host", "command"],
-  ])("leaves and names a file that %s changed while its %s waited", async ([other, waiter]) => {
+  ])("leaves and names the line that %s changed while its %s waited", async ([other, waiter]) => {
     const host = open(repository(files));
     const wait = waiter === "script" ? scriptWaits : `await bash("${commandWaits}")`;
     const waiting = await runUntilWaiting(host, failing(edits + wait));
     await editLineTwo[other](host);
     const run = await waiting.finish();
-    expect(contents(host)).toEqual(["ONE\nTWO\nthree\n", "old\n"]);
+    expect(contents(host)).toEqual(["one\nTWO\nthree\n", "old\n"]);
     expect(notesNaming(run, "shared.txt")).not.toEqual([]);
   });
 
   test.for(["another session", "a person"])(
-    "takes back only the later of two edits when %s made one between them",
+    "takes back both of two edits, and not the one that %s made between them",
     async (other) => {
       const host = open(repository(files));
       const body = `${edits} ${scriptWaits} await edit("shared.txt", "three", "THREE")`;
       const waiting = await runUntilWaiting(host, failing(body));
       await editLineTwo[other](host);
       const run = await waiting.finish();
-      expect(contents(host)).toEqual(["ONE\nTWO\nthree\n", "old\n"]);
+      expect(contents(host)).toEqual(["one\nTWO\nthree\n", "old\n"]);
       expect(notesNaming(run, "shared.txt")).not.toEqual([]);
     },
   );
+
+  test("takes back only the later of two edits when a person changed the first one's line between them", async () => {
+    const host = open(repository(files));
+    const waiting = await runUntilWaiting(
+      host,
+      failing(`${edits} ${scriptWaits} await edit("shared.txt", "three", "3")`),
+    );
+    put(host.root, { "shared.txt": "ONE!\ntwo\nthree\n" });
+    const run = await waiting.finish();
+    expect(contents(host)).toEqual(["ONE!\ntwo\nthree\n", "old\n"]);
+    expect(notesNaming(run, "shared.txt")).toEqual([expect.stringContaining("only what came after")]);
+  });
 
   test("keeps what a person saved during its command, and a note brings it back", async () => {
     const host = open(repository(files));
@@ -126,9 +138,11 @@ describe("a failed transaction", () => {
     expect(brought).toContain("a person's save");
   });
 
-  test("names the files that only its commands changed, and the undo that takes them back", async () => {
+  test("names the files that its commands changed without naming them, and the undo that takes them back", async () => {
     const host = open(repository(files));
-    const run = await host.run(failing('await edit("ours.txt", "old", "new"); await bash("sed -i s/o/0/ shared.txt")'));
+    const run = await host.run(
+      failing('await edit("ours.txt", "old", "new"); await bash("ls | grep shared | xargs sed -i s/o/0/")'),
+    );
     expect(contents(host)).toEqual(["0ne\ntw0\nthree\n", "old\n"]);
     expect(offeredIds(notesNaming(run, "shared.txt"))).toEqual([run.runId]);
     await host.value(`fs.undo("${run.runId}")`);

@@ -18,6 +18,7 @@ import { tailBytes } from "./tails.js";
 const bytes = z.custom<Buffer>(Buffer.isBuffer);
 const progressSchema = z.object({ tail: bytes });
 const outcomeSchema = z.object({
+  hasLeftProcesses: z.optional(z.boolean()),
   exitCode: z.int(),
   output: bytes,
   split: z.int().check(z.minimum(0)),

@@ -65,7 +65,9 @@ function start(
     const both = Buffer.concat([out, output.stderr.bytes()]);
     const outcome = { exitCode, output: both, split: out.length, timedOut, truncated, startError };
     // The shell goes at once, while a program under it may still be cleaning up.
-    void Promise.resolve(stopping).then(() => resolve(outcome));
+    void Promise.resolve(stopping).then(() =>
+      resolve({ ...outcome, hasLeftProcesses: pid !== undefined && signalGroup(pid, 0) }),
+    );
   };
   const watcher: Watcher = {
     onOutput(stream, chunk) {

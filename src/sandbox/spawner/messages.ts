@@ -28,6 +28,8 @@ export interface SpawnOutcome {
   split: number;
   timedOut: boolean;
   truncated: boolean;
+  /** Something of its process group is still running. */
+  hasLeftProcesses?: boolean;
   /** The system's code, when the program could not start. */
   startError?: string;
 }

@@ -34,7 +34,12 @@ function scopeOf({ connection }: Context, { id, ...places }: OutputOf<typeof for
 function contextIn(context: Context, scope: ForkScope): Context {
   const { host, calls } = context;
   const call: Host["call"] = (...args) => calls.forks.run(scope, () => host.call(...args));
-  return { ...context, host: { ...host, view: scope.view, call }, local: new LocalFiles(scope.view) };
+  return {
+    ...context,
+    host: { ...host, view: scope.view, call },
+    local: new LocalFiles(scope.view),
+    lastReads: undefined,
+  };
 }
 
 function membersOf(context: Context): Omit<Fork, "id" | "changes" | "diff" | "apply" | "discard"> {

@@ -45,7 +45,7 @@ const writeOptions = optionsOf({ overwrite: flag, append: flag, encoding: word }
 const orEncoding = (options: unknown): unknown => (typeof options === "string" ? { encoding: options } : options);
 
 export function createFs(context: Context): Fs {
-  const { host, calls, local } = context;
+  const { host, calls, local, lastReads } = context;
   const absolute = (path: string): string => resolve(host.view.directory, path);
   const queue = new PathQueue();
   const inTurn = <T>(path: string, work: () => Promise<T>): Promise<T> => queue.inTurn([absolute(path)], work);
@@ -72,9 +72,17 @@ export function createFs(context: Context): Fs {
       return inTurn(path, () => readPart(context, path, options));
     }
     const data = isBusy(path) ? undefined : local.borrow(path);
-    if (data) return wholeText(context, path, data, options?.encoding);
-    return inTurn(path, async () => wholeText(context, path, await readBytes(context, path), options?.encoding));
+    if (data) return wholeText(context, path, seen(path, data), options?.encoding);
+    return inTurn(path, async () => wholeText(context, path, await readWhole(path), options?.encoding));
   }
+
+  /** The script gets to see these bytes, and may make a `write` of them. */
+  function seen(path: string, data: Buffer): Buffer {
+    lastReads?.add(path, data);
+    return data;
+  }
+
+  const readWhole = async (path: string): Promise<Buffer> => seen(path, await readBytes(context, path));
 
   function readEach(paths: unknown[], options?: ReadOptions): Promise<string[]> {
     const readNamed = async (path: string): Promise<string> => {
@@ -129,7 +137,7 @@ export function createFs(context: Context): Fs {
     },
 
     readBytes: calls.define("fs.readBytes", (path) =>
-      inTurn(check(word, path, "path"), async () => new Uint8Array(await readBytes(context, path))),
+      inTurn(check(word, path, "path"), async () => new Uint8Array(await readWhole(path))),
     ),
 
     write: calls.define("write", (path, content, given) => {
@@ -149,7 +157,7 @@ export function createFs(context: Context): Fs {
       const data = Buffer.from(content);
 
       const request = { path, data, how, parents: true, text: isText ? { encoding } : undefined } as const;
-      return inTurn(path, () => host.call(fsOperations.write, request));
+      return inTurn(path, () => host.call(fsOperations.write, { ...request, lastRead: lastReads?.before(path, how) }));
     }),
 
     edit: calls.define("edit", async (path: string, ...given: unknown[]) => {

@@ -15,7 +15,7 @@ export interface Fs {
   /** Each line without its line break, for a file of any size. */
   lines(path: string, options?: { encoding?: string } | Encoding): AsyncIterable<string>;
   readBytes(path: string): Promise<Uint8Array>;
-  /** Makes missing folders. Text keeps the BOM and encoding of the file that it replaces. */
+  /** Makes missing folders. Text keeps the BOM and encoding of the file that it replaces. Throws CONFLICT if someone else has changed the file since it was read. */
   write(path: string, content: string | Uint8Array, options?: WriteOptions | Encoding): Promise<void>;
   /** In order, each on the result of the last, and all or none. */
   edit(path: string, edits: readonly Edit[], options?: EditOptions): Promise<EditResult>;
@@ -43,11 +43,11 @@ export interface Fs {
   /** `to` is the copy's own path. A folder there is merged into. */
   copy(from: string, to: string): Promise<void>;
   /**
-   * If `body` throws or the run is killed, the files that it changed through the SDK are put back, except where someone else has changed them since.
-   * Files that only its commands changed stay changed, until `undo`.
+   * If `body` throws or the run is killed, what it changed through the SDK is put back, and so are the files that its commands name.
+   * Someone else's changes stay, and so do its commands' other changes, until `undo`.
    */
   transaction<T>(body: () => Promise<T>): Promise<T>;
-  /** Reverts a run, commands' changes and git's state included: by default this session's latest that stands. An id's start is enough. Skips files that have changed since. */
+  /** Reverts a run, commands' changes and git's state included: by default this session's latest that stands. An id's start is enough. A later change to other lines stays; a file whose same lines have changed is skipped. */
   undo(runId?: string): Promise<UndoResult>;
   /** The project's runs that changed files or git's state, newest first. */
   history(): Promise<HistoryRun[]>;
@@ -150,6 +150,7 @@ export const fsOperations = {
       how: z.enum(["replace", "create", "append"]),
       text: z.optional(z.strictObject({ encoding: z.optional(word) })),
       expect: z.optional(text),
+      lastRead: z.optional(z.strictObject({ digest: text, time: z.number() })),
       parents: flag,
       mode: z.optional(mode),
     }),
@@ -250,7 +251,7 @@ export const fsOperations = {
     name: "transaction.begin",
     help: {
       "fs.transaction(async () => {…})":
-        "if it throws, puts back the files it changed through these calls, unless someone else has since; files that only commands changed stay. In it a failing command throws",
+        "if it throws, puts back what it changed through these calls, and the files that its commands name; other files stay. In it a failing command throws",
     },
     input: noInput,
     output: returns<number>(),

@@ -45,7 +45,9 @@ async function* pieces(
   { encoding: named, maxBytes = Infinity }: ReadOptions,
   onCut?: () => void,
 ): AsyncGenerator<string> {
-  let data = await readBytes(context, path, 0, Math.min(chunkBytes, maxBytes + 4));
+  const asked = Math.min(chunkBytes, maxBytes + 4);
+  let data = await readBytes(context, path, 0, asked);
+  context.lastReads?.add(path, data.length < asked ? data : undefined);
   const encoding = encodingOf(data, named);
   const decoder = decoderFor(encoding);
   for (let offset = 0; data.length > 0; data = await readBytes(context, path, offset, chunkBytes)) {

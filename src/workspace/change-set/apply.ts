@@ -69,7 +69,7 @@ function applyOne(change: PathChange, journaler: Journaler, now: Version = obser
   const writesBytes = after.entry.kind === "file" && (load || appended);
   const inProgress = writesBytes ? { path, entry: now.entry, isAppend: appended && true } : undefined;
   if (rebuildable) journaler.recordRebuildable(path, now.entry, rebuildable === "top");
-  else if (!isScratch) journaler.record([{ path, before: now, after }], inProgress);
+  else if (!isScratch) journaler.record([{ path, before: now, after, appended }], inProgress);
   try {
     write(change, now, after, journaler);
   } catch (error) {

@@ -23,6 +23,12 @@ interface ProposedPath {
   name?: string;
 }
 
+/** What a script saw when it last read a file, and when that was. */
+export interface LastRead {
+  digest: string;
+  time: number;
+}
+
 export interface WriteProposal extends ProposedPath {
   kind: "write";
   how: "replace" | "create" | "append";
@@ -30,6 +36,8 @@ export interface WriteProposal extends ProposedPath {
   text?: { encoding?: string };
   /** The digest of the bytes that the new ones were made from. It fails with ESTALE if the file now has others. */
   expect?: string;
+  /** It fails with CONFLICT if someone else has changed the file since. */
+  lastRead?: LastRead;
   /** For a new file. */
   mode?: number;
   /** Its part of the change set's bytes. Default: all. */

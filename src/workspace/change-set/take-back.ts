@@ -9,38 +9,47 @@ import { costOf } from "../journal/journaler.js";
 import type { NetChange, NetChanges } from "../journal/net-changes.js";
 import { hasChanged } from "../journal/net-changes.js";
 import type { ChangeSet } from "./change-set.js";
-import type { Entry, FileEntry } from "./entry.js";
+import type { Entry, FileEntry, Version } from "./entry.js";
 import { hasSameBytes, inspectQuietly, isSame, nothing, unread } from "./entry.js";
 import { databasesToSpare } from "./open-databases.js";
 import type { Restoration } from "./sequence.js";
 import { Sequence } from "./sequence.js";
+import type { CommandsPart } from "./without-changes.js";
+import { withoutChanges } from "./without-changes.js";
 
 export interface TakeBackPlan {
   changes: ChangeSet;
   /** The paths that it restores. */
   restored: Set<string>;
+  /** What each of those is to hold. */
+  wanted(path: string): Entry;
   /** Why each of the others is left as it is. */
   left: Map<string, string>;
   /** The paths that go back only as far as someone else's change. */
   partly: string[];
+  /** The files that only lose the lines that are taken back, and keep another change. */
+  merged: string[];
   /** The new files that it makes with the old bytes of databases. */
   copies: string[];
 }
 
 export interface TakeBackRules {
-  /** Whether a path that has changed since may be put back all the same. */
-  mayOverwrite?(path: string, net: NetChange, now: Entry): boolean;
+  /** For a rollback. An undo takes back what commands changed between two steps, and overwrites no later change. */
+  commandsPart?(path: string, net: NetChange, now: Version): CommandsPart;
   /** How many bytes the journal can keep of what is overwritten. Without it, nothing has to be kept. */
   room?: number;
   signal?: AbortSignal;
 }
 
 export const changedSince = "it has changed since";
+const disputed = "another run's command may have changed it";
 
 class Plan {
   readonly restorations = new Map<string, Restoration>();
   readonly left = new Map<string, string>();
   readonly partly: string[] = [];
+  /** What merges have made, which no journal has. */
+  readonly merged = new Map<Entry, Version>();
   /** The paths that are left, and whose copies have been looked for. */
   readonly #searchedFor = new Set<string>();
   #room: number | undefined;
@@ -62,33 +71,37 @@ class Plan {
 
   /** Decides whether the path is restored, is left for a reason, or needs nothing. */
   consider(path: string, net: NetChange): void {
-    const { mayOverwrite } = this.rules;
+    const { commandsPart } = this.rules;
     if (net.movedFrom === path) return;
     const isMovedHere = this.#isMovedHere(net, path);
-    // Where a command may have changed the file, it is looked at even if the steps add up to nothing.
-    if (!hasChanged(net) && !isMovedHere && !mayOverwrite) return;
-    const wanted = net.othersVersion ?? net.before;
-    const now = inspectQuietly(path, isMovedHere ? unread : undefined).entry;
-    if (!isMovedHere && isSame(now, wanted)) {
-      if (net.othersVersion) this.left.set(path, changedSince);
-      return;
-    }
-    const movedTo = net.othersVersion ? undefined : net.movedTo;
+    // A rollback looks at the file even if the steps add up to nothing, since a command may have changed it.
+    if (!hasChanged(net) && !isMovedHere && !commandsPart) return;
+    const present = inspectQuietly(path, isMovedHere ? unread : undefined);
+    const now = present.entry;
+    if (!isMovedHere && isSame(now, net.before)) return;
+
     // A moved file goes back with whatever is in it by now.
-    const isAsLeft = isMovedHere ? now.kind === "file" : isSame(now, net.after);
+    const from = isMovedHere && now.kind === "file" ? { entry: net.after } : present;
+    const commands = commandsPart?.(path, net, from) ?? { isTakenBack: true };
+    const { version, isMerged, isPartial } = withoutChanges(net, from, this.journal, commands);
+    const wanted = version.entry;
+    const isUntouched = isMovedHere ? now.kind !== "file" : isSame(now, wanted);
+    if (isUntouched && !isPartial && !isMovedHere) return;
+    const movedTo = wanted === net.before ? net.movedTo : undefined;
     const cost = isMovedHere || this.#room === undefined ? 0 : costOf(now);
-    if (net.lost) {
-      this.left.set(path, net.lost);
-    } else if (movedTo === undefined && !hasSameBytes(now, wanted) && !this.journal.has(wanted)) {
-      this.left.set(path, "its bytes were not kept");
-    } else if (cost > (this.#room ?? 0) && isAsLeft) {
-      this.left.set(path, "it is too large to keep a copy of");
-    } else if (!isAsLeft && (isMovedHere || !mayOverwrite?.(path, net, now))) {
+    if (net.lost || net.disputed) {
+      this.left.set(path, net.lost ?? disputed);
+    } else if (isUntouched) {
       this.left.set(path, changedSince);
+    } else if (movedTo === undefined && !isMerged && !hasSameBytes(now, wanted) && !this.journal.has(wanted)) {
+      this.left.set(path, "its bytes were not kept");
+    } else if (cost > (this.#room ?? 0)) {
+      this.left.set(path, "it is too large to keep a copy of");
     } else {
       this.restorations.set(path, { now, wanted, movedTo });
       if (this.#room !== undefined) this.#room -= cost;
-      if (net.othersVersion) this.partly.push(path);
+      if (isMerged) this.merged.set(wanted, version);
+      if (isPartial) this.partly.push(path);
     }
   }
 
@@ -222,11 +235,15 @@ export async function planTakeBack(
   await inSlices(netChanges, ([path, net]) => plan.consider(path, net), rules.signal);
   const copies = plan.spareDatabases();
   plan.leaveDependents();
-  const { restorations, left, partly } = plan;
+  const { restorations, left, partly, merged } = plan;
+  const load = (entry: Entry): Version => merged.get(entry) ?? journal.load(entry);
+  const wanted = (path: string): Entry => (restorations.get(path) as Restoration).wanted;
   return {
-    changes: new Sequence(new Map([...restorations, ...copies]), journal).changes,
+    changes: new Sequence(new Map([...restorations, ...copies]), { load }).changes,
     copies: [...copies.keys()],
     restored: new Set(restorations.keys()),
+    wanted,
+    merged: [...restorations.keys()].filter((path) => merged.has(wanted(path)) && !partly.includes(path)),
     left,
     partly: partly.filter((path) => restorations.has(path)),
   };

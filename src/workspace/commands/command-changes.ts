@@ -1,11 +1,12 @@
 // What a run's commands changed, found by comparing the project before the first of them and after the last.
 
+import { dirname } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { toFailure } from "../../core/errors.js";
 import { announcePresence } from "../../core/lock.js";
 import { shownPath } from "../../core/paths.js";
 import { inSlices, isSliceOver } from "../../core/queues.js";
-import { attempt } from "../../core/trace.js";
+import { attempt, ignoring } from "../../core/trace.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
 import type { Version } from "../change-set/entry.js";
 import { absent, hasSameBytes, inspectQuietly, isSame } from "../change-set/entry.js";
@@ -20,17 +21,49 @@ import { watchersFolder } from "../journal/journal.js";
 import { tooLarge } from "../journal/journaler.js";
 import type { NetChange, Step } from "../journal/net-changes.js";
 import { hasChanged } from "../journal/net-changes.js";
-import type { OtherRuns } from "../journal/other-runs.js";
+import { isLeftBy } from "../journal/other-runs.js";
 import type { ProjectLock } from "../journal/project-lock.js";
+import { keepOverwritten } from "../journal/seal.js";
 import type { Sample } from "../sample.js";
-import { addToSample } from "../sample.js";
+import { sampleOf } from "../sample.js";
+import type { Authorship } from "./authorship.js";
 import { keepDestroyedLargeFiles, openLargeFiles } from "./large-files.js";
+
+/** Changes that may or may not be its commands'. Undo leaves them, and that of the run `keptAs` takes them back. */
+export interface Doubt {
+  /** "disputed": another run's command was running too. "overwritten": someone else changed the file last. */
+  kind: "disputed" | "overwritten";
+  paths: Sample;
+  keptAs: string;
+}
+
+/** What one comparison has found that the commands changed. */
+export interface FoundSteps {
+  /** The latest change of each of these paths. */
+  latest: Step[];
+  /** By path: a change that came before the script's first. It ends with what the script found. */
+  earlier: Map<string, Step>;
+}
+
+/** What one comparison gathers as it goes. */
+interface Pass extends FoundSteps {
+  /** The run goes on, so the next comparison must start from what others have left. */
+  isFollowed: boolean;
+  doubtful: Record<Doubt["kind"], Step[]>;
+  /** Folders that have come or gone. They are judged last, by the files in them. */
+  folders: Difference[];
+  foldersOfOwn: Set<string>;
+  foldersOfOthers: Set<string>;
+}
+
+function addFoldersOf(path: string, folders: Set<string>): void {
+  for (let folder = dirname(path); !folders.has(folder); folder = dirname(folder)) folders.add(folder);
+}
 
 export interface CommandFindings {
   /** Why some or all of their changes are not known. */
   gaps: string[];
-  /** The paths that a run with commands of its own has listed already, by that run's id. */
-  listedByOthers: Record<string, Sample>;
+  doubts: Doubt[];
   unwatched?: UnwatchedChange[];
 }
 
@@ -39,15 +72,15 @@ export const unwatchedNote = (why: string): string =>
 
 export class CommandChanges {
   readonly ready: Promise<void>;
-  readonly #findings: CommandFindings = { gaps: [], listedByOthers: {} };
+  readonly #findings: CommandFindings = { gaps: [], doubts: [] };
   readonly #stopWatching: (() => void) | undefined;
   #snapshot: Snapshot | undefined;
-  /** For these the journal has something older than the snapshot. */
-  #changedBeforeSnapshot = new Set<string>();
+  /** For these the journal knows better than the snapshot what they held at first. */
+  #settled = new Set<string>();
 
   constructor(
     private readonly journal: Journal,
-    private readonly otherRuns: OtherRuns,
+    private readonly authorship: Authorship,
     private readonly snapshots: Snapshots,
     private readonly lock: ProjectLock,
     private readonly query: GitQuery | undefined,
@@ -64,7 +97,7 @@ export class CommandChanges {
     if (netChanges.size > 0)
       await this.lock.holding(() => inSlices(netChanges, (each) => this.#markOthersChange(...each)), signal);
     this.#snapshot = await this.snapshots.snapshot(this.query, signal);
-    this.#changedBeforeSnapshot = new Set(netChanges.keys());
+    this.#settled = new Set(netChanges.keys());
     await openLargeFiles(this.#snapshot.seen, this.journal);
   }
 
@@ -72,18 +105,24 @@ export class CommandChanges {
   #markOthersChange(path: string, { after, movedFrom }: NetChange): void {
     if (movedFrom !== undefined || after.kind !== "file") return;
     const now = inspectQuietly(path);
-    if (!isSame(now.entry, after))
-      this.#record({ path, before: now.entry, after: now.entry, interposed: "other" }, now, now);
+    if (!isSame(now.entry, after)) this.#restate(path, now);
+  }
+
+  /** Adds to the journal what the commands have changed so far. Call it once `ready`, with the project's lock held. */
+  async recordSoFar(): Promise<FoundSteps> {
+    const comparing = this.#snapshot && this.snapshots.changedSince(this.#snapshot);
+    return this.#recordAll(await comparing?.catch(ignoring("comparing the project")), true);
   }
 
   /** Adds to the journal whatever differs now. Call it once, when the commands have ended. */
   async finish(isJournalOpen = (): boolean => true): Promise<CommandFindings> {
     await this.ready;
     try {
-      const comparison = this.#snapshot && (await this.#compare(this.#snapshot));
+      const comparison = this.#snapshot && (await this.snapshots.changedSince(this.#snapshot));
+      if (this.#snapshot && comparison) this.#noteGaps(this.#snapshot, comparison);
       if (comparison?.isEmpty !== false && this.journal.netChanges.size === 0) return this.#findings;
       // While the lock is held, every change that another run has made is in its journal.
-      await this.lock.holding(async () => isJournalOpen() && this.#recordAll(comparison));
+      await this.lock.holding(async () => isJournalOpen() && this.#recordAll(comparison, false));
       return this.#findings;
     } finally {
       this.snapshots.release();
@@ -91,21 +130,36 @@ export class CommandChanges {
     }
   }
 
-  async #recordAll(comparison: Comparison | undefined): Promise<void> {
-    const written = [...this.journal.netChanges];
-    this.otherRuns.refresh();
+  async #recordAll(comparison: Comparison | undefined, isFollowed: boolean): Promise<FoundSteps> {
+    const { netChanges } = this.journal;
+    const since = this.#snapshot?.startedAt ?? 0;
+    const written = [...netChanges];
+    const pass: Pass = {
+      isFollowed,
+      latest: [],
+      earlier: new Map(),
+      doubtful: { disputed: [], overwritten: [] },
+      folders: [],
+      foldersOfOwn: new Set(),
+      foldersOfOthers: new Set(),
+    };
+    this.authorship.refresh();
     for await (const difference of comparison?.differences() ?? []) {
-      this.#add(difference, this.#snapshot?.startedAt ?? 0);
+      this.#add(difference, since, pass);
       if (isSliceOver()) await nextTurn();
     }
-    await inSlices(written, ([path, net]) => this.#catchUp(path, net));
+    await inSlices(pass.folders, (difference) => this.#addFolder(difference, since, pass));
+    await inSlices(written, ([path, net]) => this.#catchUp(path, net, pass));
     keepDestroyedLargeFiles(this.journal);
+    await this.#keepDoubtful("overwritten", pass);
+    await this.#keepDoubtful("disputed", pass);
+    if (isFollowed) this.#settled = new Set(netChanges.keys());
+    return pass;
   }
 
-  async #compare(snapshot: Snapshot): Promise<Comparison> {
+  #noteGaps(snapshot: Snapshot, comparison: Comparison): void {
     const { project } = this.journal;
     const { gaps } = this.#findings;
-    const comparison = await this.snapshots.changedSince(snapshot);
     if (comparison.listingFailure)
       gaps.push(`The files that commands made are not shown and cannot be undone: ${comparison.listingFailure}.`);
     for (const [folder, why] of snapshot.watched.gaps)
@@ -119,79 +173,161 @@ export class CommandChanges {
       if (kind === "large" && isGone)
         gaps.push(unwatchedNote(`${shownPath(project, path)} had too many files to watch`));
     }
-    return comparison;
   }
 
-  /** The part of a difference that no other run has recorded. */
-  #ownPart({ path, before, after }: Difference, since: number): { before: Version; after: Version } {
-    const all = this.otherRuns.stepsOn(path, since);
+  /** The part of a difference that no other run or tool has recorded. */
+  #unrecordedPart({ path, before, after }: Difference, since: number): { before: Version; after: Version } {
+    const { otherRuns } = this.authorship;
+    const all = otherRuns.stepsOn(path, since);
     // Those that came while the snapshot was being taken are in it already.
     const steps = all.slice(all.findLastIndex((step) => isSame(step.after, before.entry)) + 1);
     const [first] = steps;
     const last = steps.at(-1);
     if (!first || !last) return { before, after };
-    if (last.by === "command") {
-      const { listedByOthers } = this.#findings;
-      listedByOthers[last.runId] = addToSample(listedByOthers[last.runId], path);
-    }
-    if (isSame(last.after, after.entry)) return { before, after: this.otherRuns.load(first, first.before) };
-    return { before: this.otherRuns.load(last, last.after), after };
+    if (isLeftBy(last, after.entry)) return { before, after: otherRuns.load(first, first.before) };
+    return { before: otherRuns.load(last, last.after), after };
   }
 
-  #add(difference: Difference, since: number): void {
+  #add(difference: Difference, since: number, pass: Pass): void {
     const { path, movedFrom } = difference;
     const net = this.journal.netChanges.get(path);
     if (net?.movedTo !== undefined && net.by === "command") {
       this.journal.correct(path, difference.after);
-    } else if (net) {
-      this.#startEarlier(net, difference, since);
-    } else {
-      const { before, after } = this.#ownPart(difference, since);
-      if (isSame(before.entry, after.entry) && !difference.isCompanion) return;
-      const isFollowed =
-        movedFrom !== undefined &&
-        this.journal.netChanges.canMoveByName(movedFrom, path) &&
-        this.otherRuns.stepsOn(movedFrom, since).length === 0;
-      const lost =
-        difference.lost ??
-        (movedFrom !== undefined && !isFollowed ? "it was moved from a file that has no copy" : undefined);
-      const step: Step = { path, before: before.entry, after: after.entry, by: "command", lost };
-      this.#record(isFollowed ? { ...step, movedFrom } : step, before, after);
+      return;
     }
+    if (net) {
+      this.#startEarlier(net, difference, since, pass);
+      return;
+    }
+    const { before, after } = this.#unrecordedPart(difference, since);
+    if (isSame(before.entry, after.entry) && !difference.isCompanion) {
+      addFoldersOf(path, pass.foldersOfOthers);
+      return;
+    }
+    if ([before, after].every(({ entry }) => entry.kind === "folder" || entry.kind === "absent")) {
+      pass.folders.push({ path, before, after });
+      return;
+    }
+
+    const isMoveByName =
+      movedFrom !== undefined &&
+      this.journal.netChanges.canMoveByName(movedFrom, path) &&
+      this.authorship.otherRuns.stepsOn(movedFrom, since).length === 0;
+    const lost =
+      difference.lost ??
+      (movedFrom !== undefined && !isMoveByName ? "it was moved from a file that has no copy" : undefined);
+    const step: Step = { path, before: before.entry, after: after.entry, by: "command", lost };
+    // Nothing has the bytes of a moved file, so its move must be known whoever made it.
+    const author = isMoveByName ? "command" : this.authorship.of(path, after, since);
+    addFoldersOf(path, author === "command" ? pass.foldersOfOwn : pass.foldersOfOthers);
+    if (author === "command") {
+      this.#recordLatest(isMoveByName ? { ...step, movedFrom } : step, before, after, pass);
+    } else if (author === "disputed") {
+      this.#doubt("disputed", step, before, after, pass);
+    } else {
+      this.#doubtIfNamed(step, before, after, pass);
+      if (pass.isFollowed && difference.after.data) this.#restate(path, difference.after);
+    }
+  }
+
+  #addFolder({ path, before, after }: Difference, since: number, pass: Pass): void {
+    const isOwn =
+      pass.foldersOfOwn.has(path) ||
+      (!pass.foldersOfOthers.has(path) && this.authorship.of(path, after, since) === "command");
+    if (isOwn)
+      this.#recordLatest({ path, before: before.entry, after: after.entry, by: "command" }, before, after, pass);
   }
 
   /** A command may have changed a file before the script did. */
-  #startEarlier(net: NetChange, { path, before }: Difference, since: number): void {
+  #startEarlier(net: NetChange, { path, before }: Difference, since: number, pass: Pass): void {
     const isMoved = net.movedFrom !== undefined || net.movedTo !== undefined;
-    if (this.#changedBeforeSnapshot.has(path) || isMoved || isSame(net.before, before.entry)) return;
-    if (this.otherRuns.stepsOn(path, since).some(({ time }) => time <= net.time)) return;
-    const by = hasChanged(net) ? undefined : "command";
-    this.#record({ path, before: before.entry, after: net.after, by, restarts: true }, before, absent, net.time);
-  }
-
-  /** A command may have changed a file after the script did. */
-  #catchUp(path: string, net: NetChange): void {
-    if (net.movedFrom !== undefined) return;
-    const now = inspectQuietly(path);
-    if (isSame(now.entry, net.after)) return;
-    const last = this.otherRuns.stepsOn(path, net.time).at(-1);
-    if (last && isSame(last.after, now.entry)) return;
-    if (last) {
-      const theirs = this.otherRuns.load(last, last.after);
-      this.#record({ path, before: theirs.entry, after: now.entry, interposed: "other" }, theirs, now);
-    } else if (hasChanged(net)) {
-      this.journal.correct(path, now);
+    if (this.#settled.has(path) || isMoved || isSame(net.before, before.entry)) return;
+    if (this.authorship.otherRuns.stepsOn(path, since).some(({ time }) => time <= net.time)) return;
+    const found = { entry: net.before };
+    const earlier: Step = { path, before: before.entry, after: net.before, by: "command" };
+    const author = this.authorship.of(path, found, since);
+    if (author === "command") {
+      pass.earlier.set(path, earlier);
+      const by = hasChanged(net) ? undefined : "command";
+      this.#record({ path, before: before.entry, after: net.after, by, restarts: true }, before, absent, net.time);
+    } else if (author === "disputed") {
+      this.#doubt("overwritten", earlier, before, found, pass);
     } else {
-      const step: Step = { path, before: net.before, after: now.entry, by: "command", restarts: true };
-      this.#record(step, this.journal.load(net.before), now);
+      this.#doubtIfNamed(earlier, before, found, pass);
     }
   }
 
-  #record(step: Step, before: Version, after: Version, time = Date.now()): void {
+  /** A command may have changed a file after the script did. */
+  #catchUp(path: string, net: NetChange, pass: Pass): void {
+    if (net.movedFrom !== undefined) return;
+    const { journal, authorship } = this;
+    const now = inspectQuietly(path);
+    if (isSame(now.entry, net.after)) return;
+    const last = authorship.otherRuns.stepsOn(path, net.time).at(-1);
+    if (last && isLeftBy(last, now.entry)) return;
+    const step: Step = { path, before: net.after, after: now.entry, by: "command" };
+    if (authorship.of(path, now, net.time) !== "command") {
+      if (pass.isFollowed && (now.data || now === absent)) this.#restate(path, now);
+    } else if (last) {
+      const theirs = authorship.otherRuns.load(last, last.after);
+      this.#recordLatest({ ...step, before: theirs.entry, interposed: "other" }, theirs, now, pass);
+    } else if (hasChanged(net) || net.interruptions) {
+      // Undo goes back past `before`, so it is no loss if the journal lacks those bytes.
+      journal.appendAnyway({ steps: [step] }, journal.forDiff(now));
+      pass.latest.push(step);
+    } else {
+      this.#recordLatest({ ...step, before: net.before, restarts: true }, journal.load(net.before), now, pass);
+    }
+  }
+
+  /** Records that someone else has left this, so that a later change of the run's starts from it. */
+  #restate(path: string, now: Version): void {
+    this.#record({ path, before: now.entry, after: now.entry, interposed: "other" }, now, now);
+  }
+
+  /** A command that names the file may well have changed it before someone else did. */
+  #doubtIfNamed(step: Step, before: Version, after: Version, pass: Pass): void {
+    const { authorship } = this;
+    if (before.data && authorship.isNamed(step.path, authorship.log.own))
+      this.#doubt("overwritten", step, before, after, pass);
+  }
+
+  /** The bytes wait in the journal, since there may be more of them than memory holds. */
+  #doubt(kind: Doubt["kind"], step: Step, before: Version, after: Version, pass: Pass): void {
+    const { journal } = this;
+    const { lost, versions } = this.#keep(step, before, after);
+    journal.appendAnyway({}, versions);
+    pass.doubtful[kind].push({ ...step, lost });
+  }
+
+  async #keepDoubtful(kind: Doubt["kind"], pass: Pass): Promise<void> {
+    const { journal } = this;
+    const steps = pass.doubtful[kind];
+    const files = steps
+      .filter(({ lost, before }) => !lost && journal.has(before))
+      .map(({ path, before, after }) => ({ path, load: () => journal.load(before), after }));
+    const keeping = files.length > 0 ? keepOverwritten(journal, "commands", files) : undefined;
+    const keptAs = await keeping?.catch(ignoring("keeping what commands may have changed"));
+    if (keptAs) this.#findings.doubts.push({ kind, keptAs, paths: sampleOf(files.map(({ path }) => path)) });
+    if (kind === "disputed" && steps.length > 0)
+      journal.appendAnyway({ steps: steps.map((step) => ({ ...step, disputed: { keptAs } })) });
+  }
+
+  #recordLatest(step: Step, before: Version, after: Version, pass: Pass): void {
+    this.#record(step, before, after);
+    pass.latest.push(step);
+  }
+
+  /** The bytes for the step's frame, and why it cannot be taken back if it cannot. Large files are set aside now. */
+  #keep(step: Step, before: Version, after: Version): { lost?: string; versions: Version[] } {
     const { journal } = this;
     const isKept = hasSameBytes(before.entry, after.entry) || journal.makeRoomFor(step.path, before);
     const lost = step.lost ?? (isKept ? undefined : tooLarge);
-    const versions = [...(journal.fits(before) ? [before] : []), ...journal.forDiff(after)];
-    journal.appendAnyway({ time, steps: [{ ...step, lost }] }, versions);
+    return { lost, versions: [...(journal.fits(before) ? [before] : []), ...journal.forDiff(after)] };
+  }
+
+  #record(step: Step, before: Version, after: Version, time = Date.now()): void {
+    const { lost, versions } = this.#keep(step, before, after);
+    this.journal.appendAnyway({ time, steps: [{ ...step, lost }] }, versions);
   }
 }

@@ -4,12 +4,12 @@ import { ignoring } from "../../core/trace.js";
 import { applyWhatIsPossible } from "../change-set/apply.js";
 import { inspectQuietly } from "../change-set/entry.js";
 import { planTakeBack } from "../change-set/take-back.js";
+import { Authorship } from "../commands/authorship.js";
 import type { Sample } from "../sample.js";
 import { sampleOf } from "../sample.js";
 import type { Journal } from "./journal.js";
 import { Journaler } from "./journaler.js";
 import type { NetChange } from "./net-changes.js";
-import { OtherRuns } from "./other-runs.js";
 import type { Overwritten } from "./seal.js";
 import { keepOverwritten, listedPaths } from "./seal.js";
 
@@ -37,8 +37,8 @@ export async function takeBackInterruptedChange(journal: Journal): Promise<Taken
   const keeping = overwritten.length > 0 ? keepOverwritten(journal, "recovery", overwritten) : undefined;
   const keptAs = await keeping?.catch(ignoring("keeping what a recovery overwrites"));
 
-  const otherRuns = new OtherRuns(journal.project, journal.runId, Date.now());
-  const journaler = new Journaler(journal, otherRuns, { hadCommands: false, takesBack: "rollback" });
+  const authorship = new Authorship(journal.project, journal.runId, Date.now());
+  const journaler = new Journaler(journal, authorship, { hadCommands: false, takesBack: "rollback" });
   const failed = await applyWhatIsPossible(plan.changes, { journaler, betweenFiles() {} });
   // The run may go on, and its transaction must then know what these paths hold.
   for (const path of plan.restored) if (journal.transaction?.has(path)) journal.correct(path, inspectQuietly(path));

@@ -224,9 +224,11 @@ export class Journal {
     }
   }
 
-  /** New content serves only diffs, so it is kept only while the journal is small. */
+  /** New content serves only diffs and merges. Once the journal is large, only small files get its spare room. */
   forDiff(version: Version): Version[] {
-    return this.#size < limits.journalDiffBytes ? [version] : [];
+    const isSmall = (version.data?.length ?? 0) <= limits.journalMergeBytes;
+    const maxSize = isSmall ? limits.journalRunBytes / 2 : limits.journalDiffBytes;
+    return this.#size < maxSize ? [version] : [];
   }
 
   /** Records what a path with steps really holds, where its last step did not or could not say so. */

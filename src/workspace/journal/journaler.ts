@@ -1,5 +1,6 @@
 // Decides what the journal keeps of each change, and writes it there before the change is made.
 
+import { digest } from "../../core/encoding.js";
 import { CodeModeError, toFailure } from "../../core/errors.js";
 import { inMiB, limits } from "../../core/limits.js";
 import { shownPath } from "../../core/paths.js";
@@ -8,12 +9,12 @@ import { attempt, traceIgnored } from "../../core/trace.js";
 import type { ChangeSet } from "../change-set/change-set.js";
 import type { Entry, Version } from "../change-set/entry.js";
 import { hasSameBytes, inspectQuietly, isSame, nothing, sizeOfEntry } from "../change-set/entry.js";
+import type { Authorship } from "../commands/authorship.js";
 import { unkeptCode } from "../irreversible.js";
 import type { Frame, WriteInProgress } from "./format.js";
 import type { Journal } from "./journal.js";
 import type { NetChange, NetChanges, Step } from "./net-changes.js";
 import { hasChanged } from "./net-changes.js";
-import type { OtherRuns } from "./other-runs.js";
 
 /** The circumstances of a change, which decide what must be kept of it. */
 export interface ChangeContext {
@@ -33,6 +34,14 @@ export interface Transition {
   before: Version;
   after: Version;
   movedFrom?: string;
+  appended?: Buffer;
+}
+
+/** What a step writes: all of the file, or what is appended to it. */
+function writtenBy({ after, appended }: Transition): Version {
+  return appended
+    ? { entry: { kind: "file", mode: 0, size: appended.length, hash: digest(appended) }, data: appended }
+    : after;
 }
 
 const pastBudget = `a run keeps up to ${inMiB(limits.setAsideRunBytes)} of large files`;
@@ -48,13 +57,13 @@ const diskFault = (error: unknown): string => `the state folder cannot be writte
 export class Journaler {
   constructor(
     readonly journal: Journal,
-    private readonly otherRuns: OtherRuns,
+    private readonly authorship: Authorship,
     readonly context: ChangeContext,
   ) {}
 
   /** The same, for putting back what a failed change had made. */
   puttingBack(): Journaler {
-    return new Journaler(this.journal, this.otherRuns, { ...this.context, mayDestroy: true });
+    return new Journaler(this.journal, this.authorship, { ...this.context, mayDestroy: true });
   }
 
   /** The run's, and the transaction's if this change is a part of it. */
@@ -133,11 +142,11 @@ export class Journaler {
   }
 
   /** Who has changed the path since the run's last step there, if anyone. */
-  #interposed(path: string, now: Entry): Step["interposed"] {
+  #interposed(path: string, now: Version): Step["interposed"] {
     const net = this.journal.netChanges.get(path);
-    if (!net || net.movedFrom !== undefined || isSame(net.after, now)) return undefined;
+    if (!net || net.movedFrom !== undefined || isSame(net.after, now.entry)) return undefined;
     if (!this.context.hadCommands) return "other";
-    return this.otherRuns.refresh().stepsOn(path, net.time).length > 0 ? "other" : "command";
+    return this.authorship.refresh().isCommandsAlone(path, now, net.time) ? "command" : "other";
   }
 
   /** Sets aside what the frame has no room for. Returns why the old bytes cannot be kept, if they cannot. */
@@ -167,11 +176,12 @@ export class Journaler {
   #frameOf(transitions: Transition[], write: WriteInProgress | undefined, lost?: string): Frame {
     const { journal, context } = this;
     const steps = transitions.map(
-      ({ path, before, after, movedFrom }): Step => ({
+      ({ path, before, after, movedFrom, appended }): Step => ({
         path,
         before: before.entry,
         after: after.entry,
-        interposed: this.#interposed(path, before.entry),
+        interposed: this.#interposed(path, before),
+        appended: appended && digest(appended),
         movedFrom,
         lost,
       }),
@@ -190,8 +200,7 @@ export class Journaler {
     const kept = needed.map(({ before }) => before).filter((before) => journal.fits(before));
     // The run's own earlier bytes serve to repair an interrupted write, and to put back a change set that fails.
     const spare = transitions.map(({ before }) => before).filter((before) => this.#isSpare(before));
-    const firstSteps = transitions.filter(({ path }) => !journal.netChanges.has(path));
-    const forDiffs = firstSteps.flatMap(({ after }) => journal.forDiff(after));
+    const forDiffs = transitions.flatMap((each) => journal.forDiff(writtenBy(each)));
     try {
       journal.append(frame, [...kept, ...spare, ...forDiffs]);
     } catch (error) {

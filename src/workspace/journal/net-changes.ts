@@ -1,6 +1,6 @@
 // What a run's steps add up to, path by path.
 import type { Entry } from "../change-set/entry.js";
-import { inodeOf, isSame, nothing } from "../change-set/entry.js";
+import { hashOf, inodeOf, isSame, nothing } from "../change-set/entry.js";
 
 /** One change of one path, as the journal stores it. */
 export interface Step {
@@ -17,6 +17,10 @@ export interface Step {
   movedFrom?: string;
   /** Why it cannot be taken back. */
   lost?: string;
+  /** The hash of the bytes that were appended. `after` then has no hash. */
+  appended?: string;
+  /** Another run's command may have made it, so undo leaves it. The run `keptAs` takes it back. */
+  disputed?: { keptAs?: string };
 }
 
 /** It changes nothing on the disk, but says what the path's last step really left there. */
@@ -24,6 +28,17 @@ export interface Correction {
   path: string;
   after: Entry;
   settles: true;
+}
+
+/** Something else changed a path between two steps. */
+export interface Interruption {
+  /** What the earlier step had left. */
+  left: Entry;
+  leftParts?: string[];
+  /** What the later step found, and when. */
+  found: Entry;
+  time: number;
+  by: NonNullable<Step["interposed"]>;
 }
 
 /** All the steps of one path, taken together. */
@@ -35,11 +50,14 @@ export interface NetChange {
   by: "sdk" | "command";
   /** When the latest step was made. */
   time: number;
+  /** When `before` was found. */
+  firstTime: number;
   lost?: string;
-  /** What someone else left here between two steps. Taking back goes no further than this. */
-  othersVersion?: Entry;
-  /** What a command, or a person beside it, left here between two steps. */
-  commandsVersion?: Entry;
+  disputed?: Step["disputed"];
+  /** After an append: the hashes of the blobs that make up `after`. */
+  parts?: string[];
+  /** Oldest first. */
+  interruptions?: Interruption[];
   /** The file that is here now came from that path, and was moved by name: the journal has no copy of its bytes. */
   movedFrom?: string;
   /** The other end of such a move: where the file that was here at first is now. */
@@ -47,6 +65,24 @@ export interface NetChange {
 }
 
 export const hasChanged = ({ before, after }: NetChange): boolean => !isSame(before, after);
+
+function interrupt(net: NetChange, { before: found, restarts }: Step, by: Interruption["by"], time: number): void {
+  // Where nothing of the run's is in the file, the run's change begins with someone else's version.
+  if (by === "other" && (restarts || !(hasChanged(net) || net.interruptions))) {
+    Object.assign(net, { before: found, firstTime: time, interruptions: undefined });
+    return;
+  }
+  net.interruptions ??= [];
+  net.interruptions.push({ left: net.after, leftParts: net.parts, found, time, by });
+}
+
+function partsAfter({ before, appended, interposed, restarts }: Step, net: NetChange): string[] | undefined {
+  if (!appended) return restarts ? net.parts : undefined;
+  const whole = hashOf(before);
+  const parts = whole ? [whole] : interposed ? undefined : net.parts;
+  parts?.push(appended);
+  return parts;
+}
 
 export class NetChanges extends Map<string, NetChange> {
   /** For each file with several hard links, by inode: those of its paths that have steps. */
@@ -82,15 +118,17 @@ export class NetChanges extends Map<string, NetChange> {
     return this.get(to)?.movedTo === undefined || source?.movedFrom === to;
   }
 
-  #advance({ path, before, after, by, restarts, interposed, lost }: Step, time: number): NetChange {
+  #advance(step: Step, time: number): NetChange {
+    const { path, before, after, by, restarts, interposed, lost, disputed } = step;
     const known = this.get(path);
-    const net: NetChange = known ?? { before, after, previous: before, by: by ?? "sdk", time };
+    const net: NetChange = known ?? { before, after, previous: before, by: by ?? "sdk", time, firstTime: time };
     this.set(path, net);
     if (net.movedFrom !== undefined) this.#detachFromOrigin(net, before, lost);
+    if (known && interposed) interrupt(net, step, interposed, time);
     if (restarts) Object.assign(net, { before, by: by ?? "sdk" });
-    if (interposed === "other") net.othersVersion = before;
-    if (interposed === "command") net.commandsVersion = before;
     if (lost) net.lost = lost;
+    if (disputed) net.disputed = disputed;
+    net.parts = partsAfter(step, net);
     net.previous = before;
     net.after = after;
     net.time = time;

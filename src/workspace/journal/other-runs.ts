@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import { lstatOrNothing } from "../../core/files.js";
 import type { Project } from "../../core/project.js";
 import type { Entry, Version } from "../change-set/entry.js";
-import { nothing } from "../change-set/entry.js";
+import { hashOf, isSame, nothing } from "../change-set/entry.js";
 import { runIds, summaryFile } from "./history.js";
 import { Journal, journalFile, spentFile } from "./journal.js";
 import type { Correction, Step } from "./net-changes.js";
@@ -14,8 +14,11 @@ export interface OtherRunsStep {
   time: number;
   before: Entry;
   after: Entry;
-  by?: "command";
 }
+
+/** A tool that is still at work has not said what it leaves, so anything may be that. */
+export const isLeftBy = ({ after }: OtherRunsStep, entry: Entry): boolean =>
+  after.kind === "other" || isSame(after, entry);
 
 /** A file's time may lag behind the clock that steps are stamped with. */
 const fileTimeLagMs = 3_000;
@@ -60,9 +63,12 @@ export class OtherRuns {
         if (last) last.after = step.after;
         return;
       }
-      const { path, before, after, by, movedFrom } = step;
-      add(path, { runId, time, before, after, by });
-      if (movedFrom) add(movedFrom, { runId, time, before: after, after: nothing, by });
+      const { path, before, after, movedFrom } = step;
+      // A step may only tell what a file holds, or be one that its run cannot answer for.
+      const isRestatement = isSame(before, after) && (after.kind !== "file" || hashOf(after) !== undefined);
+      if ((isRestatement && !movedFrom) || step.disputed) return;
+      add(path, { runId, time, before, after });
+      if (movedFrom) add(movedFrom, { runId, time, before: after, after: nothing });
     };
     const journal = Journal.open(this.project, runId, { onStep });
     journal.close();

@@ -137,8 +137,8 @@ export class SetAside {
   /** Removes what no undo of the run can need. */
   #dropUnneeded(netChanges: NetChanges): void {
     const needed = new Map<string | undefined, Entry>();
-    for (const { before, after, othersVersion, commandsVersion } of netChanges.values()) {
-      for (const old of [before, othersVersion, commandsVersion]) {
+    for (const { before, after, interruptions = [] } of netChanges.values()) {
+      for (const old of [before, ...interruptions.map(({ found }) => found)]) {
         if (old && !hasSameBytes(old, after)) needed.set(keyOf(old), old);
       }
     }

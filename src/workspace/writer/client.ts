@@ -112,6 +112,8 @@ export class Writer {
   readonly commit = this.#method("commit");
   readonly rollBack = this.#method("rollBack");
   readonly keepMoved = this.#method("keepMoved");
+  readonly logCommand = this.#method("logCommand");
+  readonly recordCommands = this.#method("recordCommands");
   readonly watch = this.#method("watch");
   readonly watchGit = this.#method("watchGit");
   readonly recordGit = this.#method("recordGit");

@@ -19,6 +19,7 @@ import { Settlement } from "../pending/settlement.js";
 import type { HistoryEntry, WriterMethods } from "./messages.js";
 import type { Shared } from "./recording.js";
 import type { Recordings } from "./recordings.js";
+import { refuseStaleWrites } from "./stale-writes.js";
 
 const noBytes = Buffer.alloc(0);
 /** With less room than this, a diff would show too little to be worth making. */
@@ -60,6 +61,13 @@ export function writerHandlers(
     },
 
     async addPending(args, request) {
+      // A path that is pending already is checked when its change is made.
+      const pending = new Set(args.part.map(([path]) => path));
+      const fresh = args.proposals.filter((each) => each.kind === "write" && each.lastRead && !pending.has(each.path));
+      if (fresh.length > 0) {
+        const { journal, authorship } = await recordings.of(args, request);
+        refuseStaleWrites(fresh, args.data ?? noBytes, journal.netChanges, authorship);
+      }
       const changed = await changeCopies(args.proposals, args.data ?? noBytes, args, request.signal);
       if (!changed) return {};
       const { added, firstFolder, scratch } = changed;
@@ -106,6 +114,12 @@ export function writerHandlers(
 
     keepMoved(recorded, request) {
       return recordings.locked(recorded, request, (recording) => recording.keepMovedFiles(request.signal));
+    },
+    async logCommand({ index, command, ...recorded }, request) {
+      (await recordings.of(recorded, request)).authorship.log.set(index, command);
+    },
+    async recordCommands(recorded, request) {
+      await recordings.locked(recorded, request, (recording) => recording.recordCommands());
     },
     async watch({ query, ...recorded }, request) {
       const recording = await recordings.of(recorded, request);

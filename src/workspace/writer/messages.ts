@@ -5,7 +5,8 @@ import type { Project } from "../../core/project.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
 import type { Proposal } from "../change-set/proposals.js";
 import type { Member } from "../change-set/walk.js";
-import type { CommandFindings } from "../commands/command-changes.js";
+import type { CommandFindings, Doubt } from "../commands/command-changes.js";
+import type { LoggedCommand } from "../commands/command-log.js";
 import type { ForkMethods } from "../forks/writer/messages.js";
 import type { GitObstacle, GitTakenBack } from "../git-state/take-back.js";
 import type { GitRolledBack } from "../git-state/watch.js";
@@ -61,6 +62,10 @@ export interface Undone {
   skipped: { path: string; reason: string }[];
   /** Some of the restored files that went back only as far as someone else's change. */
   partly: string[];
+  /** The restored files that keep someone else's change. */
+  merged?: Sample;
+  /** The skipped files that another run's command may have changed. */
+  doubts?: Doubt[];
   git?: GitTakenBack;
   /** Why it changed nothing at all. */
   obstacle?: GitObstacle;
@@ -73,6 +78,7 @@ export interface RolledBack {
   restored: number;
   left: Sample;
   partly: Sample;
+  merged: Sample;
   /** Files that something else had changed. The run `keptAs` has their bytes. */
   overwritten: Sample;
   keptAs?: string;
@@ -135,6 +141,10 @@ export interface WriterMethods extends ForkMethods {
   watchGit(args: Recorded & { query: GitQuery; isIndirect: boolean }): void;
   /** Once no command is running: records what has changed of it. */
   recordGit(args: Recorded): void;
+  /** As a command starts, and again when it has ended. */
+  logCommand(args: Recorded & { index: number; command: LoggedCommand }): void;
+  /** Before a transaction's first command: records what the earlier ones have changed. */
+  recordCommands(args: Recorded): void;
   /** Ends the run's journal, and tells what the run has changed. */
   finish(args: Recorded & { status: string; wasWatched: boolean }): Finished;
 

@@ -9,7 +9,8 @@ import { applyChangeSet } from "../change-set/apply.js";
 import type { ChangeSet } from "../change-set/change-set.js";
 import type { Proposal } from "../change-set/proposals.js";
 import { planChangeSet } from "../change-set/proposals.js";
-import type { CommandFindings } from "../commands/command-changes.js";
+import { Authorship } from "../commands/authorship.js";
+import type { CommandFindings, FoundSteps } from "../commands/command-changes.js";
 import { CommandChanges, unwatchedNote } from "../commands/command-changes.js";
 import type { Snapshots } from "../files/snapshots.js";
 import { removedFolders } from "../files/unwatched.js";
@@ -22,13 +23,13 @@ import { type Journal, openMarker } from "../journal/journal.js";
 import type { ChangeContext } from "../journal/journaler.js";
 import { Journaler } from "../journal/journaler.js";
 import { NetChanges } from "../journal/net-changes.js";
-import { OtherRuns } from "../journal/other-runs.js";
 import type { ProjectLock } from "../journal/project-lock.js";
 import { seal } from "../journal/seal.js";
 import type { Settlement } from "../pending/settlement.js";
 import { sampleOf } from "../sample.js";
 import type { Finished, RolledBack, Undone, UndoPlan } from "./messages.js";
 import { rollBack } from "./rollback.js";
+import { refuseStaleWrites } from "./stale-writes.js";
 import { PlannedUndo } from "./undo.js";
 
 /** What the recordings of one writer share. */
@@ -43,7 +44,7 @@ export class Recording {
   /** The work that waits for the lock, or holds it. */
   readonly unfinishedWork = new InFlight();
   readonly git: GitWatch;
-  readonly #otherRuns: OtherRuns;
+  readonly authorship: Authorship;
   #commands: CommandChanges | undefined;
   /** The runs that this one has taken back. */
   #undoes: string[] = [];
@@ -51,6 +52,8 @@ export class Recording {
   readonly #passes: string[] = [];
   /** How many of `#undoes` came before the open transaction. */
   #undoesBefore = 0;
+  /** How many commands did. */
+  #commandsBefore = 0;
   #planned: { token: number; undo: PlannedUndo } | undefined;
 
   constructor(
@@ -59,12 +62,12 @@ export class Recording {
   ) {
     const { project, runId, header } = journal;
     this.git = new GitWatch(journal);
-    this.#otherRuns = new OtherRuns(project, runId, Date.parse(header?.startedAt ?? ""));
+    this.authorship = new Authorship(project, runId, Date.parse(header?.startedAt ?? ""));
   }
 
   #applying(context: ChangeContext, signal?: AbortSignal): Applying {
     return {
-      journaler: new Journaler(this.journal, this.#otherRuns, context),
+      journaler: new Journaler(this.journal, this.authorship, context),
       signal,
       betweenFiles: this.shared.betweenFiles,
     };
@@ -77,6 +80,7 @@ export class Recording {
     context: ChangeContext,
     signal: AbortSignal,
   ): Promise<string | undefined> {
+    refuseStaleWrites(proposals, data, this.journal.netChanges, this.authorship);
     const applying = this.#applying(context, signal);
     const make = async (crossesDevices: boolean): Promise<string | undefined> => {
       const changes = await planChangeSet(proposals, { data, crossesDevices, signal });
@@ -139,6 +143,7 @@ export class Recording {
   async begin(): Promise<void> {
     await this.git.beginTransaction();
     this.#undoesBefore = this.#undoes.length;
+    this.#commandsBefore = this.authorship.log.own.length;
     this.journal.markTransaction(true);
   }
 
@@ -146,24 +151,39 @@ export class Recording {
     this.journal.markTransaction(false);
   }
 
-  rollBack(hadCommands: boolean): Promise<RolledBack> {
+  /** Records what the commands have changed so far, so that those of a transaction can be told from it. */
+  async recordCommands(): Promise<FoundSteps> {
+    return (await this.#commands?.recordSoFar()) ?? { latest: [], earlier: new Map() };
+  }
+
+  async #rollBackFiles(hadCommands: boolean, rewritten: Set<string>): Promise<RolledBack> {
+    const { authorship } = this;
+    const commands = {
+      ...(await this.recordCommands()),
+      logged: authorship.log.own.slice(this.#commandsBefore),
+      rewritten,
+    };
     const netChanges = this.journal.transaction ?? new NetChanges();
+    return rollBack(netChanges, commands, authorship, this.#applying({ hadCommands, takesBack: "rollback" }));
+  }
+
+  rollBack(hadCommands: boolean): Promise<RolledBack> {
     this.#undoes = this.#undoes.slice(0, this.#undoesBefore);
     const rolling = this.git.rollBack(
-      () => rollBack(netChanges, this.#otherRuns, this.#applying({ hadCommands, takesBack: "rollback" })),
+      (rewritten) => this.#rollBackFiles(hadCommands, rewritten),
       ({ left }) => left.total === 0,
     );
     return rolling.finally(() => this.journal.markTransaction(false));
   }
 
   keepMovedFiles(signal: AbortSignal): Promise<void> {
-    return new Journaler(this.journal, this.#otherRuns, { hadCommands: true }).keepMovedFiles(signal);
+    return new Journaler(this.journal, this.authorship, { hadCommands: true }).keepMovedFiles(signal);
   }
 
   watch(query: GitQuery | undefined, signal: AbortSignal): Promise<void> {
     this.#commands ??= new CommandChanges(
       this.journal,
-      this.#otherRuns,
+      this.authorship,
       this.shared.snapshots,
       this.shared.lock,
       query,
@@ -178,6 +198,7 @@ export class Recording {
     await this.unfinishedWork.drained();
     const isUnrecovered = (): boolean => this.journal.size === 0 || existsSync(openMarker(project, runId));
     await Promise.all([this.#commands?.finish(isUnrecovered), this.#stopGitWatch(isUnrecovered)]);
+    this.authorship.close();
   }
 
   async #stopGitWatch(isJournalOpen = (): boolean => true): Promise<void> {
@@ -189,11 +210,11 @@ export class Recording {
     await this.unfinishedWork.drained();
     const unwatched: CommandFindings = {
       gaps: [unwatchedNote("the process that watched them was killed")],
-      listedByOthers: {},
+      doubts: [],
     };
     const [findings] = await Promise.all([this.#commands?.finish(), this.#stopGitWatch()]);
     const commands = findings ?? (wasWatched ? unwatched : undefined);
-    this.#otherRuns.close();
+    this.authorship.close();
     this.#planned?.undo.close();
     const ending = {
       status,

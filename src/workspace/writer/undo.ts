@@ -7,10 +7,12 @@ import type { Applying } from "../change-set/apply.js";
 import { applyWhatIsPossible } from "../change-set/apply.js";
 import type { TakeBackPlan } from "../change-set/take-back.js";
 import { changedSince, planTakeBack } from "../change-set/take-back.js";
+import type { Doubt } from "../commands/command-changes.js";
 import { GitTakeBack } from "../git-state/take-back.js";
 import type { Summary } from "../journal/history.js";
 import { Journal } from "../journal/journal.js";
 import type { NetChange } from "../journal/net-changes.js";
+import { addToSample, type Sample, sampleOf } from "../sample.js";
 import type { Undone } from "./messages.js";
 
 export class PlannedUndo {
@@ -60,8 +62,18 @@ export class PlannedUndo {
     const git = await this.git?.apply(files.skipped.length === 0, (step, pack) =>
       applying.journaler.journal.append({ git: step, isTakingBack: true }, pack ? [pack] : []),
     );
+    const merged = sampleOf(this.plan.merged.filter((path) => !this.plan.left.has(path)));
     const hasChanged = files.restored.length > 0 || git?.line !== undefined;
-    return { ...files, partly: this.plan.partly.slice(0, 5), git, hasChanged };
+    return { ...files, partly: this.plan.partly.slice(0, 5), merged, doubts: this.#doubts(), git, hasChanged };
+  }
+
+  #doubts(): Doubt[] {
+    const byKeptAs = new Map<string, Sample>();
+    for (const path of this.plan.left.keys()) {
+      const keptAs = this.source.netChanges.get(path)?.disputed?.keptAs;
+      if (keptAs) byKeptAs.set(keptAs, addToSample(byKeptAs.get(keptAs), path));
+    }
+    return Array.from(byKeptAs, ([keptAs, paths]) => ({ kind: "disputed", keptAs, paths }));
   }
 
   async #applyFiles(applying: Applying): Promise<Pick<Undone, "restored" | "skipped">> {

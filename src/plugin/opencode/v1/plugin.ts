@@ -6,6 +6,7 @@ import type { McpServer } from "../../../sdk/tools/contract.js";
 import { toolName } from "../../tool.js";
 import { Adapter, setsExclusive, type ToolCall } from "../adapter.js";
 import { usableServers } from "../mcp-servers.js";
+import { NativeWrites } from "../native-writes.js";
 import { skillsFolder } from "../skill.js";
 import { argumentShape } from "./arguments.js";
 import { addQuestionRules, askWithDetails, followPrompts } from "./prompt.js";
@@ -59,6 +60,7 @@ export async function server(input: PluginInput, options: Options = {}): Promise
   const exclusive = setsExclusive(options)
     ? (await import("../exclusive/entry.js")).exclusiveInVersion1(input, options)
     : undefined;
+  const nativeWrites = new NativeWrites(input.directory);
   let configured: [string, McpServer][] = [];
   let lspSetting: ToolCall["lspSetting"];
 
@@ -106,7 +108,12 @@ export async function server(input: PluginInput, options: Options = {}): Promise
     async "chat.headers"(request) {
       adapter.warm(request.sessionID, async () => ({ rules: (await lookUpSession(input, request)).rules }));
     },
+    "tool.execute.before": ({ callID, tool }, { args }) => nativeWrites.before(callID, tool, args),
+    "tool.execute.after": async ({ callID }) => nativeWrites.after(callID),
     async event({ event }) {
+      // A call that fails gets no hook afterwards.
+      const part = event.type === "message.part.updated" ? event.properties.part : undefined;
+      if (part?.type === "tool" && part.state.status === "error") nativeWrites.after(part.callID);
       followPrompts(adapter.ownPrompts, event);
       if (event.type === "session.deleted") await adapter.endSession(event.properties.info.id).catch(logFailure);
       if (event.type === "session.error" && event.properties.sessionID) {

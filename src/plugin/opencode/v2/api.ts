@@ -115,5 +115,8 @@ export interface Context {
     list(): Promise<{ data: { name: string; status: ServerStatus }[] }>;
   };
   skill: Editable<{ get(id: string): Skill | undefined; add(skill: Skill): void }>;
-  tool: Editable<{ add(tool: Tool): void }> & { list(): Promise<ListedTool[]> };
+  tool: Editable<{ add(tool: Tool): void }> & {
+    list(): Promise<ListedTool[]>;
+    hook: Hook<"execute.before" | "execute.after", { id: string; tool: string; input: unknown }>;
+  };
 }

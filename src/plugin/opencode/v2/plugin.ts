@@ -4,6 +4,7 @@ import { matches, type Rule } from "../../../policy/rules.js";
 import type { CodeModeToolArgs } from "../../../runtime/types.js";
 import { argumentSchema, toolName } from "../../tool.js";
 import { Adapter, setsExclusive, type ToolCall } from "../adapter.js";
+import { NativeWrites } from "../native-writes.js";
 import { questionNames } from "../own-prompts.js";
 import { readSkill } from "../skill.js";
 import {
@@ -148,6 +149,9 @@ export async function setup(host: Context): Promise<() => Promise<void>> {
       execute,
     }),
   );
+  const nativeWrites = new NativeWrites(host.location.directory);
+  await host.tool.hook("execute.before", ({ id, tool, input }) => nativeWrites.before(id, tool, input));
+  await host.tool.hook("execute.after", ({ id }) => nativeWrites.after(id));
   await host.session.hook("prompt", ({ sessionID }) => adapter.stops.told(sessionID));
   followSessions(host, adapter).catch(console.error);
   return () => adapter.dispose();

@@ -91,6 +91,7 @@ export function fsSteps(context: Context): FsSteps {
         path,
         data: toData(data, encoding),
         how,
+        lastRead: context.lastReads?.before(path, how),
         parents: false,
         mode: toMode(mode),
       });
@@ -150,6 +151,7 @@ export function fsSteps(context: Context): FsSteps {
         throwIfAborted(options);
         context.onRead?.(path);
         const data = local.read(path) ?? asBuffer((yield* ask(fsOperations.read, { path })).data);
+        context.lastReads?.add(path, data);
         throwIfAborted(options);
         return options.encoding ? data.toString(options.encoding) : data;
       }),

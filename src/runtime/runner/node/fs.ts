@@ -180,6 +180,11 @@ export function gateFs(context: Context): void {
         const chunk = await calls.track(() =>
           readBytes(context, toPath(path as PathLike), at, Math.min(chunkBytes, end - at + 1)),
         );
+        if (at === 0)
+          context.lastReads?.add(
+            toPath(path as PathLike),
+            chunk.length < Math.min(chunkBytes, end + 1) ? chunk : undefined,
+          );
         if (chunk.length === 0) return;
         at += chunk.length;
         const size = highWaterMark || chunk.length;
