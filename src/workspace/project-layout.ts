@@ -82,7 +82,7 @@ export function projectLayout({
       setup: () => sandbox.forCommands(tmp, access.writableFolders()),
       cwd: cwd?.real ?? directory,
       async before(signal, command) {
-        await recorder.beforeCommand(signal, command);
+        await recorder.beforeCommand(signal, { text: command, cwd: cwd?.real ?? directory });
         await commandGuard.beforeCommand();
       },
       onStart(text, cwd) {

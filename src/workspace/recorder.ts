@@ -11,6 +11,7 @@ import type { CommandLine } from "../policy/shell-names.js";
 import type { GitQuery } from "../sandbox/git-query.js";
 import type { Proposed } from "./change-request.js";
 import type { LoggedCommand } from "./commands/command-log.js";
+import { mayRemoveFolders } from "./git-state/removals.js";
 import { GitWindow } from "./git-state/window.js";
 import { askBeforeUndo } from "./guarded/before-change.js";
 import type { GuardedFiles } from "./guarded/guarded-files.js";
@@ -228,7 +229,7 @@ export class Recorder {
   }
 
   /** Await this before starting anything that may change the project behind the journal's back. */
-  async beforeCommand(signal: AbortSignal, command: string): Promise<void> {
+  async beforeCommand(signal: AbortSignal, command: CommandLine): Promise<void> {
     this.#hadCommands = true;
     if (this.#transaction) this.#transaction.hadCommands = true;
     const run = this.setup.run ? this.#identity() : this.#transaction?.run;
@@ -242,9 +243,11 @@ export class Recorder {
     this.#watching ??= this.#watch(run);
     this.#gitWindow ??= this.#openGitWindow(run);
     await untilAbort(
-      Promise.all([this.#watching, transaction?.readyForCommands, this.#gitWindow.beforeCommand(command)]),
+      Promise.all([this.#watching, transaction?.readyForCommands, this.#gitWindow.beforeCommand(command.text)]),
       signal,
     );
+    if (mayRemoveFolders(command.text))
+      await this.setup.writer.keepRepositories({ run, hadCommands: true, command }, this.#options(signal));
   }
 
   #gitQuery(): Promise<GitQuery | undefined> {

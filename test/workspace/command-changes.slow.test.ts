@@ -1,5 +1,5 @@
 // What commands change is listed, and comes back to the exact bytes, even where git's copy differs from the disk.
-import { chmodSync, existsSync, rmSync, symlinkSync } from "node:fs";
+import { chmodSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { open } from "../support/fixtures.js";
@@ -115,12 +115,17 @@ test.for(["loose", "packed"])("src comes back after rm -rf .git src, where objec
   put(root, { "src/untracked": "four\n" });
   const before = tree(root);
   // The sandbox would keep a command from removing all of .git.
-  const { run, value } = open(root, { sandbox: { mode: "off" } });
+  const { run, value } = open(root, { sandbox: { mode: "off" }, permission: { guarded: "allow" } });
   const removed = await run('await bash("rm -rf .git src", { check: true })');
-  expect(listed(removed)).toEqual(["deleted src/a", "deleted src/deep/b", "deleted src/untracked"]);
+  expect(listed(removed)).toContain("deleted .git/HEAD");
+  expect(listed(removed).filter((line) => !line.includes(".git/"))).toEqual([
+    "deleted src/a",
+    "deleted src/deep/b",
+    "deleted src/untracked",
+  ]);
   await value("fs.undo()");
   expect(tree(root)).toEqual(before);
-  expect(existsSync(join(root, ".git"))).toBe(false);
+  expect(git(root, "status", "--porcelain")).toBe("?? src/untracked\n");
 });
 
 test("a run can be undone after git has lost the bytes that it replaced", async () => {

@@ -1,7 +1,7 @@
 // Git's own state is a part of a run's changes.
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync, existsSync, readdirSync, rmSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { openProject } from "../../src/core/project.js";
@@ -177,6 +177,32 @@ describe.for([
     sh(host.root, collect);
     await host.value(/fs\.undo\("\w+"\)(?= brings back its git work)/.exec(run.output)[0]);
     expect(git(host.root, "show", "inside:a")).toBe("2");
+  });
+
+  test("a rollback brings back the files that a stash and a checkout took away", async () => {
+    const host = open(busy(), options);
+    put(host.root, { a: "unstaged\n", untracked: "mine\n" });
+    const before = stateOf(host.root);
+    const line = "git stash -u; git checkout feat";
+    await host.run(`await fs.transaction(async () => { ${bash(line)} throw new Error("no") })`);
+    expect(stateOf(host.root)).toEqual(before);
+  });
+
+  test("a repository that a command removed or replaced comes back, and one that stays leaves no copy", async () => {
+    // Git's settings are among its files.
+    const host = open(repository({ a: "1\n" }), { ...options, permission: { guarded: "allow" } });
+    sh(host.root, "git init -q --template= inner; cd inner; echo 1 > i; git add i; git commit -m inner");
+    const whole = () => [tree(host.root), tree(join(host.root, ".git")), tree(join(host.root, "inner/.git"))];
+    const before = whole();
+    for (const line of ["git clean -ffd", "rm -rf .git inner/.git; git init; git commit --allow-empty -m fresh"]) {
+      await host.value(bash(line));
+      expect(existsSync(join(host.root, "inner/.git"))).toBe(false);
+      const undo = await host.run("fs.undo()");
+      expect(undo.result?.skipped, undo.output).toEqual([]);
+      expect(whole(), line).toEqual(before);
+    }
+    expect((await host.run(bash("cd inner; rm -f none"))).changes).toEqual([]);
+    expect(statSync(join(host.root, "inner/.git/HEAD")).nlink).toBe(1);
   });
 
   test("undo runs no hook, filter or monitor", async () => {

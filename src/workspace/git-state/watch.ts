@@ -1,13 +1,13 @@
 // The writer's side: records in a run's journal what its commands do to git's state, and rolls that back.
 
 import { toFailure } from "../../core/errors.js";
-import { lstatOrNothing } from "../../core/files.js";
 import { identify } from "../../core/liveness.js";
 import { ignoring } from "../../core/trace.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
 import type { Version } from "../change-set/entry.js";
-import { newRunId, runIds } from "../journal/history.js";
-import { Journal, journalFile } from "../journal/journal.js";
+import { newRunId } from "../journal/history.js";
+import { Journal } from "../journal/journal.js";
+import type { OtherRuns } from "../journal/other-runs.js";
 import { seal } from "../journal/seal.js";
 import type { GitChange, GitStep } from "./change.js";
 import { itemsOf } from "./change.js";
@@ -24,9 +24,6 @@ export interface GitRolledBack extends Partial<GitTakenBack> {
   keptAs?: string;
 }
 
-/** A file's time may lag behind the clock that steps are stamped with. */
-const fileTimeLagMs = 3_000;
-
 /** Call its methods with the project's lock held. */
 export class GitWatch {
   /** Why some of what the commands did is not known. */
@@ -38,7 +35,10 @@ export class GitWatch {
   /** How many of the journal's steps came before the open transaction. */
   #stepsBefore: number;
 
-  constructor(private readonly journal: Journal) {
+  constructor(
+    private readonly journal: Journal,
+    private readonly otherRuns: OtherRuns,
+  ) {
     this.#stepsBefore = journal.gitSteps.length;
   }
 
@@ -94,15 +94,8 @@ export class GitWatch {
   }
 
   #leaveOutOtherRuns(change: GitChange, since: number): void {
-    const { project, runId } = this.journal;
-    const steps = runIds(project, ".journal").flatMap((other) => {
-      const writtenAt = lstatOrNothing(journalFile(project, other))?.mtimeMs ?? 0;
-      if (other === runId || writtenAt < since - fileTimeLagMs) return [];
-      const journal = Journal.open(project, other);
-      journal.close();
-      return journal.header?.keptFor ? [] : journal.gitSteps.filter(({ time }) => time >= since);
-    });
-    for (const [key, theirBefore, theirAfter] of steps.sort((a, b) => a.time - b.time).flatMap(({ items }) => items)) {
+    const steps = this.otherRuns.refresh().gitSteps(since);
+    for (const [key, theirBefore, theirAfter] of steps.flatMap(({ items }) => items)) {
       const values = change.get(key);
       if (!values) continue;
       if (values[0] === theirBefore) values[0] = theirAfter;

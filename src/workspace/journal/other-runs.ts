@@ -20,12 +20,17 @@ export interface OtherRunsStep {
 export const isLeftBy = ({ after }: OtherRunsStep, entry: Entry): boolean =>
   after.kind === "other" || isSame(after, entry);
 
+interface Steps {
+  byPath: Map<string, OtherRunsStep[]>;
+  git: Journal["gitSteps"];
+}
+
 /** A file's time may lag behind the clock that steps are stamped with. */
 const fileTimeLagMs = 3_000;
 
 /** The steps that other runs have made since one run began. */
 export class OtherRuns {
-  readonly #runs = new Map<string, { size: number; byPath: Map<string, OtherRunsStep[]> }>();
+  readonly #runs = new Map<string, Steps & { size: number }>();
   readonly #opened = new Map<string, Journal>();
   /** The runs that had ended before that, whose journals need no second look. */
   readonly #past = new Set<string>();
@@ -43,13 +48,13 @@ export class OtherRuns {
       const stat = lstatOrNothing(journalFile(this.project, runId)) ?? lstatOrNothing(spentFile(this.project, runId));
       if (!stat || stat.size === this.#runs.get(runId)?.size) continue;
       const isRecent = stat.mtimeMs > this.since - fileTimeLagMs;
-      if (isRecent) this.#runs.set(runId, { size: stat.size, byPath: this.#read(runId) });
+      if (isRecent) this.#runs.set(runId, { size: stat.size, ...this.#read(runId) });
       else if (existsSync(summaryFile(this.project, runId))) this.#past.add(runId);
     }
     return this;
   }
 
-  #read(runId: string): Map<string, OtherRunsStep[]> {
+  #read(runId: string): Steps {
     const byPath = new Map<string, OtherRunsStep[]>();
     const add = (path: string, step: OtherRunsStep): void => {
       const steps = byPath.get(path) ?? [];
@@ -73,12 +78,18 @@ export class OtherRuns {
     const journal = Journal.open(this.project, runId, { onStep });
     journal.close();
     // A journal that only keeps overwritten bytes describes no change of its own.
-    return journal.header?.keptFor ? new Map() : byPath;
+    return journal.header?.keptFor ? { byPath: new Map(), git: [] } : { byPath, git: journal.gitSteps };
   }
 
   /** The steps that changed the path from that time on, oldest first. */
   stepsOn(path: string, since: number): OtherRunsStep[] {
     const steps = [...this.#runs.values()].flatMap(({ byPath }) => byPath.get(path) ?? []);
+    return steps.filter(({ time }) => time >= since).sort((a, b) => a.time - b.time);
+  }
+
+  /** The same for git's own state. */
+  gitSteps(since: number): Journal["gitSteps"] {
+    const steps = [...this.#runs.values()].flatMap(({ git }) => git);
     return steps.filter(({ time }) => time >= since).sort((a, b) => a.time - b.time);
   }
 

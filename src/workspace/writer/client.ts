@@ -115,6 +115,7 @@ export class Writer {
   readonly logCommand = this.#method("logCommand");
   readonly recordCommands = this.#method("recordCommands");
   readonly watch = this.#method("watch");
+  readonly keepRepositories = this.#method("keepRepositories");
   readonly watchGit = this.#method("watchGit");
   readonly recordGit = this.#method("recordGit");
   readonly finish = this.#method("finish");

@@ -125,6 +125,9 @@ export function writerHandlers(
       const recording = await recordings.of(recorded, request);
       await recording.watch(query, request.signal);
     },
+    keepRepositories({ command, ...recorded }, request) {
+      return recordings.locked(recorded, request, (recording) => recording.keepRepositories(command));
+    },
     watchGit: ({ query, isIndirect, ...recorded }, request) =>
       recordings.locked(recorded, request, ({ git }) => git.start(query, isIndirect)),
     recordGit: (recorded, request) => recordings.locked(recorded, request, ({ git }) => git.stop()),

@@ -2,6 +2,7 @@
 
 import type { ProcessIdentity } from "../../core/liveness.js";
 import type { Project } from "../../core/project.js";
+import type { CommandLine } from "../../policy/shell-names.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
 import type { Proposal } from "../change-set/proposals.js";
 import type { Member } from "../change-set/walk.js";
@@ -137,6 +138,8 @@ export interface WriterMethods extends ForkMethods {
   keepMoved(args: Recorded): void;
   /** Before the first command: takes the snapshot. */
   watch(args: Recorded & { query?: GitQuery }): void;
+  /** Before a command that may remove a `.git`: copies those that it may. */
+  keepRepositories(args: Recorded & { command: CommandLine }): void;
   /** Before a command that may change git's own state: reads that. */
   watchGit(args: Recorded & { query: GitQuery; isIndirect: boolean }): void;
   /** Once no command is running: records what has changed of it. */

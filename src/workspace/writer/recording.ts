@@ -3,6 +3,7 @@
 import { existsSync } from "node:fs";
 import { hasCode, invalid } from "../../core/errors.js";
 import { InFlight } from "../../core/queues.js";
+import type { CommandLine } from "../../policy/shell-names.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
 import type { Applying } from "../change-set/apply.js";
 import { applyChangeSet } from "../change-set/apply.js";
@@ -61,8 +62,8 @@ export class Recording {
     private readonly shared: Shared,
   ) {
     const { project, runId, header } = journal;
-    this.git = new GitWatch(journal);
     this.authorship = new Authorship(project, runId, Date.parse(header?.startedAt ?? ""));
+    this.git = new GitWatch(journal, this.authorship.otherRuns);
   }
 
   #applying(context: ChangeContext, signal?: AbortSignal): Applying {
@@ -133,7 +134,7 @@ export class Recording {
     const { runId } = undo.summary;
     const apply = (): Promise<Omit<Undone, "advice">> =>
       undo.apply(this.#applying({ ...context, takesBack: "undo" }, signal));
-    const undone = await (undo.git ? this.git.apart(apply) : apply());
+    const undone = await this.git.apart(apply);
     // The next undo goes further back, unless this one can be tried again with more success.
     if (undone.hasChanged) this.#undoes.push(runId);
     else if (undone.obstacle?.isLasting !== false) this.#passes.push(runId);
@@ -190,6 +191,10 @@ export class Recording {
       signal,
     );
     return this.#commands.ready;
+  }
+
+  async keepRepositories(command: CommandLine): Promise<void> {
+    await this.#commands?.keepRepositories(command);
   }
 
   /** The host has died. Only this process can still tell what the commands changed, and a recovery does the rest. */
