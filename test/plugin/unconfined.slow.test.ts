@@ -1,8 +1,9 @@
+import { existsSync, truncateSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { needs } from "../support/machine.js";
 import { script } from "../support/model.js";
-import { folder, git, repository } from "../support/project.js";
+import { folder, git, put, repository } from "../support/project.js";
 import { openOpenCode } from "../support/session.js";
 
 test.for([1, 2])(
@@ -18,7 +19,8 @@ test.for([1, 2])(
         permission: { "*": "deny", code_mode: "allow", bash: "allow", edit: "allow", unconfined: "ask" },
       },
     };
-    const host = await openOpenCode({ version, directory: repository(), config: { agent } });
+    const directory = repository();
+    const host = await openOpenCode({ version, directory, config: { agent } });
     const leaving = (command) => script(`return (await bash("${command} ${note}", { unconfined: true })).stdout`);
     async function answered(session, command, answer) {
       const turn = host.turn(session, leaving(command));
@@ -37,6 +39,17 @@ test.for([1, 2])(
     expect(await answered(session, "tail", "reject")).not.toContain("from outside");
     for (const name of Object.keys(agent))
       expect(await answered(await host.newSession(name, undefined, name), "tail", "once")).toContain("from outside");
+
+    // The same kind of prompt comes before a file is destroyed that is too large to keep.
+    // It is ignored, or OpenCode's own snapshot might read it.
+    put(directory, { huge: "", ".gitignore": "huge" });
+    truncateSync(join(directory, "huge"), 5 * 2 ** 30);
+    const removing = host.turn(session, script('await fs.remove("huge")'));
+    const question = await host.nextAsk(session);
+    expect(question.permission).toContain("irreversible: No copy of huge can be kept");
+    expect(existsSync(join(directory, "huge"))).toBe(true);
+    await host.answer(question, "once");
+    expect((await removing).join()).toContain("huge cannot be undone");
 
     // OpenCode would answer for the person here, which is no leave.
     const allowing = await host.newSession("allows all", [{ permission: "*", pattern: "*", action: "allow" }]);

@@ -52,11 +52,16 @@ test("20 runs of a session are kept, and 50 sessions for 7 days", async () => {
   };
   usedHoursAgo("eight days", 8 * 24);
   usedHoursAgo("six days", 6 * 24);
+  usedHoursAgo("newer", 0);
+  writeFileSync(join(viewFolder(), "newer", "1.json"), '{"format":2}');
+  usedHoursAgo("newer", 8 * 24);
   // A call with bad arguments is shown too, and needs no worker.
   for (let n = 0; n < 22; n++) await run(undefined, { description: `call ${n}` });
   expect(runs().map(({ description }) => description)).toEqual(Array.from({ length: 20 }, (_, n) => `call ${n + 2}`));
   expect(runs()[0].outcome.status).toBe("error");
   expect(readdirSync(viewFolder()).filter((name) => name.endsWith("days"))).toEqual(["six days"]);
+  // It throws if the newer format's record has gone.
+  rmSync(join(viewFolder(), "newer"), { recursive: true });
   for (let n = 1; n < 60; n++) usedHoursAgo(`recent ${n}`, n);
   await run(undefined);
   expect(readdirSync(viewFolder())).toHaveLength(50);

@@ -1,5 +1,5 @@
 // One call's change is all or none, whichever of the host and its writer is killed in the middle of it.
-import { statSync } from "node:fs";
+import { linkSync, readFileSync, statSync, truncateSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { descendants, open, runCli } from "../support/fixtures.js";
@@ -77,4 +77,17 @@ test("if only the host is killed, its writer takes back a fork's apply, and stil
   expect(changedIn(root)).toEqual([]);
   expect(runCli(["undo"], { cwd: root }).status).toBe(0);
   expect(text(root, "notes")).toBe("only copy");
+});
+
+test("a large file with two names, which is written in place, is whole after a kill", { tags: ["slow"] }, async () => {
+  const root = folder({ big: "" });
+  const [big, size] = [join(root, "big"), 70e6];
+  truncateSync(big, size);
+  linkSync(big, join(root, "twin"));
+  utimesSync(big, 1e9, 1e9);
+  const host = startHost(["run", "-e", 'await write("big", Buffer.alloc(2e8, "n"))'], root);
+  await host.killWhen(() => statSync(big).mtimeMs !== 1e12, { withWriter: true });
+  runCli(["history"], { cwd: root });
+  const bytes = readFileSync(join(root, "twin"));
+  expect(bytes.equals(bytes.length === size ? Buffer.alloc(size) : Buffer.alloc(2e8, "n"))).toBe(true);
 });

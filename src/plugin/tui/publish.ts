@@ -1,6 +1,6 @@
 // The host's half of the view: it keeps a record of each run up to date, and clears old ones away.
 
-import { rmSync, statSync } from "node:fs";
+import { readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { namesOf, savePrivately } from "../../core/files.js";
 import { recordOf } from "../../core/liveness.js";
@@ -21,13 +21,17 @@ let runCount = 0;
 
 export const eraseRuns = (sessionID: string): Promise<void> => removeFolder(sessionFolder(sessionID));
 
+const isNewer = (file: string): boolean =>
+  attempt("reading a run of the view", () => JSON.parse(readFileSync(file, "utf8")).format > format) === true;
+
 async function eraseOldSessions(): Promise<void> {
   const newestFirst = namesOf(viewFolder())
     .map((name) => join(viewFolder(), name))
     .map((folder) => ({ folder, usedAt: statSync(folder, { throwIfNoEntry: false })?.mtimeMs ?? 0 }))
     .sort((a, b) => b.usedAt - a.usedAt);
   for (const [rank, { folder, usedAt }] of newestFirst.entries()) {
-    if (rank >= kept.sessions || Date.now() - usedAt > kept.ms) await removeFolder(folder);
+    const isDue = rank >= kept.sessions || Date.now() - usedAt > kept.ms;
+    if (isDue && !namesOf(folder).some((name) => isNewer(join(folder, name)))) await removeFolder(folder);
   }
 }
 

@@ -44,7 +44,7 @@ export interface Recovered {
 }
 
 function isHalfWritten(journal: Journal, { path, entry }: WriteInProgress, now: Version): boolean {
-  if (!now.data || !now.stat || now.stat.mtimeMs > statSync(journal.file).mtimeMs + writeWindowMs) return false;
+  if (!now.stat?.isFile() || now.stat.mtimeMs > statSync(journal.file).mtimeMs + writeWindowMs) return false;
   return !isSame(now.entry, entry) && !isSame(now.entry, journal.netChanges.get(path)?.after ?? entry);
 }
 
@@ -54,15 +54,16 @@ async function repairInterruptedWrite(journal: Journal): Promise<Repair | undefi
   if (!write) return undefined;
   const { path, entry, isAppend } = write;
   const now = inspectQuietly(path);
-  if (!now.data || !isHalfWritten(journal, write, now)) return undefined;
-  const start = now.data.subarray(0, sizeOfEntry(entry));
-  const isGrown = isAppend && entry.kind === "file" && now.data.length > entry.size;
+  if (!isHalfWritten(journal, write, now)) return undefined;
+  const size = sizeOfEntry(entry);
+  const isGrown = isAppend && entry.kind === "file" && sizeOfEntry(now.entry) > size;
   // An append is repaired by cutting it off, and any other write from the journal's copy.
   const isRepairable = isAppend ? isGrown : journal.has(entry);
   if (!isRepairable) return undefined;
-  const old = isGrown ? { entry: { ...entry, hash: digest(start), stamp: undefined } } : journal.load(entry);
+  const hash = isGrown && now.data ? digest(now.data.subarray(0, size)) : undefined;
+  const old = isGrown ? { entry: { ...entry, hash, stamp: undefined } } : journal.load(entry);
   const keptAs = await keepOverwritten(journal, "repair", [{ path, load: () => now, after: old.entry }]);
-  if (isGrown) truncateFile(path, start.length);
+  if (isGrown) truncateFile(path, size);
   else putVersion(path, now, old, { runId: journal.runId, isRepairable: true });
   journal.netChanges.add({ path, after: old.entry, settles: true }, 0);
   return { path, keptAs };
