@@ -82,13 +82,14 @@ export function projectLayout({
       setup: () => sandbox.forCommands(tmp, access.writableFolders()),
       cwd: cwd?.real ?? directory,
       async before(signal, command) {
-        await recorder.beforeCommand(signal, { text: command, cwd: cwd?.real ?? directory });
+        await recorder.forCommands.beforeCommand(signal, { text: command, cwd: cwd?.real ?? directory });
         await commandGuard.beforeCommand();
       },
       onStart(text, cwd) {
         commandGuard.onStart({ text, cwd });
-        return recorder.logCommand({ text, cwd });
+        return recorder.forCommands.logCommand({ text, cwd });
       },
+      around: (_, run) => recorder.aroundCommand(run),
       after: () => commandGuard.afterCommand(),
       worktree,
       wayOut: {

@@ -69,6 +69,8 @@ export class Recorder {
   #watchedRun: RunIdentity | undefined;
   #gitWindow: GitWindow | undefined;
   #hasMoved = false;
+  /** Without a run: the undo step of the commands that are running outside any transaction. */
+  #commandStep: { recorder: Recorder; running: number } | undefined;
 
   constructor(private readonly setup: RecorderSetup) {}
 
@@ -226,6 +228,29 @@ export class Recorder {
     rolledBack.restored += droppedPaths;
     if (rolledBack.restored > 0 || rolledBack.git?.line) note(rollbackNote(this.setup, rolledBack));
     for (const text of rollbackWarnings(this.setup, rolledBack)) warn(text);
+  }
+
+  /** The one whose undo step a command that starts now belongs to. */
+  get forCommands(): Recorder {
+    return this.#transaction ? this : (this.#commandStep?.recorder ?? this);
+  }
+
+  /** Without a run or a transaction, a command is an undo step of its own. Those that overlap share one. */
+  async aroundCommand<T>(command: () => Promise<T>): Promise<T> {
+    if (this.setup.run || this.#transaction) return command();
+    this.#hadCommands = true;
+    this.#commandStep ??= { recorder: new Recorder({ ...this.setup, run: { runId: newRunId() } }), running: 0 };
+    const step = this.#commandStep;
+    step.running++;
+    try {
+      return await command();
+    } finally {
+      step.running--;
+      if (step.running === 0) {
+        this.#commandStep = undefined;
+        await step.recorder.finish("ok");
+      }
+    }
   }
 
   /** Await this before starting anything that may change the project behind the journal's back. */

@@ -1,7 +1,7 @@
 import { cpSync, readdirSync, readFileSync, statSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { open, runCli } from "../support/fixtures.js";
+import { open, openSdk, runCli } from "../support/fixtures.js";
 import {
   bytesWritten,
   commandWaits,
@@ -177,4 +177,14 @@ describe("undo", () => {
     ]);
     expect(statSync(join(root, "made")).size).toBe(5 * 2 ** 30);
   });
+});
+
+test("in createSdk, a command that changes files is an undo step, and those that overlap share one", async () => {
+  const { fs, bash, directory } = openSdk({ a: "old", b: "old", c: "old" });
+  await fs.write("a", "new");
+  await Promise.all([bash("rm b"), bash("echo new > c")]);
+  await bash("cat a");
+  expect((await fs.history()).map(({ files }) => files)).toEqual([["b", "c"], ["a"]]);
+  await fs.undo();
+  expect(["a", "b", "c"].map((name) => text(directory, name))).toEqual(["new", "old", "old"]);
 });
