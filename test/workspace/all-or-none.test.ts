@@ -53,6 +53,14 @@ describe.for(["required", "off"])("with the sandbox %s", { timeout: 120_000 }, (
   });
 });
 
+test("recovery takes its lines out of a file that a person has added to", async () => {
+  const root = folder(files);
+  await startHost(["run", "-e", replace], root).killWhen(hasBegun(root), { withWriter: true });
+  put(root, { f0: "fresh 0\nadded\n" });
+  const { stdout } = runCli(["history"], { cwd: root });
+  expect([changedIn(root), text(root, "f0")], stdout).toEqual([["f0"], "old 0\nadded\n"]);
+});
+
 test("a script whose writer is killed in a transaction finds the change taken back, and can go on", async () => {
   const root = folder(files);
   const running = open(root).value(`

@@ -129,7 +129,11 @@ test.for([
   await expectToComeBack(host, code);
 });
 
-test("so does one that the script moved and a command then removed", async () => {
+test("a rollback brings back a large file that its command removed", async () => {
+  await expectToRollBack(open(putLarge(folder(), "big")), 'await bash("rm big")');
+});
+
+test("a large file comes back that the script moved and a command then removed", async () => {
   await expectToComeBack(open(putLarge(folder(), "big")), 'await fs.move("big", "moved"); await bash("rm moved")');
 });
 
