@@ -35,6 +35,8 @@ const subshells = new Set(["Subshell", "CommandExpansion", "ProcessSubstitution"
 /** Given a folder as their last argument, these make a file of the same name in it. */
 const copiers = new Set(["cp", "mv", "ln", "install"]);
 
+const longestRange = 1_000;
+
 const escaped = (text: string): string => text.replace(/[\\*?[\]{}()!+@|^$]/g, "\\$&");
 const plain = (literal: string): Expanded => ({ literal, pattern: escaped(literal) });
 
@@ -96,6 +98,14 @@ function throughLinkedFolders(path: string): string {
   return folder === path ? path : join(realOrNothing(folder) ?? throughLinkedFolders(folder), basename(path));
 }
 
+/** As in `{1..20}`, which picomatch would take for a range of characters. A long one stands for any number. */
+function expandRange(from: string, to: string): string {
+  if (!/^\d+$/.test(from + to)) return `[${from}-${to}]`;
+  const first = Math.min(Number(from), Number(to));
+  const length = Math.abs(Number(from) - Number(to)) + 1;
+  return length > longestRange ? "\\d+" : `0*(?:${Array.from({ length }, (_, n) => first + n).join("|")})`;
+}
+
 class Names {
   readonly invocations: Invocation[] = [];
   readonly #paths = new Set<string>();
@@ -103,7 +113,7 @@ class Names {
   readonly #options: picomatch.PicomatchOptions;
 
   constructor({ text, cwd }: CommandLine) {
-    this.#options = { posix: true, dot: text.includes("dotglob"), noglobstar: !text.includes("globstar") };
+    this.#options = { posix: true, dot: text.includes("dotglob"), noglobstar: !text.includes("globstar"), expandRange };
     this.#visitScript(text, { cwd, variables: { HOME: homeFolder() }, nesting: 0 });
   }
 

@@ -71,7 +71,7 @@ export function rollbackWarnings(
 }
 
 export function standingCommandsNote(words: Wording, runId: string, paths: Sample): string {
-  return `A rollback leaves the files that its commands changed without naming them. ${words.undoCall(runId)} takes back the whole run, with ${named(words, paths)}.`;
+  return `Of what commands changed, a rollback takes back only the files that its own commands name. ${words.undoCall(runId)} takes back the whole run, with ${named(words, paths)}.`;
 }
 
 export function undoNotes(

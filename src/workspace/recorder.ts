@@ -217,7 +217,7 @@ export class Recorder {
       else await this.#rollBack(transaction, droppedPaths);
       await transaction.announceEnd(keep);
     } finally {
-      if (!this.setup.run) await this.#seal(run, "ok");
+      if (!this.setup.run) this.#nameStanding(run, await this.#seal(run, "ok"));
     }
   }
 
@@ -360,9 +360,15 @@ export class Recorder {
     if (this.#transaction) await this.end(this.#transaction.id, false);
     if (!this.#run) return { changes: [] };
     const { changes, git } = await this.#seal(this.#run, status);
-    const standing = this.#hasRolledBackCommands ? changes.filter(({ by }) => by === "command") : [];
-    if (standing.length > 0)
-      this.setup.note(standingCommandsNote(this.setup, this.#run.runId, sampleOf(standing.map(({ path }) => path))));
+    this.#nameStanding(this.#run, { changes });
     return { changes, git };
+  }
+
+  /** Names the changes of commands that a rollback has left. */
+  #nameStanding({ runId }: RunIdentity, { changes }: RunChanges): void {
+    const standing = this.#hasRolledBackCommands ? changes.filter(({ by }) => by === "command") : [];
+    this.#hasRolledBackCommands = false;
+    if (standing.length > 0)
+      this.setup.warn(standingCommandsNote(this.setup, runId, sampleOf(standing.map(({ path }) => path))));
   }
 }

@@ -14,6 +14,7 @@ test.each([
   ["sed -i x src/*.js", ["src/a.js"], ["src/deep/a.js", "src/.a.js", "src/a.ts", "a.js"]],
   ["rm src/{a,b}.js f?.[ch] ../up/*", ["src/a.js", "src/b.js", "f1.c", "../up/x"], ["src/c.js", "f1.o"]],
   ["rm 'app/[id]'/*.ts app/\\[x\\].ts", ["app/[id]/a.ts", "app/[x].ts"], ["app/i/a.ts", "app/x.ts"]],
+  ["rm f{1..20}.txt {a..c}.js", ["f7.txt", "f20.txt", "b.js"], ["f21.txt", "d.js"]],
   ["find . -name '*.js' -delete", [], ["a.js"]],
   ["rm **/*.js", ["a/b.js"], ["a/b/c.js"]],
   ["shopt -s globstar; rm **/*.js", ["a/b/c.js"], []],

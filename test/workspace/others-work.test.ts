@@ -2,7 +2,7 @@
 import { appendFileSync, chmodSync, existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { recordsOf } from "../jobs/records.js";
 import { open, openSdk } from "../support/fixtures.js";
 import { commandWaits, followOffers, offeredIds, runUntilWaiting, scriptWaits } from "../support/interleave.js";
@@ -240,4 +240,10 @@ test("createSdk refuses a write over someone else's save, and rolls back the fil
     await expect(trial).rejects.toMatchObject({ code: "COMMAND_FAILED" });
     expect([text(directory, "a"), existsSync(join(directory, "b"))]).toEqual(["3", false]);
   }
+  const warnings = [];
+  const listener = ({ message }) => warnings.push(message);
+  process.on("warning", listener);
+  onTestFinished(() => process.off("warning", listener));
+  await fs.transaction(() => bash("echo > un$(echo named); exit 1")).catch(() => {});
+  await expect.poll(() => warnings.at(-1)).toMatch(/only the files that its own commands name.*with unnamed\.$/);
 });
