@@ -39,8 +39,16 @@ export function stampOf(stat: Stats | undefined): string {
   return stat ? `${stat.ino} ${stat.mode} ${stat.size} ${stat.mtimeMs} ${stat.ctimeMs}` : "";
 }
 
+/** A link to a folder is none. */
+export const isFolder = (path: string): boolean => lstatOrNothing(path)?.isDirectory() === true;
+
+/** Tells a folder from a later one of the same name, which often gets the number of the one that was removed. */
+export const birthOf = (stat: Stats): string => `${stat.ino} ${stat.birthtimeMs}`;
+
 /** Sorted, and empty if the folder is not there. */
 export const namesOf = (folder: string): string[] => unlessUnreachable(() => readdirSync(folder).sort()) ?? [];
+
+export const pathsIn = (folder: string): string[] => namesOf(folder).map((name) => join(folder, name));
 
 /** Where `path` is, or will be once it is made. */
 export function eventualPath(path: string): string {

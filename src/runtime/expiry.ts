@@ -2,7 +2,7 @@
 
 import { existsSync, readFileSync, rmdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { lstatOrNothing, namesOf } from "../core/files.js";
+import { isFolder, lstatOrNothing, namesOf, pathsIn } from "../core/files.js";
 import { limits } from "../core/limits.js";
 import { hasPresence } from "../core/lock.js";
 import type { Project } from "../core/project.js";
@@ -20,8 +20,6 @@ import { removeFolder } from "./scratch.js";
 /** Those that are made on demand, and so can go when they are empty. */
 const ownFolders = ["runs", "objects", "held", "writers", "watchers", "state", "sessions", "jobs", "locks", "installs"];
 
-const isFolder = (path: string): boolean => lstatOrNothing(path)?.isDirectory() === true;
-const pathsIn = (folder: string): string[] => namesOf(folder).map((name) => join(folder, name));
 const hashedFoldersIn = (folder: string): string[] =>
   pathsIn(folder).filter((path) => /[\\/][0-9a-f]{16}$/.test(path) && isFolder(path));
 

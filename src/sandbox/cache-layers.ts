@@ -4,7 +4,7 @@
 import { mkdirSync, statSync, unlinkSync } from "node:fs";
 import { basename, join } from "node:path";
 import { CodeModeError } from "../core/errors.js";
-import { lstatOrNothing, makePrivateFolder, namesOf } from "../core/files.js";
+import { birthOf, lstatOrNothing, makePrivateFolder, namesOf } from "../core/files.js";
 import { tryLock } from "../core/lock.js";
 import { pinned } from "../core/pin.js";
 import type { Project } from "../core/project.js";
@@ -49,12 +49,6 @@ interface ForkLayers {
 
 /** These are lower folders from the start, so that a host also sees what one that starts later installs. */
 const usualSlots = 4;
-
-/** A mount stays with the folder that it was made from, even when another has taken its name. */
-function identityOf(folder: string): string {
-  const { ino, birthtimeMs } = statSync(folder);
-  return `${folder} ${ino} ${birthtimeMs}`;
-}
 
 /** Removes each file of ours that the user has installed again since, so that it does not cover the newer one. */
 function removeOutdated(ours: string, users: string): void {
@@ -114,7 +108,9 @@ export class CacheLayers {
   async #projectOverlay(bwrap: string, caches: PrivateCache[]): Promise<Overlay | undefined> {
     const layered = caches.filter(({ users }) => users);
     if (layered.length === 0) return undefined;
-    const key = layered.map(({ users = "", source }) => [users, source].map(identityOf)).join();
+    // A mount stays with the folder that it was made from, even when another has taken its name.
+    const folders = layered.flatMap(({ users = "", source }) => [users, source]);
+    const key = folders.map((folder) => `${folder} ${birthOf(statSync(folder))}`).join();
     const current = this.#mounted.at(-1);
     if (current?.key === key) {
       const overlay = await current.mounting;

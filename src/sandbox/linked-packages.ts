@@ -2,7 +2,7 @@
 
 import { existsSync, readdirSync } from "node:fs";
 import { dirname, isAbsolute, join, resolve } from "node:path";
-import { lstatOrNothing, namesOf, realOrNothing, smallText, unlessUnreachable } from "../core/files.js";
+import { lstatOrNothing, pathsIn, realOrNothing, smallText, unlessUnreachable } from "../core/files.js";
 import { ancestorsOf, isInside } from "../core/paths.js";
 import type { LinkedPackage, Project } from "../core/project.js";
 import { firstSight, packageFolders } from "../core/project.js";
@@ -30,7 +30,6 @@ function workspacesOf({ directory, worktree }: Project): Set<string> {
   return new Set([...ancestorsOf(directory).filter((folder) => isInside(folder, worktree)), ...depths.keys()]);
 }
 
-const pathsIn = (folder: string): string[] => namesOf(folder).map((name) => join(folder, name));
 const hasAny = (folder: string, names: string[]): boolean => names.some((name) => existsSync(join(folder, name)));
 
 /** The links in its node_modules, and those that an install would make there. */

@@ -42,8 +42,8 @@ export interface Obstacle {
 
 const maxFileBytes = 32 * 2 ** 20;
 
-/** A command could have made the file a pipe, or huge. */
-export function textOf(path: string): string {
+/** Unlike `smallText`, it takes a lockfile of any likely size, and a file with a byte order mark. */
+export function decodedFile(path: string): string {
   const stat = unlessUnreachable(() => statSync(path, { throwIfNoEntry: false }));
   if (!stat?.isFile() || stat.size > maxFileBytes) return "";
   const data = unlessUnreachable(() => readFileSync(path));

@@ -10,12 +10,12 @@ import { layout } from "../../sandbox/mounts.js";
 import { hiddenLogin } from "../../sandbox/obstacles/hidden-login.js";
 import { type AskGit, blindHook, mayRunHooks } from "../../sandbox/obstacles/hooks.js";
 import { installOf } from "../../sandbox/obstacles/installs.js";
-import { type Obstacle, type Sights, shownAt, textOf, type Variables } from "../../sandbox/obstacles/sight.js";
+import { decodedFile, type Obstacle, type Sights, shownAt, type Variables } from "../../sandbox/obstacles/sight.js";
 import type { Call } from "../handler.js";
 
 export type Foreseeing = Pick<Call, "workspace" | "sandbox" | "commands" | "signal">;
 
-function gitAsker({ workspace, sandbox, signal }: Foreseeing): AskGit {
+function gitQuerying({ workspace, sandbox, signal }: Foreseeing): AskGit {
   return async (args, cwd) => {
     const { argv, ...launch } = workspace.layout.forHelper({ ...(await sandbox.forGitQueries()), cwd });
     const { stdout } = await runProgram([...argv, ...args], { ...launch, maxBytes: 65_536, timeLimit: 20_000, signal });
@@ -46,18 +46,18 @@ async function firstObstacle(
     const own = { ...env, ...invocation.variables };
     const readShown = (path: string): string => {
       const shown = shownAt(mounts, path);
-      return shown ? textOf(onHost(shown)) : "";
+      return shown ? decodedFile(onHost(shown)) : "";
     };
     const sights: Sights = {
       inside: { env: { ...confinedEnv, ...own }, read: readShown },
-      outside: { env: { ...inheritedEnvironment(), ...own }, read: (path) => textOf(onHost(path)) },
+      outside: { env: { ...inheritedEnvironment(), ...own }, read: (path) => decodedFile(onHost(path)) },
       mounts,
       worktree,
       onHost,
     };
     const obstacle = install
       ? await hiddenLogin(install, sights, confinement.bwrap, call.signal)
-      : await blindHook(invocation, sights, gitAsker(call));
+      : await blindHook(invocation, sights, gitQuerying(call));
     if (obstacle) return obstacle;
   }
   return undefined;

@@ -2,10 +2,10 @@
 // that they are still there after `rm -rf .git` or `git gc`.
 
 import { createHash, randomUUID } from "node:crypto";
-import { linkSync, readdirSync, readFileSync, rmSync, type Stats, utimesSync, writeFileSync } from "node:fs";
+import { linkSync, readdirSync, rmSync, type Stats, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { hasCode } from "../../core/errors.js";
-import { lstatOrNothing, makePrivateFolder, namesOf, savePrivately, unlessUnreachable } from "../../core/files.js";
+import { lstatOrNothing, makePrivateFolder, namesOf, savePrivately, smallText } from "../../core/files.js";
 import { below, isInside, pathOfName } from "../../core/paths.js";
 import { pinned } from "../../core/pin.js";
 import type { Project } from "../../core/project.js";
@@ -40,9 +40,6 @@ const plainRecord = /^H 100(?:644|755) ([0-9a-f]{40,64}) 0\t(.*)$/s;
 export const objectStores = ({ records }: Pick<Project, "records">): string => join(records, "objects");
 
 export const indexFile = (root: string): string => join(linkedGitFolder(root) ?? join(root, ".git"), "index");
-
-/** Empty if it is not there. */
-const textOf = (file: string): string => unlessUnreachable(() => readFileSync(file, "utf8")) ?? "";
 
 function pinFile(from: string, to: string): void {
   try {
@@ -126,7 +123,7 @@ export async function pinObjects(project: Project, root: string): Promise<Pinnin
   makePrivateFolder(join(store, "refs"));
   const head = join(store, "HEAD");
   // Its time tells when the store was last used.
-  if (textOf(head)) utimesSync(head, new Date(), new Date());
+  if (smallText(head)) utimesSync(head, new Date(), new Date());
   else writeFileSync(head, "ref: refs/heads/none\n");
   const pins = join(store, "objects");
   makePrivateFolder(pins);
@@ -140,7 +137,7 @@ export async function pinObjects(project: Project, root: string): Promise<Pinnin
   const folders = namesOf(pins).filter((name) => objectFolder.test(name));
   await inSlices(folders, (name) => dropStalePins(below(objects, name), below(pins, name), renew));
   const index = lstatOrNothing(indexFile(root));
-  return { root, objects, store, generation: textOf(generationFile) || renew(), indexedMs: index?.mtimeMs ?? 0 };
+  return { root, objects, store, generation: smallText(generationFile) || renew(), indexedMs: index?.mtimeMs ?? 0 };
 }
 
 /** The git of `query`, on one of our stores. */

@@ -4,7 +4,7 @@ import { existsSync, readlinkSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parse } from "jsonc-parser";
-import { eventualPath, lstatOrNothing, namesOf } from "../../core/files.js";
+import { eventualPath, isFolder, lstatOrNothing, namesOf, pathsIn } from "../../core/files.js";
 import { expandPath, homeFolder, xdgFolder } from "../../core/home.js";
 import { ancestorsOf, isInside } from "../../core/paths.js";
 import { outerGitFolders, type Project } from "../../core/project.js";
@@ -35,8 +35,6 @@ const codeFolderNames = ["plugin", "tool", "agent", "mode", "command"].flatMap((
 const mostFiles = 2_000;
 const mostSettingsFiles = 100;
 
-const isFolder = (path: string): boolean => lstatOrNothing(path)?.isDirectory() === true;
-
 function filesBelow(folder: string): string[] {
   const paths = [folder];
   for (const path of paths) {
@@ -58,8 +56,7 @@ function listedPlugins(config: string): string[] {
 }
 
 function submoduleFolders(folder: string): string[] {
-  return namesOf(folder)
-    .map((name) => join(folder, name))
+  return pathsIn(folder)
     .filter(isFolder)
     .flatMap((path) =>
       existsSync(join(path, "HEAD")) ? [path, ...submoduleFolders(join(path, "modules"))] : submoduleFolders(path),

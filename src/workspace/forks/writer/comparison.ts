@@ -45,7 +45,7 @@ const chunkBytes = 4 * 1024 * 1024;
 const canBeApplied = ({ entry, isIgnored }: Seen): boolean => entry.kind !== "folder" && !isIgnored;
 
 /** For two files that are too large to have hashes. */
-async function hasSameBytes(
+async function areLargeFilesEqual(
   { entry: a, copyOf: first }: Version,
   { entry: b, copyOf: second }: Version,
 ): Promise<boolean> {
@@ -180,7 +180,7 @@ export class Comparison {
       const base = await this.start.versionOf(path);
       const inFork = this.#suspects.get(path) === "present" ? inspect(onHost(this.tree, path)) : absent;
       const after = this.#outOfCopy(inFork);
-      const isUnchanged = isSame(base.entry, after.entry) || (await hasSameBytes(base, after));
+      const isUnchanged = isSame(base.entry, after.entry) || (await areLargeFilesEqual(base, after));
       if (!isUnchanged) yield { path, base, after, isRewritten: after.data !== inFork.data };
       await yieldIfDue();
       this.signal.throwIfAborted();

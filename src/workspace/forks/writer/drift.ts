@@ -2,7 +2,7 @@
 
 import type { Stats } from "node:fs";
 import { basename, dirname } from "node:path";
-import { lstatOrNothing, namesOf } from "../../../core/files.js";
+import { birthOf, lstatOrNothing, namesOf } from "../../../core/files.js";
 import { ancestorsOf, below, isInside } from "../../../core/paths.js";
 import type { Project } from "../../../core/project.js";
 import { jobsFolder } from "../../../core/project.js";
@@ -110,7 +110,7 @@ export class Drift {
   }
 
   #addIfStale({ path, stat, isOriginal }: Folder): void {
-    const identity = stat ? `${stat.ino} ${stat.birthtimeMs}` : "gone";
+    const identity = stat ? birthOf(stat) : "gone";
     const caughtUp = this.setting.caughtUp.get(path);
     if (caughtUp === undefined ? !isOriginal : caughtUp !== identity) this.staleFolders.set(path, identity);
   }

@@ -4,7 +4,7 @@
 import type { Dirent, Stats } from "node:fs";
 import { readdirSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
-import { lstatOrNothing, stampOf, unlessUnreachable } from "../../../core/files.js";
+import { birthOf, lstatOrNothing, stampOf, unlessUnreachable } from "../../../core/files.js";
 import { ancestorsOf, below, isInside } from "../../../core/paths.js";
 import { pinnedFolder } from "../../../core/pin.js";
 import { yieldIfDue } from "../../../core/queues.js";
@@ -13,9 +13,6 @@ import type { EntryKind } from "../../change-set/walk.js";
 import { kindOf, walk } from "../../change-set/walk.js";
 import type { ForkTree } from "../tree.js";
 import { layerFolder, onHost } from "../tree.js";
-
-/** The number alone would not do, since a new folder often gets that of one that has just been removed. */
-const identityOf = (stat: Stats): string => `${stat.ino} ${stat.birthtimeMs}`;
 
 export class Layer {
   /** Each path that has been seen in the layer. If it is not there now, the fork has removed it. */
@@ -59,7 +56,7 @@ export class Layer {
   noteRestored(path: string): void {
     this.noteCopied(path);
     const stat = lstatOrNothing(this.at(path));
-    if (stat?.isDirectory()) this.#continued.set(path, identityOf(stat));
+    if (stat?.isDirectory()) this.#continued.set(path, birthOf(stat));
     this.#notePassage(path);
   }
 
@@ -122,8 +119,8 @@ export class Layer {
 
   /** A folder also stops being merged once the project has removed its own, so the answer has to be kept. */
   #noteIfRemade(folder: string, upper: Stats): void {
-    if (this.#continued.get(folder) === identityOf(upper)) return;
-    if (this.isMerged(folder)) this.#continued.set(folder, identityOf(upper));
+    if (this.#continued.get(folder) === birthOf(upper)) return;
+    if (this.isMerged(folder)) this.#continued.set(folder, birthOf(upper));
     else this.#remade.add(folder);
   }
 
