@@ -133,10 +133,11 @@ export function gitQueryProfile(surroundings: Surroundings): Profile {
   return withSettings(offline(mounts, hidden), surroundings.settings.copies, surroundings.project);
 }
 
-/** The git that takes back a change to the repository. It is given the profile of a `query`, and sees `shown` too. */
+/** The git that takes back a change to a repository. It is given the profile of a `query`, and sees `shown` too. */
 export function gitWritingProfile(query: Profile, project: Project, shown: string[]): Profile {
-  const repository = outerGitFolders(project)?.common ?? project.worktree;
-  return { ...query, mounts: [...query.mounts, ...shown.map(readOnly), writable(repository)] };
+  const common = outerGitFolders(project)?.common;
+  const repositories = common ? [common, project.worktree] : [project.worktree];
+  return { ...query, mounts: [...query.mounts, ...shown.map(readOnly), ...repositories.map(writable)] };
 }
 
 /** `git config`, over one file of the user's own settings. */

@@ -11,7 +11,7 @@ import type { CommandLine } from "../policy/shell-names.js";
 import type { GitQuery } from "../sandbox/git-query.js";
 import type { Proposed } from "./change-request.js";
 import type { LoggedCommand } from "./commands/command-log.js";
-import { mayRemoveFolders } from "./git-state/removals.js";
+import { mayPrune, mayRemoveFolders } from "./git-state/removals.js";
 import { GitWindow } from "./git-state/window.js";
 import { askBeforeUndo } from "./guarded/before-change.js";
 import type { GuardedFiles } from "./guarded/guarded-files.js";
@@ -169,7 +169,10 @@ export class Recorder {
         );
       };
       const targets = await mapInSlices(pathsToJudge, toTarget, signal);
-      await askBeforeUndo(targets, this.setup);
+      await askBeforeUndo(
+        targets.filter(({ real }) => !plan.unguarded.includes(real)),
+        this.setup,
+      );
       await access.edit(targets, preview);
       const undone = await writer.undo({ ...recorded(), ...plan }, this.#options(signal));
       this.#hasMoved = true;
@@ -271,7 +274,7 @@ export class Recorder {
       Promise.all([this.#watching, transaction?.readyForCommands, this.#gitWindow.beforeCommand(command.text)]),
       signal,
     );
-    if (mayRemoveFolders(command.text))
+    if (mayRemoveFolders(command.text) || mayPrune(command.text))
       await this.setup.writer.keepRepositories({ run, hadCommands: true, command }, this.#options(signal));
   }
 

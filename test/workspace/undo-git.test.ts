@@ -21,7 +21,8 @@ function stateOf(root) {
   const listing = sh(
     root,
     `git for-each-ref; git stash list --date=raw --format='%H %gd %gs'; git symbolic-ref -q HEAD || git rev-parse HEAD
-    git ls-files -s -v; git --no-optional-locks status --porcelain; git config --get-regexp ^branch || true`,
+    git ls-files -s -v; git --no-optional-locks status --porcelain; git config --local --list | sort
+    cat $(git rev-parse --git-dir)/{MERGE_{HEAD,MSG,MODE},CHERRY_PICK_HEAD,REVERT_HEAD} || true`,
   );
   return { listing: listing.split("\n"), files: tree(root) };
 }
@@ -71,6 +72,62 @@ describe.for([
     expect((await host.value("fs.history()"))[1]).toMatchObject({ files: [], git: line, undone: true });
     expect(runCli(["history", "--dir", host.root]).stdout).toContain(`\n  git: ${line}\n`);
     sh(host.root, "git fsck --connectivity-only");
+  });
+
+  test("what one line both orphans and prunes comes back", async () => {
+    const host = open(busy(), options);
+    const prune = "git reflog expire --expire=now --all; git gc -q --prune=now";
+    await roundTrip(host, `git branch -D feat; git tag -d v1; git reset -q --hard; ${prune}`);
+    sh(host.root, "git fsck --connectivity-only; git stash clear; git stash");
+    await roundTrip(host, prune);
+    expect(namesIn(join(openProject(host.root).records, "runs")).join()).not.toContain(".repositories");
+  });
+
+  test("the state of submodules, nested repositories and nested worktrees comes back, by undo and by rollback", async () => {
+    const host = open(repository({ ".gitignore": "inner\ntree\n" }), options);
+    sh(
+      host.root,
+      `git clone -q ${busy()} inner; git -c protocol.file.allow=always submodule add -q "$PWD/inner" sub; git commit -qm sub
+      git worktree add -q tree; for each in inner sub; do echo work > $each/a; git -C $each stash -q; done`,
+    );
+    const states = () => ["", "sub", "inner", "tree"].map((name) => stateOf(join(host.root, name)));
+    const before = states();
+    const line = `git -C inner stash drop; git -C inner gc -q --prune=now; git submodule foreach git reset --hard HEAD~
+      git -C tree commit --allow-empty -m more; git tag shared`;
+    expect((await host.run(bash(line))).git).toMatch(
+      /^tag shared created, in inner: 1 stash dropped, in sub: branch main \w+ → \w+, 1 index entry/,
+    );
+    expect((await host.value("fs.undo()")).skipped).toEqual([]);
+    expect(states()).toEqual(before);
+    const commits = "git -C sub stash pop; git -C sub commit -am x; git commit -am x; git submodule update --checkout";
+    await host.run(`await fs.transaction(async () => { ${bash(commits)} throw new Error("no") })`);
+    expect(states()).toEqual(before);
+  });
+
+  test("other local refs, and settings that were removed or changed, come back", async () => {
+    const host = open(busy(), options);
+    sh(
+      host.root,
+      `git notes add -m mine; git replace HEAD feat; git update-ref refs/forks/old feat
+      git remote add origin ../none; git config --add my.list 1; git config --add my.list -2; git config my.one 1`,
+    );
+    const refs = "git notes remove; git replace -d $(git replace); git update-ref -d refs/forks/old";
+    await roundTrip(host, `${refs}; git remote remove origin; git config --unset-all my.list`);
+    const { run } = await roundTrip(host, "git remote rename origin other; git config my.one 2");
+    expect(run.git).toBe("6 settings");
+  });
+
+  test("a merge, cherry-pick or revert that the run closed is open again", async () => {
+    const host = open(busy(), options);
+    sh(host.root, "echo main > a; git commit -qam third; git merge feat || true");
+    expect((await roundTrip(host, "git merge --abort")).undo.result.git).toContain("merge open");
+    const { undo } = await roundTrip(host, "git commit -am merged");
+    await host.value(`fs.undo("${undo.runId}")`);
+    expect(sh(host.root, "git log -1 --format=%s; git status --porcelain; ls .git")).toMatch(
+      /^merged\n(?!.*MERGE_HEAD)/s,
+    );
+    sh(host.root, "git reset -q --hard HEAD~; git cherry-pick feat || true");
+    await roundTrip(host, "git cherry-pick --abort");
   });
 
   test("git reset --hard over staged work is undone with HEAD and the index", async () => {
@@ -239,6 +296,48 @@ test("undo of git's state needs the edit permission for git's files", async () =
   await host.value(bash("git branch x"));
   expect((await host.run("fs.undo()")).error?.code).toBe("DENIED");
   expect(git(host.root, "branch", "--list", "x")).toBe("  x\n");
+});
+
+test("an upstream, a new or guarded setting and a fork's ref are no change", async () => {
+  const host = open(repository(), { permission: { guarded: "allow" } });
+  sh(
+    host.root,
+    `git clone -q --bare . .git/origin; git remote add origin .git/origin
+    git config branch.main.merge refs/heads/other; git config core.editor vi`,
+  );
+  const line = `git push -u origin main; git config core.hooksPath .husky/_; git config my.new 1
+    git config --unset core.editor; git update-ref refs/forks/new HEAD`;
+  const run = await host.run(bash(line));
+  expect([run.status, run.git]).toEqual(["ok", undefined]);
+});
+
+test("an open rebase is an obstacle, an aborted one stays closed, and no merge is opened over later work", async () => {
+  const host = open(busy());
+  await host.value(bash("echo main > a; git commit -qam third"));
+  sh(host.root, "git rebase feat || true");
+  const rebasing = stateOf(host.root);
+  expect((await host.run("fs.undo()")).notes.join()).toContain("a rebase is open");
+  expect(stateOf(host.root)).toEqual(rebasing);
+  const stopped = () => sh(host.root, "git rev-parse HEAD; git ls-files -s; cat a");
+  const before = stopped();
+  await host.value(bash("git rebase --abort"));
+  expect((await host.run("fs.undo()")).notes).toContain("undo does not reopen the rebase that was open before.");
+  expect([stopped(), existsSync(join(host.root, ".git/rebase-merge"))]).toEqual([before, false]);
+
+  sh(host.root, "git checkout -qf main; git merge feat || true");
+  await host.value(bash("git merge --abort"));
+  git(host.root, "commit", "-q", "--allow-empty", "-m", "later");
+  expect((await host.value("fs.undo()")).skipped).toContain(".git/MERGE_HEAD");
+  expect(existsSync(join(host.root, ".git/MERGE_HEAD"))).toBe(false);
+});
+
+test("undo picks a run that changed only an ignored file, once", async () => {
+  const host = open(repository({ ".gitignore": ".env\n" }));
+  put(host.root, { ".env": "mine" });
+  await host.value('await write("first", "1")');
+  await host.value(bash("echo other > .env"));
+  expect(await host.value("fs.undo()")).toEqual({ restored: [".env"], skipped: [] });
+  expect(await host.value("fs.undo()")).toEqual({ restored: ["first"], skipped: [] });
 });
 
 test("a stash that the run made stays while one of its files cannot be put back", async () => {

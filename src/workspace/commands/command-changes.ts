@@ -1,10 +1,10 @@
 // What a run's commands changed, found by comparing the project before the first of them and after the last.
 
-import { dirname, join } from "node:path";
+import { dirname } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { toFailure } from "../../core/errors.js";
 import { announcePresence } from "../../core/lock.js";
-import { shownPath } from "../../core/paths.js";
+import { relativeTo, shownPath } from "../../core/paths.js";
 import { inSlices, isSliceOver } from "../../core/queues.js";
 import { attempt, ignoring } from "../../core/trace.js";
 import type { CommandLine } from "../../policy/shell-names.js";
@@ -12,15 +12,16 @@ import type { GitQuery } from "../../sandbox/git-query.js";
 import type { Version } from "../change-set/entry.js";
 import { absent, hasSameBytes, inspectQuietly, isSame } from "../change-set/entry.js";
 import type { Comparison, Difference } from "../files/differences.js";
+import { objectsOf } from "../files/git-objects.js";
 import { misnamedNote } from "../files/misnamed.js";
 import type { Snapshot } from "../files/snapshot.js";
 import type { Snapshots } from "../files/snapshots.js";
 import type { UnwatchedChange } from "../files/unwatched.js";
 import { unwatchedChanges } from "../files/unwatched.js";
-import { endangeredBy } from "../git-state/removals.js";
-import { RepositoryCopies, repositoriesEnding } from "../git-state/repository-copies.js";
+import { endangeredBy, mayPrune, mayRemoveFolders } from "../git-state/removals.js";
+import type { RepositoryCopies } from "../git-state/repository-copies.js";
 import type { Journal } from "../journal/journal.js";
-import { runsFolder, watchersFolder } from "../journal/journal.js";
+import { watchersFolder } from "../journal/journal.js";
 import { tooLarge } from "../journal/journaler.js";
 import type { NetChange, Step } from "../journal/net-changes.js";
 import { hasChanged } from "../journal/net-changes.js";
@@ -77,7 +78,6 @@ export class CommandChanges {
   readonly ready: Promise<void>;
   readonly #findings: CommandFindings = { gaps: [], doubts: [] };
   readonly #stopWatching: (() => void) | undefined;
-  readonly #repositories: RepositoryCopies;
   #snapshot: Snapshot | undefined;
   /** For these the journal knows better than the snapshot what they held at first. */
   #settled = new Set<string>();
@@ -87,11 +87,11 @@ export class CommandChanges {
     private readonly authorship: Authorship,
     private readonly snapshots: Snapshots,
     private readonly lock: ProjectLock,
+    private readonly repositories: RepositoryCopies,
     private readonly query: GitQuery | undefined,
     signal: AbortSignal,
   ) {
     this.#stopWatching = attempt("announcing a watch", () => announcePresence(watchersFolder(journal.project)));
-    this.#repositories = new RepositoryCopies(join(runsFolder(journal.project), journal.runId + repositoriesEnding));
     this.ready = this.#take(signal).catch((error) => {
       if (!signal.aborted) this.#findings.gaps.push(unwatchedNote(toFailure(error).message.replace(/\.$/, "")));
     });
@@ -113,10 +113,25 @@ export class CommandChanges {
     if (!isSame(now.entry, after)) this.#restate(path, now);
   }
 
-  /** Call it once `ready`, before a command that may remove folders. */
+  /** The folders of the submodules and nested repositories that git can read, from the project's root. */
+  get innerRepositories(): string[] {
+    const { worktree } = this.journal.project;
+    const { repositories = [], gaps } = this.#snapshot?.watched ?? {};
+    return repositories
+      .filter((root) => root !== worktree && !gaps?.has(root))
+      .map((root) => relativeTo(worktree, root));
+  }
+
+  /** Call it once `ready`, before a command that may remove folders or prune objects. */
   async keepRepositories(command: CommandLine): Promise<void> {
+    const { project } = this.journal;
     const roots = this.#snapshot?.watched.repositories ?? [];
-    for (const root of endangeredBy(command, roots, this.journal.project.worktree)) await this.#repositories.keep(root);
+    if (mayRemoveFolders(command.text)) {
+      for (const root of endangeredBy(command, roots, project.worktree)) await this.repositories.keep(root);
+    }
+    if (!mayPrune(command.text)) return;
+    for (const root of roots)
+      await this.repositories.keepObjects(objectsOf(project, root).objects).catch(ignoring("linking git's objects"));
   }
 
   /** Adds to the journal what the commands have changed so far. Call it once `ready`, with the project's lock held. */
@@ -131,13 +146,12 @@ export class CommandChanges {
     try {
       const comparison = this.#snapshot && (await this.snapshots.changedSince(this.#snapshot));
       if (this.#snapshot && comparison) this.#noteGaps(this.#snapshot, comparison);
-      const isUnchanged = comparison?.isEmpty !== false && !this.#repositories.isAnyGone;
+      const isUnchanged = comparison?.isEmpty !== false && !this.repositories.isAnyGone;
       if (isUnchanged && this.journal.netChanges.size === 0) return this.#findings;
       // While the lock is held, every change that another run has made is in its journal.
       await this.lock.holding(async () => isJournalOpen() && this.#recordAll(comparison, false));
       return this.#findings;
     } finally {
-      this.#repositories.close();
       this.snapshots.release();
       this.#stopWatching?.();
     }
@@ -164,7 +178,7 @@ export class CommandChanges {
       this.#add(difference, since, pass);
       if (isSliceOver()) await nextTurn();
     }
-    await inSlices(this.#repositories.differences(onLost), (difference) => this.#add(difference, since, pass));
+    await inSlices(this.repositories.differences(onLost), (difference) => this.#add(difference, since, pass));
     await inSlices(pass.folders, (difference) => this.#addFolder(difference, since, pass));
     await inSlices(written, ([path, net]) => this.#catchUp(path, net, pass));
     keepDestroyedLargeFiles(this.journal);

@@ -106,7 +106,7 @@ export interface Pinning {
 }
 
 /** Where a repository's objects are, and where we pin them. */
-function objectsOf(project: Project, root: string): { objects: string; store: string } {
+export function objectsOf(project: Project, root: string): { objects: string; store: string } {
   const dotGit = join(root, ".git");
   const named = lstatOrNothing(dotGit)?.isDirectory() ? dotGit : linkedGitFolder(root);
   const outer = outerGitFolders({ ...project, worktree: root })?.common;

@@ -9,23 +9,38 @@ import type { Entry } from "../change-set/entry.js";
  * | Key                             | Value                                                                       |
  * | ------------------------------- | --------------------------------------------------------------------------- |
  * | `HEAD`                          | Its branch and its commit, with a space between. Either may be empty        |
- * | `refs/heads/…`, `refs/tags/…`   | An object's id, or the name of the ref that it stands for                   |
+ * | `refs/…`                        | An object's id, or the name of the ref that it stands for                   |
  * | `refs/stash`                    | A line for each stash, oldest first: its id, time, time zone and message    |
- * | `config/<branch>`               | The branch's settings, such as its upstream, as JSON pairs                  |
+ * | `config/<key>`                  | The values of one of the repository's settings, as JSON                     |
+ * | `open`                          | A merge, cherry-pick or revert that is open: an `OpenMerge` as JSON         |
  * | `index/<path>`, a byte a letter | A line for each stage: its mark as `git ls-files -v` gives it, mode, id and stage |
  */
 export type GitItems = Map<string, string>;
+
+/** One that is open is no more than a few small files in git's folder. */
+export interface OpenMerge {
+  /** Such as "cherry-pick". */
+  kind: string;
+  /** The value of `HEAD` that it was open on. */
+  head: string;
+  /** By name, a byte a letter. */
+  files: Record<string, string>;
+}
 
 /** By key. Null is an item that is not there. */
 export type GitChange = Map<string, [before: string | null, after: string | null]>;
 
 /** What a journal's frame holds of one change. */
 export interface GitStep {
+  /** The folder of a submodule or a nested repository, from the project's root. The project's own has none. */
+  repository?: string;
   items: [key: string, before: string | null, after: string | null][];
   /** The first of the commits that were made. No later one can be pushed without one of these. */
   commits?: string[];
-  /** Such as "merge": what was open before the change, and is not after it. */
+  /** Such as "rebase": what was open before the change, is not after it, and cannot be opened again. */
   concluded?: string;
+  /** It is an undo's or a rollback's, and has opened a merge again. That merge is no obstacle to taking it back. */
+  reopens?: boolean;
   /** None of the commands that were running was git, so it may be a person's work. A rollback leaves it. */
   isIndirect?: boolean;
   /** A pack of the objects that nothing leads to after the change. Its bytes are among the journal's. */
@@ -33,7 +48,9 @@ export interface GitStep {
 }
 
 export const stashKey = "refs/stash";
+export const openKey = "open";
 export const branchPrefix = "refs/heads/";
+export const forkPrefix = "refs/forks/";
 export const configPrefix = "config/";
 export const indexPrefix = "index/";
 /** Our own mark for an entry of `git add -N`, which git lists as any other. */
@@ -48,6 +65,14 @@ export const indexPath = (key: string): string => Buffer.from(key.slice(indexPre
 export function headParts(value: string | null | undefined): { branch: string; commit: string } {
   const [branch = "", commit = ""] = (value ?? "").split(" ");
   return { branch, commit };
+}
+
+export const openMergeOf = (value: string): OpenMerge => JSON.parse(value);
+
+/** The key of the branch that a setting belongs to, if it is a branch's. */
+export function branchOfSetting(key: string): string | undefined {
+  const name = /^config\/branch\.(.+)\.[^.]+$/.exec(key)?.[1];
+  return name && branchPrefix + name;
 }
 
 export const itemsOf = (change: GitChange): GitStep["items"] =>
@@ -79,7 +104,17 @@ export function stashesWithout([before, after]: [string | null, string | null], 
   return stack.join("\n") || null;
 }
 
-/** What the steps come to. Where someone else changed an item between two of them, only the later counts. */
+/** The project's own is "". */
+export function byRepository(steps: GitStep[]): Map<string, GitStep[]> {
+  const groups = new Map<string, GitStep[]>();
+  for (const step of steps) {
+    const { repository = "" } = step;
+    groups.set(repository, [...(groups.get(repository) ?? []), step]);
+  }
+  return groups;
+}
+
+/** What one repository's steps come to. Where someone else changed an item between two of them, only the later counts. */
 export function netChange(steps: GitStep[]): GitChange {
   const net: GitChange = new Map();
   for (const [key, before, after] of steps.flatMap(({ items }) => items)) {
@@ -106,14 +141,16 @@ export function standsIn(change: GitChange, now: GitItems): boolean {
 export function itemName(key: string): string {
   if (key === stashKey) return "the stash";
   if (key.startsWith(indexPrefix)) return `${indexPath(key)} in the index`;
-  if (key.startsWith(configPrefix)) return `the settings of branch ${key.slice(configPrefix.length)}`;
+  if (key === openKey) return "the state of the merge";
+  if (key.startsWith(configPrefix)) return `the setting ${key.slice(configPrefix.length)}`;
   return key.replace(branchPrefix, "branch ").replace(/^refs\/tags\//, "tag ");
 }
 
 /** Where git keeps the item, from its folder, if it is not packed. */
 export function itemFile(key: string): string {
   if (key.startsWith(indexPrefix)) return "index";
-  return key.startsWith(configPrefix) ? branchPrefix + key.slice(configPrefix.length) : key;
+  if (key === openKey) return "MERGE_HEAD";
+  return key.startsWith(configPrefix) ? "config" : key;
 }
 
 const shortId = (id: string): string => id.slice(0, 7);
@@ -123,8 +160,7 @@ function describeRef(key: string, before: string | null, after: string | null): 
   return after === null ? `${itemName(key)} deleted` : `${itemName(key)} ${shortId(before)} → ${shortId(after)}`;
 }
 
-/** One line, which stays short however much has changed. Undefined if nothing has. */
-export function describeGit(change: GitChange): string | undefined {
+function describeChange(change: GitChange): string | undefined {
   const parts: string[] = [];
   const [from, to] = (change.get("HEAD") ?? []).map((value) => {
     const { branch, commit } = headParts(value);
@@ -143,6 +179,29 @@ export function describeGit(change: GitChange): string | undefined {
 
   const entries = [...change.keys()].filter((key) => key.startsWith(indexPrefix)).length;
   if (entries > 0) parts.push(count(entries, "index entry", "index entries"));
+
+  const settings = [...change.keys()].filter(
+    (key) => key.startsWith(configPrefix) && !change.has(branchOfSetting(key) ?? ""),
+  );
+  if (settings.length > 0) parts.push(count(settings.length, "setting"));
+
+  const [closed, opened] = change.get(openKey) ?? [];
+  if (opened) parts.push(`${openMergeOf(opened).kind} open`);
+  else if (closed) parts.push(`${openMergeOf(closed).kind} closed`);
   if (parts.length > 0) return parts.join(", ");
   return change.size > 0 ? some([...change.keys()].map(itemName), 3) : undefined;
+}
+
+export const inRepository = (repository: string, text: string): string =>
+  repository ? `in ${repository}: ${text}` : text;
+
+/** One line, which stays short however much has changed. Undefined if nothing has. */
+export function describeGit(steps: GitStep[]): string | undefined {
+  const lines: string[] = [];
+  // The project's own comes first, so that it is not read as a part of another's.
+  for (const [repository, own] of [...byRepository(steps)].sort(([a], [b]) => a.localeCompare(b))) {
+    const line = describeChange(netChange(own));
+    if (line) lines.push(inRepository(repository, line));
+  }
+  return lines.length > 0 ? some(lines, 3) : undefined;
 }

@@ -4,7 +4,18 @@ import { digest } from "../../core/encoding.js";
 import type { Version } from "../change-set/entry.js";
 import { recordsOf } from "../files/ask-git.js";
 import type { GitChange, GitItems } from "./change.js";
-import { firstWord, headParts, indexPrefix, isRef, isSymbolic, linesOf, stashKey } from "./change.js";
+import {
+  firstWord,
+  forkPrefix,
+  headParts,
+  indexPrefix,
+  isRef,
+  isSymbolic,
+  linesOf,
+  openKey,
+  openMergeOf,
+  stashKey,
+} from "./change.js";
 import type { Git, GitState } from "./state.js";
 
 const mostCommits = 100;
@@ -16,6 +27,10 @@ function tipsOf(key: string, value: string | null): string[] {
   if (value === null) return [];
   if (key === "HEAD") return linesOf(headParts(value).commit);
   if (key === stashKey) return linesOf(value).map(firstWord);
+  if (key === openKey) {
+    const files = Object.entries(openMergeOf(value).files);
+    return files.filter(([name]) => /_(HEAD|AUTOSTASH)$/.test(name)).flatMap(([, text]) => linesOf(text));
+  }
   return isRef(key) && !isSymbolic(value) ? [value] : [];
 }
 
@@ -84,9 +99,13 @@ async function fetchedTips(git: Git, before: GitState, after: GitState): Promise
 
 /** The oldest of the commits that were made here between the two states. */
 export async function commitsMade(git: Git, change: GitChange, before: GitState, after: GitState): Promise<string[]> {
-  const tips = [...change].flatMap(([key, [, value]]) => (key === stashKey ? [] : tipsOf(key, value)));
+  const tips = [...change].flatMap(([key, [, value]]) =>
+    key === stashKey || key === openKey ? [] : tipsOf(key, value),
+  );
   if (tips.length === 0) return [];
-  const known = [...allTips(before.items), ...before.remotes.values(), ...(await fetchedTips(git, before, after))];
+  // A fork's commits count as made by the run that puts them on a branch.
+  const old = new Map([...before.items].filter(([key]) => !key.startsWith(forkPrefix)));
+  const known = [...allTips(old), ...before.remotes.values(), ...(await fetchedTips(git, before, after))];
   return (await revList(git, ["--topo-order", "--reverse"], tips, known)).slice(0, mostCommits);
 }
 

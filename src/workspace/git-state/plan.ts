@@ -2,12 +2,13 @@
 
 import type { GitChange, GitItems } from "./change.js";
 import {
-  branchPrefix,
-  configPrefix,
+  branchOfSetting,
   headParts,
   indexPrefix,
   isRef,
   linesOf,
+  openKey,
+  openMergeOf,
   stashesWithout,
   stashKey,
 } from "./change.js";
@@ -88,9 +89,18 @@ class Planner implements GitPlan {
     if (!this.change.has("HEAD")) this.#leave(headParts(this.#now.get("HEAD")).branch, "it is checked out");
   }
 
+  /** A merge that is opened over other work would make a false merge of the next commit. */
+  leaveChangedMerge(areFilesBack: boolean): void {
+    const wanted = this.change.get(openKey)?.[1];
+    if (!wanted) return;
+    const isIndexBack = ![...this.left.keys()].some((key) => key.startsWith(indexPrefix));
+    if (areFilesBack && isIndexBack && this.#planned("HEAD") === openMergeOf(wanted).head) return;
+    this.#leave(openKey, "HEAD, the index or a file is not as it was, so it is not opened again");
+  }
+
   leaveSettingsOfLeftBranches(): void {
     for (const key of [...this.change.keys(), ...this.left.keys()]) {
-      if (!key.startsWith(configPrefix) || !this.left.has(branchPrefix + key.slice(configPrefix.length))) continue;
+      if (!this.left.has(branchOfSetting(key) ?? "")) continue;
       this.change.delete(key);
       this.left.delete(key);
     }
@@ -104,6 +114,7 @@ export function planGitTakeBack(made: GitChange, now: GitState, areFilesBack: bo
   if (!areFilesBack) plan.leaveNewStashes();
   plan.leaveTakenNames();
   plan.keepHeadWhole();
+  plan.leaveChangedMerge(areFilesBack);
   plan.leaveSettingsOfLeftBranches();
   // A HEAD that only followed its branch is not worth naming beside it.
   const [from, to] = (made.get("HEAD") ?? []).map((value) => headParts(value).branch);

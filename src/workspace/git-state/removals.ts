@@ -1,4 +1,4 @@
-// Which repositories a command line may remove. Copying them all before every command would cost too much.
+// Which repositories a command line may remove or prune. Copying them all before every command would cost too much.
 
 import { join } from "node:path";
 import { ancestorsOf, isInside } from "../../core/paths.js";
@@ -13,6 +13,9 @@ const removesNamed = /^(rm|mv|trash|(npx )?rimraf) /;
 /** Git removes a nested repository only if it is forced twice, and a submodule's folder by these two. */
 const removesNested = /^git\b.* (clean .*(-\w*f\w*f|-\w*f.* -+\w*f)|rm |submodule deinit )/;
 const removesAny = /^(find .* (-delete|rm )|xargs .*\brm |rsync .*--delete)/;
+const prunes = /^git\b.* (gc|prune|repack|maintenance|filter-repo)( |$)/;
+
+export const mayPrune = (text: string): boolean => commandsOf(text).some((command) => prunes.test(command));
 
 export function mayRemoveFolders(text: string): boolean {
   return commandsOf(text).some((command) =>

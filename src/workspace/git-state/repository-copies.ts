@@ -1,8 +1,8 @@
 // A `.git` is not among the watched files. One that a command may remove is linked into the state folder first, and if
-// it does go, its files are recorded as any others.
+// it does go, its files are recorded as any others. Before a command that may prune objects, those are linked.
 
 import { closeSync, copyFileSync, fstatSync, linkSync, mkdirSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { hasCode, toFailure } from "../../core/errors.js";
 import { lstatOrNothing, makePrivateFolder } from "../../core/files.js";
 import { inMiB, limits } from "../../core/limits.js";
@@ -27,9 +27,13 @@ interface Copy {
   failure?: string;
 }
 
+const objectName = /^([0-9a-f]{2}[\\/][0-9a-f]+|pack[\\/][\w-]+\.(pack|idx))$/;
+
 const isGone = ({ core }: Copy): boolean => lstatOrNothing(core.path)?.ino !== fstatSync(core.fd).ino;
 
 export class RepositoryCopies {
+  /** The folder with the objects that commands may have pruned, if there is one. Their names tell them apart. */
+  objects: string | undefined;
   readonly #copies = new Map<string, Copy>();
   #made = 0;
   #copiedBytes = 0;
@@ -61,6 +65,19 @@ export class RepositoryCopies {
     } catch (error) {
       copy.failure = `could not be copied (${toFailure(error).message.replace(/\.$/, "")})`;
     }
+  }
+
+  /** Adds those in a repository's folder of objects that are not kept yet. */
+  async keepObjects(from: string): Promise<void> {
+    const objects = join(this.folder, "objects");
+    makePrivateFolder(objects);
+    this.objects = objects;
+    await inSlices(walk(from), ([name, kind]) => {
+      const to = below(objects, name);
+      if (kind !== "file" || !objectName.test(name) || lstatOrNothing(to)) return;
+      mkdirSync(dirname(to), { recursive: true });
+      this.#keepFile(below(from, name), to);
+    });
   }
 
   /** Git replaces its files, or appends to them, so a link loses nothing. */
@@ -99,6 +116,6 @@ export class RepositoryCopies {
   close(): void {
     for (const { core } of this.#copies.values()) closeSync(core.fd);
     this.#copies.clear();
-    if (this.#made > 0) rmSync(this.folder, { recursive: true, force: true });
+    if (this.#made > 0 || this.objects) rmSync(this.folder, { recursive: true, force: true });
   }
 }

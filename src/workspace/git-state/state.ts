@@ -1,31 +1,37 @@
-// Reads git's own state: HEAD, branches, tags, stashes and the index's entries.
+// Reads git's own state: HEAD, local refs, stashes, settings, an open merge and the index's entries.
 
 import { createHash } from "node:crypto";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { lstatOrNothing } from "../../core/files.js";
+import { pathOfName } from "../../core/paths.js";
 import type { Project } from "../../core/project.js";
 import { hasRepository, linkedGitFolder } from "../../core/project.js";
 import { ignoring } from "../../core/trace.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
-import { gitAsker, recordsOf } from "../files/ask-git.js";
-import type { GitChange, GitItems } from "./change.js";
+import { inspectQuietly } from "../change-set/entry.js";
+import { gitAsker } from "../files/ask-git.js";
+import type { GitChange, GitItems, OpenMerge } from "./change.js";
 import {
   branchPrefix,
-  configPrefix,
   difference,
+  forkPrefix,
   headParts,
   indexPrefix,
   intentMark,
   linesOf,
+  openKey,
   stashKey,
 } from "./change.js";
+import { leaveOutSettings, readSettings } from "./settings.js";
 
-/** Runs git in the project's root. */
+/** Runs git in one repository's root. */
 export type Git = (args: string[], input?: string | Buffer, highestCode?: number) => Promise<Buffer>;
 
-export function gitIn({ worktree }: Project, query: GitQuery): Git {
-  const ask = gitAsker(query);
-  return (...rest) => ask(worktree, ...rest);
+export function gitIn(root: string, query: GitQuery): Git {
+  // Git must not take the repository around a broken one for it, nor follow refs/replace.
+  const env = { ...query.env, GIT_CEILING_DIRECTORIES: dirname(root), GIT_NO_REPLACE_OBJECTS: "1" };
+  const ask = gitAsker({ ...query, env });
+  return (...rest) => ask(root, ...rest);
 }
 
 export interface GitState {
@@ -53,8 +59,22 @@ const openMarkers = {
   BISECT_LOG: "bisect",
 };
 
-export const hasGitFile = ({ worktree }: Project, name: string): boolean =>
-  lstatOrNothing(join(linkedGitFolder(worktree) ?? join(worktree, ".git"), name)) !== undefined;
+/** All that git knows an open merge, cherry-pick or revert by. */
+export const mergeFiles = [
+  "MERGE_MSG",
+  "MERGE_MODE",
+  "MERGE_AUTOSTASH",
+  "MERGE_HEAD",
+  "CHERRY_PICK_HEAD",
+  "REVERT_HEAD",
+];
+/** What mirrors a remote, and what belongs to a bisect or a rebase. */
+const unwatchedRef = /^refs\/(remotes|prefetch|bisect|rewritten)\//;
+
+export const gitFolderOf = (root: string): string => linkedGitFolder(root) ?? join(root, ".git");
+
+export const hasGitFile = (root: string, name: string): boolean =>
+  lstatOrNothing(join(gitFolderOf(root), name)) !== undefined;
 
 const emptyObject = (kind: "blob" | "tree", hash: string): string =>
   createHash(hash).update(`${kind} 0\0`).digest("hex");
@@ -81,15 +101,15 @@ function indexItems(listing: string): GitItems {
   return items;
 }
 
-async function readBranchSettings(git: Git): Promise<GitItems> {
-  const byKey = new Map<string, [string, string][]>();
-  for (const record of recordsOf(await git(["config", "--local", "-z", "--get-regexp", "^branch\\."], undefined, 1))) {
-    const [, branch, name = "", value = "true"] = /^branch\.([^\n]+)\.([^.\n]+)(?:\n(.*))?$/s.exec(record) ?? [];
-    if (branch === undefined) continue;
-    const key = configPrefix + branch;
-    byKey.set(key, [...(byKey.get(key) ?? []), [name, value]]);
+/** Undefined for a rebase, a series of picks and the like, which are more than those files. */
+function readOpenMerge(root: string, kind: string, head: string): OpenMerge | undefined {
+  if (!["merge", "cherry-pick", "revert"].includes(kind) || hasGitFile(root, "sequencer")) return undefined;
+  const files: OpenMerge["files"] = {};
+  for (const name of mergeFiles) {
+    const { data } = inspectQuietly(join(gitFolderOf(root), name));
+    if (data) files[name] = data.toString("latin1");
   }
-  return new Map(Array.from(byKey, ([key, pairs]) => [key, JSON.stringify(pairs)]));
+  return { kind, head, files };
 }
 
 async function readStashes(git: Git): Promise<string> {
@@ -107,15 +127,14 @@ async function readBranchlessHead(git: Git): Promise<string> {
 
 async function readRefs(git: Git): Promise<Pick<GitState, "items" | "remotes" | "elsewhere">> {
   const fields = ["%(refname)", "%(objectname)", "%(symref)", "%(HEAD)", "%(if)%(worktreepath)%(then)used%(end)"];
-  const names = ["refs/heads", "refs/tags", "refs/remotes", stashKey];
-  const listing = await git(["for-each-ref", `--format=${fields.join("%00")}`, ...names]);
+  const listing = await git(["for-each-ref", `--format=${fields.join("%00")}`]);
   const items: GitItems = new Map();
   const remotes = new Map<string, string>();
   const elsewhere = new Set<string>();
   for (const line of linesOf(listing.toString())) {
     const [name = "", id = "", target, headMark, isCheckedOut] = line.split("\0");
-    if (!name.startsWith("refs/remotes/")) items.set(name, target || id);
-    else if (!target) remotes.set(name, id);
+    if (!unwatchedRef.test(name)) items.set(name, target || id);
+    else if (name.startsWith("refs/remotes/") && !target) remotes.set(name, id);
     if (headMark === "*") items.set("HEAD", `${name} ${id}`);
     else if (isCheckedOut) elsewhere.add(name);
   }
@@ -127,12 +146,15 @@ async function readRefs(git: Git): Promise<Pick<GitState, "items" | "remotes" | 
   return { items, remotes, elsewhere };
 }
 
-/** Undefined where the project is not a repository. */
-export async function readGitState(project: Project, git: Git): Promise<GitState | undefined> {
-  if (!hasRepository(project.worktree)) return undefined;
-  const [refs, index, settings] = await Promise.all([readRefs(git), readIndex(git), readBranchSettings(git)]);
-  const open = Object.entries(openMarkers).find(([name]) => hasGitFile(project, name))?.[1];
-  return { ...refs, items: new Map([...refs.items, ...settings]), index, open };
+/** Undefined where `root` is not a repository. */
+export async function readGitState(root: string, git: Git): Promise<GitState | undefined> {
+  if (!hasRepository(root)) return undefined;
+  const [refs, index, settings] = await Promise.all([readRefs(git), readIndex(git), readSettings(git)]);
+  const items = new Map([...refs.items, ...settings]);
+  const open = Object.entries(openMarkers).find(([name]) => hasGitFile(root, name))?.[1];
+  const merge = open && readOpenMerge(root, open, items.get("HEAD") ?? "");
+  if (merge) items.set(openKey, JSON.stringify(merge));
+  return { ...refs, items, index, open };
 }
 
 /** What there was before `git init` made the repository that now has this state. */
@@ -149,28 +171,36 @@ export function beforeInit({ items }: GitState): GitState {
 
 export const allItems = ({ items, index }: GitState): GitItems => new Map([...items, ...indexItems(index)]);
 
-/** What git has now. Undefined if that cannot be known. */
-export type CurrentGit = () => Promise<GitItems | undefined>;
+/** What one of the project's repositories has now. Undefined if that cannot be known. */
+export type CurrentGit = (repository: string) => Promise<GitItems | undefined>;
 
-/** Starts git only if it is asked, and then only once. */
-export function currentGit(project: Project, query: () => Promise<GitQuery | undefined>): CurrentGit {
-  let reading: ReturnType<CurrentGit> | undefined;
-  const read = async (): ReturnType<CurrentGit> => {
+/** Starts git only if it is asked, and then only once for a repository. */
+export function currentGit({ worktree }: Project, query: () => Promise<GitQuery | undefined>): CurrentGit {
+  const readings = new Map<string, ReturnType<CurrentGit>>();
+  const read = async (root: string): ReturnType<CurrentGit> => {
     const found = await query();
-    const state = found && (await readGitState(project, gitIn(project, found)));
+    const state = found && (await readGitState(root, gitIn(root, found)));
     return state && allItems(state);
   };
-  return () => (reading ??= read().catch(ignoring("reading git's state")));
+  return (repository) => {
+    const reading =
+      readings.get(repository) ?? read(pathOfName(worktree, repository)).catch(ignoring("reading git's state"));
+    readings.set(repository, reading);
+    return reading;
+  };
 }
 
-export function changeBetween(before: GitState, after: GitState): GitChange {
+/** Of a worktree that `sharesRefs` with another, only the branches that it has checked out count. */
+export function changeBetween(before: GitState, after: GitState, sharesRefs: boolean): GitChange {
   const change = difference(before.items, after.items);
   for (const branch of [...before.elsewhere, ...after.elsewhere]) change.delete(branch);
-  // A branch's settings count only where they come or go with it, so that `git push -u` is no change.
-  for (const key of change.keys()) {
-    if (!key.startsWith(configPrefix)) continue;
-    if (!change.get(branchPrefix + key.slice(configPrefix.length))?.includes(null)) change.delete(key);
+  const own = ["HEAD", openKey, ...[before, after].map(({ items }) => headParts(items.get("HEAD")).branch)];
+  for (const [key, [, value]] of change) {
+    // A fork's `apply` makes and moves these, so only a removal is a command's.
+    const isForks = key.startsWith(forkPrefix) && value !== null;
+    if (isForks || (sharesRefs && !own.includes(key))) change.delete(key);
   }
+  leaveOutSettings(change);
   if (before.index === after.index) return change;
   return new Map([...change, ...difference(indexItems(before.index), indexItems(after.index))]);
 }

@@ -1,19 +1,22 @@
 // The writer's side: records in a run's journal what its commands do to git's state, and rolls that back.
 
+import pLimit from "p-limit";
 import { toFailure } from "../../core/errors.js";
 import { identify } from "../../core/liveness.js";
+import { pathOfName } from "../../core/paths.js";
 import { ignoring } from "../../core/trace.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
-import type { Version } from "../change-set/entry.js";
+import { readOnly } from "../../sandbox/mounts.js";
 import { newRunId } from "../journal/history.js";
 import { Journal } from "../journal/journal.js";
 import type { OtherRuns } from "../journal/other-runs.js";
 import { seal } from "../journal/seal.js";
-import type { GitChange, GitStep } from "./change.js";
-import { itemsOf } from "./change.js";
+import type { GitChange } from "./change.js";
+import { inRepository, itemsOf, openKey } from "./change.js";
 import { commitsMade, packLeftBehind } from "./objects.js";
+import type { RepositoryCopies } from "./repository-copies.js";
 import type { GitState } from "./state.js";
-import { beforeInit, changeBetween, gitIn, readGitState } from "./state.js";
+import { beforeInit, changeBetween, gitIn, hasGitFile, readGitState } from "./state.js";
 import type { GitTakenBack } from "./take-back.js";
 import { GitTakeBack } from "./take-back.js";
 
@@ -24,13 +27,34 @@ export interface GitRolledBack extends Partial<GitTakenBack> {
   keptAs?: string;
 }
 
+/** What a repository had when it was last read. */
+interface Reading {
+  state: GitState | undefined;
+  time: number;
+}
+
+const inTurn = pLimit(4);
+
+/** The same git, which also finds the objects that are in `folder`. */
+function withObjects(query: GitQuery, folder: string | undefined): GitQuery {
+  if (!folder) return query;
+  const confinement = query.confinement && {
+    ...query.confinement,
+    profile: { ...query.confinement.profile, mounts: [...query.confinement.profile.mounts, readOnly(folder)] },
+  };
+  // In quotes, a colon does not end the path.
+  return { ...query, confinement, env: { ...query.env, GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(folder) } };
+}
+
 /** Call its methods with the project's lock held. */
 export class GitWatch {
   /** Why some of what the commands did is not known. */
   gap: string | undefined;
   #query: GitQuery | undefined;
-  /** What git had when last read. Undefined while no command is being watched. */
-  #last: { state: GitState | undefined; time: number } | undefined;
+  /** Their folders, from the project's root. */
+  #repositories = [""];
+  /** By repository. Undefined while no command is being watched. */
+  #last: Map<string, Reading> | undefined;
   #isIndirect = false;
   /** How many of the journal's steps came before the open transaction. */
   #stepsBefore: number;
@@ -38,6 +62,7 @@ export class GitWatch {
   constructor(
     private readonly journal: Journal,
     private readonly otherRuns: OtherRuns,
+    private readonly copies: RepositoryCopies,
   ) {
     this.#stepsBefore = journal.gitSteps.length;
   }
@@ -46,22 +71,40 @@ export class GitWatch {
     return this.#last !== undefined;
   }
 
-  async #read(query: GitQuery): Promise<void> {
-    const { project } = this.journal;
-    const time = Date.now();
-    try {
-      this.#last = { state: await readGitState(project, gitIn(project, query)), time };
-    } catch (error) {
-      this.gap = toFailure(error).message.replace(/\.$/, "");
-      this.#last = undefined;
-    }
+  /** Reads the repositories that have no reading. */
+  async #read(): Promise<void> {
+    const [last, query] = [this.#last, this.#query];
+    if (!last || !query) return;
+    const read = async (repository: string): Promise<void> => {
+      const root = pathOfName(this.journal.project.worktree, repository);
+      const time = Date.now();
+      try {
+        last.set(repository, { state: await readGitState(root, gitIn(root, query)), time });
+      } catch (error) {
+        this.gap = inRepository(repository, toFailure(error).message.replace(/\.$/, ""));
+      }
+    };
+    const unread = this.#repositories.filter((each) => !last.has(each));
+    await Promise.all(unread.map((each) => inTurn(read, each)));
+  }
+
+  async #readAgain(): Promise<void> {
+    this.#last &&= new Map();
+    await this.#read();
+  }
+
+  /** Submodules and nested repositories are known only once the snapshot is taken. */
+  async include(repositories: string[]): Promise<void> {
+    this.#repositories = ["", ...repositories];
+    await this.#read();
   }
 
   async start(query: GitQuery, isIndirect: boolean): Promise<void> {
     await this.#record();
     this.#query = query;
     this.#isIndirect = isIndirect;
-    if (!this.#last) await this.#read(query);
+    this.#last ??= new Map();
+    await this.#read();
   }
 
   async stop(): Promise<void> {
@@ -71,30 +114,38 @@ export class GitWatch {
 
   /** Adds to the journal what has changed since the last reading. */
   async #record(): Promise<void> {
+    const [earlier, query] = [this.#last, this.#query];
+    if (!earlier || !query) return;
+    await this.#readAgain();
+    for (const [repository, last] of earlier) await this.#recordIn(repository, last, query);
+  }
+
+  async #recordIn(repository: string, last: Reading, query: GitQuery): Promise<void> {
     const { journal } = this;
-    const last = this.#last;
-    if (!last || !this.#query) return;
-    await this.#read(this.#query);
-    const after = this.#last?.state;
+    const after = this.#last?.get(repository)?.state;
     if (!after) return;
+    const root = pathOfName(journal.project.worktree, repository);
     const before = last.state ?? beforeInit(after);
-    const change = changeBetween(before, after);
-    if (change.size > 0) this.#leaveOutOtherRuns(change, last.time);
+    const change = changeBetween(before, after, repository !== "" && hasGitFile(root, "commondir"));
+    if (change.size > 0) this.#leaveOutOtherRuns(repository, change, last.time);
     if (change.size === 0) return;
-    const git = gitIn(journal.project, this.#query);
+    const git = gitIn(root, withObjects(query, this.copies.objects));
     // Without a pack the objects are still in the repository, until git collects them.
     const [commits, pack] = await Promise.all([
       commitsMade(git, change, before, after).catch(ignoring("finding a run's commits")),
       packLeftBehind(git, change, before).catch(ignoring("packing what a run made unreachable")),
     ]);
-    const concluded = after.open ? undefined : before.open;
+    const concluded = after.open || before.items.has(openKey) ? undefined : before.open;
     const packs = pack?.data && pack.data.length <= journal.room ? [pack] : [];
     const step = { items: itemsOf(change), commits, concluded, isIndirect: this.#isIndirect, pack: pack?.entry };
-    journal.appendAnyway({ git: step }, packs);
+    journal.appendAnyway({ git: { repository: repository || undefined, ...step } }, packs);
   }
 
-  #leaveOutOtherRuns(change: GitChange, since: number): void {
-    const steps = this.otherRuns.refresh().gitSteps(since);
+  #leaveOutOtherRuns(repository: string, change: GitChange, since: number): void {
+    const steps = this.otherRuns
+      .refresh()
+      .gitSteps(since)
+      .filter((step) => (step.repository ?? "") === repository);
     for (const [key, theirBefore, theirAfter] of steps.flatMap(({ items }) => items)) {
       const values = change.get(key);
       if (!values) continue;
@@ -110,7 +161,7 @@ export class GitWatch {
     try {
       return await work();
     } finally {
-      if (this.#last && this.#query) await this.#read(this.#query);
+      await this.#readAgain();
     }
   }
 
@@ -135,27 +186,23 @@ export class GitWatch {
       const rewritten = obstacle ? undefined : await takeBack?.rewrittenFiles().catch(ignoring("reading a stash"));
       const files = await rollBackFiles(rewritten ?? new Set());
       if (!takeBack || obstacle) return { ...files, git: obstacle && { obstacle: obstacle.why } };
-      let keptAs: string | undefined;
-      const takenBack = await takeBack.apply(areFilesBack(files), async (step, pack) => {
-        if (pack) keptAs = await this.#keepAsRun(step, pack);
-        journal.append({ git: { items: step.items }, isTakingBack: true });
+      let kept: Journal | undefined;
+      const takenBack = await takeBack.apply(areFilesBack(files), (step, pack) => {
+        if (pack) kept ??= this.#startKeptRun();
+        if (pack) kept?.append({ git: step, isTakingBack: true }, [pack]);
+        journal.append({ git: { ...step, pack: undefined }, isTakingBack: true });
       });
-      return { ...files, git: { ...takenBack, keptAs } };
+      if (kept) await seal(kept, { status: "kept", undoes: [], isUndo: true });
+      return { ...files, git: { ...takenBack, keptAs: kept?.runId } };
     });
   }
 
   /** This run's own journal goes if the run changes nothing in the end, so what a rollback leaves behind gets its own. */
-  async #keepAsRun(step: GitStep, pack: Version): Promise<string> {
+  #startKeptRun(): Journal {
     const { project, runId, header } = this.journal;
     const description = `the git work that the rollback of ${runId} took back`;
     const run = { runId: newRunId(), sessionID: header?.sessionID ?? "", description, keptFor: runId };
-    const journal = Journal.start(project, run, identify(process.pid));
-    try {
-      journal.append({ git: step, isTakingBack: true }, [pack]);
-    } finally {
-      await seal(journal, { status: "kept", undoes: [], isUndo: true });
-    }
-    return run.runId;
+    return Journal.start(project, run, identify(process.pid));
   }
 
   /** An undo in a transaction may change git's state where no command has been git. */

@@ -2,7 +2,10 @@
 
 import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { isInside } from "../../core/paths.js";
+import { pinned } from "../../core/pin.js";
 import type { Project } from "../../core/project.js";
+import { rootsOf } from "../../core/project.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
 import { gitWritingProfile } from "../../sandbox/profiles.js";
 import { recordsOf } from "../files/ask-git.js";
@@ -17,10 +20,13 @@ import {
   isRef,
   isSymbolic,
   linesOf,
+  openKey,
+  openMergeOf,
   stashKey,
 } from "./change.js";
+import { valuesOf } from "./settings.js";
 import type { Git } from "./state.js";
-import { gitIn } from "./state.js";
+import { gitFolderOf, gitIn, mergeFiles } from "./state.js";
 
 type Values = [before: string | null, after: string | null];
 
@@ -39,12 +45,16 @@ async function withoutFilters(git: Git): Promise<string[]> {
 export class GitWriter {
   private constructor(
     private readonly project: Project,
+    private readonly root: string,
     private readonly query: GitQuery,
   ) {}
 
-  static async open(project: Project, query: GitQuery): Promise<GitWriter> {
-    const settings = ["core.hooksPath=/dev/null", ...(await withoutFilters(gitIn(project, query)))];
-    return new GitWriter(project, { ...query, argv: [...query.argv, ...settings.flatMap((each) => ["-c", each])] });
+  static async open(project: Project, root: string, query: GitQuery): Promise<GitWriter> {
+    const settings = ["core.hooksPath=/dev/null", ...(await withoutFilters(gitIn(root, query)))];
+    return new GitWriter(project, root, {
+      ...query,
+      argv: [...query.argv, ...settings.flatMap((each) => ["-c", each])],
+    });
   }
 
   /** `shown` are folders of ours that it is to see. */
@@ -54,7 +64,7 @@ export class GitWriter {
       ...query.confinement,
       profile: gitWritingProfile(query.confinement.profile, project, shown),
     };
-    return gitIn(project, { ...query, confinement, env: { ...query.env, ...env } });
+    return gitIn(this.root, { ...query, confinement, env: { ...query.env, ...env } });
   }
 
   async unpack(pack: Buffer): Promise<void> {
@@ -68,9 +78,24 @@ export class GitWriter {
     for (const [key, values] of items) {
       if (key === "HEAD") await this.#writeHead(values);
       if (key === stashKey) await this.#writeStashes(values);
-      if (key.startsWith(configPrefix)) await this.#writeSettings(key.slice(configPrefix.length), values);
+      if (key.startsWith(configPrefix)) await this.#writeSetting(key.slice(configPrefix.length), values);
     }
     await this.#writeIndex(items.filter(([key]) => key.startsWith(indexPrefix)));
+    const open = change.get(openKey);
+    if (open) this.#writeOpenMerge(open);
+  }
+
+  /** Git has no command for this. A `.git` that is a file can name any folder, and this process is not confined. */
+  #writeOpenMerge([, after]: Values): void {
+    const folder = gitFolderOf(this.root);
+    if (!rootsOf(this.project).some((root) => isInside(folder, root)))
+      throw new Error("git's folder is outside the project");
+    const files = after === null ? {} : openMergeOf(after).files;
+    for (const name of mergeFiles) {
+      const path = pinned(join(folder, name));
+      rmSync(path, { force: true });
+      if (files[name] !== undefined) writeFileSync(path, files[name], { encoding: "latin1", flag: "wx" });
+    }
   }
 
   async #writeRefs(refs: [string, Values][]): Promise<void> {
@@ -99,7 +124,9 @@ export class GitWriter {
   async #writeStashes([before, after]: Values): Promise<void> {
     const stack = linesOf(before);
     const missing = linesOf(after);
-    if (missing.length === 0) return void (await this.#git()(["update-ref", "-d", stashKey]));
+    // `git reflog expire` empties the stack and leaves its ref, for whose commit git would log nothing.
+    if (missing.length === 0 || stack.length === 0) await this.#git()(["update-ref", "-d", stashKey]);
+    if (missing.length === 0) return;
     const unwanted: number[] = [];
     for (const [position, line] of stack.entries()) {
       if (line === missing[0]) missing.shift();
@@ -123,11 +150,10 @@ export class GitWriter {
     if (names.length > 0) await this.#git()(["reflog", "delete", "--updateref", "--rewrite", ...names]);
   }
 
-  async #writeSettings(branch: string, [before, after]: Values): Promise<void> {
+  async #writeSetting(name: string, [before, after]: Values): Promise<void> {
     const git = this.#git();
-    if (before !== null) await git(["config", "--local", "--remove-section", `branch.${branch}`]);
-    const settings: [string, string][] = JSON.parse(after ?? "[]");
-    for (const [name, value] of settings) await git(["config", "--local", "--add", `branch.${branch}.${name}`, value]);
+    if (before !== null) await git(["config", "--local", "--unset-all", "--", name]);
+    for (const value of valuesOf(after)) await git(["config", "--local", "--add", "--", name, value]);
   }
 
   async #writeIndex(entries: [string, Values][]): Promise<void> {

@@ -28,7 +28,7 @@ const programKey = new RegExp(
 /** These run a program only where their value starts with "!". */
 const shellKey = /^(alias\..+|submodule\..+\.update)$/;
 
-function runsProgram(key: string, value: string): boolean {
+export function runsProgram(key: string, value: string): boolean {
   if (shellKey.test(key)) return value.trimStart().startsWith("!");
   return programKey.test(key) && !/^(true|false|)$/.test(value);
 }
@@ -55,6 +55,16 @@ export function changedPrograms(before: Settings, after: Settings): string[] {
   });
 }
 
+/** Takes what `git config --list -z` prints. */
+export function settingsIn(listed: Buffer): Settings {
+  const settings: Settings = new Map();
+  for (const record of recordsOf(listed)) {
+    const [key = "", ...lines] = record.split("\n");
+    settings.set(key, [...(settings.get(key) ?? []), lines.length > 0 ? lines.join("\n") : "true"]);
+  }
+  return settings;
+}
+
 const mostRemembered = 50;
 
 export class SettingsEditor {
@@ -72,11 +82,7 @@ export class SettingsEditor {
     const known = text === "" ? new Map() : this.#parsed.get(text);
     if (known) return known;
     const listed = await gitAsker(await this.query())("/", ["config", "--file", "-", "--list", "-z"], text);
-    const settings: Settings = new Map();
-    for (const record of recordsOf(listed)) {
-      const [key = "", ...lines] = record.split("\n");
-      settings.set(key, [...(settings.get(key) ?? []), lines.length > 0 ? lines.join("\n") : "true"]);
-    }
+    const settings = settingsIn(listed);
     if (this.#parsed.size >= mostRemembered) this.#parsed.clear();
     this.#parsed.set(text, settings);
     return settings;

@@ -15,8 +15,8 @@ import type { Version } from "../change-set/entry.js";
 import { inspectQuietly, isSame } from "../change-set/entry.js";
 import type { UnwatchedChange } from "../files/unwatched.js";
 import { removedFolders } from "../files/unwatched.js";
-import type { GitChange } from "../git-state/change.js";
-import { netChange, standsIn } from "../git-state/change.js";
+import type { GitStep } from "../git-state/change.js";
+import { byRepository, netChange, standsIn } from "../git-state/change.js";
 import type { CurrentGit } from "../git-state/state.js";
 import { removeRun } from "./expiry.js";
 import type { Header } from "./format.js";
@@ -160,19 +160,23 @@ function hasLeftovers(project: Project, { summary, takenBack }: PastRun): boolea
   });
 }
 
-function gitChangeOf(project: Project, { runId }: Summary): GitChange {
+function gitStepsOf(project: Project, { runId }: Summary): Map<string, GitStep[]> {
   const journal = Journal.open(project, runId);
   journal.close();
-  return netChange(journal.gitSteps);
+  return byRepository(journal.gitSteps);
 }
 
 /** The same for the items of git's state. */
 async function hasGitLeftovers(project: Project, { summary, takenBack }: PastRun, git: CurrentGit): Promise<boolean> {
   if (!summary.git) return false;
-  const skipped = gitChangeOf(project, summary);
-  for (const undo of takenBack) for (const key of gitChangeOf(project, undo).keys()) skipped.delete(key);
-  const now = skipped.size > 0 ? await git() : undefined;
-  return now !== undefined && [...skipped].some(([key, [, after]]) => (now.get(key) ?? null) === after);
+  const undos = takenBack.map((undo) => gitStepsOf(project, undo));
+  for (const [repository, steps] of gitStepsOf(project, summary)) {
+    const skipped = netChange(steps);
+    for (const undo of undos) for (const key of netChange(undo.get(repository) ?? []).keys()) skipped.delete(key);
+    const now = skipped.size > 0 ? await git(repository) : undefined;
+    if (now && [...skipped].some(([key, [, after]]) => (now.get(key) ?? null) === after)) return true;
+  }
+  return false;
 }
 
 /** Whether any of the run's changes is still there. Git or OpenCode may have taken them back without our knowing. */
@@ -190,8 +194,11 @@ export async function stillStands(project: Project, run: PastRun, git: CurrentGi
     return !net || !isSame(net.before, inspectQuietly(path).entry);
   });
   if (hasFiles || !summary.git) return hasFiles;
-  const now = await git();
-  return now === undefined || standsIn(netChange(journal.gitSteps), now);
+  for (const [repository, steps] of byRepository(journal.gitSteps)) {
+    const now = await git(repository);
+    if (now === undefined || standsIn(netChange(steps), now)) return true;
+  }
+  return false;
 }
 
 /** What the run left at the path: from the journal, or else from the disk if that still has it. */

@@ -12,7 +12,7 @@ import { attempt, ignoring } from "../../core/trace.js";
 import { putVersion, temporaryName, truncateFile } from "../change-set/disk.js";
 import type { Version } from "../change-set/entry.js";
 import { inspectQuietly, isSame, sizeOfEntry, unread } from "../change-set/entry.js";
-import { describeGit, netChange } from "../git-state/change.js";
+import { describeGit } from "../git-state/change.js";
 import type { WriteInProgress } from "./format.js";
 import { isKnownFormat } from "./format.js";
 import { unsealedRunIds } from "./history.js";
@@ -118,7 +118,7 @@ async function recoverRun(project: Project, runId: string): Promise<Recovered | 
   const inTransaction = journal.transaction !== undefined;
   // An undo that was cut short has not dealt with its run, so the next undo finishes that.
   const changes = await seal(journal, { status: "interrupted", undoes: [], isUndo: !journal.hasOwnSteps });
-  const git = describeGit(netChange(journal.gitSteps));
+  const git = describeGit(journal.gitSteps);
   if (changes.length === 0 && !git && !repair && !takenBack) return undefined;
   return { runId, files: changes.length, git, inTransaction, repair, takenBack };
 }

@@ -11,7 +11,7 @@ import { attempt } from "../../core/trace.js";
 import { countLines } from "../change-set/diff.js";
 import type { Entry, Version } from "../change-set/entry.js";
 import { removedFolders } from "../files/unwatched.js";
-import { describeGit, netChange } from "../git-state/change.js";
+import { describeGit } from "../git-state/change.js";
 import type { Header } from "./format.js";
 import type { Change, SealedChange, Summary } from "./history.js";
 import { newRunId, prune, runIds, summaryFile, versionLeft } from "./history.js";
@@ -79,7 +79,7 @@ export async function seal(journal: Journal, ending: Ending): Promise<SealedChan
   const sealed = await withMoves(journal, changes);
   attempt("tidying the files that are set aside", () => journal.setAside.tidy(journal.netChanges));
   const { owner: _, ...header } = journal.header as Header;
-  const git = describeGit(netChange(journal.gitSteps));
+  const git = describeGit(journal.gitSteps);
   const isSpent = changes.length === 0 && git === undefined;
   const hasRemovals = removedFolders(ending.unwatched).length > 0;
   const isWorthKeeping = !isSpent || hasRemovals || ending.undoes.length + (ending.passes?.length ?? 0) > 0;

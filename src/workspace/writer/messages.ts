@@ -53,6 +53,8 @@ interface Naming {
 }
 
 export interface UndoPlan {
+  /** Git's settings files in which it changes only settings that run no program. */
+  unguarded: string[];
   /** Tells this plan from a later one of the same run. */
   token: number;
   runId: string;

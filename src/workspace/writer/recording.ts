@@ -1,6 +1,7 @@
 // One undo step while it is being recorded: a run, or one change or transaction of `createSdk`.
 
 import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { hasCode, invalid } from "../../core/errors.js";
 import { InFlight } from "../../core/queues.js";
 import type { CommandLine } from "../../policy/shell-names.js";
@@ -15,12 +16,13 @@ import type { CommandFindings, FoundSteps } from "../commands/command-changes.js
 import { CommandChanges, unwatchedNote } from "../commands/command-changes.js";
 import type { Snapshots } from "../files/snapshots.js";
 import { removedFolders } from "../files/unwatched.js";
-import { describeGit, netChange } from "../git-state/change.js";
+import { describeGit } from "../git-state/change.js";
+import { RepositoryCopies, repositoriesEnding } from "../git-state/repository-copies.js";
 import { currentGit } from "../git-state/state.js";
 import { GitWatch } from "../git-state/watch.js";
 import { installAgainNotes } from "../install-again.js";
 import { findRun, latestStanding } from "../journal/history.js";
-import { type Journal, openMarker } from "../journal/journal.js";
+import { type Journal, openMarker, runsFolder } from "../journal/journal.js";
 import type { ChangeContext } from "../journal/journaler.js";
 import { Journaler } from "../journal/journaler.js";
 import { NetChanges } from "../journal/net-changes.js";
@@ -46,6 +48,7 @@ export class Recording {
   readonly unfinishedWork = new InFlight();
   readonly git: GitWatch;
   readonly authorship: Authorship;
+  readonly #repositories: RepositoryCopies;
   #commands: CommandChanges | undefined;
   /** The runs that this one has taken back. */
   #undoes: string[] = [];
@@ -63,7 +66,8 @@ export class Recording {
   ) {
     const { project, runId, header } = journal;
     this.authorship = new Authorship(project, runId, Date.parse(header?.startedAt ?? ""));
-    this.git = new GitWatch(journal, this.authorship.otherRuns);
+    this.#repositories = new RepositoryCopies(join(runsFolder(project), runId + repositoriesEnding));
+    this.git = new GitWatch(journal, this.authorship.otherRuns, this.#repositories);
   }
 
   #applying(context: ChangeContext, signal?: AbortSignal): Applying {
@@ -120,7 +124,8 @@ export class Recording {
     const undo = await PlannedUndo.of(summary, this.journal, query, signal);
     this.#planned?.undo.close();
     this.#planned = { token: (this.#planned?.token ?? 0) + 1, undo };
-    return { plan: { token: this.#planned.token, runId: summary.runId }, pathsToJudge: undo.pathsToJudge };
+    const plan = { token: this.#planned.token, runId: summary.runId, unguarded: undo.unguarded };
+    return { plan, pathsToJudge: undo.pathsToJudge };
   }
 
   /** Only the plan that the gate has seen can be applied. */
@@ -181,16 +186,19 @@ export class Recording {
     return new Journaler(this.journal, this.authorship, { hadCommands: true }).keepMovedFiles(signal);
   }
 
-  watch(query: GitQuery | undefined, signal: AbortSignal): Promise<void> {
+  async watch(query: GitQuery | undefined, signal: AbortSignal): Promise<void> {
     this.#commands ??= new CommandChanges(
       this.journal,
       this.authorship,
       this.shared.snapshots,
       this.shared.lock,
+      this.#repositories,
       query,
       signal,
     );
-    return this.#commands.ready;
+    await this.#commands.ready;
+    const inner = this.#commands.innerRepositories;
+    if (inner.length > 0) await this.shared.lock.holding(() => this.git.include(inner), signal);
   }
 
   async keepRepositories(command: CommandLine): Promise<void> {
@@ -202,12 +210,16 @@ export class Recording {
     const { project, runId } = this.journal;
     await this.unfinishedWork.drained();
     const isUnrecovered = (): boolean => this.journal.size === 0 || existsSync(openMarker(project, runId));
-    await Promise.all([this.#commands?.finish(isUnrecovered), this.#stopGitWatch(isUnrecovered)]);
+    await this.#stopWatching(isUnrecovered);
     this.authorship.close();
   }
 
-  async #stopGitWatch(isJournalOpen = (): boolean => true): Promise<void> {
-    if (this.git.isWatching) await this.shared.lock.holding(async () => isJournalOpen() && this.git.stop());
+  async #stopWatching(isJournalOpen = (): boolean => true): Promise<CommandFindings | undefined> {
+    const [findings] = await Promise.all([
+      this.#commands?.finish(isJournalOpen),
+      this.git.isWatching && this.shared.lock.holding(async () => isJournalOpen() && this.git.stop()),
+    ]).finally(() => this.#repositories.close());
+    return findings;
   }
 
   async finish(status: string, wasWatched: boolean): Promise<Finished> {
@@ -217,7 +229,7 @@ export class Recording {
       gaps: [unwatchedNote("the process that watched them was killed")],
       doubts: [],
     };
-    const [findings] = await Promise.all([this.#commands?.finish(), this.#stopGitWatch()]);
+    const findings = await this.#stopWatching();
     const commands = findings ?? (wasWatched ? unwatched : undefined);
     this.authorship.close();
     this.#planned?.undo.close();
@@ -231,7 +243,7 @@ export class Recording {
     const changes = await seal(journal, { ...ending, isUndo });
     const lost = changes.map(({ path }) => path).filter((path) => journal.netChanges.get(path)?.lost);
     const why = journal.netChanges.get(lost[0] ?? "")?.lost;
-    const git = describeGit(netChange(journal.gitSteps));
+    const git = describeGit(journal.gitSteps);
     const hasUndone = this.#undoes.length > 0 && (changes.length > 0 || git !== undefined);
     return {
       changes,

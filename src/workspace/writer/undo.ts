@@ -1,6 +1,6 @@
 // An undo, from choosing its run to saying what came of it.
 
-import { dirname } from "node:path";
+import { basename, dirname } from "node:path";
 import { hasCode, toFailure } from "../../core/errors.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
 import type { Applying } from "../change-set/apply.js";
@@ -48,6 +48,10 @@ export class PlannedUndo {
     };
     const paths = [...this.plan.restored].filter((path) => !parents.has(path) || !isFolder(path));
     return paths.concat(this.plan.copies, this.git?.files ?? []);
+  }
+
+  get unguarded(): string[] {
+    return (this.git?.files ?? []).filter((path) => basename(path) === "config" && !this.plan.restored.has(path));
   }
 
   /** Throws if the disk is full, since the run is then still to be undone. */
