@@ -340,6 +340,22 @@ test("undo picks a run that changed only an ignored file, once", async () => {
   expect(await host.value("fs.undo()")).toEqual({ restored: ["first"], skipped: [] });
 });
 
+test("undo stages no reversal of what HEAD keeps, and still unstages the rest", async () => {
+  const host = open(repository({ a: "1\n", b: "1\n" }));
+  for (const [runs, persons] of [
+    ["git commit -m run a", "git commit --allow-empty -m mine --only"],
+    ["git add a", "git commit -m mine a"],
+    ["git commit -m run a", "git checkout -b mine"],
+  ]) {
+    await host.value(bash(`echo more | tee -a a b; git add b; ${runs}`));
+    sh(host.root, persons);
+    const undo = await host.run("fs.undo()");
+    expect(undo.notes, persons).toContain("undo left a in the index (HEAD has another version of it by now).");
+    expect(git(host.root, "status", "--porcelain"), persons).toBe(" M a\n");
+    git(host.root, "checkout", "a");
+  }
+});
+
 test("a stash that the run made stays while one of its files cannot be put back", async () => {
   const host = open(repository({ a: "1\n" }));
   put(host.root, { a: "work\n" });

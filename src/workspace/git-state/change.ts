@@ -35,6 +35,8 @@ export interface GitStep {
   /** The folder of a submodule or a nested repository, from the project's root. The project's own has none. */
   repository?: string;
   items: [key: string, before: string | null, after: string | null][];
+  /** The commit that `HEAD` had before the change. Empty on a branch with no commit. */
+  head?: string;
   /** The first of the commits that were made. No later one can be pushed without one of these. */
   commits?: string[];
   /** Such as "rebase": what was open before the change, is not after it, and cannot be opened again. */

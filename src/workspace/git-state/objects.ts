@@ -17,6 +17,7 @@ import {
   stashKey,
 } from "./change.js";
 import type { Git, GitState } from "./state.js";
+import { emptyObject } from "./state.js";
 
 const mostCommits = 100;
 const asInput = (lines: string[]): string => lines.map((line) => `${line}\n`).join("");
@@ -116,6 +117,15 @@ export async function pushedTo(git: Git, commits: string[]): Promise<string | un
   const containing = present.map((id) => `--contains=${id}`);
   const names = await git(["for-each-ref", "--format=%(refname:lstrip=2)", ...containing, "refs/remotes"]);
   return linesOf(names.toString()).find((name) => !name.endsWith("/HEAD"));
+}
+
+/** The index's keys for the paths that differ between two commits. An empty id stands for no files. */
+export async function keysDiffering(git: Git, from: string, to: string): Promise<Set<string>> {
+  if (from === to) return new Set();
+  const noFiles = emptyObject("tree", (from || to).length > 40 ? "sha256" : "sha1");
+  const diff = ["diff-tree", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none"];
+  const names = (await git([...diff, from || noFiles, to || noFiles])).toString("latin1").split("\0");
+  return new Set(names.map((name) => indexPrefix + name));
 }
 
 /** The files whose changes the stashes hold, untracked ones too. */

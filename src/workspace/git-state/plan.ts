@@ -22,6 +22,9 @@ export interface GitPlan {
   left: Map<string, string>;
 }
 
+/** The index's keys whose paths differ between that commit and the one that the change began on. Undefined if unknown. */
+export type CommittedSince = (commit: string) => Promise<Set<string> | undefined>;
+
 const changedSince = "it has changed since";
 const checkedOutElsewhere = "another worktree has it checked out";
 
@@ -89,6 +92,16 @@ class Planner implements GitPlan {
     if (!this.change.has("HEAD")) this.#leave(headParts(this.#now.get("HEAD")).branch, "it is checked out");
   }
 
+  /** An old entry under a newer commit would stage that commit's reversal, and the next commit would take it in. */
+  async leaveCommittedEntries(committedSince: CommittedSince): Promise<void> {
+    const entries = [...this.change.keys()].filter((key) => key.startsWith(indexPrefix));
+    if (entries.length === 0) return;
+    const committed = await committedSince(headParts(this.#planned("HEAD")).commit);
+    for (const key of entries) {
+      if (!committed || committed.has(key)) this.#leave(key, "HEAD has another version of it by now");
+    }
+  }
+
   /** A merge that is opened over other work would make a false merge of the next commit. */
   leaveChangedMerge(areFilesBack: boolean): void {
     const wanted = this.change.get(openKey)?.[1];
@@ -108,12 +121,20 @@ class Planner implements GitPlan {
 }
 
 /** `areFilesBack` is whether all the files that changed with it have been put back. */
-export function planGitTakeBack(made: GitChange, now: GitState, areFilesBack: boolean): GitPlan {
+export async function planGitTakeBack(
+  made: GitChange,
+  now: GitState,
+  areFilesBack: boolean,
+  committedSince: CommittedSince,
+): Promise<GitPlan> {
   const plan = new Planner(now);
   for (const [key, values] of made) plan.consider(key, values);
   if (!areFilesBack) plan.leaveNewStashes();
   plan.leaveTakenNames();
   plan.keepHeadWhole();
+  await plan.leaveCommittedEntries(committedSince);
+  // An entry that now stays may have the name of one that was to come back.
+  plan.leaveTakenNames();
   plan.leaveChangedMerge(areFilesBack);
   plan.leaveSettingsOfLeftBranches();
   // A HEAD that only followed its branch is not worth naming beside it.

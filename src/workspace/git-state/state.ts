@@ -76,7 +76,7 @@ export const gitFolderOf = (root: string): string => linkedGitFolder(root) ?? jo
 export const hasGitFile = (root: string, name: string): boolean =>
   lstatOrNothing(join(gitFolderOf(root), name)) !== undefined;
 
-const emptyObject = (kind: "blob" | "tree", hash: string): string =>
+export const emptyObject = (kind: "blob" | "tree", hash: string): string =>
   createHash(hash).update(`${kind} 0\0`).digest("hex");
 
 async function readIndex(git: Git): Promise<string> {
@@ -168,6 +168,8 @@ export function beforeInit({ items }: GitState): GitState {
     open: undefined,
   };
 }
+
+export const headCommit = ({ items }: GitState): string => headParts(items.get("HEAD")).commit;
 
 export const allItems = ({ items, index }: GitState): GitItems => new Map([...items, ...indexItems(index)]);
 

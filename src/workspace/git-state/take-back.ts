@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { toFailure } from "../../core/errors.js";
 import { pathOfName } from "../../core/paths.js";
 import { some } from "../../core/text.js";
+import { ignoring } from "../../core/trace.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
 import { unifiedDiff } from "../change-set/diff.js";
 import type { Version } from "../change-set/entry.js";
@@ -24,11 +25,11 @@ import {
   openKey,
   stashKey,
 } from "./change.js";
-import { filesInStashes, hasObjectsFor, packLeftBehind, pushedTo } from "./objects.js";
+import { filesInStashes, hasObjectsFor, keysDiffering, packLeftBehind, pushedTo } from "./objects.js";
 import type { GitPlan } from "./plan.js";
 import { planGitTakeBack } from "./plan.js";
 import type { Git } from "./state.js";
-import { currentGit, gitIn, hasGitFile, readGitState } from "./state.js";
+import { currentGit, gitIn, hasGitFile, headCommit, readGitState } from "./state.js";
 import { GitWriter } from "./write.js";
 
 /** Why none of git's state may be put back. */
@@ -128,7 +129,9 @@ class RepositoryTakeBack {
     const { source } = this;
     const now = await readGitState(this.#root, this.#git);
     if (!now) throw new Error("the repository is gone");
-    const plan = planGitTakeBack(this.made, now, areFilesBack);
+    const plan = await planGitTakeBack(this.made, now, areFilesBack, (commit) =>
+      keysDiffering(this.#git, this.steps[0]?.head ?? commit, commit).catch(ignoring("comparing two commits")),
+    );
     if (plan.change.size === 0) return plan;
     const writer = await GitWriter.open(source.project, this.#root, this.query);
     if (!(await hasObjectsFor(this.#git, plan.change))) {
@@ -140,7 +143,7 @@ class RepositoryTakeBack {
     }
     const pack = await packLeftBehind(this.#git, plan.change, now);
     const reopens = plan.change.get(openKey)?.[0] === null || undefined;
-    await keep({ ...this.#stepOf(itemsOf(plan.change)), reopens, pack: pack?.entry }, pack);
+    await keep({ ...this.#stepOf(itemsOf(plan.change)), head: headCommit(now), reopens, pack: pack?.entry }, pack);
     await writer.write(plan.change).catch((error) => this.#leaveUnwritten(plan, reasonOf(error), keep));
     return plan;
   }

@@ -16,7 +16,7 @@ import { inRepository, itemsOf, openKey } from "./change.js";
 import { commitsMade, packLeftBehind } from "./objects.js";
 import type { RepositoryCopies } from "./repository-copies.js";
 import type { GitState } from "./state.js";
-import { beforeInit, changeBetween, gitIn, hasGitFile, readGitState } from "./state.js";
+import { beforeInit, changeBetween, gitIn, hasGitFile, headCommit, readGitState } from "./state.js";
 import type { GitTakenBack } from "./take-back.js";
 import { GitTakeBack } from "./take-back.js";
 
@@ -138,7 +138,7 @@ export class GitWatch {
     const concluded = after.open || before.items.has(openKey) ? undefined : before.open;
     const packs = pack?.data && pack.data.length <= journal.room ? [pack] : [];
     const step = { items: itemsOf(change), commits, concluded, isIndirect: this.#isIndirect, pack: pack?.entry };
-    journal.appendAnyway({ git: { repository: repository || undefined, ...step } }, packs);
+    journal.appendAnyway({ git: { repository: repository || undefined, head: headCommit(before), ...step } }, packs);
   }
 
   #leaveOutOtherRuns(repository: string, change: GitChange, since: number): void {
