@@ -16,7 +16,7 @@ export const distinctiveLength = 12;
 const secretWord = /SECRET|TOKEN(?!IZ)|PASSW|PASSPHRASE|CREDENTIAL|(API|ACCESS|PRIVATE|MASTER)KEY|_PWD?(_|$)/;
 const secretPart = /(^|_)(KEYS?|PASS|PAT|AUTH|AUTHORIZATION|BEARER|JWT|SALT|PEPPER|COOKIE|DSN|WEBHOOK)\d*(_|$)/;
 /** Such a variable says where a secret is, or what kind it is. */
-const aboutSecret = /_(FILE|PATH|DIR|SOCK|NAME|HOST|DOMAIN|TYPE|METHOD|PROVIDER)$|^GIT_CONFIG_KEY_/;
+const aboutSecret = /_(FILE|PATH|DIR|SOCK|NAME|HOST|DOMAIN|TYPE|METHOD|PROVIDER|PREFIX|SUFFIX)$|^GIT_CONFIG_KEY_/;
 const urls = /\b[a-z][\w+.-]{0,30}:\/\/[^\s"'<>,|]+/gi;
 /** A variable that is yet to be filled in, a row of one letter, or a port and a path that were taken for a password. */
 const noSecret = /^\$(\{[^}]*\}|[A-Z_][A-Z\d_]*)$|^(.)\2*$|^\d{2,5}\/[a-z/-]*$/;

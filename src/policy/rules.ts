@@ -68,10 +68,13 @@ export function isCatchAll({ pattern, action, isLoose }: Rule): boolean {
 export type Policy = [Rule, ...Rule[]];
 
 export function policyFor(rules: Rule[], permission: string): Policy {
+  const isForPaths = pathPermissions.includes(permission);
+  const deniesFolder = ({ pattern, action }: Rule): boolean => isForPaths && action === "deny" && pattern.endsWith("/");
   const isLoose = ({ pattern, action }: Rule): boolean =>
-    action !== "allow" && pathPermissions.includes(permission) && pattern.search(optionalFolder) >= 0;
+    isForPaths && action !== "allow" && pattern.search(optionalFolder) >= 0;
   const own = rules
     .filter((rule) => matches(rule.permission, permission))
+    .flatMap((rule) => (deniesFolder(rule) ? [rule, { ...rule, pattern: `${rule.pattern}*` }] : rule))
     .map((rule) => (isLoose(rule) ? { ...rule, isLoose: true } : rule));
   const last = own.findLastIndex(isCatchAll);
   return [own[last] ?? { permission, pattern: "*", action: "ask" }, ...own.slice(last + 1)];

@@ -100,6 +100,7 @@ export function openServices(
     access: accessUntil(run?.cancelled ?? ending),
     warn,
     areCommandsDone: () => commands.areDone(),
+    asCommand: (paths, work) => recorder.forCommands.asCommand(paths, work),
   });
 
   const kept = new KeptChanges();

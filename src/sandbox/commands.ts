@@ -226,7 +226,7 @@ export class Commands {
 
   #explain(
     setup: CommandSetup,
-    { worktree, wayOut }: CommandPlace,
+    { worktree, cwd, wayOut }: CommandPlace,
     label: string,
     { output, split, exitCode }: SpawnOutcome,
   ): string | undefined {
@@ -238,7 +238,7 @@ export class Commands {
         ? explainComplaint(setup, stderr)
         : explainFailure(
             setup,
-            { worktree, mayLeave },
+            { worktree, cwd, mayLeave },
             label,
             output.toString("utf8", Math.max(0, split - 2_000), split) + stderr,
           );

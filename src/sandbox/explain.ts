@@ -1,7 +1,7 @@
 // Which setting would have let a command through, if the sandbox was in its way. A program's words are all there is to go by.
 
-import { basename, join } from "node:path";
-import { lstatOrNothing, realOrNothing } from "../core/files.js";
+import { basename, join, resolve } from "node:path";
+import { eventualPath, lstatOrNothing, realOrNothing } from "../core/files.js";
 import { homeFolder } from "../core/home.js";
 import type { CommandSetup } from "./command-setup.js";
 import { findProgram } from "./machine.js";
@@ -25,13 +25,21 @@ export const withheldNote = (variables: string[], mayLeave: boolean): string =>
   `Commands do not get ${variables.join(", ")}, where the login of a configured database is. Does this one need that? ${remedies("give the option databases a login of its own", mayLeave)}`;
 
 /** The paths that a command and its output name, and the programs that a shell did not find, with where each leads. */
-function namedPaths(command: string, output: string): string[] {
+function namedPaths(command: string, output: string, cwd?: string): string[] {
   const text = `${output}\n${command.replace(/(?<=\s)(~|\$HOME)\//g, `${homeFolder()}/`)}`;
   const paths = text.replace(/\b(unix|file):(\/\/)?/g, " ").match(/(?<![\w.:/~-])\/[\w.@+-]+(\/[\w.@+-]+)*/g) ?? [];
   const missing = output.match(/[\w.+-]+(?=: (command )?not found|['’]: No such file)/g) ?? [];
   const programs = missing.slice(0, 10).flatMap((name) => findProgram(name) ?? []);
-  const named = [...programs, ...paths.slice(0, 100).map((path) => path.replace(/(?<=\w)\.$/, ""))];
+  const beside = cwd ? (text.match(/(?<![\w./-])\.\.(\/[\w.@+-]+)+/g) ?? []).map((path) => resolve(cwd, path)) : [];
+  const named = [...programs, ...[...paths, ...beside].slice(0, 100).map((path) => path.replace(/(?<=\w)\.$/, ""))];
   return named.flatMap((path) => [path, realOrNothing(path) ?? path]);
+}
+
+/** What a line about a failed write may mean. It starts with the program's own name, and a link may lead out of the project. */
+function writtenPaths(line: string, cwd: string): string[] {
+  const complaint = line.replace(/^\S+: /, "");
+  const relative = complaint.match(/(?<![\w./-])[\w.@+-]+(\/[\w.@+-]+)+/g) ?? [];
+  return [...relative.map((path) => eventualPath(resolve(cwd, path))), ...namedPaths("", complaint)];
 }
 
 function loginNote(command: string, mayLeave: boolean): string {
@@ -47,7 +55,7 @@ function loginNote(command: string, mayLeave: boolean): string {
 const refusedLogin =
   /gpg failed|publickey|host key verification|could not read Username|ENEEDAUTH|(E|_|\b)40[17]\b.*(auth|login)|(status|code|error|got|HTTP)\W+40[17]\b|E40[17]|no token found|User for \S+:/i;
 const notFound =
-  /no such file|not found|ENOENT|cannot (open|access|find|stat)|nonexistent|does(n't| not) exist|not a git repository/i;
+  /no such file|not found|ENOENT|cannot (open|access|find|stat)|nonexistent|does(n't| not) exist|not (appear to be )?a git repository/i;
 
 const outside = (path: string, mayLeave = false): string =>
   `${path} is outside the commands' sandbox. ${remedies("add it to the option sandbox.allowRead", mayLeave)}`;
@@ -69,8 +77,8 @@ function missingPackage(worktree: string, output: string): string[] {
 }
 
 export function explainFailure(
-  { confinement, faults }: CommandSetup,
-  { worktree, mayLeave }: { worktree: string; mayLeave: boolean },
+  { confinement, faults, env }: CommandSetup,
+  { worktree, cwd, mayLeave }: { worktree: string; cwd: string; mayLeave: boolean },
   command: string,
   output: string,
 ): string | undefined {
@@ -82,11 +90,13 @@ export function explainFailure(
     if (mountAt(mounts, worktree)?.kind !== "write")
       return "The project is read-only for commands, because the rules deny edit.";
     const line = /^.*(read-only file system|EROFS).*$/im.exec(output)?.[0] ?? "";
-    const path = namedPaths("", line).findLast((each) => mountAt(mounts, each)?.kind !== "write");
+    if (env.GIT_CONFIG_GLOBAL && line.includes(env.GIT_CONFIG_GLOBAL))
+      return `Commands cannot change git's global settings. ${remedies("change them", mayLeave)}`;
+    const path = writtenPaths(line, cwd).findLast((each) => mountAt(mounts, each)?.kind !== "write");
     const folder = path ? `the folder of ${path}` : "a folder";
     return `Commands may write only to the project and tmp. ${remedies(`add ${folder} to the option sandbox.allowWrite`, mayLeave)}`;
   }
-  const named = [...missingPackage(worktree, output), ...namedPaths(command, output)];
+  const named = [...missingPackage(worktree, output), ...namedPaths(command, output, cwd)];
   const hidden = named.filter((path) => isHidden(mounts, path));
   const socket = hidden.find((path) => lstatOrNothing(path)?.isSocket());
   if (socket) return outside(socket, mayLeave);

@@ -30,11 +30,11 @@ const mergedNote = (words: Wording, paths: Sample): string =>
   `Something else had changed ${named(words, paths)} too. Its lines stay, and the rest was taken back.`;
 
 function doubtNote(words: Wording, { kind, keptAs, paths }: Doubt): string {
-  const what =
+  const why =
     kind === "disputed"
-      ? "what undo leaves, because another run's command was running too and may have changed it"
-      : "what someone else also changed, and is not counted as a command's work";
-  return `${words.undoCall(keptAs)} takes back ${what}: ${named(words, paths)}.`;
+      ? "Another run's command was running too, so undo leaves these"
+      : "These last changed while none of this run's commands was running, so undo leaves them";
+  return `${why}. ${words.undoCall(keptAs)} restores them anyway: ${named(words, paths)}.`;
 }
 
 export function rollbackNote(words: Wording, { restored, git }: RolledBack): string {
@@ -65,7 +65,7 @@ export function rollbackWarnings(
   if (merged.total > 0) notes.push(mergedNote(words, merged));
   if (keptAs)
     notes.push(
-      `${words.undoCall(keptAs)} brings back these as they were before the rollback, with what a command or a person had written: ${named(words, overwritten)}.`,
+      `${words.undoCall(keptAs)} reverses the rollback for these, in which it overwrote what a command or a person had written: ${named(words, overwritten)}.`,
     );
   return notes;
 }

@@ -8,6 +8,7 @@ import { clip } from "../core/text.js";
 import { ignoring } from "../core/trace.js";
 import type { Access, EditShown } from "../policy/access.js";
 import type { CommandLine } from "../policy/shell-names.js";
+import { commandLine } from "../policy/shell-words.js";
 import type { GitQuery } from "../sandbox/git-query.js";
 import type { Proposed } from "./change-request.js";
 import type { LoggedCommand } from "./commands/command-log.js";
@@ -308,6 +309,21 @@ export class Recorder {
       this.#sendCommand(run, index);
       this.#gitWindow?.afterCommand(line.text);
     };
+  }
+
+  /** For a command's change that the host makes again, after the command has ended. */
+  asCommand<T>(paths: string[], work: () => T): T {
+    const run = this.#watchedRun;
+    const startedAt = Date.now();
+    const result = work();
+    const command = {
+      text: commandLine([":", ...paths]),
+      cwd: this.setup.project.worktree,
+      startedAt,
+      endedAt: Date.now(),
+    };
+    if (run) this.#sendCommand(run, this.commands.push(command) - 1);
+    return result;
   }
 
   /** Nothing waits for it: the writer hears its calls in order. */

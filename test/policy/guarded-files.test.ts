@@ -1,5 +1,6 @@
 import { chmodSync, existsSync, lstatSync, readdirSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { open, runCli } from "../support/fixtures.js";
 import { needs } from "../support/machine.js";
@@ -9,7 +10,7 @@ const rules = '{ "permission": { "bash": "ask" } }\n';
 const hook = ".git/hooks/pre-commit";
 const sh = (command) => `await bash(${JSON.stringify(command)}, { check: true });`;
 const has = (root, name) => existsSync(join(root, name));
-const keptIn = (notes) => /The replaced bytes are in (\S+),/.exec(notes.join())[1];
+const keptIn = (notes) => /What the command wrote is in (\S+),/.exec(notes.join())[1];
 
 /** A code mode whose person gives `answer`, and what they were asked. */
 function asking(root, answer, options = {}) {
@@ -113,6 +114,26 @@ test("it is put back while the person is asked, stays after a yes, and a no ends
   const { run, asked } = asking(root, () => !has(root, hook));
   expect(await run(plant + sh(`test -x ${hook}`))).toMatchObject({ status: "ok", notes: [] });
   expect(asked).toMatchObject([{ patterns: [hook], metadata: { diff: expect.stringContaining("+planted") } }]);
+});
+
+test("an approved change of a command's is among the run's changes, however late the answer", async () => {
+  const root = repository({ "opencode.json": rules });
+  const { run, value } = asking(root, () => delay(100, true));
+  const changed = await run(sh("sed -i s/ask/allow/ opencode.json"));
+  expect(changed).toMatchObject({ notes: [], changes: [{ path: "opencode.json", by: "command" }] });
+  await value("await fs.undo()");
+  expect(text(root, "opencode.json")).toBe(rules);
+});
+
+test("the user's own edit comes back from a stash unasked, but not with more added to it", async () => {
+  const root = repository({ "opencode.json": rules });
+  put(root, { "opencode.json": "{}\n" });
+  git(root, "stash");
+  const { run } = open(root);
+  await run(sh("git stash apply; echo '[]' >> opencode.json"));
+  expect(text(root, "opencode.json")).toBe(rules);
+  expect((await run(sh("git stash pop; git diff opencode.json"))).notes).toEqual([]);
+  expect(text(root, "opencode.json")).toBe("{}\n");
 });
 
 test("a link in place of the hooks' folder is put back, and what it led to is left alone", async () => {

@@ -7,7 +7,7 @@ import { Engine } from "../../dist/engine.js";
 import { runInView } from "../../dist/on-call.js";
 import { runFiles } from "../../src/plugin/tui/record.js";
 import { open, runCli, setEnv } from "../support/fixtures.js";
-import { folder, put, repository, text } from "../support/project.js";
+import { folder, git, put, repository, text } from "../support/project.js";
 
 const key = "sk_made_up_Zq81mXw47TbNc0Ve";
 const mask = "[secret:STRIPE_KEY]";
@@ -70,6 +70,14 @@ test("grep and env show masks, while programs and the script get the values", as
     ...saved.slice(-4),
     "API_TOKEN=example-value-123",
   ]);
+});
+
+test("a token in a remote's URL is masked, and the rest of the URL is not", async () => {
+  const root = repository();
+  git(root, "remote", "add", "origin", `http://dev:${key}@localhost/team/project-2024.git`);
+  const { output } = await open(root).run('(await bash("git remote -v")).stdout');
+  expect(output).toContain("http://dev:[secret:git:remote]@localhost/team/project-2024.git");
+  expectNoPiece(output);
 });
 
 test("a .env file that may be read is not masked, and no git is asked about an ordinary output", async () => {

@@ -14,6 +14,8 @@ const policyOf = (permission, rules) =>
 test.for([
   [{ "./keep/*": "deny" }, "keep/a", "deny"],
   [{ "./keep/*": "deny" }, "src/keep/a", "allow"],
+  [{ "./keep/": "deny" }, "keep/a", "deny"],
+  [{ "*": "deny", "keep/": "allow" }, "keep/a", "deny"],
   [{ "./*": "deny" }, "../outside", "allow"],
   [{ "**/*.lock": "deny" }, "yarn.lock", "deny"],
   [{ "**/*.lock": "ask" }, "a/yarn.lock", "ask"],

@@ -212,6 +212,14 @@ describe.for(["required", "off"])("with the sandbox %s", (mode) => {
   );
 });
 
+test("a folder that one run removes by name is that run's, while another's command waits", async () => {
+  const host = open({ "bin/a": "old\n" });
+  const waiting = await runUntilWaiting(host, `await bash("${commandWaits}")`);
+  await host.value('await bash("rm -r bin")', { sessionID: "B" });
+  expect(listed(await waiting.finish())).toEqual([]);
+  expect(await host.value("fs.undo()", { sessionID: "B" })).toEqual({ restored: ["bin/a"], skipped: [] });
+});
+
 test("a write that would wait for approval is a CONFLICT too, but not over the run's own pending change", async () => {
   const host = open({ a: "old\n", b: "old\n" }, { permission: { edit: "ask" }, ask: async () => true });
   const waiting = await runUntilWaiting(

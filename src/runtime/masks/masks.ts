@@ -1,7 +1,9 @@
 // Puts a mask in the place of each secret, in the texts that one run gives to a model or to the view.
 
+import { join } from "node:path";
+import { smallText } from "../../core/files.js";
 import { once } from "../../core/once.js";
-import { hasRepository, type Project } from "../../core/project.js";
+import { hasRepository, outerGitFolders, type Project } from "../../core/project.js";
 import { inSlices } from "../../core/queues.js";
 import { type Occurrence, occurrencesOf, replaceOccurrences } from "../../core/redact.js";
 import { type Secret, secretsIn } from "../../core/secrets.js";
@@ -30,6 +32,12 @@ const spellingsFor = (name: string): string[] =>
 
 const linesOf = (text: string): string[] => text.split(/[\r\n]+/).filter(Boolean);
 
+/** People keep a token in a remote's URL, which `git remote -v` and a failed push print. */
+function remotesSecrets(project: Project): Secret[] {
+  const config = smallText(join(outerGitFolders(project)?.common ?? join(project.worktree, ".git"), "config"));
+  return config.split("\n").flatMap((line) => secretsIn("git:remote", line));
+}
+
 export class Masks implements Masking {
   /** Those that are not from `.env` files. */
   #others: Secret[] = [];
@@ -43,13 +51,18 @@ export class Masks implements Masking {
 
   /** Finds the secrets. A run waits for it before its script starts, since that may remove or rewrite a `.env` file. */
   readonly load = once(async (): Promise<void> => {
-    const { sandbox, databases, envFiles } = this.sources;
+    const { project, sandbox, databases, envFiles } = this.sources;
     const [settings] = await Promise.all([
       sandbox.userSettings().catch(ignoring("reading the user's settings")),
       envFiles.refresh(),
     ]);
     const variables = Object.entries(process.env).flatMap(([name, value = ""]) => secretsIn(name, value));
-    this.#others = [...variables, ...(settings?.secrets ?? []), ...databases.configured.secrets];
+    this.#others = [
+      ...variables,
+      ...(settings?.secrets ?? []),
+      ...databases.configured.secrets,
+      ...remotesSecrets(project),
+    ];
     const readable = [...envFiles.secrets.keys()].filter((path) => this.access.mayRead(path));
     if (readable.length > 0) await this.access.reviewReads(readable).catch(ignoring("reviewing .env files"));
   });

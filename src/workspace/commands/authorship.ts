@@ -111,8 +111,11 @@ export class Authorship {
     const others = recent.filter((command) => ranDuring(command, bounds));
     if (others.length === 0) return "command";
 
-    const isOurs = this.isNamed(path, own);
-    if (isOurs === this.isNamed(path, others)) return "disputed";
+    // A folder names nothing in it, unless it has gone with all that it held.
+    const names = [path, ...ancestorsOf(dirname(path)).filter((folder) => !lstatOrNothing(folder))];
+    const isNamedBy = (commands: LoggedCommand[]): boolean => names.some((name) => this.isNamed(name, commands));
+    const isOurs = isNamedBy(own);
+    if (isOurs === isNamedBy(others)) return "disputed";
     return isOurs ? "command" : "other";
   }
 }

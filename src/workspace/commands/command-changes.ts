@@ -22,7 +22,7 @@ import { endangeredBy, mayPrune, mayRemoveFolders } from "../git-state/removals.
 import type { RepositoryCopies } from "../git-state/repository-copies.js";
 import type { Journal } from "../journal/journal.js";
 import { watchersFolder } from "../journal/journal.js";
-import { tooLarge } from "../journal/journaler.js";
+import { whyUnkept } from "../journal/journaler.js";
 import type { NetChange, Step } from "../journal/net-changes.js";
 import { hasChanged } from "../journal/net-changes.js";
 import { isLeftBy } from "../journal/other-runs.js";
@@ -353,7 +353,7 @@ export class CommandChanges {
   #keep(step: Step, before: Version, after: Version): { lost?: string; versions: Version[] } {
     const { journal } = this;
     const isKept = hasSameBytes(before.entry, after.entry) || journal.makeRoomFor(step.path, before);
-    const lost = step.lost ?? (isKept ? undefined : tooLarge);
+    const lost = step.lost ?? (isKept ? undefined : whyUnkept(before.entry, after.entry));
     return { lost, versions: [...(journal.fits(before) ? [before] : []), ...journal.forDiff(after)] };
   }
 

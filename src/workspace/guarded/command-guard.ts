@@ -12,7 +12,7 @@ import { type CommandLine, namedBy } from "../../policy/shell-names.js";
 import { absent, type Version } from "../change-set/entry.js";
 import { changedKeys } from "./git-settings.js";
 import { type GuardedFiles, whyGuarded } from "./guarded-files.js";
-import { type GuardedChange, headLogSize, trustedSince } from "./judge.js";
+import { type GuardedChange, headLogSize, latestStashes, trustedSince } from "./judge.js";
 import type { Locations } from "./locations.js";
 import { Replaced } from "./put-back.js";
 import { fingerprintOf, versionAt, withBytes } from "./versions.js";
@@ -24,6 +24,8 @@ export interface CommandGuardSetup {
   warn(text: string): void;
   /** Whether no command, and nothing that one started, is running. */
   areCommandsDone(): Promise<boolean>;
+  /** Has the run count what `work` does to these files as its commands' change. */
+  asCommand<T>(paths: string[], work: () => T): T;
 }
 
 /** The guarded files at one moment. Only these locations are compared, since a command could point to any others. */
@@ -31,6 +33,7 @@ interface Baseline {
   locations: Locations;
   versions: Map<string, Version>;
   headLogSize: number;
+  stashes: string[];
   takenAt: number;
 }
 
@@ -84,6 +87,7 @@ export class CommandGuard {
       locations,
       versions,
       headLogSize: headLogSize(this.setup.guarded.project),
+      stashes: latestStashes(this.setup.guarded.project),
       takenAt: performance.now(),
     };
   }
@@ -112,7 +116,7 @@ export class CommandGuard {
     if (!baseline || differences.length === 0) return;
     const { gitFolders } = baseline.locations;
     const removedRepositories = gitFolders.filter((folder) => !existsSync(join(folder, "HEAD")));
-    const trusted = trustedSince(guarded.project, baseline.headLogSize);
+    const trusted = trustedSince(guarded.project, baseline.headLogSize, baseline.stashes);
     const namers = this.#commands.map(namedBy);
     const toAsk: GuardedChange[] = [];
     const toName: GuardedChange[] = [];
@@ -179,15 +183,12 @@ export class CommandGuard {
     }
     if (putBack.length === 0) return;
 
+    const paths = putBack.map(({ path }) => path);
     const names = guarded.namesOf(putBack);
-    const kept = replaced.folder ? ` The replaced bytes are in ${replaced.folder}, for the user to copy.` : "";
+    const kept = replaced.folder ? ` What the command wrote is in ${replaced.folder}, for the user to copy.` : "";
     try {
       const reason = `A command changed ${names}. ${whyGuarded} Without your approval it is put back.`;
-      await access.guarded(
-        putBack.map(({ path }) => path),
-        reason,
-        guarded.diffOf(putBack),
-      );
+      await access.guarded(paths, reason, guarded.diffOf(putBack));
     } catch {
       // A person's refusal has ended the run by now, and after a rule's the command's output is still of use.
       warn(
@@ -195,7 +196,9 @@ export class CommandGuard {
       );
       return;
     }
-    const lost = putBack.toReversed().filter(({ path }) => !this.#bringBack(path, replaced, baseline));
+    const lost = this.setup.asCommand(paths, () =>
+      putBack.toReversed().filter(({ path }) => !this.#bringBack(path, replaced, baseline)),
+    );
     if (lost.length === 0) replaced.discard();
     else warn(`The approved change to ${guarded.namesOf(lost)} is not made, since the file has changed again.${kept}`);
   }

@@ -30,7 +30,7 @@ const shellKey = /^(alias\..+|submodule\..+\.update)$/;
 
 export function runsProgram(key: string, value: string): boolean {
   if (shellKey.test(key)) return value.trimStart().startsWith("!");
-  return programKey.test(key) && !/^(true|false|)$/.test(value);
+  return programKey.test(key) && !/^(true|false|cat|)$/.test(value);
 }
 
 /** What the installs of husky and of Git LFS set. */

@@ -3,7 +3,7 @@
 import { readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { type ParseError, parse } from "jsonc-parser";
-import { lstatOrNothing, unlessUnreachable } from "../../core/files.js";
+import { lstatOrNothing, smallText, unlessUnreachable } from "../../core/files.js";
 import { isInside, relativeTo } from "../../core/paths.js";
 import { outerGitFolders, type Project } from "../../core/project.js";
 import { ignoring } from "../../core/trace.js";
@@ -28,9 +28,17 @@ export interface Trusted {
   before: string;
   /** HEAD as it is, less what the commands have just committed. */
   after: string;
+  /** The latest stashes from before the change. They hold the user's own edits. */
+  stashes: string[];
 }
 
-export const trustedHead: Trusted = { before: "HEAD", after: "HEAD" };
+export const trustedHead: Trusted = { before: "HEAD", after: "HEAD", stashes: [] };
+const mostStashes = 5;
+
+export function latestStashes(project: Project): string[] {
+  const log = smallText(join(outerGitFolders(project)?.common ?? join(project.worktree, ".git"), "logs/refs/stash"));
+  return Array.from(log.matchAll(/^[\da-f]+ ([\da-f]+) /gm), ([, id = ""]) => id).slice(-mostStashes);
+}
 
 const headLog = (project: Project): string =>
   join(outerGitFolders(project)?.own ?? join(project.worktree, ".git"), "logs", "HEAD");
@@ -39,7 +47,7 @@ const headLog = (project: Project): string =>
 export const headLogSize = (project: Project): number => lstatOrNothing(headLog(project))?.size ?? 0;
 
 /** A command that edits a hook and commits it has not made it trusted. One that checks out or pulls a hook has. */
-export function trustedSince(project: Project, logSize: number): Trusted {
+export function trustedSince(project: Project, logSize: number, stashes: string[]): Trusted {
   const file = headLog(project);
   const log = lstatOrNothing(file)?.isFile() && unlessUnreachable(() => readFileSync(file).toString("utf8", logSize));
   const moves = Array.from((log || "").matchAll(/^([\da-f]{40,}) .*?\t(.*)/gm), ([, from = "", why = ""]) => ({
@@ -47,7 +55,7 @@ export function trustedSince(project: Project, logSize: number): Trusted {
     why,
   }));
   const commit = moves.find(({ why }) => /^commit( \((amend|initial)\))?:/.test(why));
-  return { before: moves[0]?.from ?? "HEAD", after: commit?.from ?? "HEAD" };
+  return { before: moves[0]?.from ?? "HEAD", after: commit?.from ?? "HEAD", stashes };
 }
 
 const huskyHook = /^#!(\/usr\/bin\/env |\/bin\/)sh\n\. "(\$\(dirname (-- )?"\$0"\)|\$\{0%\/\*\})\/h"\s*$/;
@@ -91,7 +99,7 @@ export class Judge {
     if (kind === "config" && isOnlyFormatted(change)) return undefined;
     const keys =
       kind === "settings" ? await this.#changedPrograms(change).catch(ignoring("reading settings")) : undefined;
-    if (keys?.length === 0 || (await this.#equalsHead(change, trusted))) return undefined;
+    if (keys?.length === 0 || (await this.#isTrusted(change, trusted))) return undefined;
     return { ...change, keys };
   }
 
@@ -109,11 +117,15 @@ export class Judge {
     return data?.toString("latin1").replaceAll("\r\n", "\n");
   }
 
-  async #equalsHead({ path, before, after }: GuardedChange, trusted: Trusted): Promise<boolean> {
+  async #isTrusted({ path, before, after }: GuardedChange, trusted: Trusted): Promise<boolean> {
     const { worktree } = this.project;
     if (!isInside(path, worktree) || isInside(path, join(worktree, ".git"))) return false;
+    const content = contentOf(after);
+    for (const stash of content === undefined ? [] : trusted.stashes) {
+      if ((await this.#committed(stash, path)) === content) return true;
+    }
     const committed = await this.#committed(trusted.after, path);
-    if (committed !== undefined) return committed === contentOf(after);
+    if (committed !== undefined) return committed === content;
     // HEAD lacks an untracked file too, so a removal counts only if the file was the earlier HEAD's.
     const earlier = after.entry.kind === "absent" ? await this.#committed(trusted.before, path) : undefined;
     return earlier !== undefined && earlier === contentOf(before);

@@ -45,7 +45,14 @@ function writtenBy({ after, appended }: Transition): Version {
 }
 
 const pastBudget = `a run keeps up to ${inMiB(limits.setAsideRunBytes)} of large files`;
-export const tooLarge = `it was written in place, or there was no room for a copy (${pastBudget})`;
+
+/** Why a file that a command has changed has no copy. */
+export function whyUnkept(before: Entry, after: Entry): string {
+  const isInPlace = before.kind === "file" && after.kind === "file" && before.fileId === after.fileId;
+  return isInPlace
+    ? "it was written in place, and was too large to copy beforehand"
+    : `there was no room for a copy (${pastBudget})`;
+}
 
 /** How many bytes it would take to keep the entry. Infinity if it cannot be kept at all. */
 export function costOf(entry: Entry): number {
