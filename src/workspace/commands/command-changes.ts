@@ -353,7 +353,7 @@ export class CommandChanges {
   #keep(step: Step, before: Version, after: Version): { lost?: string; versions: Version[] } {
     const { journal } = this;
     const isKept = hasSameBytes(before.entry, after.entry) || journal.makeRoomFor(step.path, before);
-    const lost = step.lost ?? (isKept ? undefined : whyUnkept(before.entry, after.entry));
+    const lost = step.lost ?? (isKept ? undefined : whyUnkept(before.entry, journal));
     return { lost, versions: [...(journal.fits(before) ? [before] : []), ...journal.forDiff(after)] };
   }
 

@@ -97,6 +97,11 @@ export class OpenFiles {
     return this.#byIdentity.get(identityOf(entry));
   }
 
+  wasWrittenInPlace(entry: FileEntry): boolean {
+    const open = this.get(entry);
+    return open !== undefined && !hasSameBytes(fileEntry(fs.fstatSync(open.fd)), open.entry);
+  }
+
   close(): void {
     for (const { fd } of this.#byIdentity.values()) fs.closeSync(fd);
     this.#byIdentity.clear();

@@ -47,8 +47,8 @@ function writtenBy({ after, appended }: Transition): Version {
 const pastBudget = `a run keeps up to ${inMiB(limits.setAsideRunBytes)} of large files`;
 
 /** Why a file that a command has changed has no copy. */
-export function whyUnkept(before: Entry, after: Entry): string {
-  const isInPlace = before.kind === "file" && after.kind === "file" && before.fileId === after.fileId;
+export function whyUnkept(before: Entry, { setAside }: Journal): string {
+  const isInPlace = before.kind === "file" && setAside.openFiles.wasWrittenInPlace(before);
   return isInPlace
     ? "it was written in place, and was too large to copy beforehand"
     : `there was no room for a copy (${pastBudget})`;
