@@ -129,6 +129,7 @@ describe.for([1, 2])("OpenCode %i", { timeout: 180_000 }, (version) => {
       ["a command's allowed argument", (who) => make("mkdir", join(outside, "open", who)), true],
       // The differences, which SECURITY.md names.
       ["a command's argument", (who) => make("mkdir", join(outside, "shut", who)), version === 2, false],
+      ["a write, by a rule with ./", (who) => write(here(`${who}.kept`)), true, false],
       ["a link to a denied place", () => read(join(outside, "open/way/f")), true, false],
       ["a command in a wrapper, by a rule", () => command("env head open.txt"), true, false],
       ["a command in a wrapper, by a policy", (who) => make("env touch", here(`${who}.wrapped`)), true, policed],
@@ -137,7 +138,7 @@ describe.for([1, 2])("OpenCode %i", { timeout: 180_000 }, (version) => {
     ];
     const permission = {
       read: { "*ruled.txt": "deny", [`${outside}/named/*`]: "deny" },
-      edit: { "*.lock": "deny" },
+      edit: { "*.lock": "deny", "./*.kept": "deny" },
       bash: { "head *": "deny" },
       grep: { "e content": "deny" },
       glob: { "op?": "deny" },
