@@ -9,6 +9,7 @@ import type { Project } from "../core/project.js";
 import { firstSightFile } from "../core/project.js";
 import { inSlices } from "../core/queues.js";
 import { attempt, ignoring } from "../core/trace.js";
+import { commandLogsFolder } from "../workspace/commands/command-log.js";
 import { objectStores } from "../workspace/files/git-objects.js";
 import { putBackFolders } from "../workspace/guarded/put-back.js";
 import { expireRuns } from "../workspace/journal/expiry.js";
@@ -18,7 +19,19 @@ import { pendingFolders } from "../workspace/pending/tree.js";
 import { removeFolder } from "./scratch.js";
 
 /** Those that are made on demand, and so can go when they are empty. */
-const ownFolders = ["runs", "objects", "held", "writers", "watchers", "state", "sessions", "jobs", "locks", "installs"];
+const ownFolders = [
+  "runs",
+  "objects",
+  "held",
+  "commands",
+  "writers",
+  "watchers",
+  "state",
+  "sessions",
+  "jobs",
+  "locks",
+  "installs",
+];
 
 const hashedFoldersIn = (folder: string): string[] =>
   pathsIn(folder).filter((path) => /[\\/][0-9a-f]{16}$/.test(path) && isFolder(path));
@@ -58,7 +71,7 @@ async function expireProject(records: string, isOwn: boolean): Promise<void> {
   const hadObjects = await removeUnused(hashedFoldersIn(objectStores(project)), "HEAD");
   await removeUnused(pathsIn(putBackFolders(project)));
   // These are left only if a host and its writer were both killed.
-  await removeUnused(pathsIn(pendingFolders(project)));
+  await removeUnused([pendingFolders(project), commandLogsFolder(project)].flatMap(pathsIn));
 
   if (isOwn || !(wasIdle || hadRuns || hadObjects)) return;
   for (const name of ownFolders) removeIfEmpty(join(records, name));

@@ -213,11 +213,11 @@ export class CacheLayers {
     await unmount(layers?.overlay);
   }
 
-  /** Unmounting flushes the whole disk, so nothing waits for it. */
+  /** A slot is free only once its mount has gone. */
   async dispose(): Promise<void> {
     for (const { mounting, slot } of this.#mounted.splice(0)) {
       const overlay = await mounting;
-      overlay?.holder.child.stdin?.end();
+      await unmount(overlay);
       if (overlay) slot.release();
     }
   }

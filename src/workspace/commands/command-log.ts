@@ -20,7 +20,7 @@ export interface LoggedCommand extends CommandLine {
 /** A log's first line names its writer. Of the lines about one command, the last one holds. */
 type Line = { writer: RecordedProcess } | { index: number; command: LoggedCommand };
 
-const logsFolder = ({ records }: Project): string => join(records, "commands");
+export const commandLogsFolder = ({ records }: Pick<Project, "records">): string => join(records, "commands");
 
 function readLog(file: string): LoggedCommand[] {
   const commands = new Map<number, LoggedCommand>();
@@ -55,7 +55,7 @@ export class CommandLog {
     this.#commands.set(index, command);
     attempt("sharing a command's times", () => {
       if (!this.#hasFile) {
-        makePrivateFolder(logsFolder(this.project));
+        makePrivateFolder(commandLogsFolder(this.project));
         this.#append({ writer: recordOf(process.pid) });
         this.#hasFile = true;
       }
@@ -64,12 +64,12 @@ export class CommandLog {
   }
 
   #append(line: Line): void {
-    appendFileSync(join(logsFolder(this.project), this.runId), `${JSON.stringify(line)}\n`, { mode: 0o600 });
+    appendFileSync(join(commandLogsFolder(this.project), this.runId), `${JSON.stringify(line)}\n`, { mode: 0o600 });
   }
 
   /** The commands of the project's other runs, in any process. */
   readOthers(): LoggedCommand[] {
-    const folder = logsFolder(this.project);
+    const folder = commandLogsFolder(this.project);
     const others = namesOf(folder).filter((name) => name !== this.runId);
     return others.flatMap((name) => attempt("reading another run's commands", () => readLog(join(folder, name))) ?? []);
   }
@@ -81,7 +81,7 @@ export class CommandLog {
       if (command.endedAt === undefined) this.set(index, { ...command, endedAt: Date.now() });
     }
     attempt("removing the logs of commands", () => {
-      const folder = logsFolder(this.project);
+      const folder = commandLogsFolder(this.project);
       // They are listed first, since a run starts to watch before it starts its log.
       const names = namesOf(folder);
       if (hasPresence(watchersFolder(this.project))) return;
