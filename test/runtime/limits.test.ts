@@ -93,7 +93,7 @@ test("commands have a memory limit of their own", { tags: ["slow"] }, async () =
     'return [(await bash(inputs[0])).exitCode, (await bash("echo ok")).stdout]',
     { inputs: [hog.replace("inputs", "20000")] },
   );
-  expect(over.result).toEqual([143, "ok\n"]);
+  expect(over.result).toEqual([137, "ok\n"]);
   expect(over.output).toContain("maxCommandMemoryMb");
 });
 

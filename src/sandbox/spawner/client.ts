@@ -30,6 +30,8 @@ const outcomeSchema = z.object({
 /** Node starts a command by forking itself, which costs less the less memory it has touched. */
 const smallProcess = ["--max-semi-space-size=1", "--no-opt", "--v8-pool-size=1"];
 
+const killedCode = 137;
+
 export interface Spawned {
   outcome: Promise<SpawnOutcome>;
   /** Ends the command's processes, and `outcome` then comes as usual. */
@@ -75,7 +77,14 @@ export class Spawner {
 
   #killed(): SpawnOutcome {
     const startError = this.tree.startError?.code;
-    return { exitCode: 137, split: 0, timedOut: false, truncated: false, output: this.#stderr.bytes(), startError };
+    return {
+      exitCode: killedCode,
+      split: 0,
+      timedOut: false,
+      truncated: false,
+      output: this.#stderr.bytes(),
+      startError,
+    };
   }
 
   run(request: SpawnRequest, input?: Uint8Array): Spawned {
@@ -94,7 +103,9 @@ export class Spawner {
     if (this.#openCommands === 0) this.tree.keepHostAlive(true);
     this.#openCommands++;
     try {
-      return outcomeSchema.parse(await reply);
+      const outcome = outcomeSchema.parse(await reply);
+      // One that we are ending has not succeeded, even if it took SIGTERM well.
+      return this.#ending ? { ...outcome, exitCode: killedCode } : outcome;
     } catch (error) {
       if (this.tree.running) await this.#abandon(error);
       return this.#killed();
