@@ -1,4 +1,4 @@
-import { copyFileSync, readdirSync, symlinkSync } from "node:fs";
+import { copyFileSync, existsSync, readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -167,11 +167,15 @@ describe.for(["required", "off"])("with sandbox.mode %s", (mode) => {
     const count = async (name) => (await db.query(name, "SELECT count(*) n FROM users"))[0].n;
     const application = sqliteFile(join(root, "app.db"), `PRAGMA journal_mode = WAL; ${users}`);
     expect(await count("app.db")).toBe(3);
+    const readers = readersUnder(process.pid);
     application.exec("INSERT INTO users VALUES (2, 'new'); BEGIN; INSERT INTO users VALUES (3, 'uncommitted')");
     expect(await count("app.db")).toBe(4);
+    readers.push(...readersUnder(process.pid));
     application.exec("ROLLBACK");
     for (const suffix of ["", "-wal"]) copyFileSync(join(root, `app.db${suffix}`), join(root, `copy.db${suffix}`));
     await expect.poll(() => readersUnder(process.pid)).toEqual([]);
+    // One that is exiting has lost its command line before its locks.
+    await expect.poll(() => readers.filter(({ pid }) => existsSync(`/proc/${pid}`))).toEqual([]);
     application.close();
     expect(readdirSync(root).sort()).toEqual(["app.db", "copy.db", "copy.db-wal"]);
     const before = tree(root);

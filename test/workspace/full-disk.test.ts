@@ -15,6 +15,8 @@ test("on a full disk a write fails and the file stays as it was", (context) => {
     await bash("echo old | tee plain > linked; ln linked twin");
     const codes = [];
     for (const [name, append] of [["plain", false], ["linked", false], ["plain", true], ["new", false]]) codes.push(await write(name, "x".repeat(2e6), { append }).catch((e) => e.code));
+    // So that no command is running when the other name's times change.
+    await new Promise((go) => setTimeout(go, 100));
     return [codes, (await bash("grep -r '' . | sort")).stdout]`);
   expect(result).toEqual([Array(4).fill("ENOSPC"), "./linked:old\n./plain:old\n./twin:old\n"]);
   expect(changes.map(({ path, by, added }) => [path, by, added])).toEqual([

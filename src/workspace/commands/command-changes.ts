@@ -10,7 +10,7 @@ import { attempt, ignoring } from "../../core/trace.js";
 import type { CommandLine } from "../../policy/shell-names.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
 import type { Version } from "../change-set/entry.js";
-import { absent, hasSameBytes, inspectQuietly, isSame } from "../change-set/entry.js";
+import { absent, hasSameBytes, inodeOf, inspectQuietly, isSame } from "../change-set/entry.js";
 import type { Comparison, Difference } from "../files/differences.js";
 import { objectsOf } from "../files/git-objects.js";
 import { misnamedNote } from "../files/misnamed.js";
@@ -58,6 +58,8 @@ interface Pass extends FoundSteps {
   folders: Difference[];
   foldersOfOwn: Set<string>;
   foldersOfOthers: Set<string>;
+  /** Of the files with several names that the script has written. The times of their other names are the script's doing. */
+  writtenInodes: Set<number>;
 }
 
 function addFoldersOf(path: string, folders: Set<string>): void {
@@ -169,6 +171,7 @@ export class CommandChanges {
       folders: [],
       foldersOfOwn: new Set(),
       foldersOfOthers: new Set(),
+      writtenInodes: new Set(written.flatMap(([, { after }]) => inodeOf(after) ?? [])),
     };
     const onLost = (path: string, why: string): void => {
       this.#findings.gaps.push(unwatchedNote(`${shownPath(this.journal.project, path)} was removed, and ${why}`));
@@ -249,7 +252,8 @@ export class CommandChanges {
       (movedFrom !== undefined && !isMoveByName ? "it was moved from a file that has no copy" : undefined);
     const step: Step = { path, before: before.entry, after: after.entry, by: "command", lost };
     // Nothing has the bytes of a moved file, so its move must be known whoever made it.
-    const author = isMoveByName ? "command" : this.authorship.of(path, after, since);
+    const isRuns = isMoveByName || pass.writtenInodes.has(inodeOf(after.entry) ?? -1);
+    const author = isRuns ? "command" : this.authorship.of(path, after, since);
     addFoldersOf(path, author === "command" ? pass.foldersOfOwn : pass.foldersOfOthers);
     if (author === "command") {
       this.#recordLatest(isMoveByName ? { ...step, movedFrom } : step, before, after, pass);

@@ -8,6 +8,9 @@ import { startProcess } from "../../sandbox/launcher.js";
 /** Runs a git that only reads, in `cwd`. Throws if it fails: by default, if it exits with more than 0. */
 export type AskGit = (cwd: string, args: string[], input?: string | Buffer, highestCode?: number) => Promise<Buffer>;
 
+/** Runs git in one repository's root. */
+export type Git = (args: string[], input?: string | Buffer, highestCode?: number) => Promise<Buffer>;
+
 const gitMs = 60_000;
 
 /** Not through `runProgram`: loading execa would take the writer longer than all of its gits. */

@@ -2,6 +2,7 @@
 
 import { digest } from "../../core/encoding.js";
 import type { Version } from "../change-set/entry.js";
+import type { Git } from "../files/ask-git.js";
 import { recordsOf } from "../files/ask-git.js";
 import type { GitChange, GitItems } from "./change.js";
 import {
@@ -16,7 +17,7 @@ import {
   openMergeOf,
   stashKey,
 } from "./change.js";
-import type { Git, GitState } from "./state.js";
+import type { GitState } from "./state.js";
 import { emptyObject } from "./state.js";
 
 const mostCommits = 100;

@@ -1,9 +1,9 @@
 // The repository's own settings as items, and which changes to them are a run's.
 
+import type { Git } from "../files/ask-git.js";
 import { runsProgram, settingsIn } from "../guarded/git-settings.js";
 import type { GitChange, GitItems } from "./change.js";
 import { branchOfSetting, configPrefix } from "./change.js";
-import type { Git } from "./state.js";
 
 /** These say how the repository is stored, which no undo changes. */
 const formatKey = /^(core\.repositoryformatversion|extensions\..+|remote\..+\.promisor)$/;

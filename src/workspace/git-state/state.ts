@@ -9,6 +9,7 @@ import { hasRepository, linkedGitFolder } from "../../core/project.js";
 import { ignoring } from "../../core/trace.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
 import { inspectQuietly } from "../change-set/entry.js";
+import type { Git } from "../files/ask-git.js";
 import { gitAsker } from "../files/ask-git.js";
 import type { GitChange, GitItems, OpenMerge } from "./change.js";
 import {
@@ -23,9 +24,6 @@ import {
   stashKey,
 } from "./change.js";
 import { leaveOutSettings, readSettings } from "./settings.js";
-
-/** Runs git in one repository's root. */
-export type Git = (args: string[], input?: string | Buffer, highestCode?: number) => Promise<Buffer>;
 
 export function gitIn(root: string, query: GitQuery): Git {
   // Git must not take the repository around a broken one for it, nor follow refs/replace.

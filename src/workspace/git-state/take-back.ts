@@ -8,6 +8,7 @@ import { ignoring } from "../../core/trace.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
 import { unifiedDiff } from "../change-set/diff.js";
 import type { Version } from "../change-set/entry.js";
+import type { Git } from "../files/ask-git.js";
 import type { Journal } from "../journal/journal.js";
 import type { GitChange, GitStep } from "./change.js";
 import {
@@ -28,7 +29,6 @@ import {
 import { filesInStashes, hasObjectsFor, keysDiffering, packLeftBehind, pushedTo } from "./objects.js";
 import type { GitPlan } from "./plan.js";
 import { planGitTakeBack } from "./plan.js";
-import type { Git } from "./state.js";
 import { currentGit, gitIn, hasGitFile, headCommit, readGitState } from "./state.js";
 import { GitWriter } from "./write.js";
 

@@ -8,6 +8,7 @@ import type { Project } from "../../core/project.js";
 import { rootsOf } from "../../core/project.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
 import { gitWritingProfile } from "../../sandbox/profiles.js";
+import type { Git } from "../files/ask-git.js";
 import { recordsOf } from "../files/ask-git.js";
 import type { GitChange } from "./change.js";
 import {
@@ -25,7 +26,6 @@ import {
   stashKey,
 } from "./change.js";
 import { valuesOf } from "./settings.js";
-import type { Git } from "./state.js";
 import { gitFolderOf, gitIn, mergeFiles } from "./state.js";
 
 type Values = [before: string | null, after: string | null];
