@@ -1,5 +1,5 @@
 // The files of code that a call is about: those that grep sees, read as `read` would.
-import { codeOf, toFailure } from "../core/errors.js";
+import { codeOf, reasonOf } from "../core/errors.js";
 import { inMiB } from "../core/limits.js";
 import { some } from "../core/text.js";
 import { Batcher } from "./batches.js";
@@ -77,7 +77,7 @@ async function sourceOf(
     skipped.push(`${file} (over ${inMiB(sourceBytes)})`);
   } catch (error) {
     if (codeOf(error) !== "EILSEQ" && codeOf(error) !== "ENOENT") throw error;
-    skipped.push(`${file} (${toFailure(error).message.replace(/\.$/, "")})`);
+    skipped.push(`${file} (${reasonOf(error)})`);
   }
   return undefined;
 }

@@ -106,3 +106,6 @@ export const tooMuchChanged = (): CodeModeError =>
 
 export const staleError = (): CodeModeError =>
   new CodeModeError("ESTALE", "the file keeps changing while it is edited.", "Wait for what is writing it to finish.");
+
+/** Its message without the full stop, to stand inside another sentence. */
+export const reasonOf = (error: unknown): string => toFailure(error).message.replace(/\.$/, "");

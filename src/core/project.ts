@@ -63,6 +63,8 @@ function pathIn(file: string, pattern: RegExp): string | undefined {
 /** Where a `.git` that is a file says that the repository is. */
 export const linkedGitFolder = (root: string): string | undefined => pathIn(join(root, ".git"), /^gitdir: (.+)/);
 
+export const gitFolderOf = (root: string): string => linkedGitFolder(root) ?? join(root, ".git");
+
 /** What the repository named outside the project before any script or command of ours could have changed it. */
 export interface FirstSight {
   format: 1;
@@ -104,6 +106,10 @@ export function outerGitFolders(project: Project): { own: string; common: string
   const pointsBack = pathIn(join(own, "config"), /^\s*worktree = (.+)/m) === worktree;
   return pointsBack || firstSight(project).gitFolder === own ? { own, common: own } : undefined;
 }
+
+/** Has the settings and the refs that all of the repository's worktrees share. */
+export const commonGitFolder = (project: Project): string =>
+  outerGitFolders(project)?.common ?? join(project.worktree, ".git");
 
 /** The folders that hold the project and its repository. The first holds the project. */
 export function rootsOf(project: Project): string[] {

@@ -6,7 +6,15 @@ import pidtree from "pidtree";
 import { CodeModeError, toFailure } from "../core/errors.js";
 import { isAlive } from "../core/liveness.js";
 import { ignoring, traceIgnored } from "../core/trace.js";
-import { childrenOf, listsChildren, markedWith, residentBytes, signalGroup, signalProcess } from "./processes.js";
+import {
+  childrenOf,
+  familyOf,
+  listsChildren,
+  markedWith,
+  residentBytes,
+  signalGroup,
+  signalProcess,
+} from "./processes.js";
 
 /** A program that we started, with all that it starts in turn. */
 export class ProcessTree {
@@ -49,9 +57,9 @@ export class ProcessTree {
   async pids(): Promise<number[]> {
     const root = this.child.pid;
     if (!root || !this.#running) return [];
-    const found = [root];
-    if (listsChildren) for (const pid of found) found.push(...childrenOf(pid));
-    else found.push(...((await pidtree(root).catch(ignoring("listing processes"))) ?? []));
+    const found = listsChildren
+      ? familyOf(root)
+      : [root, ...((await pidtree(root).catch(ignoring("listing processes"))) ?? [])];
     return found.slice(this.confined ? 2 : 0);
   }
 

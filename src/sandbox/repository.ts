@@ -7,7 +7,7 @@ import { eventualPath, namesOf, realOrNothing, savePrivately, smallText } from "
 import { expandPath } from "../core/home.js";
 import { ancestorsOf, isInside } from "../core/paths.js";
 import type { FirstSight, Project } from "../core/project.js";
-import { firstSight, firstSightFile, linkedGitFolder, outerGitFolders, shortHash } from "../core/project.js";
+import { commonGitFolder, firstSight, firstSightFile, linkedGitFolder, shortHash } from "../core/project.js";
 import { attempt } from "../core/trace.js";
 import { findLinkedPackages } from "./linked-packages.js";
 import { hopsOf } from "./links.js";
@@ -93,7 +93,7 @@ export function recordFirstSight(project: Project): void {
   );
   if (!wasInReach) {
     sight.gitFolder = separateGitFolder(project);
-    const common = sight.gitFolder ?? outerGitFolders(project)?.common ?? join(worktree, ".git");
+    const common = sight.gitFolder ?? commonGitFolder(project);
     sight.paths = outwardPaths(project, common).flatMap(({ path }) => realOrNothing(path) ?? []);
     sight.packages = attempt("finding linked packages", () => findLinkedPackages(project));
   }
@@ -116,7 +116,7 @@ export function repositoryView(
 ): RepositoryView {
   const { worktree } = project;
   const view: RepositoryView = { mounts: [], unseen: [] };
-  const common = outerGitFolders(project)?.common ?? join(worktree, ".git");
+  const common = commonGitFolder(project);
   const isAmong = (path: string, folders: string[]): boolean => folders.some((each) => isInside(path, each));
   const globalHooks = hookFolders.flatMap(hooksIn);
   const outward = [

@@ -3,7 +3,7 @@
 import { join } from "node:path";
 import { smallText } from "../../core/files.js";
 import { once } from "../../core/once.js";
-import { hasRepository, outerGitFolders, type Project } from "../../core/project.js";
+import { commonGitFolder, hasRepository, type Project } from "../../core/project.js";
 import { inSlices } from "../../core/queues.js";
 import { type Occurrence, occurrencesOf, replaceOccurrences } from "../../core/redact.js";
 import { type Secret, secretsIn } from "../../core/secrets.js";
@@ -34,7 +34,7 @@ const linesOf = (text: string): string[] => text.split(/[\r\n]+/).filter(Boolean
 
 /** People keep a token in a remote's URL, which `git remote -v` and a failed push print. */
 function remotesSecrets(project: Project): Secret[] {
-  const config = smallText(join(outerGitFolders(project)?.common ?? join(project.worktree, ".git"), "config"));
+  const config = smallText(join(commonGitFolder(project), "config"));
   return config.split("\n").flatMap((line) => secretsIn("git:remote", line));
 }
 

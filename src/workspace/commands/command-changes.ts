@@ -2,7 +2,7 @@
 
 import { dirname } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { toFailure } from "../../core/errors.js";
+import { reasonOf } from "../../core/errors.js";
 import { announcePresence } from "../../core/lock.js";
 import { relativeTo, shownPath } from "../../core/paths.js";
 import { inSlices, isSliceOver } from "../../core/queues.js";
@@ -95,7 +95,7 @@ export class CommandChanges {
   ) {
     this.#stopWatching = attempt("announcing a watch", () => announcePresence(watchersFolder(journal.project)));
     this.ready = this.#take(signal).catch((error) => {
-      if (!signal.aborted) this.#findings.gaps.push(unwatchedNote(toFailure(error).message.replace(/\.$/, "")));
+      if (!signal.aborted) this.#findings.gaps.push(unwatchedNote(reasonOf(error)));
     });
   }
 

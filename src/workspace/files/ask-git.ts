@@ -65,3 +65,6 @@ export function* eachRecord(output: Buffer): Generator<string> {
 }
 
 export const recordsOf = (output: Buffer): string[] => [...eachRecord(output)];
+
+/** For a git that reads lines from its standard input. */
+export const asInput = (lines: string[]): string => lines.map((line) => `${line}\n`).join("");

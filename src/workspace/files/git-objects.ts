@@ -9,7 +9,7 @@ import { lstatOrNothing, makePrivateFolder, namesOf, savePrivately, smallText } 
 import { below, isInside, pathOfName } from "../../core/paths.js";
 import { pinned } from "../../core/pin.js";
 import type { Project } from "../../core/project.js";
-import { linkedGitFolder, outerGitFolders, shortHash } from "../../core/project.js";
+import { gitFolderOf, linkedGitFolder, outerGitFolders, shortHash } from "../../core/project.js";
 import { inSlices } from "../../core/queues.js";
 import { ignoring } from "../../core/trace.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
@@ -39,7 +39,7 @@ const plainRecord = /^H 100(?:644|755) ([0-9a-f]{40,64}) 0\t(.*)$/s;
 
 export const objectStores = ({ records }: Pick<Project, "records">): string => join(records, "objects");
 
-export const indexFile = (root: string): string => join(linkedGitFolder(root) ?? join(root, ".git"), "index");
+export const indexFile = (root: string): string => join(gitFolderOf(root), "index");
 
 function pinFile(from: string, to: string): void {
   try {

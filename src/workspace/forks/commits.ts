@@ -10,7 +10,7 @@ import { oneLine } from "../../core/text.js";
 import { gitProgram } from "../../sandbox/git-query.js";
 import { runProgram } from "../../sandbox/launcher.js";
 import type { AskGit } from "../files/ask-git.js";
-import { gitAsker } from "../files/ask-git.js";
+import { asInput, gitAsker } from "../files/ask-git.js";
 import type { OpenFork } from "./forks.js";
 import type { ForkSetting } from "./layout.js";
 import { forkLayout } from "./layout.js";
@@ -34,7 +34,6 @@ const mostCommits = 2_000;
 /** A name here is work by itself, even for an old commit. */
 const labels = /^refs\/(tags|notes)\//;
 const linesOf = (output: Buffer): string[] => output.toString().split("\n").filter(Boolean);
-const asInput = (lines: string[]): string => lines.map((line) => `${line}\n`).join("");
 
 async function gitInFork(fork: OpenFork, setting: ForkSetting, signal: AbortSignal): Promise<AskGit> {
   const query = await setting.sandbox.forGitQueries();

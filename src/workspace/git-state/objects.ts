@@ -3,7 +3,7 @@
 import { digest } from "../../core/encoding.js";
 import type { Version } from "../change-set/entry.js";
 import type { Git } from "../files/ask-git.js";
-import { recordsOf } from "../files/ask-git.js";
+import { asInput, recordsOf } from "../files/ask-git.js";
 import type { GitChange, GitItems } from "./change.js";
 import {
   firstWord,
@@ -21,7 +21,6 @@ import type { GitState } from "./state.js";
 import { emptyObject } from "./state.js";
 
 const mostCommits = 100;
-const asInput = (lines: string[]): string => lines.map((line) => `${line}\n`).join("");
 const excluded = (ids: string[]): string[] => ids.map((id) => `^${id}`);
 
 /** The commits and tags that an item leads to. */

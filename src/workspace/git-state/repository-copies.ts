@@ -3,7 +3,7 @@
 
 import { closeSync, copyFileSync, fstatSync, linkSync, mkdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { hasCode, toFailure } from "../../core/errors.js";
+import { hasCode, reasonOf } from "../../core/errors.js";
 import { lstatOrNothing, makePrivateFolder } from "../../core/files.js";
 import { inMiB, limits } from "../../core/limits.js";
 import { below } from "../../core/paths.js";
@@ -63,7 +63,7 @@ export class RepositoryCopies {
         }
       });
     } catch (error) {
-      copy.failure = `could not be copied (${toFailure(error).message.replace(/\.$/, "")})`;
+      copy.failure = `could not be copied (${reasonOf(error)})`;
     }
   }
 

@@ -5,7 +5,7 @@ import { dirname, join } from "node:path";
 import { lstatOrNothing } from "../../core/files.js";
 import { pathOfName } from "../../core/paths.js";
 import type { Project } from "../../core/project.js";
-import { hasRepository, linkedGitFolder } from "../../core/project.js";
+import { gitFolderOf, hasRepository } from "../../core/project.js";
 import { ignoring } from "../../core/trace.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
 import { inspectQuietly } from "../change-set/entry.js";
@@ -68,8 +68,6 @@ export const mergeFiles = [
 ];
 /** What mirrors a remote, and what belongs to a bisect or a rebase. */
 const unwatchedRef = /^refs\/(remotes|prefetch|bisect|rewritten)\//;
-
-export const gitFolderOf = (root: string): string => linkedGitFolder(root) ?? join(root, ".git");
 
 export const hasGitFile = (root: string, name: string): boolean =>
   lstatOrNothing(join(gitFolderOf(root), name)) !== undefined;

@@ -1,7 +1,7 @@
 // Takes back what some steps did to git's state, for an undo or a rollback.
 
 import { join } from "node:path";
-import { toFailure } from "../../core/errors.js";
+import { reasonOf } from "../../core/errors.js";
 import { pathOfName } from "../../core/paths.js";
 import { some } from "../../core/text.js";
 import { ignoring } from "../../core/trace.js";
@@ -52,8 +52,6 @@ export interface GitTakenBack {
 
 /** Writes the step, and the pack that it names, to a journal. Throws if it cannot. */
 export type KeepGitStep = (step: GitStep, pack: Version | undefined) => void | Promise<void>;
-
-const reasonOf = (error: unknown): string => toFailure(error).message.replace(/\.$/, "");
 
 /** One repository's part of a `GitTakenBack`, with what it changed as a step. */
 type PartTakenBack = Omit<GitTakenBack, "line"> & { step?: GitStep };

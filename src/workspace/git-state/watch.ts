@@ -1,7 +1,7 @@
 // The writer's side: records in a run's journal what its commands do to git's state, and rolls that back.
 
 import pLimit from "p-limit";
-import { toFailure } from "../../core/errors.js";
+import { reasonOf } from "../../core/errors.js";
 import { identify } from "../../core/liveness.js";
 import { pathOfName } from "../../core/paths.js";
 import { ignoring } from "../../core/trace.js";
@@ -81,7 +81,7 @@ export class GitWatch {
       try {
         last.set(repository, { state: await readGitState(root, gitIn(root, query)), time });
       } catch (error) {
-        this.gap = inRepository(repository, toFailure(error).message.replace(/\.$/, ""));
+        this.gap = inRepository(repository, reasonOf(error));
       }
     };
     const unread = this.#repositories.filter((each) => !last.has(each));

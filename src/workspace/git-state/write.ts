@@ -5,7 +5,7 @@ import { dirname, join } from "node:path";
 import { isInside } from "../../core/paths.js";
 import { pinned } from "../../core/pin.js";
 import type { Project } from "../../core/project.js";
-import { rootsOf } from "../../core/project.js";
+import { gitFolderOf, rootsOf } from "../../core/project.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
 import { gitWritingProfile } from "../../sandbox/profiles.js";
 import type { Git } from "../files/ask-git.js";
@@ -26,7 +26,7 @@ import {
   stashKey,
 } from "./change.js";
 import { valuesOf } from "./settings.js";
-import { gitFolderOf, gitIn, mergeFiles } from "./state.js";
+import { gitIn, mergeFiles } from "./state.js";
 
 type Values = [before: string | null, after: string | null];
 

@@ -4,7 +4,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import pLimit from "p-limit";
-import { toFailure } from "../../core/errors.js";
+import { reasonOf } from "../../core/errors.js";
 import { isInside } from "../../core/paths.js";
 import { attempt, ignoring } from "../../core/trace.js";
 import type { Access } from "../../policy/access.js";
@@ -175,7 +175,7 @@ export class CommandGuard {
         this.#settle(change.path, baseline);
         putBack.push(change);
       } catch (error) {
-        const why = toFailure(error).message.replace(/\.$/, "");
+        const why = reasonOf(error);
         warn(
           `A command changed ${guarded.namesOf([change])}, which could not be put back: ${why}. ${whyGuarded} Tell the user.`,
         );

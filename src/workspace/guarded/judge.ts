@@ -5,7 +5,7 @@ import { basename, dirname, join } from "node:path";
 import { type ParseError, parse } from "jsonc-parser";
 import { lstatOrNothing, smallText, unlessUnreachable } from "../../core/files.js";
 import { isInside, relativeTo } from "../../core/paths.js";
-import { outerGitFolders, type Project } from "../../core/project.js";
+import { commonGitFolder, outerGitFolders, type Project } from "../../core/project.js";
 import { ignoring } from "../../core/trace.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
 import type { Version } from "../change-set/entry.js";
@@ -36,7 +36,7 @@ export const trustedHead: Trusted = { before: "HEAD", after: "HEAD", stashes: []
 const mostStashes = 5;
 
 export function latestStashes(project: Project): string[] {
-  const log = smallText(join(outerGitFolders(project)?.common ?? join(project.worktree, ".git"), "logs/refs/stash"));
+  const log = smallText(join(commonGitFolder(project), "logs/refs/stash"));
   return Array.from(log.matchAll(/^[\da-f]+ ([\da-f]+) /gm), ([, id = ""]) => id).slice(-mostStashes);
 }
 

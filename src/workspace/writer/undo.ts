@@ -1,7 +1,7 @@
 // An undo, from choosing its run to saying what came of it.
 
 import { basename, dirname } from "node:path";
-import { hasCode, toFailure } from "../../core/errors.js";
+import { hasCode, reasonOf } from "../../core/errors.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
 import type { Applying } from "../change-set/apply.js";
 import { applyWhatIsPossible } from "../change-set/apply.js";
@@ -84,7 +84,7 @@ export class PlannedUndo {
     const { changes, restored, left } = this.plan;
     for (const [path, error] of await applyWhatIsPossible(changes, applying)) {
       if (hasCode(error, "ENOSPC", "EDQUOT")) throw error;
-      left.set(path, hasCode(error, "ESTALE") ? changedSince : toFailure(error).message.replace(/\.$/, ""));
+      left.set(path, hasCode(error, "ESTALE") ? changedSince : reasonOf(error));
     }
     const result: Pick<Undone, "restored" | "skipped"> = { restored: [], skipped: [] };
     for (const { path } of this.summary.changes) {

@@ -6,7 +6,7 @@ import { dirname, join } from "node:path";
 import { isInside } from "../../../core/paths.js";
 import { pinned } from "../../../core/pin.js";
 import type { Project } from "../../../core/project.js";
-import { linkedGitFolder, outerGitFolders } from "../../../core/project.js";
+import { gitFolderOf, outerGitFolders } from "../../../core/project.js";
 import { setFileMode } from "../../change-set/disk.js";
 import { inspectQuietly, statOf } from "../../change-set/entry.js";
 import type { ForkTree } from "../tree.js";
@@ -23,7 +23,7 @@ const textOf = (file: string): string => inspectQuietly(file).data?.toString() ?
 
 /** Call it before anything has run in the fork. */
 export function holdGit(project: Project, tree: ForkTree): void {
-  const own = linkedGitFolder(project.worktree) ?? join(project.worktree, ".git");
+  const own = gitFolderOf(project.worktree);
   const common = outerGitFolders(project)?.common ?? own;
   if (!tree.roots.some((root) => isInside(own, root))) return;
   const head = onHost(tree, join(own, "HEAD"));
