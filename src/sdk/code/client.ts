@@ -30,7 +30,7 @@ async function replace(context: Context, pattern: Pattern, to: Rewriter, where: 
   await changeFiles(context, files, sample);
   for (const note of notes) context.host.note(note);
   const changed = { files: files.map(({ path }) => path).sort(), occurrences };
-  return withRemaining(context, "code.replace", changed, "the pattern's words", left);
+  return withRemaining(context, "code.replace", changed, "the pattern's words", left.toSorted(byPlace));
 }
 
 export function createCode(context: Context): Code {

@@ -47,8 +47,10 @@ export interface Hit {
   text: string;
 }
 export interface Refactored extends Changed {
-  /** The lines that still hold the old name, path or the pattern's words: comments, strings, namesakes, misses. */
+  /** The lines with the old name, the old path or the pattern's words that may need a look, most likely first. */
   remaining: Hit[];
+  /** How many more lines have the name but mean something else, if any do. */
+  unrelated?: number;
 }
 
 const language = z.enum(languages);

@@ -84,7 +84,13 @@ async function rename(context: Context, name: Name, given: string, which?: Which
   const changed = await context.host.call(serverOperations.rename, { ...old, newName, newNameMentions });
   // Both names are sought, because a search that finds nothing goes on through ignored files to say why.
   const after = await mentionsOf(context, bothNames);
-  return withRemaining(context, "code.rename", changed, old.name, ofName(after, old.name));
+  return withRemaining(
+    context,
+    "code.rename",
+    changed,
+    old.name,
+    likeliestUsesFirst(ofName(after, old.name), old.name),
+  );
 }
 
 /** The source of a RegExp for references to the path, such as "./user", "user.ts" or "user/model". An index goes by its folder's name. */
