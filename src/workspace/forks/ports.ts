@@ -25,15 +25,21 @@ interface Sharer {
   ended: number;
 }
 
+/** A connection to another fork's server. Often it is known neither to be the command's nor to be someone else's. */
+interface Connection {
+  port: number;
+  isOwn: boolean;
+  isForeign: boolean;
+}
+
 /** What has been seen while one command ran. Connections go by `nameOf`. */
 interface Sightings {
   /** The other forks' servers, by port. */
   servers: Map<number, Sharer>;
   ownPorts: Set<number>;
   earlier: Set<string>;
-  /** The connections that are new, and that may be the command's: their server's port, and whether they surely are. */
-  connections: Map<string, { port: number; isOwn: boolean }>;
-  foreign: Set<string>;
+  /** Those that are new, and so may be the command's. */
+  connections: Map<string, Connection>;
 }
 
 const nameOf = ({ port, peerPort }: LocalSocket): string => [port, peerPort].sort().join(" ");
@@ -72,7 +78,6 @@ export class SharedPorts {
       ownPorts: new Set(),
       earlier: new Set(earlier.map(nameOf)),
       connections: new Map(),
-      foreign: new Set(),
     };
     const look = (): Promise<unknown> => this.#look(own, seen).catch(ignoring("looking at the forks' ports"));
     const timer = setInterval(look, lookEveryMs).unref();
@@ -103,18 +108,24 @@ export class SharedPorts {
       else if (owner) seen.servers.set(port, owner);
     }
 
-    let held: Set<string> | undefined;
+    const openClients: { inode: string; connection: Connection }[] = [];
     for (const socket of sockets) {
       const port = [socket.peerPort, socket.port].find((each) => seen.servers.has(each));
       const name = nameOf(socket);
       if (port === undefined || socket.isListening || seen.earlier.has(name)) continue;
-      const connection = seen.connections.get(name) ?? { port, isOwn: false };
+      const connection = seen.connections.get(name) ?? { port, isOwn: false, isForeign: false };
       seen.connections.set(name, connection);
-      const isOpenClient = port === socket.peerPort && socket.inode !== "0";
-      if (!isOpenClient) continue;
-      held ??= await socketsOf(await own.pids());
-      connection.isOwn ||= held.has(socket.inode);
-      if (!connection.isOwn) seen.foreign.add(name);
+      const { inode, peerPort } = socket;
+      if (port === peerPort && inode !== "0") openClients.push({ inode, connection });
+    }
+    if (openClients.length === 0) return;
+
+    const held = await socketsOf(await own.pids());
+    // A connection that closed during that search may well have been the command's.
+    const stillOpen = new Set((await localSockets()).map(({ inode }) => inode));
+    for (const { inode, connection } of openClients) {
+      if (held.has(inode)) connection.isOwn = true;
+      else if (stillOpen.has(inode)) connection.isForeign = true;
     }
   }
 
@@ -142,9 +153,9 @@ interface Suspicion {
 }
 
 function hasMet({ port, other, wasIdle, command, reply }: Suspicion, seen: Sightings): boolean {
-  const connections = [...seen.connections].filter(([, connection]) => connection.port === port);
-  if (connections.some(([, { isOwn }]) => isOwn)) return true;
-  const wasUsed = connections.some(([name]) => !seen.foreign.has(name));
+  const connections = [...seen.connections.values()].filter((connection) => connection.port === port);
+  if (connections.some(({ isOwn }) => isOwn)) return true;
+  const wasUsed = connections.some(({ isForeign }) => !isForeign);
   if (wasUsed && wasIdle) return true;
 
   // Two forks never meet on a port that the system picked.
