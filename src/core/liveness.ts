@@ -30,6 +30,8 @@ export function isAlive(pid: number): boolean {
   }
 }
 
+export const parentOf = (pid: number): number => Number(statFields(pid)[1]);
+
 /** Outside Linux it cannot be told, and the process is taken to lead its own. */
 export const processGroupOf = (pid: number): number => (linux ? Number(statFields(pid)[2]) : pid);
 

@@ -7,12 +7,13 @@ import { ignoring } from "../core/trace.js";
 import { Capture } from "../sandbox/capture.js";
 import { startProcess } from "../sandbox/launcher.js";
 import type { ProcessTree } from "../sandbox/process-tree.js";
+import { hasProc, listingMs } from "../sandbox/processes.js";
 import { runtimeCommand } from "../sandbox/runtime.js";
 import type { ReaderPlan } from "./launch.js";
 import { dbLimits } from "./limits.js";
 import type { ReaderMethods, Request } from "./messages.js";
 
-const memorySampleMs = 100;
+const memorySampleMs = hasProc ? 100 : listingMs;
 
 const tooMuchMemory = (): CodeModeError =>
   new CodeModeError(

@@ -4,6 +4,8 @@ import type { Failure } from "../core/errors.js";
 import type { CallEnvelope, View } from "../sdk/host.js";
 
 export const replyFd = 3;
+/** A runner that is asked to writes here, as doubles, how many bytes it has gained in this run. */
+export const memoryFd = 4;
 export const idleBeatMs = 40;
 /** The file name in a script's own stack frames. */
 export const scriptName = "code-mode-script";
@@ -23,6 +25,8 @@ export interface RunMessage {
 export interface ResetMessage {
   type: "reset";
   heapMb: number;
+  /** The host cannot measure the runner quickly. */
+  reportsMemory?: boolean;
 }
 
 /** In a call and a reply, `data` travels as the frame's body, and `hasData` says that it was there. */
@@ -49,7 +53,8 @@ export interface CallMessage extends Omit<CallEnvelope, "signal"> {
 }
 
 export type FromRunner =
-  | { type: "ready" }
+  /** With the resident bytes, if the runner `reportsMemory`. */
+  | { type: "ready"; memory?: number }
   /** Sent at a steady pace while the event loop turns, so silence means that the script is computing. */
   | { type: "idle" }
   | CallMessage

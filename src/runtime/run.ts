@@ -182,7 +182,7 @@ export class Run {
     await openProject.jobs.resume(session.id).catch(ignoring("resuming a job"));
     const plan = await planRunner({ ...dispatcher.services, mayBePending: dispatcher.mayBePending });
     this.#runner = await pool.acquire(session.id, plan, settings.heapMb);
-    const baseline = await this.#runner.baseline();
+    await this.#runner.memory.startRun();
     this.#compiled = await compiling;
     await loadingMasks;
     if (this.#verdict) return;
@@ -205,7 +205,6 @@ export class Run {
     this.#clock.pause(false);
     this.#supervisor = new Supervisor({
       ...run,
-      baseline,
       conclude,
       pause: control.pause,
       onProgress: hooks.onProgress,

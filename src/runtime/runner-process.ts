@@ -10,9 +10,10 @@ import { flag, text } from "../core/validate.js";
 import { Capture } from "../sandbox/capture.js";
 import { startProcess } from "../sandbox/launcher.js";
 import type { ProcessTree } from "../sandbox/process-tree.js";
-import { residentBytes } from "../sandbox/processes.js";
+import { hasProc } from "../sandbox/processes.js";
 import { runtimeCommand } from "../sandbox/runtime.js";
-import { type FromRunner, replyFd, type ToRunner } from "./protocol.js";
+import { type FromRunner, memoryFd, replyFd, type ToRunner } from "./protocol.js";
+import { RunnerMemory } from "./runner-memory.js";
 import type { RunnerPlan } from "./runner-plan.js";
 
 const messageSchema: z.ZodMiniType<FromRunner> = z.discriminatedUnion("type", [
@@ -28,7 +29,8 @@ const messageSchema: z.ZodMiniType<FromRunner> = z.discriminatedUnion("type", [
   }),
   z.object({ type: z.literal("cancel"), id: z.int() }),
   z.object({ type: z.enum(["log", "note", "state", "result", "display", "reads"]) }),
-  z.object({ type: z.enum(["ready", "idle"]) }),
+  z.object({ type: z.literal("ready"), memory: z.optional(z.number()) }),
+  z.object({ type: z.literal("idle") }),
   z.object({
     type: z.literal("done"),
     failure: z.optional(
@@ -61,6 +63,7 @@ const nextWorkerDelayMs = 300;
 export class Runner {
   readonly key: string;
   readonly tree: ProcessTree;
+  readonly memory: RunnerMemory;
   /** The only session that may use it again. One that was started ahead has none yet. */
   sessionID: string | undefined;
   listener: RunnerListener | undefined;
@@ -71,15 +74,16 @@ export class Runner {
   cause = "";
   readonly #stderr = new Capture(4_000);
   #settle: (isReady: boolean) => void = () => {};
-  #firstMemory: number | undefined;
+  #hasStarted = false;
   #nextWorker: NodeJS.Timeout | undefined;
   #strays = 0;
   #isCorked = false;
-  #pids: number[] = [];
 
   constructor({ key, launch }: RunnerPlan, heapMb: number) {
     this.key = key;
-    this.tree = startProcess(runtimeCommand("runner.cjs"), launch(), ["pipe", "pipe", "pipe", "pipe"]);
+    const pipes = Array<"pipe">((hasProc ? replyFd : memoryFd) + 1).fill("pipe");
+    this.tree = startProcess(runtimeCommand("runner.cjs"), launch(), pipes);
+    this.memory = new RunnerMemory(this.tree);
     const reader = new FrameReader({ head: limits.messageBytes, body: limits.fileBytes }, (...frame) =>
       this.#receive(...frame),
     );
@@ -126,23 +130,15 @@ export class Runner {
     if (message.type === "crashed") this.#die(message.message, message.isMemory);
     else if (this.listener) this.listener.onMessage(message, body, headBytes);
     else if (++this.#strays > strayMessages) throw new Error("it went on after its run");
-    else if (message.type === "ready") void this.#measure();
+    else if (message.type === "ready") void this.#measure(message.memory);
   }
 
   /** Settles `ready`. A runner that has grown, or that has processes left over, is ended. */
-  async #measure(): Promise<void> {
+  async #measure(claimed?: number): Promise<void> {
     const settle = this.#settle;
-    const pids = await this.tree.members();
-    const memory = await residentBytes(pids);
-    this.#pids = pids;
-    this.#firstMemory ??= memory;
-    if (pids.length > 1 || memory > this.#firstMemory + limits.runnerGrowthBytes) this.#die("it was retired");
+    this.#hasStarted = true;
+    if (!(await this.memory.isFit(claimed))) this.#die("it was retired");
     settle(!this.cause);
-  }
-
-  /** The resident bytes that are not the coming script's. */
-  baseline(): Promise<number> {
-    return residentBytes(this.#pids);
   }
 
   /** Gives it to a run of this session. */
@@ -190,15 +186,12 @@ export class Runner {
   reset(heapMb: number): void {
     clearTimeout(this.#nextWorker);
     this.heapMb = heapMb;
-    const timer = setTimeout(
-      () => this.#die("it did not start"),
-      this.#firstMemory === undefined ? startMs : resetMs,
-    ).unref();
+    const timer = setTimeout(() => this.#die("it did not start"), this.#hasStarted ? resetMs : startMs).unref();
     this.ready = new Promise<boolean>((resolve) => {
       this.#settle = resolve;
       if (this.cause) resolve(false);
     }).finally(() => clearTimeout(timer));
-    this.send({ type: "reset", heapMb });
+    this.send({ type: "reset", heapMb, reportsMemory: !hasProc });
   }
 
   end(): Promise<void> {

@@ -32,8 +32,6 @@ export interface Activity {
 
 export interface Supervised {
   runner: Runner;
-  /** The runner's resident bytes before the script. */
-  baseline: number;
   plan: RunnerPlan;
   /** Transpiled. */
   code: string;
@@ -129,10 +127,9 @@ export class Supervisor implements RunnerListener {
 
   async #sample(): Promise<void> {
     const { runner, settings, conclude, onProgress, onActivity } = this.run;
-    const memory = await runner.tree.memory();
+    const used = (await runner.memory.used()) / 2 ** 20;
     if (!this.#sampler) return;
     const at = performance.now();
-    const used = (memory - this.run.baseline) / 2 ** 20;
     if (used > settings.memoryMb) return conclude(outOfMemory(settings));
     this.#sampler = setTimeout(
       () => void this.#sample(),

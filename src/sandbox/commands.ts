@@ -6,6 +6,7 @@ import { clip, count, oneLine, some } from "../core/text.js";
 import { ignoring } from "../core/trace.js";
 import type { CommandSetup } from "./command-setup.js";
 import { caveatsFor, explainComplaint, explainFailure, withheldNote } from "./explain.js";
+import { hasProc, listingMs } from "./processes.js";
 import { type Spawned, Spawner } from "./spawner/client.js";
 import type { SpawnOutcome } from "./spawner/messages.js";
 
@@ -88,8 +89,7 @@ interface Started {
 const maxAtOnce = 128;
 /** Both streams of one command, and room for the rest of the reply. */
 const maxReplyBytes = 2 * limits.commandBuffer + 1_000;
-/** Without /proc, each look at memory starts programs of its own. */
-const sampleMs = process.platform === "linux" ? 100 : 2_000;
+const sampleMs = hasProc ? 100 : listingMs;
 /** Short, since their memory may go on growing. */
 const overMemoryGraceMs = 100;
 const longestTimer = 2 ** 31 - 1;
@@ -261,10 +261,16 @@ export class Commands {
     return (await started?.spawner.tree.members())?.slice(1) ?? [];
   }
 
+  /** Whether `pidsIn` would give any. */
+  async hasProcessesIn(key: string): Promise<boolean> {
+    const started = await this.#started.get(key)?.catch(ignoring("starting a sandbox"));
+    return (await started?.spawner.hasProcesses()) === true;
+  }
+
   /** Whether no command, and nothing that one started, is running. */
   async areDone(): Promise<boolean> {
-    const members = await Promise.all([...this.#spawners].map(({ tree }) => tree.members()));
-    return this.#running.size === 0 && members.every((pids) => pids.length <= 1);
+    const busy = await Promise.all([...this.#spawners].map((spawner) => spawner.hasProcesses()));
+    return this.#running.size === 0 && !busy.includes(true);
   }
 
   async end(): Promise<void> {

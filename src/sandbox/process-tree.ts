@@ -6,15 +6,7 @@ import pidtree from "pidtree";
 import { CodeModeError, toFailure } from "../core/errors.js";
 import { isAlive } from "../core/liveness.js";
 import { ignoring, traceIgnored } from "../core/trace.js";
-import {
-  childrenOf,
-  familyOf,
-  listsChildren,
-  markedWith,
-  residentBytes,
-  signalGroup,
-  signalProcess,
-} from "./processes.js";
+import { childrenOf, familyOf, hasProc, markedWith, residentBytes, signalGroup, signalProcess } from "./processes.js";
 
 /** A program that we started, with all that it starts in turn. */
 export class ProcessTree {
@@ -53,13 +45,12 @@ export class ProcessTree {
     return this.#running;
   }
 
-  /** The program and its descendants, parents first. bwrap's own two processes are left out. */
+  /** The program and its descendants, parents first. bwrap's own two processes are left out. Slow without /proc. */
   async pids(): Promise<number[]> {
     const root = this.child.pid;
     if (!root || !this.#running) return [];
-    const found = listsChildren
-      ? familyOf(root)
-      : [root, ...((await pidtree(root).catch(ignoring("listing processes"))) ?? [])];
+    const found = familyOf(root);
+    if (!hasProc) found.push(...((await pidtree(root).catch(ignoring("listing processes"))) ?? []));
     return found.slice(this.confined ? 2 : 0);
   }
 
@@ -93,8 +84,8 @@ export class ProcessTree {
     const root = this.child.pid;
     // In a sandbox it is enough to wait for the first process, which is the last to go.
     let doomed: number[] = [];
-    if (!this.confined) doomed = await this.members();
-    else if (root && this.#running) doomed = childrenOf(root);
+    if (hasProc && !this.confined) doomed = await this.members();
+    else if (root && this.#running) doomed = hasProc ? childrenOf(root) : [root];
     if (root && this.#running) signalGroup(root, "SIGKILL");
     for (let tries = 0; doomed.length > 0 && tries < 2_000; tries++) {
       if (!this.confined) for (const pid of doomed) signalProcess(pid, "SIGKILL");

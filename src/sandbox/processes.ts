@@ -2,18 +2,24 @@
 
 import { spawnSync } from "node:child_process";
 import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
 import { hasCode } from "../core/errors.js";
 import { namesOf } from "../core/files.js";
-import { isAlive, processGroupOf, readProc } from "../core/liveness.js";
+import { isAlive, parentOf, processGroupOf, readProc } from "../core/liveness.js";
 import { attempt, ignoring, traceIgnored } from "../core/trace.js";
 
 /** Set to a random value in an unconfined tree's environment, so that a process that left its group is still found. */
 export const treeMarker = "CODE_MODE_TREE";
 
-const linux = process.platform === "linux";
-export const listsChildren: boolean = linux && existsSync(`/proc/self/task/${process.pid}/children`);
+/** Without /proc, a listing of processes starts programs of its own and can take seconds. No run may wait on one. */
+export const hasProc: boolean = process.platform === "linux";
+/** The pause between such listings. */
+export const listingMs = 2_000;
+const listsChildren = hasProc && existsSync(`/proc/self/task/${process.pid}/children`);
 
 export function childrenOf(pid: number): number[] {
+  if (!hasProc) return [];
+  if (!listsChildren) return allProcesses().filter((other) => parentOf(other) === pid);
   const tasks = attempt("listing a process's threads", () => namesOf(`/proc/${pid}/task`)) ?? [];
   return tasks.flatMap((task) => readProc(`${pid}/task/${task}/children`).split(" ").filter(Boolean).map(Number));
 }
@@ -34,7 +40,7 @@ export async function residentBytesByPidusage(pids: number[]): Promise<number> {
 
 export async function residentBytes(pids: number[]): Promise<number> {
   // On Linux pidusage keeps a descriptor open for every process that it has measured, for a minute or for good.
-  if (!linux) return residentBytesByPidusage(pids);
+  if (!hasProc) return residentBytesByPidusage(pids);
   const kilobytesOf = (pid: number): number => Number(/^VmRSS:\s*(\d+)/m.exec(readProc(`${pid}/status`))?.[1] ?? 0);
   return pids.reduce((sum, pid) => sum + kilobytesOf(pid) * 1024, 0);
 }
@@ -43,14 +49,14 @@ const allProcesses = (): number[] =>
   (attempt("listing processes", () => readdirSync("/proc")) ?? []).map(Number).filter((pid) => pid > 1);
 
 export function markedWith(value: string): number[] {
-  if (!linux) return [];
+  if (!hasProc) return [];
   return allProcesses().filter((pid) => readProc(`${pid}/environ`).includes(`${treeMarker}=${value}\0`));
 }
 
 /** In a container nobody may collect the processes that have ended, and those still answer a signal. */
 export function isGroupAlive(group: number): boolean {
   if (!signalGroup(group, 0)) return false;
-  return !linux || allProcesses().some((pid) => processGroupOf(pid) === group && isAlive(pid));
+  return !hasProc || allProcesses().some((pid) => processGroupOf(pid) === group && isAlive(pid));
 }
 
 /** Empty once the process has gone. While one is starting a program it has no command line, and its name must do. */
@@ -77,5 +83,7 @@ export function signalProcess(pid: number, name: NodeJS.Signals): boolean {
 export function signalGroup(leader: number, name: NodeJS.Signals | 0): boolean {
   if (leader <= 1) return false;
   if (process.platform !== "win32") return send(-leader, name);
-  return name !== 0 && spawnSync("taskkill", ["/pid", String(leader), "/t", "/f"], { windowsHide: true }).status === 0;
+  // By its bare name it would be looked for in the current folder first, which may be the project.
+  const taskkill = join(process.env.SystemRoot ?? "C:\\Windows", "System32", "taskkill.exe");
+  return name !== 0 && spawnSync(taskkill, ["/pid", String(leader), "/t", "/f"], { windowsHide: true }).status === 0;
 }

@@ -38,11 +38,18 @@ function whyMissing(need) {
 }
 const reasons = new Map();
 
-/** Skips the test, with the reason, where a program it needs cannot run. Under CI it fails instead. */
+const onlyOnLinux = ["linux", "bwrap", "nsenter", "unshare", "setfattr", "getfattr"];
+
+/**
+ * Skips the test, with the reason, where a program it needs cannot run. Under CI it fails instead, unless it needs
+ * "linux", or a program that only Linux has, and this is another system.
+ */
 export function needs(context, ...wanted) {
   const { tags, file } = context.task;
   const isSlow = tags?.includes("slow") || file.name.endsWith(".slow.test.ts");
-  for (const need of wanted) {
+  const linuxNeed = wanted.find((need) => onlyOnLinux.includes(need));
+  if (linuxNeed && process.platform !== "linux") context.skip(`it needs ${linuxNeed}, and this is ${process.platform}`);
+  for (const need of wanted.filter((each) => each !== "linux")) {
     if (need in programs && !isSlow) throw new Error(`The quick tier has no ${need}: give this test the tag "slow".`);
     if (!reasons.has(need)) reasons.set(need, whyMissing(need));
     const reason = reasons.get(need);

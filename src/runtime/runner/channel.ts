@@ -7,7 +7,7 @@ import { inMiB, limits } from "../../core/limits.js";
 import { clip } from "../../core/text.js";
 import type { CallEnvelope } from "../../sdk/host.js";
 import type { InputOf, Operation, OutputOf } from "../../sdk/operation.js";
-import { liftData, type RunMessage } from "../protocol.js";
+import { liftData, type ResetMessage, type RunMessage } from "../protocol.js";
 import type { Booted } from "./boot.js";
 import type { Delivery } from "./main.js";
 import { send, writeFrame } from "./write.js";
@@ -15,7 +15,7 @@ import { send, writeFrame } from "./write.js";
 type Settle = (failure: Error | undefined, value?: unknown) => void;
 interface Listener {
   /** The previous worker has ended, so this one may report that it is ready. */
-  onTurn(): void;
+  onTurn(message: ResetMessage): void;
   onRun(message: RunMessage): void;
 }
 
@@ -28,7 +28,7 @@ let listener: Listener | undefined;
 
 function receive(delivery: Delivery): void {
   for (const [message, data] of delivery) {
-    if (message.type === "reset") listener?.onTurn();
+    if (message.type === "reset") listener?.onTurn(message);
     if (message.type === "run") listener?.onRun(message);
     if (message.type !== "reply") continue;
     const { id, failure, value, hasData } = message;

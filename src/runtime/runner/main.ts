@@ -1,8 +1,9 @@
 // The runner's main thread. It keeps a fresh worker ready and passes it the host's messages, so it never runs a script.
+import { writeSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { MessageChannel, type MessagePort, Worker } from "node:worker_threads";
 import { FrameReader } from "../../core/frames.js";
-import type { ResetMessage, ToRunner } from "../protocol.js";
+import { memoryFd, type ResetMessage, type ToRunner } from "../protocol.js";
 import { send } from "./write.js";
 
 export type Delivery = [message: ToRunner, body: Uint8Array][];
@@ -20,11 +21,26 @@ interface Started extends Pick<WorkerData, "port" | "delivered"> {
 const bundles = dirname(process.argv[1] ?? "");
 /** A body above this size is handed over to the worker, and a smaller one is copied. */
 const largeBody = 1024 * 1024;
+const memoryReportMs = 10;
 
 let current: Started | undefined;
 /** Resolves once every earlier worker has gone. */
 let ending = Promise.resolve();
 let batch: Delivery = [];
+let reportsMemory = false;
+let reporter: NodeJS.Timeout | undefined;
+
+/** This thread is free however busy the script is. It has a pipe of its own, or it could cut into the worker's frames. */
+function reportMemory(): void {
+  const baseline = process.memoryUsage.rss();
+  reporter = setInterval(() => {
+    try {
+      writeSync(memoryFd, Float64Array.of(process.memoryUsage.rss() - baseline));
+    } catch {
+      // The pipe is full or closed. The next report makes up for this one, and so does the host's own listing.
+    }
+  }, memoryReportMs);
+}
 
 function start(heapMb: number): Started {
   const { port1, port2 } = new MessageChannel();
@@ -45,6 +61,7 @@ function start(heapMb: number): Started {
 }
 
 function endWorker(): void {
+  clearInterval(reporter);
   current?.port.close();
   ending = Promise.all([ending, current?.worker.terminate()]).then(() => {});
   current = undefined;
@@ -53,6 +70,7 @@ function endWorker(): void {
 /** The next worker starts while the old one ends, and is told of the reset only once that has gone. */
 async function reset(message: ResetMessage): Promise<void> {
   endWorker();
+  reportsMemory = message.reportsMemory === true;
   const next = start(message.heapMb);
   current = next;
   await ending;
@@ -68,6 +86,7 @@ function post({ port, delivered }: Started, delivery: Delivery): void {
 
 const reader = new FrameReader({ head: Infinity, body: Infinity }, (head, body) => {
   const message = head as ToRunner;
+  if (message.type === "run" && reportsMemory) reportMemory();
   if (message.type === "reset") void reset(message);
   else if (message.type === "end") endWorker();
   else batch.push([message, body.length > largeBody ? body : new Uint8Array(body)]);

@@ -137,4 +137,7 @@ gateNode(context);
 process.exit = exit;
 process.on("uncaughtException", (error) => finish(failureOf(error)));
 process.on("unhandledRejection", watchRejection);
-listen({ onTurn: () => send({ type: "ready" }), onRun: (message) => void run(message) });
+listen({
+  onTurn: ({ reportsMemory }) => send({ type: "ready", memory: reportsMemory ? process.memoryUsage.rss() : undefined }),
+  onRun: (message) => void run(message),
+});

@@ -7,7 +7,7 @@ import { Capture } from "../capture.js";
 import type { LaunchOptions } from "../launcher.js";
 import { startProcess, traceProcess } from "../launcher.js";
 import type { ProcessTree } from "../process-tree.js";
-import { commandLineOf } from "../processes.js";
+import { commandLineOf, hasProc, signalProcess } from "../processes.js";
 import { withSpawner } from "../profiles.js";
 import { runtimeCommand, runtimeSwitches } from "../runtime.js";
 import { terminate } from "../terminate.js";
@@ -46,6 +46,7 @@ export class Spawner {
   readonly #requester: Requester<SpawnerMethods, SpawnProgress>;
   readonly #stderr = new Capture(2_000);
   #openCommands = 0;
+  #hasLeftProcesses = false;
   #ending: Promise<string[]> | undefined;
 
   /** `options.env` is the commands' environment; `maxReplyBytes` bounds what one command can send back. */
@@ -72,7 +73,19 @@ export class Spawner {
   /** Ends a spawner that has sent what it should not. */
   async #abandon(error: unknown): Promise<void> {
     traceIgnored("reading a spawner's reply", error);
+    await this.#kill();
+  }
+
+  async #kill(): Promise<void> {
+    // Each command leads a group of its own. Only a spawner that has failed is still there to be listed.
+    if (!hasProc) for (const pid of (await this.tree.pids()).slice(1)) signalProcess(pid, "SIGKILL");
     await this.tree.end();
+  }
+
+  /** Whether a command, or something that one started, is running. Without /proc: whether it may be. */
+  async hasProcesses(): Promise<boolean> {
+    if (hasProc) return (await this.tree.members()).length > 1;
+    return this.#openCommands > 0 || this.#hasLeftProcesses;
   }
 
   #killed(): SpawnOutcome {
@@ -104,6 +117,7 @@ export class Spawner {
     this.#openCommands++;
     try {
       const outcome = outcomeSchema.parse(await reply);
+      if (outcome.hasLeftProcesses) this.#hasLeftProcesses = true;
       // One that we are ending has not succeeded, even if it took SIGTERM well.
       return this.#ending ? { ...outcome, exitCode: killedCode } : outcome;
     } catch (error) {
@@ -128,14 +142,14 @@ export class Spawner {
   async #end(graceMs: number): Promise<string[]> {
     this.tree.keepHostAlive(true);
     const commands = async (): Promise<number[]> => (await this.tree.members()).slice(1);
-    const left = (await commands()).map(commandLineOf).filter(Boolean);
+    const left = hasProc ? (await commands()).map(commandLineOf).filter(Boolean) : [];
     if (left.length > 0) await terminate(commands, graceMs);
     if (!this.tree.confined) {
       // Only the spawner knows its commands' process groups, so it gets a moment to end them.
       this.tree.child.stdin?.end();
       await Promise.race([this.tree.exited, sleep(limits.stopGraceMs + 500, undefined, { ref: false })]);
     }
-    await this.tree.end();
+    await this.#kill();
     return left;
   }
 }

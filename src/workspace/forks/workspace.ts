@@ -124,7 +124,7 @@ export class ForkWorkspace extends BaseWorkspace implements Workspace {
       targets.length <= fork.approval.room && fork.unaskedDiff.length + diff.length <= limits.promptDiffChars;
     const mayWait = fits && fork.approval.mayWait && !targets.some(isInGitFolder);
     // A process that is left in the fork could run what is written.
-    if (!mayWait || (await this.setting.commands.pidsIn(fork.tree.folder)).length > 0) return this.#ask(targets, diff);
+    if (!mayWait || (await this.setting.commands.hasProcessesIn(fork.tree.folder))) return this.#ask(targets, diff);
     await fork.approval.add(targets);
     fork.unaskedDiff += diff;
   }
