@@ -56,7 +56,7 @@ let boot: string | undefined;
 
 function thisBoot(): string {
   if (boot !== undefined) return boot;
-  const namespace = unlessUnreachable(() => readlinkSync("/proc/self/ns/pid"));
+  const namespace = linux && unlessUnreachable(() => readlinkSync("/proc/self/ns/pid"));
   boot = namespace ? `${readProc("sys/kernel/random/boot_id").trim()} ${namespace}` : "";
   return boot;
 }

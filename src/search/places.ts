@@ -1,7 +1,7 @@
 // From glob patterns to the places that must be scanned.
 
 import { homedir } from "node:os";
-import { isAbsolute, posix, resolve } from "node:path";
+import { isAbsolute, posix, resolve, sep } from "node:path";
 import fastGlob from "fast-glob";
 import picomatch from "picomatch";
 import { relativeTo, withSlashes } from "../core/paths.js";
@@ -24,7 +24,14 @@ export interface SearchPlace {
 
 /** The absolute path, with ~ as the home folder. */
 export function locate({ view }: Pick<Searcher, "view">, path: string, from = view.directory): string {
-  return /^~(\/|$)/.test(path) ? resolve(view.home ?? homedir(), `.${path.slice(1)}`) : resolve(from, path);
+  if (/^~(\/|$)/.test(withSlashes(path))) return resolve(view.home ?? homedir(), `.${path.slice(1)}`);
+  return resolve(from, path).replace(/^[a-z]:/, (drive) => drive.toUpperCase());
+}
+
+/** On Windows a backslash separates folders, except in a pair that escapes brackets, as in `app/\[id\]`. */
+export function patternWithSlashes(pattern: string): string {
+  if (sep === "/") return pattern;
+  return pattern.replace(/(\\[[({][^\\/]*\\[\])}])|\\/g, (_, escaped?: string) => escaped ?? "/");
 }
 
 const isNegated = (pattern: string): boolean => pattern.startsWith("!") && !pattern.startsWith("!(");
@@ -73,8 +80,10 @@ function split(pattern: string): { base: string; rest: string[] } {
     .split("/");
   const first = segments.findIndex(isMagic);
   const fixed = first < 0 ? segments.length : first;
-  const base = segments.slice(0, fixed).join("/") || (fixed ? "/" : ".");
-  return { base: unescaped(base), rest: segments.slice(fixed) };
+  // Without the last slash, `C:` would mean that drive's current folder.
+  const base = fixed ? `${segments.slice(0, fixed).join("/")}/` : ".";
+  const share = sep !== "/" && pattern.startsWith("//") ? "/" : "";
+  return { base: share + unescaped(base), rest: segments.slice(fixed) };
 }
 
 /** Where the bracketed folders exist, only they are meant. */

@@ -90,11 +90,11 @@ const translatedTypeScript: Dialect = {
   },
 };
 
+const ownPythons = [".venv/bin/python", "venv/bin/python", ".venv/Scripts/python.exe", "venv/Scripts/python.exe"];
+
 const pyright: Dialect = {
   settings(tree, root) {
-    const interpreters = tree
-      .foldersFrom(root)
-      .flatMap((folder) => [".venv", "venv"].map((name) => join(folder, name, "bin", "python")));
+    const interpreters = tree.foldersFrom(root).flatMap((folder) => ownPythons.map((name) => join(folder, name)));
     const analysis = { autoSearchPaths: true };
     return {
       python: { pythonPath: interpreters.find((path) => tree.has(path)), analysis },
@@ -143,6 +143,6 @@ const byProgram: Record<string, Dialect> = {
 
 /** The program may come after another, such as npx. */
 export function dialectOf({ command }: ServerChoice): Dialect {
-  const names = command.map((part) => basename(part).replace(/\.(exe|cmd|[cm]?js)$/, ""));
+  const names = command.map((part) => basename(part).replace(/\.(exe|cmd|bat|[cm]?js)$/, ""));
   return Object.entries(byProgram).find(([name]) => names.includes(name))?.[1] ?? {};
 }

@@ -24,7 +24,11 @@ interface Document {
 export const uriOf = (path: string): string => pathToFileURL(path).href;
 
 /** A server has other schemes for what is built into it. Those stay as they are, and so lie in no project. */
-export const pathOfUri = (uri: string): string => (uri.startsWith("file:") ? fileURLToPath(uri) : uri);
+export function pathOfUri(uri: string): string {
+  if (!uri.startsWith("file:")) return uri;
+  // Most servers write a Windows drive in lower case, and the project's root has it in upper case.
+  return fileURLToPath(uri).replace(/^[a-z]:/, (drive) => drive.toUpperCase());
+}
 
 /** TypeScript 5 skips a larger file, and sending one would block the host. */
 export const largestSource = 4 * 1024 * 1024;

@@ -1,10 +1,10 @@
 // Which servers there are for a file: the `lsp` option's, OpenCode's setting's, the project's, then PATH's or ours.
 import { createRequire } from "node:module";
-import { basename, dirname, extname, isAbsolute, join, relative } from "node:path";
+import { basename, dirname, extname, isAbsolute, join, relative, sep } from "node:path";
 import { CodeModeError } from "../../core/errors.js";
 import { isInside, withSlashes } from "../../core/paths.js";
 import { attempt } from "../../core/trace.js";
-import { findProgram, isRunnable } from "../../sandbox/machine.js";
+import { isRunnable, pathEntries } from "../../sandbox/machine.js";
 import { distFile, runtimeProgram, runtimeSwitches } from "../../sandbox/runtime.js";
 import type { ServedLanguage } from "./languages.js";
 import { languages, servedLanguageOf, typescript } from "./languages.js";
@@ -87,18 +87,35 @@ async function typeScriptOf(tree: Lookup, folder: string): Promise<FoundServer[]
   ];
 }
 
-const programFolders = ["node_modules/.bin", ".venv/bin", "venv/bin"];
+const programFolders = ["node_modules/.bin", ".venv/bin", "venv/bin", ".venv/Scripts", "venv/Scripts"];
+
+/** The files that a program's name can mean. On Windows npm puts a script for sh, which cannot run, beside its .cmd. */
+function filesOf(program: string): string[] {
+  const endings = [".exe", ".cmd", ".bat"];
+  if (sep === "/" || endings.includes(extname(program).toLowerCase())) return [program];
+  return endings.map((ending) => program + ending);
+}
+
+const filesIn = (folders: string[], name: string): string[] => folders.flatMap((each) => filesOf(join(each, name)));
+const findOnPath = (name: string): string | undefined => filesIn(pathEntries(), name).find(isRunnable);
+
+/** The file that a configured command's first word means. */
+function configuredProgram(tree: Lookup, given: string): string {
+  if (basename(given) === given) return findOnPath(given) ?? given;
+  const path = tree.absolute(given);
+  return filesOf(path).find((file) => isInstalled(tree, { argv: [file] })) ?? path;
+}
 
 function installed(tree: Lookup, folder: string, { commands }: ServedLanguage): FoundServer[] {
   const folders = tree.foldersFrom(folder).flatMap((each) => programFolders.map((name) => join(each, name)));
   const inProject = commands.flatMap(([name = "", ...flags]): FoundServer[] => {
-    const program = folders.map((each) => join(each, name)).find((path) => tree.has(path));
+    const program = filesIn(folders, name).find((path) => tree.has(path));
     if (!program) return [];
     const command = [withSlashes(relative(tree.root, program)), ...flags];
     return [{ name, origin: "the project", command, argv: [program, ...flags], programs: [] }];
   });
   const onPath = commands.flatMap(([name = "", ...flags]): FoundServer[] => {
-    const program = findProgram(name);
+    const program = findOnPath(name);
     if (!program) return [];
     return [{ name, origin: "PATH", command: [name, ...flags], argv: [program, ...flags], programs: [program] }];
   });
@@ -113,7 +130,7 @@ export function configuredServers(tree: Lookup, { option = {}, ofHost }: ServerS
     Object.entries(entries).flatMap(([name, { command = [], extensions, env, initialization, disabled }]) => {
       const [given, ...flags] = command;
       if (!given || disabled) return [];
-      const program = basename(given) === given ? (findProgram(given) ?? given) : tree.absolute(given);
+      const program = configuredProgram(tree, given);
       // A program in the project gets no mount of its own, or a link there could expose a file outside.
       const programs = isAbsolute(program) && !isInside(program, tree.root) ? [program] : [];
       const usual = Object.keys(languages.find(({ settingName }) => settingName === name)?.ids ?? {});

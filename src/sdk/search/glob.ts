@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { invalid } from "../../core/errors.js";
 import { defaults } from "../../core/limits.js";
 import { cap, check, flag, optionsOf, word, words } from "../../core/validate.js";
-import { excluder, locate, negatives, placesFor, positives } from "../../search/places.js";
+import { excluder, locate, negatives, patternWithSlashes, placesFor, positives } from "../../search/places.js";
 import { search } from "../../search/walk.js";
 import type { Capped } from "../capped.js";
 import { capped } from "../capped.js";
@@ -18,7 +18,7 @@ export async function glob(
   given: string | string[],
   settings?: GlobOptions,
 ): Promise<Capped<string>> {
-  const patterns = [check(words, given, "patterns")].flat();
+  const patterns = [check(words, given, "patterns")].flat().map(patternWithSlashes);
   const options = check(globOptions, settings, "options") ?? {};
   const { maxResults = defaults.globResults, gitignore = true, ignore = [] } = options;
   const cwd = locate(context.host, options.cwd ?? ".");
@@ -26,7 +26,8 @@ export async function glob(
   const wanted = positives(patterns);
   const emptyFolders =
     options.directoriesOnly ?? (wanted.length > 0 && wanted.every((pattern) => pattern.endsWith("/")));
-  const places = await placesFor(searcherOf(context), cwd, wanted, excluder(cwd, negatives(patterns), [ignore].flat()));
+  const excludes = excluder(cwd, negatives(patterns), [ignore].flat().map(patternWithSlashes));
+  const places = await placesFor(searcherOf(context), cwd, wanted, excludes);
   const found = await search<string>(searcherOf(context), {
     places,
     request: { pattern: patterns.join(" "), emptyFolders },

@@ -2,7 +2,15 @@
 
 import { CodeModeError, toFailure } from "../../core/errors.js";
 import { relativeTo } from "../../core/paths.js";
-import { excluder, locate, negatives, placesFor, positives, type SearchPlace } from "../../search/places.js";
+import {
+  excluder,
+  locate,
+  negatives,
+  patternWithSlashes,
+  placesFor,
+  positives,
+  type SearchPlace,
+} from "../../search/places.js";
 import type { Context } from "../context.js";
 import { fsOperations } from "../fs/contract.js";
 import type { Where } from "./contract.js";
@@ -28,7 +36,7 @@ export async function isFile(context: Context, path = "."): Promise<boolean> {
   );
 }
 
-export const globsOf = ({ glob = [], include = [] }: Where): string[] => [glob, include].flat();
+export const globsOf = ({ glob = [], include = [] }: Where): string[] => [glob, include].flat().map(patternWithSlashes);
 
 const anyDepth = (pattern: string): string => (pattern.includes("/") ? pattern : `**/${pattern}`);
 
@@ -41,7 +49,7 @@ async function placesBelow(context: Context, path: string, where: Where): Promis
   const fromStart = (pattern: string): string[] =>
     pattern.startsWith(prefix) ? [pattern, pattern.slice(prefix.length)] : [pattern];
   const wanted = positives(globs).length > 0 ? positives(globs).map(anyDepth).flatMap(fromStart) : ["**"];
-  const unwanted = [...negatives(globs), ...[where.ignore ?? []].flat()].flatMap(fromStart);
+  const unwanted = [...negatives(globs), ...[where.ignore ?? []].flat().map(patternWithSlashes)].flatMap(fromStart);
   if (!(await isFile(context, path)))
     return placesFor(searcherOf(context), start, wanted, excluder(start, [], unwanted));
   const fits = excluder(directory, wanted, [])?.(start);
