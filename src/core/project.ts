@@ -125,7 +125,7 @@ export function packageFolders({ directory }: Pick<Project, "directory">): strin
     .map((folder) => join(folder, "node_modules"))
     .filter((path) => existsSync(path))
     .map((path) => realOrNothing(path))
-    .filter((path): path is string => path?.endsWith("/node_modules") === true);
+    .filter((path): path is string => path !== undefined && basename(path) === "node_modules");
 }
 
 export const jobsFolder = ({ worktree }: Pick<Project, "worktree">): string => join(worktree, ".agents", "jobs");

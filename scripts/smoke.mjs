@@ -1,0 +1,264 @@
+// Edits, searches, commands, a rename, a fork and an undo in a scratch project, on whatever system runs this:
+//
+//   npm run build && node scripts/smoke.mjs [words in the names of the steps to run]
+//
+// To try Node for Windows on Linux, by hand:
+//
+// 1. Install Debian's wine and wine64, and give them a scratch WINEPREFIX. `winecfg -v win10` makes it Windows 10.
+//    Wine 8 lacks a library that esbuild and TypeScript need. Make it with binutils-mingw-w64-x86-64:
+//      printf 'EXPORTS\nProcessPrng = advapi32.SystemFunction036\n' > prng.def
+//      x86_64-w64-mingw32-as -o empty.o /dev/null
+//      x86_64-w64-mingw32-ld --shared -e 0 empty.o prng.def -o $WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll
+// 2. Get node.exe: `micromamba create -p NODE --platform win-64 --no-deps -c conda-forge nodejs=20`.
+//    Get the package powershell in the same way, and put the folder of its pwsh.exe in WINEPATH.
+// 3. Copy the built package elsewhere, and in the copy run `npm ci --ignore-scripts --omit=dev --os=win32 --cpu=x64`.
+// 4. In the copy: `wine NODE/node.exe scripts/smoke.mjs > smoke.log 2>&1 < /dev/null`. Node cannot write to a pipe of Linux's.
+// 5. End Wine with `wineserver -k`.
+//
+// Steps that need git or a shell are skipped, and say so, where there is none.
+import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { createCodeMode } from "../dist/index.js";
+
+const windows = process.platform === "win32";
+const scratch = realpathSync.native(mkdtempSync(join(tmpdir(), "code-mode-smoke-")));
+const home = join(scratch, "home");
+for (const name of Object.keys(process.env)) if (/^(XDG|GIT)_/.test(name)) delete process.env[name];
+Object.assign(process.env, { HOME: home, USERPROFILE: home });
+process.env.PATH = dirname(process.execPath) + delimiter + process.env.PATH;
+
+function put(root, files) {
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(root, name)), { recursive: true });
+    writeFileSync(join(root, name), content);
+  }
+}
+put(home, { ".gitconfig": "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n" });
+
+const prints = (program, args, text) =>
+  spawnSync(program, args, { encoding: "utf8", windowsHide: true }).stdout?.includes(text) === true;
+const has = {
+  git: prints("git", ["--version"], "git version"),
+  shell: !windows || ["pwsh", "powershell"].some((name) => prints(name, ["-NoProfile", "-Command", "6*7"], "42")),
+  Windows: windows,
+};
+
+const sources = {
+  "tsconfig.json": "{}\n",
+  "src/api.ts": "export const fetchUser = (id: number) => ({ id });\r\n",
+  "src/app.ts": 'import { fetchUser } from "./api";\nconsole.log(fetchUser(7));\n',
+  "src/[id]/page é.ts": "export {};\n",
+  ".gitignore": "*.log\n.env\n",
+};
+
+/** Every file outside .git, with its text. */
+function filesOf(root) {
+  const entries = readdirSync(root, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+  const paths = entries.map((entry) =>
+    join(entry.parentPath, entry.name)
+      .slice(root.length + 1)
+      .replaceAll("\\", "/"),
+  );
+  const own = paths.filter((path) => !path.startsWith(".git/"));
+  return Object.fromEntries(own.map((path) => [path, readFileSync(join(root, path), "utf8")]));
+}
+
+async function step(name, { needs = [], files, options }, body) {
+  if (!name.includes(process.argv.slice(2).join(" "))) return;
+  const missing = needs.find((need) => !has[need]);
+  if (missing) return console.log(`skipped ${name}: no ${missing}`);
+  const root = mkdtempSync(join(scratch, "a project-"));
+  const git = (...args) => spawnSync("git", args, { cwd: root, encoding: "utf8" }).stdout.trim();
+  put(root, { ...sources, ...files });
+  if (has.git) for (const args of [["init"], ["add", "-A"], ["commit", "-m", "first"]]) git(...args);
+  const before = filesOf(root);
+  const codeMode = createCodeMode({ directory: root, timeout: 300_000, ...options });
+  async function value(code, ...inputs) {
+    const run = await codeMode.run(code, { inputs });
+    assert.equal(run.status, "ok", `${code}\n${run.output}`);
+    assert.doesNotMatch(run.output, /could not be recorded/);
+    return run.result;
+  }
+  const gives = async (code, expected, ...inputs) => assert.deepEqual(await value(code, ...inputs), expected);
+  async function undoes() {
+    assert.notDeepEqual(filesOf(root), before);
+    await value("await fs.undo()");
+    assert.deepEqual(filesOf(root), before);
+  }
+  try {
+    await body({ root, run: codeMode.run, value, gives, undoes, git, text: (path) => filesOf(root)[path] });
+    console.log(`ok      ${name}`);
+  } catch (error) {
+    console.log(`FAILED  ${name}\n${error.stack}`);
+    process.exitCode = 1;
+  } finally {
+    await codeMode.dispose();
+  }
+}
+
+await step("scripts and their limits", { options: { maxMemoryDeltaMb: 100 } }, async ({ run, gives }) => {
+  await gives("state.n = 1 as number; return 1", 1);
+  await gives('const { fetchUser } = await import("./src/api.ts"); return fetchUser(state.n)', { id: 1 });
+  assert.equal((await run("globalThis.kept = Buffer.alloc(200e6, 1); for (;;);")).status, "memory");
+  assert.equal((await run("for (;;);", { timeout: 500 })).status, "timeout");
+});
+
+await step("a package of the project's", { files: { "node_modules/a/index.js": "exports.a = 1;" } }, ({ gives }) =>
+  gives('import { a } from "a"; return a', 1),
+);
+
+await step("edits, and their undo", {}, async ({ value, text, undoes }) => {
+  await value(`
+    await edit("src/api.ts", "{ id }", "{ id, ok: true }");
+    await write("docs/new/a.md", "a");
+    await fs.copy("docs", "more");
+    await fs.move("src/app.ts", "lib/main.ts");
+    await fs.remove("src/[id]", { recursive: true });
+    require("node:fs").appendFileSync("tsconfig.json", "\\n");
+    await replace("import", "import type", { glob: "lib/*.ts" });`);
+  assert.equal(text("src/api.ts"), "export const fetchUser = (id: number) => ({ id, ok: true });\r\n");
+  assert.equal(text("more/new/a.md"), "a");
+  assert.match(text("lib/main.ts"), /^import type/);
+  await undoes();
+});
+
+await step("a transaction that fails", {}, async ({ run, text }) => {
+  const { output } = await run(
+    'await fs.transaction(async () => { await write("src/app.ts", ""); throw new Error("no"); })',
+  );
+  assert.match(output, /Error: no|\] no/);
+  assert.equal(text("src/app.ts"), sources["src/app.ts"], output);
+});
+
+await step("a rename of case only, and its undo", {}, async ({ value, text, undoes }) => {
+  await value('await fs.move("src/api.ts", "src/Api.ts")');
+  assert.equal(text("src/Api.ts"), sources["src/api.ts"]);
+  await undoes();
+});
+
+await step("searches", { files: has.git ? { "ignored.log": "fetchUser" } : {} }, async ({ gives }) => {
+  await gives('glob("**/*.ts")', ["src/[id]/page é.ts", "src/api.ts", "src/app.ts"]);
+  await gives('grep("fetchUser", { filesOnly: true })', ["src/api.ts", "src/app.ts"]);
+  await gives('(await code.find("fetchUser($A)")).map(({ file }) => file)', ["src/app.ts"]);
+});
+
+await step("backslashes and drives", { needs: ["Windows"] }, async ({ root, gives, text }) => {
+  const lower = root[0].toLowerCase() + root.slice(1);
+  for (const pattern of ["src\\*.ts", ".\\src\\*.ts", `${root}\\src\\*.ts`, `${lower}/src/*.ts`])
+    await gives("glob(inputs[0])", ["src/api.ts", "src/app.ts"], pattern);
+  await gives("glob(inputs[0])", ["src/[id]/page é.ts"], "src\\[id]\\*.ts");
+  await gives(
+    'grep("fetchUser", { path: inputs[0], ignore: inputs[1], filesOnly: true })',
+    ["src/api.ts"],
+    lower,
+    "src\\app.ts",
+  );
+  await gives('await write(inputs[0], "x"); return read("x")', "x", `${lower.replaceAll("\\", "/")}/x`);
+  assert.equal(text("x"), "x");
+});
+
+const denying = { permission: { edit: { "*": "allow", "src\\*": "deny" } } };
+await step("a rule with a backslash", { needs: ["Windows"], options: denying }, async ({ run }) => {
+  for (const path of ["src/x", "SRC/x"]) assert.equal((await run(`await write("${path}", "")`)).error?.code, "DENIED");
+});
+
+await step("a rename and a move, and their undo", {}, async ({ gives, text, undoes }) => {
+  await gives('(await code.references("fetchUser")).map(({ file }) => file)', ["src/app.ts", "src/app.ts"]);
+  await gives(
+    'await code.rename("fetchUser", "loadUser"); await code.move("src/api.ts", "src/users/api.ts"); return code.diagnostics()',
+    [],
+  );
+  assert.equal(text("src/app.ts"), 'import { loadUser } from "./users/api";\nconsole.log(loadUser(7));\n');
+  await undoes();
+});
+
+const pyright = fileURLToPath(new URL("../test/hosts/node_modules/pyright/langserver.index.js", import.meta.url));
+has.pyright = existsSync(pyright);
+const python = {
+  "a.py": "def fetch(): ...\n",
+  "b.py": "from a import fetch\n",
+  ".venv/Scripts/pyright-langserver.cmd": `@node "${pyright}" %*\r\n`,
+};
+await step("a rename by pyright-langserver.cmd", { needs: ["Windows", "pyright"], files: python }, ({ gives }) =>
+  gives('(await code.rename("fetch", "load", { file: "a.py" })).files', ["a.py", "b.py"]),
+);
+
+await step("a fork, applied and undone", {}, async ({ gives, text, undoes }) => {
+  const script = `
+    const trial = await fork(async () => {
+      await edit("src/app.ts", "(7)", "(8)");
+      await write("src/new/b.ts", "(8)");
+      return grep("(8)", { filesOnly: true });
+    });
+    return [trial.value, (await read("src/app.ts")).includes("(7)"), (await trial.apply()).files];`;
+  const files = ["src/app.ts", "src/new/b.ts"];
+  await gives(script, [files, true, files]);
+  assert.equal(text("src/new/b.ts"), "(8)");
+  await undoes();
+});
+
+await step("masks", { files: { ".env": "API_TOKEN=made-up-0123456789abcdef\n" } }, async ({ run }) => {
+  const { status, output } = await run('return ["made-up", "0123456789abcdef"].join("-")');
+  assert.equal(status, "ok", output);
+  assert.doesNotMatch(output, /made-up-0123456789abcdef/);
+});
+
+await step("guarded files", {}, async ({ run, text }) => {
+  const { error, output } = await run('await write(".opencode/plugin/a.js", "")');
+  assert.deepEqual([error?.code, text(".opencode/plugin/a.js")], ["DENIED", undefined], output);
+});
+
+const programs = {
+  "change.cjs":
+    'fs = require("fs"); fs.writeFileSync("src/app.ts", fs.readFileSync(0)); fs.rmSync("src/api.ts"); fs.rmSync("a.log");',
+  "guarded.cjs": 'require("fs").writeFileSync("opencode.json", "{}");',
+  "wait.cjs": "console.log(process.pid); setTimeout(() => {}, 60_000);",
+  "a.log": "ignored",
+};
+await step(
+  "commands, and their undo",
+  { needs: ["shell"], files: programs },
+  async ({ value, gives, text, undoes }) => {
+    await gives('(await bash("node change.cjs", { input: "é" })).exitCode', 0);
+    assert.equal(text("src/app.ts"), "é");
+    await undoes();
+    await value('await bash("node guarded.cjs").catch(() => {})');
+    assert.equal(text("opencode.json"), undefined);
+    await gives(
+      '(await (await fork(() => bash("node change.cjs"))).changes()).some(({ path }) => path === "src/api.ts")',
+      true,
+    );
+  },
+);
+
+await step("a command that is stopped", { needs: ["shell"], files: programs }, async ({ value }) => {
+  const { timedOut, stdout } = await value('({ ...(await bash("node wait.cjs", { timeout: 20_000 })) })');
+  assert.ok(timedOut && Number(stdout) > 1, stdout);
+  if (windows) assert.throws(() => process.kill(Number(stdout), 0), { code: "ESRCH" });
+});
+
+await step("a commit, and its undo", { needs: ["git", "shell"] }, async ({ gives, git, undoes }) => {
+  const script = `
+    await write("src/app.ts", "");
+    await git.add(["src/app.ts"]);
+    await git.commit("it's second");
+    return (await git.log()).length;`;
+  await gives(script, 2);
+  await undoes();
+  assert.deepEqual([git("log", "--format=%s"), git("status", "--short")], ["first", ""]);
+});
+
+rmSync(scratch, { recursive: true, force: true, maxRetries: 5 });
