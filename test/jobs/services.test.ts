@@ -4,11 +4,13 @@ import { readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { basename, join } from "node:path";
 import { promisify } from "node:util";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { open, openSdk, runCli, serve, uniqueSleep } from "../support/fixtures.js";
 import { cli, library, needs, programs } from "../support/machine.js";
 import { folder, put, text } from "../support/project.js";
 import { filesIn, recordsOf } from "./records.js";
+
+beforeEach((context) => needs(context, "linux"));
 
 const modes = ["auto", "off"];
 const soon = (check) => vi.waitFor(check, 15_000);

@@ -3,9 +3,9 @@ import { spawnSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
-import { expect, onTestFinished } from "vitest";
+import { expect, onTestFinished, TestRunner } from "vitest";
 import { createCodeMode, createSdk } from "../../dist/index.js";
-import { cli } from "./machine.js";
+import { cli, needs } from "./machine.js";
 import { folder } from "./project.js";
 
 const projectOf = (files) => (typeof files === "string" ? files : folder(files));
@@ -70,8 +70,13 @@ export function setEnv(variables) {
   }
 }
 
-/** Every live process, from /proc. */
+function needsProc() {
+  if (!existsSync("/proc/self")) needs(TestRunner.getCurrentTest().context, "linux");
+}
+
+/** Every live process, from /proc. Where there is none, the test is skipped. */
 export function processes() {
+  needsProc();
   return readdirSync("/proc")
     .filter((name) => /^\d+$/.test(name))
     .flatMap((pid) => {
@@ -91,6 +96,7 @@ export function descendants(root = process.pid, all = processes()) {
 
 /** A `sleep` that no other test starts, and a count of how many of it are running. It ends by itself. */
 export function uniqueSleep() {
+  needsProc();
   const command = `sleep 45.${process.pid}${String(Math.random()).slice(2, 8)}`;
   return { command, running: () => processes().filter((found) => found.command === command).length };
 }

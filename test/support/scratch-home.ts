@@ -18,6 +18,6 @@ for (const name of Object.keys(process.env)) {
 // Node parses these certificates at every start, which can triple its time. Only a real registry needs them.
 process.env.TEST_REAL_CA_CERTS = process.env.NODE_EXTRA_CA_CERTS ?? "";
 delete process.env.NODE_EXTRA_CA_CERTS;
-Object.assign(process.env, { TEST_REAL_HOME: homedir(), TEST_ROOT: root, HOME: home });
+Object.assign(process.env, { TEST_REAL_HOME: homedir(), TEST_ROOT: root, HOME: home, USERPROFILE: home });
 
 afterAll(() => rmSync(root, { recursive: true, force: true }));
