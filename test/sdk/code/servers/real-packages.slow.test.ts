@@ -1,107 +1,113 @@
-// What should change is worked out with no language server, and each package's own checks run afterwards.
-import { execFileSync } from "node:child_process";
-import { cpSync, mkdirSync, symlinkSync } from "node:fs";
-import { join } from "node:path";
-import glob from "fast-glob";
+// Renames and moves, picked at random in real packages. Each must pass the package's own checks, or be refused.
+// TRIALS=all runs all 70 and TRIALS=ts-3,py-12,move just those, with a line for each. SEED picks others.
+import { createHash } from "node:crypto";
+import { existsSync } from "node:fs";
+import { basename, join } from "node:path";
 import { expect, test } from "vitest";
 import { open } from "../../../support/fixtures.js";
-import { needs, packageRoot } from "../../../support/machine.js";
-import { folder, text } from "../../../support/project.js";
-import { install, places, pyright } from "./projects.js";
+import { needs } from "../../../support/machine.js";
+import { text, tree } from "../../../support/project.js";
+import { simplejson, zod } from "./real-packages.js";
 
-const timeout = 240_000;
-const textsOf = (root, pattern) =>
-  Object.fromEntries(glob.sync(pattern, { cwd: root }).map((name) => [name, text(root, name)]));
-const mapTexts = (texts, change) =>
-  Object.fromEntries(Object.entries(texts).map(([name, content]) => [name, change(content, name)]));
-const output = (cwd, program, ...args) => execFileSync(program, args, { cwd, encoding: "utf8", stdio: "pipe" });
+const { SEED = "1", TRIALS } = process.env;
+const chosen = (TRIALS ?? "ts-1,move-1,py-1,py-2").split(",");
+const isChosen = ({ id }) => ["all", id, id.split("-")[0]].some((name) => chosen.includes(name));
+const timeout = 3_600_000;
 
-/** Zod's version 3 with its tests, which are a project of their own, and version 4's core for its namesakes. */
-function zod() {
-  const compilerOptions = { strict: true, noEmit: true, module: "nodenext", skipLibCheck: true, types: ["node"] };
-  const root = folder({
-    ".gitignore": "node_modules\n",
-    "package.json": JSON.stringify({ name: "zod", type: "module", exports: { "./v3": "./src/v3/index.ts" } }),
-    "tsconfig.json": JSON.stringify({ compilerOptions, include: ["src"], exclude: ["src/v3/tests"] }),
-    "src/v3/tests/tsconfig.json": JSON.stringify({ compilerOptions }),
-  });
-  // These need packages that zod does not bring.
-  const ignore = ["**/benchmarks/**", "v4/**/tests/**", "**/{language-server,standard-schema}*.{test,source}.ts"];
-  const from = join(packageRoot, "node_modules/zod/src");
-  for (const name of glob.sync(["v3/**", "v4/{core,locales}/**"], { cwd: from, ignore }))
-    cpSync(join(from, name), join(root, "src", name));
-  mkdirSync(join(root, "node_modules"));
-  for (const name of ["vitest", "@types"])
-    symlinkSync(join(packageRoot, "node_modules", name), join(root, "node_modules", name));
-  return root;
+/** The first `count` in an order that the seed decides. An item keeps its rank when others come or go. */
+function pick(items, count, keyOf) {
+  const rank = (item) =>
+    createHash("sha256")
+      .update(`${SEED} ${keyOf(item)}`)
+      .digest("hex");
+  return items.toSorted((a, b) => rank(a).localeCompare(rank(b))).slice(0, count);
 }
 
-test("in zod, two renames and a move change exactly the right places, and its checks pass", { timeout }, async () => {
-  const root = zod();
-  const { run, value } = open(root, { timeout, sandbox: { allowRead: [join(packageRoot, "node_modules")] } });
-  const sources = () => textsOf(root, "src/**/*.ts");
-  let expected = sources();
+const ownName = (name) => name.split(".").at(-1);
 
-  // The method's namesakes are the string's own `trim` and the check's kind, in the same files.
-  const method = await value('code.rename("ZodString.trim", "trimmed")');
-  expected = mapTexts(expected, (content, name) => {
-    if (name === "src/v3/types.ts") return content.replace("  trim() {", "  trimmed() {");
-    return name === "src/v3/tests/string.test.ts" ? content.replaceAll(".trim()", ".trimmed()") : content;
+function renames(prefix, declarations, suffix) {
+  // The language fixes these names.
+  const free = declarations.filter(({ name }) => !/^(constructor|__\w+__)$/.test(ownName(name)));
+  return pick(free, 30, ({ file, name, line }) => `${file} ${name} ${line}`).map(({ file, name, line }, index) => {
+    const newName = ownName(name) + suffix;
+    return {
+      id: `${prefix}-${index + 1}`,
+      call: `code.rename("${name}", "${newName}", { file: "${file}", line: ${line} })`,
+      isDone: (root) => text(root, file).includes(newName),
+    };
   });
-  expect(sources()).toEqual(expected);
-  expect(method).toMatchObject({ files: ["src/v3/tests/string.test.ts", "src/v3/types.ts"], occurrences: 4 });
-  expect(method.remaining.map(({ content }) => content.trim())).toContain("input.data = input.data.trim();");
+}
 
-  expect((await run('code.rename("assertEqual", "assertSame")')).error.code).toBe("AMBIGUOUS_MATCH");
-  const { files } = await value('code.rename("assertEqual", "assertSame", { file: "src/v3/helpers/util.ts" })');
-  const outsideComments = /(?<!\/\/.*)\bassertEqual\b/g;
-  expected = mapTexts(expected, (content, name) =>
-    name.startsWith("src/v3/") ? content.replace(outsideComments, "assertSame") : content,
-  );
-  expect(sources()).toEqual(expected);
-  expect(files.length).toBeGreaterThan(20);
+function moves(files) {
+  return pick(files, 10, String).map((file, index) => {
+    const to = `src/moved/deeper/new-${basename(file)}`;
+    return {
+      id: `move-${index + 1}`,
+      call: `code.move("${file}", "${to}")`,
+      isDone: (root) => existsSync(join(root, to)) && !existsSync(join(root, file)),
+    };
+  });
+}
 
-  await value('code.move("src/v3/helpers/util.ts", "src/v3/shared/tools.ts")');
-  const { "src/v3/helpers/util.ts": moved, ...others } = expected;
-  expected = mapTexts(others, (content, name) =>
-    name.startsWith("src/v3/") ? content.replace(/(?<!\/\/.*)helpers\/util\.js/g, "shared/tools.js") : content,
-  );
-  const neighbour = "src/v3/helpers/parseUtil.ts";
-  expected[neighbour] = expected[neighbour].replace('"./util.js"', '"../shared/tools.js"');
-  expect(sources()).toEqual({ ...expected, "src/v3/shared/tools.ts": moved });
+/** Of each trial so far: whether it was refused, and how many characters a model reads. */
+const results = [];
 
-  const own = (name) => join(packageRoot, "node_modules/.bin", name);
-  for (const project of [".", "src/v3/tests"]) expect(output(root, own("tsc"), "-p", project)).toBe("");
-  const report = JSON.parse(output(root, own("vitest"), "run", "--no-isolate", "--maxWorkers=1", "--reporter=json"));
-  expect(report.success).toBe(true);
-  expect(report.numPassedTests).toBeGreaterThan(400);
+/** Runs the chosen trials with one host, and undoes each. `trialsOf` gets the declarations outside the tests. */
+async function runTrials(context, real, trialsOf) {
+  needs(context, ...real.needs);
+  const root = real.plant();
+  const host = open(root, { timeout: 240_000, ...real.options });
+  const sources = () => tree(root, `${real.sources}/`);
+  const outline = await host.value(`code.outline("${real.sources}")`);
+  const trials = trialsOf(outline.filter(({ file }) => !file.includes("/tests/"))).filter(isChosen);
+  if (trials.length === 0) context.skip();
+  const untouched = sources();
+  const baseline = real.check(root);
+  expect(baseline.failures).toEqual([]);
+  expect(baseline.passed).toBeGreaterThan(100);
+
+  for (const { id, call, isDone } of trials) {
+    const { output, error } = await host.run(`return await ${call}`);
+    let verdict = `refused: ${error?.message}`;
+    if (error) {
+      // A crash, a timeout or a declaration that is not found is no reason.
+      expect.soft(["INVALID_ARGUMENT", "UNSUPPORTED"], `${id}: ${output}`).toContain(error.code);
+    } else {
+      const { failures, passed } = real.check(root);
+      verdict = failures.length > 0 ? `FAILED: ${failures[0]}` : "ok";
+      expect.soft(isDone(root), `${id}: ${output}`).toBe(true);
+      expect.soft({ failures: failures.slice(0, 3), passed }, `${id} ${call}: ${output}`).toEqual(baseline);
+      await host.value("fs.undo()");
+    }
+    expect(sources(), id).toEqual(untouched);
+    results.push({ isRefused: error !== undefined, size: output.length });
+    if (TRIALS) process.stdout.write(`${id} ${call}: ${output.length} characters, ${verdict}\n`);
+  }
+  return host;
+}
+
+test("zod's type check and tests pass after each rename and move", { timeout }, async (context) => {
+  await runTrials(context, zod, (declarations) => [
+    ...renames("ts", declarations, "Renamed"),
+    ...moves([...new Set([...declarations.map(({ file }) => file), "src/v3/index.ts", "src/v3/external.ts"])]),
+  ]);
 });
 
-const simplejson = "/usr/lib/python3/dist-packages/simplejson";
+test("simplejson's tests pass after each rename", { timeout }, async (context) => {
+  const { run, value } = await runTrials(context, simplejson, (declarations) => renames("py", declarations, "_new"));
 
-test("in simplejson, a rename changes exactly the right places, and its tests pass", { timeout }, async (context) => {
-  needs(context, simplejson, pyright);
-  const root = install(folder({ ".gitignore": "node_modules\n" }), "pyright");
-  cpSync(simplejson, join(root, "simplejson"), { recursive: true, filter: (path) => !path.endsWith("__pycache__") });
-  const sources = () => textsOf(root, "simplejson/**/*.py");
-  const before = sources();
-  const { run, value } = open(root, { timeout });
   const which = '{ file: "simplejson/__init__.py" }';
-
-  const uses = places(await value(`code.references("loads", ${which})`));
+  const uses = await value(`code.references("loads", ${which})`);
   expect((await run(`code.rename("loads", "dumps", ${which})`)).error.message).toContain("dumps is taken");
-  const { remaining, files } = await value(`code.rename("loads", "parse_text", ${which})`);
-  // Its namesakes are pickle's, a test's method, a parameter, and the examples in docstrings.
-  const meant = /(?<!^ *(>>>|\.\.\.) .*)(?<=json\.)loads\b|(?<=^def |^ {4}return |'load', ')loads\b/gm;
-  expect(sources()).toEqual(mapTexts(before, (content) => content.replace(meant, "parse_text")));
-  expect(files.length).toBeGreaterThan(15);
-  expect(new Set(uses.map((place) => place.split(":")[0]))).toEqual(new Set(files));
-  expect(remaining.map(({ content }) => content.trim())).toContain("e = pickle.loads(s)");
-
+  const { files } = await value(`code.rename("loads", "parse_text", ${which})`);
+  expect(new Set(uses.map(({ file }) => file))).toEqual(new Set(files));
   expect((await run('code.move("simplejson/tool.py", "simplejson/cli.py")')).error.message).toContain("cannot move");
-  const tested = output(root, "sh", "-c", "/usr/bin/python3 -B -m unittest discover -s simplejson/tests -t . 2>&1");
-  expect(tested).toMatch(/^Ran \d{3} tests.*\n\nOK/m);
-
   await value(`bash("echo 'import simplejson; simplejson.loads(1)' > late.py")`);
   expect(await value('code.diagnostics("late.py")')).toMatchObject([{ message: expect.stringContaining("loads") }]);
+});
+
+test("at most one in ten is refused, and nine in ten are read in under 1,500 characters", (context) => {
+  if (results.length === 0 || (TRIALS && TRIALS !== "all")) context.skip();
+  expect(results.filter(({ isRefused }) => isRefused).length).toBeLessThanOrEqual(results.length / 10);
+  expect(results.filter(({ size }) => size >= 1_500).length).toBeLessThanOrEqual(results.length / 10);
 });
