@@ -89,10 +89,11 @@ const builds = await Promise.all([
       boot: "src/runtime/runner/boot.ts",
       worker: "src/runtime/runner/worker.ts",
       spawner: "src/sandbox/spawner/main.ts",
+      landlock: "src/sandbox/path-rules/landlock.ts",
       warden: "src/sandbox/warden.ts",
       "db-reader": "src/db/reader/main.ts",
     },
-    external: ["pg", "pg-cursor", "mysql2"],
+    external: ["pg", "pg-cursor", "mysql2", "ffi-rs"],
   }),
   // The writer starts for a run's first change, so it too must load quickly.
   build({

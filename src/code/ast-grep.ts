@@ -1,4 +1,5 @@
 // Runs ast-grep over copies, in a folder that holds nothing else. It never sees the project, or a project's sgconfig.yml.
+
 import { mkdirSync, mkdtempSync, readdirSync, rmdirSync, unlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import pLimit from "p-limit";
@@ -6,6 +7,7 @@ import { CodeModeError, invalid } from "../core/errors.js";
 import { inMiB, limits } from "../core/limits.js";
 import { inSlices } from "../core/queues.js";
 import { oneLine } from "../core/text.js";
+import type { Enforcer } from "../sandbox/enforcer.js";
 import { confine, type ProgramOutput, runProgram } from "../sandbox/launcher.js";
 import { parserProfile } from "../sandbox/profiles.js";
 import { astGrepPath } from "../sandbox/runtime.js";
@@ -15,7 +17,7 @@ import { extensionsOf, type Language } from "./languages.js";
 interface ParserCall {
   project: { caches: string };
   /** Its path, where the run is confined. */
-  bwrap: string | undefined;
+  enforcer: Enforcer | undefined;
   signal: AbortSignal;
 }
 
@@ -32,7 +34,7 @@ function astGrep(
   prepare?: (folder: string) => Promise<void>,
   isLarge = false,
 ): Promise<ProgramOutput> {
-  const { project, bwrap, signal } = call;
+  const { project, enforcer, signal } = call;
   return inTurn(async () => {
     const program = astGrepPath();
     const parent = join(project.caches, "tmp");
@@ -44,7 +46,7 @@ function astGrep(
       await prepare?.(folder);
       const run = (): Promise<ProgramOutput> =>
         runProgram([program, ...args], {
-          confinement: confine(bwrap, () => parserProfile(program, folder)),
+          confinement: confine(enforcer, () => parserProfile(program, folder)),
           cwd: folder,
           env: {},
           maxBytes: limits.commandBuffer,

@@ -1,9 +1,11 @@
 // How the reader of each kind of database is started.
+
 import { createRequire } from "node:module";
 import { basename, dirname, join } from "node:path";
 import { lstatOrNothing } from "../core/files.js";
 import { ancestorsOf } from "../core/paths.js";
 import { identityOf } from "../core/pin.js";
+import type { Enforcer } from "../sandbox/enforcer.js";
 import { confine, type LaunchOptions } from "../sandbox/launcher.js";
 import { sqliteFolder, sqliteProfile } from "../sandbox/profiles.js";
 import { distFile, runtimeSwitches } from "../sandbox/runtime.js";
@@ -33,16 +35,17 @@ export function serverPlan(source: ServerSource, directory: string): ReaderPlan 
 }
 
 /** `file` has no link in it. */
-export function filePlan(file: string, bwrap: string | undefined): ReaderPlan {
+export function filePlan(file: string, enforcer: Enforcer | undefined): ReaderPlan {
   const driver = createRequire(distFile("index.js")).resolve("@photostructure/sqlite");
   // The outermost node_modules also has the driver's own dependencies, wherever the package manager has put them.
   const packages = ancestorsOf(driver).findLast((path) => basename(path) === "node_modules") ?? dirname(driver);
   const folder = dirname(file);
   const identity = identityOf(folder);
-  const confinement = confine(bwrap, () => sqliteProfile(packages, folder, identity));
-  const path = confinement ? join(sqliteFolder, basename(file)) : file;
+  const confinement = confine(enforcer, () => sqliteProfile(packages, folder, identity));
+  const path = enforcer?.hasMounts ? join(sqliteFolder, basename(file)) : file;
+  const hostPid = enforcer?.isolates ? undefined : process.pid;
   return {
-    source: { engine: "sqlite", path, driver, isConfined: confinement !== undefined, hostPid: process.pid },
+    source: { engine: "sqlite", path, driver, isConfined: confinement !== undefined, hostPid },
     key: [identity, path, lstatOrNothing(file)?.ino, lstatOrNothing(`${file}-shm`)?.ino].join(),
     idleMs: dbLimits.fileReaderIdleMs,
     launch: { confinement, cwd: distFile(""), env: environment(/^(TZ|SystemRoot)$/) },

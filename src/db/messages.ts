@@ -12,7 +12,8 @@ export interface FileSource {
   /** The driver's entry, which a sandbox has no way to look up. */
   driver: string;
   isConfined: boolean;
-  hostPid: number;
+  /** Absent where the sandbox itself ends with the host. */
+  hostPid?: number;
 }
 
 export type Question = { kind: "tables" } | { kind: "query"; sql: string; maxRows: number };

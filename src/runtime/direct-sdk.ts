@@ -42,9 +42,9 @@ export function openSdk(options: SdkOptions, listener: Listener, project?: Proje
   async function open(): Promise<Dispatcher> {
     for (const run of await opened.tidy())
       for (const note of mendingNotes({ ...listener, project: opened.project }, run)) listener.warn(note);
-    const { bwrap } = await opened.sandbox.confining();
+    const { enforcer } = await opened.sandbox.confining();
     const authority = { ...authorityOf(options, session.id), advise: listener.advise };
-    return new Dispatcher(opened, { ...listener, session, authority, bwrap, agents });
+    return new Dispatcher(opened, { ...listener, session, authority, enforcer, agents });
   }
 
   async function send(name: string, input: unknown, envelope: CallEnvelope): Promise<unknown> {

@@ -76,11 +76,11 @@ export class Engine {
     const { project, sandbox, writer } = openProject;
     esbuild.start();
     writer.start();
-    const { bwrap } = await sandbox.confining();
+    const { enforcer } = await sandbox.confining();
     const session = openSession(project, sessionID);
     const gate = new Gate(authority, session.granted, new AbortController().signal);
     const access = new Access(gate, project, project.worktree);
-    pool.prepare(sessionID, await planRunner({ ...openProject, session, access, bwrap }), heapMb);
+    pool.prepare(sessionID, await planRunner({ ...openProject, session, access, enforcer }), heapMb);
     await Promise.all([sandbox.warm(), openProject.envFiles.refresh()]);
   }
 

@@ -6,6 +6,7 @@ import type { Authority } from "../policy/authority.js";
 import type { PromptListener } from "../policy/gate.js";
 import { Gate } from "../policy/gate.js";
 import { Commands, type CommandsOwner } from "../sandbox/commands.js";
+import type { Enforcer } from "../sandbox/enforcer.js";
 import { SubAgents, type SubAgentsSetup } from "../sdk/agent/sub-agents.js";
 import type { Call } from "../sdk/handler.js";
 import type { HostServers } from "../sdk/tools/source.js";
@@ -41,7 +42,7 @@ export interface ServicesSetup extends Pick<RecorderSetup, "note" | "warn" | "un
   servers?: HostServers;
   agents?: SubAgentsSetup;
   /** Its path, where the calls are confined. */
-  bwrap: string | undefined;
+  enforcer: Enforcer | undefined;
   run?: RunControl;
   onObstacle?: CommandsOwner["onObstacle"];
   onRedirect?: ProjectView["onRedirect"];
@@ -67,7 +68,7 @@ export function openServices(
   { ending, asking }: Record<"ending" | "asking", AbortSignal>,
 ): OpenServices {
   const { project, sandbox, writer, jobs, languageServers, databases, guarded } = opened;
-  const { session, servers, lspSetting, bwrap, run, note, warn, undoCall, onObstacle, onRedirect } = setup;
+  const { session, servers, lspSetting, enforcer, run, note, warn, undoCall, onObstacle, onRedirect } = setup;
   const authority = askingInTurn(setup.authority);
   const accessUntil = (signal: AbortSignal): Access =>
     new Access(new Gate(authority, session.granted, signal, run), project, authority.patternRoot ?? project.worktree);
@@ -111,7 +112,7 @@ export function openServices(
     ...shared,
     commandGuard,
     tmp: session.tmp,
-    isConfined: bwrap !== undefined,
+    hasMounts: enforcer?.hasMounts === true,
     files: tree,
     onRedirect,
   });
@@ -136,7 +137,7 @@ export function openServices(
     access,
     commands,
     sandbox,
-    bwrap,
+    enforcer,
     jobs,
     forks,
     tools: servers ? opened.tools.withServers(servers) : opened.tools,

@@ -135,7 +135,7 @@ export class Run {
     const wording = { project: openProject.project, undoCall: scriptUndoCall };
     for (const run of await openProject.tidy()) recoveryNotes(wording, run).forEach(note);
     touchScratch(session);
-    const { bwrap, why } = await openProject.sandbox.confining();
+    const { enforcer, why } = await openProject.sandbox.confining();
     const control: RunControl = {
       runId: this.#runId,
       description: settings.description,
@@ -158,7 +158,7 @@ export class Run {
       authority,
       servers,
       lspSetting: hooks.lspSetting,
-      bwrap,
+      enforcer,
       agents: {
         provider: hooks.agents,
         models: settings.models,
@@ -172,9 +172,10 @@ export class Run {
     this.#dispatcher = dispatcher;
     if (this.#verdict) return;
     const loadingMasks = dispatcher.services.masks.load();
-    if (why) {
-      // Unconfined, a script is as strong as a shell command.
+    // A script that can reach the machine's sockets is as strong as a shell command.
+    if (!enforcer?.isolates)
       await dispatcher.services.access.simple("bash", "code_mode", { command: settings.code }, "code_mode");
+    if (!enforcer) {
       if (!session.hasHeardUnconfined) transcript.note(`This session's runs are unconfined: ${why}`);
       session.hasHeardUnconfined = true;
     }

@@ -30,11 +30,11 @@ function runnerEnvironment(): Record<string, string> {
 }
 
 export async function planRunner(
-  services: Pick<Call, "project" | "session" | "access" | "bwrap" | "jobs" | "tools"> & {
+  services: Pick<Call, "project" | "session" | "access" | "enforcer" | "jobs" | "tools"> & {
     mayBePending?: boolean;
   },
 ): Promise<RunnerPlan> {
-  const { project, session, access, bwrap, jobs, tools } = services;
+  const { project, session, access, enforcer, jobs, tools } = services;
   const { gate } = access;
   const { directory, worktree } = project;
   const { seesProject, hidesPackages, patternRoot } = access;
@@ -59,7 +59,7 @@ export async function planRunner(
       ...[directory, ...folders].map((folder) => [folder, statSync(folder).ino]),
     ]),
     launch: () => ({
-      confinement: confine(bwrap, () => runnerProfile(project, folders)),
+      confinement: confine(enforcer, () => runnerProfile(project, folders)),
       cwd: directory,
       env: runnerEnvironment(),
     }),
@@ -74,7 +74,9 @@ export async function planRunner(
       ownFolders: [
         ...apart,
         ...linked.filter((folder) => basename(folder) === "node_modules"),
-        ...(bwrap ? ["/usr", "/lib", "/proc", "/dev"].filter((folder) => !isInside(worktree, folder)) : []),
+        ...(enforcer?.hasMounts
+          ? ["/usr", "/lib", "/proc", "/dev"].filter((folder) => !isInside(worktree, folder))
+          : []),
       ],
     },
     packages: folders,

@@ -68,7 +68,7 @@ export interface RunResult<T = unknown> {
   images: Image[];
   /** How many sub-agents it started. */
   agents: number;
-  /** Whether bwrap confined the run. */
+  /** Whether the kernel confined the run, through bwrap, Landlock or Seatbelt. */
   confined: boolean;
   durationMs: number;
 }

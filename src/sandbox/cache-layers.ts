@@ -11,7 +11,8 @@ import type { Project } from "../core/project.js";
 import { oneLine } from "../core/text.js";
 import { attempt, ignoring, traceIgnored } from "../core/trace.js";
 import { cargoVariables, withoutLayers, yarnVariables } from "./cache-variables.js";
-import { type CacheView, type PrivateCache, privateCaches } from "./caches.js";
+import { type CacheView, cachesInPlace, inPlace, type PrivateCache, privateCaches } from "./caches.js";
+import type { Enforcer } from "./enforcer.js";
 import { runProgram } from "./launcher.js";
 import { type Overlay, type OverlayLayer, Overlays, unmount, upperFolder } from "./overlay.js";
 import { type Allowances, copyProfile } from "./profiles.js";
@@ -105,7 +106,7 @@ export class CacheLayers {
   }
 
   /** Mounts anew only when the set of folders has changed. */
-  async #projectOverlay(bwrap: string, caches: PrivateCache[]): Promise<Overlay | undefined> {
+  async #projectOverlay(enforcer: Enforcer, caches: PrivateCache[]): Promise<Overlay | undefined> {
     const layered = caches.filter(({ users }) => users);
     if (layered.length === 0) return undefined;
     // A mount stays with the folder that it was made from, even when another has taken its name.
@@ -116,14 +117,14 @@ export class CacheLayers {
       const overlay = await current.mounting;
       if (overlay?.holder.running !== false) return overlay;
       current.key = "";
-      return this.#projectOverlay(bwrap, caches);
+      return this.#projectOverlay(enforcer, caches);
     }
     const slot = this.#claimSlot();
     const layers = layered.map((cache) => {
       const [own = "", ...others] = this.#slotFolders(cache, slot.number);
       return this.#layerOver(cache, own, others);
     });
-    const mounting = this.#overlays.mount(layers, bwrap).catch((error) => {
+    const mounting = this.#overlays.mount(layers, enforcer).catch((error) => {
       traceIgnored("mounting the user's caches", error);
       slot.release();
       return undefined;
@@ -132,12 +133,12 @@ export class CacheLayers {
     return mounting;
   }
 
-  async warm(bwrap: string, moved: Cache[]): Promise<void> {
-    await this.#projectOverlay(bwrap, this.#caches(moved));
+  async warm(enforcer: Enforcer, moved: Cache[]): Promise<void> {
+    await this.#projectOverlay(enforcer, this.#caches(moved));
   }
 
-  async #projectView(bwrap: string, caches: PrivateCache[]): Promise<CacheView> {
-    const layers = await this.#projectOverlay(bwrap, caches);
+  async #projectView(enforcer: Enforcer, caches: PrivateCache[]): Promise<CacheView> {
+    const layers = await this.#projectOverlay(enforcer, caches);
     if (!layers) return { caches };
     this.#removeOutdated(caches);
     await layers.forgetNames();
@@ -154,7 +155,7 @@ export class CacheLayers {
   }
 
   /** A cache of builds, and one with nothing in it, needs no layer: the fork starts with an empty one. */
-  async #mountFork(bwrap: string, caches: PrivateCache[], fork: ForkFolder): Promise<ForkLayers> {
+  async #mountFork(enforcer: Enforcer, caches: PrivateCache[], fork: ForkFolder): Promise<ForkLayers> {
     const needed = caches.filter(
       ({ holds, users, source }) => holds !== "builds" && (users || namesOf(source).length > 0),
     );
@@ -165,18 +166,18 @@ export class CacheLayers {
       return this.#layerOver(cache, folder, cache.users ? this.#slotFolders(cache) : []);
     });
     const overlay = await this.#overlays
-      .mount(layers, bwrap, fork.overlay?.entry)
+      .mount(layers, enforcer, fork.overlay?.entry)
       .catch(ignoring("mounting a fork's caches"));
     if (overlay) return { overlay, inPlace: needed.map(({ source }) => source) };
     // A download is the same whoever makes it, so only the rest has to be copied.
     const shared = needed.filter(({ holds }) => holds === "packages").map(({ source }) => source);
     const copied = needed.map(({ source }) => source).filter((source) => !shared.includes(source));
-    if (copied.length > 0) await copyInto(ownCaches(fork), copied, bwrap);
+    if (copied.length > 0) await copyInto(ownCaches(fork), copied, enforcer);
     return { inPlace: shared };
   }
 
-  async #forkView(bwrap: string, all: PrivateCache[], fork: ForkFolder): Promise<CacheView> {
-    const mounting = this.#forks.get(fork.folder) ?? this.#mountFork(bwrap, all, fork);
+  async #forkView(enforcer: Enforcer, all: PrivateCache[], fork: ForkFolder): Promise<CacheView> {
+    const mounting = this.#forks.get(fork.folder) ?? this.#mountFork(enforcer, all, fork);
     this.#forks.set(fork.folder, mounting);
     const { overlay, inPlace } = await mounting;
     if (overlay?.holder.running === false)
@@ -194,12 +195,27 @@ export class CacheLayers {
     return { caches, layers: overlay };
   }
 
-  /** `moved` are the caches that the user's settings name. */
-  async view(bwrap: string | undefined, moved: Cache[], fork?: ForkFolder): Promise<CacheView> {
+  /** A fork shares the project's caches here, but for those of builds. */
+  #viewWithoutMounts(moved: Cache[], fork?: ForkFolder): CacheView {
     const { project } = this;
-    if (!bwrap) return { caches: [], variables: fork && cargoVariables(project, ownCaches(fork)) };
+    const own = fork ? cargoVariables(project, ownCaches(fork)) : {};
+    const forks = Object.values(own).map((path) => inPlace({ path }));
+    for (const { path } of forks) makePrivateFolder(path);
+    const shared = moved.filter(({ holds }) => !fork || holds !== "builds");
+    const folder = join(project.caches, "linked");
+    const caches = cachesInPlace({ ...this.allowances, worktree: project.worktree, moved: shared, folder });
+    return { caches: [...caches, ...forks], variables: { ...yarnVariables(project, caches), ...own } };
+  }
+
+  /** `moved` are the caches that the user's settings name. */
+  async view(enforcer: Enforcer | undefined, moved: Cache[], fork?: ForkFolder): Promise<CacheView> {
+    const { project } = this;
+    if (!enforcer) return { caches: [], variables: fork && cargoVariables(project, ownCaches(fork)) };
+    if (!enforcer.hasMounts) return this.#viewWithoutMounts(moved, fork);
     const all = this.#caches(moved);
-    const { caches, layers } = fork ? await this.#forkView(bwrap, all, fork) : await this.#projectView(bwrap, all);
+    const { caches, layers } = fork
+      ? await this.#forkView(enforcer, all, fork)
+      : await this.#projectView(enforcer, all);
     const variables = yarnVariables(project, caches);
     if (layers) return { caches, layers, variables };
     return withoutLayers(caches, variables);
@@ -226,10 +242,10 @@ export class CacheLayers {
 const ownCaches = ({ folder }: ForkFolder): string => join(folder, "caches");
 
 /** Confined, because a command could swap a folder for a link while it is copied. */
-async function copyInto(target: string, folders: string[], bwrap: string): Promise<void> {
+async function copyInto(target: string, folders: string[], enforcer: Enforcer): Promise<void> {
   makePrivateFolder(target);
   const { exitCode, stderr } = await runProgram(["cp", "-a", "--reflink=auto", "--", ...folders, target], {
-    confinement: { bwrap, profile: copyProfile(folders, target) },
+    confinement: { enforcer, profile: copyProfile(folders, target) },
     cwd: "/",
     env: { PATH: process.env.PATH ?? "" },
     maxBytes: 1_000_000,

@@ -10,7 +10,7 @@ import { cargoHome } from "./toolchains.js";
 const foldersOf = ({ directory, worktree }: Project): string[] =>
   ancestorsOf(directory).filter((folder) => isInside(folder, worktree));
 
-/** For an unconfined fork, which has no mounts: a target folder of its own, where cargo's is not the project's own. */
+/** For a fork without mounts: a target folder of its own, where cargo's is not the project's own. */
 export function cargoVariables(project: Project, ownCaches: string): Record<string, string> {
   const settingsIn = (folder: string): string[] =>
     ["config.toml", "config"].map((name) => smallText(join(folder, name)));

@@ -6,8 +6,9 @@ import { join, relative } from "node:path";
 import { eventualPath, lstatOrNothing, namesOf, realOrNothing } from "../core/files.js";
 import { homeFolder, xdgFolder } from "../core/home.js";
 import { ancestorsOf, isInside } from "../core/paths.js";
+import { attempt } from "../core/trace.js";
 import { hopsOf } from "./links.js";
-import { isShowable, isTooWide, pathEntries, secrets } from "./machine.js";
+import { findProgram, isShowable, isTooWide, pathEntries, secrets } from "./machine.js";
 import { isInSight, type Mount, mountAt, readOnly, type Secret, withUnseen } from "./mounts.js";
 import { type Cache, toolchains } from "./toolchains.js";
 
@@ -82,6 +83,27 @@ export function privateCaches({ folder, moved, worktree, allowRead, allowWrite }
   }
   return caches;
 }
+
+/**
+ * Without mounts nothing can lie over the user's packages, so commands use and add to the user's own. They also get the
+ * caches that are named by their full path, which no link of ours could lead elsewhere. The rest are ours.
+ */
+export function cachesInPlace(places: CachePlaces): PrivateCache[] {
+  const recorded = toolchains()
+    .flatMap(({ caches = [] }) => caches)
+    .filter(({ recordedBy }) => recordedBy && findProgram(recordedBy));
+  const named = [...recorded, ...places.moved].filter(
+    ({ path }) => !isInside(path, places.worktree) && !pathEntries().some((entry) => isInside(entry, path)),
+  );
+  for (const { path } of named) attempt("making a cache", () => mkdirSync(path, { recursive: true }));
+  const hidden = secrets();
+  return [
+    ...privateCaches({ ...places, moved: [] }).map((cache) => ({ ...cache, source: cache.users ?? cache.source })),
+    ...named.filter(({ path }) => isShowable(path, hidden)).map(inPlace),
+  ].map((cache) => ({ ...cache, users: undefined }));
+}
+
+export const inPlace = (cache: Cache): PrivateCache => ({ ...cache, source: cache.path, isMoved: false });
 
 /** No mount point can be made in a read-only folder, so the nearest one that exists is built anew from its entries. */
 function roomFor(path: string, mounts: Mount[], hidden: Secret[]): Mount[] {

@@ -6,13 +6,15 @@ import { homeFolder } from "../core/home.js";
 import type { Project } from "../core/project.js";
 import { inheritedEnvironment } from "../core/secrets.js";
 import type { CacheView, PrivateCache } from "./caches.js";
+import type { Enforcer } from "./enforcer.js";
 import type { LaunchOptions } from "./launcher.js";
+import { withLinkedHome } from "./path-rules/linked-home.js";
 import type { Surroundings } from "./profiles.js";
 import { commandProfile } from "./profiles.js";
 import { ripgrepPath, runtimeSwitches } from "./runtime.js";
 import type { Caveat } from "./settings/tools.js";
 import { shortPathTo } from "./short-tmp.js";
-import { npmrcPath } from "./toolchains.js";
+import { npmrcPath, toolchains } from "./toolchains.js";
 import type { UserSettings } from "./user-settings.js";
 
 export type CommandSetup = Omit<LaunchOptions, "cwd"> & {
@@ -49,8 +51,13 @@ function userEnvironment(tmp: string, { withheldVariables = [] }: Project): Reco
   };
 }
 
-function confinedEnvironment(caches: PrivateCache[], settings: UserSettings, project: Project): Record<string, string> {
-  const env = userEnvironment("/tmp", project);
+function confinedEnvironment(
+  caches: PrivateCache[],
+  settings: UserSettings,
+  project: Project,
+  tmp: string,
+): Record<string, string> {
+  const env = userEnvironment(tmp, project);
   for (const [name, value] of settings.variables) {
     if (value === undefined) delete env[name];
     else if (name in env) env[name] = value;
@@ -64,12 +71,21 @@ function confinedEnvironment(caches: PrivateCache[], settings: UserSettings, pro
   };
 }
 
-function caveatsOf({ settings, repository }: Surroundings & { settings: UserSettings }): Caveat[] {
+/** Without mounts, no copy can take the place of a file that a tool looks for in /etc. */
+function refusedSettings({ copies }: UserSettings): Caveat[] {
+  const refused = copies.filter(({ path, hasLogin }) => hasLogin && path.startsWith("/etc/"));
+  return refused.map(({ path }) => ({
+    commands: toolchains().find(({ settings }) => settings?.some((file) => file.path === path))?.commands ?? [],
+    note: `Commands do not get the settings in ${path}, such as a mirror, because it holds a login. The user can add it to the option sandbox.allowRead.`,
+  }));
+}
+
+function caveatsOf({ settings, repository, hasMounts }: Surroundings & { settings: UserSettings }): Caveat[] {
   const unseen = repository.unseen.map(({ path }) => ({
     commands: ["git"],
     note: `The repository uses ${path}, which is outside the commands' sandbox. The user can add it to the option sandbox.allowRead.`,
   }));
-  return [...settings.caveats, ...unseen];
+  return [...settings.caveats, ...unseen, ...(hasMounts ? [] : refusedSettings(settings))];
 }
 
 /** An unconfined command keeps its variables, since it could read the host's anyway. */
@@ -86,17 +102,19 @@ export const unconfinedSetup = (tmp: string, project: Project): CommandSetup => 
 
 /** How to start a command in the project. `editable` are the folders that it may change there. */
 export function commandSetup(
-  bwrap: string | undefined,
+  enforcer: Enforcer | undefined,
   surroundings: Surroundings & { settings: UserSettings },
   tmp: string,
   editable: string[],
   { caches, layers, variables }: CacheView = { caches: [] },
 ): CommandSetup {
   const { project, settings } = surroundings;
-  if (!bwrap) return { env: { ...unconfinedSetup(tmp, project).env, ...variables } };
-  return {
-    confinement: { bwrap, profile: commandProfile(surroundings, { tmp, caches, editable }), layers },
-    env: { ...confinedEnvironment(caches, settings, project), ...variables },
-    caveats: caveatsOf(surroundings),
+  if (!enforcer) return { env: { ...unconfinedSetup(tmp, project).env, ...variables } };
+  const { hasMounts } = enforcer;
+  const shown = {
+    profile: commandProfile(surroundings, { tmp, caches, editable }),
+    env: { ...confinedEnvironment(caches, settings, project, hasMounts ? "/tmp" : shortPathTo(tmp)), ...variables },
   };
+  const { profile, env } = hasMounts ? shown : withLinkedHome(shown, project, settings.folder);
+  return { confinement: { enforcer, profile, layers }, env, caveats: caveatsOf(surroundings) };
 }

@@ -3,10 +3,14 @@
 import { basename, join, resolve } from "node:path";
 import { eventualPath, lstatOrNothing, realOrNothing } from "../core/files.js";
 import { homeFolder } from "../core/home.js";
+import { isInside } from "../core/paths.js";
 import type { CommandSetup } from "./command-setup.js";
+import type { Confinement } from "./launcher.js";
 import { findProgram } from "./machine.js";
 import { layout, mountAt } from "./mounts.js";
 import { isHidden } from "./obstacles/sight.js";
+import { refusalAmong, refusedLine } from "./path-rules/refusal.js";
+import { accessAt, rulesOf } from "./path-rules/rules.js";
 import { loginFiles, toolchains } from "./toolchains.js";
 
 const wordsOf = (command: string): string[] => command.split(/[\s;&|()'"`]+/).map((word) => basename(word));
@@ -60,9 +64,49 @@ const notFound =
 const outside = (path: string, mayLeave = false): string =>
   `${path} is outside the commands' sandbox. ${remedies("add it to the option sandbox.allowRead", mayLeave)}`;
 
+const readOnlyProject = "The project is read-only for commands, because the rules deny edit.";
+const offline = "Commands have no network, because the option sandbox.network is false.";
+
+function readOnlyNote(path: string | undefined, mayLeave: boolean): string {
+  const folder = path ? `the folder of ${path}` : "a folder";
+  return `Commands may write only to the project and tmp. ${remedies(`add ${folder} to the option sandbox.allowWrite`, mayLeave)}`;
+}
+
+/** `text` with the user's own home folder in place of one of links. */
+const withRealHome = (text: string, { confinement, env: { HOME } }: CommandSetup): string =>
+  HOME && confinement?.enforcer.hasMounts === false ? text.replaceAll(HOME, homeFolder) : text;
+
+/** For an enforcer without mounts. */
+function explainRefusal(
+  { profile, fork }: Confinement,
+  { worktree, mayLeave }: { worktree: string; mayLeave: boolean },
+  output: string,
+): string | undefined {
+  const lines = output.match(refusedLine)?.join("\n");
+  if (!lines) return undefined;
+  if (!profile.network && /connect|listen|bind|socket|dial/i.test(lines)) return offline;
+  const rules = rulesOf(profile, fork?.sources);
+  const named = namedPaths("", lines);
+  // A message that names no full path is about a file in the project.
+  const refusal = refusalAmong(rules, named.length > 0 ? named : ["file"], worktree);
+  if (!refusal) return undefined;
+  const { kind, path } = refusal;
+  if (kind === "hidden") return outside(path, mayLeave);
+  if (kind === "split") {
+    const remedy = remedies("install bwrap, or start in a narrower folder", mayLeave);
+    return `Commands may be unable to add or remove entries directly in ${path}, because it holds something that is hidden from them. ${remedy}`;
+  }
+  return isInside(path, worktree) && accessAt(rules, worktree) !== "write"
+    ? readOnlyProject
+    : readOnlyNote(path, mayLeave);
+}
+
 /** A command may succeed because a file was out of sight, as when a script cannot find a list that it works out the path of. */
-export function explainComplaint({ confinement }: CommandSetup, stderr: string): string | undefined {
-  const complaints = stderr.split("\n").filter((line) => notFound.test(line));
+export function explainComplaint(setup: CommandSetup, stderr: string): string | undefined {
+  const { confinement } = setup;
+  const complaints = withRealHome(stderr, setup)
+    .split("\n")
+    .filter((line) => notFound.test(line) || line.match(refusedLine));
   if (!confinement || complaints.length === 0) return undefined;
   const mounts = layout(confinement.profile);
   const hidden = namedPaths("", complaints.join("\n")).find((path) => isHidden(mounts, path));
@@ -77,24 +121,26 @@ function missingPackage(worktree: string, output: string): string[] {
 }
 
 export function explainFailure(
-  { confinement, faults, env }: CommandSetup,
+  setup: CommandSetup,
   { worktree, cwd, mayLeave }: { worktree: string; cwd: string; mayLeave: boolean },
   command: string,
-  output: string,
+  printed: string,
 ): string | undefined {
+  const { confinement, faults, env } = setup;
+  const output = withRealHome(printed, setup);
   const fault = faults?.find(([words]) => words.test(output));
   if (fault) return fault[1];
   if (!confinement) return undefined;
+  const refusal = !confinement.enforcer.hasMounts && explainRefusal(confinement, { worktree, mayLeave }, output);
+  if (refusal) return refusal;
   const mounts = layout(confinement.profile);
   if (/read-only file system|EROFS/i.test(output)) {
-    if (mountAt(mounts, worktree)?.kind !== "write")
-      return "The project is read-only for commands, because the rules deny edit.";
+    if (mountAt(mounts, worktree)?.kind !== "write") return readOnlyProject;
     const line = /^.*(read-only file system|EROFS).*$/im.exec(output)?.[0] ?? "";
     if (env.GIT_CONFIG_GLOBAL && line.includes(env.GIT_CONFIG_GLOBAL))
       return `Commands cannot change git's global settings. ${remedies("change them", mayLeave)}`;
     const path = writtenPaths(line, cwd).findLast((each) => mountAt(mounts, each)?.kind !== "write");
-    const folder = path ? `the folder of ${path}` : "a folder";
-    return `Commands may write only to the project and tmp. ${remedies(`add ${folder} to the option sandbox.allowWrite`, mayLeave)}`;
+    return readOnlyNote(path, mayLeave);
   }
   const named = [...missingPackage(worktree, output), ...namedPaths(command, output, cwd)];
   const hidden = named.filter((path) => isHidden(mounts, path));
@@ -104,7 +150,7 @@ export function explainFailure(
     !confinement.profile.network &&
     /could not resolve|ENOTFOUND|EAI_AGAIN|name resolution|network is unreachable|ECONNREFUSED|connect/i.test(output)
   ) {
-    return "Commands have no network, because the option sandbox.network is false.";
+    return offline;
   }
   if (refusedLogin.test(output)) return loginNote(command, mayLeave);
   return hidden[0] && notFound.test(output) ? outside(hidden[0], mayLeave) : undefined;

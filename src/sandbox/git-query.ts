@@ -1,5 +1,7 @@
+import { mkdirSync } from "node:fs";
 import { CodeModeError } from "../core/errors.js";
 import { homeFolder } from "../core/home.js";
+import type { Enforcer } from "./enforcer.js";
 import type { LaunchOptions } from "./launcher.js";
 import { findProgram } from "./machine.js";
 import type { Surroundings } from "./profiles.js";
@@ -23,7 +25,7 @@ export function gitProgram(): string {
 }
 
 /** How to start a git that only reads. It lacks only the folder to start in. */
-export function gitQuery(bwrap: string | undefined, surroundings: Surroundings): GitQuery {
+export function gitQuery(enforcer: Enforcer | undefined, surroundings: Surroundings): GitQuery {
   const argv = [
     gitProgram(),
     "--no-pager",
@@ -39,12 +41,13 @@ export function gitQuery(bwrap: string | undefined, surroundings: Surroundings):
     HOME: homeFolder(),
     LC_ALL: "C",
   };
-  if (!bwrap) return { argv, env };
+  if (!enforcer) return { argv, env };
+  if (!enforcer.hasMounts) mkdirSync(lfsScratch(surroundings), { recursive: true });
   return {
-    argv: [...argv, "-c", `lfs.storage=${lfsScratch}`],
+    argv: [...argv, "-c", `lfs.storage=${lfsScratch(surroundings)}`],
     unseenObjects: surroundings.repository.unseen.find(({ kind }) => kind === "objects")?.path,
     unseenRules: surroundings.repository.unseen.find(({ kind }) => kind === "rules")?.path,
     env: { ...env, GIT_CONFIG_GLOBAL: surroundings.settings.gitconfig ?? "/dev/null" },
-    confinement: { bwrap, profile: gitQueryProfile(surroundings) },
+    confinement: { enforcer, profile: gitQueryProfile(surroundings) },
   };
 }

@@ -8,13 +8,17 @@ import spawn from "cross-spawn";
 import { lstatOrNothing, realOrNothing } from "../core/files.js";
 import { asBuffer } from "../core/frames.js";
 import { attempt, trace } from "../core/trace.js";
+import type { Enforcer } from "./enforcer.js";
 import { findProgram } from "./machine.js";
 import { bwrapArguments, mountAt, type Profile } from "./mounts.js";
+import { type LandlockRequest, passedPrefix } from "./path-rules/landlock-request.js";
+import { rulesOf } from "./path-rules/rules.js";
+import { seatbeltArguments } from "./path-rules/seatbelt.js";
 import { ProcessTree } from "./process-tree.js";
 import { treeMarker } from "./processes.js";
 
 export interface Confinement {
-  bwrap: string;
+  enforcer: Enforcer;
   profile: Profile;
   /** For a fork: the command line that enters its mount namespace, and for each of the host's folders, the fork's own. */
   fork?: { entry: string[]; sources: Map<string, string> };
@@ -30,9 +34,9 @@ export interface LaunchOptions {
   env: Record<string, string>;
 }
 
-/** `profile` is made only if there is a `bwrap` to enforce it. */
-export function confine(bwrap: string | undefined, profile: () => Profile): Confinement | undefined {
-  return bwrap ? { bwrap, profile: profile() } : undefined;
+/** `profile` is made only if there is an `enforcer` to enforce it. */
+export function confine(enforcer: Enforcer | undefined, profile: () => Profile): Confinement | undefined {
+  return enforcer ? { enforcer, profile: profile() } : undefined;
 }
 
 /** Removes any link on the way from `folder` down to `names`. */
@@ -86,17 +90,38 @@ export function traceProcess([program, ...args]: string[], cwd: string, confined
   trace("process", { program, arguments: args.length, cwd, confined });
 }
 
-/** `argv`, inside bwrap if it is to be confined. */
-export function launchLine(argv: string[], { confinement, cwd }: Omit<LaunchOptions, "env">): string[] {
+/** The last step, which is all that differs between the enforcers. */
+function enforcerArguments(confinement: Confinement, cwd: string, descriptors: number): string[] {
+  const { enforcer, profile, fork } = confinement;
+  if (enforcer.name === "bwrap")
+    return [...bwrapArguments(prepareMountPoints(confinement), cwd, fork?.sources), ...identityChecks(profile)];
+  const rules = rulesOf(profile, fork?.sources);
+  if (enforcer.name === "Seatbelt") return seatbeltArguments(rules);
+  return [JSON.stringify({ ...rules, descriptors } satisfies LandlockRequest)];
+}
+
+/** `argv`, under its enforcer if it is to be confined. The program inherits that many `descriptors`. */
+export function launchLine(
+  argv: string[],
+  { confinement, cwd }: Omit<LaunchOptions, "env">,
+  descriptors = 3,
+): string[] {
   traceProcess(argv, cwd, confinement !== undefined);
   if (!confinement) return argv;
   return [
     ...(confinement.layers?.entry ?? confinement.fork?.entry ?? []),
-    confinement.bwrap,
-    ...bwrapArguments(prepareMountPoints(confinement), cwd, confinement.fork?.sources),
-    ...identityChecks(confinement.profile),
+    ...confinement.enforcer.program,
+    ...enforcerArguments(confinement, cwd, descriptors),
     ...argv,
   ];
+}
+
+/** The folder and the environment to start that line with. */
+function launchSetting({ confinement, cwd, env }: LaunchOptions): Omit<LaunchOptions, "confinement"> {
+  // With mounts the folder may exist only inside.
+  if (confinement?.enforcer.hasMounts) return { cwd: "/", env };
+  if (confinement?.enforcer.name !== "Landlock") return { cwd, env };
+  return { cwd, env: Object.fromEntries(Object.entries(env).map(([name, value]) => [passedPrefix + name, value])) };
 }
 
 /** A session of its own also takes the terminal away, so that a sandbox cannot type into it. */
@@ -104,16 +129,12 @@ const apart = { detached: process.platform !== "win32", windowsHide: true };
 
 /** Starts a program that is talked to over its streams, and that ends with all that it has started. */
 export function startProcess(argv: string[], options: LaunchOptions, stdio: ("pipe" | "ignore")[]): ProcessTree {
-  const isConfined = options.confinement !== undefined;
+  const isIsolated = options.confinement?.enforcer.isolates === true;
   const marker = randomUUID();
-  const [program = "", ...args] = launchLine(argv, options);
-  const child = spawn(program, args, {
-    ...apart,
-    cwd: isConfined ? "/" : options.cwd,
-    env: isConfined ? options.env : { ...options.env, [treeMarker]: marker },
-    stdio,
-  });
-  return new ProcessTree(child, isConfined, marker);
+  const env = isIsolated ? options.env : { ...options.env, [treeMarker]: marker };
+  const [program = "", ...args] = launchLine(argv, options, stdio.length);
+  const child = spawn(program, args, { ...apart, ...launchSetting({ ...options, env }), stdio });
+  return new ProcessTree(child, isIsolated, marker);
 }
 
 export interface ProgramOptions extends LaunchOptions {
@@ -134,7 +155,7 @@ export interface ProgramOutput {
 
 /** Runs one program to its end, in a sandbox of its own. */
 export async function runProgram(argv: string[], options: ProgramOptions): Promise<ProgramOutput> {
-  const { confinement, cwd, env, input, signal } = options;
+  const { input, signal } = options;
   // The writer has this file too, and most of its runs start no program.
   const { execa } = await import("execa");
   signal?.throwIfAborted();
@@ -142,8 +163,7 @@ export async function runProgram(argv: string[], options: ProgramOptions): Promi
   const result = await execa(program, args, {
     ...apart,
     ...(input === undefined ? { stdin: "ignore" } : { input }),
-    cwd: confinement ? "/" : cwd,
-    env,
+    ...launchSetting(options),
     extendEnv: false,
     encoding: "buffer",
     stripFinalNewline: false,

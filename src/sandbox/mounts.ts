@@ -31,7 +31,7 @@ export interface Profile {
 export const readOnly = (path: string): Mount => ({ kind: "read", path });
 export const writable = (path: string): Mount => ({ kind: "write", path });
 
-const sourceOf = (mount: Mount): string => ("source" in mount && mount.source) || mount.path;
+export const sourceOf = (mount: Mount): string => ("source" in mount && mount.source) || mount.path;
 
 /** The mount through which a sandbox sees `path`, if any. */
 export function mountAt(mounts: Mount[], path: string): Mount | undefined {
@@ -87,7 +87,7 @@ function mountArguments(mount: Mount): string[] {
 }
 
 /** `mount`, taken from the fork's folder where `sources` has one. That covers writable mounts below the folder too. */
-function withForkSource(mount: Mount, sources: Map<string, string>): Mount {
+export function withForkSource(mount: Mount, sources: Map<string, string>): Mount {
   if (mount.kind !== "read" && mount.kind !== "write") return mount;
   const source = sourceOf(mount);
   const isReplaced = (folder: string): boolean =>

@@ -8,6 +8,7 @@ import { isInside } from "../core/paths.js";
 import { oneLine } from "../core/text.js";
 import { attempt, traceIgnored } from "../core/trace.js";
 import { Capture } from "./capture.js";
+import type { Enforcer } from "./enforcer.js";
 import { runProgram, startProcess } from "./launcher.js";
 import { findProgram } from "./machine.js";
 import type { ProcessTree } from "./process-tree.js";
@@ -75,8 +76,8 @@ function linkLowers({ folder, lowers }: OverlayLayer): string {
 
 /** bwrap can mount one from 0.11 on, and AppArmor may leave it the only program that can. */
 const holders = {
-  bwrap: (layers: OverlayLayer[], bwrap: string): string[] => [
-    ...[bwrap, ...(isRoot() ? [] : ["--unshare-user", "--cap-add", "CAP_SYS_ADMIN"]), "--dev-bind", "/", "/"],
+  bwrap: (layers: OverlayLayer[], { program }: Enforcer): string[] => [
+    ...[...program, ...(isRoot() ? [] : ["--unshare-user", "--cap-add", "CAP_SYS_ADMIN"]), "--dev-bind", "/", "/"],
     ...layers.flatMap((layer) => [
       ...layer.lowers.toReversed().flatMap((lower) => ["--overlay-src", lower]),
       ...["--overlay", upperFolder(layer), workFolder(layer), layer.mountPoint],
@@ -138,8 +139,8 @@ async function startHolder(argv: string[]): Promise<Overlay> {
   return { holder, door: `/proc/${pid}/root`, entry, forgetNames: remounterOf(holder) };
 }
 
-async function requireEntry({ holder, entry }: Overlay, bwrap: string): Promise<void> {
-  const confinement = { bwrap, profile: probeProfile(), fork: { entry, sources: new Map() } };
+async function requireEntry({ holder, entry }: Overlay, enforcer: Enforcer): Promise<void> {
+  const confinement = { enforcer, profile: probeProfile(), fork: { entry, sources: new Map() } };
   const options = { confinement, cwd: "/", env: {}, maxBytes: 8_192, timeLimit: 10_000 };
   const { exitCode, stderr } = await runProgram(["/bin/sh", "-c", ":"], options);
   if (exitCode === 0) return;
@@ -159,15 +160,16 @@ export class Overlays {
   #proven: Way | undefined;
 
   /** Rejects with the reason where none can be had. `within` enters the namespace that the new one starts as a copy of. */
-  async mount(layers: OverlayLayer[], bwrap: string, within: string[] = []): Promise<Overlay> {
+  async mount(layers: OverlayLayer[], enforcer: Enforcer, within: string[] = []): Promise<Overlay> {
+    if (!enforcer.hasMounts) throw new Error("the sandbox has no mounts");
     refuseInnerMounts(layers);
     for (const layer of layers) {
       for (const folder of [upperFolder(layer), workFolder(layer), layer.mountPoint])
         mkdirSync(folder, { recursive: true });
     }
     const start = async (way: Way): Promise<Overlay> => {
-      const overlay = await startHolder([...within, ...holders[way](layers, bwrap)]);
-      if (!this.#proven) await requireEntry(overlay, bwrap);
+      const overlay = await startHolder([...within, ...holders[way](layers, enforcer)]);
+      if (!this.#proven) await requireEntry(overlay, enforcer);
       this.#proven = way;
       // The kernel makes this one with no permissions, and then `rm -r` cannot remove it.
       for (const layer of layers)

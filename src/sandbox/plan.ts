@@ -6,16 +6,17 @@ import { attempt } from "../core/trace.js";
 import { CacheLayers, type ForkFolder } from "./cache-layers.js";
 import type { CommandSetup, SecretTest } from "./command-setup.js";
 import { commandSetup, withholding } from "./command-setup.js";
+import type { Enforcer } from "./enforcer.js";
 import type { GitQuery } from "./git-query.js";
 import { gitQuery } from "./git-query.js";
-import { probeBwrap } from "./probe.js";
+import { probeEnforcer } from "./probe.js";
 import type { Allowances, Surroundings } from "./profiles.js";
 import { recordFirstSight, repositoryView } from "./repository.js";
 import type { UserSettings } from "./user-settings.js";
 import { UserSettingsCache } from "./user-settings.js";
 
 export interface SandboxOptions {
-  /** "auto", the default, uses bwrap where it works. "required" runs nothing without it. */
+  /** "auto", the default, uses bwrap, or else Landlock. "required" runs nothing without bwrap, or on macOS Seatbelt. */
   mode?: "auto" | "required" | "off";
   /** Whether commands, managed scripts and fetch reach the network. Default true. */
   network?: boolean;
@@ -25,8 +26,12 @@ export interface SandboxOptions {
   allowWrite?: string[];
 }
 
-/** `bwrap` is its path where runs are confined; `why` is the cause and the remedy where they are not. */
-export type Confining = { bwrap: string; why?: undefined } | { bwrap?: undefined; why: string };
+export interface Confining {
+  /** Absent where runs are unconfined. */
+  enforcer?: Enforcer;
+  /** The cause and the remedy, where there is none, or none with mounts. */
+  why?: string;
+}
 
 /** The user's `sandbox` option on this machine: whether one project's processes are confined, and how they start. */
 export class SandboxPlan {
@@ -50,7 +55,7 @@ export class SandboxPlan {
     this.caches = new CacheLayers(project, this.allowances);
   }
 
-  /** Rejects where the mode is "required" and bwrap does not work. */
+  /** Rejects where the mode is "required" and no enforcer meets it. */
   confining(): Promise<Confining> {
     this.#confining ??= this.#probe();
     return this.#confining;
@@ -60,42 +65,42 @@ export class SandboxPlan {
     const { mode } = this.options;
     attempt("recording the repository at first sight", () => recordFirstSight(this.project));
     if (mode === "off") return { why: 'sandbox.mode is "off".' };
-    const probe = await probeBwrap();
-    if (probe.ok) return { bwrap: probe.bwrap };
-    if (mode !== "required") return { why: `${probe.cause}. ${probe.remedy}` };
-    throw new CodeModeError("UNSUPPORTED", `sandbox.mode is "required", and ${probe.cause}.`, probe.remedy);
+    const { enforcer, lack } = await probeEnforcer(mode === "required");
+    if (lack && !enforcer && mode === "required")
+      throw new CodeModeError("UNSUPPORTED", `sandbox.mode is "required", and ${lack.cause}.`, lack.remedy);
+    return { enforcer, why: lack && `${lack.cause}. ${lack.remedy}` };
   }
 
   async userSettings(): Promise<UserSettings> {
-    return this.#settings.get((await this.confining()).bwrap);
+    return this.#settings.get((await this.confining()).enforcer);
   }
 
   async #surroundings(): Promise<Surroundings & { settings: UserSettings }> {
     const { project, allowances } = this;
     const settings = await this.userSettings();
-    const isConfined = (await this.confining()).bwrap !== undefined;
-    const repository = isConfined ? repositoryView(project, allowances, settings) : { mounts: [], unseen: [] };
-    return { ...allowances, project, settings, repository };
+    const { enforcer } = await this.confining();
+    const repository = enforcer ? repositoryView(project, allowances, settings) : { mounts: [], unseen: [] };
+    return { ...allowances, project, settings, repository, hasMounts: enforcer?.hasMounts === true };
   }
 
   /** Does ahead of time what the first command would wait for. */
   async warm(): Promise<void> {
-    const { bwrap } = await this.confining();
+    const { enforcer } = await this.confining();
     const settings = await this.userSettings();
-    if (bwrap) await this.caches.warm(bwrap, settings.caches);
+    if (enforcer?.hasMounts) await this.caches.warm(enforcer, settings.caches);
   }
 
   /** `editable` are the folders of the project that the commands may change. */
   async forCommands(tmp: string, editable: string[], fork?: ForkFolder): Promise<CommandSetup> {
-    const { bwrap } = await this.confining();
+    const { enforcer } = await this.confining();
     const surroundings = await this.#surroundings();
-    const caches = await this.caches.view(bwrap, surroundings.settings.caches, fork);
-    const setup = commandSetup(bwrap, surroundings, tmp, editable, caches);
+    const caches = await this.caches.view(enforcer, surroundings.settings.caches, fork);
+    const setup = commandSetup(enforcer, surroundings, tmp, editable, caches);
     return withholding(setup, this.isSecret);
   }
 
   async forGitQueries(): Promise<GitQuery> {
-    return gitQuery((await this.confining()).bwrap, await this.#surroundings());
+    return gitQuery((await this.confining()).enforcer, await this.#surroundings());
   }
 
   async dispose(): Promise<void> {

@@ -1,6 +1,6 @@
 // Every sandbox that is ever made, side by side. A process reaches nothing that its profile does not name.
 
-import { basename, isAbsolute } from "node:path";
+import { basename, isAbsolute, join } from "node:path";
 import { eventualPath, realOrNothing } from "../core/files.js";
 import { homeFolder } from "../core/home.js";
 import { isInside } from "../core/paths.js";
@@ -21,6 +21,7 @@ import {
 } from "./machine.js";
 import type { Mount, Profile, Secret } from "./mounts.js";
 import { isInSight, mountAt, readOnly, withUnseen, writable } from "./mounts.js";
+import { filesAbove, otherWorktrees } from "./path-rules/surroundings.js";
 import type { RepositoryView } from "./repository.js";
 import { distFile, ripgrepPath, runtimePaths } from "./runtime.js";
 import { type SettingsCopy, withSettings } from "./settings/copies.js";
@@ -39,6 +40,7 @@ export interface Surroundings extends Allowances {
   project: Project;
   settings: SettingsFiles;
   repository: RepositoryView;
+  hasMounts: boolean;
 }
 
 /** What is shown of the user's settings. */
@@ -61,6 +63,13 @@ const systemAndToolchains = (): Mount[] => [...systemMounts(), ...toolchainMount
 
 /** For finding out whether bwrap works. */
 export const probeProfile = (): Profile => offline(minimalMounts(), []);
+
+/** For finding out whether an enforcer without mounts does. `folder` holds what is tried. */
+export function effectsProfile(folder: string, git: string | undefined): Profile {
+  const programs = [...runtimePaths().map(readOnly), ...programTargets(git ? [git] : [], [])];
+  const mounts = [...systemAndToolchains(), ...programs, readOnly(folder), writable(join(folder, "open"))];
+  return offline(mounts, [{ path: join(folder, "hidden"), isDirectory: false }]);
+}
 
 /** For asking one of the user's programs its version. */
 export function versionProfile(program: string): Profile {
@@ -124,12 +133,14 @@ function readableMounts(surroundings: Surroundings, hidden: Secret[]): Mount[] {
 }
 
 /** Where Git LFS keeps what its filter makes during a query. */
-export const lfsScratch = "/.code-mode-lfs";
+export const lfsScratch = ({ hasMounts, settings }: Surroundings): string =>
+  hasMounts ? "/.code-mode-lfs" : join(settings.folder, "lfs");
 
 /** A git that only reads. A repository's config can name programs, so it is confined like one. */
 export function gitQueryProfile(surroundings: Surroundings): Profile {
   const hidden = secrets();
-  const mounts: Mount[] = [...readableMounts(surroundings, hidden), { kind: "memory", path: lfsScratch }];
+  const scratch: Mount = { kind: surroundings.hasMounts ? "memory" : "write", path: lfsScratch(surroundings) };
+  const mounts = [...readableMounts(surroundings, hidden), scratch];
   return withSettings(offline(mounts, hidden), surroundings.settings.copies, surroundings.project);
 }
 
@@ -164,7 +175,7 @@ export interface CommandFolders {
 
 /** The project's commands, managed scripts and services. */
 export function commandProfile(surroundings: Surroundings, { tmp, caches, editable }: CommandFolders): Profile {
-  const { project, settings, allowWrite, network } = surroundings;
+  const { project, settings, allowWrite, network, hasMounts } = surroundings;
   const { worktree } = project;
   const hidden = secrets();
   const home = homeFolder();
@@ -175,9 +186,18 @@ export function commandProfile(surroundings: Surroundings, { tmp, caches, editab
   const readable = withUnseen(readableMounts(surroundings, hidden), linkedPackageMounts(project));
   const visible = [...readable, ...changeable.map(writable)];
   const emptyHome: Mount[] = home === "/" || isInSight(visible, home) ? [] : [{ kind: "empty", path: home }];
-  const base: Mount[] = [{ kind: "write", path: "/tmp", source: tmp }, ...emptyHome, ...visible];
-  const guarded = withWorktreeGuard(base, [worktree, tmp, ...beyond], settings.folder);
-  const mounts = withAliases(withCaches(guarded, caches, hidden), project);
+  const roots = [worktree, tmp, ...beyond];
+  let base = [...emptyHome, ...visible];
+  if (hasMounts) {
+    base = withWorktreeGuard([{ kind: "write", path: "/tmp", source: tmp }, ...base], roots, settings.folder);
+  } else {
+    // Many programs know no other place than /tmp, so they get the machine's own.
+    base = [writable("/tmp"), ...base, ...filesAbove(project, settings.copies).map(readOnly)];
+    hidden.push(...otherWorktrees(project, [...roots, eventualPath("/tmp")]));
+    // This ends the grant on /tmp at a project that lies there and is to be read-only.
+    if (!inProject.includes(worktree)) hidden.push({ path: worktree, isDirectory: true });
+  }
+  const mounts = withAliases(withCaches(base, caches, hidden), project);
   return withSettings({ mounts, secrets: hidden, network }, settings.copies, project);
 }
 
@@ -187,7 +207,7 @@ export function languageServerProfile(commands: Profile, tmp: string, programs: 
     if (mount.kind !== "write" || mount.cache || isInside(mount.source ?? mount.path, tmp)) return mount;
     return { ...mount, kind: "read" };
   });
-  const own = [...runtimePaths(), ...programs].map(readOnly);
+  const own = [...runtimePaths(), distFile("warden.cjs"), ...programs].map(readOnly);
   return offline(withUnseen(mounts, [...programTargets(programs, commands.secrets), ...own]), commands.secrets);
 }
 

@@ -4,6 +4,7 @@ import { devNull } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { CodeModeError } from "../core/errors.js";
+import { readProc } from "../core/liveness.js";
 
 function findRoot(folder: string): string {
   return existsSync(join(folder, "package.json")) || dirname(folder) === folder ? folder : findRoot(dirname(folder));
@@ -53,7 +54,7 @@ let paths: string[] | undefined;
 /** What a sandbox must show for the runtime to start: its program, and the folders of the libraries it has loaded. */
 export function runtimePaths(): string[] {
   if (!paths) {
-    const libraries = readFileSync("/proc/self/maps", "utf8").match(/\/.*\/lib(64)?(?=\/[^/\n]+\.so[.\d]*$)/gm) ?? [];
+    const libraries = readProc("self/maps").match(/\/.*\/lib(64)?(?=\/[^/\n]+\.so[.\d]*$)/gm) ?? [];
     paths = [realpathSync(process.execPath), ...new Set(libraries)];
   }
   return paths;

@@ -18,7 +18,7 @@ export async function withScratchLayer<T>(
   confinement: Confinement,
   work: (confinement: Confinement) => Promise<T>,
 ): Promise<T> {
-  const { bwrap, profile, fork } = confinement;
+  const { enforcer, profile, fork } = confinement;
   const { worktree } = project;
   const roots = rootsOf(project);
   makePrivateFolder(join(project.caches, "tmp"));
@@ -29,7 +29,7 @@ export async function withScratchLayer<T>(
     folder: join(folder, `layer-${index}`),
     mountPoint: pointOf(root),
   }));
-  const overlay = await overlays.mount(layers, bwrap, fork?.entry).catch(ignoring("mounting a layer for a query"));
+  const overlay = await overlays.mount(layers, enforcer, fork?.entry).catch(ignoring("mounting a layer for a query"));
   try {
     if (!overlay) return await work(confinement);
     const mounts: Mount[] = [
@@ -38,7 +38,7 @@ export async function withScratchLayer<T>(
       ...[worktree, ...roots].map(writable),
     ];
     const sources = new Map(roots.map((root) => [root, pointOf(root)]));
-    return await work({ bwrap, profile: { ...profile, mounts }, fork: { entry: overlay.entry, sources } });
+    return await work({ enforcer, profile: { ...profile, mounts }, fork: { entry: overlay.entry, sources } });
   } finally {
     // Unmounting flushes the whole disk, so the answer does not wait for it.
     void unmount(overlay)

@@ -22,7 +22,7 @@ function linkTo(tmp: string, user: number): string {
   return link;
 }
 
-/** A short path to the scratch folder `tmp`, for an unconfined command. A confined one has it at /tmp. */
+/** A short path to the scratch folder `tmp`, for a command that does not have it mounted at /tmp. */
 export function shortPathTo(tmp: string): string {
   const user = process.getuid?.();
   if (user === undefined) return tmp;

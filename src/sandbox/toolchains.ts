@@ -27,6 +27,8 @@ export interface Cache {
    * `builds`: is judged by its files' times, so a fork must never see the project's.
    */
   holds?: "packages" | "installs" | "builds";
+  /** The program that writes its path into projects. Where it is installed, it must get the cache at that very path. */
+  recordedBy?: string;
 }
 
 /** A setting that moves a cache. */
@@ -75,6 +77,25 @@ const yarnFolders = (): string[] => [join(homeFolder(), ".yarn/berry"), join(xdg
 
 export const cargoHome = (): string => pathFrom("CARGO_HOME", join(homeFolder(), ".cargo"));
 
+/** The variables by which the tools below find their settings and caches. */
+export const placeVariables: string[] = [
+  ...["HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"],
+  ...["npm_config_userconfig", "NPM_CONFIG_USERCONFIG", "BUN_INSTALL", "GOENV", "CARGO_HOME", "GRADLE_USER_HOME"],
+  ...["PIP_CONFIG_FILE", "UV_CONFIG_FILE"],
+];
+
+/** Java takes the home folder from the system's list of users, and not from HOME. */
+export function javaVariables({
+  HOME = "",
+  MAVEN_OPTS = "",
+  GRADLE_USER_HOME,
+}: Record<string, string>): Record<string, string> {
+  return {
+    MAVEN_OPTS: `${MAVEN_OPTS} -Duser.home=${HOME}`.trim(),
+    GRADLE_USER_HOME: GRADLE_USER_HOME ?? join(HOME, ".gradle"),
+  };
+}
+
 /** The caches at `path`, to which the setting `key` of `tool` leads. */
 export function movedCaches(tool: Toolchain, key: string, path: string): Cache[] {
   const { holds, folder } = tool.cacheContents?.find(({ keys }) => keys.test(key)) ?? {};
@@ -119,7 +140,11 @@ export function toolchains(): Toolchain[] {
     },
     {
       commands: ["pnpm"],
-      caches: [...packages(pnpmStore, join(cache, "pnpm")), { path: join(xdgFolder("STATE"), "pnpm") }],
+      caches: [
+        { path: pnpmStore, holds: "packages", recordedBy: "pnpm" },
+        ...packages(join(cache, "pnpm")),
+        { path: join(xdgFolder("STATE"), "pnpm") },
+      ],
       // No hard link crosses a mount, and unless it is told its store, pnpm then makes another in the project.
       settings: [{ path: join(config, "pnpm/rc"), format: "npmrc", defaults: `store-dir=${pnpmStore}\n` }],
       fileKeys: /(^|:)cafile$/,

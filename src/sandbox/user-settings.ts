@@ -4,6 +4,7 @@ import { existsSync, statSync } from "node:fs";
 import { stampOf, unlessUnreachable } from "../core/files.js";
 import type { Project } from "../core/project.js";
 import { ignoring } from "../core/trace.js";
+import type { Enforcer } from "./enforcer.js";
 import type { Allowances, SettingsFiles } from "./profiles.js";
 import { CopiesFolder } from "./settings/copies.js";
 import { gitConfigPaths, readGitSettings } from "./settings/git.js";
@@ -45,7 +46,7 @@ export class UserSettingsCache {
     this.#copies.remove();
   }
 
-  async get(bwrap: string | undefined): Promise<UserSettings> {
+  async get(enforcer: Enforcer | undefined): Promise<UserSettings> {
     const tools = toolchains();
     const env = Object.entries(process.env as Record<string, string>);
     const files = tools.flatMap(settingsFilesOf).map(({ path }) => path);
@@ -54,9 +55,9 @@ export class UserSettingsCache {
     if (earlier && stamp === this.#stamp) {
       const { settings, included, stamp: then } = await earlier;
       // The user may delete the caches, and the copies with them, between two runs.
-      if (stampOfAll(included) === then && (!bwrap || existsSync(settings.folder))) return settings;
+      if (stampOfAll(included) === then && (!enforcer || existsSync(settings.folder))) return settings;
     }
-    const loading = this.#loading && this.#loading !== earlier ? this.#loading : this.#load(bwrap, tools, env);
+    const loading = this.#loading && this.#loading !== earlier ? this.#loading : this.#load(enforcer, tools, env);
     this.#stamp = stamp;
     this.#loading = loading;
     try {
@@ -67,18 +68,18 @@ export class UserSettingsCache {
     }
   }
 
-  async #load(bwrap: string | undefined, tools: Toolchain[], env: [string, string][]): Promise<Loaded> {
+  async #load(enforcer: Enforcer | undefined, tools: Toolchain[], env: [string, string][]): Promise<Loaded> {
     const { project } = this;
     const { allowRead, allowWrite } = this.allowances;
     const folder = this.#copies.path;
-    if (bwrap) this.#copies.make();
+    if (enforcer) this.#copies.make();
     const places = {
-      folder: bwrap && folder,
+      folder: enforcer && folder,
       allowed: [...allowRead, ...allowWrite],
       changeable: [project.worktree, ...allowWrite],
     };
     const [git, ...found] = await Promise.all([
-      readGitSettings(project, bwrap, folder),
+      readGitSettings(project, enforcer, folder),
       ...tools.map((tool) => readToolSettings(tool, env, places)),
     ]);
     const settings: UserSettings = {

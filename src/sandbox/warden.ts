@@ -1,4 +1,4 @@
-// Runs one unconfined program that is talked to, and kills it when the host has gone, even if it has stopped listening.
+// Runs one program that is talked to and has no PID namespace, and kills it when the host has gone, even if it has stopped listening.
 // The arguments are a JSON list of the variables that are meant for this process alone, and the program's command line.
 
 import spawn from "cross-spawn";
@@ -24,6 +24,8 @@ function finish(): void {
   signalGroup(process.pid, "SIGKILL");
 }
 
+// Under Landlock this is how the host's end may be told first.
+process.on("SIGTERM", finish);
 // A pipe would stop reading when the program does, and so never see the end.
 process.stdin
   .on("data", (chunk: Buffer) => child.stdin?.write(chunk))

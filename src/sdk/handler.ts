@@ -9,6 +9,7 @@ import type { Jobs, Session } from "../jobs/jobs.js";
 import type { Access } from "../policy/access.js";
 import type { Granted, Need } from "../policy/needs.js";
 import type { Commands } from "../sandbox/commands.js";
+import type { Enforcer } from "../sandbox/enforcer.js";
 import type { SandboxPlan } from "../sandbox/plan.js";
 import type { Envelope, SessionForks, Workspace } from "../workspace/workspace.js";
 import type { SubAgents } from "./agent/sub-agents.js";
@@ -35,7 +36,7 @@ export interface Call extends Envelope {
   commands: Commands;
   sandbox: SandboxPlan;
   /** Its path, where the run is confined. */
-  bwrap: string | undefined;
+  enforcer: Enforcer | undefined;
   jobs: Jobs;
   forks: SessionForks;
   tools: Toolbox;

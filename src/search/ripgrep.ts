@@ -5,6 +5,7 @@ import { CodeModeError } from "../core/errors.js";
 import { inMiB, limits } from "../core/limits.js";
 import type { Target } from "../core/paths.js";
 import { inSlices } from "../core/queues.js";
+import type { Enforcer } from "../sandbox/enforcer.js";
 import { confine, runProgram } from "../sandbox/launcher.js";
 import { searchProfile } from "../sandbox/profiles.js";
 import { ripgrepPath } from "../sandbox/runtime.js";
@@ -14,7 +15,7 @@ import { ScanReader } from "./scan-reader.js";
 
 export interface RipgrepSetting {
   workspace: Pick<Workspace, "layout">;
-  bwrap: string | undefined;
+  enforcer: Enforcer | undefined;
   signal: AbortSignal;
 }
 
@@ -69,9 +70,9 @@ async function filesIn(output: Buffer, hasLines: boolean, signal: AbortSignal): 
   return files;
 }
 
-export async function ripgrep({ workspace, bwrap, signal }: RipgrepSetting, run: RipgrepRun): Promise<Printed> {
+export async function ripgrep({ workspace, enforcer, signal }: RipgrepSetting, run: RipgrepRun): Promise<Printed> {
   const { layout } = workspace;
-  const confinement = confine(bwrap, () => searchProfile(layout.innerPath(run.root), run.identity));
+  const confinement = confine(enforcer, () => searchProfile(layout.innerPath(run.root), run.identity));
   const options = {
     ...layout.forHelper({ confinement, cwd: run.folder }),
     env: {},

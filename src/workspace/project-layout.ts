@@ -24,7 +24,7 @@ export interface ProjectView {
   recorder: Recorder;
   commandGuard: CommandGuard;
   tmp: string;
-  isConfined: boolean;
+  hasMounts: boolean;
   /** A change was meant for a real folder in /tmp, and goes to the scratch folder. */
   onRedirect?(path: string, real: string): void;
   /** Has the links that pending changes have made or removed. */
@@ -33,15 +33,15 @@ export interface ProjectView {
 
 const isInRealFolder = (inTmp: string): boolean => lstatOrNothing(inTmp.split("/", 3).join("/")) !== undefined;
 
-/** Gives a path as a confined command means it, to which /tmp is `tmp`. `others` stay what they are. */
+/** Gives a path as a command with mounts means it, to which /tmp is `tmp`. `others` stay what they are. */
 export function scratchMapping(
-  { project, sandbox, tmp, isConfined }: Omit<ProjectView, "access" | "recorder" | "commandGuard">,
+  { project, sandbox, tmp, hasMounts }: Omit<ProjectView, "access" | "recorder" | "commandGuard">,
   others: string[] = [],
 ): (path: string) => string {
   const { allowRead, allowWrite } = sandbox.allowances;
   const shared = [project.worktree, tmp, ...others, ...allowRead, ...allowWrite];
   return (path) => {
-    if (!isConfined || !isInside(path, "/tmp")) return path;
+    if (!hasMounts || !isInside(path, "/tmp")) return path;
     const isShared = shared.some((folder) => isInside(path, folder) || (path !== "/tmp" && isInside(folder, path)));
     return isShared ? path : join(tmp, path.slice("/tmp".length));
   };
@@ -54,12 +54,12 @@ export function projectLayout({
   recorder,
   commandGuard,
   tmp,
-  isConfined,
+  hasMounts,
   files = onDisk,
   onRedirect,
 }: ProjectView): Layout {
   const { directory, worktree } = project;
-  const inScratch = scratchMapping({ project, sandbox, tmp, isConfined });
+  const inScratch = scratchMapping({ project, sandbox, tmp, hasMounts });
   return {
     ...seenInPlace,
     locate(path, intent, follow) {

@@ -126,7 +126,7 @@ test("nothing runs when a mount's source was swapped after it had been checked",
   const source = join(root, "real");
   const mount = { kind: "read", path: "/data", source, identity: identityOf(source) };
   const confinement = {
-    bwrap: findProgram("bwrap"),
+    enforcer: { name: "bwrap", program: [findProgram("bwrap")], hasMounts: true, isolates: true },
     profile: { mounts: [...minimalMounts(), mount], secrets: [], network: false },
   };
   const list = () => runProgram(["/bin/ls", "/data"], { confinement, cwd: "/", env: {}, maxBytes: 100 });

@@ -3,13 +3,14 @@ import { createServer } from "node:net";
 import { delimiter, join } from "node:path";
 import { beforeEach, describe, expect, onTestFinished, test } from "vitest";
 import { findProgram, toolchainFolders } from "../../src/sandbox/machine.js";
-import { diagnose } from "../../src/sandbox/probe.js";
 import { open, runCli, serve, setEnv } from "../support/fixtures.js";
-import { needs } from "../support/machine.js";
+import { hasMounts, needs } from "../support/machine.js";
 import { folder, git, put, repository, tree } from "../support/project.js";
 import { startRegistry } from "../support/registry.js";
 
 const home = process.env.HOME;
+/** What bwrap leaves out of sight or makes read-only, Landlock refuses. */
+const orRefused = (code) => (hasMounts ? code : "EACCES");
 
 function programIn(root, name, body) {
   put(root, { [name]: `#!/bin/sh\n${body}\n` });
@@ -17,9 +18,10 @@ function programIn(root, name, body) {
 }
 
 describe("confined", () => {
-  beforeEach((context) => needs(context, "bwrap"));
+  beforeEach((context) => needs(context, "sandbox"));
 
-  test("a script has no secrets, no home, no network, no capabilities and no sight of other processes", async () => {
+  test("a script has no secrets, no home, no network, no capabilities and no sight of other processes", async (context) => {
+    needs(context, "bwrap");
     setEnv({ SOME_API_KEY: "hunter2" });
     put(home, { "notes.txt": "hunter2" });
     let requests = 0;
@@ -48,12 +50,13 @@ describe("confined", () => {
 
   test("a write stream meets a read-only file system, and the hint names the call to use", async () => {
     const { error } = await open().run('require("fs").createWriteStream("a").end("x"); return "written"');
-    expect(error).toMatchObject({ code: "EROFS", hint: expect.stringContaining("write()") });
+    expect(error).toMatchObject({ code: orRefused("EROFS"), hint: expect.stringContaining("write()") });
   });
 
   test("a Unix socket outside the allow-list is unreachable from scripts and commands", {
     tags: ["slow"],
-  }, async () => {
+  }, async (context) => {
+    needs(context, "bwrap");
     const outside = folder();
     const path = join(outside, "socket");
     const server = createServer((socket) => socket.end());
@@ -120,7 +123,7 @@ describe("confined", () => {
     const code = `bash("echo > /dev/tcp/127.0.0.1/${port}")`;
     expect(await open().value(code)).toMatchObject({ ok: true });
     expect(await open({}, { sandbox: { network: false } }).run(code)).toMatchObject({
-      result: { ok: false, stderr: expect.stringContaining("Connection refused") },
+      result: { ok: false, stderr: expect.stringContaining(hasMounts ? "Connection refused" : "Permission denied") },
       output: expect.stringContaining("sandbox.network"),
     });
   });
@@ -163,14 +166,15 @@ describe("confined", () => {
     const plant = `bash("touch ${other}/.git/planted")`;
     expect(await value(plant)).toMatchObject({
       ok: false,
-      stderr: expect.stringContaining("No such file or directory"),
+      stderr: expect.stringContaining(hasMounts ? "No such file or directory" : "Permission denied"),
     });
     expect(existsSync(join(other, ".git/planted"))).toBe(false);
     await open(other).value(plant);
     expect(existsSync(join(other, ".git/planted"))).toBe(true);
   });
 
-  test("names resolve where /etc/resolv.conf is a link into /run", { tags: ["slow"] }, () => {
+  test("names resolve where /etc/resolv.conf is a link into /run", { tags: ["slow"] }, (context) => {
+    needs(context, "bwrap");
     const root = folder({ "resolv.conf": "nameserver 127.0.0.53\n" });
     const etc = folder({ passwd: readFileSync("/etc/passwd") });
     symlinkSync("../run/resolve/resolv.conf", join(etc, "resolv.conf"));
@@ -208,26 +212,28 @@ describe("where bwrap does not work", () => {
     ["bwrap: setting up uid map: Permission denied", "AppArmor"],
     ["bwrap: Can't mount proc on /newroot/proc: Operation not permitted", "systempaths"],
     ["bwrap: No permissions to creating new namespace", "user namespaces"],
-  ])("%s gives its cause and remedy, after one try", async ([words, remedy]) => {
-    const bin = folder();
-    programIn(bin, "bwrap", `echo >> ${bin}/tries; echo "${words}" >&2; exit 1`);
-    setEnv({ PATH: [bin, process.env.PATH].join(delimiter) });
-    const auto = await open().run("1");
-    expect(auto).toMatchObject({ status: "ok", confined: false });
-    expect(auto.notes.join()).toMatch(new RegExp(`unconfined.*${words}.*${remedy}`));
-    const { run, root } = open({}, { sandbox: { mode: "required" } });
-    expect((await run('await write("a", "")')).error).toMatchObject({
-      code: "UNSUPPORTED",
-      hint: diagnose(words).remedy,
-    });
-    expect([tree(root), readFileSync(join(bin, "tries"), "utf8")]).toEqual([{}, "\n"]);
-  });
+  ])(
+    "%s leaves Landlock, and where bwrap is required gives its cause and remedy, after one try",
+    async ([words, remedy]) => {
+      const bin = folder();
+      programIn(bin, "bwrap", `echo >> ${bin}/tries; echo "${words}" >&2; exit 1`);
+      setEnv({ PATH: [bin, process.env.PATH].join(delimiter) });
+      expect(await open().run("1")).toMatchObject({ status: "ok", confined: true, notes: [] });
+      const { run, root } = open({}, { sandbox: { mode: "required" } });
+      expect((await run('await write("a", "")')).error).toMatchObject({
+        code: "UNSUPPORTED",
+        message: expect.stringContaining(words),
+        hint: expect.stringContaining(remedy),
+      });
+      expect([tree(root), readFileSync(join(bin, "tries"), "utf8")]).toEqual([{}, "\n"]);
+    },
+  );
 
   test("because it is missing, the remedy is to install it", async () => {
     const bin = folder();
     symlinkSync(findProgram("git"), join(bin, "git"));
     setEnv({ PATH: bin });
-    expect((await open().run("1")).notes.join()).toContain("bubblewrap");
+    expect((await open({}, { sandbox: { mode: "required" } }).run("1")).error.hint).toContain("bubblewrap");
   });
 
   test("a run first needs the bash permission for code_mode", async () => {

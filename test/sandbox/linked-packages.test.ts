@@ -17,7 +17,7 @@ function link(name, target) {
 }
 
 beforeEach((context) => {
-  needs(context, "bwrap");
+  needs(context, "sandbox");
   home = folder({ "app/package.json": '{ "dependencies": { "later": "file:../later" } }' });
   setEnv({ HOME: home });
 });

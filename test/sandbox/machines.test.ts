@@ -17,7 +17,7 @@ function programAt(name, body) {
 }
 
 beforeEach((context) => {
-  needs(context, "bwrap");
+  needs(context, "sandbox");
   home = folder();
   setEnv({ HOME: home });
 });

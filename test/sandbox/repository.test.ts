@@ -17,7 +17,7 @@ function hookAt(name, body) {
 }
 
 beforeEach((context) => {
-  needs(context, "bwrap");
+  needs(context, "sandbox");
   home = folder({ ".gitconfig": identity });
   setEnv({ HOME: home });
 });

@@ -3,12 +3,12 @@ import { chmodSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { open, uniqueSleep } from "../support/fixtures.js";
-import { needs } from "../support/machine.js";
+import { confinedMode, needs } from "../support/machine.js";
 import { put, repository, text } from "../support/project.js";
 
-describe.for(["required", "off"])("with the sandbox %s", (mode) => {
+describe.for([confinedMode, "off"])("with the sandbox %s", (mode) => {
   const start = (context, files) => {
-    if (mode === "required") needs(context, "bwrap");
+    if (mode !== "off") needs(context, "sandbox");
     return open(files, { sandbox: { mode } });
   };
 

@@ -9,7 +9,7 @@ import { folder, git, put, repository, text } from "../support/project.js";
 const gitconfig = text(process.env.HOME, ".gitconfig");
 let home = "";
 beforeEach((context) => {
-  needs(context, "bwrap");
+  needs(context, "sandbox");
   home = folder({ ".gitconfig": gitconfig, note: "at home", ".words": "secret\n" });
   setEnv({ HOME: home });
 });

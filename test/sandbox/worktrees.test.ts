@@ -5,7 +5,7 @@ import { open, setEnv } from "../support/fixtures.js";
 import { needs } from "../support/machine.js";
 import { folder, git, put, repository } from "../support/project.js";
 
-beforeEach((context) => needs(context, "bwrap"));
+beforeEach((context) => needs(context, "sandbox"));
 
 const registered = (root) => readdirSync(join(root, ".git/worktrees"));
 

@@ -22,6 +22,17 @@ export const runtimes = [
   { runtime: "bun", tags: ["slow"] },
 ];
 
+/** False in the pass of .ci/run where user namespaces are refused, so that Landlock confines. */
+export const hasMounts = process.env.TEST_ENFORCER !== "landlock";
+
+/** What `sandbox.mode` has to be for a test's runs to be confined. */
+export const confinedMode = hasMounts ? "required" : "auto";
+
+/** Runs a program as an ordinary user who may make no user namespace, as on Ubuntu 24.04 and in Docker. */
+export const withoutNamespaces = "bwrap --dev-bind / / --unshare-user --disable-userns --uid 1000 --cap-drop ALL".split(
+  " ",
+);
+
 /** How to tell that a program works, where --version does not. */
 const trials = {
   bwrap: ["--ro-bind", "/", "/", "--unshare-all", "--proc", "/proc", "true"],
@@ -38,18 +49,21 @@ function whyMissing(need) {
 }
 const reasons = new Map();
 
-const onlyOnLinux = ["linux", "bwrap", "nsenter", "unshare", "setfattr", "getfattr"];
+const onlyOnLinux = ["linux", "sandbox", "bwrap", "nsenter", "unshare", "setfattr", "getfattr"];
 
 /**
  * Skips the test, with the reason, where a program it needs cannot run. Under CI it fails instead, unless it needs
  * "linux", or a program that only Linux has, and this is another system.
+ * "sandbox" is bwrap, or Landlock in its pass. That pass leaves out what needs "bwrap" itself.
  */
 export function needs(context, ...wanted) {
   const { tags, file } = context.task;
   const isSlow = tags?.includes("slow") || file.name.endsWith(".slow.test.ts");
   const linuxNeed = wanted.find((need) => onlyOnLinux.includes(need));
   if (linuxNeed && process.platform !== "linux") context.skip(`it needs ${linuxNeed}, and this is ${process.platform}`);
-  for (const need of wanted.filter((each) => each !== "linux")) {
+  if (!hasMounts && wanted.includes("bwrap")) context.skip("Landlock lacks this: see the table in docs/SECURITY.md");
+  const programsWanted = wanted.map((need) => (need === "sandbox" && hasMounts ? "bwrap" : need));
+  for (const need of programsWanted.filter((each) => each !== "linux" && each !== "sandbox")) {
     if (need in programs && !isSlow) throw new Error(`The quick tier has no ${need}: give this test the tag "slow".`);
     if (!reasons.has(need)) reasons.set(need, whyMissing(need));
     const reason = reasons.get(need);

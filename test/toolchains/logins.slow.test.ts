@@ -19,7 +19,7 @@ for (const name of Object.keys(process.env)) {
 
 /** A request for anything but loopback goes to a server that refuses it. */
 async function scratchHome(context, ...wanted) {
-  needs(context, "bwrap", ...wanted);
+  needs(context, "sandbox", ...wanted);
   const home = folder({ ".gitconfig": gitconfig });
   mkdirSync(join(home, "bin"));
   symlinkSync(process.execPath, join(home, "bin/node"));

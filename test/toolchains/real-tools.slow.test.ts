@@ -26,7 +26,7 @@ async function scratchHome(context, wanted, bins = []) {
   const deadEnd = await serve((_, response) => response.writeHead(403).end());
   const PATH = [...[...bins, "bin"].map((bin) => join(home, bin)), systemPath].join(":");
   setEnv({ HOME: home, PATH, http_proxy: deadEnd, https_proxy: deadEnd, no_proxy: "127.0.0.1" });
-  needs(context, "bwrap", ...wanted);
+  needs(context, "sandbox", ...wanted);
   return { home, deadEnd };
 }
 

@@ -2,7 +2,7 @@ import { limits } from "../../core/limits.js";
 import { ignoring } from "../../core/trace.js";
 import type { ProgramOutput } from "../../sandbox/launcher.js";
 import { runProgram } from "../../sandbox/launcher.js";
-import { probeBwrap } from "../../sandbox/probe.js";
+import { probeEnforcer } from "../../sandbox/probe.js";
 import { astGrepPath, ripgrepPath } from "../../sandbox/runtime.js";
 import type { Finding } from "./finding.js";
 
@@ -25,15 +25,15 @@ async function node(): Promise<Finding> {
   return { check: "node", status: "warning", detail, remedy: "Install Node 20 or later and put it on PATH." };
 }
 
-async function bwrap(): Promise<Finding> {
-  const probe = await probeBwrap();
-  if (probe.ok) return { check: "bwrap", status: "ok", detail: `${probe.bwrap} confines runs` };
-  return {
-    check: "bwrap",
-    status: "warning",
-    detail: `${probe.cause}, so runs are not confined`,
-    remedy: probe.remedy,
-  };
+async function sandbox(): Promise<Finding> {
+  const check = "sandbox";
+  const { enforcer, lack } = await probeEnforcer(process.platform === "darwin");
+  if (!lack) return { check, status: "ok", detail: `${enforcer.name} confines runs` };
+  const { cause, remedy } = lack;
+  if (!enforcer) return { check, status: "warning", detail: `${cause}, so runs are not confined`, remedy };
+  const when = process.platform === "darwin" ? ' only where sandbox.mode is "required"' : "";
+  const detail = `${enforcer.name} confines runs${when}. It has no named sandboxes, and leaves Unix sockets open: ${cause}`;
+  return { check, status: "warning", detail, remedy };
 }
 
 const installAgain = "Install this package again on this machine, without --omit=optional.";
@@ -71,7 +71,7 @@ async function onPath(check: string, loss: string): Promise<Finding> {
 export function checkPrograms(): Promise<Finding[]> {
   return Promise.all([
     node(),
-    bwrap(),
+    sandbox(),
     ripgrep(),
     astGrep(),
     onPath("git", "git calls fail and what commands change cannot be undone"),

@@ -18,11 +18,12 @@ export async function startServer(
   const env = { ...setup.env, ...dialectOf(choice).env?.(session.tmp), ...choice.switches, ...choice.env };
   const cwd = choice.root;
   const pipes = ["pipe", "pipe", "pipe"] as const;
-  if (!setup.confinement) {
-    const wardensOwn = Object.keys(runtimeSwitches).filter((name) => !(name in env));
-    const argv = [...runtimeCommand("warden.cjs"), JSON.stringify(wardensOwn), ...choice.argv];
-    return startProcess(argv, { ...setup, cwd, env: { ...env, ...runtimeSwitches } }, [...pipes]);
-  }
-  const profile = languageServerProfile(setup.confinement.profile, session.tmp, choice.programs);
-  return startProcess(choice.argv, { ...setup, confinement: { ...setup.confinement, profile }, cwd, env }, [...pipes]);
+  const confinement = setup.confinement && {
+    ...setup.confinement,
+    profile: languageServerProfile(setup.confinement.profile, session.tmp, choice.programs),
+  };
+  if (confinement?.enforcer.isolates) return startProcess(choice.argv, { confinement, cwd, env }, [...pipes]);
+  const wardensOwn = Object.keys(runtimeSwitches).filter((name) => !(name in env));
+  const argv = [...runtimeCommand("warden.cjs"), JSON.stringify(wardensOwn), ...choice.argv];
+  return startProcess(argv, { confinement, cwd, env: { ...env, ...runtimeSwitches } }, [...pipes]);
 }

@@ -17,8 +17,7 @@ const servers = { mysql, postgres };
 
 async function rowsFor({ source, question }: Request, params: unknown[]): Promise<Rows> {
   if (source.engine !== "sqlite") return askServer(servers[source.engine], source.url, question, params);
-  // bwrap sees to this for a confined one.
-  if (!source.isConfined) endWithHost(source.hostPid);
+  if (source.hostPid) endWithHost(source.hostPid);
   return askFile(source, question, params);
 }
 

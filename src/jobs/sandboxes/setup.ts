@@ -3,13 +3,14 @@
 import { delimiter, isAbsolute, join } from "node:path";
 import { jobsFolder } from "../../core/project.js";
 import type { CommandSetup } from "../../sandbox/command-setup.js";
+import type { Enforcer } from "../../sandbox/enforcer.js";
 import { mountAt } from "../../sandbox/mounts.js";
 import { namedSandboxProfile, namedSandboxTools } from "../../sandbox/profiles.js";
 import type { JobsProject } from "../job.js";
 import { type NamedSandbox, writableFolders } from "./store.js";
 
 export interface SandboxPermissions {
-  bwrap: string;
+  enforcer: Enforcer;
   /** Without it, /workspace is empty. */
   seesProject: boolean;
   network: boolean;
@@ -18,7 +19,7 @@ export interface SandboxPermissions {
 export function sandboxSetup(
   home: JobsProject,
   box: NamedSandbox,
-  { bwrap, seesProject, network }: SandboxPermissions,
+  { enforcer, seesProject, network }: SandboxPermissions,
 ): CommandSetup {
   const own = writableFolders.map((name) => join(box.folder, name));
   const folders = { worktree: home.worktree, own, jobs: jobsFolder(home) };
@@ -30,7 +31,7 @@ export function sandboxSetup(
   const entries = (process.env.PATH ?? "").split(delimiter).filter(isSystem);
   const PATH = [...new Set([...entries, "/usr/local/bin", "/usr/bin", "/bin", namedSandboxTools])].join(delimiter);
   return {
-    confinement: { bwrap, profile },
+    confinement: { enforcer, profile },
     env: { PATH, HOME: "/home", TMPDIR: "/tmp", LANG: "C.UTF-8", PAGER: "cat", GIT_PAGER: "cat", GIT_EDITOR: "true" },
   };
 }

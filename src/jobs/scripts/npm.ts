@@ -7,6 +7,7 @@ import { homeFolder } from "../../core/home.js";
 import { hideLogins } from "../../core/redact.js";
 import { inheritedEnvironment } from "../../core/secrets.js";
 import { tail } from "../../core/text.js";
+import type { Enforcer } from "../../sandbox/enforcer.js";
 import { confine, runProgram } from "../../sandbox/launcher.js";
 import { npmProfile } from "../../sandbox/profiles.js";
 import { runtimeSwitches } from "../../sandbox/runtime.js";
@@ -15,7 +16,7 @@ import { jobLimits } from "../limits.js";
 import { findNode, isPackageProgram, npmCommand } from "./programs.js";
 
 export interface NpmSetup {
-  bwrap: string | undefined;
+  enforcer: Enforcer | undefined;
   /** The user's own .npmrc. */
   npmrc: string;
   timeLimit(): number;
@@ -65,8 +66,8 @@ export async function runNpm(
   folder: string,
   setup: NpmSetup,
 ): Promise<{ exitCode: number; output: string }> {
-  const { bwrap, npmrc, signal } = setup;
-  const node = await findNode(bwrap);
+  const { enforcer, npmrc, signal } = setup;
+  const node = await findNode(enforcer);
   const npm = npmCommand(node);
   const preload = join(folder, "no-programs.cjs");
   writeFileSync(preload, noPrograms);
@@ -78,9 +79,9 @@ export async function runNpm(
   const inherited = Object.entries(inheritedEnvironment()).filter(
     ([name]) => !(name in runtimeSwitches) && !/^(NODE_OPTIONS|NODE_PATH)$/i.test(name),
   );
-  const places = [`--cache=${cache}`, `--userconfig=${bwrap ? "/.npmrc" : npmrc}`];
+  const places = [`--cache=${cache}`, `--userconfig=${enforcer?.hasMounts ? "/.npmrc" : npmrc}`];
   const { exitCode, stdout, stderr } = await runProgram([...npm, "install", ...places, ...flags], {
-    confinement: confine(bwrap, () => npmProfile(npmrc, named, [folder, cache], [node, ...npm])),
+    confinement: confine(enforcer, () => npmProfile(npmrc, named, [folder, cache], [node, ...npm])),
     cwd: folder,
     env: {
       ...(Object.fromEntries(inherited) as Record<string, string>),

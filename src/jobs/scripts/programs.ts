@@ -4,6 +4,7 @@ import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { CodeModeError } from "../../core/errors.js";
 import { homeFolder } from "../../core/home.js";
+import type { Enforcer } from "../../sandbox/enforcer.js";
 import { confine, runProgram } from "../../sandbox/launcher.js";
 import { findProgram } from "../../sandbox/machine.js";
 import { versionProfile } from "../../sandbox/profiles.js";
@@ -30,12 +31,12 @@ export function npmCommand(node: string): string[] {
   return process.platform === "win32" && existsSync(script) ? [node, script] : [find("npm")];
 }
 
-export async function findNode(bwrap: string | undefined): Promise<string> {
+export async function findNode(enforcer: Enforcer | undefined): Promise<string> {
   const node = find("node");
   let version = versions.get(node);
   if (!version) {
     const { stdout, stderr } = await runProgram([node, "--version"], {
-      confinement: confine(bwrap, () => versionProfile(node)),
+      confinement: confine(enforcer, () => versionProfile(node)),
       cwd: "/",
       env: { ...(process.env as Record<string, string>), HOME: homeFolder(), NODE_OPTIONS: "" },
       maxBytes: 8_192,

@@ -40,7 +40,8 @@ const byCode: Partial<Record<ErrorCode, string>> = {
   ENOTDIR: "Check each part of the path with fs.stat().",
   EEXIST: "Check with exists() first, or choose another name.",
   ENOTEMPTY: "fs.remove() takes a folder with all that it holds.",
-  EACCES: "The file's mode or owner forbids this. Check them with ls -l.",
+  EACCES:
+    "The file's mode or owner forbids this. Check them with ls -l. A script writes only through the SDK, as with write(), and has no sockets of its own.",
   EMFILE: "Run it again, with fewer runs at once. The user can raise the limit with ulimit -n.",
   ENOSPC: "Free some space on the disk, then run it again.",
   EROFS: "A script can write only through the SDK: use write(), edit(), fs.move(), fs.copy(), fs.remove() or bash().",

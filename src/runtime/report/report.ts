@@ -42,7 +42,7 @@ interface Ended {
   settings: Pick<RunSettings, "code" | "inputs" | "maxOutputLines" | "maxOutputChars">;
   transcript: Transcript;
   startedAt: number;
-  services?: Pick<Call, "project" | "session" | "commands" | "images" | "bwrap" | "agents" | "access"> & {
+  services?: Pick<Call, "project" | "session" | "commands" | "images" | "enforcer" | "agents" | "access"> & {
     masks: Masks;
   };
   changedLines?: LineSample;
@@ -151,7 +151,7 @@ export async function report(ended: Ended): Promise<Report> {
     commands: masks ? await maskedCommands(commands, masks) : commands,
     images: services?.images ?? [],
     agents: services?.agents.started ?? 0,
-    confined: services?.bwrap !== undefined,
+    confined: services?.enforcer !== undefined,
     durationMs: Math.round(performance.now() - ended.startedAt),
   };
   let diffs: ReturnType<Report["diffs"]> | undefined;

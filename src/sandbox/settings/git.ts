@@ -7,6 +7,7 @@ import { expandPath, homeFolder, xdgFolder } from "../../core/home.js";
 import { isInside } from "../../core/paths.js";
 import type { Project } from "../../core/project.js";
 import { type Secret, secretsIn } from "../../core/secrets.js";
+import type { Enforcer } from "../enforcer.js";
 import { confine, runProgram } from "../launcher.js";
 import { findProgram } from "../machine.js";
 import { gitConfigProfile } from "../profiles.js";
@@ -96,15 +97,15 @@ class GitSettingsReader {
 
   constructor(
     private readonly git: string,
-    private readonly bwrap: string | undefined,
+    private readonly enforcer: Enforcer | undefined,
     private readonly folder: string,
   ) {}
 
   async list(file: string): Promise<Entry[]> {
-    const { git, bwrap } = this;
+    const { git, enforcer } = this;
     const argv = [git, "config", "--file", file, "--no-includes", "--list", "-z"];
     const { stdout, stderr, exitCode } = await runProgram(argv, {
-      confinement: confine(bwrap, () => gitConfigProfile(git, file)),
+      confinement: confine(enforcer, () => gitConfigProfile(git, file)),
       cwd: "/",
       env: { HOME: homeFolder() },
       maxBytes: 1024 * 1024,
@@ -130,7 +131,9 @@ class GitSettingsReader {
       if (!includeKey.test(key)) return [key, value];
       const text = await this.copy(expandPath(value, dirname(file)), [...above, file]);
       const beside = `${dirname(eventualPath(file))}/`;
-      return [key.replace(/(?<=^includeif\.gitdir(\/i)?:)\.\//, () => beside), this.save(text)];
+      // A copy lies elsewhere than its file, and HOME may too.
+      const start = (given: string): string => (given === "./" ? beside : `${eventualPath(homeFolder())}/`);
+      return [key.replace(/(?<=^includeif\.gitdir(\/i)?:)[.~]\//, start), this.save(text)];
     };
     const text = configText(await Promise.all(safe.filter(([key]) => !helperKey.test(key)).map(redirect)));
     const hasLogin = configText(safe) !== configText(given);
@@ -140,20 +143,20 @@ class GitSettingsReader {
   }
 
   save(text: string): string {
-    return this.bwrap ? saveCopy(this.folder, text) : "";
+    return this.enforcer ? saveCopy(this.folder, text) : "";
   }
 }
 
 export async function readGitSettings(
   project: Project,
-  bwrap: string | undefined,
+  enforcer: Enforcer | undefined,
   folder: string,
 ): Promise<GitSettings> {
   const tops = gitConfigPaths();
   const usual = ["ignore", "attributes"].map((name) => join(xdgFolder("CONFIG"), "git", name));
   // This git sees the logins, so it is not one that a command could have put on PATH.
   const git = findProgram("git", (path) => !isInside(path, project.worktree)) ?? findProgram("git");
-  const reader = new GitSettingsReader(git ?? "", bwrap, folder);
+  const reader = new GitSettingsReader(git ?? "", enforcer, folder);
   const texts = git ? await Promise.all(tops.map((file) => reader.copy(file, []))) : [];
   const named = (pattern: RegExp): string[] =>
     reader.entries

@@ -45,12 +45,14 @@ export class Spawner {
   readonly tree: ProcessTree;
   readonly #requester: Requester<SpawnerMethods, SpawnProgress>;
   readonly #stderr = new Capture(2_000);
+  readonly #isConfined: boolean;
   #openCommands = 0;
   #hasLeftProcesses = false;
   #ending: Promise<string[]> | undefined;
 
   /** `options.env` is the commands' environment; `maxReplyBytes` bounds what one command can send back. */
   constructor({ confinement, env }: Omit<LaunchOptions, "cwd">, maxReplyBytes: number) {
+    this.#isConfined = confinement !== undefined;
     this.tree = startProcess(
       runtimeCommand("spawner.cjs", smallProcess),
       {
@@ -101,7 +103,7 @@ export class Spawner {
   }
 
   run(request: SpawnRequest, input?: Uint8Array): Spawned {
-    traceProcess(request.argv, request.cwd, this.tree.confined);
+    traceProcess(request.argv, request.cwd, this.#isConfined);
     const cancel = new AbortController();
     let tail = "";
     const onProgress = (progress: unknown): void => {

@@ -108,7 +108,7 @@ function start(
   if (timeout !== undefined) timer = setTimeout(expire, timeout);
 }
 
-/** The pipe closes when the run ends or the host dies. Unconfined, no namespace takes the commands with it. */
+/** The pipe closes when the run ends or the host dies. With a marker there is no namespace to take the commands with it. */
 async function finish(): Promise<void> {
   if (marker) {
     const others = (): number[] => markedWith(marker).filter((pid) => pid !== process.pid);

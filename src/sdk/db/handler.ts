@@ -42,12 +42,12 @@ function openFile(path: string, call: Call): Opening {
     reader(targets) {
       const [target] = targets as [Target];
       refuseNonFile(statFile(target, call));
-      return filePlan(target.real, call.bwrap);
+      return filePlan(target.real, call.enforcer);
     },
   };
 }
 
-function openConfigured(name: string, question: Question, { databases, project, bwrap }: Call): Opening {
+function openConfigured(name: string, question: Question, { databases, project, enforcer }: Call): Opening {
   const source = databases.configured.find(name);
   const shown = question.kind === "query" ? { sql: question.sql } : {};
   const needs: Need[] = [{ ...mayUse("db", name, shown), always: name }];
@@ -58,7 +58,7 @@ function openConfigured(name: string, question: Question, { databases, project, 
   return {
     needs,
     reader() {
-      if (lstatOrNothing(file)?.isFile()) return filePlan(file, bwrap);
+      if (lstatOrNothing(file)?.isFile()) return filePlan(file, enforcer);
       throw new CodeModeError(
         "ENOENT",
         "its SQLite file does not exist.",

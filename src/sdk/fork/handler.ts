@@ -7,9 +7,9 @@ import { serve } from "../handler.js";
 import { forkOperations } from "./contract.js";
 
 export const forkHandlers = serve(forkOperations, {
-  async create({ options: { network } = {} }, { forks, sandbox, bwrap, signal }) {
+  async create({ options: { network } = {} }, { forks, sandbox, enforcer, signal }) {
     if (network) sandbox.refuseWithoutNetwork();
-    if (network === false && !bwrap) {
+    if (network === false && !enforcer?.isolates) {
       const message = `network: false needs bwrap: ${(await sandbox.confining()).why}`;
       throw new CodeModeError("UNSUPPORTED", message, "Leave it out, and give each fork's server its own port.");
     }

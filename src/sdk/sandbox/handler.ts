@@ -14,6 +14,7 @@ import {
   sandboxNames,
 } from "../../jobs/sandboxes/store.js";
 import { mayReach } from "../../policy/needs.js";
+import type { Enforcer } from "../../sandbox/enforcer.js";
 import type { SandboxPlan } from "../../sandbox/plan.js";
 import type { Member, Workspace } from "../../workspace/workspace.js";
 import type { Call } from "../handler.js";
@@ -26,9 +27,9 @@ type Opening = Pick<Call, "project" | "workspace" | "jobs" | "session" | "sandbo
 /** The second is where an older tool kept its sandboxes. */
 const neverCopied = ["jobs", "sandboxes"].map((name) => join(sep, ".agents", name));
 
-async function requireBwrap(sandbox: SandboxPlan): Promise<string> {
-  const { bwrap, why } = await sandbox.confining();
-  if (bwrap) return bwrap;
+async function requireBwrap(sandbox: SandboxPlan): Promise<Enforcer> {
+  const { enforcer, why } = await sandbox.confining();
+  if (enforcer?.hasMounts) return enforcer;
   const remedy = sandbox.options.mode === "off" ? ' Set it to "auto" to use them.' : "";
   throw new CodeModeError(
     "UNSUPPORTED",
@@ -42,11 +43,11 @@ export async function openSandbox(
   name: string,
   { project, workspace, jobs, session, sandbox, access, note }: Opening,
 ): Promise<Workspace> {
-  const bwrap = await requireBwrap(sandbox);
+  const enforcer = await requireBwrap(sandbox);
   findSandbox(jobs.peek(session), name);
   const box = findSandbox(await jobs.open(session), name);
   makeFolders(box);
-  const permissions = { bwrap, seesProject: access.seesProject, network: sandbox.allowances.network };
+  const permissions = { enforcer, seesProject: access.seesProject, network: sandbox.allowances.network };
   return workspace.withLayout(sandboxLayout(project, box, permissions, note));
 }
 

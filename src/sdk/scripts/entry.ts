@@ -23,12 +23,12 @@ export interface PlannedEntry {
 export async function planEntry(
   entry: string,
   args: string[],
-  call: Pick<Call, "project" | "jobs" | "session" | "bwrap">,
+  call: Pick<Call, "project" | "jobs" | "session" | "enforcer">,
 ): Promise<PlannedEntry> {
-  const { project, jobs, session, bwrap } = call;
+  const { project, jobs, session, enforcer } = call;
   const seen = jobs.peek(session);
   const file = locateEntry(seen && scriptsOf(seen), entry);
-  const node = await findNode(bwrap);
+  const node = await findNode(enforcer);
   return {
     // With the job's path in it, so that a rule for one of the project's own files does not fit.
     command: commandLine(["node", shownPath(project, file), ...args]),

@@ -50,12 +50,12 @@ export const scriptHandlers = serve(scriptOperations, {
     const { root, sourceRoot } = setUpScripts(await jobs.open(session), true);
     return { root, sourceRoot };
   },
-  async install({ dependencies = {} }, { project, jobs, session, commands, sandbox, bwrap, signal, isRun }) {
+  async install({ dependencies = {} }, { project, jobs, session, commands, sandbox, enforcer, signal, isRun }) {
     const wanted = Object.entries(checkSpecs(dependencies)).map(([name, spec]) => `${name}@${spec}`);
     const command = commandLine(["npm", "install", ...wanted]);
-    await findNode(bwrap);
+    await findNode(enforcer);
     const setup: InstallSetup = {
-      bwrap,
+      enforcer,
       signal,
       network: sandbox.allowances.network,
       npmrc: npmrcPath(),

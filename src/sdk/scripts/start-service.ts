@@ -12,7 +12,10 @@ import type { Program } from "./entry.js";
 import { planEntry } from "./entry.js";
 
 type ServiceRequest = InputOf<typeof scriptOperations.startService>;
-type Starting = Pick<Call, "project" | "workspace" | "jobs" | "session" | "commands" | "sandbox" | "bwrap" | "signal">;
+type Starting = Pick<
+  Call,
+  "project" | "workspace" | "jobs" | "session" | "commands" | "sandbox" | "enforcer" | "signal"
+>;
 
 /** A name with a space can be an entry, but not one that starts like "node server.mjs". */
 const looksLikeCommand = (entry: string): boolean =>

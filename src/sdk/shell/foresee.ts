@@ -56,7 +56,7 @@ async function firstObstacle(
       onHost,
     };
     const obstacle = install
-      ? await hiddenLogin(install, sights, confinement.bwrap, call.signal)
+      ? await hiddenLogin(install, sights, confinement.enforcer, call.signal)
       : await blindHook(invocation, sights, gitQuerying(call));
     if (obstacle) return obstacle;
   }

@@ -15,7 +15,7 @@ export interface Placing {
   unconfined?: boolean;
 }
 
-export type Leaving = Foreseeing & Pick<Call, "project" | "access" | "bwrap">;
+export type Leaving = Foreseeing & Pick<Call, "project" | "access" | "enforcer">;
 
 function noWayOut({ wayOut }: CommandPlace, obstacle?: Obstacle): CodeModeError {
   const code = wayOut ? "DENIED" : "UNSUPPORTED";
@@ -36,7 +36,7 @@ export async function placeCommand({ command, cwd, env, unconfined }: Placing, c
   const place = call.workspace.layout.commandPlace(cwd, command);
   const { wayOut } = place;
   if (unconfined && !wayOut) throw noWayOut(place);
-  if (!call.bwrap) return place;
+  if (!call.enforcer) return place;
   const obstacle = unconfined ? undefined : await foreseeObstacle(command, env, place, call);
   if (!unconfined && !obstacle) return place;
   if (!wayOut || wayOut.closedBecause) throw noWayOut(place, obstacle);
@@ -52,9 +52,9 @@ export async function refuseBlockedService(
   command: string,
   env: Placing["env"],
   place: CommandPlace,
-  call: Foreseeing & Pick<Call, "bwrap">,
+  call: Foreseeing & Pick<Call, "enforcer">,
 ): Promise<void> {
-  const obstacle = call.bwrap && (await foreseeObstacle(command, env, place, call));
+  const obstacle = call.enforcer && (await foreseeObstacle(command, env, place, call));
   if (!obstacle) return;
   const message = `the service was not started. ${obstacle.cause}`;
   throw new CodeModeError("UNSUPPORTED", message, "Run that part with bash() first, which can ask to run unconfined.");

@@ -151,7 +151,7 @@ function askStore(
   const isSha256 = (ids[0]?.length ?? 0) > 40;
   const format = "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n";
   if (isSha256) savePrivately(join(store, "config"), format);
-  const confinement = confine(query.confinement?.bwrap, () => gitObjectsProfile(store));
+  const confinement = confine(query.confinement?.enforcer, () => gitObjectsProfile(store));
   const env = { ...query.env, GIT_DIR: store, GIT_CONFIG_GLOBAL: "/dev/null" };
   return gitAsker({ argv: query.argv, confinement, env }, signal)(store, args, `${ids.join("\n")}\n`);
 }

@@ -11,6 +11,7 @@ import { rootsOf, shortHash } from "../../core/project.js";
 import { InFlight } from "../../core/queues.js";
 import { some } from "../../core/text.js";
 import { ignoring } from "../../core/trace.js";
+import type { Enforcer } from "../../sandbox/enforcer.js";
 import type { Overlay } from "../../sandbox/overlay.js";
 import { Overlays } from "../../sandbox/overlay.js";
 import type { SandboxPlan } from "../../sandbox/plan.js";
@@ -31,7 +32,7 @@ export interface OpenFork {
   /** The roots of the project's repositories at its start. */
   repositories: string[];
   ports: SharedPorts;
-  isConfined: boolean;
+  hasMounts: boolean;
   network: boolean;
   /** The run that may still be about to use it, so that it is not dropped for having no changes. */
   usedBy?: object;
@@ -109,17 +110,17 @@ export class Forks {
       const message = `the project holds ${dirname(project.caches)}, where its forks would lie.`;
       throw new CodeModeError("UNSUPPORTED", message, "Start in a narrower folder, or set XDG_CACHE_HOME outside it.");
     }
-    const { bwrap } = await this.sandbox.confining();
+    const { enforcer } = await this.sandbox.confining();
     const id = randomBytes(4).toString("hex");
     const tree = { folder: join(forksFolder(project), `${ownerName(process.pid)}-${id}`), roots };
-    const isConfined = bwrap !== undefined;
+    const hasMounts = enforcer?.hasMounts === true;
     const fork: OpenFork = {
       id,
       sessionID,
       tree,
       repositories: [],
       ports: this.#ports,
-      isConfined,
+      hasMounts,
       network,
       usedBy,
       approval: new Approval(),
@@ -129,7 +130,7 @@ export class Forks {
     try {
       makePrivateFolder(tmpOf(tree));
       // Both must have ended before a failure removes the folder.
-      const [begun, mounted] = await Promise.allSettled([this.#begin(fork, request), this.#mount(fork, bwrap)]);
+      const [begun, mounted] = await Promise.allSettled([this.#begin(fork, request), this.#mount(fork, enforcer)]);
       if (begun.status === "rejected") throw begun.reason;
       if (mounted.status === "rejected") await this.#copy(fork, toFailure(mounted.reason).message, request);
       else await writer.holdForkGit({ tree }, { signal });
@@ -150,25 +151,26 @@ export class Forks {
     if (skipped.length > 0) note(`The fork's tmp lacks what is too large or could not be copied: ${some(skipped)}.`);
   }
 
-  async #mount(fork: OpenFork, bwrap: string | undefined): Promise<void> {
-    if (!bwrap) throw new Error("runs are unconfined");
+  async #mount(fork: OpenFork, enforcer: Enforcer | undefined): Promise<void> {
+    if (!enforcer) throw new Error("runs are unconfined");
     const { tree } = fork;
     const layers = tree.roots.map((lower, index) => ({
       lowers: [lower],
       folder: layerFolder(tree, index),
       mountPoint: mirrored(tree, lower),
     }));
-    fork.overlay = await this.#overlays.mount(layers, bwrap);
+    fork.overlay = await this.#overlays.mount(layers, enforcer);
     tree.door = fork.overlay.door;
     fork.holding = new Holding(tree, fork.overlay, this.writer);
   }
 
-  async #copy({ tree, isConfined }: OpenFork, why: string, { signal, note }: ForkRequest): Promise<void> {
-    const { skipped } = await this.writer.copyFork({ tree, isConfined }, { signal });
+  async #copy({ tree, hasMounts }: OpenFork, why: string, { signal, note }: ForkRequest): Promise<void> {
+    const { enforcer } = await this.sandbox.confining();
+    const { skipped } = await this.writer.copyFork({ tree, hasMounts }, { signal });
     note(
-      isConfined
+      hasMounts
         ? `Each fork is a whole copy, which is slower, because no overlay can be mounted here (${why}).`
-        : "Runs are unconfined, so a fork is a whole copy at another path, which `worktree` gives inside it. A command that names the project's own path changes the project.",
+        : `Without bwrap a fork is a whole copy at another path, which \`worktree\` gives inside it. A command that names the project's own path ${enforcer ? "is refused" : "changes the project"}.`,
     );
     if (skipped.length > 0) note(`The fork lacks what could not be copied: ${some(skipped)}.`);
   }

@@ -46,15 +46,15 @@ const offlineFault: [RegExp, string] = [
 ];
 
 /** The path under which the fork's processes, and a script in it, know the project's `path`. */
-export const pathInFork = ({ tree, isConfined }: OpenFork, path: string): string =>
-  isConfined ? path : mirrored(tree, path);
+export const pathInFork = ({ tree, hasMounts }: OpenFork, path: string): string =>
+  hasMounts ? path : mirrored(tree, path);
 
 export function forkLayout(fork: OpenFork, setting: ForkSetting): Layout {
   const { project, sandbox, access, commands, sessionTmp } = setting;
-  const { tree, overlay, isConfined } = fork;
+  const { tree, overlay, hasMounts } = fork;
   const { directory, worktree } = project;
   const tmp = tmpOf(tree);
-  const inScratch = scratchMapping({ project, sandbox, tmp, isConfined }, [sessionTmp]);
+  const inScratch = scratchMapping({ project, sandbox, tmp, hasMounts }, [sessionTmp]);
 
   function toHost(given: string): string {
     // An unconfined command makes absolute links with the copy's own path.
@@ -92,10 +92,11 @@ export function forkLayout(fork: OpenFork, setting: ForkSetting): Layout {
     const editable = allowed.filter((folder) => locate(folder, true).real === onHost(tree, folder));
     const { confinement, ...rest } = await sandbox.forCommands(tmp, editable, { folder: tree.folder, overlay });
     const faults = [...(overlay ? overlayFaults : []), fork.network ? portFault : offlineFault];
-    if (!confinement) return { ...rest, env: environmentInCopy(rest.env), faults };
+    const env = hasMounts ? rest.env : environmentInCopy(rest.env);
+    if (!confinement) return { ...rest, env, faults };
     const mounts = [...confinement.profile.mounts, writable(sessionTmp)];
     const profile = { ...confinement.profile, mounts, network: fork.network };
-    return { ...rest, confinement: withForkMounted({ ...confinement, profile }, editable), faults };
+    return { ...rest, env, confinement: withForkMounted({ ...confinement, profile }, editable), faults };
   }
 
   /** PATH and VIRTUAL_ENV name the project's own environment, where that has been activated. */

@@ -100,10 +100,10 @@ export function forkHandlers(project: Project, snapshots: Snapshots): Handlers<F
       records.set(tree.folder, { snapshot, isRedirected: false });
       return { repositories: snapshot.watched.repositories, skipped: await copyTmp(project, tree, sessionTmp, signal) };
     },
-    async copyFork({ tree, isConfined }, { signal }) {
+    async copyFork({ tree, hasMounts }, { signal }) {
       const holdStart = async (): Promise<boolean> => (await newHolder(tree)).hold([{ path: project.worktree }], true);
-      const { layer, skipped } = await copyProject(project, { tree, isConfined }, holdStart, signal);
-      Object.assign(recordOf(tree), { layer, isRedirected: !isConfined });
+      const { layer, skipped } = await copyProject(project, { tree, hasMounts }, holdStart, signal);
+      Object.assign(recordOf(tree), { layer, isRedirected: !hasMounts });
       return { skipped: shown(skipped) };
     },
     async holdFork({ tree, reaches, hasForgotten }) {

@@ -107,7 +107,7 @@ export async function copyTmp(project: Project, tree: ForkTree, from: string, si
 /** `holdStart` takes out what the project has changed while it was copied. */
 export async function copyProject(
   project: Project,
-  { tree, isConfined }: { tree: ForkTree; isConfined: boolean },
+  { tree, hasMounts }: { tree: ForkTree; hasMounts: boolean },
   holdStart: () => Promise<unknown>,
   signal: AbortSignal,
 ): Promise<{ layer: Layer; skipped: string[] }> {
@@ -123,7 +123,7 @@ export async function copyProject(
 
   const paths: string[] = [];
   for (const root of tree.roots) await inSlices(walk(placeOf(root)), ([name]) => paths.push(below(root, name)), signal);
-  if (!isConfined) await inSlices(paths, (path) => redirectEntry(tree, path), signal);
+  if (!hasMounts) await inSlices(paths, (path) => redirectEntry(tree, path), signal);
   await closeFolders(found, placeOf);
   const layer = Layer.wholeOf(tree);
   await inSlices(paths, (path) => layer.noteCopied(path), signal);

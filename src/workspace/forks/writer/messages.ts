@@ -24,7 +24,7 @@ export interface ForkMethods {
     repositories: string[];
     skipped: string[];
   };
-  copyFork(args: { tree: ForkTree; isConfined: boolean }): { skipped: string[] };
+  copyFork(args: { tree: ForkTree; hasMounts: boolean }): { skipped: string[] };
   /**
    * Makes an overlay show its start, as far as a call reaches. With `isStale` it has to forget its names first, and be
    * held again. `unheld` is what the project's changes still show through in. One call at a time for each fork.
