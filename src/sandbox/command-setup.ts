@@ -8,7 +8,7 @@ import { inheritedEnvironment } from "../core/secrets.js";
 import type { CacheView, PrivateCache } from "./caches.js";
 import type { Enforcer } from "./enforcer.js";
 import type { LaunchOptions } from "./launcher.js";
-import { withLinkedHome } from "./path-rules/linked-home.js";
+import { type LinkedHome, withLinkedHome } from "./path-rules/linked-home.js";
 import type { Surroundings } from "./profiles.js";
 import { commandProfile } from "./profiles.js";
 import { ripgrepPath, runtimeSwitches } from "./runtime.js";
@@ -20,6 +20,7 @@ import type { UserSettings } from "./user-settings.js";
 export type CommandSetup = Omit<LaunchOptions, "cwd"> & {
   caveats?: Caveat[];
   withheld?: string[];
+  realPlaces?: LinkedHome["realPlaces"];
   /** What to say where the output of a failed command matches. */
   faults?: [RegExp, string][];
 };
@@ -111,10 +112,10 @@ export function commandSetup(
   const { project, settings } = surroundings;
   if (!enforcer) return { env: { ...unconfinedSetup(tmp, project).env, ...variables } };
   const { hasMounts } = enforcer;
-  const shown = {
+  const shown: LinkedHome = {
     profile: commandProfile(surroundings, { tmp, caches, editable }),
     env: { ...confinedEnvironment(caches, settings, project, hasMounts ? "/tmp" : shortPathTo(tmp)), ...variables },
   };
-  const { profile, env } = hasMounts ? shown : withLinkedHome(shown, project, settings.folder);
-  return { confinement: { enforcer, profile, layers }, env, caveats: caveatsOf(surroundings) };
+  const { profile, env, realPlaces } = hasMounts ? shown : withLinkedHome(shown, project, settings.folder);
+  return { confinement: { enforcer, profile, layers }, env, realPlaces, caveats: caveatsOf(surroundings) };
 }

@@ -73,8 +73,8 @@ function readOnlyNote(path: string | undefined, mayLeave: boolean): string {
 }
 
 /** `text` with the user's own home folder in place of one of links. */
-const withRealHome = (text: string, { confinement, env: { HOME } }: CommandSetup): string =>
-  HOME && confinement?.enforcer.hasMounts === false ? text.replaceAll(HOME, homeFolder) : text;
+const withRealHome = (text: string, { env, realPlaces }: CommandSetup): string =>
+  env.HOME && realPlaces?.HOME ? text.replaceAll(env.HOME, homeFolder) : text;
 
 /** For an enforcer without mounts. */
 function explainRefusal(
@@ -86,9 +86,9 @@ function explainRefusal(
   if (!lines) return undefined;
   if (!profile.network && /connect|listen|bind|socket|dial/i.test(lines)) return offline;
   const rules = rulesOf(profile, fork?.sources);
-  const named = namedPaths("", lines);
-  // A message that names no full path is about a file in the project.
-  const refusal = refusalAmong(rules, named.length > 0 ? named : ["file"], worktree);
+  const withoutShell = lines.replace(/^\/\S*sh: /gm, "");
+  const lastNamed = lines.match(/[^\s'"‘’:]{1,4096}(?=['"’]?: permission denied)/gi) ?? [];
+  const refusal = refusalAmong(rules, [...namedPaths("", withoutShell), ...lastNamed], worktree);
   if (!refusal) return undefined;
   const { kind, path } = refusal;
   if (kind === "hidden") return outside(path, mayLeave);

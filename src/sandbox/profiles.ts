@@ -68,7 +68,11 @@ export const probeProfile = (): Profile => offline(minimalMounts(), []);
 export function effectsProfile(folder: string, git: string | undefined): Profile {
   const programs = [...runtimePaths().map(readOnly), ...programTargets(git ? [git] : [], [])];
   const mounts = [...systemAndToolchains(), ...programs, readOnly(folder), writable(join(folder, "open"))];
-  return offline(mounts, [{ path: join(folder, "hidden"), isDirectory: false }]);
+  // Hiding the folder ends any grant on the temporary folder around it.
+  return offline(mounts, [
+    { path: folder, isDirectory: true },
+    { path: join(folder, "hidden"), isDirectory: false },
+  ]);
 }
 
 /** For asking one of the user's programs its version. */

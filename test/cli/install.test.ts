@@ -133,7 +133,7 @@ test("doctor gives a remedy for each missing program and each skill that shadows
   const failing = findings.filter(({ status }) => status !== "ok");
   expect(failing.map(({ check }) => check)).toEqual([
     "node",
-    "sandbox",
+    "bwrap",
     "git",
     "npm",
     "opencode",
@@ -141,6 +141,6 @@ test("doctor gives a remedy for each missing program and each skill that shadows
   ]);
   for (const { remedy } of failing) expect(remedy).toMatch(/\w+ .*\.$/);
   expect(inHome(home, ["doctor"], directory, { PATH: folder() }).stdout).toMatch(
-    /^warning sandbox: Landlock confines runs.*\n +Install the bubblewrap/m,
+    /^warning bwrap: Landlock confines runs.*\n +Install the bubblewrap/m,
   );
 });

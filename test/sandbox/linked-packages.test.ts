@@ -2,7 +2,7 @@ import { mkdirSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { beforeEach, expect, test } from "vitest";
 import { open, setEnv } from "../support/fixtures.js";
-import { needs } from "../support/machine.js";
+import { hasMounts, needs } from "../support/machine.js";
 import { folder, put, text } from "../support/project.js";
 
 let home = "";
@@ -58,7 +58,8 @@ test("a link that a command has made, or that leads to no package, shows nothing
   const command = `cat node_modules/documents/a; node -p 'require("private")'`;
   const use = `(await bash(${JSON.stringify(command)})).stdout`;
   const { result, notes } = await open(root).run(use);
-  expect([result, notes.join()]).toEqual(["", expect.stringMatching(/\/private is outside.*allowRead/)]);
+  const note = hasMounts ? /\/private is outside.*allowRead/ : /\/(private\/\S+|documents\/a) is outside.*allowRead/;
+  expect([result, notes.join()]).toEqual(["", expect.stringMatching(note)]);
   expect((await open(root).run('require("private")')).status).toBe("denied");
   expect(await open(root, { sandbox: { allowRead: ["../private"] } }).value(use)).toBe("hunter2\n");
 });

@@ -170,7 +170,8 @@ describe("the machine", { tags: ["slow"] }, () => {
     expect(await open(root, { sandbox: { allowRead: [program] } }).value(printed("deploy"))).toBe("deployed\n");
   });
 
-  test("names a daemon's socket that is out of sight", async () => {
+  test("names a daemon's socket that is out of sight", async (context) => {
+    needs(context, "bwrap");
     const path = join(home, "daemon.sock");
     const server = createServer();
     await new Promise((resolve) => server.listen(path, resolve));
@@ -185,7 +186,8 @@ describe("the machine", { tags: ["slow"] }, () => {
     });
   });
 
-  test("is confined with no /usr/bin on PATH, as on NixOS", () => {
+  test("is confined with no /usr/bin on PATH, as on NixOS", (context) => {
+    needs(context, "bwrap");
     const bin = folder();
     for (const name of ["bwrap", "bash", "git"]) symlinkSync(findProgram(name), join(bin, name));
     const env = { ...process.env, PATH: bin };

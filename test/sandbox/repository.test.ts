@@ -2,7 +2,7 @@ import { chmodSync, existsSync, mkdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, describe, expect, test } from "vitest";
 import { open, setEnv } from "../support/fixtures.js";
-import { needs } from "../support/machine.js";
+import { hasMounts, needs } from "../support/machine.js";
 import { folder, git, put, repository, text } from "../support/project.js";
 
 const identity = text(process.env.HOME, ".gitconfig");
@@ -59,7 +59,10 @@ describe("a hook in the home folder", { tags: ["slow"] }, () => {
     );
     const { value } = open(root);
     expect((await value('bash("cat .git/hooks/pre-commit")')).stdout).not.toContain("hunter2");
-    expect((await value(commit)).stderr).toMatch(new RegExp(`${hook} is outside.*sandbox.allowRead`));
+    const refused = await open(root).run(commit);
+    expect(hasMounts ? refused.result.stderr : refused.notes.join()).toMatch(
+      new RegExp(`${hook} is outside.*sandbox.allowRead`),
+    );
     expect(subjects(root)).toBe("first\n");
     expect(await open(root, { sandbox: { allowRead: [hook] } }).value(commit)).toMatchObject({ ok: true });
   });
@@ -100,7 +103,11 @@ describe("git's settings", { tags: ["slow"] }, () => {
     expect(await value(author)).toBe("me@corp.test\n");
     await value(`bash("git config include.path ${home}/other")`);
     const { result, notes } = await run(author);
-    expect([result, notes.join()]).toEqual(["test@example.com\n", expect.stringMatching(/other, which.*allowRead/)]);
+    // Git passes over a file that is missing, and stops at one that is refused.
+    expect([result, notes.join()]).toEqual([
+      hasMounts ? "test@example.com\n" : "",
+      expect.stringMatching(/other, which.*allowRead/),
+    ]);
   });
 
   test("from the environment reach queries, as safe.directory does", async (context) => {

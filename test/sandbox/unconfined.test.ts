@@ -3,7 +3,7 @@ import { chmodSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, expect, test } from "vitest";
 import { open, openSdk, setEnv, uniqueSleep } from "../support/fixtures.js";
-import { needs } from "../support/machine.js";
+import { hasMounts, needs } from "../support/machine.js";
 import { folder, git, put, repository, text } from "../support/project.js";
 
 const gitconfig = text(process.env.HOME, ".gitconfig");
@@ -51,12 +51,15 @@ test("it needs bash too, and a setting that the sandbox enforces closes the way"
   expect(await outcome({})).toBe("at home");
   expect(await outcome({}, { bash: { "head *": "deny" } })).toMatch(/^DENIED .*bash "head/);
   expect(await outcome({}, { edit: "deny" })).toMatch(/^DENIED .*the rules deny edit/);
-  expect(await outcome({ sandbox: { mode: "required" } })).toMatch(/^DENIED .*"required"/);
+  expect(await outcome({ sandbox: { mode: "required" } })).toMatch(
+    hasMounts ? /^DENIED .*"required"/ : /^UNSUPPORTED .*"required"/,
+  );
   expect(await outcome({ sandbox: { network: false } })).toMatch(/^DENIED .*sandbox.network/);
   expect(await outcome({ sandbox: { mode: "off" } }, { unconfined: "ask" })).toBe("at home");
 });
 
-test("a fork and a named sandbox have no way out, and do not point to one", async () => {
+test("a fork and a named sandbox have no way out, and do not point to one", async (context) => {
+  needs(context, "bwrap");
   const { run } = open(repository(), { permission: { unconfined: "allow" } });
   const { result, notes, output } = await run(`
     const trial = await fork(async () => { await bash("head ~/note"); return ${readNote}; });

@@ -2,7 +2,7 @@ import { cpSync, existsSync, readdirSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, expect, test } from "vitest";
 import { open, setEnv } from "../support/fixtures.js";
-import { needs } from "../support/machine.js";
+import { hasMounts, needs } from "../support/machine.js";
 import { folder, git, put, repository } from "../support/project.js";
 
 beforeEach((context) => needs(context, "sandbox"));
@@ -38,7 +38,8 @@ test.for(["the main worktree", "a linked one"])(
     const script = "const all = []; for (const each of inputs) all.push(await bash(each)); return all";
     const results = await value(script, { inputs: Object.keys(commands) });
     expect(results.map(({ exitCode }) => exitCode)).toEqual(Object.values(commands));
-    expect(results[0].stderr).toContain(`${hidden} is outside the commands' sandbox`);
+    // Without mounts git finds that the folder is there, and has nothing to say.
+    if (hasMounts) expect(results[0].stderr).toContain(`${hidden} is outside the commands' sandbox`);
     expect([own, hidden, shown].map((path) => git(path, "show", ":staged"))).toEqual(["own", "hidden", "shown"]);
   },
 );
@@ -61,12 +62,12 @@ test("commands add, use, remove and prune worktrees of their own", async () => {
   addWorktree(main, "hidden");
   const { value } = open(main);
   const run = (command) => value("bash(inputs[0], { check: true })", { inputs: [command] });
-  await run(`for each in trees/kept trees/hidden trees/deleted /tmp/deleted-too; do git worktree add -q $each || exit; done
+  await run(`for each in trees/kept trees/hidden trees/deleted $TMPDIR/deleted-too; do git worktree add -q $each || exit; done
     git -C trees/kept commit -q --allow-empty -m "a worktree commit" && git worktree remove trees/hidden
-    rm -r trees/deleted /tmp/deleted-too`);
+    rm -r trees/deleted $TMPDIR/deleted-too`);
   expect((await run("git worktree prune -n")).stderr).toMatch(/Removing worktrees\/deleted:/);
   expect(registered(main)).toEqual(["deleted", "deleted-too", "hidden", "kept"]);
-  await run("git worktree prune && git clone -q file://$PWD /tmp/clone");
+  await run("git worktree prune && git clone -q file://$PWD $TMPDIR/clone");
   expect(registered(main)).toEqual(["hidden", "kept"]);
   expect(git(join(main, "trees/kept"), "log", "-1", "--format=%s")).toBe("a worktree commit\n");
   expect((await value('bash("git worktree prune --bogus")')).exitCode).toBe(129);

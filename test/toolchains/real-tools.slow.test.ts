@@ -7,7 +7,7 @@ import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { optionsFor } from "../forks/kinds.js";
 import { open, serve, setEnv } from "../support/fixtures.js";
-import { needs, programs } from "../support/machine.js";
+import { hasMounts, needs, programs } from "../support/machine.js";
 import { folder, git, put, repository, text, tree } from "../support/project.js";
 import { startRegistry } from "../support/registry.js";
 
@@ -32,14 +32,20 @@ async function scratchHome(context, wanted, bins = []) {
 
 const outside = async (cwd, command) => (await promisify(execFile)("bash", ["-c", command], { cwd })).stdout;
 
+/** Without mounts, commands add to the user's own package caches. */
+function keptIn(path) {
+  const isCache = (name) => /^(store|_cacache|berry|pkg|registry|git|repository)(\/|$)/.test(name);
+  return Object.entries(tree(path)).filter(([name]) => hasMounts || !isCache(name));
+}
+
 /** What `command` prints confined. It must succeed with no note, show no login, and leave the user's `kept` folder as it was. */
 async function confined(root, command, kept, sandbox = {}) {
-  const before = tree(kept);
+  const before = keptIn(kept);
   const { run, value } = open(root, { sandbox });
   const done = await run("(await bash(inputs[0], { check: true })).stdout", { inputs: [command], timeout: 55_000 });
   expect(done, done.output).toMatchObject({ status: "ok", confined: true, notes: [] });
   expect(await value('(await bash("env | grep hunter2; grep -rsl hunter2 ~ $CARGO_HOME")).stdout')).toBe("");
-  expect(tree(kept)).toEqual(before);
+  expect(keptIn(kept)).toEqual(before);
   return done.result;
 }
 

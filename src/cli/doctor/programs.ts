@@ -26,7 +26,7 @@ async function node(): Promise<Finding> {
 }
 
 async function sandbox(): Promise<Finding> {
-  const check = "sandbox";
+  const check = "bwrap";
   const { enforcer, lack } = await probeEnforcer(process.platform === "darwin");
   if (!lack) return { check, status: "ok", detail: `${enforcer.name} confines runs` };
   const { cause, remedy } = lack;

@@ -73,6 +73,8 @@ class LinkTree {
 export interface LinkedHome {
   profile: Profile;
   env: Record<string, string>;
+  /** What the variables held that now lead to links. */
+  realPlaces?: Record<string, string>;
 }
 
 /** Leads HOME, and the variables that move a tool's files, to trees of links in the folder of `copies`. */
@@ -82,15 +84,18 @@ export function withLinkedHome({ profile, env }: LinkedHome, project: Project, c
   const folder = join(copies, `view-${shortHash(mounts.map((mount) => mount.path + sourceOf(mount)).join())}`);
   const tree = new LinkTree(mounts, copies);
   const moved: Record<string, string> = {};
+  const realPlaces: Record<string, string> = {};
   makeFolder(join(folder, "HOME"));
   for (const name of placeVariables) {
     const path = env[name];
     if (!path || !isAbsolute(path) || tree.isInPlace(resolve(path))) continue;
+    realPlaces[name] = path;
     moved[name] = join(folder, name);
     tree.build(resolve(path), moved[name]);
   }
   return {
     profile: { ...profile, mounts: [...profile.mounts, ...tree.writable] },
     env: { ...env, ...moved, ...(moved.HOME && javaVariables({ ...env, ...moved })) },
+    realPlaces,
   };
 }

@@ -12,7 +12,7 @@ export interface Refusal {
   path: string;
 }
 
-/** The first of `paths` that the rules explain. One that is not absolute is taken from `cwd`. */
+/** The one of `paths` that the rules best explain. One that is not absolute is taken from `cwd`. */
 export function refusalAmong(rules: PathRules, paths: string[], cwd: string): Refusal | undefined {
   const refusals = paths.flatMap((given): Refusal[] => {
     const path = eventualPath(resolve(cwd, given));
@@ -22,6 +22,6 @@ export function refusalAmong(rules: PathRules, paths: string[], cwd: string): Re
     if (access !== "write") return [{ kind: "read-only", path }];
     return hiddenBelow(rules, dirname(path)).length > 0 ? [{ kind: "split", path: dirname(path) }] : [];
   });
-  // A message often starts with the path of the program that prints it.
+  // The file that a message is about comes last in it.
   return refusals.find(({ kind }) => kind === "hidden") ?? refusals.at(-1);
 }

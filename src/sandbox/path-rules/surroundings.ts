@@ -1,6 +1,6 @@
 // What commands are granted, or kept from, only because there are no mounts.
 
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { lstatOrNothing, namesOf, realOrNothing, smallText } from "../../core/files.js";
 import { ancestorsOf, isInside } from "../../core/paths.js";
 import { outerGitFolders, type Project } from "../../core/project.js";
@@ -34,7 +34,8 @@ export function filesAbove({ worktree }: Project, copies: SettingsCopy[]): strin
 export function otherWorktrees(project: Project, changeable: string[]): Secret[] {
   const entries = join(outerGitFolders(project)?.common ?? join(project.worktree, ".git"), "worktrees");
   return namesOf(entries)
-    .flatMap((name) => realOrNothing(smallText(join(entries, name, "gitdir")).trim() || join(entries, name)) ?? [])
+    .map((name) => resolve(entries, name, smallText(join(entries, name, "gitdir")).trim()))
+    .flatMap((path) => realOrNothing(path) ?? [])
     .filter((path) => path.endsWith("/.git") && !changeable.some((folder) => isInside(path, folder)))
     .map((path) => ({ path, isDirectory: false }));
 }

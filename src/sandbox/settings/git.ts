@@ -107,7 +107,8 @@ class GitSettingsReader {
     const { stdout, stderr, exitCode } = await runProgram(argv, {
       confinement: confine(enforcer, () => gitConfigProfile(git, file)),
       cwd: "/",
-      env: { HOME: homeFolder() },
+      // Git would also look at its global settings, and may stop at a file that is there and refused.
+      env: { HOME: homeFolder(), ...(enforcer && { GIT_CONFIG_GLOBAL: "/dev/null" }) },
       maxBytes: 1024 * 1024,
       timeLimit: 10_000,
     });

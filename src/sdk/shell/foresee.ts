@@ -40,7 +40,7 @@ async function firstObstacle(
   for (const invocation of invocationsOf({ text: command, cwd: place.cwd })) {
     const install = installOf(invocation);
     if (!install && !mayRunHooks(invocation)) continue;
-    const { confinement, env: confinedEnv } = await call.commands.setupOf(place);
+    const { confinement, env: confinedEnv, realPlaces } = await call.commands.setupOf(place);
     if (!confinement) return undefined;
     const mounts = layout(confinement.profile);
     const own = { ...env, ...invocation.variables };
@@ -49,7 +49,7 @@ async function firstObstacle(
       return shown ? decodedFile(onHost(shown)) : "";
     };
     const sights: Sights = {
-      inside: { env: { ...confinedEnv, ...own }, read: readShown },
+      inside: { env: { ...confinedEnv, ...realPlaces, ...own }, read: readShown },
       outside: { env: { ...inheritedEnvironment(), ...own }, read: (path) => decodedFile(onHost(path)) },
       mounts,
       worktree,
