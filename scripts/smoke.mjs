@@ -2,20 +2,28 @@
 //
 //   npm run build && node scripts/smoke.mjs [words in the names of the steps to run]
 //
-// To try Node for Windows on Linux, by hand:
+// To try Node for Windows on Debian, by hand, install wine, wine64 and binutils-mingw-w64-x86-64. Then run these lines
+// in Bash, in the package's folder, after `npm run build` and `npm run test:hosts`:
 //
-// 1. Install Debian's wine and wine64, and give them a scratch WINEPREFIX. `winecfg -v win10` makes it Windows 10.
-//    Wine 8 lacks a library that esbuild and TypeScript need. Make it with binutils-mingw-w64-x86-64:
-//      printf 'EXPORTS\nProcessPrng = advapi32.SystemFunction036\n' > prng.def
-//      x86_64-w64-mingw32-as -o empty.o /dev/null
-//      x86_64-w64-mingw32-ld --shared -e 0 empty.o prng.def -o $WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll
-// 2. Get node.exe: `micromamba create -p NODE --platform win-64 --no-deps -c conda-forge nodejs=20`.
-//    Get the package powershell in the same way, and put the folder of its pwsh.exe in WINEPATH.
-// 3. Copy the built package elsewhere, and in the copy run `npm ci --ignore-scripts --omit=dev --os=win32 --cpu=x64`.
-// 4. In the copy: `wine NODE/node.exe scripts/smoke.mjs > smoke.log 2>&1 < /dev/null`. Node cannot write to a pipe of Linux's.
-// 5. End Wine with `wineserver -k`.
+//   scratch=$(mktemp -d)
+//   export WINEPREFIX=$scratch/prefix WINEDEBUG=-all WINEDLLOVERRIDES=mshtml= LANG=C.UTF-8
+//   winecfg -v win10
+//   # Wine 8 lacks a library that esbuild and TypeScript need.
+//   printf 'EXPORTS\nProcessPrng = advapi32.SystemFunction036\n' > $scratch/prng.def
+//   x86_64-w64-mingw32-as -o $scratch/empty.o /dev/null
+//   x86_64-w64-mingw32-ld --shared -e 0 $scratch/{empty.o,prng.def} -o $WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll
+//   micromamba create -y -q -p $scratch/programs --platform win-64 --no-deps -c conda-forge nodejs=20 powershell
+//   export WINEPATH=Z:$scratch/programs/powershell POWERSHELL_TELEMETRY_OPTOUT=1 POWERSHELL_UPDATECHECK=Off
+//   mkdir $scratch/copy
+//   cp -r --parents dist scripts package.json package-lock.json test/hosts/node_modules/pyright $scratch/copy
+//   cd $scratch/copy
+//   npm ci --ignore-scripts --omit=dev --os=win32 --cpu=x64
+//   # Node for Windows cannot write to a pipe of Linux's.
+//   wine ../programs/node.exe scripts/smoke.mjs > smoke.log 2>&1 < /dev/null
+//   wineserver -k
+//   cat smoke.log
 //
-// Steps that need git or a shell are skipped, and say so, where there is none.
+// A step is skipped, and says why, where the machine lacks what it needs. Those lines install no git for Windows.
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import {

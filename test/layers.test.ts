@@ -104,10 +104,11 @@ test("only the launcher starts a process of the host's", () => {
       readFileSync(join(src, file), "utf8"),
     ),
   );
-  // The others run inside a sandbox, or end a process tree on Windows.
+  // The others run inside a sandbox, or list and end processes for the launcher where there is no /proc.
   expect(starting.sort()).toEqual([
     "runtime/runner/node/child-process.ts",
     "sandbox/launcher.ts",
+    "sandbox/process-list.ts",
     "sandbox/processes.ts",
     "sandbox/spawner/launch.ts",
   ]);

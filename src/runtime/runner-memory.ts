@@ -24,7 +24,7 @@ export class RunnerMemory {
   /** Whether a runner between runs has neither grown nor processes left over. `claimed` is its own figure. */
   async isFit(claimed = 0): Promise<boolean> {
     const pids = hasProc ? await this.tree.members() : [];
-    this.#baseline = hasProc ? await residentBytes(pids) : claimed;
+    this.#baseline = hasProc ? residentBytes(pids) : claimed;
     this.#first ??= this.#baseline;
     return pids.length <= 1 && this.#baseline <= this.#first + limits.runnerGrowthBytes;
   }

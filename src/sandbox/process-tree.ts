@@ -2,10 +2,10 @@ import type { ChildProcess } from "node:child_process";
 import { constants } from "node:os";
 import type { Readable, Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
-import pidtree from "pidtree";
 import { CodeModeError, toFailure } from "../core/errors.js";
 import { isAlive } from "../core/liveness.js";
 import { ignoring, traceIgnored } from "../core/trace.js";
+import { listFamily } from "./process-list.js";
 import { childrenOf, familyOf, hasProc, markedWith, residentBytes, signalGroup, signalProcess } from "./processes.js";
 
 /** A program that we started, with all that it starts in turn. */
@@ -50,7 +50,7 @@ export class ProcessTree {
     const root = this.child.pid;
     if (!root || !this.#running) return [];
     const found = familyOf(root);
-    if (!hasProc) found.push(...((await pidtree(root).catch(ignoring("listing processes"))) ?? []));
+    if (!hasProc) found.push(...(await listFamily(root)).slice(1).map(({ pid }) => pid));
     return found.slice(this.confined ? 2 : 0);
   }
 
@@ -62,7 +62,9 @@ export class ProcessTree {
 
   /** Resident bytes of the tree, less its first `skip` processes. */
   async memory(skip = 0): Promise<number> {
-    return residentBytes((await this.pids()).slice(skip));
+    if (hasProc) return residentBytes((await this.pids()).slice(skip));
+    const family = this.child.pid && this.#running ? await listFamily(this.child.pid) : [];
+    return family.slice(skip).reduce((sum, member) => sum + member.residentBytes, 0);
   }
 
   /** Sets whether the host has to wait for this tree before it can exit. */

@@ -2,11 +2,11 @@
 
 import { spawnSync } from "node:child_process";
 import { existsSync, readdirSync } from "node:fs";
-import { join } from "node:path";
 import { hasCode } from "../core/errors.js";
 import { namesOf } from "../core/files.js";
 import { isAlive, parentOf, processGroupOf, readProc } from "../core/liveness.js";
-import { attempt, ignoring, traceIgnored } from "../core/trace.js";
+import { attempt, traceIgnored } from "../core/trace.js";
+import { systemProgram } from "./windows.js";
 
 /** Set to a random value in an unconfined tree's environment, so that a process that left its group is still found. */
 export const treeMarker = "CODE_MODE_TREE";
@@ -31,16 +31,8 @@ export function familyOf(root: number): number[] {
   return family;
 }
 
-/** For any system. */
-export async function residentBytesByPidusage(pids: number[]): Promise<number> {
-  const { default: pidusage } = await import("pidusage");
-  const stats = pids.length > 0 ? await pidusage(pids).catch(ignoring("measuring memory")) : {};
-  return Object.values(stats ?? {}).reduce((sum, stat) => sum + (stat?.memory ?? 0), 0);
-}
-
-export async function residentBytes(pids: number[]): Promise<number> {
-  // On Linux pidusage keeps a descriptor open for every process that it has measured, for a minute or for good.
-  if (!hasProc) return residentBytesByPidusage(pids);
+/** From /proc. */
+export function residentBytes(pids: number[]): number {
   const kilobytesOf = (pid: number): number => Number(/^VmRSS:\s*(\d+)/m.exec(readProc(`${pid}/status`))?.[1] ?? 0);
   return pids.reduce((sum, pid) => sum + kilobytesOf(pid) * 1024, 0);
 }
@@ -83,7 +75,6 @@ export function signalProcess(pid: number, name: NodeJS.Signals): boolean {
 export function signalGroup(leader: number, name: NodeJS.Signals | 0): boolean {
   if (leader <= 1) return false;
   if (process.platform !== "win32") return send(-leader, name);
-  // By its bare name it would be looked for in the current folder first, which may be the project.
-  const taskkill = join(process.env.SystemRoot ?? "C:\\Windows", "System32", "taskkill.exe");
+  const taskkill = systemProgram("taskkill.exe");
   return name !== 0 && spawnSync(taskkill, ["/pid", String(leader), "/t", "/f"], { windowsHide: true }).status === 0;
 }

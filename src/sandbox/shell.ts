@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import { findProgram } from "./machine.js";
+import { windowsPowerShell } from "./windows.js";
 
 export interface ShellProgram {
   path: string;
@@ -11,7 +12,7 @@ export interface ShellProgram {
 export function chooseShell(platform: string, find: (name: string) => string | undefined): ShellProgram {
   if (platform === "win32") {
     const path = find("pwsh");
-    return path ? { path, name: "PowerShell 7" } : { path: "powershell.exe", name: "Windows PowerShell 5.1" };
+    return path ? { path, name: "PowerShell 7" } : { path: windowsPowerShell(), name: "Windows PowerShell 5.1" };
   }
   const path = find("bash") ?? find("/bin/bash");
   if (!path) return { path: "/bin/sh", name: "POSIX sh" };

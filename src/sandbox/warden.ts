@@ -3,12 +3,13 @@
 
 import spawn from "cross-spawn";
 import { markedWith, signalGroup, signalProcess, treeMarker } from "./processes.js";
+import { wholePathOf } from "./windows.js";
 
 const [ownVariables = "[]", program = "", ...args] = process.argv.slice(2);
 const env = { ...process.env };
 for (const name of JSON.parse(ownVariables) as string[]) delete env[name];
 
-const child = spawn(program, args, { env, stdio: ["pipe", "inherit", "inherit"], windowsHide: true });
+const child = spawn(wholePathOf(program, env), args, { env, stdio: ["pipe", "inherit", "inherit"], windowsHide: true });
 child.on("exit", (code) => process.exit(code ?? 137));
 child.on("error", (error) => {
   console.error(error.message);

@@ -2,7 +2,6 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { originalPositionFor, TraceMap } from "@jridgewell/trace-mapping";
 import { expect, test } from "vitest";
-import { residentBytes, residentBytesByPidusage } from "../../src/sandbox/processes.js";
 import { packageRoot } from "../support/machine.js";
 import { text } from "../support/project.js";
 
@@ -25,20 +24,7 @@ test("what is loaded on demand is a dependency, and no bundle has a copy of it",
   const { dependencies } = JSON.parse(text(packageRoot, "package.json"));
   const sources = bundles.flatMap((name) => mapOf(name).sources);
   const isBundled = (name) => sources.some((source) => source.includes(`node_modules/${name}/`));
-  const lazy = [
-    "simple-git",
-    "pidusage",
-    "eslint-scope",
-    "@modelcontextprotocol/client",
-    "@modelcontextprotocol/server",
-  ];
+  const lazy = ["simple-git", "eslint-scope", "@modelcontextprotocol/client", "@modelcontextprotocol/server"];
   expect(Object.keys(dependencies)).toEqual(expect.arrayContaining(lazy));
   expect([...lazy, "@babel/parser"].filter(isBundled)).toEqual(["@babel/parser"]);
-});
-
-test("pidusage, which measures memory where there is no /proc, agrees with it", async () => {
-  const [own, theirs] = [await residentBytes([process.pid]), await residentBytesByPidusage([process.pid])];
-  expect(theirs / own).toBeGreaterThan(0.8);
-  expect(theirs / own).toBeLessThan(1.25);
-  expect(await residentBytesByPidusage([])).toBe(0);
 });

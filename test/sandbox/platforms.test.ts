@@ -16,11 +16,11 @@ test.for([
   ["darwin", { bash: "/bin/bash" }, "/bin/bash", "Bash 3.2"],
   ["darwin", { bash: "/opt/homebrew/bin/bash" }, "/opt/homebrew/bin/bash", undefined],
   ["win32", { pwsh: "C:\\pwsh.exe", bash: "C:\\bash.exe" }, "C:\\pwsh.exe", "PowerShell 7"],
-  ["win32", {}, "powershell.exe", "Windows PowerShell 5.1"],
+  ["win32", {}, expect.stringMatching(/^C:.Windows.System32.*powershell\.exe$/i), "Windows PowerShell 5.1"],
 ])("on %s with %j, commands run in %s and the description says so", ([system, programs, path, named]) => {
   const shell = chooseShell(system, (name) => programs[name]);
   const description = describeTool([], { system, shell: shell.name });
-  expect(shellArgv("true", shell)[0]).toBe(path);
+  expect(shellArgv("true", shell)[0]).toEqual(path);
   expect(/^bash\(\) and \$ run ([^,]+)/m.exec(description)?.[1]).toBe(named);
   expect(description).toContain("scripts.install(");
   for (const word of ["scripts.service", "sandbox"]) expect(description.includes(word), word).toBe(system === "linux");

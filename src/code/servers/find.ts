@@ -1,11 +1,12 @@
 // Which servers there are for a file: the `lsp` option's, OpenCode's setting's, the project's, then PATH's or ours.
 import { createRequire } from "node:module";
-import { basename, dirname, extname, isAbsolute, join, relative, sep } from "node:path";
+import { basename, dirname, extname, isAbsolute, join, relative } from "node:path";
 import { CodeModeError } from "../../core/errors.js";
 import { isInside, withSlashes } from "../../core/paths.js";
 import { attempt } from "../../core/trace.js";
 import { isRunnable, pathEntries } from "../../sandbox/machine.js";
 import { distFile, runtimeProgram, runtimeSwitches } from "../../sandbox/runtime.js";
+import { filesOf } from "../../sandbox/windows.js";
 import type { ServedLanguage } from "./languages.js";
 import { languages, servedLanguageOf, typescript } from "./languages.js";
 import type { LanguageServerOption, LanguageServerSetting } from "./settings.js";
@@ -88,13 +89,6 @@ async function typeScriptOf(tree: Lookup, folder: string): Promise<FoundServer[]
 }
 
 const programFolders = ["node_modules/.bin", ".venv/bin", "venv/bin", ".venv/Scripts", "venv/Scripts"];
-
-/** The files that a program's name can mean. On Windows npm puts a script for sh, which cannot run, beside its .cmd. */
-function filesOf(program: string): string[] {
-  const endings = [".exe", ".cmd", ".bat"];
-  if (sep === "/" || endings.includes(extname(program).toLowerCase())) return [program];
-  return endings.map((ending) => program + ending);
-}
 
 const filesIn = (folders: string[], name: string): string[] => folders.flatMap((each) => filesOf(join(each, name)));
 const findOnPath = (name: string): string | undefined => filesIn(pathEntries(), name).find(isRunnable);

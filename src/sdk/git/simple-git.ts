@@ -15,6 +15,21 @@ export class MissingObjects extends CodeModeError {
   }
 }
 
+/** Windows has no sh to start the query's command line, so simple-git is given its parts. */
+export function gitWithoutShell({ argv, env, cwd }: GitQuery & { cwd: string }, abort: AbortSignal): SimpleGit {
+  const variables = { ...env, GIT_OPTIONAL_LOCKS: "0" };
+  return simpleGit({
+    baseDir: cwd,
+    abort,
+    binary: argv[0],
+    config: argv.filter((_, index) => argv[index - 1] === "-c"),
+    // The settings and the path are ours or the user's, never a script's. A path may have any sign, as in "Program Files (x86)".
+    allowConfig: ["*"],
+    allowEnvironment: Object.keys(variables),
+    unsafe: { allowUnsafeCustomBinary: true },
+  }).env(variables);
+}
+
 /** Runs queries with simple-git. They end with `signal`, and what they print is bounded. `onStderr` hears git's complaints. */
 export async function withGit<T>(
   query: GitQuery & { cwd: string },
@@ -39,7 +54,7 @@ export async function withGit<T>(
   );
   const git =
     process.platform === "win32"
-      ? simpleGit({ baseDir: launch.cwd, abort: stopping.signal })
+      ? gitWithoutShell(query, stopping.signal)
       : simpleGit({ baseDir: distFile("."), binary: ["/bin/sh", "launch.sh"], abort: stopping.signal }).env({
           CODE_MODE_LAUNCH: commandLine(line),
         });
