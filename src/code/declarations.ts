@@ -35,7 +35,7 @@ const ranked = (rule: Rule, rank: number): Rule =>
  * Joins a language's rules into one, since ast-grep takes longer to load many rules than to parse a file.
  * Declarations inside functions are found only when `localName` is given.
  */
-function rulesFor(language: Language, localName: string | undefined): Rules {
+export function declarationRules(language: Language, localName: string | undefined): Rules {
   const { rules, scopes } = grammars[language];
   const declares = { any: rules.map(([, rule], rank) => ranked(rule, rank)) };
   const isOuter = { not: { inside: { ...kinds(scopes), stopBy: "end" } } };
@@ -92,7 +92,7 @@ function candidatesOf(source: Source, found: Found[]): Candidate[] {
   return [...byName.values()].sort((a, b) => outerFirst(a, b) || a.nameSpan.start - b.nameSpan.start);
 }
 
-function declaredIn(source: Source, found: Found[]): Declared[] {
+export function declaredIn(source: Source, found: Found[]): Declared[] {
   const { isPublic } = grammars[source.language];
   const exports = exportedApart(source);
   const around: Declared[] = [];
@@ -127,7 +127,7 @@ function declaredIn(source: Source, found: Found[]): Declared[] {
 export async function* declarationsIn(codebase: Codebase, files: CodeFile[], word?: string): AsyncGenerator<Declared> {
   const unparsed: string[] = [];
   const sources = sourcesOf(codebase, files, (source) => word === undefined || mayDeclare(source, word));
-  for await (const batch of scan(codebase, sources, (language) => rulesFor(language, word)))
+  for await (const batch of scan(codebase, sources, (language) => declarationRules(language, word)))
     for (const { source, found, errors } of batch) {
       const error = errors.find((each) => source.slice(each).includes(word ?? ""));
       if (error) unparsed.push(`${source.file}:${source.lineAt(error.start)}`);

@@ -1,5 +1,5 @@
 // The files of code that a call is about: those that grep sees, read as `read` would.
-import { codeOf, reasonOf } from "../core/errors.js";
+import { CodeModeError, codeOf, concerning, errorAbout, reasonOf } from "../core/errors.js";
 import { inMiB } from "../core/limits.js";
 import { some } from "../core/text.js";
 import { Batcher } from "./batches.js";
@@ -63,6 +63,17 @@ export async function codeFiles(codebase: Codebase, word?: string): Promise<Code
 /** Lists the files that can be parsed, whatever they contain, and makes no notes. */
 export async function everyCodeFile(codebase: Codebase): Promise<CodeFile[]> {
   return withLanguages(await codebase.list(), wantedLanguage(codebase));
+}
+
+/** Reads a file that the script named, and throws if it cannot be parsed. */
+export async function readSource(codebase: Codebase, { file, language }: CodeFile): Promise<Source> {
+  const bytes = await codebase.read(file, sourceBytes + 1).catch((error) => Promise.reject(errorAbout(file, error)));
+  if (bytes.length <= sourceBytes) return concerning(file, () => new Source(file, language, bytes));
+  throw new CodeModeError(
+    "LIMIT",
+    `${file} is over ${inMiB(sourceBytes)}, the most that code parses.`,
+    "Use edit there.",
+  );
 }
 
 /** Undefined for a file that cannot be parsed, which is then added to `skipped` with the reason. */

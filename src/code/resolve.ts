@@ -6,12 +6,13 @@ import type { Codebase } from "./codebase.js";
 import { type Declared, declarationsIn } from "./declarations.js";
 import { codeFiles } from "./files.js";
 import type { Language } from "./languages.js";
+import type { Source, Span } from "./source.js";
 import type { Declaration, Name, Which } from "./types.js";
 
 export interface Resolved {
   declaration: Declaration;
-  /** The whole declaration, with LF line ends. */
-  text: string;
+  source: Source;
+  span: Span;
   language: Language;
   isLocal: boolean;
   /** The last part of the name, as the file spells it. */
@@ -94,7 +95,8 @@ export async function resolveName(codebase: Codebase, sought: Sought): Promise<R
   const position = { line: source.lineAt(start) - 1, character: start - source.lineStart(start) };
   return {
     declaration,
-    text: source.slice(span).toWellFormed(),
+    source,
+    span,
     language: source.language,
     isLocal,
     ownName,

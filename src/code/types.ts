@@ -29,6 +29,10 @@ export interface Match {
 export interface Diagnostic {
   file: string;
   line: number;
+  /** From 1. */
+  column: number;
   severity: "error";
   message: string;
+  /** Such as 2322 or "reportMissingImports". */
+  code?: string | number;
 }

@@ -114,3 +114,4 @@ export const noInput = z.strictObject({});
 export function refuseArguments(given: unknown[], hint?: string): void {
   if (given.some((value) => value !== undefined)) throw invalid("it takes no argument.", hint);
 }
+export const textOrFunction = z.union([text, callback], "a string or a function");

@@ -7,8 +7,18 @@ import { needs, packageRoot } from "../support/machine.js";
 import { put, repository, text } from "../support/project.js";
 
 const skill = text(packageRoot, "skills/code-mode/SKILL.md");
-const [refactor, signature, experiment, digest, startServer, useServer, fetchOnce, queryLater, ...untested] =
-  skill.match(/(?<=^```ts\n).*?(?=^```)/gms);
+const [
+  refactor,
+  signature,
+  moveFunction,
+  experiment,
+  digest,
+  startServer,
+  useServer,
+  fetchOnce,
+  queryLater,
+  ...untested
+] = skill.match(/(?<=^```ts\n).*?(?=^```)/gms);
 
 const project = (files) =>
   repository({
@@ -41,6 +51,23 @@ test("a call's arguments are changed across its lines", { tags: ["slow"] }, asyn
   const { value, root } = open(project({ "a.ts": `${declaration}request(\n  "/a",\n  3,\n);\n` }));
   expect(await value(signature)).toEqual([]);
   expect(text(root, "a.ts")).toContain('request("/a", { retries: 3 })');
+});
+
+test("a function moves to another module with its comment, and its importers still work", {
+  tags: ["slow"],
+}, async () => {
+  const slugify = "/** For URLs. */\nexport const slugify = (s) => s.toLowerCase();\n";
+  const link = 'export const link = (s) => "/" + slugify(s);\n';
+  const imports = 'import { link, slugify } from "./text.js";';
+  const files = {
+    "src/text.js": `${slugify}\n${link}`,
+    "src/a.test.js": testOf(imports, 'link("A") === "/" + slugify("A")'),
+  };
+  const { value, root } = open(project(files));
+  expect(await value(moveFunction)).toEqual([]);
+  expect(text(root, "src/slug.js")).toBe(slugify);
+  expect(text(root, "src/text.js")).toBe(`import { slugify } from "./slug.js";\n\nexport { slugify };\n\n${link}`);
+  expect(await value(digest)).toBe("all tests pass");
 });
 
 test("the digest names what failed", { tags: ["slow"] }, async () => {

@@ -9,7 +9,7 @@ import type { Scanned } from "../scan-output.js";
 
 export const mayHoldComment = (text: string): boolean => /\/[/*]|#/.test(text);
 
-const commentRules = (language: Language): Rules => [
+export const commentRules = (language: Language): Rules => [
   ["comment", kinds(language === "rust" || language === "java" ? "line_comment block_comment" : "comment")],
 ];
 

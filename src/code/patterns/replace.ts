@@ -15,7 +15,7 @@ import { type FileMatches, PatternSearch } from "./matches.js";
 import { type Rewriter, rewriteMatches } from "./rewrite.js";
 
 /** The kinds of string literal that can span lines. */
-const longStrings: Record<Language, string> = {
+export const longStrings: Record<Language, string> = {
   typescript: "template_string",
   tsx: "template_string",
   javascript: "template_string",

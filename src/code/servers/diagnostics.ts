@@ -59,12 +59,14 @@ async function check(inquiry: Inquiry, paths: string[], named: Set<string>, skip
   for (const path of outside) skipped.add("in no tsconfig.json; name one to check it", path);
   const found: Diagnostic[] = [];
   for (const path of opened.filter((each) => !outside.has(each))) {
-    for (const { range, message } of await server.errorsIn(path, signal))
+    for (const { range, message, code } of await server.errorsIn(path, signal))
       found.push({
         file: tree.shown(path),
         line: range.start.line + 1,
+        column: range.start.character + 1,
         severity: "error",
         message: clip(String(message), longestMessage),
+        ...(code === undefined || code === null ? {} : { code }),
       });
   }
   return found;

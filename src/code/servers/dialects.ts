@@ -58,6 +58,7 @@ interface TsserverDiagnostic {
   start: { line: number; offset: number };
   text: string;
   category: string;
+  code?: number;
 }
 
 const translatedTypeScript: Dialect = {
@@ -74,9 +75,9 @@ const translatedTypeScript: Dialect = {
     return found
       .flat()
       .filter(({ category }) => category === "error")
-      .map(({ start, text }) => {
+      .map(({ start, text, code }) => {
         const position = { line: start.line - 1, character: start.offset - 1 };
-        return { range: { start: position, end: position }, message: text };
+        return { range: { start: position, end: position }, message: text, code };
       });
   },
   async isInProject(connection, path, signal) {

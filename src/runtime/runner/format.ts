@@ -73,7 +73,7 @@ const isOutline = (value: unknown): value is Declaration[] =>
 
 /** `code.find` and `code.diagnostics` can have several on one line, so each gets a row of its own. */
 const isFinding = (value: unknown): value is Match | Diagnostic =>
-  hasKeys(value, /^file,line,(endLine,text,vars,lists|severity,message)$/);
+  hasKeys(value, /^file,line,(endLine,text,vars,lists|column,severity,message(,code)?)$/);
 const isFindingList = (value: unknown): value is (Match | Diagnostic)[] =>
   Array.isArray(value) && value.length > 0 && value.every(isFinding);
 const findingLine = (found: Match | Diagnostic): string =>

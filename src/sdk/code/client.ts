@@ -5,9 +5,8 @@ import { type Pattern, patternOf } from "../../code/patterns/holes.js";
 import { planReplacement } from "../../code/patterns/replace.js";
 import type { Rewriter } from "../../code/patterns/rewrite.js";
 import { templateOf } from "../../code/patterns/template.js";
-import { resolveName, soughtBy } from "../../code/resolve.js";
 import { LineSample } from "../../core/line-sample.js";
-import { callback, check, optionsOf, text, word } from "../../core/validate.js";
+import { check, optionsOf, textOrFunction, word } from "../../core/validate.js";
 import type { Context } from "../context.js";
 import { editedFile } from "../fs/batch.js";
 import { sampleChangedLines } from "../fs/changed-lines.js";
@@ -16,11 +15,11 @@ import { whereShape } from "../search/contract.js";
 import { byPlace } from "../search/grep.js";
 import { codebaseOf } from "./codebase.js";
 import type { Code, CodeWhere, Refactored } from "./contract.js";
+import { createEditingCalls } from "./editing.js";
 import { withRemaining } from "./remaining.js";
 import { createServerCalls } from "./servers/client.js";
 
 const codeWhere = optionsOf({ ...whereShape, lang: word });
-const textOrFunction = z.union([text, callback], "a string or a function");
 
 async function replace(context: Context, pattern: Pattern, to: Rewriter, where: CodeWhere): Promise<Refactored> {
   const { edits, occurrences, left, notes } = await planReplacement(codebaseOf(context, where), pattern, to);
@@ -37,16 +36,11 @@ export function createCode(context: Context): Code {
   const { calls } = context;
   return {
     ...createServerCalls(context),
+    ...createEditingCalls(context),
 
     outline: calls.define("code.outline", async (given) => {
       const path = check(z.optional(word), given, "path");
       return outline(codebaseOf(context, { path }));
-    }),
-
-    definition: calls.define("code.definition", async (name, options) => {
-      const sought = soughtBy(name, options);
-      const { declaration, text } = await resolveName(codebaseOf(context, { path: sought.which.file }), sought);
-      return { ...declaration, text };
     }),
 
     find: calls.define("code.find", async (given, options) => {

@@ -13,7 +13,15 @@ export type { Declaration, Diagnostic, Match, Name, Which } from "../../code/typ
 export interface Code {
   /** Of a file or a folder; by default the project. What is declared inside a function is left out. */
   outline(path?: string): Promise<Declaration[]>;
+  /** `text` starts with the doc comment and the decorators. `line` is the declaration's own. */
   definition(name: Name, options?: Which): Promise<Declaration & { text: string }>;
+  /**
+   * Replaces all of `definition().text`, which the function gets. The new text is indented for its place.
+   * "" removes it, with its comment and the blank lines that it leaves. Nothing changes if the result would not parse.
+   */
+  edit(name: Name, to: string | ((text: string) => string), options?: Which): Promise<Changed>;
+  /** Puts an import where the file keeps them, after any header, docstring or directive. One that is there already changes nothing. JavaScript, TypeScript and Python. */
+  addImport(paths: string | string[], statement: string): Promise<Changed>;
   /** A pattern is code, with $A for one node and $$$A for any number. Layout and the kind of quotes do not matter. */
   find(pattern: string, options?: CodeWhere): Promise<Match[]>;
   /**

@@ -58,7 +58,7 @@ test("the option's environment and initialization reach the server, and a linter
   const lsp = { linter: fakeLsp("lints").fake, fake: { ...fake, env: { GREETING: "hi" }, initialization: { a: 1 } } };
   const { value, root } = open(files, { lsp });
   expect(await value("code.diagnostics()")).toEqual([
-    { file: "a.rb", line: 1, severity: "error", message: 'works hi {"a":1}' },
+    { file: "a.rb", line: 1, column: 1, severity: "error", message: 'works hi {"a":1}' },
   ]);
   await value(rename);
   expect(text(root, "a.rb")).toBe("def store\nend\n");

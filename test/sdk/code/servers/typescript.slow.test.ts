@@ -150,7 +150,14 @@ describe.for(["TypeScript 7", "TypeScript 5"])("with the project's %s", (version
     await value(`edit("tsconfig.json", '"strict"', '"noUnusedParameters"')`);
     const whole = await run("code.diagnostics()");
     expect(whole.result).toEqual([
-      { file: "src/users/load.ts", line: 1, severity: "error", message: expect.stringContaining("unused") },
+      {
+        file: "src/users/load.ts",
+        line: 1,
+        column: 26,
+        severity: "error",
+        message: expect.stringContaining("unused"),
+        code: 6133,
+      },
     ]);
     expect(whole.notes).toEqual([
       "code.diagnostics did not check 1 file (in no tsconfig.json; name one to check it): loose.ts.",
