@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import * as z from "zod/mini";
 import { defaults } from "./core/limits.js";
-import type { Project } from "./core/project.js";
+import { type Project, probeDisk } from "./core/project.js";
 import { check, flag, textOrBytes, word } from "./core/validate.js";
 import { removeTree } from "./jobs/trees.js";
 import { codeModeOver } from "./library.js";
@@ -43,7 +43,16 @@ function projectIn(root: string): Project {
   const allRecords = join(root, "records");
   const caches = join(root, "caches", "project");
   const records = join(allRecords, "project");
-  return { directory, worktree: directory, allRecords, records, caches, aliases: [], withheldVariables };
+  return {
+    directory,
+    worktree: directory,
+    allRecords,
+    records,
+    caches,
+    aliases: [],
+    ...probeDisk(directory),
+    withheldVariables,
+  };
 }
 
 function open(root: string, project: Project, given: Options): TestProject {

@@ -15,6 +15,7 @@ import {
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { CodeModeError, hasCode, systemError } from "./errors.js";
+import { spelled } from "./spelling.js";
 
 /** For these a path is simply not there, as far as we can see. */
 const unreachable = ["ENOENT", "ENOTDIR", "ELOOP", "EACCES", "EPERM", "ENAMETOOLONG"];
@@ -29,7 +30,10 @@ export function unlessUnreachable<T>(look: () => T): T | undefined {
   }
 }
 
-export const realOrNothing = (path: string): string | undefined => unlessUnreachable(() => realpathSync.native(path));
+/** With no link in it, and as its disk spells it. */
+export function realOrNothing(path: string): string | undefined {
+  return unlessUnreachable(() => spelled(realpathSync.native(path)));
+}
 
 export const lstatOrNothing = (path: string): Stats | undefined =>
   unlessUnreachable(() => lstatSync(path, { throwIfNoEntry: false }));
@@ -52,7 +56,8 @@ export const pathsIn = (folder: string): string[] => namesOf(folder).map((name) 
 
 /** Where `path` is, or will be once it is made. */
 export function eventualPath(path: string): string {
-  return realOrNothing(path) ?? (dirname(path) === path ? path : join(eventualPath(dirname(path)), basename(path)));
+  if (dirname(path) === path) return spelled(path);
+  return realOrNothing(path) ?? join(eventualPath(dirname(path)), basename(path));
 }
 
 /** Replaces what is at `path` in one step. A link there is replaced itself. */

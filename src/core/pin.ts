@@ -3,6 +3,7 @@
 import { closeSync, constants, existsSync, openSync, readlinkSync, statSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { realOrNothing, unlessUnreachable } from "./files.js";
+import { spelled } from "./spelling.js";
 
 export const canPin: boolean = process.platform === "linux" && existsSync("/proc/self/fd");
 /** Linux's flag for a descriptor that only names a place. Node does not export it. */
@@ -39,7 +40,9 @@ export function pinnedFolder(folder: string): string {
   let fd = open.get(folder);
   if (fd === undefined) {
     fd = openSync(folder, O_PATH | constants.O_DIRECTORY);
-    if (readlinkSync(`/proc/self/fd/${fd}`) !== withoutDoor(folder)) {
+    const opened = readlinkSync(`/proc/self/fd/${fd}`);
+    // Where the disk ignores case, the kernel may know a folder by whichever name was used first.
+    if (opened !== withoutDoor(folder) && spelled(opened) !== spelled(folder)) {
       closeSync(fd);
       throw Object.assign(new Error("a folder on the path has been replaced by a link."), { code: "ELOOP" });
     }

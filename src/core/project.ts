@@ -2,9 +2,11 @@ import { createHash } from "node:crypto";
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { CodeModeError, invalid } from "./errors.js";
-import { eventualPath, lstatOrNothing, realOrNothing } from "./files.js";
+import { eventualPath, lstatOrNothing, namesOf, realOrNothing } from "./files.js";
 import { xdgFolder } from "./home.js";
+import { mountPointsIn } from "./mount-points.js";
 import { ancestorsOf, isInside } from "./paths.js";
+import { ignoresCase, rememberDisk } from "./spelling.js";
 import { attempt } from "./trace.js";
 
 /** Every path here is absolute, with links resolved. */
@@ -19,6 +21,10 @@ export interface Project {
   caches: string;
   /** Other paths by which the user reaches `directory`. These alone have links in them. */
   aliases: string[];
+  /** Whether its disk takes `.ENV` for `.env`. */
+  ignoresCase: boolean;
+  /** Its disk does not, and no other disk is mounted inside it. */
+  heedsCaseThroughout: boolean;
   /** Variables of the host's that its commands do not get. */
   withheldVariables?: string[];
 }
@@ -37,6 +43,15 @@ export function hasRepository(folder: string): boolean {
 export const worktreeOf = (directory: string): string =>
   ancestorsOf(directory).slice(0, -1).find(hasRepository) ?? directory;
 
+export function probeDisk(worktree: string): Pick<Project, "ignoresCase" | "heedsCaseThroughout"> {
+  const ignores = ignoresCase(worktree);
+  // Without a name to try, that was only a guess from the folder above, which may lie on another disk.
+  const isSure = namesOf(worktree).some((name) => /[a-z]/i.test(name));
+  const heedsCaseThroughout = !ignores && isSure && mountPointsIn(worktree)?.length === 0;
+  rememberDisk({ worktree, heedsCaseThroughout });
+  return { ignoresCase: ignores, heedsCaseThroughout };
+}
+
 export function openProject(given: string): Project {
   const directory = realOrNothing(resolve(given));
   if (!directory)
@@ -51,7 +66,8 @@ export function openProject(given: string): Project {
   // A process's own folder has its links resolved, and only the shell's variable keeps the name that the user typed.
   const names = new Set([resolve(given), resolve(process.env.PWD ?? given)]);
   const aliases = [...names].filter((name) => name !== directory && realOrNothing(name) === directory);
-  return { directory, worktree, allRecords, records: join(allRecords, shortHash(worktree)), caches, aliases };
+  const records = join(allRecords, shortHash(worktree));
+  return { directory, worktree, allRecords, records, caches, aliases, ...probeDisk(worktree) };
 }
 
 function pathIn(file: string, pattern: RegExp): string | undefined {

@@ -60,7 +60,7 @@ const openCodeDefaults: PermissionOptions["permission"] = {
 
 /** `~` and `$HOME` start a pattern in the home folder, which has two names if a link leads to it. */
 function withHome(pattern: string): string[] {
-  const rest = /^(?:~|\$HOME)(\/.*)?$/s.exec(pattern);
+  const rest = /^(?:~|\$HOME)(\/.*)?$/s.exec(withSlashes(pattern));
   if (!rest) return [pattern];
   const expanded = [homedir(), homeFolder()].map((home) => withSlashes(home) + (rest[1] ?? ""));
   // A command is judged as it was written, with its `~`.

@@ -4,6 +4,7 @@ import { clip } from "../core/text.js";
 import { trace } from "../core/trace.js";
 import type { Authority, Review, Ruling } from "./authority.js";
 import { ownPermissions, ownRules } from "./own-permissions.js";
+import { type Disk, spelledRules } from "./path-rules.js";
 import { Prompts } from "./prompts.js";
 import { combiningReads, objections } from "./review.js";
 import { isCatchAll, matches, type Policy, policyFor, type Rule, ruleFor, strictness } from "./rules.js";
@@ -100,6 +101,7 @@ export class Gate {
 
   constructor(
     readonly authority: Authority,
+    private readonly disk: Disk,
     private readonly granted: Rule[],
     private readonly signal: AbortSignal,
     private readonly run?: PromptListener,
@@ -112,7 +114,8 @@ export class Gate {
     const known = this.#policies.get(permission);
     if (known) return known;
     const { rules } = this.authority;
-    const policy = policyFor(ownPermissions.includes(permission) ? ownRules(rules, permission) : rules, permission);
+    const deciding = ownPermissions.includes(permission) ? ownRules(rules, permission) : rules;
+    const policy = policyFor(spelledRules(deciding, permission, this.disk), permission);
     if (this.#policies.size < 1_000) this.#policies.set(permission, policy);
     return policy;
   }

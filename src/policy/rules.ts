@@ -1,3 +1,5 @@
+import { folded } from "../core/spelling.js";
+
 export interface Rule {
   permission: string;
   pattern: string;
@@ -6,10 +8,14 @@ export interface Rule {
   isDefault?: boolean;
   /** It denies or asks about paths, and has a `./` or a `**` that people mean to match where there is no folder. */
   isLoose?: boolean;
+  /** It denies or asks about paths on a disk that ignores case, so it binds them however they are spelled. */
+  ignoresCase?: boolean;
+  /** Nobody wrote it for this path: it repeats, for the real folder, a rule that names this folder through a link. */
+  linkedFolder?: string;
 }
 
 export const strictness = { allow: 0, ask: 1, deny: 2 };
-const pathPermissions = ["read", "edit", "external_directory"];
+export const pathPermissions = ["read", "edit", "external_directory"];
 const optionalFolder = /(?<=^|\/)(?:\.|\*\*)\//g;
 
 /** OpenCode's wildcards: `*` is any text, slashes too, and `?` one character. Never backtracks more than once a star. */
@@ -80,19 +86,50 @@ export function policyFor(rules: Rule[], permission: string): Policy {
   return [own[last] ?? { permission, pattern: "*", action: "ask" }, ...own.slice(last + 1)];
 }
 
+function matchesAsMeant({ pattern, isLoose, ignoresCase }: Rule, path: string): boolean {
+  if (ignoresCase) return spellingFor(folded(pattern), folded(path)) !== undefined;
+  return isLoose === true && spellingFor(pattern, path) !== undefined;
+}
+
 /** The last rule that matches as OpenCode would have it, unless a later, stricter one matches as people mean it. */
-export function ruleFor(policy: Policy, text: string): Rule {
+function lastRuleFor(policy: Policy, text: string): Rule {
   const asWritten = policy.findLast((rule) => matches(rule.pattern, text)) ?? policy[0];
-  const asMeant = policy.findLast(
-    (rule) => rule === asWritten || (rule.isLoose && spellingFor(rule.pattern, text) !== undefined),
-  );
+  const asMeant = policy.findLast((rule) => rule === asWritten || matchesAsMeant(rule, text));
   return asMeant && strictness[asMeant.action] > strictness[asWritten.action] ? asMeant : asWritten;
+}
+
+/**
+ * The rule that decides. One that reaches the path only through a link may loosen the catch-all, and the other rules that
+ * go through that link. It loosens no other, since whoever wrote the two may not know that they name the same folder.
+ */
+export function ruleFor(policy: Policy, text: string): Rule {
+  const rule = lastRuleFor(policy, text);
+  const through = rule.linkedFolder;
+  if (through === undefined) return rule;
+  const sharesLink = ({ linkedFolder }: Rule): boolean =>
+    linkedFolder !== undefined && (linkedFolder.startsWith(through) || through.startsWith(linkedFolder));
+  const other = ruleFor(policy.filter((each) => !sharesLink(each)) as Policy, text);
+  return other !== policy[0] && strictness[other.action] > strictness[rule.action] ? other : rule;
+}
+
+/** `path` with the pattern's plain parts as the pattern spells them. */
+function inCaseOf(pattern: string, path: string): string {
+  let respelled = path.normalize();
+  for (const part of pattern.split(/[*?/]/).filter(Boolean)) {
+    const anyCase = new RegExp(part.normalize().replace(/[\\^$.+()[\]{}|]/g, "\\$&"), "giu");
+    respelled = respelled.replace(anyCase, () => part);
+  }
+  return respelled;
 }
 
 /** `text` as OpenCode must be given it, so that its own matching finds the rule that asks, and shows a prompt. */
 export function spellingToAsk(policy: Policy, text: string): string {
-  const { pattern, isLoose } = ruleFor(policy, text);
-  return (isLoose && spellingFor(pattern, text)) || text;
+  const { pattern, isLoose, action } = ruleFor(policy, text);
+  if (action !== "allow") return (isLoose && spellingFor(pattern, text)) || text;
+  // The gate asks all the same, so the disk may be one that ignores case.
+  const rule = ruleFor(policy.map((each) => ({ ...each, ignoresCase: each.action === "ask" })) as Policy, text);
+  if (rule.action === "allow") return text;
+  return spellingFor(rule.pattern, inCaseOf(rule.pattern, text)) ?? rule.pattern;
 }
 
 export function allowsAll(policy: Policy): boolean {
@@ -103,6 +140,10 @@ export function allowsAll(policy: Policy): boolean {
 export function ruleFinder(policy: Policy): (text: string) => Rule {
   const longestPart = ({ pattern }: Rule): string =>
     pattern.split(/ ?\*|\?|\.?\//).reduce((a, b) => (b.length > a.length ? b : a));
-  const parts = [...new Set(policy.slice(1).map(longestPart))];
-  return (text) => (parts.some((part) => text.includes(part)) ? ruleFor(policy, text) : policy[0]);
+  const comparable = policy.some((rule) => rule.ignoresCase) ? folded : (text: string): string => text;
+  const parts = [...new Set(policy.slice(1).map(longestPart).map(comparable))];
+  return (text) => {
+    const whole = comparable(text);
+    return parts.some((part) => whole.includes(part)) ? ruleFor(policy, text) : policy[0];
+  };
 }

@@ -6,6 +6,7 @@ import { type Command, forEachChild, parse, type SyntaxNode, type Word, type Wor
 import { realOrNothing } from "../core/files.js";
 import { homeFolder } from "../core/home.js";
 import { withSlashes } from "../core/paths.js";
+import { folded, ignoresCase } from "../core/spelling.js";
 import { attempt } from "../core/trace.js";
 import type { Invocation } from "../sandbox/obstacles/sight.js";
 import { innerScript, maxNesting, unwrapped } from "./shell-syntax.js";
@@ -109,6 +110,7 @@ function expandRange(from: string, to: string): string {
 class Names {
   readonly invocations: Invocation[] = [];
   readonly #paths = new Set<string>();
+  #foldedPaths: Set<string> | undefined;
   readonly #patterns: RegExp[] = [];
   readonly #options: picomatch.PicomatchOptions;
 
@@ -118,7 +120,10 @@ class Names {
   }
 
   has(path: string): boolean {
-    return this.#paths.has(path) || this.#patterns.some((pattern) => pattern.test(withSlashes(path)));
+    if (this.#paths.has(path) || this.#patterns.some((pattern) => pattern.test(withSlashes(path)))) return true;
+    // The disk cannot spell the name of a file that has gone.
+    this.#foldedPaths ??= new Set(Array.from(this.#paths, folded));
+    return this.#foldedPaths.has(folded(path)) && ignoresCase(dirname(path));
   }
 
   #addPath(given: string, { cwd }: ShellState): void {

@@ -78,7 +78,8 @@ export class Engine {
     writer.start();
     const { enforcer } = await sandbox.confining();
     const session = openSession(project, sessionID);
-    const gate = new Gate(authority, session.granted, new AbortController().signal);
+    const disk = { ...project, writable: sandbox.allowances.allowWrite };
+    const gate = new Gate(authority, disk, session.granted, new AbortController().signal);
     const access = new Access(gate, project, project.worktree);
     pool.prepare(sessionID, await planRunner({ ...openProject, session, access, enforcer }), heapMb);
     await Promise.all([sandbox.warm(), openProject.envFiles.refresh()]);

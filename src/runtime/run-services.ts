@@ -70,8 +70,13 @@ export function openServices(
   const { project, sandbox, writer, jobs, languageServers, databases, guarded } = opened;
   const { session, servers, lspSetting, enforcer, run, note, warn, undoCall, onObstacle, onRedirect } = setup;
   const authority = askingInTurn(setup.authority);
+  const disk = { ...project, writable: sandbox.allowances.allowWrite };
   const accessUntil = (signal: AbortSignal): Access =>
-    new Access(new Gate(authority, session.granted, signal, run), project, authority.patternRoot ?? project.worktree);
+    new Access(
+      new Gate(authority, disk, session.granted, signal, run),
+      project,
+      authority.patternRoot ?? project.worktree,
+    );
   const access = accessUntil(asking);
   const commands = new Commands({
     signal: ending,
@@ -107,7 +112,9 @@ export function openServices(
   const kept = new KeptChanges();
   const shared = { project, sandbox, writer, access, recorder, guarded, note, onKept: run && kept.add.bind(kept) };
   const tree =
-    run && mayAskAboutEdits(authority) ? new PendingTree(join(pendingFolders(project), run.runId)) : undefined;
+    run && mayAskAboutEdits(authority)
+      ? new PendingTree(join(pendingFolders(project), run.runId), project.ignoresCase)
+      : undefined;
   const layout = projectLayout({
     ...shared,
     commandGuard,

@@ -48,6 +48,7 @@ export async function planRunner(
     patternRoot,
     readPolicy: gate.policy("read"),
     hidden: project.allRecords,
+    heedsCaseThroughout: project.heedsCaseThroughout,
   });
 
   return {

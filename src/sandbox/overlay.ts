@@ -3,8 +3,7 @@
 import { once } from "node:events";
 import { chmodSync, mkdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { readProc } from "../core/liveness.js";
-import { isInside } from "../core/paths.js";
+import { mountPointsIn } from "../core/mount-points.js";
 import { oneLine } from "../core/text.js";
 import { attempt, traceIgnored } from "../core/trace.js";
 import { Capture } from "./capture.js";
@@ -97,13 +96,7 @@ type Way = keyof typeof holders;
 
 /** An overlay would show it as an empty folder. */
 function refuseInnerMounts(layers: OverlayLayer[]): void {
-  const unescaped = (path: string): string =>
-    path.replace(/\\([0-7]{3})/g, (_, code) => String.fromCharCode(Number.parseInt(code, 8)));
-  const points = readProc("self/mountinfo")
-    .split("\n")
-    .map((line) => unescaped(line.split(" ")[4] ?? ""));
-  const isBelow = (point: string, lower: string): boolean => point !== lower && isInside(point, lower);
-  const inner = points.find((point) => layers.some(({ lowers }) => lowers.some((lower) => isBelow(point, lower))));
+  const [inner] = layers.flatMap(({ lowers }) => lowers).flatMap((lower) => mountPointsIn(lower) ?? []);
   if (inner) throw new Error(`${inner} is a mount point`);
 }
 

@@ -9,6 +9,7 @@ export interface LocalAccess {
   readPolicy: Policy;
   /** The host's own records, in case the project holds them. */
   hidden: string;
+  heedsCaseThroughout: boolean;
 }
 
 export interface View {

@@ -1,8 +1,9 @@
 import { readlinkSync } from "node:fs";
-import { dirname, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { CodeModeError, systemError } from "../core/errors.js";
 import { lstatOrNothing, realOrNothing } from "../core/files.js";
-import { ancestorsOf, isInside } from "../core/paths.js";
+import { homeFolder } from "../core/home.js";
+import { ancestorsOf, isInside, withSlashes } from "../core/paths.js";
 import { isPinned, withoutDoor } from "../core/pin.js";
 import type { Project } from "../core/project.js";
 import { forksFolder } from "./forks/tree.js";
@@ -10,6 +11,11 @@ import { forksFolder } from "./forks/tree.js";
 const maxLinks = 40;
 /** Kept until the next await, which serves a loop over the files of one folder. */
 let lastRealFolder: string | undefined;
+
+/** A path as a script gives it. */
+export function absolutePath(given: string, directory: string): string {
+  return withSlashes(given).startsWith("~/") ? join(homeFolder(), given.slice(2)) : resolve(directory, given);
+}
 
 function isRealFolder(folder: string): boolean {
   if (folder === lastRealFolder || isPinned(folder)) return true;

@@ -1,8 +1,7 @@
 // The project's layout: from a path as a script gives it to the place on the host that it means.
 
-import { join, resolve } from "node:path";
-import { lstatOrNothing, realOrNothing } from "../core/files.js";
-import { homeFolder } from "../core/home.js";
+import { join } from "node:path";
+import { lstatOrNothing } from "../core/files.js";
 import { isInside } from "../core/paths.js";
 import type { Project } from "../core/project.js";
 import type { Access } from "../policy/access.js";
@@ -14,7 +13,7 @@ import { onDisk } from "./change-set/walk.js";
 import type { CommandGuard } from "./guarded/command-guard.js";
 import type { Layout } from "./layout.js";
 import { seenInPlace } from "./layout.js";
-import { refuseRecords, resolveLinks } from "./links.js";
+import { absolutePath, refuseRecords, resolveLinks } from "./links.js";
 import type { Recorder } from "./recorder.js";
 
 export interface ProjectView {
@@ -63,14 +62,13 @@ export function projectLayout({
   return {
     ...seenInPlace,
     locate(path, intent, follow) {
-      const named = /^~\//.test(path) ? join(homeFolder(), path.slice(2)) : resolve(directory, path);
+      const named = files.spelled(absolutePath(path, directory));
       let real = inScratch(resolveLinks(named, follow, (part) => files.at(inScratch(part))));
       if (intent === "read" && inScratch(named) !== named && !lstatOrNothing(real) && lstatOrNothing(named)) {
         real = resolveLinks(named, follow, (same) => same);
       }
       if (intent === "change" && inScratch(named) !== named && isInRealFolder(named)) onRedirect?.(named, real);
-      // Other systems may ignore case, and a rule must see the name that the file really has.
-      if (process.platform !== "linux" && follow) real = realOrNothing(real) ?? real;
+      if (real !== named) real = files.spelled(real);
       refuseRecords(project, real);
       const alias = isInside(named, worktree) && !isInside(named, tmp) ? named : undefined;
       if (isInside(real, tmp)) return { given: path, real, zone: "scratch", root: tmp };

@@ -8,6 +8,7 @@ import type { Target } from "../core/paths.js";
 import { ancestorsOf, isInside } from "../core/paths.js";
 import type { Project } from "../core/project.js";
 import { inSlices, mapInSlices } from "../core/queues.js";
+import { asNewName, destinationOf } from "../core/spelling.js";
 import type {
   ChangeRequest,
   CopyRequest,
@@ -72,10 +73,13 @@ function proposalsFor(target: Target, { expect, slice, mode }: FileChange, name?
 async function proposeFiles({ files, data, move }: FilesRequest, proposing: Proposing): Promise<Proposed> {
   const proposals: Proposal[] = [];
   const targets: Target[] = [];
+  const removed = new Set<string>();
   const add = (file: FileChange): void => {
     const name = files.length > 1 ? file.path : undefined;
     refuseFolderName(file.path);
-    const target = concerning(name, () => proposing.layout.locate(file.path, "change", file.slice !== undefined));
+    const located = concerning(name, () => proposing.layout.locate(file.path, "change", file.slice !== undefined));
+    const target = removed.has(located.real) ? asNewName(located) : located;
+    if (!file.slice) removed.add(target.real);
     targets.push(target);
     proposals.push(...proposalsFor(target, file, name));
   };
@@ -108,7 +112,9 @@ async function proposeRemoval({ target, only }: RemoveRequest, proposing: Propos
   return removeMembers(target, members, proposing.signal);
 }
 
-async function proposeMove({ from, to, parents }: MoveRequest, proposing: Proposing): Promise<Proposed> {
+async function proposeMove(request: MoveRequest, proposing: Proposing): Promise<Proposed> {
+  const { from, parents } = request;
+  const to = destinationOf(from, request.to);
   refuseRoots(proposing.project, from);
   if (!statTarget(from, proposing.view).isDirectory()) refuseFolderName(to.given);
   if (from.real === to.real) return nothing;

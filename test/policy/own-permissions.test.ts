@@ -5,7 +5,8 @@ import { authorityOf } from "../../src/policy/authority.js";
 import { Gate } from "../../src/policy/gate.js";
 
 const project = { worktree: "/project", directory: "/project" };
-const accessFor = (authority) => new Access(new Gate(authority, [], new AbortController().signal), project, "/project");
+const accessFor = (authority) =>
+  new Access(new Gate(authority, { ...project, writable: [] }, [], new AbortController().signal), project, "/project");
 const calls = {
   unconfined: (access) => access.unconfined("a.txt", {}, "Because."),
   irreversible: (access) => access.irreversible(["/project/a.txt"], "Because."),

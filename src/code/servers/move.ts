@@ -3,6 +3,7 @@ import { CodeModeError, systemError } from "../../core/errors.js";
 import { lstatOrNothing } from "../../core/files.js";
 import type { Target } from "../../core/paths.js";
 import { isInside } from "../../core/paths.js";
+import { destinationOf, spelled } from "../../core/spelling.js";
 import { some } from "../../core/text.js";
 import type { Moved, ServerCall } from "./call.js";
 import { uriOf } from "./documents.js";
@@ -15,7 +16,8 @@ import { choicesFor, useServer } from "./use.js";
 const byHand = "Nothing was changed. Use fs.move, and mend the imports with code.replace or replace.";
 
 function refuseDestination(from: Target, to: Target): void {
-  if (lstatOrNothing(to.real))
+  // A new name that differs only in case leads to the file itself.
+  if (lstatOrNothing(to.real) && spelled(to.real) === to.real)
     throw systemError("EEXIST", "The second argument is the new path itself, and must be free.");
   if (isInside(to.real, from.real)) throw new CodeModeError("EINVAL", "it cannot be moved into itself.");
 }
@@ -50,8 +52,9 @@ export async function move(
   { mentions }: { mentions: string[] },
   call: ServerCall,
   source: Target,
-  destination: Target,
+  located: Target,
 ): Promise<Moved> {
+  const destination = destinationOf(source, located);
   const tree = new Tree(call.workspace);
   const from = tree.ownPathOf(source);
   const to = tree.ownPathOf(destination);

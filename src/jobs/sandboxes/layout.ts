@@ -6,6 +6,7 @@ import { isInside } from "../../core/paths.js";
 import { identityOf } from "../../core/pin.js";
 import type { Project } from "../../core/project.js";
 import { jobsFolder } from "../../core/project.js";
+import { spelled } from "../../core/spelling.js";
 import type { Layout } from "../../workspace/layout.js";
 import { seenInPlace } from "../../workspace/layout.js";
 import { refuseRecords, resolveLinks } from "../../workspace/links.js";
@@ -45,7 +46,8 @@ export function sandboxLayout(
     locate(path, intent, follow) {
       const named = absolute(path);
       const inner = resolveLinks(named, follow, toHost);
-      const [real, root] = [toHost(inner), roots.get(topOf(inner))];
+      const [onHost, root] = [toHost(inner), roots.get(topOf(inner))];
+      const real = onHost && spelled(onHost);
       // A link to /tmp that was copied in means the machine's, and must not pass for one to the sandbox's own.
       if (!real || !root || (topOf(inner) === "/tmp" && topOf(named) !== "/tmp")) {
         const how = inner === named ? "is" : "leads through a symbolic link to a place";

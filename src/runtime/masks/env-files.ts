@@ -10,7 +10,7 @@ import { type Secret, secretsIn } from "../../core/secrets.js";
 import { attempt } from "../../core/trace.js";
 import { isRebuildable } from "../../workspace/files/rebuildable.js";
 
-const envName = /\.env(rc)?($|[._-])/;
+const envName = /\.env(rc)?($|[._-])/i;
 /** The nearest to the root are searched, so that a project as large as a home folder does not slow every run. */
 const mostFolders = 20_000;
 const largestFile = 1024 * 1024;

@@ -1,6 +1,7 @@
 import { dirname, resolve } from "node:path";
 import { limits } from "../../core/limits.js";
 import { below, isInside, relativeTo } from "../../core/paths.js";
+import { rememberDisk, spelled } from "../../core/spelling.js";
 import { type Rule, ruleFinder } from "../../policy/rules.js";
 import type { LocalAccess, View } from "../host.js";
 import type { Operation } from "../operation.js";
@@ -21,7 +22,9 @@ export class LocalFiles {
   /** Whether the host may have a pending change of the script's. From then on only the host knows what a path holds. */
   isBehind = false;
 
-  constructor(private readonly view: View) {}
+  constructor(private readonly view: View) {
+    if (view.local) rememberDisk({ ...view.local, worktree: view.worktree });
+  }
 
   /** Call it when something may have put a link where a folder was. */
   forget(): void {
@@ -65,16 +68,17 @@ export class LocalFiles {
   readablePath(path: string): string | undefined {
     const { local } = this.view;
     if (!local || this.isBehind) return undefined;
-    const spelled = path.slice(0, path.lastIndexOf("/") + 1);
-    const name = path.slice(spelled.length);
+    const start = path.slice(0, path.lastIndexOf("/") + 1);
+    const name = path.slice(start.length);
     const isOrdinary = ordinaryName.test(name);
-    const known = isOrdinary ? this.#spelledFolders.get(spelled) : undefined;
+    const known = isOrdinary ? this.#spelledFolders.get(start) : undefined;
     const file = known ? below(known, name) : resolve(this.view.directory, path);
     if (!known) {
       if (!this.isPlain(dirname(file))) return undefined;
-      if (isOrdinary) this.#spelledFolders.set(spelled, dirname(file));
+      if (isOrdinary) this.#spelledFolders.set(start, dirname(file));
     }
-    return this.#allows(local, file) ? file : undefined;
+    const stored = spelled(file);
+    return this.#allows(local, stored) ? stored : undefined;
   }
 
   /** The bytes are valid only until the next read. */

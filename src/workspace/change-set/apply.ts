@@ -1,8 +1,11 @@
 // Applies change sets: each path is checked, journalled and then written. Call these with the project's lock held.
 
+import { basename, dirname } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { CodeModeError, staleError, toFailure } from "../../core/errors.js";
+import { lstatOrNothing } from "../../core/files.js";
 import { isSliceOver } from "../../core/queues.js";
+import { spelled } from "../../core/spelling.js";
 import { count } from "../../core/text.js";
 import { traceIgnored } from "../../core/trace.js";
 import type { Journaler } from "../journal/journaler.js";
@@ -41,6 +44,15 @@ function refuseStale({ before, isAnyContent }: PathChange, now: Entry): void {
   if (!isExpected) throw staleError();
 }
 
+/** An absent path may still lead to a file under another spelling. Only that file's own rename may take its name. */
+function refuseTakenName({ path, moved }: PathChange, now: Entry): void {
+  if (now.kind !== "absent") return;
+  const stored = spelled(path);
+  const isOwnRename = stored === moved?.from && dirname(stored) === dirname(path);
+  if (stored === path || isOwnRename || !lstatOrNothing(stored)) return;
+  throw new CodeModeError("EEXIST", `this disk takes its name for that of ${basename(stored)}, which is there.`);
+}
+
 function versionAfter({ after, load, appended }: PathChange, now: Version): Version {
   if (load) return load();
   if (after.kind !== "file" || now.entry.kind !== "file") return { entry: after };
@@ -65,6 +77,7 @@ function applyOne(change: PathChange, journaler: Journaler, now: Version = obser
   const { journal } = journaler;
   if (now === absent && change.after.kind === "absent") return now.entry;
   refuseStale(change, now.entry);
+  refuseTakenName(change, now.entry);
   const after = versionAfter(change, now);
   const writesBytes = after.entry.kind === "file" && (load || appended);
   const inProgress = writesBytes ? { path, entry: now.entry, isAppend: appended && true } : undefined;
@@ -87,6 +100,7 @@ function applyOne(change: PathChange, journaler: Journaler, now: Version = obser
 async function applyMoved(change: PathChange, { journaler, signal }: Applying): Promise<Entry> {
   const there = inspect(change.path);
   refuseStale(change, there.entry);
+  refuseTakenName(change, there.entry);
   await applyMove(change, there, journaler, signal);
   return there.entry;
 }

@@ -5,6 +5,7 @@ import { digest } from "../../core/encoding.js";
 import { codeOf, hasCode } from "../../core/errors.js";
 import { limits } from "../../core/limits.js";
 import { pinned } from "../../core/pin.js";
+import { spelled } from "../../core/spelling.js";
 import { traceIgnored } from "../../core/trace.js";
 
 export interface FileEntry {
@@ -68,9 +69,11 @@ export function readAt(fd: number, offset: number, length: number): Buffer {
   return filled === length ? data : data.subarray(0, filled);
 }
 
+/** A file is only at the path that spells it as stored. So `a.ts` is absent once it is `A.ts`, on every kind of disk. */
 export function statOf(path: string): Stats | undefined {
   try {
-    return lstatSync(pinned(path), { throwIfNoEntry: false });
+    const stat = lstatSync(pinned(path), { throwIfNoEntry: false });
+    return stat && spelled(path) === path ? stat : undefined;
   } catch (error) {
     if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return undefined;
     throw error;

@@ -5,6 +5,7 @@ import { CodeModeError } from "../../core/errors.js";
 import { lstatOrNothing } from "../../core/files.js";
 import { below } from "../../core/paths.js";
 import { pinnedFolder } from "../../core/pin.js";
+import { spelled } from "../../core/spelling.js";
 import { statOf } from "./entry.js";
 
 export type EntryKind = "file" | "folder" | "link" | "other";
@@ -23,6 +24,8 @@ export function kindOf(entry: Kinded): EntryKind {
 export interface FileView {
   /** The path on the disk that has what the run sees at the real `path`. */
   at(path: string): string;
+  /** The path with each name as the run would find it listed. */
+  spelled(path: string): string;
   entriesIn(folder: string): Member[];
   /** The paths that are not as the disk has them. */
   changedPaths(): string[];
@@ -30,6 +33,7 @@ export interface FileView {
 
 export const onDisk: FileView = {
   at: (path) => path,
+  spelled,
   changedPaths: () => [],
   entriesIn: (folder) =>
     readdirSync(pinnedFolder(folder), { withFileTypes: true }).map((child) => [child.name, kindOf(child)]),

@@ -3,6 +3,7 @@
 import { lstatOrNothing } from "../../core/files.js";
 import { below } from "../../core/paths.js";
 import { inSlices } from "../../core/queues.js";
+import { folded } from "../../core/spelling.js";
 import type { Member } from "../change-set/walk.js";
 
 /** What git lists in a folder. A file or a nested repository has nothing below it. */
@@ -45,8 +46,6 @@ export function hasName(top: GitNames, name: string): boolean {
   for (const part of way.slice(0, -1)) folder = folder?.get(part);
   return folder?.has(way.at(-1) ?? "") === true;
 }
-
-const folded = (name: string): string => name.normalize().toLowerCase();
 
 /** Where the file system ignores case or Unicode's forms, git may spell a name otherwise. This adds the disk's spelling. */
 export function addSpellings(names: GitNames, folder: string, entries: Member[]): void {

@@ -1,8 +1,10 @@
 // What is known of the watched files, and the look at their times that tells which have changed.
 
 import type { Stats } from "node:fs";
+import { dirname } from "node:path";
 import { lstatOrNothing, stampOf } from "../../core/files.js";
 import { inSlices } from "../../core/queues.js";
+import { spelled } from "../../core/spelling.js";
 import type { Entry } from "../change-set/entry.js";
 import type { GitBlob } from "./git-objects.js";
 
@@ -34,9 +36,19 @@ export function isUnchanged({ entry, ino, stamp }: Seen, stat: Stats | undefined
 /** The paths that may have changed, each with what is there. */
 export async function changedAmong(seen: SeenFiles, signal?: AbortSignal): Promise<Map<string, Stats | undefined>> {
   const changed = new Map<string, Stats | undefined>();
+  const verdicts = new Map<string, boolean>();
+  /** False once a rename has changed only the case of a name, after which the old path may still lead there. */
+  const isAsStored = (path: string): boolean => {
+    const verdict = verdicts.get(path) ?? spelled(path) === path;
+    verdicts.set(path, verdict);
+    return verdict;
+  };
   const look = ([path, file]: [string, Seen]): void => {
     const stat = lstatOrNothing(path);
-    if (!isUnchanged(file, stat)) changed.set(path, stat);
+    const isSame = isUnchanged(file, stat);
+    // A file's own rename changes its stamp.
+    if (stat && !isAsStored(isSame && !stat.isDirectory() ? dirname(path) : path)) changed.set(path, undefined);
+    else if (!isSame) changed.set(path, stat);
   };
   await inSlices(seen, look, signal);
   return changed;

@@ -153,6 +153,9 @@ export class Forks {
 
   async #mount(fork: OpenFork, enforcer: Enforcer | undefined): Promise<void> {
     if (!enforcer) throw new Error("runs are unconfined");
+    // An overlay matches names exactly among its own files. A write to `A.ts` would leave the project's `a.ts` showing
+    // beside it, and a removed file would still be found under another spelling. So such a fork is a whole copy.
+    if (this.project.ignoresCase) throw new Error("the project's disk ignores case");
     const { tree } = fork;
     const layers = tree.roots.map((lower, index) => ({
       lowers: [lower],

@@ -1,10 +1,9 @@
 // A fork's layout: from a path as a script gives it to the fork's own file, and how a process gets to see those.
 
-import { join, resolve } from "node:path";
-import { homeFolder } from "../../core/home.js";
 import type { Target } from "../../core/paths.js";
 import { isInside } from "../../core/paths.js";
 import type { Project } from "../../core/project.js";
+import { spelled } from "../../core/spelling.js";
 import type { Access } from "../../policy/access.js";
 import type { CommandSetup } from "../../sandbox/command-setup.js";
 import type { CommandPlace, Commands } from "../../sandbox/commands.js";
@@ -12,7 +11,7 @@ import type { Confinement } from "../../sandbox/launcher.js";
 import { writable } from "../../sandbox/mounts.js";
 import type { SandboxPlan } from "../../sandbox/plan.js";
 import type { Layout } from "../layout.js";
-import { refuseRecords, resolveLinks } from "../links.js";
+import { absolutePath, refuseRecords, resolveLinks } from "../links.js";
 import { scratchMapping } from "../project-layout.js";
 import type { OpenFork } from "./forks.js";
 import { addressInUse, ownLoopbackHint } from "./ports.js";
@@ -62,10 +61,16 @@ export function forkLayout(fork: OpenFork, setting: ForkSetting): Layout {
     return isInside(path, worktree) ? onHost(tree, path) : inScratch(given);
   }
 
+  /** The project's path, with the names below its root as the fork's own files have them. */
+  function spelledInFork(given: string): string {
+    const own = unmirrored(tree, given);
+    const path = isInside(own, worktree) ? own : unmirrored(tree, spelled(own));
+    return isInside(path, worktree) ? unmirrored(tree, spelled(onHost(tree, path))) : path;
+  }
+
   function locate(given: string, follow: boolean): Target {
-    const path = /^~\//.test(given) ? join(homeFolder(), given.slice(2)) : resolve(directory, given);
-    const named = unmirrored(tree, path);
-    const inner = unmirrored(tree, resolveLinks(named, follow, toHost));
+    const named = spelledInFork(absolutePath(given, directory));
+    const inner = spelledInFork(resolveLinks(named, follow, toHost));
     const real = toHost(inner);
     const alias = isInside(named, worktree) ? named : undefined;
     if (isInside(inner, worktree)) return { given, real, named: alias, zone: "project", root: toHost(worktree) };

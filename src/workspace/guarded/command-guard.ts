@@ -95,7 +95,9 @@ export class CommandGuard {
   /** Parents first. */
   #differences({ locations, versions }: Baseline): GuardedChange[] {
     const changes: GuardedChange[] = [];
-    for (const path of [...new Set([...versions.keys(), ...locations.paths()])].sort()) {
+    // A file whose name has changed only in case is still the same hook or config, and keeps the baseline's spelling.
+    const paths = new Map([...locations.paths(), ...versions.keys()].map((path) => [locations.keyOf(path), path]));
+    for (const path of [...paths.values()].sort()) {
       const [before, after] = [versions.get(path) ?? absent, versionAt(path)];
       const kind = locations.kindOf(path);
       if (kind && fingerprintOf(before) !== fingerprintOf(after)) changes.push({ path, kind, before, after });

@@ -8,6 +8,7 @@ import { eventualPath, isFolder, lstatOrNothing, namesOf, pathsIn } from "../../
 import { expandPath, homeFolder, xdgFolder } from "../../core/home.js";
 import { ancestorsOf, isInside } from "../../core/paths.js";
 import { outerGitFolders, type Project } from "../../core/project.js";
+import { folded } from "../../core/spelling.js";
 import { attempt, ignoring } from "../../core/trace.js";
 import { gitConfigPaths } from "../../sandbox/settings/git.js";
 import type { SettingsEditor } from "./git-settings.js";
@@ -66,9 +67,10 @@ function submoduleFolders(folder: string): string[] {
 /** Every path here has no link in its folders. A link on the way to a guarded file is guarded itself. */
 export class Locations {
   readonly gitFolders: string[];
-  readonly #files = new Map<string, GuardedKind>();
-  readonly #hookFolders = new Set<string>();
-  readonly #codeFolders = new Set<string>();
+  /** These three are by `keyOf`. */
+  readonly #files = new Map<string, { path: string; kind: GuardedKind }>();
+  readonly #hookFolders = new Map<string, string>();
+  readonly #codeFolders = new Map<string, string>();
 
   private constructor(private readonly project: Project) {
     const outer = outerGitFolders(project);
@@ -84,18 +86,35 @@ export class Locations {
     return locations;
   }
 
+  /** The same for all spellings of one file. OpenCode and git find a new file under any that the disk takes. */
+  keyOf(path: string): string {
+    return this.project.ignoresCase ? folded(path) : path;
+  }
+
   kindOf(path: string): GuardedKind | undefined {
-    const known = this.#files.get(path);
-    if (known) return known;
-    if (hookNames.has(basename(path)) && this.#hookFolders.has(dirname(path))) return "hook";
-    for (const folder of this.#codeFolders) if (isInside(path, folder)) return "config";
+    const key = this.keyOf(path);
+    const known = this.#files.get(key);
+    if (known) return known.kind;
+    if (this.#hookFolders.has(dirname(key)) && this.#isHookName(basename(path))) return "hook";
+    for (const folder of this.#codeFolders.keys()) if (isInside(key, folder)) return "config";
     return undefined;
   }
 
   /** Those that may be there now. */
   paths(): string[] {
-    const hooks = [...this.#hookFolders].filter(isFolder).flatMap(hooksIn);
-    return [...new Set([...this.#files.keys(), ...hooks, ...[...this.#codeFolders].flatMap(filesBelow)])];
+    const files = Array.from(this.#files.values(), ({ path }) => path);
+    const hooks = [...this.#hookFolders.values()].filter(isFolder).flatMap((folder) => this.#hooksIn(folder));
+    return [...new Set([...files, ...hooks, ...[...this.#codeFolders.values()].flatMap(filesBelow)])];
+  }
+
+  #isHookName(name: string): boolean {
+    return hookNames.has(this.project.ignoresCase ? folded(name).toLowerCase() : name);
+  }
+
+  #hooksIn(folder: string): string[] {
+    return namesOf(folder)
+      .filter((name) => this.#isHookName(name))
+      .map((name) => join(folder, name));
   }
 
   /** Adds the path and each that it leads to, and returns the last. */
@@ -107,15 +126,16 @@ export class Locations {
   #addIn(folder: string, name: string, kind: GuardedKind): string {
     const path = join(folder, name);
     const isLink = lstatOrNothing(path)?.isSymbolicLink();
-    if (isLink && this.#files.has(path)) return eventualPath(path);
-    if (!this.#files.has(path)) this.#files.set(path, kind);
+    const key = this.keyOf(path);
+    if (isLink && this.#files.has(key)) return eventualPath(path);
+    if (!this.#files.has(key)) this.#files.set(key, { path, kind });
     return isLink ? this.#add(resolve(folder, readlinkSync(path)), kind) : path;
   }
 
   #addHooks(given: string): void {
     const folder = this.#add(given, "hook");
-    this.#hookFolders.add(folder);
-    for (const hook of hooksIn(folder)) this.#add(hook, "hook");
+    this.#hookFolders.set(this.keyOf(folder), folder);
+    for (const hook of this.#hooksIn(folder)) this.#add(hook, "hook");
     if (basename(folder) !== "_") return;
     // Husky's hooks run those of the same name in the folder above.
     this.#addHooks(dirname(folder));
@@ -170,15 +190,9 @@ export class Locations {
       this.#addIn(folder, "package.json", "installed");
       for (const name of codeFolderNames) {
         const code = this.#addIn(folder, name, "config");
-        this.#codeFolders.add(code);
+        this.#codeFolders.set(this.keyOf(code), code);
         for (const path of filesBelow(code)) if (lstatOrNothing(path)?.isSymbolicLink()) this.#add(path, "config");
       }
     }
   }
-}
-
-function hooksIn(folder: string): string[] {
-  return namesOf(folder)
-    .filter((name) => hookNames.has(name))
-    .map((name) => join(folder, name));
 }

@@ -7,6 +7,7 @@ import { lstatOrNothing, makePrivateFolder, replaceAtomically } from "../../core
 import { isInside, relativeTo } from "../../core/paths.js";
 import { pinned, unpinAll } from "../../core/pin.js";
 import type { Project } from "../../core/project.js";
+import { spelled } from "../../core/spelling.js";
 import { statOf, type Version } from "../change-set/entry.js";
 
 export const putBackFolders = ({ records }: Pick<Project, "records">): string => join(records, "put-back");
@@ -19,7 +20,7 @@ function makeFolder(folder: string): void {
 }
 
 function remove(path: string): void {
-  if (statOf(path)) rmSync(pinned(path), { recursive: true });
+  if (statOf(spelled(path))) rmSync(pinned(path), { recursive: true });
   unpinAll();
 }
 
@@ -49,7 +50,7 @@ export class Replaced {
   /** Nothing is replaced unless it has been kept. */
   putBack(path: string, { entry, data }: Version): void {
     if (entry.kind !== "absent" && entry.kind !== "link" && !data) throw new Error("its old bytes are not known");
-    const found = statOf(path);
+    const found = statOf(spelled(path));
     if (found) copy(pinned(path), this.#keptAt(path));
     if (entry.kind !== "file" || found?.isDirectory()) remove(path);
     if (entry.kind !== "absent") makeFolder(dirname(path));
@@ -57,7 +58,7 @@ export class Replaced {
     if (entry.kind !== "file" || !data) return;
     replaceAtomically(pinned(path), data, entry.mode);
     // The umask may have taken bits away.
-    if (statOf(path)?.mode !== (entry.mode | 0o100000)) chmodSync(pinned(path), entry.mode);
+    if (statOf(spelled(path))?.mode !== (entry.mode | 0o100000)) chmodSync(pinned(path), entry.mode);
   }
 
   /** Makes the command's change again. */

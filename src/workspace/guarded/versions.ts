@@ -2,6 +2,7 @@
 
 import { lstatOrNothing } from "../../core/files.js";
 import { isInside } from "../../core/paths.js";
+import { spelled } from "../../core/spelling.js";
 import type { Proposed } from "../change-request.js";
 import { absent, inspectQuietly, type Version } from "../change-set/entry.js";
 import type { FileView } from "../change-set/walk.js";
@@ -12,7 +13,7 @@ const largestRead = 4 * 1024 * 1024;
 /** A folder counts as nothing, since each guarded file in it counts by itself. */
 export function versionAt(path: string): Version {
   const stat = lstatOrNothing(path);
-  return stat?.isFile() || stat?.isSymbolicLink() ? inspectQuietly(path, largestRead) : absent;
+  return stat?.isFile() || stat?.isSymbolicLink() ? inspectQuietly(spelled(path), largestRead) : absent;
 }
 
 /** Equal for two versions that git and OpenCode would not tell apart. */

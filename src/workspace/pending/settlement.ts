@@ -104,7 +104,8 @@ async function applyLayer(changes: LayerChange[], applying: Applying): Promise<v
   try {
     await applyChangeSet(changeSetOf(changes), applying, false);
   } catch (error) {
-    if (!hasCode(error, "EXDEV")) throw error;
+    // No rename leads to another disk, or into a folder whose name differs only in case from that of its source.
+    if (!hasCode(error, "EXDEV", "EEXIST")) throw error;
     const withoutRenames = changes.map((change) => ({ ...change, source: undefined }));
     await applyChangeSet(changeSetOf(withoutRenames), applying, false);
   }

@@ -4,6 +4,7 @@ import { basename, dirname, join } from "node:path";
 import { ancestorsOf, below } from "../../core/paths.js";
 import type { Project } from "../../core/project.js";
 import { inSlices } from "../../core/queues.js";
+import { folded, spelled, storedName } from "../../core/spelling.js";
 import type { Entry } from "../change-set/entry.js";
 import type { EntryKind, FileView, Member } from "../change-set/walk.js";
 import { onDisk } from "../change-set/walk.js";
@@ -49,9 +50,14 @@ export class PendingTree implements FileView {
   readonly open: Layer = new Map();
   /** By folder, the names that may have changed in it. */
   readonly #names = new Map<string, Set<string>>();
+  /** Where the disk ignores case: the paths that may have changed, by their folded form. */
+  readonly #spellings = new Map<string, Set<string>>();
 
   /** `folder` has the copies. */
-  constructor(readonly folder: string) {}
+  constructor(
+    readonly folder: string,
+    private readonly ignoresCase = false,
+  ) {}
 
   get isEmpty(): boolean {
     return this.kept.size + this.open.size === 0;
@@ -74,6 +80,7 @@ export class PendingTree implements FileView {
     for (const [path] of changes) {
       const names = this.#names.get(dirname(path)) ?? new Set();
       this.#names.set(dirname(path), names.add(basename(path)));
+      if (this.ignoresCase) this.#spellings.set(folded(path), new Set(this.#spellings.get(folded(path))).add(path));
     }
     return mergeInto(layer, changes);
   }
@@ -82,6 +89,17 @@ export class PendingTree implements FileView {
     this.kept.clear();
     this.open.clear();
     this.#names.clear();
+    this.#spellings.clear();
+  }
+
+  spelled(path: string): string {
+    if (this.#spellings.size === 0 || dirname(path) === path) return spelled(path);
+    const folder = this.spelled(dirname(path));
+    const given = below(folder, basename(path));
+    for (const changed of this.#spellings.get(folded(given)) ?? []) if (this.get(changed)?.copy) return changed;
+    const stored = below(folder, storedName(folder, basename(path)));
+    // The name of a file that is to be removed is free for any spelling.
+    return this.get(stored) ? given : stored;
   }
 
   /** Whether what the disk has below the path is still there. */

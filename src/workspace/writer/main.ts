@@ -4,6 +4,7 @@
 import { CodeModeError } from "../../core/errors.js";
 import { settlesWithin } from "../../core/queues.js";
 import { respond } from "../../core/requests/responder.js";
+import { rememberDisk } from "../../core/spelling.js";
 import { Snapshots } from "../files/snapshots.js";
 import { ProjectLock } from "../journal/project-lock.js";
 import { removeCopies } from "../pending/copies.js";
@@ -16,6 +17,7 @@ import { Recordings } from "./recordings.js";
 const lastWorkMs = 30_000;
 
 const setup: WriterSetup = JSON.parse(process.env[setupVariable] as string);
+rememberDisk(setup.project);
 const parent = process.ppid;
 const lock = new ProjectLock(setup.project);
 const snapshots = new Snapshots(setup.project);

@@ -1,9 +1,10 @@
 // Plays a patch through on copies of its files, and then makes the outcome one change set.
 
-import { resolve } from "node:path";
+import { basename, resolve } from "node:path";
 import { digest, editable, editedBytes } from "../../../core/encoding.js";
 import { CodeModeError, errorAbout, hasCode, systemError } from "../../../core/errors.js";
 import { isInside, shownPath } from "../../../core/paths.js";
+import { folded } from "../../../core/spelling.js";
 import type { Context } from "../../context.js";
 import type { BatchedFile } from "../batch.js";
 import type { Changed } from "../contract.js";
@@ -44,22 +45,40 @@ const withExecution = (mode: number, isExecutable: boolean | undefined): number 
 
 class Drafts {
   readonly #byPath = new Map<string, Draft>();
+  readonly #byFoldedPath = new Map<string, Draft[]>();
 
   constructor(private readonly context: Context) {}
 
-  async #open(path: string): Promise<Draft> {
+  /** The drafts of the file that `path` leads to under other spellings, as on a disk that ignores case. */
+  async #otherSpellings(path: string): Promise<Draft[]> {
+    const realOf = async (file: string): Promise<string | undefined> =>
+      (await this.context.host.call(fsOperations.stat, { path: file, follow: false, access: 0 })).details?.real;
+    const alike = this.#byFoldedPath.get(folded(path)) ?? [];
+    const stored = alike.find(({ original }) => original);
+    return stored && (await realOf(stored.path)) === (await realOf(path)) ? alike : [];
+  }
+
+  /** `renamed` is the file that is giving up its name for this one. */
+  async #open(path: string, renamed?: Draft): Promise<Draft> {
     const key = resolve(this.context.host.view.directory, path);
     const known = this.#byPath.get(key);
     if (known) return known;
     const draft: Draft = { path };
     try {
-      draft.original = await readBytes(this.context, path);
+      const data = await readBytes(this.context, path);
+      const others = await this.#otherSpellings(key);
+      const isThisFile = (other: Draft): boolean =>
+        basename(other.path) === basename(path) || (other.data !== undefined && other !== renamed);
+      const same = others.find(isThisFile);
+      if (same) return same;
+      if (others.length === 0) draft.original = data;
       draft.data = draft.original;
     } catch (error) {
       if (!hasCode(error, "ENOENT")) throw error;
       draft.absence = error;
     }
     this.#byPath.set(key, draft);
+    this.#byFoldedPath.set(folded(key), [...(this.#byFoldedPath.get(folded(key)) ?? []), draft]);
     return draft;
   }
 
@@ -71,7 +90,8 @@ class Drafts {
   /** The file that the hunks are read against, and the one that gets the result. */
   async #endsOf({ from, to, relation }: FilePatch): Promise<[Draft | undefined, Draft | undefined]> {
     const source = from === undefined ? undefined : await this.#open(from);
-    const target = to === undefined ? undefined : await this.#open(to);
+    const isRename = relation === "rename" && from !== to;
+    const target = to === undefined ? undefined : await this.#open(to, isRename ? source : undefined);
     if (relation !== "comparison" || !source || !target || source === target) return [source, target];
     if (source.data && target.data)
       throw new CodeModeError("AMBIGUOUS_MATCH", `${to} exists too.`, "Name the file to patch after both --- and +++.");
