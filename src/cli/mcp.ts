@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { configOption, dirOption, interruption, loadOptions } from "./settings.js";
+import { configOption, interruption, loadOptions } from "./settings.js";
 
-async function mcp(flags: { dir: string; config?: string }): Promise<void> {
+async function mcp(flags: { dir: string | undefined; config?: string }): Promise<void> {
   const options = loadOptions(flags);
   const { serveMcp } = await import("../plugin/mcp/serve.js");
   await serveMcp(options, interruption());
@@ -11,7 +11,7 @@ export function register(program: Command): void {
   program
     .command("mcp")
     .description("serve the code_mode tool to an MCP client on standard input and output")
-    .addOption(dirOption())
+    .option("--dir <folder>", "the project's folder (default: the client's root, or the current one)")
     .addOption(configOption())
     .action(mcp);
 }

@@ -29,7 +29,13 @@ function readBytes(file: string): Buffer {
 
 export const readText = (file: string): string => textOf(readBytes(file), file);
 
-export function loadOptions({ dir, config }: { dir: string; config?: string }): Options & { directory: string } {
+export function loadOptions<Directory>({
+  dir,
+  config,
+}: {
+  dir: Directory;
+  config?: string;
+}): Options & { directory: Directory } {
   const errors: ParseError[] = [];
   const options = config === undefined ? {} : parse(readText(config), errors, { allowTrailingComma: true });
   if (errors[0])

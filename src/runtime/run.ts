@@ -1,5 +1,6 @@
 import type { LanguageServerSetting } from "../code/servers/settings.js";
 import { CodeModeError, cancelledError, hasCode } from "../core/errors.js";
+import { limits } from "../core/limits.js";
 import { count } from "../core/text.js";
 import { ignoring } from "../core/trace.js";
 import type { Authority } from "../policy/authority.js";
@@ -37,6 +38,10 @@ export interface RunHooks {
   /** Answers `agent()` in place of the `agent` option. */
   agents?: AgentProvider;
   duties?: ExclusiveDuties;
+  /** What the model has yet to hear from an earlier run. */
+  notes?: string[];
+  /** Where the host would cut a longer result by itself. */
+  maxOutputBytes?: number;
   onProgress?(text: string): void;
   /** Called twice a second while the script runs. */
   onActivity?(activity: Activity): void;
@@ -78,6 +83,7 @@ export class Run {
     private readonly hooks: RunHooks & { authority: Authority },
   ) {
     this.#transcript = new Transcript(settings.maxConsoleBytes, settings.onLog);
+    for (const note of hooks.notes ?? []) this.#transcript.note(note);
     this.#clock = new Clock(settings.timeout, () => this.#supervisor && this.#conclude(this.#supervisor.timedOut()));
     this.#concluded = new Promise((resolve) => {
       this.#announce = resolve;
@@ -239,6 +245,8 @@ export class Run {
   }
 
   report(changed?: RunChanges): Promise<Report> {
+    const settings = withRoomFor(this.#supervisor?.reads, this.settings);
+    const { maxOutputBytes = limits.outputBytes } = this.hooks;
     return report({
       runId: this.#runId,
       verdict: this.#verdict ?? aborted,
@@ -249,7 +257,7 @@ export class Run {
       transcript: this.#transcript,
       changes: changed?.changes,
       git: changed?.git,
-      settings: withRoomFor(this.#supervisor?.reads, this.settings),
+      settings: { ...settings, maxOutputBytes, maxOutputChars: Math.min(settings.maxOutputChars, maxOutputBytes) },
       isRefused: this.#isRefused,
       startedAt: this.#startedAt,
     });

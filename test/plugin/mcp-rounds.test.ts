@@ -1,12 +1,14 @@
 import { expect, onTestFinished, test, vi } from "vitest";
+import { formFor } from "../../src/plugin/mcp/elicit.js";
 import { Rounds } from "../../src/plugin/mcp/rounds.js";
 
 const request = { permission: "edit", patterns: ["a.txt"], always: ["*"], metadata: {} };
 const call = (key?, permission?) => ({
   mcpReq: { signal: new AbortController().signal, requestState: () => key, inputResponses: { permission } },
 });
+const once = { action: "accept", content: { answer: "once" } };
 const done = (text) => ({ content: [{ type: "text", text }] });
-const asking = async ({ ask }) => done(await ask(request));
+const asking = async ({ ask }) => done(await ask(formFor(request, { diffLines: 10 })));
 
 test("a question is put again until it is answered, and its key is good for one answer", async () => {
   const rounds = new Rounds();
@@ -14,10 +16,10 @@ test("a question is put again until it is answered, and its key is good for one 
   const again = await rounds.call(call(first.requestState), asking);
   expect(again.inputRequests).toEqual(first.inputRequests);
   for (const key of [first.requestState, "made up"]) {
-    const reply = await rounds.call(call(key, { action: "accept" }), asking);
+    const reply = await rounds.call(call(key, once), asking);
     expect(reply).toMatchObject({ isError: true, content: [{ text: expect.stringContaining("no longer waiting") }] });
   }
-  expect(await rounds.call(call(again.requestState, { action: "accept" }), asking)).toEqual(done("allow"));
+  expect(await rounds.call(call(again.requestState, once), asking)).toEqual(done("allow"));
 });
 
 test("a question may wait for ever, but holds up a later call for only 30 s", async () => {
@@ -36,3 +38,13 @@ test("a question may wait for ever, but holds up a later call for only 30 s", as
   vi.advanceTimersByTime(1_000);
   expect(signal.aborted).toBe(true);
 });
+
+test.for([undefined, {}, { answer: "refuse" }, { always: false }])(
+  "a form sent back with %j refuses",
+  async (content) => {
+    const rounds = new Rounds();
+    const { requestState, inputRequests } = await rounds.call(call(), asking);
+    expect(inputRequests.permission.params.requestedSchema.properties.answer.default).toBe("refuse");
+    expect(await rounds.call(call(requestState, { action: "accept", content }), asking)).toEqual(done("refuse"));
+  },
+);

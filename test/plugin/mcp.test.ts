@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { execa } from "execa";
@@ -36,7 +37,10 @@ describe.for([
   test("the official client lists the one tool, and gets text, images, state and failures", { tags }, async () => {
     const { client, call } = await connect({ "dot.png": pixel });
     const { tools } = await client.listTools();
-    expect(tools).toMatchObject([{ name: "code_mode", inputSchema: { required: ["code"] } }]);
+    expect(tools).toMatchObject([
+      { name: "code_mode", inputSchema: { required: ["code"] }, _meta: { "anthropic/alwaysLoad": true } },
+    ]);
+    expect(client.getInstructions()).toContain("code_mode runs one TypeScript script");
     expect(await call(`state.n = 1; await image("dot.png"); console.log("hi")`)).toMatchObject({
       isError: false,
       content: [
@@ -55,27 +59,35 @@ describe.for([
     await expect(client.callTool({ name: "other" })).rejects.toThrow('There is no tool "other"');
   });
 
-  test("a long run reports progress, and cancelling it ends its commands", { tags: ["slow"] }, async () => {
+  test("a long run reports progress, and a cancel ends its commands, and the next result says what it had changed", {
+    tags: ["slow"],
+  }, async () => {
     const { call } = await connect();
     const sleep = uniqueSleep();
     const cancel = new AbortController();
     const reports = [];
     const onprogress = ({ message }) => reports.push(message);
-    const running = call(`await bash("${sleep.command}")`, { signal: cancel.signal, onprogress });
+    const running = call(`await write("made.txt", "x"); await bash("${sleep.command}")`, {
+      signal: cancel.signal,
+      onprogress,
+    });
     await expect
       .poll(() => [sleep.running(), reports.join()], patiently)
       .toEqual([1, expect.stringContaining(sleep.command)]);
     cancel.abort("the user cancelled");
     await expect(running).rejects.toThrow("the user cancelled");
     await expect.poll(sleep.running, patiently).toBe(0);
-    expect((await call("return 1")).isError).toBe(false);
+    expect((await call("return 1")).content[0].text).toMatch(
+      /^\[Return Value\] 1\n\[Note\] The cancelled run \S+ had made these changes, which stay: A made\.txt \+1$/,
+    );
+    expect((await call("return 2")).content[0].text).toBe("[Return Value] 2");
   });
 
   test("an ask goes to the client's user with its diff, and is refused where there is none", {
     tags: ["slow"],
   }, async () => {
     const options = { permission: { edit: "ask" } };
-    const answers = [{ action: "decline" }, { action: "accept", content: { always: true } }];
+    const answers = [{ action: "decline" }, { action: "accept", content: { answer: "always" } }];
     const questions = [];
     const { call, root } = await connect({}, options, ({ message }) => answers[questions.push(message) - 1]);
     expect(await call(`await write("a.txt", "one").catch(() => {})`)).toMatchObject({
@@ -86,7 +98,10 @@ describe.for([
     await call(`await write("a.txt", "two")`);
     await call(`await write("b.txt", "three")`);
     expect([text(root, "a.txt"), text(root, "b.txt")]).toEqual(["two", "three"]);
-    expect(questions).toEqual([expect.stringMatching(/"edit".*a\.txt.*\+one/s), expect.stringContaining("+two")]);
+    expect(questions).toEqual([
+      expect.stringMatching(/^Let the script change 1 file\? a\.txt\n.*\+one/s),
+      expect.stringContaining("+two"),
+    ]);
 
     const alone = await connect({}, options);
     expect((await alone.call(`await write("a.txt", "")`)).content[0].text).toContain("nobody to ask");
@@ -103,11 +118,11 @@ describe.for([
     const { call } = await connect(
       {},
       {},
-      ({ message }) => questions.push(message) && { action: "accept", content: {} },
+      ({ message }) => questions.push(message) && { action: "accept", content: { answer: "once" } },
     );
     expect((await call(code)).content[0].text).toContain("from outside");
     expect(questions).toEqual([
-      expect.stringMatching(new RegExp(`"unconfined".*outside the sandbox.*${command}`, "s")),
+      expect.stringMatching(`^Let the script run this command outside the sandbox\\? ${command}\n`),
     ]);
     const alone = await connect();
     expect((await alone.call(code)).content[0].text).toContain('"unconfined": { "true": "allow", "head /');
@@ -115,19 +130,49 @@ describe.for([
 
   test("30 edits in turn and then a command give one question", { tags: ["slow"] }, async () => {
     const questions = [];
-    const accept = ({ message }) => questions.push(message) && { action: "accept", content: {} };
+    const accept = ({ message }) => questions.push(message) && { action: "accept", content: { answer: "once" } };
     const files = Object.fromEntries(Array.from({ length: 30 }, (_, n) => [`f${n}`, "one\n"]));
     const { call } = await connect(files, { permission: { edit: "ask" } }, accept);
     const { content } = await call(
       `for (let n = 0; n < 30; n++) await edit("f" + n, "one", "two"); return (await bash("cat f* | uniq -c")).stdout`,
     );
     expect(content[0].text).toContain("30 two");
-    expect(questions).toEqual([expect.stringMatching(/^A script asks .* for 30 files:\n\n--- f0\n.*--- f29\n/s)]);
+    expect(questions).toEqual([
+      expect.stringMatching(/^Let the script change 30 files\? f0, .* and 22 more\n\n--- f0\n.*--- f29\n/s),
+    ]);
+  });
+
+  test("without --dir the project is among the client's roots, and never the home folder", { tags }, async () => {
+    const [home, first, second] = [folder(), folder(), folder({ "inner/a": "" })];
+    let roots = [];
+    const startIn = async (cwd) => {
+      const client = new Client(
+        { name: "test", version: "1" },
+        { capabilities: { roots: {} }, versionNegotiation: { mode } },
+      );
+      client.setRequestHandler("roots/list", () => ({
+        roots: roots.map((root) => ({ uri: pathToFileURL(root).href })),
+      }));
+      const server = { command: process.execPath, args: [cli, "mcp"], cwd, env: { HOME: home } };
+      await client.connect(new StdioClientTransport(server));
+      onTestFinished(() => client.close());
+      return async () =>
+        (await client.callTool({ name: "code_mode", arguments: { code: "return directory" } })).content[0].text;
+    };
+    const [fromHome, fromInner] = await Promise.all([startIn(home), startIn(join(second, "inner"))]);
+    expect(await fromHome()).toMatch(/all of the home folder.*--dir/s);
+    roots = [home];
+    expect(await fromHome()).toMatch(/all of the home folder/);
+    roots = [join(first, "gone"), first, second];
+    expect([await fromHome(), await fromInner()]).toEqual([
+      `[Return Value] ${first}`,
+      `[Return Value] ${second}/inner`,
+    ]);
   });
 
   test("a script that asks twice runs once", { tags: ["slow"] }, async () => {
     const questions = [];
-    const accept = ({ message }) => questions.push(message) && { action: "accept", content: {} };
+    const accept = ({ message }) => questions.push(message) && { action: "accept", content: { answer: "once" } };
     const { call, root } = await connect({}, { permission: { edit: { "ask*": "ask" } } }, accept);
     await call(
       `for (const name of ["ask1", "ask2"]) { await write("log", name, { append: true }); await write(name, ""); await bash("true") }`,

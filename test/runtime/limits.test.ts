@@ -148,8 +148,7 @@ describe("a long result", () => {
           : undefined;
         const output = renderOutput(
           { logs, display, failure, notes: ["a note"], changes: "M a" },
-          lines,
-          chars,
+          { lines: Math.min(lines, 1_990), chars, bytes: 50_000 },
           () => "/file",
         );
         expect(output.isWellFormed() && !output.includes("\x1b")).toBe(true);

@@ -8,7 +8,7 @@ import { open } from "../support/fixtures.js";
 
 const captured = (name) => readFileSync(new URL(`failing-output/${name}.txt`, import.meta.url), "utf8");
 const render = (text, lines = 150, chars = 40_000) =>
-  renderOutput({ logs: [text], notes: [], changes: "" }, lines, chars, () => "/scratch/whole.txt");
+  renderOutput({ logs: [text], notes: [], changes: "" }, { lines, chars, bytes: 50_000 }, () => "/scratch/whole.txt");
 const numbered = (length, line) => Array.from({ length }, (_, n) => line(n + 1)).join("");
 
 const thrown = "no price list for EUR";
@@ -89,8 +89,7 @@ describe("failing output that does not fit", () => {
     const display = numbered(40, (n) => `answer ${n}\n`).trimEnd();
     const output = renderOutput(
       { logs: [captured("gcc")], display, notes: [], changes: "" },
-      150,
-      40_000,
+      { lines: 150, chars: 40_000, bytes: 50_000 },
       () => "/whole",
     );
     for (const part of [...needed.gcc, `[Return Value]\n${display}`]) expect(output).toContain(part);

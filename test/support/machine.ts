@@ -11,6 +11,8 @@ const platform = `${process.platform}-${process.arch}`;
 export const programs = {
   bun: `${hosts}/@oven/bun-${platform.replace("arm64", "aarch64")}/bin/bun`,
   opencode1: `${hosts}/opencode-${platform}/bin/opencode`,
+  codex: `${hosts}/@openai/codex/bin/codex.js`,
+  gemini: `${hosts}/@google/gemini-cli/bundle/gemini.js`,
   pnpm: `${hosts}/pnpm/bin/pnpm.cjs`,
   yarn: `${hosts}/@yarnpkg/cli-dist/bin/yarn.js`,
   opencode2: `${hosts}/@opencode/cli-${platform}/bin/opencode`,

@@ -1,53 +1,75 @@
-import {
-  CLIENT_CAPABILITIES_META_KEY,
-  type ClientCapabilities,
-  type ElicitRequestFormParams,
-  type Server,
-  type ServerContext,
-} from "@modelcontextprotocol/server";
-import { ignoring } from "../../core/trace.js";
-import type { Authority, Decision, PermissionRequest } from "../../policy/authority.js";
+// An `ask` as a form for the client's user. Some clients show a form's only field as the question, and choose its default on Enter.
 
-const maxPatterns = 20;
-const maxDetail = 4000;
+import type { ElicitRequestFormParams, Server } from "@modelcontextprotocol/server";
+import { clip, count } from "../../core/text.js";
+import { ignoring } from "../../core/trace.js";
+import type { Decision, PermissionRequest } from "../../policy/authority.js";
+import type { Client } from "./client.js";
+
+export type ShowForm = (form: ElicitRequestFormParams, signal?: AbortSignal) => Promise<Decision>;
+
+const maxNames = 8;
+const maxLineChars = 200;
 /** A person may take any time; this is the longest that a timer can wait. */
 const noTimeout = 2 ** 31 - 1;
 
-function question({ permission, patterns, metadata }: PermissionRequest): string {
-  const more = patterns.length > maxPatterns ? [`and ${patterns.length - maxPatterns} more`] : [];
-  const asking = `A script asks for the "${permission}" permission`;
-  const why = metadata.reason ? [`\n${metadata.reason}`] : [];
-  const names = [...patterns.slice(0, maxPatterns), ...more, ...why].join("\n");
-  const detail = metadata.diff ?? metadata.command;
-  if (typeof detail !== "string" || patterns.includes(detail)) return `${asking}:\n${names}`;
-  const isCut = detail.length > maxDetail && permission !== "unconfined";
-  const shown = isCut ? `${detail.slice(0, maxDetail)}\n(cut short)\n` : detail;
-  if (permission === "edit" && metadata.title) return `${asking}, for ${metadata.title}:\n\n${shown}\n${names}`;
-  return `${asking}:\n${names}\n\n${shown}`;
+function listOf(names: string[]): string {
+  const more = names.length > maxNames ? ` and ${names.length - maxNames} more` : "";
+  return names.slice(0, maxNames).join(", ") + more;
 }
 
-export function formFor(request: PermissionRequest): ElicitRequestFormParams {
-  const always = { type: "boolean", title: `Allow ${request.always.join(", ")} from now on`, default: false } as const;
-  return { message: question(request), requestedSchema: { type: "object", properties: { always } } };
+/** A command is never cut, since its end may be what matters. */
+function questionOf({ permission, patterns, metadata }: PermissionRequest): { question: string; subject: string } {
+  const { command } = metadata;
+  if (typeof command === "string") {
+    const where = permission === "unconfined" ? " outside the sandbox" : "";
+    return { question: `Let the script run this command${where}?`, subject: command };
+  }
+  const question =
+    permission === "edit"
+      ? `Let the script change ${count(patterns.length, "file")}?`
+      : `Give the script the permission "${permission}"?`;
+  return { question, subject: listOf(patterns) };
 }
 
-export function decisionOf(answer?: { action: string; content?: Record<string, unknown> }): Decision {
-  if (answer?.action !== "accept") return "refuse";
-  return answer.content?.always === true ? "always" : "allow";
+function startOf(diff: string, maxLines: number): string {
+  const lines = diff.trimEnd().split("\n");
+  const shown = lines.slice(0, maxLines).map((line) => clip(line, maxLineChars));
+  if (lines.length > maxLines) shown.push(`(and ${count(lines.length - maxLines, "more line")})`);
+  return shown.join("\n");
 }
 
-/** Since 2026-07-28 each request says what its client can do. One that names no mode of elicitation means forms. */
-export function showsForms({ mcpReq }: ServerContext): boolean {
-  const envelope = mcpReq.envelope as Record<string, ClientCapabilities | undefined> | undefined;
-  const modes = envelope?.[CLIENT_CAPABILITIES_META_KEY]?.elicitation;
-  return modes !== undefined && (modes.form !== undefined || modes.url === undefined);
-}
-
-/** Asks by a request to the client, as before 2026-07-28. Undefined where it cannot show a form, which leaves nobody to ask. */
-export function askByRequest(server: Server): Authority["ask"] {
-  if (!server.getClientCapabilities()?.elicitation?.form) return undefined;
-  return async (request, signal) => {
-    const asking = server.elicitInput(formFor(request), { signal, timeout: noTimeout });
-    return decisionOf((await asking.catch(ignoring("asking the client's user"))) ?? undefined);
+export function formFor(request: PermissionRequest, { diffLines }: Pick<Client, "diffLines">): ElicitRequestFormParams {
+  const { permission, always, metadata } = request;
+  const { question, subject } = questionOf(request);
+  const diff = typeof metadata.diff === "string" && startOf(metadata.diff, diffLines);
+  const scope = always.includes("*") ? `every "${permission}"` : listOf(always);
+  const oneOf = [
+    { const: "refuse", title: "Refuse" },
+    { const: "once", title: "Allow once" },
+    { const: "always", title: `Always allow ${scope} in this session` },
+  ];
+  return {
+    message: [`${question} ${subject}`, metadata.reason, diff].filter(Boolean).join("\n\n"),
+    requestedSchema: {
+      type: "object",
+      properties: { answer: { type: "string", title: question, oneOf, default: "refuse" } },
+      required: ["answer"],
+    },
   };
 }
+
+/** A form that comes back without a choice is no consent. */
+export function decisionOf(reply?: { action: string; content?: Record<string, unknown> }): Decision {
+  const answer = reply?.action === "accept" ? reply.content?.answer : undefined;
+  if (answer === "once") return "allow";
+  return answer === "always" ? "always" : "refuse";
+}
+
+/** Asks by a request to the client, as before 2026-07-28. */
+export const askByRequest =
+  (server: Server): ShowForm =>
+  async (form, signal) => {
+    const asking = server.elicitInput(form, { signal, timeout: noTimeout });
+    return decisionOf((await asking.catch(ignoring("asking the client's user"))) ?? undefined);
+  };

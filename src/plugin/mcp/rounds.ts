@@ -4,17 +4,18 @@
 import { randomUUID } from "node:crypto";
 import {
   type CallToolResult,
+  type ElicitRequestFormParams,
   type InputRequiredResult,
   inputRequired,
   inputResponse,
   type ServerContext,
 } from "@modelcontextprotocol/server";
-import type { Authority, Decision, PermissionRequest } from "../../policy/authority.js";
-import { decisionOf, formFor } from "./elicit.js";
+import type { Decision } from "../../policy/authority.js";
+import { decisionOf, type ShowForm } from "./elicit.js";
 import { type Progress, startProgress } from "./progress.js";
 
 export interface RunControls {
-  ask: Authority["ask"];
+  ask: ShowForm;
   signal: AbortSignal;
   onProgress(text: string): void;
 }
@@ -22,7 +23,7 @@ export type StartRun = (controls: RunControls) => Promise<CallToolResult>;
 type Reply = CallToolResult | InputRequiredResult;
 
 interface Question {
-  request: PermissionRequest;
+  form: ElicitRequestFormParams;
   answer(decision: Decision): void;
 }
 
@@ -44,9 +45,9 @@ class WaitingRun {
     this.#result = start({
       signal: this.stopping.signal,
       onProgress: (text) => this.#progress?.update(text),
-      ask: (request) =>
+      ask: (form) =>
         new Promise((answer) => {
-          this.question = { request, answer };
+          this.question = { form, answer };
           this.#onQuestion?.(this.question);
         }),
     });
@@ -100,7 +101,7 @@ export class Rounds {
     if ("result" in next) return next.result;
     const requestState = randomUUID();
     this.#waiting.set(requestState, run);
-    return inputRequired({ requestState, inputRequests: { permission: inputRequired.elicit(formFor(next.request)) } });
+    return inputRequired({ requestState, inputRequests: { permission: inputRequired.elicit(next.form) } });
   }
 
   #withdraw(key: string): void {

@@ -37,12 +37,7 @@ function shortenBody(body: string, room: Budget, marker: (omitted: string) => st
 }
 
 /** `keep` is given the whole text if it has to be cut, and returns where it put it. */
-export function renderOutput(
-  parts: Parts,
-  maxLines: number,
-  maxChars: number,
-  keep: (whole: string) => string | undefined,
-): string {
+export function renderOutput(parts: Parts, budget: Budget, keep: (whole: string) => string | undefined): string {
   const { logs, display, failure, notes, changes } = parts;
   const value =
     display === undefined ? undefined : `[Return Value]${display.includes("\n") ? "\n" : " "}${display || '""'}`;
@@ -56,7 +51,6 @@ export function renderOutput(
     isReadable(text) ? dropFrames(text) : text,
   );
   const whole = joined(shownBody, heading, ending);
-  const budget = { lines: Math.min(maxLines, limits.outputLines), chars: maxChars, bytes: limits.outputBytes };
   if (fits(whole, budget)) return whole || "(no output)";
 
   const file = keep(joined(body, failure?.heading, ending));

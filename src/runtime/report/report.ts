@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { defaults } from "../../core/limits.js";
+import { defaults, limits } from "../../core/limits.js";
 import type { LineSample } from "../../core/line-sample.js";
 import { withoutKnownQuote } from "../../core/notes.js";
 import { shownPath } from "../../core/paths.js";
@@ -39,7 +39,7 @@ export interface Report {
 interface Ended {
   runId: string;
   verdict: Verdict;
-  settings: Pick<RunSettings, "code" | "inputs" | "maxOutputLines" | "maxOutputChars">;
+  settings: Pick<RunSettings, "code" | "inputs" | "maxOutputLines" | "maxOutputChars"> & { maxOutputBytes: number };
   transcript: Transcript;
   startedAt: number;
   services?: Pick<Call, "project" | "session" | "commands" | "images" | "enforcer" | "agents" | "access"> & {
@@ -133,9 +133,12 @@ export async function report(ended: Ended): Promise<Report> {
   };
   // Each of these can take many milliseconds, so each gets a turn of its own if it needs one.
   await yieldIfDue();
-  const output = renderOutput(parts, settings.maxOutputLines, settings.maxOutputChars, (text) =>
-    keepWhole(ended, text),
-  );
+  const budget = {
+    lines: Math.min(settings.maxOutputLines, limits.outputLines),
+    chars: settings.maxOutputChars,
+    bytes: settings.maxOutputBytes,
+  };
+  const output = renderOutput(parts, budget, (text) => keepWhole(ended, text));
   await yieldIfDue();
   const result: RunResult = {
     runId,
@@ -171,6 +174,7 @@ export async function refusalReport(error: unknown): Promise<Report> {
     inputs: [],
     maxOutputLines: defaults.maxOutputLines,
     maxOutputChars: defaults.maxOutputChars,
+    maxOutputBytes: limits.outputBytes,
   };
   const made = await report({
     runId: newRunId(),
