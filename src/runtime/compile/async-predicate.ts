@@ -1,8 +1,8 @@
 // A function that gives a Promise, passed to an array's method that cannot wait for it.
 import type * as t from "@babel/types";
+import { isCall, isCast, isMember, keyOf, pathOf } from "../../code/babel-tree.js";
 import { sdkCallAt, sdkCallNamed } from "./missing-await.js";
 import type { ScriptTree } from "./script-tree.js";
-import { isCall, isCast, isMember, keyOf, pathOf } from "./syntax.js";
 
 const predicateMethods = /^(filter|some|every|find(Last)?(Index)?)$/;
 const sortMethods = /^(sort|toSorted)$/;

@@ -1,8 +1,9 @@
 // Mistakes that would give a wrong answer as a success. Each rule speaks only where it is sure, because it stops the run.
+
+import { isCall, isMember, range } from "../../code/babel-tree.js";
 import { asyncPredicate } from "./async-predicate.js";
 import { missingAwait } from "./missing-await.js";
 import type { ScriptTree } from "./script-tree.js";
-import { isCall, isMember, range } from "./syntax.js";
 
 export interface Mistake {
   rule: "await" | "predicate";

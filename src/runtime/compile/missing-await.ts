@@ -1,8 +1,8 @@
 // A call of the SDK whose Promise is used as if it were the value.
 import type * as t from "@babel/types";
+import { isCall, isMember, keyOf, pathOf } from "../../code/babel-tree.js";
 import { type AsyncCall, asyncCallAt } from "./async-calls.js";
 import type { ScriptTree } from "./script-tree.js";
-import { isCall, isMember, keyOf, pathOf } from "./syntax.js";
 
 export interface SdkCall extends AsyncCall {
   path: string[];

@@ -2,7 +2,7 @@
 // so imports become calls and the whole is wrapped before esbuild sees it.
 import { parse } from "@babel/parser";
 import type * as t from "@babel/types";
-import { isOnlyTypes, range, visitValues } from "./syntax.js";
+import { isOnlyTypes, range, visitValues } from "../../code/babel-tree.js";
 
 export interface Rewritten {
   body: string;

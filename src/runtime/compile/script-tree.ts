@@ -1,7 +1,7 @@
 // What can be known of a script's names without running it. Scopes are not told apart: a name that is given a value
 // in two places is simply unknown, which can only make the lint say less.
 import type * as t from "@babel/types";
-import { isCall, isCast, isMember, keyOf, range, visitValues } from "./syntax.js";
+import { isCall, isCast, isMember, keyOf, range, visitValues } from "../../code/babel-tree.js";
 
 export interface TreePosition {
   parent: t.Node;
