@@ -1,6 +1,7 @@
 // What a call that needs a language server brings with it, asks for and gets.
 import type { Access } from "../../policy/access.js";
 import type { Envelope, Workspace } from "../../workspace/workspace.js";
+import type { Line } from "../remaining.js";
 import type { LanguageServers } from "./pool.js";
 import type { LanguageServerSetting } from "./settings.js";
 
@@ -44,6 +45,9 @@ export interface Renamed {
 export interface Moved extends Renamed {
   /** The lines that were changed, by each file's new path. */
   mended: [file: string, lines: number[]][];
+  /** The lines with a path that the move may have broken, and that it could not be sure enough of to mend. */
+  doubts: Line[];
+  isFolder: boolean;
 }
 
 export interface DiagnosticsRequest {

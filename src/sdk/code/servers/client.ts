@@ -1,34 +1,25 @@
 // The script's side: it finds the declaration, and by grep the files that a server has to be shown.
 
-import { basename, dirname, extname, resolve } from "node:path";
 import pLimit from "p-limit";
 import { isCode } from "../../../code/languages.js";
 import { likeliestUsesFirst, someLines } from "../../../code/remaining.js";
 import { type Resolved, refuseTakenName, resolveName, type Sought, soughtBy } from "../../../code/resolve.js";
 import type { NameRequest } from "../../../code/servers/call.js";
 import { invalid } from "../../../core/errors.js";
-import { count, literalSource } from "../../../core/text.js";
+import { count } from "../../../core/text.js";
 import { check, word, words } from "../../../core/validate.js";
 import type { Context } from "../../context.js";
 import { untilFresh } from "../../fs/editing.js";
-import type { GrepMatch } from "../../search/contract.js";
 import { glob } from "../../search/glob.js";
-import { grep } from "../../search/grep.js";
 import { isFile } from "../../search/where.js";
 import { codebaseOf } from "../codebase.js";
 import type { Code, Hit, Name, Refactored, Which } from "../contract.js";
 import { hitOf, withRemaining } from "../remaining.js";
 import { serverOperations } from "./contract.js";
-import { filesOf, mentionsOf, ofName, wholeName } from "./mentions.js";
+import { filesOf, mentionsOf, ofName } from "./mentions.js";
+import { move } from "./move.js";
 
 const identifier = /^#?[\p{ID_Start}_$][\p{ID_Continue}$]*$/u;
-
-/** The whole project is searched, wherever the script's relative paths start. */
-const linesWith = (context: Context, query: RegExp): Promise<GrepMatch[]> =>
-  grep(context, query, { path: context.host.view.worktree }) as Promise<GrepMatch[]>;
-
-const filesWith = (context: Context, query: RegExp): Promise<string[]> =>
-  grep(context, query, { path: context.host.view.worktree, filesOnly: true }) as Promise<string[]>;
 
 /** `mentions` are the project's files that have the name. If the whole project is meant, it is not searched again. */
 function resolveAmong(context: Context, sought: Sought, mentions: string[]): Promise<Resolved> {
@@ -91,31 +82,6 @@ async function rename(context: Context, name: Name, given: string, which?: Which
     old.name,
     likeliestUsesFirst(ofName(after, old.name), old.name),
   );
-}
-
-/** The source of a RegExp for references to the path, such as "./user", "user.ts" or "user/model". An index goes by its folder's name. */
-function traceOf(path: string): string {
-  const name = basename(path);
-  const stem = name.replace(/(?<=.)(\.d)?\.[^.]+$/, "");
-  const asPart = (part: string): string => `/${literalSource(part)}(?![\\w-])`;
-  if (stem === "index") return `${asPart(basename(dirname(path)))}(/index\\b|/?["'\`])`;
-  return `${asPart(stem)}|(?<![\\w-])${literalSource(name)}${extname(name) ? "\\b" : "/"}`;
-}
-
-/** Matches files that may import the path: by a reference, by its bare name as in Rust's `mod`, or as "." or "..". */
-const mayImport = (path: string): RegExp =>
-  new RegExp(
-    `${traceOf(path)}|${wholeName(basename(path).replace(/(?<=.)\..*/, "")).source}|["']\\.\\.?(/\\.\\.)*/?["']`,
-  );
-
-async function move(context: Context, from: string, to: string): Promise<Refactored> {
-  const path = resolve(context.host.view.directory, check(word, from, "fromPath"));
-  const request = { from, to: check(word, to, "toPath"), mentions: await filesWith(context, mayImport(path)) };
-  const { mended, ...changed } = await context.host.call(serverOperations.move, request);
-  const mendedLines = new Map(mended);
-  const traces = await linesWith(context, new RegExp(traceOf(path)));
-  const left = traces.filter(({ file, line }) => !mendedLines.get(file)?.includes(line));
-  return withRemaining(context, "code.move", changed, basename(path), left);
 }
 
 async function diagnostics(context: Context, files: string | string[] = context.host.view.worktree) {

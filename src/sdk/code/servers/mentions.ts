@@ -4,13 +4,17 @@ import { type Found, matchLines } from "../../../search/lines.js";
 import { prefilter } from "../../../search/prefilter.js";
 import { search } from "../../../search/walk.js";
 import type { Context } from "../../context.js";
-import { byPlace } from "../../search/grep.js";
+import { byPlace, grep } from "../../search/grep.js";
 import { searcherOf } from "../../search/searcher.js";
 import { placesOf } from "../../search/where.js";
 
 export type Mention = Found & { name: string };
 
 export const wholeName = (name: string): RegExp => new RegExp(`(?<![\\w$])${literalSource(name)}(?![\\w$])`);
+
+/** The whole project is searched, wherever the script's relative paths start. */
+export const filesWith = (context: Context, query: RegExp): Promise<string[]> =>
+  grep(context, query, { path: context.host.view.worktree, filesOnly: true }) as Promise<string[]>;
 
 const shape = { context: 0, maxLineLength: defaults.grepLineLength, filesOnly: false };
 
