@@ -27,6 +27,7 @@ async function undo(prefix: string | undefined, flags: { dir: string }): Promise
   for (const path of skipped) print(`skipped ${path}`);
   for (const text of notes) print(text);
   print(`Run ${run.runId}: ${count(restored.length, "file")} restored, ${skipped.length} skipped.`);
+  if (skipped.length > 0 && restored.length === 0 && !git) process.exitCode = 1;
 }
 
 export function register(program: Command): void {

@@ -44,10 +44,9 @@ export function rollbackNote(words: Wording, { restored, git }: RolledBack): str
 }
 
 /** What an undo or a rollback, which is `who`, has left of git's state. */
-function gitNotes(who: string, { left = [], concluded, obstacle }: GitRolledBack = {}): string[] {
+function gitNotes(who: string, { left = [], obstacle }: GitRolledBack = {}): string[] {
   const notes = left.map(({ why, names }) => `${who} left ${names} (${why}).`);
   if (obstacle) notes.push(`${who} left git's state as it is: ${obstacle}.`);
-  if (concluded) notes.push(`${who} does not reopen the ${concluded} that was open before.`);
   return notes;
 }
 

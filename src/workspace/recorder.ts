@@ -171,7 +171,7 @@ export class Recorder {
       };
       const targets = await mapInSlices(pathsToJudge, toTarget, signal);
       await askBeforeUndo(
-        targets.filter(({ real }) => !plan.unguarded.includes(real)),
+        targets.filter(({ real }) => !plan.unguarded.includes(real)).concat(plan.mayBeGuarded.map(toTarget)),
         this.setup,
       );
       await access.edit(targets, preview);

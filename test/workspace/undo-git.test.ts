@@ -22,7 +22,9 @@ function stateOf(root) {
     root,
     `git for-each-ref; git stash list --date=raw --format='%H %gd %gs'; git symbolic-ref -q HEAD || git rev-parse HEAD
     git ls-files -s -v; git --no-optional-locks status --porcelain; git config --local --list | sort
-    cat $(git rev-parse --git-dir)/{MERGE_{HEAD,MSG,MODE},CHERRY_PICK_HEAD,REVERT_HEAD} || true`,
+    git config --list --show-scope | grep ^worktree | sort; git worktree list --porcelain; cd $(git rev-parse --git-dir)
+    grep -rs '' MERGE_{HEAD,MSG,MODE} CHERRY_PICK_HEAD REVERT_HEAD rebase-* sequencer BISECT_* | sort
+    grep -rs '' info --exclude=refs | sort; find hooks -type f -printf '%p %m %s\\n' | sort`,
   );
   return { listing: listing.split("\n"), files: tree(root) };
 }
@@ -128,6 +130,65 @@ describe.for([
     );
     sh(host.root, "git reset -q --hard HEAD~; git cherry-pick feat || true");
     await roundTrip(host, "git cherry-pick --abort");
+  });
+
+  test("a rebase, a git am, a series of picks and a bisect that the run ended are open again, and can go on", async () => {
+    const host = open(busy(), options);
+    sh(host.root, "echo main > a; git commit -qam third; git tag start");
+    const resolve = "echo both > a; git add a; GIT_EDITOR=true git";
+    for (const [opens, ends, goesOn] of [
+      ["git rebase feat", `git rebase --abort; ${collect}`, `${resolve} rebase --continue`],
+      ["git format-patch -1 --stdout feat | git am -3", "git am --skip", "git am --abort"],
+      ["git cherry-pick feat feat", `${resolve} commit; git cherry-pick --quit`, "git cherry-pick --abort"],
+      ["git bisect start HEAD HEAD~2", "git bisect reset", "git bisect good | grep 'is the first bad commit'"],
+    ]) {
+      sh(host.root, `git checkout -qfB main start; ${opens} || true`);
+      expect((await roundTrip(host, ends)).undo.result.git).toMatch(/(rebase|am|cherry-pick|bisect) open/);
+      sh(host.root, goesOn);
+    }
+  });
+
+  test("expired reflogs come back with their commits, as do info, hooks and each kind of setting", async () => {
+    const host = open(busy(), { ...options, permission: { guarded: "allow" } });
+    sh(
+      host.root,
+      "git commit -m lost; git reset -q --hard HEAD~; echo mine > .git/info/exclude; git config core.editor vi",
+    );
+    put(host.root, { ".git/hooks/pre-push": "#!/bin/sh\n" });
+    const reflogs = () => sh(host.root, "git reflog --date=raw HEAD; git reflog main; git show main@{1}:b");
+    const before = reflogs();
+    expect((await host.run(bash(collect))).git).toBe("3 reflogs");
+    expect(await host.value("fs.undo()")).toMatchObject({ skipped: [], git: "3 reflogs" });
+    expect(reflogs()).toBe(before);
+    const { run } = await roundTrip(
+      host,
+      "rm -r .git/hooks .git/info; mkdir .git/info; echo '* -text' > .git/info/attributes",
+    );
+    expect(run.git).toMatch(/^hooks\/\S+, hooks\/\S+ and \d+ more$/);
+    await roundTrip(host, "git config --unset core.editor; git config my.new 1; git branch -u main feat");
+    sh(host.root, "git sparse-checkout set --no-cone a b");
+    await roundTrip(host, "git sparse-checkout disable");
+  });
+
+  test("a clone, a submodule's first update and a new worktree go whole, and a removed worktree comes back", async () => {
+    const host = open(repository({ a: "1\n" }), options);
+    const git = "git -c protocol.file.allow=always";
+    sh(
+      host.root,
+      `git clone -q --bare ${busy()} .git/origin; ${git} submodule add -q ./.git/origin sub; git commit -qm sub`,
+    );
+    sh(host.root, "git submodule deinit -q sub; rm -rf .git/modules/sub");
+    const line = `git clone .git/origin deep/clone; ${git} submodule update --init; git worktree add -b side tree`;
+    const { undo } = await roundTrip(host, line);
+    expect(sh(host.root, "find . .git/modules -mindepth 1 -path ./.git -prune -o -print | sort")).toBe(
+      "./.gitmodules\n./a\n./sub\n",
+    );
+    expect((await host.value(`fs.undo("${undo.runId}")`)).skipped).toEqual([]);
+    const heads = "for each in deep/clone sub tree; do git -C $each log -1 --format=%s; git -C $each status -s; done";
+    expect(sh(host.root, heads)).toBe("second\nsecond\nsub\n");
+    sh(host.root, "echo staged > tree/a; git -C tree add a");
+    await roundTrip(host, "git worktree remove -f tree; git branch -D side");
+    expect(sh(host.root, "git -C tree status -s")).toBe("M  a\n");
   });
 
   test("git reset --hard over staged work is undone with HEAD and the index", async () => {
@@ -298,33 +359,49 @@ test("undo of git's state needs the edit permission for git's files", async () =
   expect(git(host.root, "branch", "--list", "x")).toBe("  x\n");
 });
 
-test("an upstream, a new or guarded setting and a fork's ref are no change", async () => {
-  const host = open(repository(), { permission: { guarded: "allow" } });
-  sh(
-    host.root,
-    `git clone -q --bare . .git/origin; git remote add origin .git/origin
-    git config branch.main.merge refs/heads/other; git config core.editor vi`,
+test("a fork's ref, a longer reflog and the settings of a partial fetch are no change", async () => {
+  const host = open(repository());
+  sh(host.root, "git clone -q --bare . .git/origin; git remote add origin file://$PWD/.git/origin");
+  const run = await host.run(
+    bash("git fetch --filter=blob:none origin; git update-ref refs/forks/new HEAD; git checkout main"),
   );
-  const line = `git push -u origin main; git config core.hooksPath .husky/_; git config my.new 1
-    git config --unset core.editor; git update-ref refs/forks/new HEAD`;
-  const run = await host.run(bash(line));
-  expect([run.status, run.git]).toEqual(["ok", undefined]);
+  expect([run.status, run.git, git(host.root, "config", "remote.origin.promisor")]).toEqual([
+    "ok",
+    undefined,
+    "true\n",
+  ]);
 });
 
-test("an open rebase is an obstacle, an aborted one stays closed, and no merge is opened over later work", async () => {
+test("a hook or a setting that runs a program comes back only with leave, and never by a rollback", async () => {
+  const root = repository();
+  const allowed = open(root, { permission: { guarded: "allow" } });
+  const hook = "#!/bin/sh\necho mine\n";
+  const guarded = () => sh(root, "cat .git/hooks/pre-push || true; git config --local core.editor || true");
+  put(root, { ".git/hooks/pre-push": hook });
+  git(root, "config", "core.editor", "vi");
+  for (const line of ["rm .git/hooks/pre-push", "git config --unset core.editor"]) {
+    const run = await allowed.run(`await fs.transaction(async () => { ${bash(line)} throw new Error("no") })`);
+    expect(run.notes.join()).toContain("it is guarded");
+    const left = guarded();
+    expect((await open(root).run(`fs.undo("${run.runId}")`)).error?.code).toBe("DENIED");
+    expect(guarded()).toBe(left);
+    await allowed.value(`fs.undo("${run.runId}")`);
+    expect(guarded()).toBe(`${hook}vi\n`);
+  }
+  const host = open(root);
+  await host.value(bash("git config core.hooksPath .husky/_"));
+  expect((await host.value("fs.undo()")).git).toBe("1 setting");
+});
+
+test("an open rebase is an obstacle, and no merge is opened over later work", async () => {
   const host = open(busy());
   await host.value(bash("echo main > a; git commit -qam third"));
   sh(host.root, "git rebase feat || true");
   const rebasing = stateOf(host.root);
   expect((await host.run("fs.undo()")).notes.join()).toContain("a rebase is open");
   expect(stateOf(host.root)).toEqual(rebasing);
-  const stopped = () => sh(host.root, "git rev-parse HEAD; git ls-files -s; cat a");
-  const before = stopped();
-  await host.value(bash("git rebase --abort"));
-  expect((await host.run("fs.undo()")).notes).toContain("undo does not reopen the rebase that was open before.");
-  expect([stopped(), existsSync(join(host.root, ".git/rebase-merge"))]).toEqual([before, false]);
 
-  sh(host.root, "git checkout -qf main; git merge feat || true");
+  sh(host.root, "git rebase --abort; git merge feat || true");
   await host.value(bash("git merge --abort"));
   git(host.root, "commit", "-q", "--allow-empty", "-m", "later");
   expect((await host.value("fs.undo()")).skipped).toContain(".git/MERGE_HEAD");
@@ -420,13 +497,23 @@ test("what git refuses is named and not claimed, and the run's id takes it back 
   expect((await host.value(`fs.undo("${runId}")`)).git).toBe("branch x deleted, 1 index entry");
 });
 
-test("a repository that the run made, with SHA-256 ids, is emptied by its undo", async () => {
-  const host = open({ a: "1", empty: "" });
-  await host.value(bash("git init --object-format=sha256; git add .; git commit -m first"));
+test("a repository that the run made is set aside by an undo or a rollback, unless someone has worked in it", async () => {
+  const host = open({ a: "1", empty: "" }, { permission: { guarded: "allow" } });
+  const init = bash("git init --object-format=sha256; git add .; git commit -m first");
+  await host.run(`await fs.transaction(async () => { ${init} throw new Error("no") })`);
+  expect(namesIn(host.root)).toEqual(["a", "empty"]);
+  const made = await host.run(
+    `${init} await fs.transaction(async () => { ${bash("git tag x")} throw new Error("no") })`,
+  );
+  expect([made.git, git(host.root, "tag")]).toEqual(["repository created", ""]);
   const undo = await host.run("fs.undo()");
-  expect(sh(host.root, "git for-each-ref; git ls-files; git gc -q --prune=now; ls")).toBe("a\nempty\n");
+  expect([undo.git, namesIn(host.root)]).toEqual(["repository set aside", ["a", "empty"]]);
+  expect((await open(host.root).run(`fs.undo("${undo.runId}")`)).error?.code).toBe("DENIED");
   await host.value(`fs.undo("${undo.runId}")`);
-  expect(sh(host.root, "git log --format=%s; git status --porcelain")).toBe("first\n");
+  expect(sh(host.root, "git log --format=%s; git status --porcelain; git branch mine")).toBe("first\n");
+  const refused = runCli(["undo", made.runId], { cwd: host.root });
+  expect([refused.status, refused.stdout]).toEqual([1, expect.stringContaining("someone has worked in it since")]);
+  expect(sh(host.root, "git log --format=%s mine HEAD")).toBe("first\n");
 });
 
 test("git's state is read only in a run that has a git command", () => {

@@ -42,6 +42,7 @@ export interface TakeBackRules {
 }
 
 export const changedSince = "it has changed since";
+export const holdsOtherFiles = "it holds other files";
 const disputed = "another run's command may have changed it";
 
 class Plan {
@@ -189,7 +190,7 @@ class Plan {
     );
     for (const [path] of going.sort(([a], [b]) => b.length - a.length)) {
       const isLeaving = (name: string): boolean => this.restorations.get(below(path, name))?.wanted.kind === "absent";
-      if (!namesOf(path).every(isLeaving)) this.#leave(path, "it holds other files");
+      if (!namesOf(path).every(isLeaving)) this.#leave(path, holdsOtherFiles);
     }
   }
 

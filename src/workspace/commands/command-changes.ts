@@ -1,6 +1,6 @@
 // What a run's commands changed, found by comparing the project before the first of them and after the last.
 
-import { dirname } from "node:path";
+import { dirname, join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { reasonOf } from "../../core/errors.js";
 import { announcePresence } from "../../core/lock.js";
@@ -10,7 +10,7 @@ import { attempt, ignoring } from "../../core/trace.js";
 import type { CommandLine } from "../../policy/shell-names.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
 import type { Version } from "../change-set/entry.js";
-import { absent, hasSameBytes, inodeOf, inspectQuietly, isSame } from "../change-set/entry.js";
+import { absent, hasSameBytes, inodeOf, inspectQuietly, isSame, unread } from "../change-set/entry.js";
 import type { Comparison, Difference } from "../files/differences.js";
 import { objectsOf } from "../files/git-objects.js";
 import { misnamedNote } from "../files/misnamed.js";
@@ -41,12 +41,20 @@ export interface Doubt {
   keptAs: string;
 }
 
+/** The repositories that commands have made since a time of the files' clock, and a git to read them with. */
+export interface MadeRepositories {
+  roots: string[];
+  sinceMs: number;
+  query: GitQuery;
+}
+
 /** What one comparison has found that the commands changed. */
 export interface FoundSteps {
   /** The latest change of each of these paths. */
   latest: Step[];
   /** By path: a change that came before the script's first. It ends with what the script found. */
   earlier: Map<string, Step>;
+  made?: MadeRepositories;
 }
 
 /** What one comparison gathers as it goes. */
@@ -71,6 +79,7 @@ export interface CommandFindings {
   gaps: string[];
   doubts: Doubt[];
   unwatched?: UnwatchedChange[];
+  made?: MadeRepositories;
 }
 
 export const unwatchedNote = (why: string): string =>
@@ -151,8 +160,10 @@ export class CommandChanges {
       const isUnchanged = comparison?.isEmpty !== false && !this.repositories.isAnyGone;
       if (isUnchanged && this.journal.netChanges.size === 0) return this.#findings;
       // While the lock is held, every change that another run has made is in its journal.
-      await this.lock.holding(async () => isJournalOpen() && this.#recordAll(comparison, false));
-      return this.#findings;
+      const pass = await this.lock.holding(async () =>
+        isJournalOpen() ? this.#recordAll(comparison, false) : undefined,
+      );
+      return { ...this.#findings, made: pass?.made };
     } finally {
       this.snapshots.release();
       this.#stopWatching?.();
@@ -188,7 +199,17 @@ export class CommandChanges {
     await this.#keepDoubtful("overwritten", pass);
     await this.#keepDoubtful("disputed", pass);
     if (isFollowed) this.#settled = new Set(netChanges.keys());
-    return pass;
+    return { ...pass, made: this.#madeAmong(comparison?.newRepositories ?? [], since) };
+  }
+
+  #madeAmong(found: string[], since: number): MadeRepositories | undefined {
+    const { query } = this;
+    const roots = found.filter((root) => {
+      const dotGit = join(root, ".git");
+      const isScripts = this.journal.netChanges.has(dotGit);
+      return !isScripts && this.authorship.of(dotGit, inspectQuietly(dotGit, unread), since) === "command";
+    });
+    return query && roots.length > 0 ? { roots, sinceMs: this.#snapshot?.markerMs ?? since, query } : undefined;
   }
 
   #noteGaps(snapshot: Snapshot, comparison: Comparison): void {

@@ -1,7 +1,7 @@
 // How the project differs from a snapshot.
 
 import type { Stats } from "node:fs";
-import { basename, dirname } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { digest } from "../../core/encoding.js";
 import { lstatOrNothing } from "../../core/files.js";
 import { limits } from "../../core/limits.js";
@@ -62,13 +62,15 @@ export class Comparison {
   readonly misnamed = new Map<string, Misnamed>();
   /** The other names that are not UTF-8, and that have come or gone. */
   readonly misread: string[] = [];
+  /** The roots of the repositories that have been made, or moved here. */
+  readonly newRepositories: string[] = [];
   /** Why the files could not be listed again, so that new ones are not known. */
   listingFailure: string | undefined;
 
   constructor(private readonly snapshot: Snapshot) {}
 
   get isEmpty(): boolean {
-    return this.#suspects.size + this.#arrivals.size + this.misnamed.size === 0;
+    return this.#suspects.size + this.#arrivals.size + this.misnamed.size + this.newRepositories.length === 0;
   }
 
   async findChanged(): Promise<void> {
@@ -121,6 +123,10 @@ export class Comparison {
     if (this.#departed.size > 0) await now.addIgnored();
     const unseen = now.files.filter((path) => !seen.has(path) && !this.#isServers(path));
     this.#findMisread(now);
+    for (const root of now.repositories.filter((each) => !watched.repositories.includes(each))) {
+      const stat = lstatOrNothing(join(root, ".git"));
+      if (stat && (this.#isNew(stat) || !watched.overlooks(root))) this.newRepositories.push(root);
+    }
     for (const path of this.#suspects.keys()) {
       const stat = lstatOrNothing(path);
       if (stat?.isFile() && stat.ino !== seen.get(path)?.ino && !this.#isNew(stat)) this.#traceOrigin(path, stat);

@@ -8,14 +8,16 @@ import type { GitChange, GitItems } from "./change.js";
 import {
   firstWord,
   forkPrefix,
+  groupOf,
   headParts,
   indexPrefix,
+  isGroup,
+  isLog,
   isRef,
   isSymbolic,
   linesOf,
-  openKey,
-  openMergeOf,
   stashKey,
+  textOf,
 } from "./change.js";
 import type { GitState } from "./state.js";
 import { emptyObject } from "./state.js";
@@ -28,11 +30,14 @@ function tipsOf(key: string, value: string | null): string[] {
   if (value === null) return [];
   if (key === "HEAD") return linesOf(headParts(value).commit);
   if (key === stashKey) return linesOf(value).map(firstWord);
-  if (key === openKey) {
-    const files = Object.entries(openMergeOf(value).files);
-    return files.filter(([name]) => /_(HEAD|AUTOSTASH)$/.test(name)).flatMap(([, text]) => linesOf(text));
-  }
   return isRef(key) && !isSymbolic(value) ? [value] : [];
+}
+
+/** The ids that a reflog or one of git's files has in its text. They need not all be of objects that git still has. */
+function idsIn(key: string, value: string | null): string[] {
+  const texts = isGroup(key) ? Object.values(groupOf(value)?.files ?? {}).map(textOf) : [];
+  if (isLog(key)) texts.push(value ?? "");
+  return texts.flatMap((text) => text.match(/\b[\da-f]{40}([\da-f]{24})?\b/g) ?? []);
 }
 
 /** A submodule's commit is not in this repository, and what a sparse checkout leaves out need not be. */
@@ -60,7 +65,10 @@ export async function packLeftBehind(git: Git, change: GitChange, from: GitState
     if (after === null) remaining.delete(key);
     else if (!key.startsWith(indexPrefix)) remaining.set(key, after);
   }
-  const tips = [...change].flatMap(([key, [before]]) => tipsOf(key, before));
+  const tips = [...change].flatMap(([key, [before, after]]) => {
+    const staying = new Set(idsIn(key, after));
+    return [...tipsOf(key, before), ...idsIn(key, before).filter((id) => !staying.has(id))];
+  });
   const blobs = [...change].flatMap(([key, [before]]) => blobsOf(key, before));
   // The old HEAD is either packed or still reached, so the blobs in its tree need no copy of their own.
   const committed = tipsOf("HEAD", from.items.get("HEAD") ?? null).map((id) => `${id}^{tree}`);
@@ -100,9 +108,7 @@ async function fetchedTips(git: Git, before: GitState, after: GitState): Promise
 
 /** The oldest of the commits that were made here between the two states. */
 export async function commitsMade(git: Git, change: GitChange, before: GitState, after: GitState): Promise<string[]> {
-  const tips = [...change].flatMap(([key, [, value]]) =>
-    key === stashKey || key === openKey ? [] : tipsOf(key, value),
-  );
+  const tips = [...change].flatMap(([key, [, value]]) => (key === stashKey ? [] : tipsOf(key, value)));
   if (tips.length === 0) return [];
   // A fork's commits count as made by the run that puts them on a branch.
   const old = new Map([...before.items].filter(([key]) => !key.startsWith(forkPrefix)));

@@ -1,16 +1,22 @@
 // Decides which items of a change to git's state can be put back.
 
-import type { GitChange, GitItems } from "./change.js";
+import { resolve } from "node:path";
+import { lstatOrNothing } from "../../core/files.js";
+import type { GitChange, GitItems, Values } from "./change.js";
 import {
-  branchOfSetting,
+  groupOf,
   headParts,
   indexPrefix,
+  isList,
+  isLog,
   isRef,
+  isWorktreeEntry,
   linesOf,
   openKey,
-  openMergeOf,
-  stashesWithout,
+  refOf,
   stashKey,
+  takenBack,
+  worktreeOf,
 } from "./change.js";
 import type { GitState } from "./state.js";
 import { allItems } from "./state.js";
@@ -37,8 +43,14 @@ class Planner implements GitPlan {
   readonly left = new Map<string, string>();
   readonly #now: GitItems;
 
-  constructor(private readonly state: GitState) {
+  /** The branches that other worktrees will still have checked out. */
+  readonly #elsewhere: Set<string>;
+  readonly #files: GitState["files"];
+
+  constructor(state: GitState) {
+    this.#files = state.files;
     this.#now = allItems(state);
+    this.#elsewhere = new Set(state.elsewhere);
   }
 
   #planned(key: string): string | null {
@@ -50,13 +62,24 @@ class Planner implements GitPlan {
     if (this.change.delete(key)) this.left.set(key, why);
   }
 
-  consider(key: string, [before, after]: [string | null, string | null]): void {
+  consider(key: string, values: Values): void {
     const now = this.#now.get(key) ?? null;
-    const wanted = key === stashKey ? stashesWithout([before, after], now) : before;
+    const wanted = takenBack(key, values, now);
     if (now === wanted) return;
     this.change.set(key, [now, wanted]);
-    if (this.state.elsewhere.has(key)) this.#leave(key, checkedOutElsewhere);
-    if (key !== stashKey && now !== after) this.#leave(key, changedSince);
+    if (isWorktreeEntry(key) && wanted === null) this.#considerNewWorktree(key, now);
+    else if (!isList(key) && now !== values[1]) this.#leave(key, changedSince);
+  }
+
+  /** Its entry goes once its folder has, whatever git has written there since. */
+  #considerNewWorktree(key: string, entry: string | null): void {
+    const { dotGit, branch } = worktreeOf(key, entry);
+    if (lstatOrNothing(resolve(this.#files?.pathOf(key) ?? "", dotGit))) this.#leave(key, "its folder is still there");
+    else this.#elsewhere.delete(branch);
+  }
+
+  leaveOtherWorktreesBranches(): void {
+    for (const branch of this.#elsewhere) this.#leave(branch, checkedOutElsewhere);
   }
 
   /** A stash may be the only copy in sight of the work that it took out of a file. */
@@ -87,7 +110,7 @@ class Planner implements GitPlan {
   /** HEAD goes back only to the commit that it had, and a branch does not move under a HEAD that stays. */
   keepHeadWhole(): void {
     const { branch, commit } = headParts(this.change.get("HEAD")?.[1]);
-    if (this.state.elsewhere.has(branch)) this.#leave("HEAD", "another worktree has its branch checked out");
+    if (this.#elsewhere.has(branch)) this.#leave("HEAD", "another worktree has its branch checked out");
     if (branch && (this.#planned(branch) ?? "") !== commit) this.#leave("HEAD", "its branch has changed since");
     if (!this.change.has("HEAD")) this.#leave(headParts(this.#now.get("HEAD")).branch, "it is checked out");
   }
@@ -107,13 +130,15 @@ class Planner implements GitPlan {
     const wanted = this.change.get(openKey)?.[1];
     if (!wanted) return;
     const isIndexBack = ![...this.left.keys()].some((key) => key.startsWith(indexPrefix));
-    if (areFilesBack && isIndexBack && this.#planned("HEAD") === openMergeOf(wanted).head) return;
+    if (areFilesBack && isIndexBack && this.#planned("HEAD") === groupOf(wanted)?.head) return;
     this.#leave(openKey, "HEAD, the index or a file is not as it was, so it is not opened again");
   }
 
-  leaveSettingsOfLeftBranches(): void {
+  /** A ref's settings and its reflog go with it, and are not worth naming beside it. */
+  leaveWithTheirRefs(): void {
     for (const key of [...this.change.keys(), ...this.left.keys()]) {
-      if (!this.left.has(branchOfSetting(key) ?? "")) continue;
+      const ref = refOf(key);
+      if (!ref || (isLog(key) ? this.#planned(ref) !== null : !this.left.has(ref))) continue;
       this.change.delete(key);
       this.left.delete(key);
     }
@@ -129,6 +154,7 @@ export async function planGitTakeBack(
 ): Promise<GitPlan> {
   const plan = new Planner(now);
   for (const [key, values] of made) plan.consider(key, values);
+  plan.leaveOtherWorktreesBranches();
   if (!areFilesBack) plan.leaveNewStashes();
   plan.leaveTakenNames();
   plan.keepHeadWhole();
@@ -136,7 +162,7 @@ export async function planGitTakeBack(
   // An entry that now stays may have the name of one that was to come back.
   plan.leaveTakenNames();
   plan.leaveChangedMerge(areFilesBack);
-  plan.leaveSettingsOfLeftBranches();
+  plan.leaveWithTheirRefs();
   // A HEAD that only followed its branch is not worth naming beside it.
   const [from, to] = (made.get("HEAD") ?? []).map((value) => headParts(value).branch);
   if (from && from === to) plan.left.delete("HEAD");

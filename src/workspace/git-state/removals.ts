@@ -10,8 +10,8 @@ import { splitCommand } from "../../policy/shell-syntax.js";
 const commandsOf = (text: string): string[] => splitCommand(text).subjects.flatMap(({ aliases = [] }) => aliases);
 
 const removesNamed = /^(rm|mv|trash|(npx )?rimraf) /;
-/** Git removes a nested repository only if it is forced twice, and a submodule's folder by these two. */
-const removesNested = /^git\b.* (clean .*(-\w*f\w*f|-\w*f.* -+\w*f)|rm |submodule deinit )/;
+/** Git removes a nested repository only if it is forced twice, and a submodule's or a worktree's folder by the others. */
+const removesNested = /^git\b.* (clean .*(-\w*f\w*f|-\w*f.* -+\w*f)|rm |submodule deinit |worktree (remove|move) )/;
 const removesAny = /^(find .* (-delete|rm )|xargs .*\brm |rsync .*--delete)/;
 const prunes = /^git\b.* (gc|prune|repack|maintenance|filter-repo)( |$)/;
 

@@ -1,4 +1,4 @@
-// Reads git's own state: HEAD, local refs, stashes, settings, an open merge and the index's entries.
+// Reads git's own state: HEAD, local refs, stashes, settings, its own files and the index's entries.
 
 import { createHash } from "node:crypto";
 import { dirname, join } from "node:path";
@@ -8,22 +8,27 @@ import type { Project } from "../../core/project.js";
 import { gitFolderOf, hasRepository } from "../../core/project.js";
 import { ignoring } from "../../core/trace.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
-import { inspectQuietly } from "../change-set/entry.js";
 import type { Git } from "../files/ask-git.js";
 import { gitAsker } from "../files/ask-git.js";
-import type { GitChange, GitItems, OpenMerge } from "./change.js";
+import type { GitChange, GitItems } from "./change.js";
 import {
-  branchPrefix,
+  asLog,
   difference,
+  entriesNotIn,
   forkPrefix,
   headParts,
   indexPrefix,
   intentMark,
+  isLog,
+  isOfWorktree,
+  isWorktreeEntry,
   linesOf,
   openKey,
   stashKey,
+  worktreeOf,
 } from "./change.js";
-import { leaveOutSettings, readSettings } from "./settings.js";
+import { OwnFiles } from "./own-files.js";
+import { leaveOutStorageSettings, readSettings } from "./settings.js";
 
 export function gitIn(root: string, query: GitQuery): Git {
   // Git must not take the repository around a broken one for it, nor follow refs/replace.
@@ -43,6 +48,8 @@ export interface GitState {
   elsewhere: Set<string>;
   /** Such as "merge". */
   open: string | undefined;
+  /** What has read those of its items that are files. */
+  files?: OwnFiles;
 }
 
 /** What git has in its folder while each is open. */
@@ -55,17 +62,9 @@ const openMarkers = {
   REVERT_HEAD: "revert",
   sequencer: "cherry-pick or revert",
   BISECT_LOG: "bisect",
+  NOTES_MERGE_REF: "merge of notes",
 };
 
-/** All that git knows an open merge, cherry-pick or revert by. */
-export const mergeFiles = [
-  "MERGE_MSG",
-  "MERGE_MODE",
-  "MERGE_AUTOSTASH",
-  "MERGE_HEAD",
-  "CHERRY_PICK_HEAD",
-  "REVERT_HEAD",
-];
 /** What mirrors a remote, and what belongs to a bisect or a rebase. */
 const unwatchedRef = /^refs\/(remotes|prefetch|bisect|rewritten)\//;
 
@@ -95,17 +94,6 @@ function indexItems(listing: string): GitItems {
     items.set(key, lowerStages ? `${lowerStages}\n${record.slice(0, tab)}` : record.slice(0, tab));
   }
   return items;
-}
-
-/** Undefined for a rebase, a series of picks and the like, which are more than those files. */
-function readOpenMerge(root: string, kind: string, head: string): OpenMerge | undefined {
-  if (!["merge", "cherry-pick", "revert"].includes(kind) || hasGitFile(root, "sequencer")) return undefined;
-  const files: OpenMerge["files"] = {};
-  for (const name of mergeFiles) {
-    const { data } = inspectQuietly(join(gitFolderOf(root), name));
-    if (data) files[name] = data.toString("latin1");
-  }
-  return { kind, head, files };
 }
 
 async function readStashes(git: Git): Promise<string> {
@@ -143,27 +131,35 @@ async function readRefs(git: Git): Promise<Pick<GitState, "items" | "remotes" | 
 }
 
 /** Undefined where `root` is not a repository. */
-export async function readGitState(root: string, git: Git): Promise<GitState | undefined> {
+export async function readGitState(project: Project, root: string, git: Git): Promise<GitState | undefined> {
   if (!hasRepository(root)) return undefined;
-  const [refs, index, settings] = await Promise.all([readRefs(git), readIndex(git), readSettings(git)]);
-  const items = new Map([...refs.items, ...settings]);
+  const files = OwnFiles.of(project, root);
+  const worktreeFile = hasGitFile(root, "config.worktree") && files?.pathOf("config.worktree/*");
+  const [refs, index, settings, worktreeSettings] = await Promise.all([
+    readRefs(git),
+    readIndex(git),
+    readSettings(git, "config"),
+    worktreeFile ? readSettings(git, "config.worktree", worktreeFile) : [],
+  ]);
+  const logged = [...refs.items.keys()].filter((key) => /^(HEAD$|refs\/(heads|notes)\/)/.test(key));
+  const items = new Map([...refs.items, ...settings, ...worktreeSettings, ...(files?.read(logged) ?? [])]);
   const open = Object.entries(openMarkers).find(([name]) => hasGitFile(root, name))?.[1];
-  const merge = open && readOpenMerge(root, open, items.get("HEAD") ?? "");
-  if (merge) items.set(openKey, JSON.stringify(merge));
-  return { ...refs, items, index, open };
+  if (open && files) items.set(openKey, files.readOpen(open, items.get("HEAD") ?? ""));
+  return { ...refs, items, index, open, files };
 }
 
-/** What there was before `git init` made the repository that now has this state. */
-export function beforeInit({ items }: GitState): GitState {
-  const branch = headParts(items.get("HEAD")).branch || `${branchPrefix}main`;
-  return {
-    items: new Map([["HEAD", `${branch} `]]),
-    index: "",
-    remotes: new Map(),
-    elsewhere: new Set(),
-    open: undefined,
-  };
-}
+/** What there is where there is no repository. */
+export const noState: GitState = {
+  items: new Map(),
+  index: "",
+  remotes: new Map(),
+  elsewhere: new Set(),
+  open: undefined,
+};
+
+/** Whether a repository in the project is another worktree of one that has the refs. */
+export const sharesRefs = ({ worktree }: Project, root: string): boolean =>
+  root !== worktree && hasGitFile(root, "commondir");
 
 export const headCommit = ({ items }: GitState): string => headParts(items.get("HEAD")).commit;
 
@@ -173,32 +169,45 @@ export const allItems = ({ items, index }: GitState): GitItems => new Map([...it
 export type CurrentGit = (repository: string) => Promise<GitItems | undefined>;
 
 /** Starts git only if it is asked, and then only once for a repository. */
-export function currentGit({ worktree }: Project, query: () => Promise<GitQuery | undefined>): CurrentGit {
+export function currentGit(project: Project, query: () => Promise<GitQuery | undefined>): CurrentGit {
   const readings = new Map<string, ReturnType<CurrentGit>>();
   const read = async (root: string): ReturnType<CurrentGit> => {
     const found = await query();
-    const state = found && (await readGitState(root, gitIn(root, found)));
-    return state && allItems(state);
+    return found && allItems((await readGitState(project, root, gitIn(root, found))) ?? noState);
   };
   return (repository) => {
     const reading =
-      readings.get(repository) ?? read(pathOfName(worktree, repository)).catch(ignoring("reading git's state"));
+      readings.get(repository) ?? read(pathOfName(project.worktree, repository)).catch(ignoring("reading git's state"));
     readings.set(repository, reading);
     return reading;
   };
 }
 
-/** Of a worktree that `sharesRefs` with another, only the branches that it has checked out count. */
-export function changeBetween(before: GitState, after: GitState, sharesRefs: boolean): GitChange {
+/** What goes on in another worktree is not the run's. One that comes, goes or moves is, and so is its branch. */
+function leaveOutOtherWorktrees(change: GitChange, elsewhere: Set<string>): void {
+  for (const [key, values] of change) {
+    if (!isWorktreeEntry(key)) continue;
+    const [old, fresh] = [worktreeOf(key, values[0]), worktreeOf(key, values[1])];
+    if (values.includes(null)) elsewhere.delete(old.branch || fresh.branch);
+    else if (old.dotGit === fresh.dotGit && old.isLocked === fresh.isLocked) change.delete(key);
+  }
+  for (const branch of elsewhere) change.delete(branch);
+}
+
+/** Of a worktree that shares its refs with another, only the branches that it has checked out count. */
+export function changeBetween(before: GitState, after: GitState, isShared: boolean): GitChange {
   const change = difference(before.items, after.items);
-  for (const branch of [...before.elsewhere, ...after.elsewhere]) change.delete(branch);
-  const own = ["HEAD", openKey, ...[before, after].map(({ items }) => headParts(items.get("HEAD")).branch)];
-  for (const [key, [, value]] of change) {
+  leaveOutOtherWorktrees(change, new Set([...before.elsewhere, ...after.elsewhere]));
+  const branches = [before, after].map(({ items }) => headParts(items.get("HEAD")).branch);
+  for (const [key, [old, value]] of change) {
     // A fork's `apply` makes and moves these, so only a removal is a command's.
     const isForks = key.startsWith(forkPrefix) && value !== null;
-    if (isForks || (sharesRefs && !own.includes(key))) change.delete(key);
+    const isOthers = isShared && !isOfWorktree(key) && !branches.includes(key);
+    const removed = isLog(key) ? asLog(entriesNotIn(old, value)) : undefined;
+    if (isForks || isOthers || removed === "") change.delete(key);
+    else if (removed) change.set(key, [removed, null]);
   }
-  leaveOutSettings(change);
+  leaveOutStorageSettings(change);
   if (before.index === after.index) return change;
   return new Map([...change, ...difference(indexItems(before.index), indexItems(after.index))]);
 }

@@ -3,21 +3,23 @@
 import pLimit from "p-limit";
 import { reasonOf } from "../../core/errors.js";
 import { identify } from "../../core/liveness.js";
-import { pathOfName } from "../../core/paths.js";
+import { pathOfName, relativeTo } from "../../core/paths.js";
 import { ignoring } from "../../core/trace.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
 import { readOnly } from "../../sandbox/mounts.js";
+import type { MadeRepositories } from "../commands/command-changes.js";
 import { newRunId } from "../journal/history.js";
 import { Journal } from "../journal/journal.js";
 import type { OtherRuns } from "../journal/other-runs.js";
 import { seal } from "../journal/seal.js";
 import type { GitChange } from "./change.js";
-import { inRepository, itemsOf, openKey } from "./change.js";
+import { byRepository, inRepository, isGroup, itemsOf, netChange, repositoryKey } from "./change.js";
+import { partsMade } from "./made.js";
 import { commitsMade, packLeftBehind } from "./objects.js";
 import type { RepositoryCopies } from "./repository-copies.js";
 import type { GitState } from "./state.js";
-import { beforeInit, changeBetween, gitIn, hasGitFile, headCommit, readGitState } from "./state.js";
-import type { GitTakenBack } from "./take-back.js";
+import { changeBetween, gitIn, headCommit, noState, readGitState, sharesRefs } from "./state.js";
+import type { GitTakenBack, KeepGitStep } from "./take-back.js";
 import { GitTakeBack } from "./take-back.js";
 
 export interface GitRolledBack extends Partial<GitTakenBack> {
@@ -79,7 +81,7 @@ export class GitWatch {
       const root = pathOfName(this.journal.project.worktree, repository);
       const time = Date.now();
       try {
-        last.set(repository, { state: await readGitState(root, gitIn(root, query)), time });
+        last.set(repository, { state: await readGitState(this.journal.project, root, gitIn(root, query)), time });
       } catch (error) {
         this.gap = inRepository(repository, reasonOf(error));
       }
@@ -95,7 +97,7 @@ export class GitWatch {
 
   /** Submodules and nested repositories are known only once the snapshot is taken. */
   async include(repositories: string[]): Promise<void> {
-    this.#repositories = ["", ...repositories];
+    this.#repositories = [...new Set([...this.#repositories, ...repositories])];
     await this.#read();
   }
 
@@ -123,10 +125,11 @@ export class GitWatch {
   async #recordIn(repository: string, last: Reading, query: GitQuery): Promise<void> {
     const { journal } = this;
     const after = this.#last?.get(repository)?.state;
-    if (!after) return;
+    const before = last.state;
+    if (!before || !after) return;
     const root = pathOfName(journal.project.worktree, repository);
-    const before = last.state ?? beforeInit(after);
-    const change = changeBetween(before, after, repository !== "" && hasGitFile(root, "commondir"));
+    const change = changeBetween(before, after, sharesRefs(journal.project, root));
+    if (change.size > 0) this.#leaveOutWrittenFiles(change, after, last.time);
     if (change.size > 0) this.#leaveOutOtherRuns(repository, change, last.time);
     if (change.size === 0) return;
     const git = gitIn(root, withObjects(query, this.copies.objects));
@@ -135,17 +138,44 @@ export class GitWatch {
       commitsMade(git, change, before, after).catch(ignoring("finding a run's commits")),
       packLeftBehind(git, change, before).catch(ignoring("packing what a run made unreachable")),
     ]);
-    const concluded = after.open || before.items.has(openKey) ? undefined : before.open;
     const packs = pack?.data && pack.data.length <= journal.room ? [pack] : [];
-    const step = { items: itemsOf(change), commits, concluded, isIndirect: this.#isIndirect, pack: pack?.entry };
+    const step = { items: itemsOf(change), commits, isIndirect: this.#isIndirect, pack: pack?.entry };
     journal.appendAnyway({ git: { repository: repository || undefined, head: headCommit(before), ...step } }, packs);
   }
 
+  /** Records each, unless that has been done, as a change from nothing to all that it has. It is watched from now on. */
+  async addMade({ roots, sinceMs, query }: MadeRepositories, isIndirect: boolean): Promise<void> {
+    const { journal } = this;
+    const { project } = journal;
+    for (const root of roots) {
+      const repository = relativeTo(project.worktree, root);
+      if (netChange(byRepository(journal.gitSteps).get(repository) ?? []).has(repositoryKey)) continue;
+      const git = gitIn(root, query);
+      const time = Date.now();
+      const state = await readGitState(project, root, git).catch(ignoring("reading a new repository"));
+      if (!state) continue;
+      const isShared = sharesRefs(project, root);
+      const change = changeBetween(noState, state, isShared);
+      const commits = isShared ? [] : await commitsMade(git, change, noState, state).catch(ignoring("finding commits"));
+      change.set(repositoryKey, [null, JSON.stringify(partsMade(project, root, sinceMs))]);
+      const step = { items: itemsOf(change), commits, isIndirect: isIndirect || !this.#query };
+      journal.appendAnyway({ git: { repository: repository || undefined, ...step } });
+      this.#repositories = [...new Set([...this.#repositories, repository])];
+      this.#last?.set(repository, { state, time });
+    }
+  }
+
+  /** A hook or the like that the SDK has written is in a journal as a file. */
+  #leaveOutWrittenFiles(change: GitChange, { files }: GitState, since: number): void {
+    const otherRuns = this.otherRuns.refresh();
+    for (const key of [...change.keys()].filter(isGroup)) {
+      const path = files?.pathOf(key) ?? "";
+      if (this.journal.netChanges.has(path) || otherRuns.stepsOn(path, since).length > 0) change.delete(key);
+    }
+  }
+
   #leaveOutOtherRuns(repository: string, change: GitChange, since: number): void {
-    const steps = this.otherRuns
-      .refresh()
-      .gitSteps(since)
-      .filter((step) => (step.repository ?? "") === repository);
+    const steps = this.otherRuns.gitSteps(since).filter((step) => (step.repository ?? "") === repository);
     for (const [key, theirBefore, theirAfter] of steps.flatMap(({ items }) => items)) {
       const values = change.get(key);
       if (!values) continue;
@@ -187,11 +217,14 @@ export class GitWatch {
       const files = await rollBackFiles(rewritten ?? new Set());
       if (!takeBack || obstacle) return { ...files, git: obstacle && { obstacle: obstacle.why } };
       let kept: Journal | undefined;
-      const takenBack = await takeBack.apply(areFilesBack(files), (step, pack) => {
-        if (pack) kept ??= this.#startKeptRun();
-        if (pack) kept?.append({ git: step, isTakingBack: true }, [pack]);
+      const keep: KeepGitStep = (step, pack) => {
+        const isKept = pack !== undefined || step.setAside !== undefined;
+        if (isKept) kept ??= this.#startKeptRun();
+        if (isKept) kept?.append({ git: step, isTakingBack: true }, pack ? [pack] : []);
         journal.append({ git: { ...step, pack: undefined }, isTakingBack: true });
-      });
+        return kept ?? journal;
+      };
+      const takenBack = await takeBack.apply({ areFilesBack: areFilesBack(files), mayChangeGuarded: false, keep });
       if (kept) await seal(kept, { status: "kept", undoes: [], isUndo: true });
       return { ...files, git: { ...takenBack, keptAs: kept?.runId } };
     });

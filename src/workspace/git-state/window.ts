@@ -15,6 +15,9 @@ export interface GitWindowSetup {
 /** Commands that follow each other more closely than this share one reading before and one after. */
 const pauseMs = 100;
 
+/** A command that names a file in `.git`, such as a hook, counts as git. */
+const kindOf = (command: string): "git" | "other" => (runsGit(command) || /\.git\/\w/.test(command) ? "git" : "other");
+
 export class GitWindow {
   #hasSeenGit = false;
   #stretch: { isIndirect: boolean; started: Promise<void> } | undefined;
@@ -26,7 +29,7 @@ export class GitWindow {
 
   async beforeCommand(command: string): Promise<void> {
     this.#cancelStop();
-    this.#open[runsGit(command) ? "git" : "other"]++;
+    this.#open[kindOf(command)]++;
     this.#hasSeenGit ||= this.#open.git > 0;
     if (this.#hasSeenGit) await this.#watch();
   }
@@ -38,7 +41,7 @@ export class GitWindow {
   }
 
   afterCommand(command: string): void {
-    this.#open[runsGit(command) ? "git" : "other"]--;
+    this.#open[kindOf(command)]--;
     if (!this.#stretch) return;
     const failed = ignoring("recording git's state");
     if (this.#open.git + this.#open.other > 0) return void this.#watch().catch(failed);

@@ -2,33 +2,29 @@
 
 import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { isInside } from "../../core/paths.js";
-import { pinned } from "../../core/pin.js";
 import type { Project } from "../../core/project.js";
-import { gitFolderOf, rootsOf } from "../../core/project.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
 import { gitWritingProfile } from "../../sandbox/profiles.js";
 import type { Git } from "../files/ask-git.js";
 import { recordsOf } from "../files/ask-git.js";
-import type { GitChange } from "./change.js";
+import type { GitChange, Values } from "./change.js";
 import {
-  configPrefix,
   firstWord,
   headParts,
   indexPath,
   indexPrefix,
   intentMark,
+  isGroup,
+  isLog,
   isRef,
   isSymbolic,
   linesOf,
-  openKey,
-  openMergeOf,
+  settingOf,
   stashKey,
 } from "./change.js";
+import { OwnFiles } from "./own-files.js";
 import { valuesOf } from "./settings.js";
-import { gitIn, mergeFiles } from "./state.js";
-
-type Values = [before: string | null, after: string | null];
+import { gitIn } from "./state.js";
 
 const reflogMessage = ["-m", "code-mode: undo"];
 const asRecords = (records: string[]): Buffer => Buffer.from(records.map((each) => `${each}\0`).join(""), "latin1");
@@ -78,24 +74,19 @@ export class GitWriter {
     for (const [key, values] of items) {
       if (key === "HEAD") await this.#writeHead(values);
       if (key === stashKey) await this.#writeStashes(values);
-      if (key.startsWith(configPrefix)) await this.#writeSetting(key.slice(configPrefix.length), values);
+      if (settingOf(key)) await this.#writeSetting(key, values);
     }
     await this.#writeIndex(items.filter(([key]) => key.startsWith(indexPrefix)));
-    const open = change.get(openKey);
-    if (open) this.#writeOpenMerge(open);
+    const files = items.filter(([key]) => isGroup(key) || isLog(key));
+    // What goes may be a link in the place of a folder that comes back.
+    files.sort(([, [, a]], [, [, b]]) => Number(b === null) - Number(a === null));
+    for (const [key, values] of files) this.#ownFiles().write(key, values);
   }
 
-  /** Git has no command for this. A `.git` that is a file can name any folder, and this process is not confined. */
-  #writeOpenMerge([, after]: Values): void {
-    const folder = gitFolderOf(this.root);
-    if (!rootsOf(this.project).some((root) => isInside(folder, root)))
-      throw new Error("git's folder is outside the project");
-    const files = after === null ? {} : openMergeOf(after).files;
-    for (const name of mergeFiles) {
-      const path = pinned(join(folder, name));
-      rmSync(path, { force: true });
-      if (files[name] !== undefined) writeFileSync(path, files[name], { encoding: "latin1", flag: "wx" });
-    }
+  #ownFiles(): OwnFiles {
+    const files = OwnFiles.of(this.project, this.root);
+    if (!files) throw new Error("git's folder is outside the project");
+    return files;
   }
 
   async #writeRefs(refs: [string, Values][]): Promise<void> {
@@ -150,10 +141,12 @@ export class GitWriter {
     if (names.length > 0) await this.#git()(["reflog", "delete", "--updateref", "--rewrite", ...names]);
   }
 
-  async #writeSetting(name: string, [before, after]: Values): Promise<void> {
+  async #writeSetting(key: string, [before, after]: Values): Promise<void> {
     const git = this.#git();
-    if (before !== null) await git(["config", "--local", "--unset-all", "--", name]);
-    for (const value of valuesOf(after)) await git(["config", "--local", "--add", "--", name, value]);
+    const { file, name = "" } = settingOf(key) ?? {};
+    const config = ["config", file === "config" ? "--local" : `--file=${this.#ownFiles().pathOf(key)}`];
+    if (before !== null) await git([...config, "--unset-all", "--", name]);
+    for (const value of valuesOf(after)) await git([...config, "--add", "--", name, value]);
   }
 
   async #writeIndex(entries: [string, Values][]): Promise<void> {

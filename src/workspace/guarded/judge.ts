@@ -63,7 +63,7 @@ const lfsHook =
   /^#!\/bin\/sh\ncommand -v git-lfs >\/dev\/null 2>&1 \|\| \{ (echo|printf) >&2( "[^"$`]*")+; exit 2; \}\ngit lfs [a-z-]+ "\$@"\s*$/;
 
 /** Nothing, or a hook of husky's or of Git LFS's that only passes the call on. They write these as they please. */
-function isInstallers(path: string, { entry, data }: Version): boolean {
+export function isInstallers(path: string, { entry, data }: Version): boolean {
   const text = data?.toString() ?? "";
   return entry.kind === "absent" || lfsHook.test(text) || (basename(dirname(path)) === "_" && huskyHook.test(text));
 }

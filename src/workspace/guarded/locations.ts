@@ -22,7 +22,7 @@ import { versionAt } from "./versions.js";
  */
 export type GuardedKind = "hook" | "settings" | "config" | "installed";
 
-const hookNames = new Set(
+export const hookNames: Set<string> = new Set(
   `applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit prepare-commit-msg commit-msg post-commit
   pre-rebase post-checkout post-merge pre-push pre-receive update proc-receive post-receive post-update
   reference-transaction push-to-checkout pre-auto-gc post-rewrite sendemail-validate fsmonitor-watchman p4-changelist

@@ -53,8 +53,9 @@ interface Naming {
 }
 
 export interface UndoPlan {
-  /** Git's settings files in which it changes only settings that run no program. */
+  /** Git's files among the paths to judge. Of those, only `mayBeGuarded` can run a program. */
   unguarded: string[];
+  mayBeGuarded: string[];
   /** Tells this plan from a later one of the same run. */
   token: number;
   runId: string;

@@ -124,7 +124,8 @@ export class Recording {
     const undo = await PlannedUndo.of(summary, this.journal, query, signal);
     this.#planned?.undo.close();
     this.#planned = { token: (this.#planned?.token ?? 0) + 1, undo };
-    const plan = { token: this.#planned.token, runId: summary.runId, unguarded: undo.unguarded };
+    const mayBeGuarded = undo.git?.mayBeGuarded ?? [];
+    const plan = { token: this.#planned.token, runId: summary.runId, unguarded: undo.unguarded, mayBeGuarded };
     return { plan, pathsToJudge: undo.pathsToJudge };
   }
 
@@ -158,14 +159,17 @@ export class Recording {
   }
 
   /** Records what the commands have changed so far, so that those of a transaction can be told from it. */
-  async recordCommands(): Promise<FoundSteps> {
-    return (await this.#commands?.recordSoFar()) ?? { latest: [], earlier: new Map() };
+  async recordCommands(isForRollback = false): Promise<FoundSteps> {
+    const found = await this.#commands?.recordSoFar();
+    // What is found as a transaction begins was made before it.
+    if (found?.made) await this.git.addMade(found.made, !isForRollback);
+    return found ?? { latest: [], earlier: new Map() };
   }
 
-  async #rollBackFiles(hadCommands: boolean, rewritten: Set<string>): Promise<RolledBack> {
+  async #rollBackFiles(hadCommands: boolean, found: FoundSteps, rewritten: Set<string>): Promise<RolledBack> {
     const { authorship } = this;
     const commands = {
-      ...(await this.recordCommands()),
+      ...found,
       logged: authorship.log.own.slice(this.#commandsBefore),
       rewritten,
     };
@@ -173,13 +177,17 @@ export class Recording {
     return rollBack(netChanges, commands, authorship, this.#applying({ hadCommands, takesBack: "rollback" }));
   }
 
-  rollBack(hadCommands: boolean): Promise<RolledBack> {
+  async rollBack(hadCommands: boolean): Promise<RolledBack> {
     this.#undoes = this.#undoes.slice(0, this.#undoesBefore);
-    const rolling = this.git.rollBack(
-      (rewritten) => this.#rollBackFiles(hadCommands, rewritten),
-      ({ left }) => left.total === 0,
-    );
-    return rolling.finally(() => this.journal.markTransaction(false));
+    try {
+      const found = await this.recordCommands(true);
+      return await this.git.rollBack(
+        (rewritten) => this.#rollBackFiles(hadCommands, found, rewritten),
+        ({ left }) => left.total === 0,
+      );
+    } finally {
+      this.journal.markTransaction(false);
+    }
   }
 
   keepMovedFiles(signal: AbortSignal): Promise<void> {
@@ -219,7 +227,9 @@ export class Recording {
       this.#commands?.finish(isJournalOpen),
       this.git.isWatching && this.shared.lock.holding(async () => isJournalOpen() && this.git.stop()),
     ]).finally(() => this.#repositories.close());
-    return findings;
+    const made = findings?.made;
+    if (made) await this.shared.lock.holding(async () => isJournalOpen() && this.git.addMade(made, true));
+    return findings && { ...findings, made: undefined };
   }
 
   async finish(status: string, wasWatched: boolean): Promise<Finished> {

@@ -1,13 +1,15 @@
 // An undo, from choosing its run to saying what came of it.
 
-import { basename, dirname } from "node:path";
+import { dirname } from "node:path";
 import { hasCode, reasonOf } from "../../core/errors.js";
+import { namesOf } from "../../core/files.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
 import type { Applying } from "../change-set/apply.js";
 import { applyWhatIsPossible } from "../change-set/apply.js";
 import type { TakeBackPlan } from "../change-set/take-back.js";
-import { changedSince, planTakeBack } from "../change-set/take-back.js";
+import { changedSince, holdsOtherFiles, planTakeBack } from "../change-set/take-back.js";
 import type { Doubt } from "../commands/command-changes.js";
+import type { KeepGitStep } from "../git-state/take-back.js";
 import { GitTakeBack } from "../git-state/take-back.js";
 import type { Summary } from "../journal/history.js";
 import { Journal } from "../journal/journal.js";
@@ -51,7 +53,7 @@ export class PlannedUndo {
   }
 
   get unguarded(): string[] {
-    return (this.git?.files ?? []).filter((path) => basename(path) === "config" && !this.plan.restored.has(path));
+    return (this.git?.files ?? []).filter((path) => !this.plan.restored.has(path));
   }
 
   /** Throws if the disk is full, since the run is then still to be undone. */
@@ -63,12 +65,26 @@ export class PlannedUndo {
       return { restored: [], skipped, partly: [], obstacle, hasChanged: false };
     }
     const files = await this.#applyFiles(applying);
-    const git = await this.git?.apply(files.skipped.length === 0, (step, pack) =>
-      applying.journaler.journal.append({ git: step, isTakingBack: true }, pack ? [pack] : []),
-    );
+    const { journal } = applying.journaler;
+    const keep: KeepGitStep = (step, pack) => {
+      journal.append({ git: step, isTakingBack: true }, pack ? [pack] : []);
+      return journal;
+    };
+    const git = await this.git?.apply({ areFilesBack: files.skipped.length === 0, mayChangeGuarded: true, keep });
+    if (git?.line) await this.#removeEmptiedFolders(applying);
     const merged = sampleOf(this.plan.merged.filter((path) => !this.plan.left.has(path)));
     const hasChanged = files.restored.length > 0 || git?.line !== undefined;
     return { ...files, partly: this.plan.partly.slice(0, 5), merged, doubts: this.#doubts(), git, hasChanged };
+  }
+
+  /** The folders that the run made, and that only a `.git` kept from going. */
+  async #removeEmptiedFolders(applying: Applying): Promise<void> {
+    const full = [...this.plan.left].filter(([, why]) => why === holdsOtherFiles).map(([path]) => path);
+    for (const path of full.sort().reverse()) {
+      const { before, after } = this.source.netChanges.get(path) as NetChange;
+      if (before.kind !== "absent" || namesOf(path).length > 0) continue;
+      await applyWhatIsPossible([{ path, before: after, after: before }], applying);
+    }
   }
 
   #doubts(): Doubt[] {
