@@ -2,6 +2,7 @@ import { isUtf8 } from "node:buffer";
 import crypto from "node:crypto";
 import iconv from "iconv-lite";
 import { CodeModeError, invalid } from "./errors.js";
+import { decodeWithStrays, encodeWithStrays } from "./strays.js";
 
 /** `crypto.hash` is quicker, and came with Node 20.12. */
 export const digest = (data: Uint8Array): string =>
@@ -66,9 +67,6 @@ export function storedText(text: Buffer, old: Buffer, append: boolean, named?: s
   return encode(encoding.bom.length ? text.toString().replace(/^\ufeff/, "") : text.toString(), encoding);
 }
 
-const sequenceOrStray =
-  /([\xc2-\xdf][\x80-\xbf]|(?:\xe0[\xa0-\xbf]|\xed[\x80-\x9f]|[\xe1-\xec\xee\xef][\x80-\xbf])[\x80-\xbf]|(?:\xf0[\x90-\xbf]|[\xf1-\xf3][\x80-\xbf]|\xf4[\x80-\x8f])[\x80-\xbf]{2})|[\x80-\xff]/g;
-
 export interface Editable {
   text: string;
   /** Whether the file has bytes that are not UTF-8. Each stands in `text` as a lone surrogate. */
@@ -80,15 +78,8 @@ export interface Editable {
 export function editable(data: Buffer, named?: string): Editable {
   const encoding = encodingOf(data, named);
   if (encoding.name === "utf8" && !isUtf8(data)) {
-    const text = data
-      .toString("latin1", encoding.bom.length)
-      .replace(sequenceOrStray, (found, sequence) =>
-        sequence ? Buffer.from(found, "latin1").toString() : String.fromCharCode(0xdc00 + found.charCodeAt(0)),
-      );
-    const toPart = (part: string, index: number): Buffer =>
-      index % 2 ? Buffer.of(part.charCodeAt(0) - 0xdc00) : Buffer.from(part);
-    const toBytes = (edited: string): Buffer =>
-      Buffer.concat([encoding.bom, ...edited.split(/([\udc80-\udcff])/u).map(toPart)]);
+    const text = decodeWithStrays(data.subarray(encoding.bom.length));
+    const toBytes = (edited: string): Buffer => Buffer.concat([encoding.bom, encodeWithStrays(edited)]);
     return { text, hasStrays: true, toBytes };
   }
   const text = decode(data, encoding);

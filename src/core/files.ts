@@ -7,6 +7,7 @@ import {
   mkdirSync,
   readdirSync,
   readFileSync,
+  readlinkSync,
   realpathSync,
   renameSync,
   rmSync,
@@ -16,6 +17,7 @@ import {
 import { basename, dirname, join } from "node:path";
 import { CodeModeError, hasCode, systemError } from "./errors.js";
 import { spelled } from "./spelling.js";
+import { decodeWithStrays, systemPath } from "./strays.js";
 
 /** For these a path is simply not there, as far as we can see. */
 const unreachable = ["ENOENT", "ENOTDIR", "ELOOP", "EACCES", "EPERM", "ENAMETOOLONG"];
@@ -36,7 +38,7 @@ export function realOrNothing(path: string): string | undefined {
 }
 
 export const lstatOrNothing = (path: string): Stats | undefined =>
-  unlessUnreachable(() => lstatSync(path, { throwIfNoEntry: false }));
+  unlessUnreachable(() => lstatSync(systemPath(path), { throwIfNoEntry: false }));
 
 /** Differs after any change to a file, but for a second one within the same tick of the kernel's clock. */
 export function stampOf(stat: Stats | undefined): string {
@@ -50,7 +52,18 @@ export const isFolder = (path: string): boolean => lstatOrNothing(path)?.isDirec
 export const birthOf = (stat: Stats): string => `${stat.ino} ${stat.birthtimeMs}`;
 
 /** Sorted, and empty if the folder is not there. */
-export const namesOf = (folder: string): string[] => unlessUnreachable(() => readdirSync(folder).sort()) ?? [];
+export function namesOf(folder: string): string[] {
+  const names = unlessUnreachable(() => readdirSync(systemPath(folder))) ?? [];
+  if (!names.some((name) => name.includes("\ufffd"))) return names.sort();
+  const exact = unlessUnreachable(() => readdirSync(systemPath(folder), "buffer")) ?? [];
+  return exact.map((name) => decodeWithStrays(Buffer.from(name))).sort();
+}
+
+/** A link's target, to the byte. */
+export function targetOf(link: string | Buffer): string {
+  const target = readlinkSync(link);
+  return target.includes("\ufffd") ? decodeWithStrays(Buffer.from(readlinkSync(link, "buffer"))) : target;
+}
 
 export const pathsIn = (folder: string): string[] => namesOf(folder).map((name) => join(folder, name));
 

@@ -20,7 +20,7 @@ export function relativeTo(folder: string, path: string): string {
 
 /** How results name a path: from `directory` within the project, and in full outside it. */
 export function shownPath({ directory, worktree }: { directory: string; worktree: string }, path: string): string {
-  return isInside(path, worktree) ? relativeTo(directory, path) || "." : withSlashes(path);
+  return (isInside(path, worktree) ? relativeTo(directory, path) || "." : withSlashes(path)).toWellFormed();
 }
 
 export function ancestorsOf(path: string): string[] {

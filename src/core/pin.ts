@@ -2,8 +2,9 @@
 // So the host opens the folder, checks which one it got, and works through that descriptor.
 import { closeSync, constants, existsSync, openSync, readlinkSync, statSync } from "node:fs";
 import { basename, dirname } from "node:path";
-import { realOrNothing, unlessUnreachable } from "./files.js";
+import { realOrNothing, targetOf, unlessUnreachable } from "./files.js";
 import { spelled } from "./spelling.js";
+import { systemPath } from "./strays.js";
 
 export const canPin: boolean = process.platform === "linux" && existsSync("/proc/self/fd");
 /** Linux's flag for a descriptor that only names a place. Node does not export it. */
@@ -39,8 +40,8 @@ export function pinnedFolder(folder: string): string {
   if (!canPin) return folder;
   let fd = open.get(folder);
   if (fd === undefined) {
-    fd = openSync(folder, O_PATH | constants.O_DIRECTORY);
-    const opened = readlinkSync(`/proc/self/fd/${fd}`);
+    fd = openSync(systemPath(folder), O_PATH | constants.O_DIRECTORY);
+    const opened = targetOf(`/proc/self/fd/${fd}`);
     // Where the disk ignores case, the kernel may know a folder by whichever name was used first.
     if (opened !== withoutDoor(folder) && spelled(opened) !== spelled(folder)) {
       closeSync(fd);
@@ -60,7 +61,8 @@ export function pinnedFolder(folder: string): string {
 }
 
 /** The same for any entry. The caller must not follow a link in the last part. */
-export const pinned = (path: string): string => (canPin ? `${pinnedFolder(dirname(path))}/${basename(path)}` : path);
+export const pinned = (path: string): string | Buffer =>
+  systemPath(canPin ? `${pinnedFolder(dirname(path))}/${basename(path)}` : path);
 
 /** The device and inode of the real `folder`, for a mount's `identity`. */
 export function identityOf(folder: string): string {

@@ -77,5 +77,5 @@ export function createFile(path: string): number {
 /** Replaces what is at `path` in one step. A link there is replaced itself. */
 export function replaceFile(path: string, data: string | Uint8Array): void {
   makeFolder(dirname(path));
-  replaceAtomically(pinned(path), data);
+  replaceAtomically(pinned(path).toString(), data);
 }

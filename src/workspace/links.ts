@@ -14,7 +14,9 @@ let lastRealFolder: string | undefined;
 
 /** A path as a script gives it. */
 export function absolutePath(given: string, directory: string): string {
-  return withSlashes(given).startsWith("~/") ? join(homeFolder(), given.slice(2)) : resolve(directory, given);
+  // A lone surrogate would reach the disk as a stray byte, in a name that no rule has seen.
+  const path = given.toWellFormed();
+  return withSlashes(path).startsWith("~/") ? join(homeFolder(), path.slice(2)) : resolve(directory, path);
 }
 
 function isRealFolder(folder: string): boolean {

@@ -11,6 +11,7 @@ import { refuseNonFile } from "../core/files.js";
 import { inMiB, limits } from "../core/limits.js";
 import type { Target } from "../core/paths.js";
 import { isSliceOver } from "../core/queues.js";
+import { withoutStrays } from "../core/strays.js";
 import { openToRead, readAt, statOf, withFile } from "./change-set/entry.js";
 import type { EntryKind, FileView, Member } from "./change-set/walk.js";
 import { kindOf, onDisk } from "./change-set/walk.js";
@@ -103,7 +104,7 @@ export async function listTarget(target: Target, recursive: boolean, hidden: str
       const name = folder ? `${folder}/${child}` : child;
       if (entries.length > max) return;
       if (recursive && (child === "node_modules" || child === ".git")) continue;
-      entries.push([name, kind]);
+      entries.push([withoutStrays(name), kind]);
       if (isSliceOver()) await nextTurn();
       if (recursive && kind === "folder" && join(target.real, name) !== hidden) await visit(name);
     }

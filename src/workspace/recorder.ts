@@ -4,7 +4,7 @@ import { CodeModeError, hasCode, invalid, toFailure } from "../core/errors.js";
 import type { Target } from "../core/paths.js";
 import { isInside, shownPath } from "../core/paths.js";
 import { inSlices, mapInSlices, untilAbort } from "../core/queues.js";
-import { clip } from "../core/text.js";
+import { clip, some } from "../core/text.js";
 import { ignoring } from "../core/trace.js";
 import type { Access, EditShown } from "../policy/access.js";
 import type { CommandLine } from "../policy/shell-names.js";
@@ -12,7 +12,7 @@ import { commandLine } from "../policy/shell-words.js";
 import type { GitQuery } from "../sandbox/git-query.js";
 import type { Proposed } from "./change-request.js";
 import type { LoggedCommand } from "./commands/command-log.js";
-import { mayPrune, mayRemoveFolders } from "./git-state/removals.js";
+import { mayClean, mayPrune, mayRemoveFolders } from "./git-state/removals.js";
 import { GitWindow } from "./git-state/window.js";
 import { askBeforeUndo } from "./guarded/before-change.js";
 import type { GuardedFiles } from "./guarded/guarded-files.js";
@@ -275,8 +275,23 @@ export class Recorder {
       Promise.all([this.#watching, transaction?.readyForCommands, this.#gitWindow.beforeCommand(command.text)]),
       signal,
     );
-    if (mayRemoveFolders(command.text) || mayPrune(command.text))
-      await this.setup.writer.keepRepositories({ run, hadCommands: true, command }, this.#options(signal));
+    if (![mayRemoveFolders, mayPrune, mayClean].some((may) => may(command.text))) return;
+    await this.#beforeRemoval(run, command, signal).catch((error) => {
+      this.#gitWindow?.afterCommand(command.text);
+      throw error;
+    });
+  }
+
+  /** Keeps what the command may remove, and asks about what cannot be kept. */
+  async #beforeRemoval(run: RunIdentity, command: CommandLine, signal: AbortSignal): Promise<void> {
+    const { writer, access, project } = this.setup;
+    const { unkept } = await writer.keepRepositories({ run, hadCommands: true, command }, this.#options(signal));
+    if (unkept.length === 0) return;
+    const names = some(
+      unkept.map((path) => clip(shownPath(project, path), 100)),
+      3,
+    );
+    await access.irreversible(unkept, `The command would remove ${names}, of which no copy can be kept for undo.`);
   }
 
   #gitQuery(): Promise<GitQuery | undefined> {

@@ -20,7 +20,7 @@ export function missing({ given, real, root, zone }: Target, view = onDisk): Cod
   const names = view
     .entriesIn(dirname(first))
     .slice(0, 5_000)
-    .map(([name]) => name)
+    .map(([name]) => name.toWellFormed())
     .sort();
   const stem = (name: string): string => name.replace(/(?<=.)\.[^.]*$/, "").toLowerCase();
   const near = names.find((name) => stem(name) === stem(wrong)) ?? nearest(wrong, names);

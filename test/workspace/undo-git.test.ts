@@ -186,6 +186,8 @@ describe.for([
     expect((await host.value(`fs.undo("${undo.runId}")`)).skipped).toEqual([]);
     const heads = "for each in deep/clone sub tree; do git -C $each log -1 --format=%s; git -C $each status -s; done";
     expect(sh(host.root, heads)).toBe("second\nsecond\nsub\n");
+    await roundTrip(host, "git mv sub moved");
+    expect([sh(host.root, heads), existsSync(join(host.root, "moved"))]).toEqual(["second\nsecond\nsub\n", false]);
     sh(host.root, "echo staged > tree/a; git -C tree add a");
     await roundTrip(host, "git worktree remove -f tree; git branch -D side");
     expect(sh(host.root, "git -C tree status -s")).toBe("M  a\n");

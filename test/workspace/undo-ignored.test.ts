@@ -7,7 +7,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { Engine } from "../../dist/engine.js";
 import { runInView } from "../../dist/on-call.js";
 import { open, setEnv } from "../support/fixtures.js";
-import { commitAged, numbered, putLatin1Name } from "../support/interleave.js";
+import { commitAged, numbered } from "../support/interleave.js";
 import { needs } from "../support/machine.js";
 import { folder, git, put, repository, text, tree } from "../support/project.js";
 
@@ -145,9 +145,16 @@ test("an empty folder comes back, and so does a file that a folder has replaced"
   await expectUndone(host, "rmdir uploads; echo > uploads", ["created uploads"]);
 });
 
-test("an ignored folder with too many files is named when it goes, and what lay beside it comes back", async () => {
+test("an ignored folder with too many files goes only with leave, is named, and what lay beside it comes back", async () => {
   const root = project({ "notes/plan.md": "mine\n", ...numbered("notes/pages/", 5_001, () => "") });
-  const { run } = open(root);
+  const unasked = open(root);
+  for (const line of ["rm -r notes", "cd notes && rm pages/*", "git clean -fdx", "git -C notes clean -fdX pages"]) {
+    const refused = await unasked.run(bash(line));
+    expect([refused.error?.code, refused.changes], line).toEqual(["DENIED", []]);
+  }
+  const harmless = "ls notes/pages | wc -l; rm -f none notes/*.tmp notes/pages/none; git clean -fd; git clean -ndx";
+  expect((await unasked.run(bash(harmless))).status).toBe("ok");
+  const { run } = open(root, { permission: { irreversible: "allow" } });
   const removed = await run(bash("rm -r notes"));
   expect(listed(removed)).toEqual(["deleted notes/plan.md"]);
   expect(removed.notes).toEqual([expect.stringContaining("notes/pages had too many files to watch")]);
@@ -155,16 +162,38 @@ test("an ignored folder with too many files is named when it goes, and what lay 
   expect(text(root, "notes/plan.md")).toBe("mine\n");
 });
 
-test("the bytes of a file whose name is not UTF-8 come back, under a name with escapes", async () => {
-  const root = project({});
-  putLatin1Name(root);
-  const { run, value } = open(root);
-  expect(await run(bash("echo > other"))).toMatchObject({ changes: [{ path: "other" }], notes: [] });
-  const removed = await run(bash("rm caf*"));
-  expect([listed(removed), removed.notes]).toEqual([["deleted caf%E9"], [expect.stringContaining("not UTF-8")]]);
-  await value("fs.undo()");
-  expect(text(root, "caf%E9")).toBe("only copy");
-});
+test.for([{}, { sandbox: { mode: "off" } }])(
+  "names that are not UTF-8 come back, and new ones go: %j",
+  async (options) => {
+    const root = project({});
+    const sh = (line) => execFileSync("bash", ["-ec", line], { cwd: root, encoding: "latin1" });
+    const odd = "e=$'\\351';";
+    sh(`${odd} mkdir d$e notes notes/n$e; echo 1 > d$e/t$e; git add .; git commit -qm odd; git config core.quotePath true
+    echo 2 | tee caf$e caf$'\\350' caf\ufffd d$e/plain notes/n$e/i$e; ln -s caf$e link; git add -N caf$e`);
+    const state = () =>
+      sh("find . -name .git -prune -o -printf '%p %y %l\\n' -type f -exec cat {} + | sort; git status -s");
+    const before = state();
+    const { run, value } = open(root, options);
+    expect((await run(bash("touch caf*"))).changes).toEqual([]);
+    for (const line of [
+      "rm -r caf* d* notes link; git add -A",
+      "echo 3 > d$e/t$e; mkdir new$e; mv caf$e new$e; echo > n$e",
+    ]) {
+      const changed = await run(bash(odd + line));
+      expect([changed.notes, state() === before], line).toEqual([[], false]);
+      const undo = await run("fs.undo()");
+      expect([undo.result.skipped, state()], line).toEqual([[], before]);
+      expect(JSON.stringify([changed, undo])).not.toMatch(/\\udc/);
+    }
+    await value('const made = await fork(() => write("app.js", "two")); await made.apply()');
+    await value("fs.undo()");
+    expect(state()).toBe(before);
+    const seen = await value(
+      'await write("w\\udce9", ""); return [await fs.list("."), await glob("**"), await read("w\\ufffd")]',
+    );
+    expect(JSON.stringify(seen)).not.toMatch(/\\udc/);
+  },
+);
 
 test("no diff and no prompt shows a file that the read rules restrict", async () => {
   const engine = new Engine({ directory: project({ ".env": "KEY=hush\n", "a.local": "plain\n" }) });

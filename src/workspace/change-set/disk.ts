@@ -5,6 +5,7 @@ import { dirname, join } from "node:path";
 import { CodeModeError, hasCode } from "../../core/errors.js";
 import { limits } from "../../core/limits.js";
 import { pinned, pinnedFolder, unpinAll } from "../../core/pin.js";
+import { systemPath } from "../../core/strays.js";
 import { attempt, traceIgnored } from "../../core/trace.js";
 import type { FileEntry, Version } from "./entry.js";
 import { masked, readAt, sizeOfEntry, withFile } from "./entry.js";
@@ -41,7 +42,7 @@ function fill(fd: number, { data, copyOf }: Version): number {
   });
 }
 
-function withOpen(path: string, flags: number | string, work: (fd: number) => void): void {
+function withOpen(path: fs.PathLike, flags: number | string, work: (fd: number) => void): void {
   const fd = fs.openSync(path, flags, 0o600);
   try {
     work(fd);
@@ -56,7 +57,7 @@ function keepOwner(fd: number, { owner }: FileEntry): void {
 }
 
 /** False where no link can be made, as on another file system. */
-function linkBack(setAside: string, path: string, { mode }: FileEntry): boolean {
+function linkBack(setAside: string, path: fs.PathLike, { mode }: FileEntry): boolean {
   try {
     if ((fs.statSync(setAside).mode & 0o7777) !== mode) fs.chmodSync(setAside, mode);
     fs.linkSync(setAside, path);
@@ -68,7 +69,7 @@ function linkBack(setAside: string, path: string, { mode }: FileEntry): boolean 
 }
 
 /** Unless it `needsOwner`, the file is made even where its owner cannot be restored. */
-function createFile(path: string, version: Version, needsOwner: boolean): void {
+function createFile(path: fs.PathLike, version: Version, needsOwner: boolean): void {
   const entry = version.entry as FileEntry;
   if (version.isLinkable && linkBack(version.copyOf as string, path, entry)) return;
   withOpen(path, "wx", (fd) => {
@@ -191,7 +192,7 @@ export function putVersion(path: string, before: Version, after: Version, writin
   } else if (entry.kind === "file") {
     overwriteFile(path, before, after, writing);
   } else if (entry.kind === "link") {
-    viaTemporary(path, writing.runId, (temporary) => fs.symlinkSync(entry.target, temporary));
+    viaTemporary(path, writing.runId, (temporary) => fs.symlinkSync(systemPath(entry.target), temporary));
   } else if (entry.kind === "folder") {
     if (!wasFolder) fs.mkdirSync(pinned(path), entry.mode);
     if (wasFolder || entry.mode !== masked(entry.mode & 0o777)) fs.chmodSync(pinnedFolder(path), entry.mode);

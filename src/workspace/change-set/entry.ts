@@ -1,8 +1,9 @@
 // What is at a path, in the terms that the journal keeps.
 
-import { closeSync, constants, fstatSync, lstatSync, openSync, readlinkSync, readSync, type Stats } from "node:fs";
+import { closeSync, constants, fstatSync, lstatSync, openSync, readSync, type Stats } from "node:fs";
 import { digest } from "../../core/encoding.js";
 import { codeOf, hasCode } from "../../core/errors.js";
+import { targetOf } from "../../core/files.js";
 import { limits } from "../../core/limits.js";
 import { pinned } from "../../core/pin.js";
 import { spelled } from "../../core/spelling.js";
@@ -103,7 +104,7 @@ export function inspect(path: string, maxBytes: number = limits.journalFileBytes
   const stat = statOf(path);
   if (!stat) return absent;
   if (stat.isDirectory()) return { entry: { kind: "folder", mode: stat.mode & 0o7777 }, stat };
-  if (stat.isSymbolicLink()) return { entry: { kind: "link", target: readlinkSync(pinned(path)) }, stat };
+  if (stat.isSymbolicLink()) return { entry: { kind: "link", target: targetOf(pinned(path)) }, stat };
   if (!stat.isFile()) return { entry: { kind: "other" }, stat };
   if (stat.size > maxBytes) return { entry: fileEntry(stat), copyOf: path, stat };
   const data = withFile(path, (fd) => readAt(fd, 0, stat.size));

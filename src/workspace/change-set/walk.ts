@@ -2,7 +2,7 @@ import type { Stats } from "node:fs";
 import { readdirSync } from "node:fs";
 import { sep } from "node:path";
 import { CodeModeError } from "../../core/errors.js";
-import { lstatOrNothing } from "../../core/files.js";
+import { lstatOrNothing, namesOf } from "../../core/files.js";
 import { below } from "../../core/paths.js";
 import { pinnedFolder } from "../../core/pin.js";
 import { spelled } from "../../core/spelling.js";
@@ -35,12 +35,27 @@ export const onDisk: FileView = {
   at: (path) => path,
   spelled,
   changedPaths: () => [],
-  entriesIn: (folder) =>
-    readdirSync(pinnedFolder(folder), { withFileTypes: true }).map((child) => [child.name, kindOf(child)]),
+  entriesIn(folder) {
+    const entries = readdirSync(pinnedFolder(folder), { withFileTypes: true });
+    return withExactNames(
+      folder,
+      entries.map((child) => [child.name, kindOf(child)]),
+    );
+  },
 };
 
-/** Whether the name is not UTF-8. It then arrives with \ufffd in place of its bytes, and no call finds the file by that. */
-export const isMisread = (path: string): boolean => path.includes("\ufffd") && !lstatOrNothing(path);
+/** Node gives \ufffd for the bytes of a name that are not UTF-8, so a folder with such a name in it is read again. */
+export function withExactNames(folder: string, entries: Member[]): Member[] {
+  if (!entries.some(([name]) => name.includes("\ufffd"))) return entries;
+  return namesOf(pinnedFolder(folder)).flatMap((name): Member[] => {
+    const stat = statOf(below(folder, name));
+    return stat ? [[name, kindOf(stat)]] : [];
+  });
+}
+
+/** Whether the name is not UTF-8. No script can spell such a name, and no rule. */
+export const isMisread = (path: string): boolean =>
+  !path.isWellFormed() || (path.includes("\ufffd") && !lstatOrNothing(path));
 
 /** `root` and all below it, parents first, following no link. `skips` is given the path of each one below. */
 export function* walk(
@@ -64,6 +79,6 @@ export function* walk(
 
 export function refuseMisread(root: string, member: Member, view = onDisk): Member {
   if (!isMisread(view.at(below(root, member[0])))) return member;
-  const message = `it holds ${JSON.stringify(member[0])}, whose name is not UTF-8, so nothing was changed.`;
+  const message = `it holds ${JSON.stringify(member[0].toWellFormed())}, whose name is not UTF-8, so nothing was changed.`;
   throw new CodeModeError("EILSEQ", message, "Use a command, such as cp -a, mv or rm -r.");
 }

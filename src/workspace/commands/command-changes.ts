@@ -13,7 +13,6 @@ import type { Version } from "../change-set/entry.js";
 import { absent, hasSameBytes, inodeOf, inspectQuietly, isSame, unread } from "../change-set/entry.js";
 import type { Comparison, Difference } from "../files/differences.js";
 import { objectsOf } from "../files/git-objects.js";
-import { misnamedNote } from "../files/misnamed.js";
 import type { Snapshot } from "../files/snapshot.js";
 import type { Snapshots } from "../files/snapshots.js";
 import type { UnwatchedChange } from "../files/unwatched.js";
@@ -32,6 +31,7 @@ import type { Sample } from "../sample.js";
 import { sampleOf } from "../sample.js";
 import type { Authorship } from "./authorship.js";
 import { keepDestroyedLargeFiles, openLargeFiles } from "./large-files.js";
+import { unkeptBy } from "./unkept.js";
 
 /** Changes that may or may not be its commands'. Undo leaves them, and that of the run `keptAs` takes them back. */
 export interface Doubt {
@@ -145,6 +145,11 @@ export class CommandChanges {
       await this.repositories.keepObjects(objectsOf(project, root).objects).catch(ignoring("linking git's objects"));
   }
 
+  /** What the command would remove for good. Call it once `ready`. */
+  unkeptBy(command: CommandLine): string[] {
+    return unkeptBy(command, this.#snapshot, this.journal);
+  }
+
   /** Adds to the journal what the commands have changed so far. Call it once `ready`, with the project's lock held. */
   async recordSoFar(): Promise<FoundSteps> {
     const comparing = this.#snapshot && this.snapshots.changedSince(this.#snapshot);
@@ -219,10 +224,6 @@ export class CommandChanges {
       gaps.push(`The files that commands made are not shown and cannot be undone: ${comparison.listingFailure}.`);
     for (const [folder, why] of snapshot.watched.gaps)
       gaps.push(unwatchedNote(`in ${shownPath(project, folder)}, ${why}`));
-    if (comparison.misread.length > 0)
-      gaps.push(unwatchedNote(`${shownPath(project, comparison.misread[0] ?? "")} has a name that is not UTF-8`));
-    const [escaped] = comparison.misnamed.keys();
-    if (escaped) gaps.push(misnamedNote(shownPath(project, escaped)));
     this.#findings.unwatched = unwatchedChanges(snapshot);
     for (const { path, kind, isGone } of this.#findings.unwatched) {
       if (kind === "large" && isGone)

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { limits } from "../../core/limits.js";
+import { decodeWithStrays } from "../../core/strays.js";
 import { oneLine } from "../../core/text.js";
 import { Capture } from "../../sandbox/capture.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
@@ -56,7 +57,7 @@ export function gitAsker(
 
 /** What git prints with -z. */
 export function* eachRecord(output: Buffer): Generator<string> {
-  const text = output.toString();
+  const text = decodeWithStrays(output);
   let start = 0;
   for (let end = text.indexOf("\0"); end >= 0; end = text.indexOf("\0", start)) {
     yield text.slice(start, end);

@@ -8,12 +8,9 @@ import { limits } from "../../core/limits.js";
 import { ancestorsOf } from "../../core/paths.js";
 import { inSlices } from "../../core/queues.js";
 import type { Version } from "../change-set/entry.js";
-import { absent, inspectQuietly, isSame, sizeOfEntry } from "../change-set/entry.js";
-import { isMisread } from "../change-set/walk.js";
+import { absent, inspectQuietly, sizeOfEntry } from "../change-set/entry.js";
 import { companionsOf, databaseOf, isDatabase, logsOf } from "./databases.js";
 import { isBlobOf, readBlobs } from "./git-objects.js";
-import type { Misnamed } from "./misnamed.js";
-import { readMisnamed } from "./misnamed.js";
 import { isLog } from "./rebuildable.js";
 import type { Seen } from "./seen.js";
 import { changedAmong, isSince } from "./seen.js";
@@ -37,7 +34,7 @@ export interface Difference {
 const blobBatchBytes = 32 * 1024 * 1024;
 const cameFromElsewhere = "a command moved it here from a place that is not watched";
 
-const hasBytes = ({ entry, blob, at }: Seen): boolean =>
+export const hasBytes = ({ entry, blob, at }: Seen): boolean =>
   entry.kind !== "file" || at !== undefined || (blob !== undefined && blob.size <= limits.journalFileBytes);
 
 /** Where the bytes are not at hand, the same file with more in it passes for that. */
@@ -58,10 +55,6 @@ export class Comparison {
   readonly #moves = new Map<string, string>();
   readonly #arrivals = new Map<string, Pick<Difference, "lost" | "isIgnored">>();
   readonly #companions = new Set<string>();
-  /** The files whose names are not UTF-8, and whose old bytes can come back under a name with escapes. */
-  readonly misnamed = new Map<string, Misnamed>();
-  /** The other names that are not UTF-8, and that have come or gone. */
-  readonly misread: string[] = [];
   /** The roots of the repositories that have been made, or moved here. */
   readonly newRepositories: string[] = [];
   /** Why the files could not be listed again, so that new ones are not known. */
@@ -70,7 +63,7 @@ export class Comparison {
   constructor(private readonly snapshot: Snapshot) {}
 
   get isEmpty(): boolean {
-    return this.#suspects.size + this.#arrivals.size + this.misnamed.size + this.newRepositories.length === 0;
+    return this.#suspects.size + this.#arrivals.size + this.newRepositories.length === 0;
   }
 
   async findChanged(): Promise<void> {
@@ -85,11 +78,6 @@ export class Comparison {
       const isSameFolder =
         seen.entry.kind === "folder" && stat?.isDirectory() && (stat.mode & 0o7777) === seen.entry.mode;
       if (!isSameFolder) this.#suspects.set(path, seen);
-    }
-    const { misnamed } = this.snapshot;
-    const now = readMisnamed(Array.from(misnamed.values(), ({ misread }) => misread));
-    for (const [path, file] of misnamed) {
-      if (!isSame(file.version.entry, (now.get(path)?.version ?? absent).entry)) this.misnamed.set(path, file);
     }
   }
 
@@ -122,7 +110,6 @@ export class Comparison {
     // An ignored file that was only made is no change, so these matter only if something may have been moved there.
     if (this.#departed.size > 0) await now.addIgnored();
     const unseen = now.files.filter((path) => !seen.has(path) && !this.#isServers(path));
-    this.#findMisread(now);
     for (const root of now.repositories.filter((each) => !watched.repositories.includes(each))) {
       const stat = lstatOrNothing(join(root, ".git"));
       if (stat && (this.#isNew(stat) || !watched.overlooks(root))) this.newRepositories.push(root);
@@ -146,17 +133,6 @@ export class Comparison {
     });
     await inSlices(now.folders, (folder) => this.#considerFolder(folder, now));
     await inSlices(seen.keys(), (path) => isDatabase(path) && this.#findNewLogs(path));
-  }
-
-  /** Such a name leads nowhere, so it is never among those that were seen. */
-  #findMisread(now: Watched): void {
-    const misreadIn = ({ files, ignored }: Watched): Set<string> =>
-      new Set(files.filter((path) => isMisread(path) && !ignored.has(path)));
-    const before = misreadIn(this.snapshot.watched);
-    const after = misreadIn(now);
-    const kept = new Set(Array.from(this.misnamed.values(), ({ misread }) => misread));
-    for (const path of after) if (!before.has(path)) this.misread.push(path);
-    for (const path of before) if (!after.has(path) && !kept.has(path)) this.misread.push(path);
   }
 
   /** An empty folder that was only made is no change, unless it would keep undo from removing another. */
@@ -257,9 +233,6 @@ export class Comparison {
     }
     for (const [path, about] of this.#arrivals)
       yield { path, before: absent, after: inspectQuietly(path), movedFrom: this.#moves.get(path), ...about };
-    for (const [path, { version }] of this.misnamed) {
-      if (!lstatOrNothing(path)) yield { path, before: version, after: absent };
-    }
     yield* late;
   }
 }

@@ -7,9 +7,9 @@ import { lstatOrNothing, unlessUnreachable } from "../../core/files.js";
 import { below, isInside, relativeTo, type Target } from "../../core/paths.js";
 import { hasRepository } from "../../core/project.js";
 import { inSlices, mapInSlices } from "../../core/queues.js";
+import { withoutStrays } from "../../core/strays.js";
 import { inspectQuietly, statOf } from "../change-set/entry.js";
 import type { EntryKind, FileView, Member } from "../change-set/walk.js";
-import { isMisread } from "../change-set/walk.js";
 import { eachRecord } from "./ask-git.js";
 import type { RulesAt } from "./check-ignore.js";
 import { checkIgnore } from "./check-ignore.js";
@@ -33,6 +33,8 @@ export interface Scope {
   depth?: number;
   /** Paths that are left out altogether. */
   omit?: string[];
+  /** A name that is not UTF-8 keeps its strays, and so leads to its file. */
+  isExact?: boolean;
 }
 
 /** Names are from the scope's folder, with forward slashes and in no order. The folder's own is "". */
@@ -211,13 +213,11 @@ export class Lister {
     }
   }
 
-  #entriesIn({ path, name, names }: Folder): Member[] {
+  #entriesIn({ path, name }: Folder): Member[] {
     const entries = unlessUnreachable(() => this.view.entriesIn(path));
     if (entries) this.#listing.folders.push(name);
     if (entries?.length === 0) this.#listing.emptyFolders.push(name);
     if (entries) return entries;
-    // No call finds a folder whose name is not UTF-8, so git's word has to do.
-    if (isMisread(path)) return Array.from(names ?? [], ([child, inner]) => [child, inner ? "folder" : "file"]);
     if (name) this.#listing.ignored.push(`${name}/`);
     this.#listing.warnings.push(`the folder ${name || "."} cannot be opened`);
     return [];
@@ -225,7 +225,8 @@ export class Lister {
 
   /** Puts one entry in the listing, or returns it if it is a folder to look into. */
   #add(folder: Folder, [child, kind]: Member): Folder | undefined {
-    const name = folder.name ? `${folder.name}/${child}` : child;
+    const own = this.scope.isExact ? child : withoutStrays(child);
+    const name = folder.name ? `${folder.name}/${own}` : own;
     if (this.#omitted.has(name)) return undefined;
     const isListed = folder.names?.has(child) === true;
     const takesAll = folder.takesAll && !this.#isSkipped(name, kind);

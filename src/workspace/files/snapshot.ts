@@ -1,6 +1,5 @@
 import type { GitQuery } from "../../sandbox/git-query.js";
 import type { Copies } from "./copies.js";
-import type { Misnamed } from "./misnamed.js";
 import type { SeenFiles, Stamps } from "./seen.js";
 import type { Watched } from "./watched.js";
 
@@ -17,7 +16,5 @@ export interface Snapshot {
   listStamps: Stamps;
   /** For each folder that is not watched, the stamps that tell of a change in it. */
   unwatchedStamps: Map<string, Stamps>;
-  /** The files whose names are not UTF-8, which `seen` cannot have. */
-  misnamed: Map<string, Misnamed>;
   copies: Copies;
 }

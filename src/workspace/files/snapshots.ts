@@ -15,7 +15,6 @@ import { Comparison } from "./differences.js";
 import { FileIndex } from "./file-index.js";
 import type { CleanFiles } from "./git-objects.js";
 import { cleanFiles, exactBlob, indexFile, type Pinning, pinObjects } from "./git-objects.js";
-import { readMisnamed } from "./misnamed.js";
 import { isLog } from "./rebuildable.js";
 import type { Seen, SeenFiles, Stamps } from "./seen.js";
 import { changedAmong, hasOtherStamps, isSince, stampsOf } from "./seen.js";
@@ -83,9 +82,8 @@ export class Snapshots {
     }
     const listStamps = await this.#addFolders(watched, seen);
     const unwatchedStamps = unwatchedStampsOf(watched);
-    const misnamed = readMisnamed(unknown);
     const copies = this.#copies;
-    return { markerMs, startedAt, query, watched, seen, listStamps, unwatchedStamps, misnamed, copies };
+    return { markerMs, startedAt, query, watched, seen, listStamps, unwatchedStamps, copies };
   }
 
   /** Nothing cancels this, since what a cancelled run's commands changed must be recorded too. */

@@ -7,7 +7,7 @@ import { below } from "../../core/paths.js";
 import { pinnedFolder } from "../../core/pin.js";
 import { hasRepository } from "../../core/project.js";
 import type { Member } from "../change-set/walk.js";
-import { kindOf } from "../change-set/walk.js";
+import { kindOf, withExactNames } from "../change-set/walk.js";
 import { serverMarkerAmong } from "./databases.js";
 import type { RebuildableKind } from "./rebuildable.js";
 import { rebuildableKind } from "./rebuildable.js";
@@ -34,7 +34,7 @@ export function entriesUpTo(path: string, most: number): Member[] | undefined {
       if (entries.length === most) return undefined;
       entries.push([entry.name, kindOf(entry)]);
     }
-    return entries;
+    return withExactNames(path, entries);
   } finally {
     folder?.closeSync();
   }

@@ -75,6 +75,7 @@ export class Watched {
       rules: "in repositories" as const,
       skip: [".git", ...toolFolderNames],
       omit: [...this.#omitted],
+      isExact: true,
     };
     const { files, links, folders, ignored, nested, gaps } = await this.index.list(scope, this.signal);
     if (this.files.length + files.length + links.length > limits.snapshotFiles)

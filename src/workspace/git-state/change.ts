@@ -1,5 +1,6 @@
 // Git's own state as named items, and a change to it as the items that differ.
 
+import { decodeWithStrays } from "../../core/strays.js";
 import { count, some } from "../../core/text.js";
 import type { Entry } from "../change-set/entry.js";
 
@@ -84,7 +85,8 @@ export const isOfWorktree = (key: string): boolean =>
 export const isSymbolic = (value: string): boolean => value.startsWith("refs/");
 export const linesOf = (text: string | null | undefined): string[] => (text ?? "").split("\n").filter(Boolean);
 export const firstWord = (line: string): string => line.split(" ", 1)[0] ?? "";
-export const indexPath = (key: string): string => Buffer.from(key.slice(indexPrefix.length), "latin1").toString();
+export const indexPath = (key: string): string =>
+  decodeWithStrays(Buffer.from(key.slice(indexPrefix.length), "latin1"));
 
 export function headParts(value: string | null | undefined): { branch: string; commit: string } {
   const [branch = "", commit = ""] = (value ?? "").split(" ");
@@ -207,7 +209,7 @@ export function standsIn(change: GitChange, now: GitItems): boolean {
 /** Such as "branch main". */
 export function itemName(key: string): string {
   if (key === stashKey) return "the stash";
-  if (key.startsWith(indexPrefix)) return `${indexPath(key)} in the index`;
+  if (key.startsWith(indexPrefix)) return `${indexPath(key).toWellFormed()} in the index`;
   if (key === openKey) return "the merge or rebase that was open";
   if (key === repositoryKey) return "the repository";
   if (isLog(key)) return `the reflog of ${itemName(key.slice(logPrefix.length))}`;

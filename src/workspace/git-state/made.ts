@@ -30,7 +30,11 @@ function move(from: string, to: string): void {
     renameSync(pinned(from), pinned(to));
   } catch (error) {
     if (!hasCode(error, "EXDEV")) throw error;
-    cpSync(pinned(from), pinned(to), { recursive: true, verbatimSymlinks: true, preserveTimestamps: true });
+    cpSync(pinned(from).toString(), pinned(to).toString(), {
+      recursive: true,
+      verbatimSymlinks: true,
+      preserveTimestamps: true,
+    });
     rmSync(pinned(from), { recursive: true });
   } finally {
     unpinAll();

@@ -11,11 +11,13 @@ const commandsOf = (text: string): string[] => splitCommand(text).subjects.flatM
 
 const removesNamed = /^(rm|mv|trash|(npx )?rimraf) /;
 /** Git removes a nested repository only if it is forced twice, and a submodule's or a worktree's folder by the others. */
-const removesNested = /^git\b.* (clean .*(-\w*f\w*f|-\w*f.* -+\w*f)|rm |submodule deinit |worktree (remove|move) )/;
+const removesNested = /^git\b.* (clean .*(-\w*f\w*f|-\w*f.* -+\w*f)|rm |mv |submodule deinit |worktree (remove|move) )/;
 const removesAny = /^(find .* (-delete|rm )|xargs .*\brm |rsync .*--delete)/;
 const prunes = /^git\b.* (gc|prune|repack|maintenance|filter-repo)( |$)/;
 
 export const mayPrune = (text: string): boolean => commandsOf(text).some((command) => prunes.test(command));
+
+export const mayClean = (text: string): boolean => commandsOf(text).some((command) => /^git\b.* clean /.test(command));
 
 export function mayRemoveFolders(text: string): boolean {
   return commandsOf(text).some((command) =>

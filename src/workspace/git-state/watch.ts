@@ -2,6 +2,7 @@
 
 import pLimit from "p-limit";
 import { reasonOf } from "../../core/errors.js";
+import { lstatOrNothing } from "../../core/files.js";
 import { identify } from "../../core/liveness.js";
 import { pathOfName, relativeTo } from "../../core/paths.js";
 import { ignoring } from "../../core/trace.js";
@@ -13,10 +14,11 @@ import { Journal } from "../journal/journal.js";
 import type { OtherRuns } from "../journal/other-runs.js";
 import { seal } from "../journal/seal.js";
 import type { GitChange } from "./change.js";
-import { byRepository, inRepository, isGroup, itemsOf, netChange, repositoryKey } from "./change.js";
+import { byRepository, inRepository, isGroup, itemsOf, netChange, repositoryKey, settingOf } from "./change.js";
 import { partsMade } from "./made.js";
 import { commitsMade, packLeftBehind } from "./objects.js";
 import type { RepositoryCopies } from "./repository-copies.js";
+import { readSettings } from "./settings.js";
 import type { GitState } from "./state.js";
 import { changeBetween, gitIn, headCommit, noState, readGitState, sharesRefs } from "./state.js";
 import type { GitTakenBack, KeepGitStep } from "./take-back.js";
@@ -124,8 +126,8 @@ export class GitWatch {
 
   async #recordIn(repository: string, last: Reading, query: GitQuery): Promise<void> {
     const { journal } = this;
-    const after = this.#last?.get(repository)?.state;
     const before = last.state;
+    const after = this.#last?.get(repository)?.state ?? (before && (await this.#leftOf(before, query)));
     if (!before || !after) return;
     const root = pathOfName(journal.project.worktree, repository);
     const change = changeBetween(before, after, sharesRefs(journal.project, root));
@@ -141,6 +143,16 @@ export class GitWatch {
     const packs = pack?.data && pack.data.length <= journal.room ? [pack] : [];
     const step = { items: itemsOf(change), commits, isIndirect: this.#isIndirect, pack: pack?.entry };
     journal.appendAnyway({ git: { repository: repository || undefined, head: headCommit(before), ...step } }, packs);
+  }
+
+  /** A submodule that is moved or removed leaves its repository behind, in which git changes the settings. */
+  async #leftOf(before: GitState, query: GitQuery): Promise<GitState | undefined> {
+    const file = before.files?.pathOf("config/*");
+    if (!file || !before.items.has("config/core.worktree") || !lstatOrNothing(file)) return undefined;
+    const git = gitIn(this.journal.project.worktree, query);
+    const settings = await readSettings(git, "config", file).catch(ignoring("reading a submodule's settings"));
+    const others = [...before.items].filter(([key]) => settingOf(key)?.file !== "config");
+    return settings && { ...before, items: new Map([...others, ...settings]) };
   }
 
   /** Records each, unless that has been done, as a change from nothing to all that it has. It is watched from now on. */

@@ -3,6 +3,7 @@
 import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Project } from "../../core/project.js";
+import { encodeWithStrays, systemPath } from "../../core/strays.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
 import { gitWritingProfile } from "../../sandbox/profiles.js";
 import type { Git } from "../files/ask-git.js";
@@ -183,13 +184,16 @@ export class GitWriter {
         const file = join(folder, path);
         // An index is only a file, in which a command can have put any name.
         if (path.split("/").includes("..")) continue;
-        mkdirSync(dirname(file), { recursive: true });
-        if (mode === "120000") symlinkSync("none", file);
-        else writeFileSync(file, "", { flag: "wx", mode: mode === "100755" ? 0o700 : 0o600 });
+        mkdirSync(systemPath(dirname(file)), { recursive: true });
+        if (mode === "120000") symlinkSync("none", systemPath(file));
+        else writeFileSync(systemPath(file), "", { flag: "wx", mode: mode === "100755" ? 0o700 : 0o600 });
       }
       const add = ["--literal-pathspecs", "add", "--intent-to-add", "--force", "--pathspec-from-file=-"];
       const paths = Array.from(modes.keys(), (path) => `${path}\0`).join("");
-      await this.#git({ shown: [folder] })([`--work-tree=${folder}`, ...add, "--pathspec-file-nul"], paths);
+      await this.#git({ shown: [folder] })(
+        [`--work-tree=${folder}`, ...add, "--pathspec-file-nul"],
+        encodeWithStrays(paths),
+      );
     } finally {
       rmSync(folder, { recursive: true, force: true });
     }

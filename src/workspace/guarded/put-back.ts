@@ -51,12 +51,12 @@ export class Replaced {
   putBack(path: string, { entry, data }: Version): void {
     if (entry.kind !== "absent" && entry.kind !== "link" && !data) throw new Error("its old bytes are not known");
     const found = statOf(spelled(path));
-    if (found) copy(pinned(path), this.#keptAt(path));
+    if (found) copy(pinned(path).toString(), this.#keptAt(path));
     if (entry.kind !== "file" || found?.isDirectory()) remove(path);
     if (entry.kind !== "absent") makeFolder(dirname(path));
     if (entry.kind === "link") symlinkSync(entry.target, pinned(path));
     if (entry.kind !== "file" || !data) return;
-    replaceAtomically(pinned(path), data, entry.mode);
+    replaceAtomically(pinned(path).toString(), data, entry.mode);
     // The umask may have taken bits away.
     if (statOf(spelled(path))?.mode !== (entry.mode | 0o100000)) chmodSync(pinned(path), entry.mode);
   }
@@ -65,7 +65,7 @@ export class Replaced {
   bringBack(path: string): void {
     const kept = this.#folder && this.#keptAt(path);
     remove(path);
-    if (kept && lstatOrNothing(kept)) copy(kept, pinned(path));
+    if (kept && lstatOrNothing(kept)) copy(kept, pinned(path).toString());
   }
 
   discard(): void {

@@ -142,7 +142,7 @@ export interface WriterMethods extends ForkMethods {
   /** Before the first command: takes the snapshot. */
   watch(args: Recorded & { query?: GitQuery }): void;
   /** Before a command that may remove a `.git`: copies those that it may. */
-  keepRepositories(args: Recorded & { command: CommandLine }): void;
+  keepRepositories(args: Recorded & { command: CommandLine }): { unkept: string[] };
   /** Before a command that may change git's own state: reads that. */
   watchGit(args: Recorded & { query: GitQuery; isIndirect: boolean }): void;
   /** Once no command is running: records what has changed of it. */

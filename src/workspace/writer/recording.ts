@@ -209,8 +209,9 @@ export class Recording {
     if (inner.length > 0) await this.shared.lock.holding(() => this.git.include(inner), signal);
   }
 
-  async keepRepositories(command: CommandLine): Promise<void> {
+  async keepRepositories(command: CommandLine): Promise<{ unkept: string[] }> {
     await this.#commands?.keepRepositories(command);
+    return { unkept: this.#commands?.unkeptBy(command) ?? [] };
   }
 
   /** The host has died. Only this process can still tell what the commands changed, and a recovery does the rest. */

@@ -119,7 +119,7 @@ export class Drift {
   #isNew(path: string, stat: Stats, parent: Folder): boolean {
     const { project, snapshot } = this.setting;
     if (parent.isOriginal && !isSince(stat.ctimeMs, snapshot.markerMs)) return false;
-    if (basename(path) === ".git" || isInside(jobsFolder(project), path)) return false;
+    if (basename(path) === ".git" || !path.isWellFormed() || isInside(jobsFolder(project), path)) return false;
     const { ignored, unwatched, gaps } = snapshot.watched;
     if (ignored.has(path) || gaps.has(path) || unwatched.has(path) || unwatched.has(parent.path)) return false;
     return stat.isDirectory() ? !isRebuildable(path, false) : stat.isFile() || stat.isSymbolicLink();

@@ -38,6 +38,8 @@ export class Start {
   }
 
   #add(path: string, seen: Seen): void {
+    // A fork's copy has no file whose name is not UTF-8, which must not pass for its removal.
+    if (!path.isWellFormed()) return;
     const { kind } = seen.entry;
     if (kind === "file" || kind === "link") this.#files.set(path, seen);
     else if (kind === "folder" && !this.hasFolder(path)) this.#children.set(path, new Set());
