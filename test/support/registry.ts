@@ -13,7 +13,7 @@ function pack(manifest, files) {
   const root = mkdtempSync(join(process.env.TEST_ROOT, "package-"));
   const main = `module.exports = ${JSON.stringify({ name: manifest.name, version: manifest.version })};`;
   put(join(root, "package"), { "package.json": JSON.stringify(manifest), "index.js": main, ...files });
-  return execFileSync("tar", ["-czf", "-", "-C", root, "package"]);
+  return execFileSync("tar", ["-czf", "-", "-C", root, "package"], { maxBuffer: Infinity });
 }
 
 /**

@@ -32,8 +32,10 @@ async function checkExtension(project: Project, settings: ServerSettings, extens
   const path = join(project.directory, `file${extension}`);
   const language = servedLanguageOf(path);
   const label = language?.name ?? `${extension} files`;
-  const [first] = await serversFor(lookup, path, settings);
+  const [first] = await serversFor(lookup, path, { ...settings, caches: project.caches });
   if (first && !isInstalled(lookup, first)) return warning(missingError(first));
+  if (first?.isAbsent)
+    return { check, status: "ok", detail: `${label}: ${first.name}, which npm installs at the first call` };
   if (first) return { check, status: "ok", detail: `${label}: ${first.name}, from ${first.origin}` };
   const isRoot = (folder: string): boolean =>
     language?.rootFiles.some((name) => existsSync(join(folder, name))) === true;

@@ -1,15 +1,19 @@
 // What a call that needs a language server brings with it, asks for and gets.
+import type { JobsProject } from "../../jobs/job.js";
+import type { Jobs, Session } from "../../jobs/jobs.js";
+import type { Installing } from "../../jobs/scripts/install.js";
 import type { Access } from "../../policy/access.js";
 import type { Envelope, Workspace } from "../../workspace/workspace.js";
 import type { Line } from "../remaining.js";
 import type { LanguageServers } from "./pool.js";
 import type { LanguageServerSetting } from "./settings.js";
 
-export interface ServerCall extends Envelope {
+export interface ServerCall extends Envelope, Installing {
   workspace: Workspace;
   access: Access;
-  project: { caches: string };
-  session: { id: string; tmp: string };
+  project: JobsProject;
+  session: Session & { tmp: string };
+  jobs: Pick<Jobs, "peek">;
   languageServers: LanguageServers;
   /** OpenCode's own setting, where it has one. */
   lspSetting?: LanguageServerSetting;
@@ -55,4 +59,6 @@ export interface DiagnosticsRequest {
   named: string[];
   /** The files in the folders that it named. Those that no server takes are left out. */
   listed: string[];
+  /** One of those folders is the whole project. */
+  isWhole: boolean;
 }

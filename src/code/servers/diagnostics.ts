@@ -1,4 +1,5 @@
 import { dirname, extname } from "node:path";
+import type * as lsp from "vscode-languageserver-protocol";
 import { CodeModeError } from "../../core/errors.js";
 import { mapInSlices, yieldIfDue } from "../../core/queues.js";
 import { clip, count, some } from "../../core/text.js";
@@ -7,7 +8,7 @@ import type { DiagnosticsRequest, ServerCall } from "./call.js";
 import type { ServerChoice } from "./find.js";
 import { noServerError } from "./find.js";
 import type { Inquiry } from "./inquiry.js";
-import { mayHaveServer } from "./languages.js";
+import { mayHaveServer, python, servedLanguageOf } from "./languages.js";
 import { Tree } from "./tree.js";
 import { choicesFor, identityOf, useServer } from "./use.js";
 
@@ -23,12 +24,17 @@ class Skipped extends Map<string, string[]> {
 }
 
 /** Groups the files by their server. Those that have none are under "". */
-async function byServer(call: ServerCall, tree: Tree, paths: string[]): Promise<Map<string, string[]>> {
+async function byServer(
+  call: ServerCall,
+  tree: Tree,
+  paths: string[],
+  mayInstall: boolean,
+): Promise<Map<string, string[]>> {
   const ofKind = new Map<string, ServerChoice | undefined>();
   const groups = new Map<string, string[]>();
   for (const path of paths) {
     const kind = `${dirname(path)}/*${extname(path)}`;
-    if (!ofKind.has(kind)) ofKind.set(kind, (await choicesFor(call, tree, path))[0]);
+    if (!ofKind.has(kind)) ofKind.set(kind, (await choicesFor(call, tree, path, mayInstall))[0]);
     const choice = ofKind.get(kind);
     const key = choice ? identityOf(choice) : "";
     if (!groups.has(key)) groups.set(key, []);
@@ -38,38 +44,68 @@ async function byServer(call: ServerCall, tree: Tree, paths: string[]): Promise<
   return groups;
 }
 
-/** Finds the files that no tsconfig.json includes, which would be checked under the wrong settings. If that is all of them, none is left out. */
-async function outsideConfig({ server, signal }: Inquiry, paths: string[]): Promise<Set<string>> {
-  const { isInProject } = server.dialect;
-  const found = new Set<string>();
-  for (const path of paths) if (isInProject && !(await isInProject(server.connection, path, signal))) found.add(path);
-  return found.size < paths.length ? found : new Set();
+/** Finds the tsconfig.json files that include `paths`, and the paths that none includes. */
+async function settingsOf(
+  { server, signal }: Inquiry,
+  paths: string[],
+): Promise<{ files: Set<string>; outside: Set<string> }> {
+  const { settingsFileOf } = server.dialect;
+  const files = new Set<string>();
+  const outside = new Set<string>();
+  for (const path of paths) {
+    const file = await settingsFileOf?.(server.connection, path, signal);
+    if (file) files.add(file);
+    else outside.add(path);
+  }
+  // Beside a tsconfig.json, those would be checked under the wrong settings. Without any, none is left out.
+  if (files.size === 0) outside.clear();
+  return { files, outside };
 }
 
-async function check(inquiry: Inquiry, paths: string[], named: Set<string>, skipped: Skipped): Promise<Diagnostic[]> {
+function shown(file: string, { range, message, code }: lsp.Diagnostic): Diagnostic {
+  const diagnostic: Diagnostic = {
+    file,
+    line: range.start.line + 1,
+    column: range.start.character + 1,
+    severity: "error",
+    message: clip(String(message), longestMessage),
+  };
+  return code === undefined || code === null ? diagnostic : { ...diagnostic, code };
+}
+
+/** What one call has found so far. */
+interface Report {
+  found: Diagnostic[];
+  checked: number;
+  skipped: Skipped;
+}
+
+async function check(
+  call: ServerCall,
+  inquiry: Inquiry,
+  paths: string[],
+  named: Set<string>,
+  report: Report,
+): Promise<void> {
   const { server, tree, signal } = inquiry;
+  const { found, skipped } = report;
+  if (server.dialect.blindSpot) call.note(server.dialect.blindSpot);
   await inquiry.open(paths);
   for (const path of paths) if (named.has(path)) await inquiry.source(path);
   const opened = paths.filter((path) => server.documents.sourceOf(path));
   for (const path of paths) if (!server.documents.sourceOf(path)) skipped.add("too large", path);
-  const outside = await outsideConfig(
+  const { files, outside } = await settingsOf(
     inquiry,
     opened.filter((path) => !named.has(path)),
   );
   for (const path of outside) skipped.add("in no tsconfig.json; name one to check it", path);
-  const found: Diagnostic[] = [];
   for (const path of opened.filter((each) => !outside.has(each))) {
-    for (const { range, message, code } of await server.errorsIn(path, signal))
-      found.push({
-        file: tree.shown(path),
-        line: range.start.line + 1,
-        column: range.start.character + 1,
-        severity: "error",
-        message: clip(String(message), longestMessage),
-        ...(code === undefined || code === null ? {} : { code }),
-      });
+    for (const error of await server.errorsIn(path, signal)) found.push(shown(tree.shown(path), error));
+    report.checked++;
   }
-  return found;
+  const settingsFiles = [...files].filter((path) => tree.owns(path));
+  for (const path of await readablePaths(call, tree, settingsFiles, skipped))
+    for (const error of await server.errorsInSettings(path, signal)) found.push(shown(tree.shown(path), error));
 }
 
 /** Of the files that the script did not name, keeps those that may be read without a prompt. */
@@ -97,12 +133,20 @@ async function namedPaths({ access, signal }: ServerCall, tree: Tree, files: str
   return paths;
 }
 
+/** A stray Python script in a folder of other code is no reason to install a server. */
+function isAimedAtPython(named: string[], listed: string[]): boolean {
+  const isPython = (path: string): boolean => servedLanguageOf(path) === python;
+  const code = listed.filter(mayHaveServer);
+  return named.some(isPython) || (code.length > 0 && code.every(isPython));
+}
+
 export async function diagnostics(input: DiagnosticsRequest, call: ServerCall): Promise<Diagnostic[]> {
   const tree = new Tree(call.workspace);
   const skipped = new Skipped();
   const named = await namedPaths(call, tree, input.named);
   const listed = input.listed.map((file) => tree.absolute(file));
-  const groups = await byServer(call, tree, [...new Set([...named, ...listed])]);
+  const mayInstall = isAimedAtPython([...named], input.isWhole ? [] : listed);
+  const groups = await byServer(call, tree, [...new Set([...named, ...listed])], mayInstall);
   const unserved = (groups.get("") ?? []).filter((path) => named.has(path) || mayHaveServer(path));
   groups.delete("");
   const needed = unserved.find((path) => named.has(path) || groups.size === 0);
@@ -111,7 +155,7 @@ export async function diagnostics(input: DiagnosticsRequest, call: ServerCall): 
     throw new CodeModeError("NO_MATCH", "there is no code to check.", "Name a file or a folder that has some.");
   for (const path of unserved) skipped.add(noServerError(path).message.replace(/\.$/, ""), path);
 
-  const found: Diagnostic[][] = [];
+  const report: Report = { found: [], checked: 0, skipped };
   for (const group of groups.values()) {
     const others = await readablePaths(
       call,
@@ -122,16 +166,13 @@ export async function diagnostics(input: DiagnosticsRequest, call: ServerCall): 
     const paths = [...group.filter((path) => named.has(path)), ...others];
     for (const path of paths.splice(mostFiles)) skipped.add(`past the limit of ${mostFiles}; name their folders`, path);
     if (!paths[0]) continue;
-    const work = (inquiry: Inquiry): Promise<Diagnostic[]> => {
-      const { blindSpot } = inquiry.server.dialect;
-      if (blindSpot) call.note(blindSpot);
-      return check(inquiry, paths, named, skipped);
-    };
-    found.push(await useServer(call, tree, paths[0], work));
+    await useServer(call, tree, paths[0], (inquiry) => check(call, inquiry, paths, named, report), mayInstall);
   }
+  const { found, checked } = report;
+  if (found.length === 0) call.note(`code.diagnostics checked ${count(checked, "file")} and found no error.`);
   for (const [reason, paths] of skipped) {
     const names = paths.map((path) => tree.shown(path));
     call.note(`code.diagnostics did not check ${count(paths.length, "file")} (${reason}): ${some(names, 3)}.`);
   }
-  return found.flat().sort((a, b) => Number(a.file > b.file) - Number(a.file < b.file) || a.line - b.line);
+  return found.sort((a, b) => Number(a.file > b.file) - Number(a.file < b.file) || a.line - b.line);
 }

@@ -1,5 +1,5 @@
 // What each server needs beyond the protocol. A server is recognised by its program's name.
-import { basename, join } from "node:path";
+import { basename, join, resolve } from "node:path";
 import type { Diagnostic } from "vscode-languageserver-protocol";
 import { CodeModeError } from "../../core/errors.js";
 import { oneLine } from "../../core/text.js";
@@ -28,8 +28,10 @@ export interface Dialect {
   /** For a server that does not listen to `didChangeWatchedFiles`. */
   rereadFiles?(connection: Connection, signal: AbortSignal): Promise<unknown>;
   diagnose?: Ask<Diagnostic[]>;
-  /** Whether a settings file takes this file in. The rest are checked under defaults that may not fit them. */
-  isInProject?: Ask<boolean>;
+  /** The settings file that takes this file in. A file with none is checked under defaults that may not fit it. */
+  settingsFileOf?: Ask<string | undefined>;
+  /** For a server that does not publish the errors of a settings file. */
+  diagnoseSettings?: Ask<Diagnostic[]>;
   /** What `diagnostics` cannot see. */
   blindSpot?: string;
 }
@@ -39,11 +41,14 @@ const nativeTypeScript: Dialect = {
   settings: () => ({
     "js/ts": { reportStyleChecksAsWarnings: false, tsserver: { automaticTypeAcquisition: { enabled: false } } },
   }),
-  async isInProject(connection, path, signal) {
+  async settingsFileOf(connection, path, signal) {
     const params = { textDocument: { uri: uriOf(path) } };
-    return (
-      (await connection.request<{ configFilePath: string }>("custom/projectInfo", params, signal)).configFilePath !== ""
+    const { configFilePath } = await connection.request<{ configFilePath: string }>(
+      "custom/projectInfo",
+      params,
+      signal,
     );
+    return configFilePath === "" ? undefined : resolve(configFilePath);
   },
 };
 
@@ -61,6 +66,15 @@ interface TsserverDiagnostic {
   code?: number;
 }
 
+function errorsOf(found: TsserverDiagnostic[]): Diagnostic[] {
+  return found
+    .filter(({ category }) => category === "error")
+    .map(({ start, text, code }) => {
+      const position = { line: start.line - 1, character: start.offset - 1 };
+      return { range: { start: position, end: position }, message: text, code };
+    });
+}
+
 const translatedTypeScript: Dialect = {
   // The syntax server would answer from one file while the project loads.
   initialization: { disableAutomaticTypingAcquisition: true, tsserver: { useSyntaxServer: "never" } },
@@ -72,22 +86,27 @@ const translatedTypeScript: Dialect = {
         tsserver<TsserverDiagnostic[]>(connection, [command, { file: uriOf(path) }], signal),
       ),
     );
-    return found
-      .flat()
-      .filter(({ category }) => category === "error")
-      .map(({ start, text, code }) => {
-        const position = { line: start.line - 1, character: start.offset - 1 };
-        return { range: { start: position, end: position }, message: text, code };
-      });
+    return errorsOf(found.flat());
   },
-  async isInProject(connection, path, signal) {
+  async diagnoseSettings(connection, path, signal) {
+    const ask = <T>(command: string): Promise<T[]> =>
+      tsserver(connection, [command, { file: path, projectFileName: path }], signal);
+    const inFile = await ask<TsserverDiagnostic>("semanticDiagnosticsSync");
+    // These have no place, such as a package in `types` that is missing.
+    const general = await ask<TsserverDiagnostic & { message: string }>("compilerOptionsDiagnostics-full");
+    return errorsOf([
+      ...inFile,
+      ...general.map((each) => ({ ...each, text: each.message, start: { line: 1, offset: 1 } })),
+    ]);
+  },
+  async settingsFileOf(connection, path, signal) {
     const question = { file: uriOf(path), needFileNameList: false };
     const { configFileName } = await tsserver<{ configFileName: string }>(
       connection,
       ["projectInfo", question],
       signal,
     );
-    return configFileName.endsWith(".json");
+    return configFileName.endsWith(".json") ? resolve(configFileName) : undefined;
   },
 };
 

@@ -1,4 +1,4 @@
-import { extname } from "node:path";
+import { dirname, extname, join } from "node:path";
 
 export interface ServedLanguage {
   name: string;
@@ -46,6 +46,12 @@ export const python: ServedLanguage = {
   settingsFiles: /^(pyrightconfig\.json|pyproject\.toml|pyvenv\.cfg)$/,
   buildFolder: "__pycache__",
 };
+
+/** The version that is installed where the user has none. The tests run the same one. */
+export const pyrightVersion = "1.1.414";
+/** `caches` is one project's folder of caches, and this lies beside it. */
+export const pyrightFolder = (caches: string): string => join(dirname(caches), "servers", `pyright-${pyrightVersion}`);
+export const pyrightEntry = (folder: string): string => join(folder, "node_modules", "pyright", "langserver.index.js");
 
 const go: ServedLanguage = {
   name: "Go",

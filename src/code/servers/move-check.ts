@@ -32,7 +32,8 @@ export async function errorsOf(inquiry: Inquiry, files: string[], pathNow: (path
   for (const file of files) {
     const path = pathNow(file);
     if (!server.documents.sourceOf(path)) continue;
-    const isInProject = (await server.dialect.isInProject?.(server.connection, path, signal)) ?? true;
+    const { settingsFileOf } = server.dialect;
+    const isInProject = !settingsFileOf || (await settingsFileOf(server.connection, path, signal)) !== undefined;
     const diagnostics = await server.errorsIn(path, signal);
     const errors = diagnostics.map(({ range, message }) => ({ line: range.start.line + 1, message: String(message) }));
     found.set(file, { isInProject, errors });

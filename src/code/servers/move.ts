@@ -12,7 +12,7 @@ import type { Moved, ServerCall } from "./call.js";
 import { uriOf } from "./documents.js";
 import { Draft } from "./draft.js";
 import type { Inquiry } from "./inquiry.js";
-import { mayHaveServer, rust, typescript } from "./languages.js";
+import { mayHaveServer, python, rust, servedLanguageOf, typescript } from "./languages.js";
 import { type Errors, errorsOf, makeMove, newError } from "./move-check.js";
 import { isScriptFile, mendPaths, relocationIn } from "./move-paths.js";
 import { Tree } from "./tree.js";
@@ -41,6 +41,9 @@ async function leadingFile(call: ServerCall, tree: Tree, files: string[], mentio
   const kinds = new Map(files.map((path) => [extname(path), path]));
   for (const path of kinds.values()) if ((await choicesFor(call, tree, path)).length > 0) return path;
   const code = files.find(mayHaveServer) ?? mentions.find(isScriptFile);
+  // Installing pyright would be of no use here.
+  if (code && servedLanguageOf(code) === python)
+    throw new CodeModeError("UNSUPPORTED", "Python's language server cannot move files.", byHand);
   if (code) return code;
   throw new CodeModeError("UNSUPPORTED", "it holds no code, so no language server knows what refers to it.", byHand);
 }

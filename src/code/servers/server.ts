@@ -3,6 +3,7 @@ import { EventEmitter, once } from "node:events";
 import { basename, extname } from "node:path";
 import type * as lsp from "vscode-languageserver-protocol";
 import { hasCode } from "../../core/errors.js";
+import { settlesWithin } from "../../core/queues.js";
 import type { ProcessTree } from "../../sandbox/process-tree.js";
 import { Connection } from "./connection.js";
 import type { Dialect, Readiness } from "./dialects.js";
@@ -44,6 +45,12 @@ function clientCapabilities({ diagnose }: Dialect): lsp.ClientCapabilities {
     experimental: { serverStatusNotification: true },
   };
 }
+
+const foldersOf = ({ root }: ServerChoice): lsp.WorkspaceFolder[] => [{ uri: uriOf(root), name: basename(root) }];
+
+const isError = ({ severity = 1 }: lsp.Diagnostic): boolean => severity === 1;
+/** How long to wait for a report on a settings file, which a server need not send. */
+const settingsReportMs = 2_000;
 
 export class LanguageServer {
   readonly connection: Connection;
@@ -90,7 +97,7 @@ export class LanguageServer {
       // A confined server cannot see the host, and would take it for dead.
       processId: null,
       rootUri: uriOf(root),
-      workspaceFolders: [{ uri: uriOf(root), name: basename(root) }],
+      workspaceFolders: foldersOf(this.choice),
       capabilities: clientCapabilities(this.dialect),
       initializationOptions: merged(this.dialect.initialization, initialization),
     };
@@ -107,6 +114,7 @@ export class LanguageServer {
   #onRequest(method: string, params: unknown, settings: unknown): unknown {
     if (method === "workspace/configuration")
       return (params as lsp.ConfigurationParams).items.map(({ section }) => sectionOf(settings, section) ?? null);
+    if (method === "workspace/workspaceFolders") return foldersOf(this.choice);
     if (method === "workspace/applyEdit") return { applied: false };
     if (method === "client/registerCapability") {
       const { registrations } = params as lsp.RegistrationParams;
@@ -167,7 +175,17 @@ export class LanguageServer {
   }
 
   async errorsIn(path: string, signal: AbortSignal): Promise<lsp.Diagnostic[]> {
-    return (await this.#diagnose(path, signal)).filter(({ severity = 1 }) => severity === 1);
+    return (await this.#diagnose(path, signal)).filter(isError);
+  }
+
+  /** The errors in a settings file that the dialect's `settingsFileOf` has named. */
+  async errorsInSettings(path: string, signal: AbortSignal): Promise<lsp.Diagnostic[]> {
+    if (this.dialect.diagnoseSettings) return this.dialect.diagnoseSettings(this.connection, path, signal);
+    await settlesWithin(
+      this.#until(() => this.#published.has(path), signal),
+      settingsReportMs,
+    );
+    return this.#published.get(path)?.diagnostics.filter(isError) ?? [];
   }
 
   async #diagnose(path: string, signal: AbortSignal): Promise<lsp.Diagnostic[]> {

@@ -5,6 +5,7 @@ import { runtimeCommand, runtimeSwitches } from "../../sandbox/runtime.js";
 import type { ServerCall } from "./call.js";
 import { dialectOf } from "./dialects.js";
 import type { ServerChoice } from "./find.js";
+import { withOwnPackage } from "./own-package.js";
 import type { Tree } from "./tree.js";
 
 /** Starts the server like one of the workspace's commands, but with no network and none of the user's files writable. */
@@ -18,12 +19,15 @@ export async function startServer(
   const env = { ...setup.env, ...dialectOf(choice).env?.(session.tmp), ...choice.switches, ...choice.env };
   const cwd = choice.root;
   const pipes = ["pipe", "pipe", "pipe"] as const;
+  const { argv, programs } = setup.confinement
+    ? withOwnPackage(choice, tree.root, setup.confinement.profile.secrets)
+    : choice;
   const confinement = setup.confinement && {
     ...setup.confinement,
-    profile: languageServerProfile(setup.confinement.profile, session.tmp, choice.programs),
+    profile: languageServerProfile(setup.confinement.profile, session.tmp, programs),
   };
-  if (confinement?.enforcer.isolates) return startProcess(choice.argv, { confinement, cwd, env }, [...pipes]);
+  if (confinement?.enforcer.isolates) return startProcess(argv, { confinement, cwd, env }, [...pipes]);
   const wardensOwn = Object.keys(runtimeSwitches).filter((name) => !(name in env));
-  const argv = [...runtimeCommand("warden.cjs"), JSON.stringify(wardensOwn), ...choice.argv];
-  return startProcess(argv, { confinement, cwd, env: { ...env, ...runtimeSwitches } }, [...pipes]);
+  const watched = [...runtimeCommand("warden.cjs"), JSON.stringify(wardensOwn), ...argv];
+  return startProcess(watched, { confinement, cwd, env: { ...env, ...runtimeSwitches } }, [...pipes]);
 }

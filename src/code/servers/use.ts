@@ -1,13 +1,17 @@
 // The one way to a server: the permission for its command, a process that is ready and up to date, and a deadline.
 
 import { setMaxListeners } from "node:events";
+import { join, relative } from "node:path";
 import { CodeModeError } from "../../core/errors.js";
 import { untilAbort } from "../../core/queues.js";
+import { scriptsOf } from "../../jobs/scripts/project.js";
 import { commandLine } from "../../policy/shell-words.js";
 import type { ServerCall } from "./call.js";
 import type { ServerChoice } from "./find.js";
 import { isInstalled, missingError, noServerError, serversFor } from "./find.js";
 import { Inquiry } from "./inquiry.js";
+import { python, servedLanguageOf } from "./languages.js";
+import { installPyright } from "./own-pyright.js";
 import { LanguageServer } from "./server.js";
 import { changesBetween, isSetting, takeStamps } from "./stamps.js";
 import { startServer } from "./start.js";
@@ -18,8 +22,23 @@ const defaultTimeoutMs = 120_000;
 /** The share of a run's remaining time that a server gets, so that the script hears why it failed. */
 const shareOfRun = 0.9;
 
-export const choicesFor = (call: ServerCall, tree: Tree, path: string): Promise<ServerChoice[]> =>
-  serversFor(tree, path, { option: call.languageServers.option, ofHost: call.lspSetting });
+/** The servers for `path`, best first. With `mayInstall`, the last may be one that is not installed yet. */
+export async function choicesFor(
+  call: ServerCall,
+  tree: Tree,
+  path: string,
+  mayInstall = false,
+): Promise<ServerChoice[]> {
+  const { languageServers, lspSetting, jobs, session, project } = call;
+  const job = servedLanguageOf(path) === python ? jobs.peek(session) : undefined;
+  const choices = await serversFor(tree, path, {
+    option: languageServers.option,
+    ofHost: lspSetting,
+    jobPackages: job && join(tree.root, relative(project.worktree, scriptsOf(job).packages)),
+    caches: project.caches,
+  });
+  return choices.filter(({ isAbsent }) => mayInstall || !isAbsent);
+}
 
 export const identityOf = ({ argv, root, env, initialization }: ServerChoice): string =>
   JSON.stringify([argv, root, env, initialization]);
@@ -40,6 +59,7 @@ async function useOne<T>(
 ): Promise<T> {
   if (!isInstalled(tree, choice)) throw missingError(choice);
   await untilAbort(call.access.command(commandLine(choice.command), { env: choice.env }), call.signal);
+  if (choice.isAbsent) await installPyright(call);
   const pool = call.languageServers;
   const owner = { sessionID: call.session.id, workspace: tree.place.key };
   const key = JSON.stringify(owner) + identityOf(choice);
@@ -91,8 +111,9 @@ export async function useServer<T>(
   tree: Tree,
   path: string,
   work: (inquiry: Inquiry) => Promise<T>,
+  mayInstall = true,
 ): Promise<T> {
-  const choices = await choicesFor(call, tree, path);
+  const choices = await choicesFor(call, tree, path, mayInstall);
   for (const choice of choices) {
     const isFit = ({ server }: Inquiry): boolean =>
       choice === choices.at(-1) || Boolean(server.capabilities.referencesProvider);

@@ -7,7 +7,11 @@ import { isDeepStrictEqual } from "node:util";
 import satisfies from "semver/functions/satisfies.js";
 import { CodeModeError } from "../../core/errors.js";
 import { namesOf } from "../../core/files.js";
+import { defaults } from "../../core/limits.js";
 import { KeyedQueue } from "../../core/queues.js";
+import { commandLine } from "../../policy/shell-words.js";
+import type { Commands } from "../../sandbox/commands.js";
+import { npmrcPath } from "../../sandbox/user-settings.js";
 import { asJson, entryAt, isFolder, replaceFile } from "../disk.js";
 import type { JobsProject } from "../job.js";
 import { jobLimits } from "../limits.js";
@@ -15,6 +19,7 @@ import { bringIn, discardedBeside, removeTree, rename, setAside } from "../trees
 import { foreignPackages, type Lockfile, lockfileValue, plainPackages, readLockfile } from "./lockfile.js";
 import { isTag, type Manifest, readManifest, type Specs, specsOf, withSpecs } from "./manifest.js";
 import { type NpmSetup, runNpm } from "./npm.js";
+import { findNode } from "./programs.js";
 import { type ScriptsProject, writeLog } from "./project.js";
 import { type Dependency, inheritedDependency, localDependency, versionAt } from "./resolve.js";
 
@@ -26,8 +31,38 @@ export interface Installed {
 
 export interface InstallSetup extends NpmSetup {
   network: boolean;
-  /** Called after each run of npm. */
-  onNpm(exitCode: number, durationMs: number): void;
+}
+
+/** What an install needs of the call that asks for it. */
+export interface Installing extends Pick<NpmSetup, "enforcer" | "signal"> {
+  commands: Pick<Commands, "timeoutFor" | "record">;
+  sandbox: { allowances: { network: boolean } };
+  isRun: boolean;
+}
+
+/** The command line that the rules judge, and that the run's record shows. */
+export function installCommand(specs: Specs): string {
+  return commandLine(["npm", "install", ...Object.entries(specs).map(([name, spec]) => `${name}@${spec}`)]);
+}
+
+/** Throws if the user has no Node. */
+export async function installSetup(call: Installing, command: string): Promise<InstallSetup> {
+  const { enforcer, signal, sandbox, commands, isRun } = call;
+  await findNode(enforcer);
+  return {
+    enforcer,
+    signal,
+    network: sandbox.allowances.network,
+    npmrc: npmrcPath(),
+    timeLimit: () => commands.timeoutFor(isRun ? undefined : defaults.maxTimeout),
+    onNpm: (exitCode, durationMs) => commands.record(command, exitCode, durationMs),
+  };
+}
+
+export function refuseOffline({ network }: InstallSetup): void {
+  if (network) return;
+  const message = "npm cannot reach the registry: sandbox.network is off.";
+  throw new CodeModeError("DENIED", message, "Tell the user if it is needed.");
 }
 
 /** By project: installs take turns, so that each starts from the manifest that the last one left. */
@@ -42,8 +77,9 @@ export function install(
   return installs.inTurn(project.root, () => new Install(home, project, asked, setup).run());
 }
 
-async function newStaging({ records }: JobsProject): Promise<string> {
-  const all = join(records, "installs");
+/** Makes a folder below `parent` for npm to work in, and removes those that dead hosts left there. */
+export async function newStaging(parent: string): Promise<string> {
+  const all = join(parent, "installs");
   mkdirSync(all, { recursive: true, mode: 0o700 });
   for (const old of namesOf(all).map((name) => join(all, name))) {
     const age = Date.now() - (statSync(old, { throwIfNoEntry: false })?.mtimeMs ?? Date.now());
@@ -105,13 +141,8 @@ class Install {
 
   /** Returns the log's path. */
   async #reinstall(): Promise<string> {
-    if (!this.setup.network)
-      throw new CodeModeError(
-        "DENIED",
-        "npm cannot reach the registry: sandbox.network is off.",
-        "Tell the user if it is needed.",
-      );
-    const staging = await newStaging(this.home);
+    refuseOffline(this.setup);
+    const staging = await newStaging(this.home.records);
     try {
       const all = Object.entries(this.#specs);
       const own = all.filter(([name, spec]) => !inheritedDependency(this.home, this.project, name, spec));
@@ -147,9 +178,7 @@ class Install {
       asJson({ name: "job-scripts", private: true, dependencies, overrides }),
     );
     writeFileSync(join(staging, "package-lock.json"), asJson(lockfileValue(dependencies, packages)));
-    const started = performance.now();
     const { exitCode, output } = await runNpm(this.home, staging, this.setup);
-    this.setup.onNpm(exitCode, Math.round(performance.now() - started));
     const wanted = Object.entries(specs).map(([name, spec]) => ` ${name}@${spec}`);
     this.#log += `$ npm install${wanted.join("")}\n${output}[exit code ${exitCode}]\n`;
     if (exitCode === 124) this.#fail("npm timed out", output, "Give the run a longer timeout.");

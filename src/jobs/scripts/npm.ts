@@ -20,6 +20,8 @@ export interface NpmSetup {
   /** The user's own .npmrc. */
   npmrc: string;
   timeLimit(): number;
+  /** Called after each run of npm. */
+  onNpm(exitCode: number, durationMs: number): void;
   signal: AbortSignal;
 }
 
@@ -80,6 +82,7 @@ export async function runNpm(
     ([name]) => !(name in runtimeSwitches) && !/^(NODE_OPTIONS|NODE_PATH)$/i.test(name),
   );
   const places = [`--cache=${cache}`, `--userconfig=${enforcer?.hasMounts ? "/.npmrc" : npmrc}`];
+  const started = performance.now();
   const { exitCode, stdout, stderr } = await runProgram([...npm, "install", ...places, ...flags], {
     confinement: confine(enforcer, () => npmProfile(npmrc, named, [folder, cache], [node, ...npm])),
     cwd: folder,
@@ -93,5 +96,6 @@ export async function runNpm(
     timeLimit: Math.ceil(setup.timeLimit()),
     signal,
   });
+  setup.onNpm(exitCode, Math.round(performance.now() - started));
   return { exitCode, output: tail(withoutSecrets(`${stdout}${stderr}`, settings), jobLimits.installLogBytes) };
 }

@@ -33,7 +33,7 @@ export interface Code {
     to: string | ((match: Match) => string | undefined),
     options?: CodeWhere,
   ): Promise<Refactored>;
-  /** The lines that use it, without the declaration. This and the next three ask a language server: built in for JavaScript and TypeScript, else the user's pyright, gopls or rust-analyzer. */
+  /** The lines that use it, without the declaration. This and the next three ask a language server: built in for JavaScript and TypeScript, installed on first use for Python, else the user's gopls or rust-analyzer. */
   references(name: Name, options?: Which): Promise<Hit[]>;
   /** Follows imports and re-exports, spares namesakes, and refuses a name that is taken. */
   rename(name: Name, newName: string, options?: Which): Promise<Refactored>;

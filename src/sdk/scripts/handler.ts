@@ -1,14 +1,9 @@
 import { randomUUID } from "node:crypto";
-import { defaults } from "../../core/limits.js";
 import { oneLine, some } from "../../core/text.js";
-import type { InstallSetup } from "../../jobs/scripts/install.js";
-import { install } from "../../jobs/scripts/install.js";
+import { install, installCommand, installSetup } from "../../jobs/scripts/install.js";
 import { checkSpecs } from "../../jobs/scripts/manifest.js";
-import { findNode } from "../../jobs/scripts/programs.js";
 import { scriptsOf, setUpScripts, writeLog } from "../../jobs/scripts/project.js";
 import { mayRun } from "../../policy/needs.js";
-import { commandLine } from "../../policy/shell-words.js";
-import { npmrcPath } from "../../sandbox/user-settings.js";
 import type { Call } from "../handler.js";
 import { serve } from "../handler.js";
 import type { OutputOf } from "../operation.js";
@@ -50,18 +45,10 @@ export const scriptHandlers = serve(scriptOperations, {
     const { root, sourceRoot } = setUpScripts(await jobs.open(session), true);
     return { root, sourceRoot };
   },
-  async install({ dependencies = {} }, { project, jobs, session, commands, sandbox, enforcer, signal, isRun }) {
-    const wanted = Object.entries(checkSpecs(dependencies)).map(([name, spec]) => `${name}@${spec}`);
-    const command = commandLine(["npm", "install", ...wanted]);
-    await findNode(enforcer);
-    const setup: InstallSetup = {
-      enforcer,
-      signal,
-      network: sandbox.allowances.network,
-      npmrc: npmrcPath(),
-      timeLimit: () => commands.timeoutFor(isRun ? undefined : defaults.maxTimeout),
-      onNpm: (exitCode, durationMs) => commands.record(command, exitCode, durationMs),
-    };
+  async install({ dependencies = {} }, call) {
+    const { project, jobs, session } = call;
+    const command = installCommand(checkSpecs(dependencies));
+    const setup = await installSetup(call, command);
     return {
       needs: [mayRun(command)],
       run: async () => install(project, setUpScripts(await jobs.open(session)), dependencies, setup),

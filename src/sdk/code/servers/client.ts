@@ -1,5 +1,6 @@
 // The script's side: it finds the declaration, and by grep the files that a server has to be shown.
 
+import { resolve } from "node:path";
 import pLimit from "p-limit";
 import { isCode } from "../../../code/languages.js";
 import { likeliestUsesFirst, someLines } from "../../../code/remaining.js";
@@ -93,7 +94,9 @@ async function diagnostics(context: Context, files: string | string[] = context.
   }
   // A script may pass the `files` of a change that changed nothing.
   if (files.length === 0) return [];
-  return context.host.call(serverOperations.diagnostics, { named, listed: listed.flat() });
+  const { directory, worktree } = context.host.view;
+  const isWhole = [files].flat().some((path) => [directory, worktree].includes(resolve(directory, path)));
+  return context.host.call(serverOperations.diagnostics, { named, listed: listed.flat(), isWhole });
 }
 
 export function createServerCalls(context: Context): Pick<Code, "references" | "rename" | "move" | "diagnostics"> {

@@ -47,7 +47,7 @@ export const serverOperations = {
       "code.diagnostics(files?)":
         "→ {file, line, message}[], type errors. These four need a language server, except in JS and TS",
     },
-    input: z.strictObject({ named: z.array(word), listed: z.array(word) }),
+    input: z.strictObject({ named: z.array(word), listed: z.array(word), isWhole: z.boolean() }),
     output: returns<Diagnostic[]>(),
     needs: () => [],
     keepsFolders: true,

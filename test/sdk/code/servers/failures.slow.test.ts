@@ -36,11 +36,11 @@ test("a missing server, an unknown name and a bad new one each say what to do", 
   setEnv({ PATH: "/usr/bin:/bin" });
   const lsp = { absent: { command: ["no-such-server"], extensions: [".java"] } };
   const sources = { ...files, "a.py": "def load(): pass\n", "A.java": "class A {}", "a.ts": "function f() {}" };
-  const { run, root } = open({ ...sources, "notes.txt": "" }, { lsp });
+  const { run, root } = open({ ...sources, "notes.txt": "" }, { lsp, sandbox: { network: false } });
   const before = tree(root);
   for (const [call, said] of [
     [rename, /no language server is set for \.rb files.*lsp option/s],
-    ['code.references("load")', /Python needs the language server pyright-langserver.*npm install -g pyright/s],
+    ['code.references("load")', /Python needs the language server pyright, .*npm install -g pyright/s],
     ['code.rename("A", "B")', /absent, from the lsp option, needs the program no-such-server/],
     ['code.rename("nobody", "B")', /nothing named nobody is declared/],
     ['code.rename("f", "two words")', /"two words" is not a name/],
@@ -51,6 +51,12 @@ test("a missing server, an unknown name and a bad new one each say what to do", 
   ])
     expect((await run(call)).output, call).toMatch(said);
   expect(tree(root)).toEqual(before);
+});
+
+test("a server that asks for its folders gets them", async () => {
+  const { value, root } = open(files, { lsp: fakeLsp("asks") });
+  const folders = JSON.parse(await value("(await code.diagnostics())[0].message"));
+  expect(folders).toEqual([{ uri: `file://${root}`, name: root.split("/").at(-1) }]);
 });
 
 test("the option's environment and initialization reach the server, and a linter is passed over", async () => {

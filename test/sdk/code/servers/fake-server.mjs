@@ -33,7 +33,12 @@ const reachesPort = () =>
   );
 
 let initialization;
+let onFolders;
 async function report() {
+  if (behaviour === "asks") {
+    send({ id: "folders", method: "workspace/workspaceFolders" });
+    return JSON.stringify(await new Promise((resolve) => (onFolders = resolve)));
+  }
   if (behaviour !== "probes") return `${behaviour} ${process.env.GREETING} ${JSON.stringify(initialization)}`;
   const read = outcomeOf(() => readFileSync("a.rb"));
   const write = outcomeOf(() => writeFileSync("planted.txt", ""));
@@ -42,7 +47,8 @@ async function report() {
 
 const range = (line, from, to) => ({ start: { line, character: from }, end: { line, character: to } });
 
-async function handle({ id, method, params }) {
+async function handle({ id, method, params, result }) {
+  if (id === "folders") onFolders(result);
   if (method === "initialize") {
     initialization = params.initializationOptions;
     const capabilities = behaviour === "lints" ? {} : { referencesProvider: true, renameProvider: true };

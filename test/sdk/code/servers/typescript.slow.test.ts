@@ -165,6 +165,21 @@ describe.for(["TypeScript 7", "TypeScript 5"])("with the project's %s", (version
     expect(places(await value(`code.diagnostics(["loose.ts"])`))).toEqual(["loose.ts:1"]);
   });
 
+  test("an error in tsconfig.json is reported, and a clean result says how many files it checked", async (context) => {
+    const config = '{\n  "compilerOptions": { "target": "Bogus", "types": ["absent"] }\n}';
+    const { run, value } = openProject(context, {
+      "tsconfig.json": config,
+      "a.ts": "export {};",
+      "b.ts": "export {};",
+    });
+    expect(await value("code.diagnostics()")).toMatchObject([
+      { file: "tsconfig.json", line: 1, code: 2688 },
+      { file: "tsconfig.json", line: 2, column: 34, code: 6046, message: expect.stringContaining("--target") },
+    ]);
+    const { result, notes } = await run('await write("tsconfig.json", "{}"); return code.diagnostics()');
+    expect([result, notes]).toEqual([[], ["code.diagnostics checked 2 files and found no error."]]);
+  });
+
   test("a component is renamed in its tags, and moved", async (context) => {
     const { root, value } = openProject(context, {
       "tsconfig.json": '{ "compilerOptions": { "jsx": "preserve", "strict": false } }',
