@@ -35,6 +35,9 @@ describe("a hunk", () => {
       `${update}@@ B\n@@ f\n- x\n+ y\n*** End Patch`,
       "A\n f\n x\nB\n f\n y\n x\n",
     ],
+    ["an anchor like its own line", "x\na\nx\n", `${update}@@ x\n-x\n+y\n*** End Patch`, "x\na\ny\n"],
+    ["its first line as the anchor", "a\nx\nb\nx\n", `${update}@@ b\n b\n-x\n+y\n*** End Patch`, "a\nx\nb\ny\n"],
+    ["git's stale text after @@", "a\n", `${names}@@ -1 +1 @@ gone()\n-a\n+A\n`, "A\n"],
     ["End of File", "x\nx\n", `${update}@@\n-x\n+y\n*** End of File\n*** End Patch`, "x\ny\n"],
     ["only new lines", "a\n", `${update}@@\n+b\n*** End Patch`, "a\nb\n"],
   ])("with %s is applied", ([, before, diff, after]) => {
@@ -46,7 +49,9 @@ describe("a hunk", () => {
     [`${names}@@\n-  end\n+y\n`, "3: \tend"],
     [`${names}@@ -9 +9 @@ x\n-x\n+y\n`, "it fits 2 places"],
     [`${names}@@\n+y\n`, "nothing in it tells where"],
-    [`${update}@@ end\n-x\n+y\n`, 'not after "end"'],
+    [`${update}@@ end\n-x\n+y\n*** End Patch`, 'not after "end"'],
+    [`${update}@@\n-\tend\n+y\n`, 'no "*** End Patch"'],
+    [`${update}@@\n-\tend\n+y\n*** End Patch\n${update}@@\n+z`, 'no "*** End Patch"'],
     [`${names}@@\n-\tend\n+1\n@@\n-\tend\n+2\n`, "hunk 2 of 2 changes line 3"],
     [`${names}@@\n-x\nx\n+y\n`, "line 5 of the patch has no sign"],
     [`${names}@@\n x\n`, "no change"],
@@ -56,6 +61,17 @@ describe("a hunk", () => {
     ["diff --git a/l b/l\nnew file mode 120000\n", "a link"],
   ])("is never guessed at: %j", ([diff, message]) => {
     expect(() => patched("x\nx\n\tend\n", diff)).toThrow(message);
+  });
+
+  test.for([
+    ["@@ gone\n-b\n+B", 'no line has "gone"'],
+    ["@@ gone\n@@ a\n-b\n+B", 'no line has "gone"'],
+    ["@@ b\n@@ a\n-b\n+B", 'no line after "b" has "a"'],
+    ["@@ gone\n+c\n*** End of File", 'no line has "gone"'],
+  ])("whose @@ line is nowhere does not match: %j", ([hunk, message]) => {
+    expect(() => patched("a\nb\n", `${update}${hunk}\n*** End Patch`)).toThrow(
+      expect.objectContaining({ code: "NO_MATCH", message: expect.stringContaining(message) }),
+    );
   });
 
   test("of a true diff gives the new text exactly, with any context", () => {

@@ -18,6 +18,7 @@ const oldSide = ({ lines }: Hunk): HunkLine[] => lines.filter(({ sign }) => sign
 const newSide = ({ lines }: Hunk): HunkLine[] => lines.filter(({ sign }) => sign !== "-");
 const textOf = (lines: HunkLine[]): string => lines.map(({ text }) => text).join("\n");
 const contextHint = "Add unchanged lines around it, each after a space.";
+const anchorHint = "Correct the text after @@, or leave it out.";
 
 function indexesOf(lines: string[], test: (line: string, index: number) => boolean): number[] {
   const found: number[] = [];
@@ -34,6 +35,15 @@ function anchorLines(lines: string[], anchors: string[]): number[] {
     found = found.length === 0 ? all : [...new Set(found.flatMap((outer) => all.find((index) => index > outer) ?? []))];
   }
   return found;
+}
+
+/** In the "*** Begin Patch" form the text after @@ is the hunk's address. Beside line numbers it is git's, and may be stale. */
+function refuseLostAnchors(lines: string[], { anchors, line }: Hunk): void {
+  if (line !== undefined) return;
+  const lost = anchors.findIndex((_, index) => anchorLines(lines, anchors.slice(0, index + 1)).length === 0);
+  if (lost < 0) return;
+  const where = lost === 0 ? "" : ` after "${anchors[lost - 1]}"`;
+  throw new CodeModeError("NO_MATCH", `no line${where} has "${anchors[lost]}", the text after @@.`, anchorHint);
 }
 
 /** Where lines go that come with no context. */
@@ -62,10 +72,12 @@ function matchingStarts(lines: string[], hunk: Hunk, drift: number): number[] {
     const later = starts.filter(follows(anchors[0] as number));
     return later.length > 0 ? later : starts;
   }
-  const anchored = new Set(anchors.flatMap((anchor) => starts.find(follows(anchor)) ?? []));
-  if (anchored.size > 0) return [...anchored];
+  // A hunk starts after its anchor. Only if it fits nowhere there is the anchor taken to be one of its own lines.
+  const after = anchors.flatMap((anchor) => starts.find((start) => start > anchor) ?? []);
+  const anchored = after.length > 0 ? after : anchors.flatMap((anchor) => starts.find(follows(anchor)) ?? []);
+  if (anchored.length > 0) return [...new Set(anchored)];
   const message = `its text is on line ${(starts[0] as number) + 1}, but not after "${hunk.anchors.at(-1)}".`;
-  throw new CodeModeError("NO_MATCH", message, "Correct the text after @@, or leave it out.");
+  throw new CodeModeError("NO_MATCH", message, anchorHint);
 }
 
 function misfit(lines: string[], hunk: Hunk): CodeModeError {
@@ -100,6 +112,7 @@ function place(lines: string[], { hunks, appends = false }: FilePatch): Placing[
   const placings = hunks.map((hunk, index) => {
     const label = `hunk ${index + 1} of ${hunks.length}`;
     const { length } = oldSide(hunk);
+    if (appends) concerning(label, () => refuseLostAnchors(lines, hunk));
     const starts = concerning(label, () =>
       length === 0 ? insertionStarts(lines, hunk, appends, drift) : matchingStarts(lines, hunk, drift),
     );

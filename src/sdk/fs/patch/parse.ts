@@ -201,8 +201,20 @@ class PatchReader {
   }
 }
 
+/** A patch that was cut short would otherwise be applied as far as it goes. */
+function refuseUnended(lines: string[]): void {
+  const last = lines.findLast((line) => /^\*\*\* (Begin|End) Patch/.test(line));
+  if (!last?.startsWith("*** Begin")) return;
+  throw invalid(
+    'the patch has no "*** End Patch", so it may have been cut short.',
+    "Send the whole patch, with that as its last line.",
+  );
+}
+
 export function parseDiff(diff: string): FilePatch[] {
-  const { files } = new PatchReader(linesOf(diff));
+  const lines = linesOf(diff);
+  refuseUnended(lines);
+  const { files } = new PatchReader(lines);
   if (files.length === 0)
     throw invalid(diff.trim() ? "the text names no file to patch." : "the patch is empty.", formHint);
   for (const file of files) {
