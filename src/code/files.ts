@@ -51,6 +51,8 @@ export async function codeFiles(codebase: Codebase, word?: string): Promise<Code
       throw unsupported(`the language of ${some(leftOut, 3)}`);
     codebase.note(`code cannot parse the language of ${some(leftOut)}. Use grep there.`);
   }
+  const notebooks = wanted === "python" ? leftOut.filter((file) => file.endsWith(".ipynb")) : [];
+  if (notebooks.length > 0) codebase.note(`code cannot parse notebooks: ${some(notebooks)}. Use grep there.`);
   // A script that says "ts" may well mean the project's JavaScript too.
   const otherScripts = withLanguages(leftOut, undefined).filter(({ language }) => isScript(language));
   if (wanted && isScript(wanted) && otherScripts.length > 0) {

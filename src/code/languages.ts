@@ -22,7 +22,7 @@ export type Language = keyof typeof extensionsOf;
 export const languages = Object.keys(extensionsOf) as Language[];
 
 /** Languages with no grammar here. A note names their files, while data and prose are skipped in silence. */
-const otherCode = "vue svelte astro kt kts swift scala dart lua ex exs erl hs ml m mm zig pl".split(" ");
+const otherCode = "vue svelte astro kt kts swift scala dart lua ex exs erl hs ml m mm zig pl ipynb".split(" ");
 
 export const extensionOf = (file: string): string => extname(file).slice(1);
 

@@ -13,12 +13,27 @@ export interface Parsable {
   text: string;
 }
 
+const rootKinds: Partial<Record<Language, string>> = {
+  python: "module",
+  go: "source_file",
+  rust: "source_file",
+  c: "translation_unit",
+  cpp: "translation_unit",
+  csharp: "compilation_unit",
+};
+
+/** The parser makes up a token that is missing, such as a closing brace, and reports no error. TOKEN captures the first. */
+export const missingTokenRule = (language: Language): Rule => ({
+  kind: rootKinds[language] ?? "program",
+  has: { regex: "^$", pattern: "$$TOKEN", stopBy: "end" },
+});
+
 /** A comment with these words would hide the next line's matches, so one letter is changed. No offset moves. */
 const unsuppressed = (text: string): string => text.replaceAll("ast-grep-ignore", "ast-grep-ignorE");
 
-function rulesText(batch: Parsable[], rulesFor: (language: Language) => Rules): string {
+function rulesText<S extends Parsable>(batch: S[], rulesFor: (language: Language, batch: S[]) => Rules): string {
   const documents = [...new Set(batch.map(({ language }) => language))].flatMap((language) => {
-    const rules: Rules = [...rulesFor(language), [errorRule, { kind: "ERROR" }]];
+    const rules: Rules = [...rulesFor(language, batch), [errorRule, { kind: "ERROR" }]];
     // Without `labels`, each match's text would be printed once more.
     return rules.map(([name, rule], index) => ({ id: `${name} ${language} ${index}`, language, rule, labels: {} }));
   });
@@ -41,7 +56,7 @@ async function scanBatch<S extends Parsable>(parser: Parser, batch: S[], rules: 
 export async function* scan<S extends Parsable>(
   parser: Parser,
   batches: AsyncIterable<S[]> | Iterable<S[]>,
-  rulesFor: (language: Language) => Rules,
+  rulesFor: (language: Language, batch: S[]) => Rules,
 ): AsyncGenerator<Scanned<S>[]> {
   // The next batch is read and sent while ast-grep works on this one.
   let previous: Promise<Scanned<S>[]> | undefined;

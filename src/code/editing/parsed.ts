@@ -10,7 +10,7 @@ import { type Declared, declarationRules, declaredIn } from "../declarations.js"
 import { isScript, type Language } from "../languages.js";
 import { commentRules } from "../patterns/comments.js";
 import { longStrings } from "../patterns/replace.js";
-import { type Rules, scan } from "../scan.js";
+import { missingTokenRule, type Rules, scan } from "../scan.js";
 import type { Scanned } from "../scan-output.js";
 import { Source, type Span } from "../source.js";
 import { misindented } from "./python-blocks.js";
@@ -30,23 +30,12 @@ export interface ParseOptions {
   moreRules?(language: Language): Rules;
 }
 
-const rootKinds: Partial<Record<Language, string>> = {
-  python: "module",
-  go: "source_file",
-  rust: "source_file",
-  c: "translation_unit",
-  cpp: "translation_unit",
-  csharp: "compilation_unit",
-};
-
 function rulesFor(language: Language, { withLocals, moreRules }: ParseOptions): Rules {
-  // The parser makes up a token that is missing, such as a closing brace, and reports no error. That token has no text.
-  const madeUp = { regex: "^$", pattern: "$$TOKEN", stopBy: "end" };
   const rules: Rules = [
     ...declarationRules(language, withLocals ? "" : undefined),
     ...commentRules(language),
     ["string", kinds(longStrings[language])],
-    ["incomplete", { kind: rootKinds[language] ?? "program", has: madeUp }],
+    ["incomplete", missingTokenRule(language)],
     ...(moreRules?.(language) ?? []),
   ];
   // In the other grammars, a declaration's node always holds its decorators.

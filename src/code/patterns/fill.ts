@@ -1,6 +1,8 @@
 // A template with its holes filled, laid out to suit the place where it goes.
-import type { Source, Span } from "../source.js";
+import type { Source } from "../source.js";
 import type { Capture, Matched } from "./captures.js";
+import { oneToALine } from "./layout.js";
+import type { Slot } from "./slots.js";
 import type { Template } from "./template.js";
 
 /** A stretch of the new text. */
@@ -11,13 +13,18 @@ export interface Piece {
    * must not be indented. "left" has no text, and marks a match that was left as it was.
    */
   origin: "old" | "string" | "new" | "left";
+  /** Why the match was left, if its result would have changed the code's meaning. */
+  reason?: string;
+  /** A piece with one of these has no text, and marks an edge of that slot. */
+  opens?: Slot;
+  closes?: Slot;
 }
 
 export const joined = (pieces: Piece[]): string => pieces.map(({ text }) => text).join("");
-const indentOf = (line: string): string => /^[ \t]*/.exec(line)?.[0] ?? "";
+export const indentOf = (line: string): string => /^[ \t]*/.exec(line)?.[0] ?? "";
 
 /** Changes the indentation of every line but the first, except inside strings. */
-function reindented(pieces: Piece[], from: string, to: string): Piece[] {
+export function reindented(pieces: Piece[], from: string, to: string): Piece[] {
   if (from === to) return pieces;
   const lineStart = new RegExp(`\n${from}(?!\n)`, "g");
   return pieces.map((piece) =>
@@ -42,15 +49,20 @@ function withoutEmptyLists(template: Template, { captures }: Matched): Template 
   return kept;
 }
 
-/** `piecesOf` gives a part of the old text, with the matches in it rewritten. */
-export function fill(template: Template, source: Source, matched: Matched, piecesOf: (span: Span) => Piece[]): Piece[] {
+/** Gives what a hole holds, with the matches in it rewritten. `index` tells two uses of one hole apart. */
+type HoleFiller = (capture: Capture, name: string, index: number) => Piece[];
+
+export function fill(template: Template, source: Source, matched: Matched, piecesOf: HoleFiller): Piece[] {
   const margin = indentOf(source.lineText(matched.start));
-  const parts = withoutEmptyLists(template, matched).map((part) => part.replace(/\n(?!\n)/g, `\n${margin}`));
+  const used = withoutEmptyLists(template, matched);
+  const laidOut = oneToALine(used, source, matched);
+  const parts = laidOut ?? used.map((part) => part.replace(/\n(?!\n)/g, `\n${margin}`));
   const pieces: Piece[] = [];
   let before = parts[0] as string;
   let indent = margin;
   for (let index = 1; index < parts.length; index += 2) {
-    const capture = matched.captures.get(parts[index] as string) as Capture;
+    const name = parts[index] as string;
+    const capture = matched.captures.get(name) as Capture;
     let after = parts[index + 1] as string;
     if (before.includes("\n")) indent = indentOf(before.slice(before.lastIndexOf("\n") + 1));
     const oldIndent = indentOf(source.lineText(capture.start));
@@ -61,13 +73,13 @@ export function fill(template: Template, source: Source, matched: Matched, piece
     const opener = source.language === "python" ? /[([{:] *$/ : /[([{] *$/;
     // The first of several arguments would be the only one on a line of its own.
     const isShortArgument = /^ *,/.test(after) && index + 2 < parts.length && !source.slice(capture).includes("\n");
-    if (hadOwnLine && opener.test(before) && !isShortArgument) {
+    if (hadOwnLine && !laidOut && opener.test(before) && !isShortArgument) {
       newIndent = indent + oldIndent.slice(margin.length);
       before = `${before.trimEnd()}\n${newIndent}`;
       after = after.replace(/^([^\n([{]*?) *(?=[)\]}])/, `$1\n${indent}`);
     }
     if (capture.endsInComment && /^ *\S/.test(after)) after = `\n${indent}${after.trimStart()}`;
-    pieces.push({ text: before, origin: "new" }, ...reindented(piecesOf(capture), oldIndent, newIndent));
+    pieces.push({ text: before, origin: "new" }, ...reindented(piecesOf(capture, name, index), oldIndent, newIndent));
     before = after;
   }
   return [...pieces, { text: before, origin: "new" }];

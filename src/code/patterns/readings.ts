@@ -82,6 +82,12 @@ function completions(language: Language, pattern: string): string[] {
   return /[;}]$/.test(pattern) ? [pattern] : [pattern, `${pattern.replace(/\s*\{$/, "")} { $$$${afterHole} }`];
 }
 
+/** Whether it is the bare token in a node such as C's `NULL`. ast-grep cannot be pointed at those. */
+function isKeyword({ kind, start, end, parent }: Node, pattern: string): boolean {
+  const fillsParent = parent?.start === start && parent.end === end;
+  return kind === pattern && fillsParent && parent.parent !== undefined && !parent.kind.endsWith("statement");
+}
+
 /** Parses the pattern in one of its surroundings. "several" means that it parses, but not as one node. */
 async function readIn(
   parser: Parser,
@@ -99,7 +105,9 @@ async function readIn(
   const span = { start: before.length, end: before.length + pattern.length };
   const spanning = nodes.filter((node) => node.parent && node.start === span.start && contains(node, span));
   // A statement may take the semicolon or the line break that follows it.
-  const root = spanning.findLast(({ end }) => end <= span.end + Number(/^[;\n]/.test(after)));
+  const root = spanning.findLast(
+    (node) => node.end <= span.end + Number(/^[;\n]/.test(after)) && !isKeyword(node, pattern),
+  );
   if (!root) return nodes.some(isFaulty) ? undefined : "several";
   // ast-grep is told only the kind, and takes the first node of it.
   const isFirst = nodes.find(({ kind }) => kind === root.kind) === root;

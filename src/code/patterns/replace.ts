@@ -1,18 +1,18 @@
 import { editedBytes } from "../../core/encoding.js";
-import { concerning, invalid } from "../../core/errors.js";
+import { concerning } from "../../core/errors.js";
 import { withOldEndings } from "../../core/lines.js";
-import { clip, count, oneLine, some } from "../../core/text.js";
-import { batchesOf } from "../batches.js";
-import type { Codebase, Parser } from "../codebase.js";
+import { clip, count, some } from "../../core/text.js";
+import type { Codebase } from "../codebase.js";
 import { kinds } from "../declaration-rules.js";
 import type { Language } from "../languages.js";
 import type { Line } from "../remaining.js";
-import { type Rules, scan } from "../scan.js";
+import type { Rules } from "../scan.js";
 import { Source } from "../source.js";
 import { joined, type Piece } from "./fill.js";
 import { type Pattern, wholeWord } from "./holes.js";
 import { type FileMatches, PatternSearch } from "./matches.js";
-import { type Rewriter, rewriteMatches } from "./rewrite.js";
+import type { Rewriter } from "./rewrite.js";
+import { FileRewrite, settle, wouldNotParse } from "./settle.js";
 
 /** The kinds of string literal that can span lines. */
 export const longStrings: Record<Language, string> = {
@@ -49,21 +49,6 @@ function linesLeft(fresh: Source, pieces: Piece[], { source, nearMisses }: FileM
   return starts.map((start) => fresh.lineOf(start));
 }
 
-/** Throws if a new text has more syntax errors than the old. `errorsBefore` maps each to the old one's unparsed parts. */
-async function refuseBroken(parser: Parser, errorsBefore: Map<Source, string[]>): Promise<void> {
-  for await (const batch of scan(parser, batchesOf(errorsBefore.keys()), () => []))
-    for (const { source, errors } of batch) {
-      const known = errorsBefore.get(source) as string[];
-      const error = errors.find((each) => !known.includes(source.slice(each)));
-      if (!error || errors.length <= known.length) continue;
-      const place = `${source.file}:${source.lineAt(error.start)}`;
-      throw invalid(
-        `the result would not parse, so nothing was changed. ${place}: ${oneLine(source.lineText(error.start), 160)}`,
-        "Mend the replacement, or pass a function that returns undefined for such a match.",
-      );
-    }
-}
-
 export interface Replacement {
   /** Each file that changes, as it was read and as it is to be. */
   edits: { before: Source; after: Source }[];
@@ -79,39 +64,60 @@ function sparedNote(losses: string[]): string {
   return `code.replace left ${count(losses.length, "match", "matches")} alone that would have lost ${lost}. Put that in a pattern of its own, or keep it with a function.`;
 }
 
+/** Each match that was left for a reason, as `file:line` in the new text. */
+function* reasonsIn(fresh: Source, pieces: Piece[]): Generator<{ reason: string; place: string }> {
+  let at = 0;
+  for (const { text, reason } of pieces) {
+    if (reason) yield { reason, place: `${fresh.file}:${fresh.lineAt(at)}` };
+    at += text.length;
+  }
+}
+
+/** Throws if the fault is the replacement's and not a place's: it parsed nowhere, or a function wrote it for that place. */
+function refuseBroken(files: FileRewrite[], to: Rewriter): void {
+  const broken = files.flatMap(({ sites }) => sites).find(({ reason, syntaxError }) => reason && syntaxError);
+  if (!broken?.syntaxError) return;
+  if (typeof to === "function" || files.every(({ rewritten }) => rewritten.occurrences === 0))
+    throw wouldNotParse(broken.syntaxError);
+}
+
 export async function planReplacement(codebase: Codebase, pattern: Pattern, to: Rewriter): Promise<Replacement> {
   const search = new PatternSearch(codebase, pattern);
-  const edits: Replacement["edits"] = [];
-  const errorsBefore = new Map<Source, string[]>();
+  const files: FileRewrite[] = [];
   const left: Line[][] = [];
-  const spared: string[][] = [];
-  let matches = 0;
-  let occurrences = 0;
+  await search.eachFile((found) => {
+    const { source, matches } = found;
+    if (matches.length > 0) files.push(new FileRewrite(found, pattern, to));
+    else left.push(linesLeft(source, [{ text: source.text, origin: "old" }], found, pattern));
+  }, stringRules);
+  await settle(codebase, files);
+  refuseBroken(files, to);
 
-  function rewriteFile(found: FileMatches): void {
-    const { source: before } = found;
-    const { file, language, stored } = before;
-    const rewritten = rewriteMatches(before, found.matches, found.more, pattern, to);
-    const changed = joined(rewritten.pieces);
-    const edited = changed === before.text ? stored.text : withOldEndings(stored.text, changed);
-    const after = edited === stored.text ? before : new Source(file, language, editedBytes(stored, edited));
-    matches += found.matches.length;
+  const edits: Replacement["edits"] = [];
+  const placesByReason = new Map<string, Set<string>>();
+  let occurrences = 0;
+  for (const { found, rewritten } of files) {
+    const before = found.source;
+    const after = concerning(before.file, () => withText(before, joined(rewritten.pieces)));
+    if (after !== before) edits.push({ before, after });
     occurrences += rewritten.occurrences;
-    spared.push(rewritten.spared);
     left.push(linesLeft(after, rewritten.pieces, found, pattern));
-    if (after === before) return;
-    edits.push({ before, after });
-    const oldErrors = found.errors.map((error) => before.slice(error));
-    errorsBefore.set(after, oldErrors);
+    for (const { reason, place } of reasonsIn(after, rewritten.pieces))
+      placesByReason.set(reason, (placesByReason.get(reason) ?? new Set<string>()).add(place));
   }
 
-  await search.eachFile((found) => concerning(found.source.file, () => rewriteFile(found)), stringRules);
-  await refuseBroken(codebase, errorsBefore);
-
-  const notes: string[] = [];
-  const losses = spared.flat();
-  if (matches === 0) notes.push(await search.noMatchNote("code.replace"));
-  else if (losses.length > 0) notes.push(sparedNote(losses));
-  else if (edits.length === 0) notes.push("code.replace changed nothing: the new text is the same as the old.");
+  const notes = Array.from(placesByReason, ([reason, places]) => `code.replace left ${some([...places])}: ${reason}.`);
+  const losses = files.flatMap(({ rewritten }) => rewritten.spared);
+  if (losses.length > 0) notes.push(sparedNote(losses));
+  if (files.length === 0) notes.push(await search.noMatchNote("code.replace"));
+  else if (edits.length === 0 && notes.length === 0)
+    notes.push("code.replace changed nothing: the new text is the same as the old.");
   return { edits, occurrences, left: left.flat(), notes };
+}
+
+/** The file with a new text, in its old encoding and with its old line ends. */
+function withText(before: Source, text: string): Source {
+  const { file, language, stored } = before;
+  const edited = text === before.text ? stored.text : withOldEndings(stored.text, text);
+  return edited === stored.text ? before : new Source(file, language, editedBytes(stored, edited));
 }

@@ -1,4 +1,4 @@
-// One file's new text, as a pure function of its matches.
+// One file's new text, from its matches and the mends that were decided for them.
 import { without } from "../../core/counts.js";
 import { invalid } from "../../core/errors.js";
 import { contains, outerFirst, type Source, type Span } from "../source.js";
@@ -7,6 +7,7 @@ import type { Matched } from "./captures.js";
 import { fill, joined, type Piece } from "./fill.js";
 import { shownMatch } from "./find.js";
 import { type Pattern, tokensOf, withoutHoles } from "./holes.js";
+import { mended, type Site } from "./slots.js";
 import type { Template } from "./template.js";
 
 export type Rewriter = Template | ((match: Match) => unknown);
@@ -23,22 +24,6 @@ interface Rewrite extends Span {
   pieces: Piece[];
 }
 
-interface Nested extends Matched {
-  inner: Nested[];
-}
-
-function nest(matches: Matched[]): Nested[] {
-  const outermost: Nested[] = [];
-  const around: Nested[] = [];
-  for (const matched of matches) {
-    while (around.length > 0 && !contains(around.at(-1) as Nested, matched)) around.pop();
-    const nested = { ...matched, inner: [] };
-    (around.at(-1)?.inner ?? outermost).push(nested);
-    around.push(nested);
-  }
-  return outermost;
-}
-
 function returnedText(value: unknown): string | undefined {
   if (value === undefined || typeof value === "string") return value?.replaceAll("\r\n", "\n");
   if (value instanceof Promise)
@@ -53,17 +38,18 @@ function returnedText(value: unknown): string | undefined {
 const spelledAsIn = (code: string, tokens: string[]): string =>
   tokens.join(" ").replace(/(?<=(\W)) (?=(\W))/g, (space, left, right) => (code.includes(left + right) ? "" : space));
 
-/** `strings` are the file's string literals that span lines. */
-export function rewriteMatches(
+/** `strings` are the file's string literals that span lines. Sites higher than `height` stay as they are for now. */
+export function rewriteSites(
   source: Source,
-  matches: Matched[],
+  outermost: Site[],
   strings: Span[],
   pattern: Pattern,
   to: Rewriter,
+  height: number,
 ): Rewritten {
   const { text } = source;
   const patternTokens = tokensOf(withoutHoles(pattern.text));
-  const rewrites = new Map<Nested, Rewrite>();
+  const rewrites = new Map<Site, Rewrite>();
   const spared: string[] = [];
   let occurrences = 0;
 
@@ -79,12 +65,12 @@ export function rewriteMatches(
     return [...pieces, { text: text.slice(at, end), origin: "old" }];
   }
 
-  function piecesOf(span: Span, inner: Nested[]): Piece[] {
+  function piecesOf(span: Span, inner: Site[]): Piece[] {
     const pieces: Piece[][] = [];
     let at = span.start;
-    for (const nested of inner.filter((each) => contains(span, each))) {
-      const rewrite = rewrites.get(nested) ?? rewriteOf(nested);
-      rewrites.set(nested, rewrite);
+    for (const site of inner.filter((each) => contains(span, each))) {
+      const rewrite = rewrites.get(site) ?? rewriteOf(site);
+      rewrites.set(site, rewrite);
       pieces.push(oldPieces(at, Math.max(at, rewrite.start)), rewrite.pieces);
       at = Math.min(rewrite.end, span.end);
     }
@@ -107,53 +93,68 @@ export function rewriteMatches(
     return without(tokensOf([...gaps, text.slice(at, end)].join(" ")), [...patternTokens, ...repeats]);
   }
 
-  function newPieces(nested: Nested): Piece[] | undefined {
-    const within = (span: Span): Piece[] => piecesOf(span, nested.inner);
-    if (typeof to !== "function") return fill(to, source, nested, within);
-    const result = returnedText(to(shownMatch(source, nested, pattern, (span) => joined(within(span)))));
-    if (result === undefined) return undefined;
-    return [...within(nested).filter(({ origin }) => origin === "left"), { text: result, origin: "new" }];
+  function newPieces(site: Site): Piece[] | undefined {
+    const within = (span: Span): Piece[] => piecesOf(span, site.inner);
+    if (typeof to !== "function")
+      return fill(to, source, site, (capture, name, index) => mended(site.hole(index, name), within(capture), source));
+    site.returned ??= { text: returnedText(to(shownMatch(source, site, pattern, (span) => joined(within(span))))) };
+    if (site.returned.text === undefined) return undefined;
+    return [...within(site).filter(({ origin }) => origin === "left"), { text: site.returned.text, origin: "new" }];
   }
 
-  function rewriteOf(nested: Nested): Rewrite {
-    const { start, end } = nested;
-    const leave = (loss?: string): Rewrite => {
-      if (loss) spared.push(loss);
-      return { start, end, pieces: [{ text: "", origin: "left" }, ...piecesOf(nested, nested.inner)] };
-    };
-    const pieces = newPieces(nested);
+  function rewriteOf(site: Site): Rewrite {
+    const { start, end } = site;
+    const leave = (reason?: string): Rewrite => ({
+      start,
+      end,
+      pieces: [{ text: "", origin: "left", reason }, ...piecesOf(site, site.inner)],
+    });
+    if (site.reason || site.height > height) return leave(site.reason);
+    const pieces = newPieces(site);
     if (!pieces) return leave();
     const supplied = tokensOf(joined(pieces.filter(({ origin }) => origin === "new")));
-    const extras = extrasOf(nested);
-    if (without(extras, supplied).length > 0) return leave(spelledAsIn(source.slice(nested), extras));
+    const extras = extrasOf(site);
+    if (without(extras, supplied).length > 0) {
+      spared.push(spelledAsIn(source.slice(site), extras));
+      return leave();
+    }
     const fresh = joined(pieces);
-    if (fresh === "" && isWholeBlock(source, nested)) return leave("a block's only statement");
-    if (fresh !== source.slice(nested)) occurrences++;
-    if (fresh === "") return { ...withItsLines(source, nested), pieces };
-    const keepsSemicolon = text[end - 1] === ";" && !pattern.text.endsWith(";") && !fresh.endsWith(";");
-    return { start, end: keepsSemicolon ? end - 1 : end, pieces };
+    if (fresh === source.slice(site)) return { start, end, pieces };
+    if (fresh.trim() === "" && isUsed(source, site)) return leave("the code around it uses what would be removed");
+    occurrences++;
+    const keepsSemicolon = text[end - 1] === ";" && !pattern.text.endsWith(";") && !/^$|;$/.test(fresh);
+    return placed(source, site, keepsSemicolon ? end - 1 : end, pieces);
   }
 
-  const pieces = piecesOf({ start: 0, end: text.length }, nest(matches));
+  const pieces = piecesOf({ start: 0, end: text.length }, outermost);
   return { pieces, occurrences, spared };
 }
 
-const lineBefore = ({ text }: Source, start: number): string => text.slice(Math.max(0, start - 400), start).trimEnd();
-
-/** Whether the span is a Python block's only statement. The grammar accepts an empty block, though Python does not. */
-function isWholeBlock(source: Source, { start, end }: Span): boolean {
-  if (source.language !== "python" || !lineBefore(source, start).endsWith(":")) return false;
-  const nextIndent = /\n([ \t]*)[^\s#]/.exec(source.text.slice(end))?.[1] ?? "";
-  return nextIndent.length < start - source.lineStart(start);
+/** Whether it is an operand, an argument or the like, or what an `export` exports. */
+function isUsed({ text }: Source, { start, result }: Site): boolean {
+  return result.role === "expression" || /\bexport (default )?$/.test(text.slice(Math.max(0, start - 20), start));
 }
 
-/** Widens a removed statement to its whole lines, unless it may be the only body of an `if` or a loop. */
-function withItsLines(source: Source, span: Span): Span {
-  const start = source.lineStart(span.start);
-  const rest = /^;?[ \t]*(\n|$)/.exec(source.text.slice(span.end, span.end + 200))?.[0];
-  const previous = lineBefore(source, span.start).split("\n").at(-1) ?? "";
-  const isGoverned =
-    source.language !== "python" && /^\s*(\}\s*)?(if|else|for|foreach|while)\b.*(?<![{};])$/.test(previous);
-  const isAlone = rest !== undefined && source.text.slice(start, span.start).trim() === "";
-  return isAlone && !isGoverned ? { start, end: span.end + rest.length } : span;
+/** Mends a result, and widens its span by what must go with the match. `end` leaves out a semicolon that stays. */
+function placed(source: Source, site: Site, end: number, pieces: Piece[]): Rewrite {
+  const { start, result } = site;
+  const hasSemicolon = source.text[end] === ";" && (result.role === "statement" || result.role === "body");
+  const fresh = joined(pieces);
+  const withMends = (all: Piece[]): Piece[] => mended(result, all, source);
+  if (result.mends.has("block") && source.language === "python")
+    return { start: source.text.slice(0, start).trimEnd().length, end, pieces: withMends(pieces) };
+  // The statement's semicolon goes inside the braces, and is not doubled: a second one would part an `if` from its `else`.
+  if (hasSemicolon && fresh.endsWith(";")) return { start, end: end + 1, pieces: withMends(pieces) };
+  if (hasSemicolon && result.mends.has("block"))
+    return { start, end: end + 1, pieces: withMends([...pieces, { text: ";", origin: "old" }]) };
+  const leavesNothing = fresh === "" && result.mends.size === 0 && result.role !== "body";
+  return { ...(leavesNothing ? withItsLines(source, site) : { start, end }), pieces: withMends(pieces) };
+}
+
+/** Widens a removed statement to its whole lines. */
+function withItsLines(source: Source, { start, end }: Span): Span {
+  const lineStart = source.lineStart(start);
+  const rest = /^;?[ \t]*(\n|$)/.exec(source.text.slice(end, end + 200))?.[0];
+  const isAlone = rest !== undefined && source.text.slice(lineStart, start).trim() === "";
+  return isAlone ? { start: lineStart, end: end + rest.length } : { start, end };
 }

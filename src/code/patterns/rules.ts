@@ -1,6 +1,6 @@
 // Builds ast-grep's rule from a pattern's readings.
 import { literalSource } from "../../core/text.js";
-import { isScript } from "../languages.js";
+import { isScript, type Language } from "../languages.js";
 import type { Rule } from "../scan.js";
 import { isHole, withoutHoles, wordsOf } from "./holes.js";
 import type { Reading } from "./readings.js";
@@ -62,12 +62,22 @@ function nearRule({ text, root }: Reading): Rule[] {
   return near({ has: { regex: `\\b${last}${ending}` } });
 }
 
+/** The text of a macro, which the grammar does not parse. */
+const macroText: Partial<Record<Language, string>> = { c: "preproc_arg", cpp: "preproc_arg", rust: "token_tree" };
+
+/** A macro that has the pattern's words is a near miss too. */
+function macroRule(readings: Reading[]): Rule[] {
+  const kind = readings[0] && macroText[readings[0].language];
+  return kind ? [{ kind, pattern: `$${nearHole}` }] : [];
+}
+
 export function ruleOf(readings: Reading[], words: string[]): Rule {
   const fitting = readings.flatMap((reading) => {
     const { root } = reading;
     const loose = isDeclaration(root) ? byParts(reading, root) : undefined;
     return [asWritten(reading, root), loose].filter((rule) => rule !== undefined);
   });
+  const near = [...readings.flatMap(nearRule), ...macroRule(readings)];
   // The words come first, so that most nodes are ruled out before any variant is tried.
-  return { all: [...words.map((regex) => ({ regex })), { any: [...fitting, ...readings.flatMap(nearRule)] }] };
+  return { all: [...words.map((regex) => ({ regex })), { any: [...fitting, ...near] }] };
 }

@@ -6,7 +6,22 @@ import { dedented, type Pattern, phpVariable } from "./holes.js";
 export type Template = string[];
 
 const mention = /(\$\$\$|\$)([A-Z_][A-Z\d_]*)|\$\$\$(?![a-z])/g;
-const withoutStrings = (text: string): string => text.replace(/(["'`])(?:\\.|(?!\1)[^\\])*\1/g, "");
+const stringLiteral = /(["'`])(?:\\.|(?!\1)[^\\])*\1/g;
+const withoutStrings = (text: string): string => text.replace(stringLiteral, "");
+/** With spaces in place of the strings, so that no offset moves. */
+export const blankStrings = (text: string): string => text.replace(stringLiteral, (all) => " ".repeat(all.length));
+
+/** The part of some code that is in no string and no brackets. */
+export function outsideBrackets(code: string): string {
+  let outside = "";
+  let depth = 0;
+  for (const character of withoutStrings(code)) {
+    if ("([{".includes(character)) depth++;
+    else if (")]}".includes(character)) depth--;
+    else if (depth === 0) outside += character;
+  }
+  return outside;
+}
 
 function lacking(written: string, { names }: Pattern): Error {
   const known = Array.from(names, ([name, { isList }]) => `${isList ? "$$$" : "$"}${name}`);

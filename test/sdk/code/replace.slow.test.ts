@@ -57,7 +57,7 @@ test.for([
 test("an empty list takes its comma along, and a last comma is not doubled", async () => {
   const before = "log();\nlog(a);\nlog(\n  a,\n  b,\n);\n";
   expect(await rewritten("a.js", before, "log($$$A)", "log($$$A, ctx)")).toEqual({
-    after: "log(ctx);\nlog(a, ctx);\nlog(\n  a,\n  b, ctx\n);\n",
+    after: "log(ctx);\nlog(a, ctx);\nlog(\n  a,\n  b,\n  ctx,\n);\n",
     left: [],
     occurrences: 3,
   });
@@ -93,7 +93,7 @@ test.for(
       'def f():\n    with lock:\n        run(a,\n            """x\n    y""")\n',
     ],
     ["a.py", "class A(B):\n    x = 1\n", "class $N(B):", "class $N(B, C):", "class A(B, C):\n    x = 1\n"],
-    ["a.py", "if a:\n    print(1)\nprint(2)\nb\n", "print($A)", "", "if a:\n    print(1)\nb\n"],
+    ["a.py", "if a:\n    print(1)\nprint(2)\nb\n", "print($A)", "", "if a:\n    pass\nb\n"],
     ["a.js", "a();\n  debug(1);\nif (b)\n  debug(2);\nc();\n", "debug($$$)", "", "a();\nif (b)\n  ;\nc();\n"],
     ["a.js", "list\n  .push(1)\n  .push(2);\n", ".push($A)", ".add($A)", "list\n  .add(1)\n  .add(2);\n"],
     [
