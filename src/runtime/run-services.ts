@@ -106,6 +106,7 @@ export function openServices(
     access: accessUntil(run?.cancelled ?? ending),
     warn,
     areCommandsDone: () => commands.areDone(),
+    watchingGit: (work) => recorder.forCommands.watchingGit(work),
     asCommand: (paths, work) => recorder.forCommands.asCommand(paths, work),
   });
 

@@ -326,6 +326,11 @@ export class Recorder {
     };
   }
 
+  /** For the host's own change to a hook or a setting, which may come after git's state was last read. */
+  async watchingGit<T>(work: () => T): Promise<T> {
+    return this.#gitWindow ? this.#gitWindow.during(work) : work();
+  }
+
   /** For a command's change that the host makes again, after the command has ended. */
   asCommand<T>(paths: string[], work: () => T): T {
     const run = this.#watchedRun;

@@ -395,6 +395,17 @@ test("a hook or a setting that runs a program comes back only with leave, and ne
   expect((await host.value("fs.undo()")).git).toBe("1 setting");
 });
 
+test("a hook or a setting that the guard puts back is no change, and one that is approved late can be undone", async () => {
+  const root = repository();
+  const before = stateOf(root);
+  const line = bash("echo 'echo hi' > .git/hooks/pre-push; git config core.editor vi");
+  expect((await open(root).run(line)).git).toBeUndefined();
+  const host = open(root, { ask: () => new Promise((resolve) => setTimeout(resolve, 400, true)) });
+  expect((await host.run(line)).git).toBe("1 setting, hooks/pre-push");
+  await host.value("fs.undo()");
+  expect(stateOf(root)).toEqual(before);
+});
+
 test("an open rebase is an obstacle, and no merge is opened over later work", async () => {
   const host = open(busy());
   await host.value(bash("echo main > a; git commit -qam third"));

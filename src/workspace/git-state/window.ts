@@ -56,6 +56,17 @@ export class GitWindow {
     this.#timer = timer;
   }
 
+  /** Counts what `work` does as a git command's, in a run that has had one. */
+  async during<T>(work: () => T): Promise<T> {
+    if (!this.#hasSeenGit) return work();
+    await this.beforeCommand("git").catch(ignoring("reading git's state"));
+    try {
+      return work();
+    } finally {
+      this.afterCommand("git");
+    }
+  }
+
   /** At the run's end the writer stops by itself. */
   close(): void {
     this.#cancelStop();

@@ -26,6 +26,8 @@ export interface CommandGuardSetup {
   areCommandsDone(): Promise<boolean>;
   /** Has the run count what `work` does to these files as its commands' change. */
   asCommand<T>(paths: string[], work: () => T): T;
+  /** The same for what it does to git's hooks and settings. */
+  watchingGit<T>(work: () => T): Promise<T>;
 }
 
 /** The guarded files at one moment. Only these locations are compared, since a command could point to any others. */
@@ -167,13 +169,13 @@ export class CommandGuard {
   }
 
   async #putBackAndAsk(changes: GuardedChange[], baseline: Baseline): Promise<void> {
-    const { guarded, access, warn } = this.setup;
+    const { guarded, access, warn, watchingGit } = this.setup;
     const replaced = new Replaced(guarded.project);
     const putBack: GuardedChange[] = [];
     for (const change of changes) {
       const version = await this.#versionToPutBack(change).catch(ignoring("mending git's settings"));
       try {
-        replaced.putBack(change.path, version ?? change.before);
+        await watchingGit(() => replaced.putBack(change.path, version ?? change.before));
         this.#settle(change.path, baseline);
         putBack.push(change);
       } catch (error) {
@@ -198,9 +200,9 @@ export class CommandGuard {
       );
       return;
     }
-    const lost = this.setup.asCommand(paths, () =>
-      putBack.toReversed().filter(({ path }) => !this.#bringBack(path, replaced, baseline)),
-    );
+    const bringBack = (): GuardedChange[] =>
+      putBack.toReversed().filter(({ path }) => !this.#bringBack(path, replaced, baseline));
+    const lost = await watchingGit(() => this.setup.asCommand(paths, bringBack));
     if (lost.length === 0) replaced.discard();
     else warn(`The approved change to ${guarded.namesOf(lost)} is not made, since the file has changed again.${kept}`);
   }
