@@ -69,6 +69,8 @@ export class CacheLayers {
   /** By a fork's folder. */
   readonly #forks = new Map<string, Promise<ForkLayers>>();
   readonly #folder: string;
+  /** Without mounts a slot holds home folders, so that one host after another has the same HOME. */
+  #homeSlot: Slot | undefined;
 
   constructor(
     private readonly project: Project,
@@ -204,7 +206,9 @@ export class CacheLayers {
     const shared = moved.filter(({ holds }) => !fork || holds !== "builds");
     const folder = join(project.caches, "linked");
     const caches = cachesInPlace({ ...this.allowances, worktree: project.worktree, moved: shared, folder });
-    return { caches: [...caches, ...forks], variables: { ...yarnVariables(project, caches), ...own } };
+    this.#homeSlot ??= this.#claimSlot();
+    const homes = join(this.#folder, String(this.#homeSlot.number), "homes");
+    return { caches: [...caches, ...forks], variables: { ...yarnVariables(project, caches), ...own }, homes };
   }
 
   /** `moved` are the caches that the user's settings name. */
@@ -231,6 +235,8 @@ export class CacheLayers {
 
   /** A slot is free only once its mount has gone. */
   async dispose(): Promise<void> {
+    this.#homeSlot?.release();
+    this.#homeSlot = undefined;
     for (const { mounting, slot } of this.#mounted.splice(0)) {
       const overlay = await mounting;
       await unmount(overlay);

@@ -10,6 +10,8 @@ import { attempt } from "../core/trace.js";
 import { hopsOf } from "./links.js";
 import { findProgram, isShowable, isTooWide, pathEntries, secrets } from "./machine.js";
 import { isInSight, type Mount, mountAt, readOnly, type Secret, withUnseen } from "./mounts.js";
+import { openTmp } from "./path-rules/surroundings.js";
+import { packageRoot } from "./runtime.js";
 import { type Cache, toolchains } from "./toolchains.js";
 
 export interface PrivateCache extends Cache {
@@ -29,6 +31,8 @@ export interface CacheView {
   /** The mount namespace that has the overlays. */
   layers?: { entry: string[]; door: string };
   variables?: Record<string, string>;
+  /** Without mounts: where this host makes its home folders of links. */
+  homes?: string;
 }
 
 export interface CachePlaces {
@@ -89,18 +93,23 @@ export function privateCaches({ folder, moved, worktree, allowRead, allowWrite }
  * caches that are named by their full path, which no link of ours could lead elsewhere. The rest are ours.
  */
 export function cachesInPlace(places: CachePlaces): PrivateCache[] {
-  const recorded = toolchains()
+  const known = toolchains();
+  const settings = known.flatMap((tool) => tool.settings ?? []).map(({ path }) => path);
+  const neverWritten = [...pathEntries(), ...settings, packageRoot].map(eventualPath);
+  const isOnlyCache = (path: string): boolean => !neverWritten.some((each) => isInside(each, eventualPath(path)));
+  const recorded = known
     .flatMap(({ caches = [] }) => caches)
     .filter(({ recordedBy }) => recordedBy && findProgram(recordedBy));
   const named = [...recorded, ...places.moved].filter(
-    ({ path }) => !isInside(path, places.worktree) && !pathEntries().some((entry) => isInside(entry, path)),
+    ({ path }) => !isInside(path, places.worktree) && isOnlyCache(path),
   );
   for (const { path } of named) attempt("making a cache", () => mkdirSync(path, { recursive: true }));
   const hidden = secrets();
+  const usual = privateCaches({ ...places, allowWrite: [...places.allowWrite, ...openTmp()], moved: [] });
   return [
-    ...privateCaches({ ...places, moved: [] }).map((cache) => ({ ...cache, source: cache.users ?? cache.source })),
+    ...usual.map(({ users, ...cache }) => (users && isOnlyCache(users) ? { ...cache, source: users } : cache)),
     ...named.filter(({ path }) => isShowable(path, hidden)).map(inPlace),
-  ].map((cache) => ({ ...cache, users: undefined }));
+  ];
 }
 
 export const inPlace = (cache: Cache): PrivateCache => ({ ...cache, source: cache.path, isMoved: false });

@@ -9,6 +9,8 @@ import type { CacheView, PrivateCache } from "./caches.js";
 import type { Enforcer } from "./enforcer.js";
 import type { LaunchOptions } from "./launcher.js";
 import { type LinkedHome, withLinkedHome } from "./path-rules/linked-home.js";
+import { openTmp, withOpenFolders } from "./path-rules/surroundings.js";
+import { withRealCargoHome, withYarnCopies } from "./path-rules/tools.js";
 import type { Surroundings } from "./profiles.js";
 import { commandProfile } from "./profiles.js";
 import { ripgrepPath, runtimeSwitches } from "./runtime.js";
@@ -107,15 +109,22 @@ export function commandSetup(
   surroundings: Surroundings & { settings: UserSettings },
   tmp: string,
   editable: string[],
-  { caches, layers, variables }: CacheView = { caches: [] },
+  { caches, layers, variables, homes }: CacheView = { caches: [] },
 ): CommandSetup {
   const { project, settings } = surroundings;
   if (!enforcer) return { env: { ...unconfinedSetup(tmp, project).env, ...variables } };
-  const { hasMounts } = enforcer;
-  const shown: LinkedHome = {
-    profile: commandProfile(surroundings, { tmp, caches, editable }),
-    env: { ...confinedEnvironment(caches, settings, project, hasMounts ? "/tmp" : shortPathTo(tmp)), ...variables },
+  const profile = commandProfile(surroundings, { tmp, caches, editable });
+  const tmpInside = enforcer.hasMounts ? "/tmp" : shortPathTo(tmp);
+  let shown: LinkedHome = {
+    profile,
+    env: { ...confinedEnvironment(caches, settings, project, tmpInside), ...variables },
   };
-  const { profile, env, realPlaces } = hasMounts ? shown : withLinkedHome(shown, project, settings.folder);
-  return { confinement: { enforcer, profile, layers }, env, realPlaces, caveats: caveatsOf(surroundings) };
+  if (enforcer.onlyGrants) shown.profile = withOpenFolders(profile, [...openTmp(), ...editable], settings.copies);
+  if (homes) {
+    shown = withLinkedHome(shown, project, { homes, copies: settings.folder });
+    shown = withRealCargoHome(shown, project, settings);
+    shown = withYarnCopies(shown, project, settings);
+  }
+  const confinement = { enforcer, profile: shown.profile, layers };
+  return { confinement, env: shown.env, realPlaces: shown.realPlaces, caveats: caveatsOf(surroundings) };
 }

@@ -10,4 +10,6 @@ export interface Enforcer {
   hasMounts: boolean;
   /** A sandbox has its own processes, which end together, and its own loopback. It reaches no socket that it is not shown. */
   isolates: boolean;
+  /** It has no rule that denies. So it cannot hide anything in a folder where new files are to be made and read. */
+  onlyGrants?: boolean;
 }

@@ -79,7 +79,7 @@ const withRealHome = (text: string, { env, realPlaces }: CommandSetup): string =
 /** For an enforcer without mounts. */
 function explainRefusal(
   { profile, fork }: Confinement,
-  { worktree, mayLeave }: { worktree: string; mayLeave: boolean },
+  { worktree, cwd, mayLeave }: { worktree: string; cwd: string; mayLeave: boolean },
   output: string,
 ): string | undefined {
   const lines = output.match(refusedLine)?.join("\n");
@@ -88,12 +88,14 @@ function explainRefusal(
   const rules = rulesOf(profile, fork?.sources);
   const withoutShell = lines.replace(/^\/\S*sh: /gm, "");
   const lastNamed = lines.match(/[^\s'"‘’:]{1,4096}(?=['"’]?: permission denied)/gi) ?? [];
-  const refusal = refusalAmong(rules, [...namedPaths("", withoutShell), ...lastNamed], worktree);
+  const refusal = refusalAmong(rules, [...namedPaths("", withoutShell), ...lastNamed], cwd);
   if (!refusal) return undefined;
   const { kind, path } = refusal;
   if (kind === "hidden") return outside(path, mayLeave);
   if (kind === "split") {
-    const remedy = remedies("install bwrap, or start in a narrower folder", mayLeave);
+    const remedy = isInside(path, worktree)
+      ? remedies("make bwrap work, or start in a narrower folder", mayLeave)
+      : "Use a folder below it, or $TMPDIR.";
     return `Commands may be unable to add or remove entries directly in ${path}, because it holds something that is hidden from them. ${remedy}`;
   }
   return isInside(path, worktree) && accessAt(rules, worktree) !== "write"
@@ -131,14 +133,15 @@ export function explainFailure(
   const fault = faults?.find(([words]) => words.test(output));
   if (fault) return fault[1];
   if (!confinement) return undefined;
-  const refusal = !confinement.enforcer.hasMounts && explainRefusal(confinement, { worktree, mayLeave }, output);
+  const failedWrite = /^.*(read-only file system|permission denied).*$/im.exec(output)?.[0];
+  if (env.GIT_CONFIG_GLOBAL && failedWrite?.includes(env.GIT_CONFIG_GLOBAL))
+    return `Commands cannot change git's global settings. ${remedies("change them", mayLeave)}`;
+  const refusal = !confinement.enforcer.hasMounts && explainRefusal(confinement, { worktree, cwd, mayLeave }, output);
   if (refusal) return refusal;
   const mounts = layout(confinement.profile);
   if (/read-only file system|EROFS/i.test(output)) {
     if (mountAt(mounts, worktree)?.kind !== "write") return readOnlyProject;
     const line = /^.*(read-only file system|EROFS).*$/im.exec(output)?.[0] ?? "";
-    if (env.GIT_CONFIG_GLOBAL && line.includes(env.GIT_CONFIG_GLOBAL))
-      return `Commands cannot change git's global settings. ${remedies("change them", mayLeave)}`;
     const path = writtenPaths(line, cwd).findLast((each) => mountAt(mounts, each)?.kind !== "write");
     return readOnlyNote(path, mayLeave);
   }

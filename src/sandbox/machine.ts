@@ -103,19 +103,25 @@ const homeSecrets = [
   ...[".claude", ".claude.json", ".codex", ".password-store"],
 ];
 
+/** What OpenCode and this package keep, and so what every home folder has. */
+export function agentFiles(): string[] {
+  return [
+    join(xdgFolder("CONFIG"), "opencode"),
+    ...["auth.json", "mcp-auth.json", "opencode.db"].map((name) => join(xdgFolder("DATA"), "opencode", name)),
+    join(xdgFolder("STATE"), "opencode-code-mode"),
+    join(xdgFolder("CACHE"), "opencode-code-mode"),
+  ];
+}
+
 /** Keys and records that stay hidden even when the project, or a toolchain, is the folder that holds them. */
 export function secrets(more: string[] = []): Secret[] {
-  const config = ["opencode", "gh", "gcloud", "git/credentials"].map((name) => join(xdgFolder("CONFIG"), name));
-  const data = ["auth.json", "mcp-auth.json", "opencode.db"].map((name) => join(xdgFolder("DATA"), "opencode", name));
   return [
     ...["/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssh", "/etc/ssl/private"],
     ...homeSecrets.map((name) => join(homeFolder(), name)),
     ...toolchains().flatMap((tool) => tool.secrets ?? []),
-    ...config,
-    ...data,
+    ...["gh", "gcloud", "git/credentials"].map((name) => join(xdgFolder("CONFIG"), name)),
     join(xdgFolder("DATA"), "keyrings"),
-    join(xdgFolder("STATE"), "opencode-code-mode"),
-    join(xdgFolder("CACHE"), "opencode-code-mode"),
+    ...agentFiles(),
     ...more,
   ].flatMap((named) => {
     const path = realOrNothing(named);

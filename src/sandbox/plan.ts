@@ -79,8 +79,9 @@ export class SandboxPlan {
     const { project, allowances } = this;
     const settings = await this.userSettings();
     const { enforcer } = await this.confining();
-    const repository = enforcer ? repositoryView(project, allowances, settings) : { mounts: [], unseen: [] };
-    return { ...allowances, project, settings, repository, hasMounts: enforcer?.hasMounts === true };
+    const hasMounts = enforcer?.hasMounts === true;
+    const repository = enforcer ? repositoryView(project, allowances, settings, hasMounts) : { mounts: [], unseen: [] };
+    return { ...allowances, project, settings, repository, hasMounts };
   }
 
   /** Does ahead of time what the first command would wait for. */

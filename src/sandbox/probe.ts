@@ -70,7 +70,7 @@ async function probeBwrap(): Promise<Probe> {
 
 /** Tries an enforcer that has only rules on paths. `lack` is why bwrap does not serve. */
 function probeRules(name: Enforcer["name"], program: string[], { cause, remedy }: Lack): Promise<Probe> {
-  const enforcer: Enforcer = { name, program, hasMounts: false, isolates: false };
+  const enforcer: Enforcer = { name, program, hasMounts: false, isolates: false, onlyGrants: name === "Landlock" };
   return once(`${name} ${cause}`, async () => {
     const fault = await faultOf(enforcer);
     if (!fault) return { enforcer, lack: { cause, remedy } };

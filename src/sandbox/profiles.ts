@@ -94,8 +94,10 @@ export function runnerProfile(project: Project, folders: string[]): Profile {
 }
 
 /** ripgrep, over one target. */
-export function searchProfile(root: string, identity: string | undefined): Profile {
-  return offline([...minimalMounts(), readOnly(ripgrepPath()), { kind: "read", path: root, identity }], []);
+export function searchProfile(root: string, identity: string | undefined, hasMounts?: boolean): Profile {
+  // With mounts git does not list the keys in a home folder, so a search passes over them. Without, it does.
+  const hidden = !hasMounts && isInside(homeFolder(), root) ? secrets() : [];
+  return offline([...minimalMounts(), readOnly(ripgrepPath()), { kind: "read", path: root, identity }], hidden);
 }
 
 /** ast-grep, over a folder of copies. */
@@ -196,7 +198,7 @@ export function commandProfile(surroundings: Surroundings, { tmp, caches, editab
     base = withWorktreeGuard([{ kind: "write", path: "/tmp", source: tmp }, ...base], roots, settings.folder);
   } else {
     // Many programs know no other place than /tmp, so they get the machine's own.
-    base = [writable("/tmp"), ...base, ...filesAbove(project, settings.copies).map(readOnly)];
+    base = [...emptyHome, writable("/tmp"), ...visible, ...filesAbove(project, settings.copies).map(readOnly)];
     hidden.push(...otherWorktrees(project, [...roots, eventualPath("/tmp")]));
     // This ends the grant on /tmp at a project that lies there and is to be read-only.
     if (!inProject.includes(worktree)) hidden.push({ path: worktree, isDirectory: true });

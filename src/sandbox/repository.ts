@@ -113,6 +113,7 @@ export function repositoryView(
   project: Project,
   { allowRead, allowWrite }: { allowRead: string[]; allowWrite: string[] },
   { folder, hookFolders }: { folder: string; hookFolders: string[] },
+  hasMounts: boolean,
 ): RepositoryView {
   const { worktree } = project;
   const view: RepositoryView = { mounts: [], unseen: [] };
@@ -134,7 +135,8 @@ export function repositoryView(
     const places = [path, ...hopsOf(path)].filter(
       (place) => !isAmong(place, ["/proc", "/dev", dirname(project.caches)]),
     );
-    const isVouched = vouched.includes(real) && !(kind === "include" && holdsLogin(real));
+    // Git passes over settings that are missing, but nothing of it works if they are there and refused.
+    const isVouched = vouched.includes(real) && !(hasMounts && kind === "include" && holdsLogin(real));
     if (isInSight(system, real) || isAmong(real, [worktree, common, ...allowRead, ...allowWrite])) {
       // Only the way there is out of sight.
       view.mounts.push(...places.map((place): Mount => ({ kind: "link", path: place, source: real })));

@@ -191,7 +191,10 @@ export function toolchains(): Toolchain[] {
     },
     {
       commands: ["cargo"],
-      caches: [{ path: cargo }, ...packages(join(cargo, "registry"), join(cargo, "git"))],
+      caches: [
+        { path: cargo },
+        ...packages(join(cargo, "registry"), join(cargo, "git")).map((cache) => ({ ...cache, recordedBy: "cargo" })),
+      ],
       programs: [pathFrom("RUSTUP_HOME", home(".rustup"))],
       settings: ["config.toml", "config"].map((name) => ({
         path: join(cargo, name),

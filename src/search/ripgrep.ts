@@ -72,7 +72,9 @@ async function filesIn(output: Buffer, hasLines: boolean, signal: AbortSignal): 
 
 export async function ripgrep({ workspace, enforcer, signal }: RipgrepSetting, run: RipgrepRun): Promise<Printed> {
   const { layout } = workspace;
-  const confinement = confine(enforcer, () => searchProfile(layout.innerPath(run.root), run.identity));
+  const confinement = confine(enforcer, () =>
+    searchProfile(layout.innerPath(run.root), run.identity, enforcer?.hasMounts),
+  );
   const options = {
     ...layout.forHelper({ confinement, cwd: run.folder }),
     env: {},

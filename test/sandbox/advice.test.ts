@@ -7,7 +7,7 @@ import { needs } from "../support/machine.js";
 import { folder, git, put, repository } from "../support/project.js";
 
 test("a relative path, a linked package and git's global settings each get true advice", async (context) => {
-  needs(context, "bwrap");
+  needs(context, "sandbox");
   put(process.env.HOME, { ".gitconfig": "[user]\nname = A\nemail = a@example.com\n" });
   const [root, remote, linked] = [repository(), folder(), folder({ "index.js": "" })];
   git(remote, "init", "-q", "--bare");

@@ -4,7 +4,7 @@ import { delimiter, join } from "node:path";
 import { beforeEach, describe, expect, onTestFinished, test } from "vitest";
 import { findProgram, toolchainFolders } from "../../src/sandbox/machine.js";
 import { open, runCli, serve, setEnv } from "../support/fixtures.js";
-import { hasMounts, needs } from "../support/machine.js";
+import { hasMounts, needs, withoutNamespaces } from "../support/machine.js";
 import { folder, git, put, repository, tree } from "../support/project.js";
 import { startRegistry } from "../support/registry.js";
 
@@ -192,11 +192,14 @@ describe("confined", () => {
       root,
       "/run/resolve",
     ];
-    const { stdout } = runCli(["run", "-e", 'bash("cat /etc/resolv.conf; ls /run")'], {
-      cwd: folder(),
-      within: ["bwrap", ...machine],
-    });
-    expect(stdout).toBe("[Return Value]\nnameserver 127.0.0.53\nresolve\n");
+    // The second is Ubuntu 24.04, where Landlock confines.
+    for (const user of [[], withoutNamespaces]) {
+      const { stdout } = runCli(["run", "-e", 'bash("cat /etc/resolv.conf; ls /run")'], {
+        cwd: folder(),
+        within: ["bwrap", ...user, ...machine],
+      });
+      expect(stdout).toBe("[Return Value]\nnameserver 127.0.0.53\nresolve\n");
+    }
   });
 });
 

@@ -186,12 +186,14 @@ describe("the machine", { tags: ["slow"] }, () => {
     });
   });
 
-  test("is confined with no /usr/bin on PATH, as on NixOS", (context) => {
-    needs(context, "bwrap");
+  test("is confined with no /usr/bin on PATH, as on NixOS", () => {
     const bin = folder();
     for (const name of ["bwrap", "bash", "git"]) symlinkSync(findProgram(name), join(bin, name));
     const env = { ...process.env, PATH: bin };
-    const { stdout } = runCli(["run", "-e", printed("test -e /var || echo confined")], { cwd: folder(), env });
+    const { stdout } = runCli(["run", "-e", printed("{ echo > ~/planted; } 2>/dev/null || echo confined")], {
+      cwd: folder(),
+      env,
+    });
     expect(stdout).toBe("[Return Value]\nconfined\n");
   });
 

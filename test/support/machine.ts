@@ -30,6 +30,9 @@ export const hasMounts = process.env.TEST_ENFORCER !== "landlock";
 /** What `sandbox.mode` has to be for a test's runs to be confined. */
 export const confinedMode = hasMounts ? "required" : "auto";
 
+/** Options of bwrap that make an ordinary user who may make no user namespace, as on Ubuntu 24.04 and in Docker. */
+export const withoutNamespaces = "--dev-bind / / --unshare-user --disable-userns --uid 1000 --cap-drop ALL".split(" ");
+
 /** How to tell that a program works, where --version does not. */
 const trials = {
   bwrap: ["--ro-bind", "/", "/", "--unshare-all", "--proc", "/proc", "true"],

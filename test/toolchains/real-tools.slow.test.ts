@@ -34,7 +34,8 @@ const outside = async (cwd, command) => (await promisify(execFile)("bash", ["-c"
 
 /** Without mounts, commands add to the user's own package caches. */
 function keptIn(path) {
-  const isCache = (name) => /^(store|_cacache|berry|pkg|registry|git|repository)(\/|$)/.test(name);
+  const isCache = (name) =>
+    /^(store|_cacache|berry|pkg|registry|git|repository|\.package-cache(-mutate)?)(\/|$)/.test(name);
   return Object.entries(tree(path)).filter(([name]) => hasMounts || !isCache(name));
 }
 
@@ -139,6 +140,18 @@ test.for(["with", "without"])("Yarn's Plug'n'Play works both ways, %s an overlay
   expect(await outside(root, use("a", "b"))).toBe("ab\n");
 });
 
+test("Yarn works in a project below settings that hold a login", async (context) => {
+  const { home } = await scratchHome(context, ["yarn"]);
+  install(home, "yarn");
+  put(home, {
+    ".yarnrc.yml": 'npmAuthToken: hunter2\nnpmRegistryServer: "http://corp.test"\nenableTelemetry: false\n',
+    "app/package.json": "{}",
+    "app/yarn.lock": "",
+  });
+  const job = "yarn config get npmRegistryServer && yarn config get npmAuthToken --no-redacted";
+  expect(await confined(join(home, "app"), job, join(home, "bin"))).toBe("http://corp.test\nnull\n");
+});
+
 test("Go builds with the proxy of go env -w, and with ~/go/bin on PATH", async (context) => {
   const { home } = await scratchHome(context, ["go", "python3"], ["go/bin"]);
   const module = "module corp.test/lib\n";
@@ -197,6 +210,13 @@ test.for([".cargo", "tools/cargo"])(
     const job = "cargo run -q && cargo lint";
     expect(await outside(repository(files), job)).toBe("private\nlinted\n");
     expect(await confined(repository(files), job, cargoHome, { network: false })).toBe("private\nlinted\n");
+
+    // The usual case: the token is only in credentials.toml, and the project is below the home folder.
+    put(cargoHome, { "config.toml": text(cargoHome, "config.toml").split("[registry]")[0] });
+    const root = join(home, "app");
+    put(root, files);
+    await outside(root, "git init -q && cargo build");
+    expect(await confined(root, "cargo build -v 2>&1", cargoHome)).toMatch(/^ *Fresh corp.*\n *Fresh app/);
   },
 );
 

@@ -26,6 +26,8 @@ const since = { tcp: 4, scopes: 6 };
 
 const processControls = { deathSignal: 1, noNewPrivileges: 38 };
 const capabilitiesVersion3 = 0x20080522;
+/** CAP_CHOWN, CAP_DAC_OVERRIDE and CAP_FOWNER. */
+const capabilities = { changeOwner: 1, ignoreModes: 1 << 1, actAsOwner: 1 << 3 };
 const pathOnly = 0o10000000;
 const setDescriptorFlags = 2;
 const setSignalMask = 2;
@@ -91,6 +93,20 @@ function allowAround(ruleset: number, path: string, allowed: number, hidden: str
   }
 }
 
+/**
+ * Root in a container often works in a project that another user owns, so it keeps its power over files, which the rules
+ * still bind. With no new privileges, it does not get the rest back from the next program.
+ */
+function dropCapabilities(writes: boolean): void {
+  const { changeOwner, ignoreModes, actAsOwner } = capabilities;
+  // Effective, permitted and inheritable for the first 32 capabilities, and the same for the rest.
+  const sets = Buffer.alloc(24);
+  call("capget", words(capabilitiesVersion3), sets);
+  const kept = sets.readUInt32LE(0) & (writes ? changeOwner | ignoreModes | actAsOwner : ignoreModes);
+  call("prctl", processControls.noNewPrivileges, 1, 0, 0, 0);
+  call("capset", words(capabilitiesVersion3), Buffer.from(Uint32Array.of(kept, kept, 0, 0, 0, 0).buffer));
+}
+
 function restrict({ read, write, hidden, network }: LandlockRequest): void {
   const ruleset = createRuleset(network);
   const real = (paths: string[]): string[] =>
@@ -101,9 +117,7 @@ function restrict({ read, write, hidden, network }: LandlockRequest): void {
   const writable = [...real(write.length > 0 ? [...devices, ...sharedDevices] : devices), ...write];
   for (const path of writable) allowAround(ruleset, path, allRights, hidden);
 
-  // With no new privileges, even root does not get its capabilities back from the next program.
-  call("prctl", processControls.noNewPrivileges, 1, 0, 0, 0);
-  call("capset", words(capabilitiesVersion3), Buffer.alloc(24));
+  dropCapabilities(write.length > 0);
   call("syscall", systemCalls.restrictSelf, ruleset, 0);
 }
 

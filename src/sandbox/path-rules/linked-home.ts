@@ -3,7 +3,7 @@
 
 import { mkdirSync, readlinkSync, symlinkSync, unlinkSync } from "node:fs";
 import { isAbsolute, join, relative, resolve, sep } from "node:path";
-import { lstatOrNothing, namesOf, realOrNothing } from "../../core/files.js";
+import { lstatOrNothing, makePrivateFolder, namesOf, realOrNothing } from "../../core/files.js";
 import { isInside } from "../../core/paths.js";
 import { type Project, shortHash } from "../../core/project.js";
 import { attempt } from "../../core/trace.js";
@@ -77,20 +77,29 @@ export interface LinkedHome {
   realPlaces?: Record<string, string>;
 }
 
-/** Leads HOME, and the variables that move a tool's files, to trees of links in the folder of `copies`. */
-export function withLinkedHome({ profile, env }: LinkedHome, project: Project, copies: string): LinkedHome {
+/**
+ * Leads HOME, and the variables that move a tool's files, to trees of links in `homes`. Tools store paths through these
+ * trees, so a tree stays, and its name depends on nothing that is one host's, such as the `copies` of settings.
+ */
+export function withLinkedHome(
+  { profile, env }: LinkedHome,
+  project: Project,
+  { homes, copies }: { homes: string; copies: string },
+): LinkedHome {
   // Our own folders, such as tmp, are reached by their real paths.
   const mounts = layout(profile).filter((mount) => "source" in mount || !isInside(mount.path, project.caches));
-  const folder = join(copies, `view-${shortHash(mounts.map((mount) => mount.path + sourceOf(mount)).join())}`);
   const tree = new LinkTree(mounts, copies);
+  const lasting = mounts.map((mount) => mount.path).filter((path) => !isInside(path, project.caches));
   const moved: Record<string, string> = {};
   const realPlaces: Record<string, string> = {};
-  makeFolder(join(folder, "HOME"));
+  makePrivateFolder(homes);
   for (const name of placeVariables) {
     const path = env[name];
     if (!path || !isAbsolute(path) || tree.isInPlace(resolve(path))) continue;
+    const shown = lasting.filter((each) => isInside(each, resolve(path)));
     realPlaces[name] = path;
-    moved[name] = join(folder, name);
+    moved[name] = join(homes, `${name}-${shortHash([path, ...shown].join())}`);
+    if (name === "HOME") makeFolder(moved[name]);
     tree.build(resolve(path), moved[name]);
   }
   return {
