@@ -57,11 +57,19 @@ function put(root, files) {
 put(home, { ".gitconfig": "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n" });
 
 const prints = (program, args, text) =>
-  spawnSync(program, args, { encoding: "utf8", windowsHide: true }).stdout?.includes(text) === true;
-const has = {
-  git: prints("git", ["--version"], "git version"),
-  shell: !windows || ["pwsh", "powershell"].some((name) => prints(name, ["-NoProfile", "-Command", "6*7"], "42")),
-  Windows: windows,
+  spawnSync(program, args, { encoding: "utf8", windowsHide: true, timeout: 60_000 }).stdout?.includes(text) === true;
+const isWine = windows && "WINEHOMEDIR" in process.env;
+const hasGit = prints("git", ["--version"], "git version");
+const hasShell = !windows || ["pwsh", "powershell"].some((name) => prints(name, ["-NoProfile", "-c", "6*7"], "42"));
+const pyright = fileURLToPath(new URL("../test/hosts/node_modules/pyright/langserver.index.js", import.meta.url));
+
+/** For each thing that a step may need, why it is not there. */
+const lacking = {
+  git: !hasGit && "git is not on PATH",
+  shell: !hasShell && "PowerShell does not run here",
+  Windows: !windows && "this is not Windows",
+  pyright: !existsSync(pyright) && "pyright is not installed: run npm run test:hosts",
+  taskkill: isWine && !prints("taskkill", ["/?"], "/t") && "this Wine's taskkill has no /t, which ends a process tree",
 };
 
 const sources = {
@@ -86,12 +94,12 @@ function filesOf(root) {
 
 async function step(name, { needs = [], files, options }, body) {
   if (!name.includes(process.argv.slice(2).join(" "))) return;
-  const missing = needs.find((need) => !has[need]);
-  if (missing) return console.log(`skipped ${name}: no ${missing}`);
+  const reason = needs.map((need) => lacking[need]).find(Boolean);
+  if (reason) return console.log(`skipped ${name}: ${reason}`);
   const root = mkdtempSync(join(scratch, "a project-"));
   const git = (...args) => spawnSync("git", args, { cwd: root, encoding: "utf8" }).stdout.trim();
   put(root, { ...sources, ...files });
-  if (has.git) for (const args of [["init"], ["add", "-A"], ["commit", "-m", "first"]]) git(...args);
+  if (hasGit) for (const args of [["init"], ["add", "-A"], ["commit", "-m", "first"]]) git(...args);
   const before = filesOf(root);
   const codeMode = createCodeMode({ directory: root, timeout: 300_000, ...options });
   async function value(code, ...inputs) {
@@ -157,7 +165,7 @@ await step("a rename of case only, and its undo", {}, async ({ value, text, undo
   await undoes();
 });
 
-await step("searches", { files: has.git ? { "ignored.log": "fetchUser" } : {} }, async ({ gives }) => {
+await step("searches", { files: hasGit ? { "ignored.log": "fetchUser" } : {} }, async ({ gives }) => {
   await gives('glob("**/*.ts")', ["src/[id]/page é.ts", "src/api.ts", "src/app.ts"]);
   await gives('grep("fetchUser", { filesOnly: true })', ["src/api.ts", "src/app.ts"]);
   await gives('(await code.find("fetchUser($A)")).map(({ file }) => file)', ["src/app.ts"]);
@@ -193,8 +201,6 @@ await step("a rename and a move, and their undo", {}, async ({ gives, text, undo
   await undoes();
 });
 
-const pyright = fileURLToPath(new URL("../test/hosts/node_modules/pyright/langserver.index.js", import.meta.url));
-has.pyright = existsSync(pyright);
 const python = {
   "a.py": "def fetch(): ...\n",
   "b.py": "from a import fetch\n",
@@ -232,7 +238,7 @@ await step("guarded files", {}, async ({ run, text }) => {
 const programs = {
   "change.cjs":
     'fs = require("fs"); fs.writeFileSync("src/app.ts", fs.readFileSync(0)); fs.rmSync("src/api.ts"); fs.rmSync("a.log");',
-  "guarded.cjs": 'require("fs").writeFileSync("opencode.json", "{}");',
+  "guarded.cjs": 'require("fs").writeFileSync(process.argv[2], "{}");',
   "wait.cjs": "console.log(process.pid); setTimeout(() => {}, 60_000);",
   "a.log": "ignored",
 };
@@ -243,7 +249,7 @@ await step(
     await gives('(await bash("node change.cjs", { input: "é" })).exitCode', 0);
     assert.equal(text("src/app.ts"), "é");
     await undoes();
-    await value('await bash("node guarded.cjs").catch(() => {})');
+    await value('await bash("node guarded.cjs opencode.json").catch(() => {})');
     assert.equal(text("opencode.json"), undefined);
     await gives(
       '(await (await fork(() => bash("node change.cjs"))).changes()).some(({ path }) => path === "src/api.ts")',
@@ -252,10 +258,26 @@ await step(
   },
 );
 
-await step("a command that is stopped", { needs: ["shell"], files: programs }, async ({ value }) => {
-  const { timedOut, stdout } = await value('({ ...(await bash("node wait.cjs", { timeout: 20_000 })) })');
-  assert.ok(timedOut && Number(stdout) > 1, stdout);
-  if (windows) assert.throws(() => process.kill(Number(stdout), 0), { code: "ESRCH" });
+await step("a command's timeout", { needs: ["shell"] }, ({ gives }) =>
+  gives('(await bash("sleep 60", { timeout: 2_000 })).timedOut', true),
+);
+
+await step(
+  "the end of what a stopped command started",
+  { needs: ["Windows", "shell", "taskkill"], files: programs },
+  async ({ value }) => {
+    const { timedOut, stdout } = await value('({ ...(await bash("node wait.cjs", { timeout: 20_000 })) })');
+    assert.ok(timedOut && Number(stdout) > 1, stdout);
+    assert.throws(() => process.kill(Number(stdout), 0), { code: "ESRCH" });
+  },
+);
+
+const namesakes = { "node.cmd": "@echo project> ran\r\n", "server.cjs": 'require("fs").writeFileSync("ran", "PATH");' };
+const mcp = { one: { type: "local", command: ["node", "server.cjs"] } };
+await step("a program on PATH, not the project's", { files: namesakes, options: { mcp } }, async ({ run, text }) => {
+  // The server only leaves its mark, so the call fails.
+  await run("await tools.one.any()");
+  assert.equal(text("ran"), "PATH");
 });
 
 await step("a commit, and its undo", { needs: ["git", "shell"] }, async ({ gives, git, undoes }) => {

@@ -16,6 +16,7 @@ import { rulesOf } from "./path-rules/rules.js";
 import { seatbeltArguments } from "./path-rules/seatbelt.js";
 import { ProcessTree } from "./process-tree.js";
 import { treeMarker } from "./processes.js";
+import { onlyOnPath, wholePathOf } from "./windows.js";
 
 export interface Confinement {
   enforcer: Enforcer;
@@ -120,7 +121,7 @@ export function launchLine(
 function launchSetting({ confinement, cwd, env }: LaunchOptions): Omit<LaunchOptions, "confinement"> {
   // With mounts the folder may exist only inside.
   if (confinement?.enforcer.hasMounts) return { cwd: "/", env };
-  if (confinement?.enforcer.name !== "Landlock") return { cwd, env };
+  if (confinement?.enforcer.name !== "Landlock") return { cwd, env: { ...env, ...onlyOnPath } };
   return { cwd, env: Object.fromEntries(Object.entries(env).map(([name, value]) => [passedPrefix + name, value])) };
 }
 
@@ -133,7 +134,7 @@ export function startProcess(argv: string[], options: LaunchOptions, stdio: ("pi
   const marker = randomUUID();
   const env = isIsolated ? options.env : { ...options.env, [treeMarker]: marker };
   const [program = "", ...args] = launchLine(argv, options, stdio.length);
-  const child = spawn(program, args, { ...apart, ...launchSetting({ ...options, env }), stdio });
+  const child = spawn(wholePathOf(program, env), args, { ...apart, ...launchSetting({ ...options, env }), stdio });
   return new ProcessTree(child, isIsolated, marker);
 }
 
@@ -160,7 +161,7 @@ export async function runProgram(argv: string[], options: ProgramOptions): Promi
   const { execa } = await import("execa");
   signal?.throwIfAborted();
   const [program = "", ...args] = launchLine(argv, options);
-  const result = await execa(program, args, {
+  const result = await execa(wholePathOf(program, options.env), args, {
     ...apart,
     ...(input === undefined ? { stdin: "ignore" } : { input }),
     ...launchSetting(options),

@@ -5,6 +5,7 @@ import { isAbsolute, posix, resolve, sep } from "node:path";
 import fastGlob from "fast-glob";
 import picomatch from "picomatch";
 import { relativeTo, withSlashes } from "../core/paths.js";
+import { spelled } from "../core/spelling.js";
 import type { Searcher } from "./request.js";
 
 export interface SearchPlace {
@@ -22,10 +23,10 @@ export interface SearchPlace {
   depth?: number;
 }
 
-/** The absolute path, with ~ as the home folder. */
+/** The absolute path as its disk spells it, with ~ as the home folder. */
 export function locate({ view }: Pick<Searcher, "view">, path: string, from = view.directory): string {
-  if (/^~(\/|$)/.test(withSlashes(path))) return resolve(view.home ?? homedir(), `.${path.slice(1)}`);
-  return resolve(from, path).replace(/^[a-z]:/, (drive) => drive.toUpperCase());
+  if (/^~(\/|$)/.test(withSlashes(path))) return spelled(resolve(view.home ?? homedir(), `.${path.slice(1)}`));
+  return spelled(resolve(from, path));
 }
 
 /** On Windows a backslash separates folders, except in a pair that escapes brackets, as in `app/\[id\]`. */
@@ -108,7 +109,7 @@ export async function placesFor(
   }
   return Array.from(groups, ([path, rests]) => {
     const extensions = rests.map((rest) => /\.(\w+)$/.exec(rest.at(-1) ?? "")?.[1]);
-    const spelled = rests
+    const spelledOut = rests
       .flat()
       .filter((segment) => !isMagic(segment))
       .map(unescaped);
@@ -117,8 +118,8 @@ export async function placesFor(
       path,
       excludes,
       matches: matcher(rests.map((rest) => rest.join("/"))),
-      named: new Set([...way, ...spelled].filter(Boolean)),
-      spelled,
+      named: new Set([...way, ...spelledOut].filter(Boolean)),
+      spelled: spelledOut,
       depth: rests.flat().some((segment) => segment.includes("**"))
         ? undefined
         : Math.max(1, ...rests.map((rest) => rest.length)),

@@ -4,10 +4,15 @@ import { dialectOf } from "../../src/code/servers/dialects.js";
 import { pathOfUri } from "../../src/code/servers/documents.js";
 import { configuredServers, serversFor } from "../../src/code/servers/find.js";
 import { ancestorsOf, isInside } from "../../src/core/paths.js";
+import { onlyOnPath, wholePathOf } from "../../src/sandbox/windows.js";
 import { glob } from "../../src/sdk/search/glob.js";
 import { placesOf } from "../../src/sdk/search/where.js";
 
 vi.mock("node:path", async (original) => (await original()).win32);
+vi.mock("node:fs", async (original) => {
+  const programs = ["C:\\npm\\npx", "C:\\npm\\npx.cmd", "C:\\My Tools\\uv.exe", "uv.exe", "own.exe"];
+  return { ...(await original()), statSync: (path) => ({ isFile: () => programs.includes(path) }) };
+});
 vi.mock("node:url", async (original) => {
   const url = await original();
   return { ...url, fileURLToPath: (uri) => url.fileURLToPath(uri, { windows: true }) };
@@ -95,4 +100,16 @@ test("a configured server is found with or without its ending", () => {
   for (const given of ["pyright-langserver", "pyright-langserver.cmd"])
     expect(programOf(given)).toBe("C:\\npm\\pyright-langserver.cmd");
   expect(programOf("tools/lsp")).toBe(`${root}\\tools\\lsp.cmd`);
+});
+
+test("a program's bare name means one on PATH, and never one in the current folder", () => {
+  const env = { Path: '.;;C:\\npm;"C:\\My Tools"' };
+  expect(["npx", "uv", "uv.exe", "tools\\own.exe"].map((name) => wholePathOf(name, env))).toEqual([
+    "C:\\npm\\npx.cmd",
+    "C:\\My Tools\\uv.exe",
+    "C:\\My Tools\\uv.exe",
+    "tools\\own.exe",
+  ]);
+  expect(wholePathOf("own", env)).toMatch(/^C:\\Windows\\System32\\own$/i);
+  expect(onlyOnPath).toHaveProperty("NoDefaultCurrentDirectoryInExePath");
 });

@@ -5,6 +5,7 @@ import { digest, editable } from "../../core/encoding.js";
 import { CodeModeError, errorAbout } from "../../core/errors.js";
 import { inMiB } from "../../core/limits.js";
 import { yieldIfDue } from "../../core/queues.js";
+import { spelled } from "../../core/spelling.js";
 import type { Connection } from "./connection.js";
 import { languageId } from "./languages.js";
 import type { Tree } from "./tree.js";
@@ -27,7 +28,7 @@ export const uriOf = (path: string): string => pathToFileURL(path).href;
 export function pathOfUri(uri: string): string {
   if (!uri.startsWith("file:")) return uri;
   // Most servers write a Windows drive in lower case, and the project's root has it in upper case.
-  return fileURLToPath(uri).replace(/^[a-z]:/, (drive) => drive.toUpperCase());
+  return spelled(fileURLToPath(uri));
 }
 
 /** TypeScript 5 skips a larger file, and sending one would block the host. */

@@ -121,7 +121,9 @@ export function appendInPlace(path: string, data: Buffer): void {
     try {
       writeAt(fd, data, null);
     } catch (error) {
-      fs.ftruncateSync(fd, size);
+      // On Windows a file that is open for appending cannot be shortened.
+      if (process.platform === "win32") truncateFile(path, size);
+      else fs.ftruncateSync(fd, size);
       throw error;
     }
   });
