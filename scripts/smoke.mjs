@@ -33,6 +33,7 @@ import {
   readdirSync,
   readFileSync,
   realpathSync,
+  renameSync,
   rmSync,
   writeFileSync,
 } from "node:fs";
@@ -63,12 +64,20 @@ const hasGit = prints("git", ["--version"], "git version");
 const hasShell = !windows || ["pwsh", "powershell"].some((name) => prints(name, ["-NoProfile", "-c", "6*7"], "42"));
 const pyright = fileURLToPath(new URL("../test/hosts/node_modules/pyright/langserver.index.js", import.meta.url));
 
+function canRenameCase() {
+  put(scratch, { "case/a": "" });
+  renameSync(join(scratch, "case", "a"), join(scratch, "case", "A"));
+  return readdirSync(join(scratch, "case")).includes("A");
+}
+
 /** For each thing that a step may need, why it is not there. */
 const lacking = {
   git: !hasGit && "git is not on PATH",
-  shell: !hasShell && "PowerShell does not run here",
+  shell: !hasShell && "PowerShell is not on PATH, or did not answer in a minute",
   Windows: !windows && "this is not Windows",
   pyright: !existsSync(pyright) && "pyright is not installed: run npm run test:hosts",
+  enforcer: windows && "nothing confines a run on Windows",
+  caseRename: !canRenameCase() && "this system's own rename does nothing where only the case differs",
   taskkill: isWine && !prints("taskkill", ["/?"], "/t") && "this Wine's taskkill has no /t, which ends a process tree",
 };
 
@@ -159,7 +168,7 @@ await step("a transaction that fails", {}, async ({ run, text }) => {
   assert.equal(text("src/app.ts"), sources["src/app.ts"], output);
 });
 
-await step("a rename of case only, and its undo", {}, async ({ value, text, undoes }) => {
+await step("a rename of case only, and its undo", { needs: ["caseRename"] }, async ({ value, text, undoes }) => {
   await value('await fs.move("src/api.ts", "src/Api.ts")');
   assert.equal(text("src/Api.ts"), sources["src/api.ts"]);
   await undoes();
@@ -233,6 +242,15 @@ await step("masks", { files: { ".env": "API_TOKEN=made-up-0123456789abcdef\n" } 
 await step("guarded files", {}, async ({ run, text }) => {
   const { error, output } = await run('await write(".opencode/plugin/a.js", "")');
   assert.deepEqual([error?.code, text(".opencode/plugin/a.js")], ["DENIED", undefined], output);
+});
+
+// Seatbelt serves only the mode "required".
+const confining = { sandbox: { mode: process.platform === "darwin" ? "required" : "auto" } };
+await step("confinement", { needs: ["enforcer"], options: confining }, async ({ run, text }) => {
+  const { confined, result, output } = await run(`
+    const stream = require("fs").createWriteStream("past-the-gate");
+    return new Promise((done) => stream.on("open", () => done("opened")).on("error", () => done("refused")));`);
+  assert.deepEqual([confined, result, text("past-the-gate")], [true, "refused", undefined], output);
 });
 
 const programs = {

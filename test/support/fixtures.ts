@@ -10,17 +10,27 @@ import { folder } from "./project.js";
 
 const projectOf = (files) => (typeof files === "string" ? files : folder(files));
 
+/** The tests' commands are written for Bash. scripts/smoke.mjs has some that PowerShell takes too. */
+function skipCommandsOnWindows(code) {
+  if (process.platform !== "win32" || !/\bbash\(|\$`|child_process/.test(code)) return;
+  TestRunner.getCurrentTest().context.skip("its commands are written for Bash, and Windows runs them in PowerShell");
+}
+
 /** A code mode over a folder, or over a new one with these files. `value` is a script's result, which must succeed. */
 export function open(files = {}, options = {}) {
   const root = projectOf(files);
   const codeMode = createCodeMode({ directory: root, ...options });
   onTestFinished(() => codeMode.dispose());
-  async function value(code, runOptions) {
-    const run = await codeMode.run(code, runOptions);
-    expect(run.status, run.output).toBe("ok");
-    return run.result;
+  function run(code, runOptions) {
+    skipCommandsOnWindows(code);
+    return codeMode.run(code, runOptions);
   }
-  return { ...codeMode, root, value };
+  async function value(code, runOptions) {
+    const { status, output, result } = await run(code, runOptions);
+    expect(status, output).toBe("ok");
+    return result;
+  }
+  return { ...codeMode, root, run, value };
 }
 
 export function openSdk(files = {}, options = {}) {

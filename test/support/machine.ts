@@ -52,8 +52,8 @@ const reasons = new Map();
 const onlyOnLinux = ["linux", "sandbox", "bwrap", "nsenter", "unshare", "setfattr", "getfattr"];
 
 /**
- * Skips the test, with the reason, where a program it needs cannot run. Under CI it fails instead, unless it needs
- * "linux", or a program that only Linux has, and this is another system.
+ * Skips the test, with the reason, where a program it needs cannot run. Under CI on Linux, where all of them are
+ * installed, it fails instead. A test that needs "linux", or a program that only Linux has, is skipped elsewhere.
  * "sandbox" is bwrap, or Landlock in its pass. That pass leaves out what needs "bwrap" itself.
  */
 export function needs(context, ...wanted) {
@@ -67,7 +67,7 @@ export function needs(context, ...wanted) {
     if (need in programs && !isSlow) throw new Error(`The quick tier has no ${need}: give this test the tag "slow".`);
     if (!reasons.has(need)) reasons.set(need, whyMissing(need));
     const reason = reasons.get(need);
-    if (reason && process.env.CI === "true") throw new Error(reason);
+    if (reason && process.env.CI === "true" && process.platform === "linux") throw new Error(reason);
     if (reason) context.skip(reason);
   }
 }

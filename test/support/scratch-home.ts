@@ -4,7 +4,8 @@ import { homedir, tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll } from "vitest";
 
-const root = realpathSync(mkdtempSync(join(tmpdir(), "code-mode-test-")));
+// Only the native call gives the long form of a short name on Windows, such as RUNNER~1.
+const root = realpathSync.native(mkdtempSync(join(tmpdir(), "code-mode-test-")));
 const home = join(root, "home");
 mkdirSync(home);
 writeFileSync(
