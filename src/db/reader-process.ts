@@ -45,7 +45,9 @@ export class ReaderProcess {
     void this.#tree.exited.then((code) => {
       const words = oneLine(complaint.bytes().toString(), 300);
       const message = `the process that reads databases exited with code ${code}${words ? `: ${words}` : "."}`;
-      this.#fail(this.#tree.startError ?? new CodeModeError("EFAILED", message, "Nothing was changed. Try again."));
+      this.#fail(
+        this.#tree.startError ?? new CodeModeError("EFAILED", message, "This call changed nothing. Try again."),
+      );
     });
   }
 

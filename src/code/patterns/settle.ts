@@ -33,7 +33,7 @@ function blamedFor(error: Span, filled: Filled[]): Site[] {
 
 export function wouldNotParse(line: string): Error {
   return invalid(
-    `the result would not parse, so nothing was changed. ${line}`,
+    `the result would not parse, so this call changed nothing. ${line}`,
     "Mend the replacement, or pass a function that returns undefined for such a match.",
   );
 }

@@ -56,7 +56,7 @@ export class Connection {
 
   #fail(what: string): void {
     const said = this.#stderr.trim() && ` It said: ${oneLine(this.#stderr, 400)}`;
-    const hint = "Nothing was changed. The next call starts it again; if that fails too, tell the user.";
+    const hint = "This call changed nothing. The next call starts it again; if that fails too, tell the user.";
     this.#gone.abort(new CodeModeError("COMMAND_FAILED", `the language server ${this.name} ${what}.${said}`, hint));
     void this.end();
   }
@@ -85,7 +85,7 @@ export class Connection {
         throw new CodeModeError(
           "COMMAND_FAILED",
           message,
-          "Nothing was changed. Mend what it names, or use code.replace.",
+          "This call changed nothing. Mend what it names, or use code.replace.",
         );
       }
     }

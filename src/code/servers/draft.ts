@@ -68,7 +68,7 @@ export class Draft {
     for (const { from, to, newText } of [...distinct.values()].sort((a, b) => a.from - b.from || a.to - b.to)) {
       if (from < done) {
         const message = `${this.inquiry.name} gave edits that overlap in ${this.inquiry.tree.shown(path)}.`;
-        throw new CodeModeError("COMMAND_FAILED", message, "Nothing was changed. Use code.replace.");
+        throw new CodeModeError("COMMAND_FAILED", message, "This call changed nothing. Use code.replace.");
       }
       edited += text.slice(done, from);
       made.push({ path, start: edited.length, oldStart: from, oldText: text.slice(from, to), newText });
@@ -92,7 +92,7 @@ export class Draft {
       if (!hasCode(error, "DENIED")) throw error;
       throw new CodeModeError(
         "DENIED",
-        "it would also change a file that the read rules withhold, so nothing was changed.",
+        "it would also change a file that the read rules withhold, so this call changed nothing.",
       );
     }
   }

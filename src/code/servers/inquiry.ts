@@ -92,7 +92,7 @@ export class Inquiry {
         throw new CodeModeError(
           "UNSUPPORTED",
           message,
-          "Nothing was changed. A package or the language has fixed this name.",
+          "This call changed nothing. A package or the language has fixed this name.",
         );
       }
       edits.set(path, [...(edits.get(path) ?? []), ...list]);

@@ -46,8 +46,13 @@ export const identityOf = ({ argv, root, env, initialization }: ServerChoice): s
 function lateError({ name }: ServerChoice, ms: number, isEnded: boolean): CodeModeError {
   const message = `the language server ${name} did not answer within ${Math.ceil(ms / 1000)} s`;
   if (isEnded)
-    return new CodeModeError("LIMIT", `${message}, again, so it was ended.`, "Nothing was changed. Tell the user.");
-  const hint = "Nothing was changed. It may still be loading the project: call again, in a run with a longer timeout.";
+    return new CodeModeError(
+      "LIMIT",
+      `${message}, again, so it was ended.`,
+      "This call changed nothing. Tell the user.",
+    );
+  const hint =
+    "This call changed nothing. It may still be loading the project: call again, in a run with a longer timeout.";
   return new CodeModeError("LIMIT", `${message}.`, hint);
 }
 

@@ -22,7 +22,7 @@ export interface ServerDriver {
 }
 
 export const droppedConnection = (): CodeModeError =>
-  new CodeModeError("ECONNRESET", "the connection to the database was lost.", "Nothing was changed. Try again.");
+  new CodeModeError("ECONNRESET", "the connection to the database was lost.", "This call changed nothing. Try again.");
 
 const loginRefused: [ErrorCode, string] = ["EACCES", "the server refused the login"];
 const noSuchDatabase: [ErrorCode, string] = ["ENOENT", "the server has no such database"];

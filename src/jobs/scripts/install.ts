@@ -188,14 +188,14 @@ class Install {
   }
 
   #fail(what: string, output: string, hint: string): never {
-    const logPath = writeLog(this.project, "install", `${this.#log}Nothing was changed: ${what}.\n`);
+    const logPath = writeLog(this.project, "install", `${this.#log}This install changed nothing: ${what}.\n`);
     const shown = output
       .replace(/^npm (error|ERR!) (Log files|You can rerun).*\n?/gm, "")
       .trim()
       .slice(-1_000);
     throw new CodeModeError(
       "COMMAND_FAILED",
-      `${what}, and nothing was changed. The log is ${logPath}\n${shown}`.trim(),
+      `${what}, and this call changed nothing. The log is ${logPath}\n${shown}`.trim(),
       hint,
     );
   }

@@ -79,6 +79,6 @@ export function* walk(
 
 export function refuseMisread(root: string, member: Member, view = onDisk): Member {
   if (!isMisread(view.at(below(root, member[0])))) return member;
-  const message = `it holds ${JSON.stringify(member[0].toWellFormed())}, whose name is not UTF-8, so nothing was changed.`;
+  const message = `it holds ${JSON.stringify(member[0].toWellFormed())}, whose name is not UTF-8, so this call changed nothing.`;
   throw new CodeModeError("EILSEQ", message, "Use a command, such as cp -a, mv or rm -r.");
 }

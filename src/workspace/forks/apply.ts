@@ -45,7 +45,7 @@ async function put(proposals: PutProposal[], { workspace, transaction, signal }:
     await workspace.apply({ kind: "put", proposals }, { transaction, signal });
   } catch (error) {
     if (!hasCode(error, "ESTALE")) throw error;
-    const message = "a file changed, in the project or in the fork, while it was applied. Nothing was changed.";
+    const message = "a file changed, in the project or in the fork, while it was applied. This call changed nothing.";
     throw new CodeModeError("CONFLICT", message, "The fork is kept. Apply it again.");
   }
 }

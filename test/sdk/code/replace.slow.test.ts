@@ -40,7 +40,7 @@ test.for([
   ["send($1)", /has \$1, which/],
   ["send($args)", /has \$args, which/],
   ["send($$$ARGS", /brackets do not balance/],
-  ["send($$$ARGS) = = 1", /would not parse, so nothing was changed\. a\.js:1/],
+  ["send($$$ARGS) = = 1", /would not parse, so this call changed nothing\. a\.js:1/],
   [async () => "a", /returned a Promise/],
   [() => 1, /a value of type number/],
   [5, /to must be a string or a function/],

@@ -130,7 +130,7 @@ export async function planApply(
     const names = Array.from(planner.conflicts, (path) => shownPath(project, path));
     throw new CodeModeError(
       "CONFLICT",
-      `the project has changed since the fork began, and these cannot be merged: ${some(names, 20)}. Nothing was changed.`,
+      `the project has changed since the fork began, and these cannot be merged: ${some(names, 20)}. This call changed nothing.`,
       "The fork is kept. Apply the rest with { paths }, or read the fork's files and edit the project's.",
     );
   }

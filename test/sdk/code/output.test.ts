@@ -1,3 +1,4 @@
+// What a model reads of a refactor.
 import { expect, test } from "vitest";
 import { open } from "../../support/fixtures.js";
 
@@ -23,4 +24,13 @@ test("what remains is shown once, whether the script ignores it, prints the resu
   expect(output).not.toContain("a.js:9:");
   expect(result.files).toEqual(["a.js"]);
   expect(result.remaining).toHaveLength(8);
+});
+
+test("a refusal speaks of its own call, since an earlier one may have changed something", async () => {
+  const { run } = open({ "a.js": "log(1);\n", "notes.txt": "" });
+  for (const refused of ['code.replace("log($A)", "log($A) = = 1")', 'code.move("notes.txt", "b.txt")']) {
+    const { output } = await run(`await write("new.txt", ${JSON.stringify(refused)}); await ${refused}`);
+    expect(output).toMatch(/this call changed nothing.*\[Changes\] . new\.txt/is);
+    expect(output).not.toMatch(/nothing was changed/i);
+  }
 });
