@@ -3,6 +3,7 @@ import type { JobsProject } from "../../jobs/job.js";
 import type { Jobs, Session } from "../../jobs/jobs.js";
 import type { Installing } from "../../jobs/scripts/install.js";
 import type { Access } from "../../policy/access.js";
+import type { Enforcer } from "../../sandbox/enforcer.js";
 import type { Envelope, Workspace } from "../../workspace/workspace.js";
 import type { Line } from "../remaining.js";
 import type { LanguageServers } from "./pool.js";
@@ -14,6 +15,7 @@ export interface ServerCall extends Envelope, Installing {
   project: JobsProject;
   session: Session & { tmp: string };
   jobs: Pick<Jobs, "peek">;
+  enforcer: Enforcer | undefined;
   languageServers: LanguageServers;
   /** OpenCode's own setting, where it has one. */
   lspSetting?: LanguageServerSetting;
@@ -39,11 +41,19 @@ export interface RenameRequest extends NameRequest {
   newName: string;
   /** The files that already contain the new name. */
   newNameMentions: string[];
+  /** The files that may pass the name on without spelling it, by `export *` or `import *`. */
+  wildcards: string[];
+  keepExports: boolean;
 }
 
 export interface Renamed {
   files: string[];
   occurrences: number;
+}
+
+export interface RenameReport extends Renamed {
+  /** By file, the lines on which the old name now means something else. */
+  unrelated: [file: string, lines: number[]][];
 }
 
 export interface Moved extends Renamed {

@@ -64,6 +64,10 @@ export class Documents {
     return this.#open.get(path)?.source;
   }
 
+  textOf(path: string): string | undefined {
+    return this.#open.get(path)?.text;
+  }
+
   versionOf(path: string): number | undefined {
     return this.#open.get(path)?.version;
   }

@@ -79,6 +79,11 @@ export class Draft {
     return made;
   }
 
+  /** Takes a file out, so that it is not written. */
+  drop(path: string): void {
+    this.#files.delete(path);
+  }
+
   /** Has the server answer as if this were on disk. */
   show(): void {
     for (const [path, { document }] of this.#files) this.inquiry.server.documents.pretend(path, document.getText());

@@ -4,6 +4,7 @@ import { CodeModeError, hasCode } from "../../core/errors.js";
 import type { FileText } from "./documents.js";
 import { pathOfUri, readSource, uriOf } from "./documents.js";
 import type { LanguageServer } from "./server.js";
+import { inOneStep } from "./successive-edits.js";
 import type { Tree } from "./tree.js";
 
 export interface FilePosition {
@@ -11,8 +12,20 @@ export interface FilePosition {
   position: lsp.Position;
 }
 
+export interface Definition extends FilePosition {
+  /** It is the whole file. */
+  isModule: boolean;
+}
+
+export const keyOf = ({ path, position }: FilePosition): string => `${position.line}:${position.character} ${path}`;
+
 /** A server's edits, by the file's path. */
 export type Edits = Map<string, lsp.TextEdit[]>;
+
+export function addEdits(edits: Edits, path: string, more: lsp.TextEdit[]): void {
+  if (!edits.has(path)) edits.set(path, []);
+  for (const edit of more) edits.get(path)?.push(edit);
+}
 
 const mostOpened = 5_000;
 
@@ -67,23 +80,60 @@ export class Inquiry {
     return (found ?? []).map(({ uri, range }) => ({ path: pathOfUri(uri), position: range.start }));
   }
 
+  async definitions({ path, position }: FilePosition): Promise<Definition[]> {
+    const params = { textDocument: { uri: uriOf(path) }, position };
+    const found = await this.request<lsp.Definition | null>("textDocument/definition", params).catch((error) => {
+      // Where no name stands, as in a comment, gopls answers with an error.
+      if (!hasCode(error, "COMMAND_FAILED") || !this.server.connection.isAlive) throw error;
+      return null;
+    });
+    return [found ?? []].flat().map(({ uri, range: { start, end } }) => ({
+      path: pathOfUri(uri),
+      position: start,
+      isModule: end.line === 0 && end.character === 0,
+    }));
+  }
+
+  /** What the last name in each of these lines would refer to, if they stood at the end of the file. */
+  async probe(path: string, lines: string[]): Promise<Definition[][]> {
+    const { text } = await this.source(path);
+    const first = text.split(/\r\n?|\n/).length + 1;
+    this.server.documents.pretend(path, `${text} \n\n${lines.join("\n")}\n`);
+    const found: Definition[][] = [];
+    for (const [index, line] of lines.entries())
+      found.push(await this.definitions({ path, position: { line: first + index, character: line.length - 1 } }));
+    this.server.documents.pretend(path, text);
+    return found;
+  }
+
   /** A server may count differently in a file that it has read by itself, so it is asked again once those are open. */
   async edits(method: string, params: object): Promise<Edits> {
-    const edits = this.#byPath(await this.request<lsp.WorkspaceEdit | null>(method, params));
-    const unopened = [...edits.keys()].filter(
+    const steps = this.#byPath(await this.request<lsp.WorkspaceEdit | null>(method, params));
+    const unopened = [...steps.keys()].filter(
       (path) => this.server.serves(path) && !this.server.documents.sourceOf(path),
     );
-    if (unopened.length === 0) return edits;
+    if (unopened.length === 0) return this.#combined(steps);
     for (const path of unopened) await this.source(path);
     return this.edits(method, params);
   }
 
-  #byPath(edit: lsp.WorkspaceEdit | null): Edits {
+  /** A further list for a file counts from the text that the one before has left. A list that is repeated is made once. */
+  async #combined(steps: Map<string, lsp.TextEdit[][]>): Promise<Edits> {
+    const edits: Edits = new Map();
+    for (const [path, lists] of steps) {
+      const distinct = [...new Map(lists.map((list) => [JSON.stringify(list), list])).values()];
+      if (distinct.length === 1) edits.set(path, distinct.flat());
+      else edits.set(path, inOneStep(this.server.documents.textOf(path) ?? (await this.source(path)).text, distinct));
+    }
+    return edits;
+  }
+
+  #byPath(edit: lsp.WorkspaceEdit | null): Map<string, lsp.TextEdit[][]> {
     const lists = edit?.documentChanges?.map((change): [string, lsp.TextEdit[]] => {
       if ("edits" in change) return [change.textDocument.uri, change.edits as lsp.TextEdit[]];
       throw this.unable("do this without moving files", "Use code.move.");
     });
-    const edits: Edits = new Map();
+    const steps = new Map<string, lsp.TextEdit[][]>();
     for (const [uri, list] of lists ?? Object.entries(edit?.changes ?? {})) {
       const path = pathOfUri(uri);
       if (list.length === 0) continue;
@@ -95,8 +145,8 @@ export class Inquiry {
           "This call changed nothing. A package or the language has fixed this name.",
         );
       }
-      edits.set(path, [...(edits.get(path) ?? []), ...list]);
+      steps.set(path, [...(steps.get(path) ?? []), list]);
     }
-    return edits;
+    return steps;
   }
 }

@@ -5,7 +5,9 @@ import { uriOf } from "./documents.js";
 import type { MadeEdit } from "./draft.js";
 import { Draft } from "./draft.js";
 import type { Edits, FilePosition, Inquiry } from "./inquiry.js";
+import { addEdits, keyOf } from "./inquiry.js";
 import { servedLanguageOf, typescript } from "./languages.js";
+import type { OwnEdit, Plan } from "./rename-plan.js";
 
 export interface NamePosition extends FilePosition {
   name: string;
@@ -18,6 +20,10 @@ export interface Renaming {
   declaration: FilePosition;
   /** Each place that the old name stood in. A rename moves no line, but the columns are those of its own round. */
   places: FilePosition[];
+  /** The keys of the places that were edited, as they are on disk. */
+  origins: Set<string>;
+  /** The modules that re-export the name by an alias. */
+  reexporters: Set<string>;
 }
 
 /** Both names side by side, as in `export { fetchUser as loadUser }`. */
@@ -25,6 +31,7 @@ interface Alias {
   path: string;
   range: lsp.Range;
   oldNameAt: lsp.Position;
+  isExport: boolean;
 }
 
 const mostRounds = 50;
@@ -56,12 +63,13 @@ async function aliasesAmong(
     if (!isExportedKey && !endsInOldName) continue;
     const end = start + newText.length;
     const range = { start: document.positionAt(start), end: document.positionAt(end) };
-    aliases.push({ path, range, oldNameAt: document.positionAt(isExportedKey ? start : end - name.length) });
+    const oldNameAt = document.positionAt(isExportedKey ? start : end - name.length);
+    aliases.push({ path, range, oldNameAt, isExport: isExportedKey || newText.includes(" as ") });
   }
   return aliases;
 }
 
-const renameAt = (inquiry: Inquiry, { path, position }: FilePosition, newName: string): Promise<Edits> =>
+export const renameAt = (inquiry: Inquiry, { path, position }: FilePosition, newName: string): Promise<Edits> =>
   inquiry.edits("textDocument/rename", { textDocument: { uri: uriOf(path) }, position, newName });
 
 const contains = ({ start, end }: lsp.Range, { line, character }: lsp.Position): boolean =>
@@ -70,13 +78,12 @@ const contains = ({ start, end }: lsp.Range, { line, character }: lsp.Position):
 /** The edits that rename what each alias stands for, and leave the new name alone in its place. */
 async function withoutAliases(inquiry: Inquiry, aliases: Alias[], newName: string): Promise<Edits> {
   const all: Edits = new Map();
-  const add = (path: string, edits: lsp.TextEdit[]): void => void all.set(path, [...(all.get(path) ?? []), ...edits]);
   for (const { path, range, oldNameAt } of aliases) {
-    add(path, [{ range, newText: newName }]);
+    addEdits(all, path, [{ range, newText: newName }]);
     for (const [file, edits] of await renameAt(inquiry, { path, position: oldNameAt }, newName)) {
       const here = aliases.filter((alias) => alias.path === file);
       const outsideAliases = edits.filter((edit) => !here.some((alias) => contains(alias.range, edit.range.start)));
-      add(file, outsideAliases);
+      addEdits(all, file, outsideAliases);
     }
   }
   return all;
@@ -88,26 +95,84 @@ function shifted(offset: number, made: MadeEdit[]): number {
   return last ? offset + (last.start + last.newText.length) - (last.oldStart + last.oldText.length) : offset;
 }
 
-/** The server must have the files as they are on disk. */
-export async function draftRename(inquiry: Inquiry, named: NamePosition, newName: string): Promise<Renaming> {
+/** Where `offset` was before the edits of its file. An offset inside an edit goes to the edit's start. */
+function unshifted(offset: number, made: MadeEdit[]): number {
+  const last = made.findLast(({ start }) => start <= offset);
+  if (!last) return offset;
+  const past = offset - (last.start + last.newText.length);
+  return past < 0 ? last.oldStart : last.oldStart + last.oldText.length + past;
+}
+
+function editsFrom(own: OwnEdit[], name: string, newName: string): Edits {
+  const edits: Edits = new Map();
+  for (const { path, position, textFor, isInsertion } of own) {
+    const end = { line: position.line, character: position.character + (isInsertion ? 0 : name.length) };
+    const newText = textFor(newName);
+    if (newText !== name) addEdits(edits, path, [{ range: { start: position, end }, newText }]);
+  }
+  return edits;
+}
+
+/** Without a plan, the server renames from the declaration alone. It must have the files as they are on disk. */
+export async function draftRename(
+  inquiry: Inquiry,
+  named: NamePosition,
+  newName: string,
+  plan?: Plan,
+): Promise<Renaming> {
+  const { seeds = [named], edits: own = [], hidden = [], keepsExports = false } = plan ?? {};
   const draft = new Draft(inquiry);
-  const places: FilePosition[] = [];
-  let offset = (await draft.document(named.path)).offsetAt(named.position);
-  let edits = await renameAt(inquiry, named, newName);
-  for (let round = 0; round < mostRounds; round++) {
-    const made = await draft.apply(edits);
-    const inOwnFile = made.filter(({ path }) => path === named.path);
-    offset = shifted(offset, inOwnFile);
-    for (const { path, start, oldText } of made) {
-      const isCollapsedAlias = round > 0 && oldText !== named.name;
-      if (!isCollapsedAlias) places.push({ path, position: (await draft.document(path)).positionAt(start) });
+  const onDisk = new Draft(inquiry);
+  const renaming = { draft, places: [] as FilePosition[], origins: new Set<string>(), reexporters: new Set<string>() };
+  /** By file, the edits of each round. */
+  const history = new Map<string, MadeEdit[][]>();
+  async function apply(edits: Edits): Promise<MadeEdit[]> {
+    const made: MadeEdit[][] = [];
+    for (const [path, list] of edits) {
+      const inFile = await draft.apply(new Map([[path, list]]));
+      history.set(path, [...(history.get(path) ?? []), inFile]);
+      made.push(inFile);
     }
-    const aliases = await aliasesAmong(made, draft, named, newName);
-    if (aliases.length === 0) {
-      const position = (await draft.document(named.path)).positionAt(offset);
-      return { draft, places, declaration: { path: named.path, position } };
-    }
+    return made.flat();
+  }
+
+  function show(): void {
+    const { documents } = inquiry.server;
     draft.show();
+    for (const { path, statement } of hidden) {
+      const text = documents.textOf(path) ?? "";
+      // A bare import keeps the module in its project. No offset moves.
+      const bare = statement.replace(/^export([^"']*)/, (_, rest) => `import${rest.replace(/\S/g, " ")}`);
+      documents.pretend(path, text.split(statement).join(bare));
+    }
+  }
+
+  show();
+  let edits = editsFrom(own, named.name, newName);
+  for (const seed of seeds)
+    for (const [path, list] of await renameAt(inquiry, seed, newName)) addEdits(edits, path, list);
+  for (let round = 0; round < mostRounds; round++) {
+    const made = await apply(edits);
+    for (const { path, start, oldText } of made) {
+      const origin = (history.get(path) ?? []).reduceRight(unshifted, start);
+      renaming.origins.add(keyOf({ path, position: (await onDisk.document(path)).positionAt(origin) }));
+      const isCollapsedAlias = round > 0 && oldText !== named.name;
+      if (!isCollapsedAlias) renaming.places.push({ path, position: (await draft.document(path)).positionAt(start) });
+    }
+    const aliases: Alias[] = [];
+    for (const alias of await aliasesAmong(made, draft, named, newName)) {
+      const isReexport = alias.isExport && !seeds.some(({ path }) => path === alias.path);
+      if (isReexport) renaming.reexporters.add(alias.path);
+      if (!isReexport || !keepsExports) aliases.push(alias);
+    }
+    if (aliases.length === 0) {
+      const before = (await onDisk.document(named.path)).offsetAt(named.position);
+      const position = (await draft.document(named.path)).positionAt(
+        (history.get(named.path) ?? []).reduce(shifted, before),
+      );
+      return { ...renaming, declaration: { path: named.path, position } };
+    }
+    show();
     edits = await withoutAliases(inquiry, aliases, newName);
   }
   throw new CodeModeError("LIMIT", `it is exported through more than ${mostRounds} modules in a row.`);

@@ -1,66 +1,25 @@
 import { parse } from "@babel/parser";
-import { without } from "../../core/counts.js";
 import { CodeModeError, invalid } from "../../core/errors.js";
 import type { Target } from "../../core/paths.js";
-import { oneLine } from "../../core/text.js";
+import { count, some } from "../../core/text.js";
 import { attempt } from "../../core/trace.js";
-import type { Renamed, RenameRequest, ServerCall } from "./call.js";
+import { printTree, scanCopies } from "../ast-grep.js";
+import type { Parser } from "../codebase.js";
+import type { RenameReport, RenameRequest, ServerCall } from "./call.js";
 import { openDeclared } from "./declared.js";
 import type { FilePosition, Inquiry } from "./inquiry.js";
-import { servedLanguageOf, typescript } from "./languages.js";
-import type { NamePosition, Renaming } from "./rename-draft.js";
-import { draftRename, unusedName } from "./rename-draft.js";
+import { keyOf } from "./inquiry.js";
+import { python, servedLanguageOf, typescript } from "./languages.js";
+import { isBuilt, packageOf } from "./rename-builds.js";
+import { checkRename } from "./rename-check.js";
+import { draftRename, type Renaming } from "./rename-draft.js";
+import { isUntied, occurrencesIn, tie } from "./rename-occurrences.js";
+import { chooseAnother, Plan, Refusal, type Survey } from "./rename-plan.js";
+import { planPython } from "./rename-python.js";
+import { Syntaxes } from "./rename-syntax.js";
+import { planTypeScript } from "./rename-typescript.js";
 import { Tree } from "./tree.js";
 import { useServer } from "./use.js";
-
-const chooseAnother = "Nothing was changed. Choose another name.";
-
-/** What a name refers to and which errors there are. Each place is written as `file:line`. */
-interface Meaning {
-  references: string[];
-  errors: [place: string, message: string][];
-}
-
-/** What the code means once a rename is made. */
-async function meaningOf(inquiry: Inquiry, { draft, declaration }: Renaming, checked: string[]): Promise<Meaning> {
-  const { server, tree, signal } = inquiry;
-  const label = ({ path, position }: FilePosition): string => `${tree.shown(path)}:${position.line + 1}`;
-  draft.show();
-  const references = (await inquiry.references(declaration, true)).map(label);
-  const errors: Meaning["errors"] = [];
-  for (const path of checked) {
-    for (const { range, message } of await server.errorsIn(path, signal))
-      errors.push([label({ path, position: range.start }), String(message)]);
-  }
-  server.documents.restore();
-  return { references, errors };
-}
-
-/**
- * Says why the new name clashes, if it does. Servers accept a name that is taken, so the rename is compared with one to
- * a name that nobody uses: both must give the same references and errors.
- */
-async function clashOf(
-  inquiry: Inquiry,
-  named: NamePosition,
-  renaming: Renaming,
-  withNewName: Set<string>,
-): Promise<string | undefined> {
-  const checked = renaming.draft.paths.filter((path) => path === named.path || withNewName.has(path));
-  const wanted = await meaningOf(inquiry, renaming, checked);
-  const safe = await meaningOf(inquiry, await draftRename(inquiry, named, unusedName(named.name)), checked);
-  const placesOf = ({ errors }: Meaning): string[] => errors.map(([place]) => place);
-  const [broken] = without(placesOf(wanted), placesOf(safe));
-  const error = wanted.errors.findLast(([place]) => place === broken);
-  if (error) return `it would cause an error at ${error[0]}: ${oneLine(error[1], 200)}`;
-  const differing = without(wanted.references, safe.references)[0] ?? without(safe.references, wanted.references)[0];
-  if (!differing) return undefined;
-  // Only a changed file is named. Any other may be one that the read rules withhold.
-  const isChanged = renaming.draft.paths.some((path) => differing.startsWith(`${inquiry.tree.shown(path)}:`));
-  return `it would be mixed up with another of that name${isChanged ? `, at ${differing}` : ""}.`;
-}
-
-const mayBeKeyword = (name: string): boolean => /^[A-Za-z][a-z]+$/.test(name);
 
 /** Refuses a reserved word before the server sees it, because TypeScript 5 throws on one in an export. */
 function refuseReserved(path: string, { newName, isMember }: RenameRequest): void {
@@ -69,28 +28,124 @@ function refuseReserved(path: string, { newName, isMember }: RenameRequest): voi
     throw invalid(`the name ${newName} is reserved by the language.`, chooseAnother);
 }
 
-export async function rename(input: RenameRequest, call: ServerCall, file: Target): Promise<Renamed> {
+function unknownError({ name, tree }: Inquiry, path: string, request: RenameRequest): CodeModeError {
+  const message = `${name} does not know ${request.name} in ${tree.shown(path)}.`;
+  return new CodeModeError("NO_MATCH", message, "This call changed nothing. Is the file part of the build?");
+}
+
+async function surveyOf(inquiry: Inquiry, path: string, request: RenameRequest, call: ServerCall): Promise<Survey> {
+  const { server, tree } = inquiry;
+  const named = await openDeclared(inquiry, path, request);
+  await inquiry.open([path, ...[...request.mentions, ...request.wildcards].map((file) => tree.absolute(file))]);
+  const opened = (files: string[]): string[] =>
+    files.map((file) => tree.absolute(file)).filter((each) => server.documents.sourceOf(each));
+  const paths = [path, ...opened(request.mentions)];
+  // The script's search passes over ignored files. In Python no rename of the server's will find them.
+  if (servedLanguageOf(path) === python)
+    for (const use of await inquiry.references(named, true)) if (tree.owns(use.path)) paths.push(use.path);
+  const parser: Parser = {
+    scan: (batch) => scanCopies(batch, call),
+    printTree: (language, pattern) => printTree(language, pattern, call),
+  };
+  const syntaxes = new Syntaxes(inquiry, parser, [request.name, request.newName]);
+  const occurrences = (await syntaxes.of(paths)).flatMap((syntax) => occurrencesIn(syntax, request.name));
+  const declared = occurrences.find(({ key }) => key === keyOf(named));
+  if (!declared) throw unknownError(inquiry, path, request);
+  return { inquiry, syntaxes, request, declared, occurrences, wildcards: opened(request.wildcards) };
+}
+
+async function planOf(survey: Survey): Promise<Plan> {
+  const { inquiry, declared, occurrences, request } = survey;
+  const language = servedLanguageOf(declared.path);
+  if (language === typescript) return planTypeScript(survey);
+  if (request.keepExports && language !== python)
+    throw new CodeModeError("UNSUPPORTED", "keepExports is for JavaScript, TypeScript and Python.", "Leave it out.");
+  await tie(inquiry, occurrences);
+  if (language === python) return planPython(survey);
+  const plan = new Plan();
+  plan.seeds.push(declared);
+  return plan;
+}
+
+async function errorFor(
+  { at, reason, hint, isClash }: Refusal,
+  tree: Tree,
+  newName: string,
+  { access }: ServerCall,
+): Promise<CodeModeError> {
+  const { real } = tree.locate(at.path);
+  await access.reviewReads([real]);
+  const why = access.mayRead(real)
+    ? `at ${tree.shown(at.path)}:${at.position.line + 1}, ${reason}`
+    : "the reason lies in a file that the read rules withhold.";
+  const advice = `This call changed nothing. ${hint}`;
+  if (isClash) return invalid(`the name ${newName} is taken: ${why}`, advice);
+  return new CodeModeError("UNSUPPORTED", `it cannot be renamed safely: ${why}`, advice);
+}
+
+/** The lines on which the server ties every remaining occurrence to something. */
+function unrelatedLines(
+  { inquiry, occurrences }: Survey,
+  plan: Plan,
+  { origins }: Renaming,
+): RenameReport["unrelated"] {
+  const left = occurrences.filter(({ key, path }) => !origins.has(key) && !plan.grownFiles.includes(path));
+  const byFile = new Map(left.map(({ path }) => [path, new Set<number>()]));
+  for (const { path, position } of left) byFile.get(path)?.add(position.line + 1);
+  for (const { path, position } of left.filter(isUntied)) byFile.get(path)?.delete(position.line + 1);
+  return Array.from(byFile, ([path, lines]) => [inquiry.tree.shown(path), [...lines]]);
+}
+
+/** What the script should know of a rename that was made. `built` are the builds' files that it went through. */
+function notesOf(survey: Survey, plan: Plan, renaming: Renaming, built: string[]): string[] {
+  const { inquiry, request, declared } = survey;
+  const { tree } = inquiry;
+  const notes: string[] = [];
+  const reexporters = [...plan.reexporters].filter((path) => !isBuilt(survey, path)).map((path) => tree.shown(path));
+  if (reexporters.length > 0 && !request.keepExports)
+    notes.push(
+      `code.rename also changed the name that is re-exported by ${some(reexporters.sort(), 3)}. { keepExports: true } keeps ${request.name} there.`,
+    );
+  const placeOf = ({ path, position }: FilePosition): string => `${tree.shown(path)}:${position.line + 1}`;
+  if (plan.inferred.length > 0)
+    notes.push(
+      `code.rename took along ${count(plan.inferred.length, "use")} on untyped values, since nothing else has that name: ${some(plan.inferred.map(placeOf), 3)}.`,
+    );
+  const home = packageOf(tree, declared.path);
+  if (built.length > 0 && renaming.draft.paths.some((path) => packageOf(tree, path) !== home)) {
+    const packages = new Set(built.map((path) => tree.shown(packageOf(tree, path)) || "."));
+    notes.push(`Rebuild ${some([...packages], 3)}: other packages import the build, which still has ${request.name}.`);
+  }
+  return notes;
+}
+
+export async function rename(request: RenameRequest, call: ServerCall, file: Target): Promise<RenameReport> {
   const tree = new Tree(call.workspace);
   const path = tree.ownPathOf(file);
-  const { newName } = input;
-  refuseReserved(path, input);
-  const { renaming, clash } = await useServer(call, tree, path, async (inquiry) => {
+  const { newName } = request;
+  refuseReserved(path, request);
+  const { renaming, notes, unrelated } = await useServer(call, tree, path, async (inquiry) => {
     if (!inquiry.server.capabilities.renameProvider) throw inquiry.unable("rename", "Use code.replace.");
-    const withNewName = input.newNameMentions
-      .map((each) => tree.absolute(each))
-      .filter((each) => inquiry.server.serves(each));
-    const named = await openDeclared(inquiry, path, input);
-    const renaming = await draftRename(inquiry, named, newName);
-    if (!renaming.draft.paths.includes(path)) {
-      const message = `${inquiry.name} does not know ${input.name} in ${tree.shown(path)}.`;
-      throw new CodeModeError("NO_MATCH", message, "Nothing was changed. Is the file part of the build?");
-    }
-    if (withNewName.length === 0 && !mayBeKeyword(newName)) return { renaming };
-    return { renaming, clash: await clashOf(inquiry, named, renaming, new Set(withNewName)) };
+    const survey = await surveyOf(inquiry, path, request, call);
+    const plan = await planOf(survey);
+    const renaming = await draftRename(inquiry, { ...survey.declared, ...request }, newName, plan);
+    if (!renaming.draft.paths.includes(path)) throw unknownError(inquiry, path, request);
+    await checkRename(survey, plan, renaming);
+    const built = renaming.draft.paths.filter((each) => isBuilt(survey, each));
+    for (const each of built) renaming.draft.drop(each);
+    return {
+      renaming,
+      notes: notesOf(survey, plan, renaming, built),
+      unrelated: unrelatedLines(survey, plan, renaming),
+    };
+  }).catch(async (error) => {
+    throw error instanceof Refusal ? await errorFor(error, tree, newName, call) : error;
   });
   const { draft, places } = renaming;
   await draft.checkReadable(call);
-  if (clash) throw invalid(`the name ${newName} is taken: ${clash}`, chooseAnother);
+  const written = new Set(draft.paths);
   await call.workspace.apply({ kind: "files", ...(await draft.changes()) }, call);
-  return { files: draft.paths.map((each) => tree.shown(each)), occurrences: places.length };
+  for (const note of notes) call.note(note);
+  const occurrences = places.filter((place) => written.has(place.path)).length;
+  return { files: draft.paths.map((each) => tree.shown(each)), occurrences, unrelated };
 }

@@ -35,12 +35,16 @@ export interface Code {
   ): Promise<Refactored>;
   /** The lines that use it, without the declaration. This and the next three ask a language server: built in for JavaScript and TypeScript, installed on first use for Python, else the user's gopls or rust-analyzer. */
   references(name: Name, options?: Which): Promise<Hit[]>;
-  /** Follows imports and re-exports, spares namesakes, and refuses a name that is taken. */
-  rename(name: Name, newName: string, options?: Which): Promise<Refactored>;
+  /** Follows imports, re-exports and overrides, and spares namesakes. It refuses a rename that would break something. */
+  rename(name: Name, newName: string, options?: RenameOptions): Promise<Refactored>;
   /** Moves a file or a folder to the new path itself, and mends imports both ways. Not for Python or Go. */
   move(fromPath: string, toPath: string): Promise<Refactored>;
   /** Errors only, of files or folders. By default the whole project's; if fewer files were checked, a note says which. */
   diagnostics(files?: string | string[]): Promise<Diagnostic[]>;
+}
+export interface RenameOptions extends Which {
+  /** A module that re-exports the name goes on exporting the old one, and its importers stay as they are. */
+  keepExports?: boolean;
 }
 export interface CodeWhere extends Where {
   /** Such as "ts" (with .tsx) or "python". By default each file's own. */

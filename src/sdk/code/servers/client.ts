@@ -1,23 +1,23 @@
 // The script's side: it finds the declaration, and by grep the files that a server has to be shown.
 
-import { resolve } from "node:path";
+import { basename, resolve } from "node:path";
 import pLimit from "p-limit";
 import { isCode } from "../../../code/languages.js";
 import { likeliestUsesFirst, someLines } from "../../../code/remaining.js";
 import { type Resolved, refuseTakenName, resolveName, type Sought, soughtBy } from "../../../code/resolve.js";
 import type { NameRequest } from "../../../code/servers/call.js";
 import { invalid } from "../../../core/errors.js";
-import { count } from "../../../core/text.js";
-import { check, word, words } from "../../../core/validate.js";
+import { count, literalSource } from "../../../core/text.js";
+import { check, flag, optionsOf, positive, word, words } from "../../../core/validate.js";
 import type { Context } from "../../context.js";
 import { untilFresh } from "../../fs/editing.js";
 import { glob } from "../../search/glob.js";
 import { isFile } from "../../search/where.js";
 import { codebaseOf } from "../codebase.js";
-import type { Code, Hit, Name, Refactored, Which } from "../contract.js";
+import type { Code, Hit, Name, Refactored, RenameOptions, Which } from "../contract.js";
 import { hitOf, withRemaining } from "../remaining.js";
 import { serverOperations } from "./contract.js";
-import { filesOf, mentionsOf, ofName } from "./mentions.js";
+import { filesOf, filesWith, mentionsOf, ofName, wholeName } from "./mentions.js";
 import { move } from "./move.js";
 
 const identifier = /^#?[\p{ID_Start}_$][\p{ID_Continue}$]*$/u;
@@ -57,7 +57,18 @@ async function references(context: Context, name: Name, which?: Which): Promise<
   return uses.map(hitOf);
 }
 
-async function rename(context: Context, name: Name, given: string, which?: Which): Promise<Refactored> {
+/** Matches a wildcard that may pass the name on. It matches the name too, because a search that finds nothing says why. */
+function mayPassOn({ declaration, language, ownName }: Resolved): RegExp {
+  const stem = basename(declaration.file).replace(/(\.d)?\.\w+$/, "");
+  const module = stem === "index" ? "" : literalSource(stem);
+  const wildcard = language === "python" ? " import \\*" : `export (type )?\\* from .*${module}`;
+  return new RegExp(`${wildcard}|${wholeName(ownName).source}`);
+}
+
+const renameOptions = optionsOf({ file: word, line: positive, keepExports: flag });
+
+async function rename(context: Context, name: Name, given: string, options?: RenameOptions): Promise<Refactored> {
+  const { keepExports = false, ...which } = check(renameOptions, options, "options") ?? {};
   // "User.save" may well be renamed to "User.store".
   const newName = check(word, given, "newName").split(/\.|::/).at(-1) as string;
   const ownerOf = (full: string): string => full.split(/\.|::/).slice(0, -1).join(".");
@@ -73,16 +84,15 @@ async function rename(context: Context, name: Name, given: string, which?: Which
   if (newNameMentions.includes(resolved.declaration.file))
     await refuseTakenName(codebaseOf(context, {}), resolved, newName);
   const old = declared(resolved, mentions);
-  const changed = await context.host.call(serverOperations.rename, { ...old, newName, newNameMentions });
+  const wildcards = old.isMember ? [] : await filesWith(context, mayPassOn(resolved));
+  const request = { ...old, newName, newNameMentions, wildcards, keepExports };
+  const { unrelated, ...changed } = await context.host.call(serverOperations.rename, request);
   // Both names are sought, because a search that finds nothing goes on through ignored files to say why.
-  const after = await mentionsOf(context, bothNames);
-  return withRemaining(
-    context,
-    "code.rename",
-    changed,
-    old.name,
-    likeliestUsesFirst(ofName(after, old.name), old.name),
-  );
+  const after = ofName(await mentionsOf(context, bothNames), old.name);
+  const unrelatedLines = new Map(unrelated.map(([file, lines]) => [file, new Set(lines)]));
+  const left = after.filter(({ file, line }) => !unrelatedLines.get(file)?.has(line));
+  const result = { ...changed, unrelated: after.length - left.length };
+  return withRemaining(context, "code.rename", result, old.name, likeliestUsesFirst(left, old.name));
 }
 
 async function diagnostics(context: Context, files: string | string[] = context.host.view.worktree) {
@@ -106,8 +116,8 @@ export function createServerCalls(context: Context): Pick<Code, "references" | "
   const onFreshFiles = <T>(work: () => Promise<T>): Promise<T> => inTurn(() => untilFresh(work));
   return {
     references: calls.define("code.references", (name, which) => onFreshFiles(() => references(context, name, which))),
-    rename: calls.define("code.rename", (name, newName, which) =>
-      onFreshFiles(() => rename(context, name, newName, which)),
+    rename: calls.define("code.rename", (name, newName, options) =>
+      onFreshFiles(() => rename(context, name, newName, options)),
     ),
     move: calls.define("code.move", (from, to) => onFreshFiles(() => move(context, from, to))),
     diagnostics: calls.define("code.diagnostics", (files) => onFreshFiles(() => diagnostics(context, files))),

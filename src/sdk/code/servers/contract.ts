@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import type { Line } from "../../../code/remaining.js";
-import type { Moved, Renamed } from "../../../code/servers/call.js";
+import type { Moved, RenameReport } from "../../../code/servers/call.js";
 import { natural, positive, word } from "../../../core/validate.js";
 import { mayChange, mayRead } from "../../../policy/needs.js";
 import { operation, returns } from "../../operation.js";
@@ -27,8 +27,14 @@ export const serverOperations = {
       "code.rename(name, newName, {file?, line?})": "spares namesakes",
       "code.move(from, to)": "mends imports",
     },
-    input: z.strictObject({ ...declared, newName: word, newNameMentions: mentions }),
-    output: returns<Renamed>(),
+    input: z.strictObject({
+      ...declared,
+      newName: word,
+      newNameMentions: mentions,
+      wildcards: mentions,
+      keepExports: z.boolean(),
+    }),
+    output: returns<RenameReport>(),
     needs: ({ file }) => [mayRead(file)],
     changes: true,
     reach: "projectOrFork",

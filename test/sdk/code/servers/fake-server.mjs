@@ -68,6 +68,13 @@ async function handle({ id, method, params, result }) {
   }
   if (behaviour === "refuses") return send({ id, error: { code: -32603, message: "the package has errors" } });
   const edits = [{ range: range(0, 4, 8), newText: params.newName }];
+  if (behaviour === "steps") {
+    // The second edit counts from the text that the first has left.
+    const end = 4 + params.newName.length;
+    const step = (edit) => ({ textDocument: { uri: params.textDocument.uri, version: null }, edits: [edit] });
+    const second = { range: range(0, end + 2, end + 6), newText: params.newName };
+    return send({ id, result: { documentChanges: [step(edits[0]), step(second)] } });
+  }
   const outside = behaviour === "strays" ? { [new URL("../outside.rb", params.textDocument.uri)]: edits } : {};
   send({ id, result: { changes: { [params.textDocument.uri]: edits, ...outside } } });
 }

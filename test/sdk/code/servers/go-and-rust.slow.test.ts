@@ -33,8 +33,7 @@ test("gopls renames, finds uses and reports errors, and a move is refused", { ti
   expect((await run('code.move("cache", "store")')).error.message).toContain("cannot move files");
   expect(tree(root)).toEqual(before);
 
-  const { remaining } = await value(`code.rename("Load", "Fetch", ${which})`);
-  expect(places(remaining).sort()).toEqual(["cache/cache.go:3", "main.go:10"]);
+  expect(await value(`code.rename("Load", "Fetch", ${which})`)).toMatchObject({ remaining: [], unrelated: 2 });
   expect(text(root, "users/load_test.go")).toContain("= Fetch()");
   execFileSync("go", ["build", "./..."], { cwd: root, env: { ...process.env, GOFLAGS: "-buildvcs=false" } });
   expect(await value("code.diagnostics()")).toEqual([]);
@@ -58,8 +57,7 @@ test("rust-analyzer renames into the tests and moves a module within its folder"
   const uses = ["src/cache.rs:1", "src/lib.rs:3", "tests/load.rs:3"];
   expect(places(await value(`code.references("load", ${which})`))).toEqual(uses);
   expect((await run(`code.rename("load", "save", ${which})`)).error.message).toContain("save is taken");
-  const { remaining } = await value(`code.rename("load", "fetch", ${which})`);
-  expect(places(remaining).sort()).toEqual(["src/cache.rs:1", "tests/load.rs:4"]);
+  expect(await value(`code.rename("load", "fetch", ${which})`)).toMatchObject({ remaining: [], unrelated: 2 });
 
   expect((await run('code.move("src/users.rs", "src/deep/users.rs")')).error.message).toContain("another folder");
   await value('code.move("src/users.rs", "src/people.rs")');

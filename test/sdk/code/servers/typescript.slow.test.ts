@@ -25,7 +25,7 @@ describe.for(["TypeScript 7", "TypeScript 5"])("with the project's %s", (version
     const { notes } = await run(`code.references("loadUser", ${loader})`);
     expect(notes).toEqual([expect.stringContaining("left out 4 other lines with that word: src/app.ts:3")]);
     const renamed = await run(`await code.rename("loadUser", "fetchUser", ${loader}); return 1;`);
-    expect(renamed.output).toContain("code.rename left 5 lines with loadUser, in remaining: src/app.ts:3");
+    expect(renamed.output).toContain("code.rename left 3 lines with loadUser, in remaining: src/app.ts:2");
     for (const file of ["src/users/load.ts", "src/users/index.ts", "src/index.ts", "test/load.test.ts"])
       expect(text(root, file)).toBe(shop[file].replaceAll("loadUser", "fetchUser"));
     expect(text(root, "src/app.ts")).toBe(
@@ -47,13 +47,11 @@ describe.for(["TypeScript 7", "TypeScript 5"])("with the project's %s", (version
       "src/a.ts": `${'console.log("Version.compare"); // or this.compare\n'.repeat(9)}export class Version { compare() {} }\n`,
       "src/z.ts": "export const newest = (version: any) => version.compare();\n",
     });
-    const { notes } = await run(
-      `await code.references("Version.compare"); await code.rename("Version.compare", "compareTo")`,
-    );
-    expect(notes).toEqual([
-      expect.stringContaining("that word: src/z.ts:1"),
-      expect.stringContaining("in remaining: src/z.ts:1"),
-    ]);
+    const { notes } = await run('code.references("Version.compare")');
+    expect(notes).toEqual([expect.stringContaining("that word: src/z.ts:1")]);
+    // It may as well be a Buffer's.
+    const { error } = await run('code.rename("Version.compare", "compareTo")');
+    expect(error.message).toContain("at src/z.ts:1, the type of version is not known");
   });
 
   test("a rename sees what was edited between runs, and not what a run only planned", async (context) => {
