@@ -3,7 +3,15 @@ import { basename, dirname, join } from "node:path";
 import type { Found } from "../scan-output.js";
 import type { Span } from "../source.js";
 import { keyOf } from "./inquiry.js";
-import { isAccess, isUntied, type Occurrence, refersTo, stringAround, textBefore } from "./rename-occurrences.js";
+import {
+  isAccess,
+  isUntied,
+  type Occurrence,
+  refersTo,
+  stringAround,
+  textBefore,
+  wholeWord,
+} from "./rename-occurrences.js";
 import { byText, chooseAnother, lineAfter, moduleNameOf, Plan, Refusal, type Survey } from "./rename-plan.js";
 import { planPythonMember } from "./rename-python-member.js";
 import { isListedIn, refuseComputedNames, renamePaths, twinsOf } from "./rename-python-strings.js";
@@ -18,6 +26,17 @@ interface Wildcard {
 
 const isBare = ({ role }: Occurrence): boolean => ["name", "declaration", "import"].includes(role);
 const isPackage = (path: string): boolean => basename(path).startsWith("__init__.");
+
+/** A module says `range = range` only to bind one of Python's own names, so the second is not the module's. */
+function isBuiltIn(each: Occurrence, name: string): boolean {
+  const line = each.syntax.document.getText({
+    start: { line: each.position.line, character: 0 },
+    end: { line: each.position.line + 1, character: 0 },
+  });
+  const isImported = each.syntax.all("from").some((statement) => wholeWord(name).test(each.syntax.slice(statement)));
+  const isSelfAssigned = line.replace(/#.*|\s/g, "") === `${name}=${name}`;
+  return each.role === "name" && each.scope === "module" && isSelfAssigned && !isImported;
+}
 
 /** The file of the module that is named there, if the server knows one. */
 async function moduleAt({ inquiry }: Survey, syntax: Syntax, span: Span | undefined): Promise<string | undefined> {
@@ -65,7 +84,7 @@ class Binding {
 
   #includes(each: Occurrence): boolean {
     const { path, role, scope } = each;
-    if (role === "module") return false;
+    if (role === "module" || isBuiltIn(each, this.survey.request.name)) return false;
     if (role === "keyword") return refersTo(each, this.found);
     if (refersTo(each, this.found) || this.holders.has(this.sourceOf(each) ?? "")) return true;
     if (role === "string") {

@@ -130,6 +130,7 @@ try:
     from math import gcd
 except ImportError:
     def gcd(a, b): return 1
+divmod = divmod
 `,
   "shop/star.py": "def tax(): return 2\n",
   "shop/user.py": `try:
@@ -169,6 +170,7 @@ test("a function is renamed through imports, branches and strings, and keepExpor
 
   expect((await renamed('"decode", "parse", { line: 8 }')).result).toMatchObject({ occurrences: 4, remaining: [] });
   await renamed('"gcd", "divisor"');
+  await renamed('"divmod", "split"');
   expect(text(root, "shop/core.py")).toContain("from math import gcd as divisor");
   await refused(`"subtotal", "scale", ${core}`, /scale is taken/);
   await refused(`"subtotal", "len", ${core}`, /len is taken/);
