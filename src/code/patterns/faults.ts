@@ -100,6 +100,10 @@ export class NewText {
   #isOneExpression(filled: Filled, nodes: Nodes): boolean {
     const code = this.#codeOf(filled);
     const isHole = filled.slot !== filled.slot.site.result;
+    // A line break before it would end a `return`, and in Python any statement.
+    const startsLower = this.#slice({ start: filled.start, end: code.start }).includes("\n");
+    const endsStatement = this.language === "python" ? /[^\s([{,] *$/ : /\b(return|throw|yield) *$/;
+    if (startsLower && endsStatement.test(this.#before(filled))) return false;
     if (this.#isName(code) || (isHole && this.#isPartOfName(code))) return true;
     if (this.#isMisread(code, nodes)) return false;
     const bare = (): string => outsideBrackets(this.#slice(code));

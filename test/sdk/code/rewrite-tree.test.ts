@@ -101,6 +101,7 @@ test.for([
   ["byte($A)", "$A as u8", "a.rs", "fn f() { byte(a + 1).min(2); } ⟶ fn f() { ((a + 1) as u8).min(2); }"],
   ["f($A)", "g($A) // why", "a.js", "f(1); h();", "x = f(2) + 1;", "x = f(3) ⟶ x = g(3) // why"],
   ["Trace($A)", "", "A.cs", "class A { void F() { G(Trace(1));", "  Trace(2);⏎} } ⟶ } }"],
+  ["f($A)", "// why\ng($A)", "a.js", "function h() { return f(1); } ⟶ function h() { return (// why⏎g(1)); }"],
   ["ctx", "ctx, log", "a.go", "package a", "func f() { g(ctx, 1) } ⟶ func f() { g(ctx, log, 1) }"],
   ["timeout: $V", "timeout: $V, retries: 3", "a.js", "f({ timeout: 1 }); ⟶ f({ timeout: 1, retries: 3 });"],
   [
