@@ -1,8 +1,9 @@
 // Judges whether a slot has its role in the new text, and which mend would give it that.
 import { isScript, type Language } from "../languages.js";
 import type { Span } from "../source.js";
+import { continuesLine, type Filled } from "./mends.js";
 import type { Nodes } from "./probe.js";
-import { continuesLine, type Filled, type Mend } from "./slots.js";
+import type { Mend } from "./slots.js";
 import { blankStrings, outsideBrackets } from "./template.js";
 
 /** A mend to try, or "unmendable". */

@@ -7,7 +7,8 @@ import type { Matched } from "./captures.js";
 import { fill, joined, type Piece } from "./fill.js";
 import { shownMatch } from "./find.js";
 import { type Pattern, tokensOf, withoutHoles } from "./holes.js";
-import { mended, type Site } from "./slots.js";
+import { mended } from "./mends.js";
+import type { Site } from "./slots.js";
 import type { Template } from "./template.js";
 
 export type Rewriter = Template | ((match: Match) => unknown);

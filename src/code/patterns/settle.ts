@@ -7,9 +7,10 @@ import { type Fault, NewText } from "./faults.js";
 import { joined } from "./fill.js";
 import type { Pattern } from "./holes.js";
 import type { FileMatches } from "./matches.js";
+import { type Filled, filledSlots } from "./mends.js";
 import { type Nodes, type Probed, probe } from "./probe.js";
 import { type Rewriter, type Rewritten, rewriteSites } from "./rewrite.js";
-import { type Filled, filledSlots, type Site, type Slot, sitesOf } from "./slots.js";
+import { type Site, type Slot, sitesOf } from "./slots.js";
 
 /** Past this many levels, parentheses that may be needless stay. */
 const mostTrials = 8;
