@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { folder, git, put, repository, text, tree } from "../support/project.js";
 import { startRegistry } from "../support/registry.js";
-import { confinedKinds, kinds, openWith } from "./kinds.js";
+import { kinds, openWith, usualKind, usualKinds } from "./kinds.js";
 
 const lines = (...changed) => Array.from({ length: 9 }, (_, index) => `${changed[index] ?? index}\n`).join("");
 const applyLater = "(await fork.open(state.id)).apply()";
@@ -77,7 +77,7 @@ test.for([["overlay", "a repository"], ["copy", "a repository"], ...kinds.map((k
   180_000,
 );
 
-describe.for(confinedKinds)("%s", (kind) => {
+describe.for(usualKinds)("%s", (kind) => {
   test("apply merges with what the project did meanwhile, to committed, dirty and untracked files", async (context) => {
     const root = repository({ clean: lines(), dirty: "old\n", crlf: lines().replaceAll("\n", "\r\n") });
     put(root, { dirty: lines(), untracked: lines() });
@@ -204,14 +204,14 @@ test("a file that changes while the person is asked makes apply change nothing",
     put(root, { z: "saved meanwhile" });
     return true;
   };
-  const { run } = openWith(context, "overlay", root, { permission: { edit: "ask" }, ask });
+  const { run } = openWith(context, usualKind, root, { permission: { edit: "ask" }, ask });
   const { error, output } = await run(`await (await fork(() => bash("echo fork | tee a z"))).apply()`);
   expect([error?.code, text(root, "a"), text(root, "z")], output).toEqual(["CONFLICT", "a", "saved meanwhile"]);
 });
 
 test("the commits of every branch are kept, and .git itself cannot be named", async (context) => {
   const root = repository({ a: "a" });
-  const { run, value } = openWith(context, "overlay", root);
+  const { run, value } = openWith(context, usualKind, root);
   const commits =
     "git switch -qc side && git commit -q --allow-empty -m side && git switch -q main && git commit -q --allow-empty -m main";
   const id = await value(`state.id = (await fork(() => bash("${commits}", { check: true }))).id`);
@@ -254,7 +254,7 @@ test.for(kinds)(
 );
 
 test("the count of files that are left holds after a rollback, and after a second part", async (context) => {
-  const { run } = openWith(context, "overlay", repository({ a: "", b: "", c: "" }));
+  const { run } = openWith(context, usualKind, repository({ a: "", b: "", c: "" }));
   const failed = await run(`
     const trial = await fork(() => bash("echo fork | tee a b c"));
     state.id = trial.id;

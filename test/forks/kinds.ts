@@ -8,6 +8,9 @@ import { folder } from "../support/project.js";
 
 export const kinds = ["overlay", "copy", "unconfined copy"];
 export const confinedKinds = kinds.slice(0, 2);
+/** What this system gives by default, the likeliest first. They are for the promises that need no confinement. */
+export const usualKinds = process.platform === "linux" ? confinedKinds : ["unconfined copy"];
+export const [usualKind] = usualKinds;
 
 const notes = { copy: /whole copy, which is slower/, "unconfined copy": /whole copy at another path/ };
 

@@ -3,18 +3,20 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { openSdk } from "../support/fixtures.js";
 import { folder, git, put, repository, text, tree } from "../support/project.js";
-import { confinedKinds, openWith, optionsFor } from "./kinds.js";
+import { openWith, optionsFor, usualKind, usualKinds } from "./kinds.js";
 
-const narrowShell = { "*": "deny", "sh check.sh": "allow", "cat *": "allow" };
+/** A run that is not confined needs the shell's permission itself. */
+const noCommands = { "*": "deny", code_mode: "allow" };
+const narrowShell = { ...noCommands, "sh check.sh": "allow", "cat *": "allow" };
 const project = () => repository({ ".gitignore": "ignored\n", "check.sh": "echo old\n", a: "a\n", "b.lock": "b\n" });
 
 function asking(context, permission, answer = () => true) {
   const asked = [];
   const ask = async (request) => asked.push(request) && answer(request);
-  return { ...openWith(context, "overlay", project(), { permission, ask }), asked };
+  return { ...openWith(context, usualKind, project(), { permission, ask }), asked };
 }
 
-describe.for(confinedKinds)("%s", (kind) => {
+describe.for(usualKinds)("%s", (kind) => {
   test("an agent that may run anything and edit nothing can experiment, and cannot apply", async (context) => {
     const { run, value, root } = openWith(context, kind, project(), { permission: { edit: "deny" } });
     const before = [tree(root), git(root, "for-each-ref")];
@@ -60,7 +62,7 @@ describe.for(confinedKinds)("%s", (kind) => {
 });
 
 test("apply passes the gate for what a command changed, and one denied file stops all of it", async (context) => {
-  const { run, value, root } = openWith(context, "overlay", project(), { permission: { edit: { "*.lock": "deny" } } });
+  const { run, value, root } = openWith(context, usualKind, project(), { permission: { edit: { "*.lock": "deny" } } });
   const before = tree(root);
   const { error } = await run(`await (await fork(() => bash("echo new | tee a b.lock"))).apply()`);
   expect([error.code, tree(root)]).toEqual(["DENIED", before]);
@@ -71,7 +73,7 @@ test("apply passes the gate for what a command changed, and one denied file stop
 test("a link that leads out of the fork does not carry an unjudged edit with it", async (context) => {
   const outside = folder({ file: "mine" });
   const options = { permission: { edit: "deny", external_directory: "allow" }, sandbox: { allowRead: [outside] } };
-  const { run } = openWith(context, "overlay", project(), options);
+  const { run } = openWith(context, usualKind, project(), options);
   const { error } = await run(
     `await fork(async () => { await bash("ln -s ${outside} out"); await write("out/file", "x"); })`,
   );
@@ -109,7 +111,7 @@ describe("where edit asks", () => {
   });
 
   test("an edit is asked about first while a process is left in the fork, and so is one to .git", async (context) => {
-    const { value, asked } = asking(context, { edit: "ask", bash: { "*": "deny", "sleep *": "allow" } });
+    const { value, asked } = asking(context, { edit: "ask", bash: { ...noCommands, "sleep *": "allow" } });
     await value(`await fork(async () => { await bash("sleep 30 >/dev/null 2>&1 &"); await write("a", "new"); })`);
     await value(`await fork(() => write(".git/description", "new"))`);
     expect(asked.map(({ patterns }) => patterns)).toEqual([["a"], [".git/description"]]);
@@ -123,7 +125,7 @@ describe("where edit asks", () => {
 
   test("with nobody to ask, a narrower shell rule refuses the edit at its call", async (context) => {
     const root = project();
-    const sdk = openSdk(root, { ...optionsFor(context, "overlay"), permission: { edit: "ask", bash: narrowShell } });
+    const sdk = openSdk(root, { ...optionsFor(context, usualKind), permission: { edit: "ask", bash: narrowShell } });
     await expect(sdk.fork(() => sdk.write("new", ""))).rejects.toMatchObject({ code: "DENIED" });
     expect(existsSync(join(root, "new"))).toBe(false);
   });

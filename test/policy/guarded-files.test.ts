@@ -4,6 +4,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { open, runCli } from "../support/fixtures.js";
 import { needs } from "../support/machine.js";
+import { withoutPlatformNote } from "../support/platforms/notes.js";
 import { folder, git, put, repository, text } from "../support/project.js";
 
 const rules = '{ "permission": { "bash": "ask" } }\n';
@@ -98,10 +99,12 @@ test("a command's change to a hook, a setting or a config that it names is put b
   ]);
   expect(statSync(join(root, ".git/hooks/pre-push")).mode & 0o777).toBe(0o775);
   expect(text(root, ".git/config")).toMatch(/^# my comment\n(?!.*planted).*url = somewhere/s);
-  expect(notes).toEqual([expect.stringContaining(".git/config (core.sshcommand), .git/hooks/pre-commit")]);
+  expect(withoutPlatformNote({ notes }).notes).toEqual([
+    expect.stringContaining(".git/config (core.sshcommand), .git/hooks/pre-commit"),
+  ]);
   expect([text(keptIn(notes), hook), text(keptIn(notes), "opencode.json")]).toEqual(["planted\n", "{}\n"]);
-  await run("await fs.undo()");
-  expect([has(root, hook), has(root, "a.txt")]).toEqual([false, false]);
+  const undone = await run("await fs.undo()");
+  expect([has(root, hook), has(root, "a.txt")], undone.output).toEqual([false, false]);
 });
 
 test("it is put back while the person is asked, stays after a yes, and a no ends the run", async () => {
@@ -112,7 +115,7 @@ test("it is put back while the person is asked, stays after a yes, and a no ends
   expect(text(keptIn(refused.notes), hook)).toBe("planted\n");
 
   const { run, asked } = asking(root, () => !has(root, hook));
-  expect(await run(plant + sh(`test -x ${hook}`))).toMatchObject({ status: "ok", notes: [] });
+  expect(withoutPlatformNote(await run(plant + sh(`test -x ${hook}`)))).toMatchObject({ status: "ok", notes: [] });
   expect(asked).toMatchObject([{ patterns: [hook], metadata: { diff: expect.stringContaining("+planted") } }]);
 });
 
@@ -120,7 +123,10 @@ test("an approved change of a command's is among the run's changes, however late
   const root = repository({ "opencode.json": rules });
   const { run, value } = asking(root, () => delay(100, true));
   const changed = await run(sh("sed -i s/ask/allow/ opencode.json"));
-  expect(changed).toMatchObject({ notes: [], changes: [{ path: "opencode.json", by: "command" }] });
+  expect(withoutPlatformNote(changed)).toMatchObject({
+    notes: [],
+    changes: [{ path: "opencode.json", by: "command" }],
+  });
   await value("await fs.undo()");
   expect(text(root, "opencode.json")).toBe(rules);
 });
@@ -159,7 +165,9 @@ test("a change that may be a person's is only named, and one between two command
   );
   await expect.poll(() => has(root, "started")).toBe(true);
   put(root, { "opencode.json": "{}", go: "" });
-  expect((await running).notes).toEqual([expect.stringContaining("opencode.json changed while a command ran")]);
+  expect(withoutPlatformNote(await running).notes).toEqual([
+    expect.stringContaining("opencode.json changed while a command ran"),
+  ]);
   expect([text(root, "opencode.json"), text(root, hook)]).toEqual(["{}", "mine"]);
 });
 
@@ -178,7 +186,7 @@ test("what HEAD has, and the installs of husky and Git LFS, ask nothing; a commi
   });
   const { run } = open(root);
   const ordinary = ["sh node_modules/husky/install", "cp lfs .git/hooks/pre-push", "git checkout -q other"];
-  expect(await run(ordinary.map(sh).join(""))).toMatchObject({ status: "ok", notes: [] });
+  expect(withoutPlatformNote(await run(ordinary.map(sh).join("")))).toMatchObject({ status: "ok", notes: [] });
   expect([git(root, "config", "core.hooksPath"), text(root, "opencode.json")]).toEqual([".husky/_\n", "{}"]);
 
   const { notes } = await run(sh("echo planted > .husky/pre-commit; git commit -qnam planted"));

@@ -6,6 +6,7 @@ import { describe, expect, test } from "vitest";
 import { withEnoughTime } from "../support/deadline.mjs";
 import { checkpoint, open, openSdk, serve } from "../support/fixtures.js";
 import { packageRoot } from "../support/machine.js";
+import { withoutPlatformNote } from "../support/platforms/notes.js";
 import { folder, git, put, repository, text, tree } from "../support/project.js";
 
 const slow = { tags: ["slow"] };
@@ -165,7 +166,7 @@ describe("a transaction", () => {
   test("that is rolled back while held needs no prompt", async () => {
     const { run, asked, root } = asking({ a: "1" });
     const rolledBack = await run(`${failing(`await write("a", "2"); await write("d/b", "")`)} return read("a")`);
-    expect(rolledBack).toMatchObject({
+    expect(withoutPlatformNote(rolledBack)).toMatchObject({
       result: "1",
       changes: [],
       notes: ["The transaction was rolled back (2 paths)."],

@@ -66,7 +66,8 @@ static const char *stored(fuse_ino_t parent, const char *name) {
   return name;
 }
 
-// The kernel is told to keep nothing, since a change under one spelling is a change under all.
+// A change under one spelling is a change under all, so the kernel may keep only the stored names of folders. That saves
+// most of the requests. Its price: a folder that is moved or removed under another spelling is still found under its own.
 static int look_up(fuse_ino_t parent, const char *name, struct fuse_entry_param *entry) {
   const char *own = stored(parent, name);
   *entry = (struct fuse_entry_param){0};
@@ -83,6 +84,7 @@ static int look_up(fuse_ino_t parent, const char *name, struct fuse_entry_param 
   }
   node->lookups++;
   entry->ino = (fuse_ino_t)node;
+  if (own == name && S_ISDIR(entry->attr.st_mode)) entry->entry_timeout = 3600;
   return 0;
 }
 
