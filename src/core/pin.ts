@@ -1,21 +1,25 @@
 // A confined command can swap a folder for a link after the gate has judged a path, and the host is not confined.
 // So the host opens the folder, checks which one it got, and works through that descriptor.
-import { closeSync, constants, existsSync, openSync, readlinkSync, statSync } from "node:fs";
+import { closeSync, constants, existsSync, openSync, readlinkSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { realOrNothing, targetOf, unlessUnreachable } from "./files.js";
+import { below } from "./paths.js";
 import { spelled } from "./spelling.js";
-import { systemPath } from "./strays.js";
+import { decodeWithStrays, systemPath } from "./strays.js";
 
 export const canPin: boolean = process.platform === "linux" && existsSync("/proc/self/fd");
 /** Linux's flag for a descriptor that only names a place. Node does not export it. */
 export const O_PATH = 0o10000000;
 const maxOpen = 16;
 const open = new Map<string, number>();
+/** Where nothing can be pinned: the folders that were found to be real in this turn of the event loop. */
+const checked = new Set<string>();
 
 /** Call it after moving or removing a folder. */
 export function unpinAll(): void {
   for (const fd of open.values()) closeSync(fd);
   open.clear();
+  checked.clear();
 }
 
 /** The host reaches a fork's overlay through /proc/PID/root, and the kernel names what lies there without that part. */
@@ -35,17 +39,32 @@ export function realBehindDoor(path: string): string | undefined {
 /** Whether the folder was found to be real in this turn of the event loop. */
 export const isPinned = (folder: string): boolean => open.has(folder);
 
+/** Where the disk ignores case, the system may know a folder by whichever name was used first. */
+const isSameFolder = (found: string, folder: string): boolean =>
+  found === withoutDoor(folder) || spelled(found) === spelled(folder);
+
+const replacedByLink = (): Error =>
+  Object.assign(new Error("a folder on the path has been replaced by a link."), { code: "ELOOP" });
+
+/** Without /proc a swap can still come after the check, but a link that is already there is not followed. */
+function checkedFolder(folder: string): string {
+  if (checked.has(folder)) return folder;
+  const real = decodeWithStrays(Buffer.from(realpathSync.native(systemPath(folder), "buffer")));
+  if (!isSameFolder(real, folder)) throw replacedByLink();
+  if (checked.size === 0) setImmediate(unpinAll);
+  checked.add(folder);
+  return folder;
+}
+
 /** A path to the real `folder` that no later swap can redirect. Use it before the next await. */
 export function pinnedFolder(folder: string): string {
-  if (!canPin) return folder;
+  if (!canPin) return checkedFolder(folder);
   let fd = open.get(folder);
   if (fd === undefined) {
     fd = openSync(systemPath(folder), O_PATH | constants.O_DIRECTORY);
-    const opened = targetOf(`/proc/self/fd/${fd}`);
-    // Where the disk ignores case, the kernel may know a folder by whichever name was used first.
-    if (opened !== withoutDoor(folder) && spelled(opened) !== spelled(folder)) {
+    if (!isSameFolder(targetOf(`/proc/self/fd/${fd}`), folder)) {
       closeSync(fd);
-      throw Object.assign(new Error("a folder on the path has been replaced by a link."), { code: "ELOOP" });
+      throw replacedByLink();
     }
     for (const [oldest, oldFd] of open) {
       if (open.size < maxOpen) break;
@@ -61,8 +80,7 @@ export function pinnedFolder(folder: string): string {
 }
 
 /** The same for any entry. The caller must not follow a link in the last part. */
-export const pinned = (path: string): string | Buffer =>
-  systemPath(canPin ? `${pinnedFolder(dirname(path))}/${basename(path)}` : path);
+export const pinned = (path: string): string | Buffer => systemPath(below(pinnedFolder(dirname(path)), basename(path)));
 
 /** The device and inode of the real `folder`, for a mount's `identity`. */
 export function identityOf(folder: string): string {

@@ -1,9 +1,9 @@
 // Paths and rules meet in one spelling through linked roots and on Windows, and a disk that heeds case keeps its names apart.
-import fs, { existsSync, symlinkSync } from "node:fs";
+import fs, { existsSync, renameSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { open } from "../support/fixtures.js";
-import { folder, tree } from "../support/project.js";
+import { folder, text, tree } from "../support/project.js";
 
 const attempt = (call) => `await ${call}.then(() => "done", (error) => error.code)`;
 const sandbox = { mode: "off" };
@@ -48,6 +48,16 @@ test("an allow does not follow a link that a script could have made", async () =
   const { value } = open(root, { sandbox, permission: { external_directory } });
   const calls = [secrets, ...links].map((path) => attempt(`read(${JSON.stringify(join(path, "key"))})`));
   expect(await value(`[${calls}]`)).toEqual(["DENIED", "DENIED", "DENIED"]);
+});
+
+test("undo does not write through a link that has taken a folder's place", async () => {
+  const { run, value, root } = open({ "src/a": "old" }, { sandbox });
+  await value('await write("src/a", "new")');
+  const moved = join(folder(), "moved");
+  renameSync(join(root, "src"), moved);
+  symlinkSync(moved, join(root, "src"));
+  await run("await fs.undo()");
+  expect(text(moved, "a")).toBe("new");
 });
 
 test("where the disk heeds case, names that differ in it are different files", async ({ skip }) => {
