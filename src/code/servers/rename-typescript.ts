@@ -3,7 +3,16 @@ import { literalSource } from "../../core/text.js";
 import { keyOf } from "./inquiry.js";
 import { copiesOf, isBuilt, isBundle, packageNameOf, sourcesOf, typesOf } from "./rename-builds.js";
 import { draftRename, renameAt } from "./rename-draft.js";
-import { isAccess, isUntied, type Occurrence, occurrencesIn, refersTo, tie, wholeWord } from "./rename-occurrences.js";
+import {
+  isAccess,
+  isUntied,
+  type Occurrence,
+  occurrencesIn,
+  refersTo,
+  textBefore,
+  tie,
+  wholeWord,
+} from "./rename-occurrences.js";
 import { byText, chooseAnother, lineAfter, moduleNameOf, Plan, Refusal, type Survey } from "./rename-plan.js";
 import { doubtAbout, renameUntyped } from "./rename-untyped.js";
 
@@ -92,6 +101,13 @@ async function planUntyped(survey: Survey, plan: Plan, others: Occurrence[]): Pr
   if (name in String.prototype || name in Array.prototype)
     uses = uses.filter((each) => isCast(each) || !/\.[cm]?tsx?$/.test(each.path));
   const isMethod = /^\??\s*[(<]/.test(declared.syntax.text.slice(declared.offset + name.length));
+  const isUncalled = ({ role, syntax, offset }: Occurrence): boolean =>
+    role === "member" &&
+    !/^["']?\]?\s*(\?\.)?([(<]|\.(call|apply|bind)\b)/.test(syntax.text.slice(offset + name.length));
+  // Where a field has the method's name, a use that is not a call is the field's.
+  const hasField = others.some((each) => isUncalled(each) && !isUntied(each));
+  if (isMethod && hasField && !/\b[gs]et\s+$/.test(textBefore(declared)))
+    uses = uses.filter((each) => !isUncalled(each));
   const read = isMethod || name.startsWith("_") ? undefined : uses.find((each) => !isCast(each));
   if (read) throw doubtAbout(read, name, "it may be data from outside");
   await renameUntyped(survey, plan, uses, others);
