@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { shownPath } from "../core/paths.js";
+import type { Project } from "../core/project.js";
 import { count, oneLine } from "../core/text.js";
 import { describeChange, describeGitLine } from "../runtime/report/changes.js";
 import type { PastRun } from "../workspace/journal/history.js";
@@ -18,6 +19,15 @@ function heading(run: PastRun, stands: boolean): string {
     .trim();
 }
 
+export function printRun(project: Project, run: PastRun, stands: boolean, maxFiles: number): void {
+  const { changes, git } = run.summary;
+  print(heading(run, stands));
+  const listed = changes.slice(0, maxFiles);
+  for (const change of listed) print(`  ${describeChange({ ...change, path: shownPath(project, change.path) })}`);
+  if (listed.length < changes.length) print(`  and ${changes.length - listed.length} more`);
+  if (git) print(`  ${describeGitLine(git)}`);
+}
+
 async function history(prefix: string | undefined, flags: { dir: string; diff?: boolean }): Promise<void> {
   const project = await recoveredProject(flags.dir);
   const wanted = prefix === undefined ? undefined : findRun(project, prefix).runId;
@@ -25,12 +35,9 @@ async function history(prefix: string | undefined, flags: { dir: string; diff?: 
   if (runs.length === 0) print("No run has changed files in this project.");
   const gitNow = gitOf(project);
   for (const run of runs) {
-    const { runId, changes, git } = run.summary;
-    print(heading(run, await stillStands(project, run, gitNow)));
-    const listed = wanted === undefined && !flags.diff ? changes.slice(0, 5) : changes;
-    for (const change of listed) print(`  ${describeChange({ ...change, path: shownPath(project, change.path) })}`);
-    if (listed.length < changes.length) print(`  and ${changes.length - listed.length} more`);
-    if (git) print(`  ${describeGitLine(git)}`);
+    const { runId, changes } = run.summary;
+    const maxFiles = wanted === undefined && !flags.diff ? 5 : Infinity;
+    printRun(project, run, await stillStands(project, run, gitNow), maxFiles);
     const diffs = flags.diff
       ? diffsOf(
           project,

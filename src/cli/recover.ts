@@ -7,8 +7,9 @@ import { abandonedRunIds } from "../workspace/journal/recover.js";
 import { mendingNotes } from "../workspace/notes.js";
 import { Writer } from "../workspace/writer/client.js";
 import { print } from "./print.js";
+import { ownCommand } from "./this-copy.js";
 
-export const undoCall = (runId: string): string => `code-mode undo ${runId}`;
+export const undoCall = (runId: string): string => `${ownCommand()} undo ${runId}`;
 
 export function gitOf(project: Project): CurrentGit {
   return currentGit(project, async () => {

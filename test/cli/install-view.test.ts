@@ -1,4 +1,5 @@
-import { existsSync } from "node:fs";
+import { spawnSync } from "node:child_process";
+import { cpSync, existsSync, symlinkSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
@@ -61,4 +62,49 @@ test.for([
   const home = folder({ ".config/opencode/opencode.json": JSON.stringify({ plugin: [[spec, options]] }) });
   const { status, stdout } = inHome(home, ["doctor"]);
   expect([status, stdout]).toEqual([1, expect.stringContaining(mistake)]);
+});
+
+/** The built package, as a package manager leaves it in `place` when it was asked for `wanted`. */
+function unpacked(place, wanted) {
+  const owner = join(folder(), place);
+  const root = join(owner, "node_modules/opencode-code-mode");
+  cpSync(join(packageRoot, "dist"), join(root, "dist"), {
+    recursive: true,
+    filter: (path) => !/\.map$|types$/.test(path),
+  });
+  put(root, { "package.json": text(packageRoot, "package.json") });
+  symlinkSync(join(packageRoot, "node_modules"), join(root, "node_modules"));
+  if (wanted) put(owner, { "package.json": JSON.stringify({ dependencies: { "opencode-code-mode": wanted } }) });
+  return root;
+}
+
+const name = "opencode-code-mode";
+test.for([
+  { how: "npx, by name", place: ".npm/_npx/1a", wanted: "^0.1.0", entry: name },
+  { how: "npx, by name, over a path", place: ".npm/_npx/1a", wanted: "latest", before: spec, entry: name },
+  {
+    how: "npx, over a version",
+    place: ".npm/_npx/1a",
+    wanted: "^0.1.0",
+    before: `${name}@0.0.9`,
+    entry: `${name}@0.0.9`,
+  },
+  { how: "npx, from git", place: ".npm/_npx/1a", wanted: "github:a/b", entry: "refused" },
+  { how: "a project, from a tarball", place: "app", wanted: "file:../a.tgz", entry: "path" },
+  { how: "a global install", place: "lib", entry: "path" },
+  { how: "a global install, over the name", place: "lib", before: name, entry: name },
+])("install writes an entry that lasts: $how", ({ place, wanted, before, entry }) => {
+  const root = unpacked(place, wanted);
+  const config = ".config/opencode/opencode.json";
+  const home = folder({ [config]: JSON.stringify({ plugin: before ? [before] : [] }) });
+  const env = { ...offlineEnvironment(home), PATH: folder() };
+  const { status, stderr } = spawnSync(process.execPath, [join(root, "dist/cli.js"), "install"], {
+    env,
+    encoding: "utf8",
+  });
+  const listed = (file) => JSON.parse(text(home, file)).plugin;
+  if (entry === "refused")
+    return expect([status, stderr, listed(config)]).toEqual([2, expect.stringContaining("cache"), []]);
+  const expected = [entry === "path" ? pathToFileURL(root).href : entry];
+  expect([listed(config), listed(settings)]).toEqual([expected, expected]);
 });

@@ -4,7 +4,7 @@ import { pathToFileURL } from "node:url";
 import { parse } from "jsonc-parser";
 import { describe, expect, test } from "vitest";
 import { runCli } from "../support/fixtures.js";
-import { needs, packageRoot, programs } from "../support/machine.js";
+import { cli, needs, packageRoot, programs } from "../support/machine.js";
 import { script } from "../support/model.js";
 import { newHome, offlineEnvironment, runOpenCode } from "../support/opencode.js";
 import { folder, put, repository, text } from "../support/project.js";
@@ -37,7 +37,7 @@ describe.for([1, 2])("OpenCode %i", { tags: ["slow"], timeout: 180_000 }, (versi
       const { status, stdout } = inHome(home, ["doctor", "--json"], folder(), { PATH });
       return [status, JSON.parse(stdout).find(({ check }) => check === "opencode")];
     }
-    expect(doctor()).toMatchObject([1, { status: "problem", remedy: expect.stringContaining("code-mode install") }]);
+    expect(doctor()).toMatchObject([1, { status: "problem", remedy: expect.stringContaining(`node ${cli} install`) }]);
     inHome(home, ["install"]);
     expect(doctor()).toMatchObject([0, { status: "ok" }]);
   });

@@ -55,7 +55,7 @@ export function offeredIds(said) {
   const offers = [said]
     .flat()
     .join("\n")
-    .matchAll(/(?:fs\.undo\("|code-mode undo )([\w-]*\d[\w-]*)/g);
+    .matchAll(/(?:fs\.undo\("|(?:code-mode|cli\.js) undo )([\w-]*\d[\w-]*)/g);
   return [...new Set(Array.from(offers, ([, id]) => id))];
 }
 

@@ -12,11 +12,15 @@ import { Exclusive } from "../../plugin/opencode/exclusive/exclusive.js";
 import { optionsOf } from "../../plugin/opencode/exclusive/option.js";
 import { toolName } from "../../plugin/tool.js";
 import { checkOptions } from "../../runtime/options.js";
+import { ownCommand } from "../this-copy.js";
 import type { Finding } from "./finding.js";
 import { runAsUser, versionOf } from "./programs.js";
 
 const check = "opencode";
 const problem = (detail: string, remedy: string): Finding => ({ check, status: "problem", detail, remedy });
+
+export const installRemedy = (): string =>
+  `Run ${ownCommand()} install, with --project if it is for this project alone.`;
 
 /** Version 1 can say which tools it has. Version 2 lists its plugins before it has loaded them. */
 async function hasTool(directory: string): Promise<boolean> {
@@ -48,7 +52,7 @@ export async function checkPlugin(directory: string): Promise<Finding> {
   const places = entries.map(({ file, node }) => `${file.path} lists ${node.value}`).join(", and ");
   const broken = entries.find(({ folder }) => folder && !existsSync(join(folder, "dist", "server.js")));
   if (broken) {
-    const remedy = "Run npm install in that folder, or run code-mode install to load this copy.";
+    const remedy = `Run npm install in that folder, or load this copy with: ${ownCommand()} install`;
     return problem(`${broken.file.path} lists ${broken.folder}, which is missing or not built`, remedy);
   }
   if (new Set(entries.map(({ folder }) => folder)).size > 1) {
@@ -64,7 +68,7 @@ export async function checkPlugin(directory: string): Promise<Finding> {
   const asked = version?.startsWith("1.") && (entries.length > 0 || hasUnlistedPlugins(directory));
   if (asked && (await hasTool(directory))) return { check, status: "ok", detail: `${version} loads the plugin` };
   if (entries.length === 0) {
-    const remedy = "Run code-mode install, or code-mode install --project.";
+    const remedy = installRemedy();
     return { check, status: version ? "problem" : "warning", detail: "no config file lists the plugin", remedy };
   }
   if (asked) {

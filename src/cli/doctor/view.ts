@@ -4,13 +4,13 @@ import { allConfigs, ourEntries, type PluginEntry, readConfig } from "../../plug
 import { terminalConfigs, version2Configs } from "../../plugin/opencode/install-view.js";
 import { needsViewEntry } from "../install-view.js";
 import type { Finding } from "./finding.js";
+import { installRemedy } from "./plugin.js";
 import { versionOf } from "./programs.js";
 
 const check = "view";
 const ok = (detail: string): Finding[] => [{ check, status: "ok", detail }];
 const warning = (detail: string, remedy: string): Finding[] => [{ check, status: "warning", detail, remedy }];
 const entriesIn = (paths: string[]): PluginEntry[] => paths.map(readConfig).flatMap(ourEntries);
-const reinstall = "Run code-mode install, or code-mode install --project.";
 
 /** Says nothing where the plugin itself is not listed, which is another check's finding. */
 export async function checkView(directory: string): Promise<Finding[]> {
@@ -30,10 +30,10 @@ export async function checkView(directory: string): Promise<Finding[]> {
   }
   const other = views.find(({ folder }) => folder !== plugin.folder);
   if (other) {
-    const remedy = needsEntry ? reinstall : "Remove that entry.";
+    const remedy = needsEntry ? installRemedy() : "Remove that entry.";
     return warning(`${other.file.path} lists ${other.node.value}, which is not the plugin's copy`, remedy);
   }
   if (!needsEntry) return ok(`${version} finds it by itself`);
   if (views[0]) return ok(`${views[0].file.path} lists it`);
-  return warning("no tui.json lists the plugin, so OpenCode 1 shows only a script's arguments", reinstall);
+  return warning("no tui.json lists the plugin, so OpenCode 1 shows only a script's arguments", installRemedy());
 }

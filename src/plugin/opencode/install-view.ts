@@ -2,12 +2,9 @@
 
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { pathToFileURL } from "node:url";
-import { applyEdits } from "jsonc-parser";
 import { ancestorsOf } from "../../core/paths.js";
-import { packageRoot } from "../../sandbox/runtime.js";
 import { globalConfigFolder, ourEntries, pluginList, readConfig } from "./config-files.js";
-import { save, withPlugin } from "./install.js";
+import { loads, save, withPlugin, withSpec } from "./install.js";
 
 const filesIn = (folder: string): string[] => [join(folder, "tui.json"), join(folder, "tui.jsonc")].filter(existsSync);
 const projectFiles = (folder: string): string[] => [...filesIn(folder), ...filesIn(join(folder, ".opencode"))];
@@ -26,16 +23,14 @@ export function terminalConfigs(directory: string): string[] {
   ];
 }
 
-/** Makes the terminal load this copy's view, everywhere or in the project around `directory`. Returns what it did. */
-export function installView(directory?: string): string {
+/** Makes the terminal load the view of `spec`, everywhere or in the project around `directory`. Returns what it did. */
+export function installView(spec: string, directory?: string): string {
   const project = directory && (ancestorsOf(directory).find((folder) => existsSync(join(folder, ".git"))) ?? directory);
   const files = (project ? projectFiles(project) : filesIn(globalConfigFolder())).map(readConfig);
   const fresh = { path: join(project ?? globalConfigFolder(), "tui.json"), text: "" };
   const [entry] = files.flatMap(ourEntries);
   const file = entry?.file ?? files.findLast((file) => pluginList(file)) ?? files.at(-1) ?? fresh;
-  if (entry?.folder === packageRoot) return `${file.path} already loads the view for OpenCode 1.`;
-  const content = JSON.stringify(pathToFileURL(packageRoot).href);
-  const replacement = entry && { offset: entry.node.offset, length: entry.node.length, content };
-  save(file.path, replacement ? applyEdits(file.text, [replacement]) : withPlugin(file, content, "tui"));
+  if (entry && loads(entry, spec)) return `${file.path} already loads the view for OpenCode 1.`;
+  save(file.path, entry ? withSpec(entry, spec) : withPlugin(file, JSON.stringify(spec), "tui"));
   return `${file.path} now loads the view for OpenCode 1.`;
 }

@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { applyEdits, type Edit, type Node } from "jsonc-parser";
+import { invalid } from "../../core/errors.js";
 import { realOrNothing, replaceAtomically } from "../../core/files.js";
 import { ancestorsOf } from "../../core/paths.js";
 import { packageRoot } from "../../sandbox/runtime.js";
@@ -10,6 +11,8 @@ import {
   globalConfigFolder,
   globalConfigs,
   ourEntries,
+  type PluginEntry,
+  packageName,
   pluginList,
   projectConfigs,
   readConfig,
@@ -48,22 +51,45 @@ export function configsToInstallIn(directory?: string): { project?: string; file
   return { project, files };
 }
 
-/** Makes the global config, or that of the project around `directory`, load this copy. Returns what it did. */
-export function install(directory?: string): string {
+export interface PackageCopy {
+  /** "files" is a clone, a tarball or a git URL. A registry's package of the same name may then be someone else's. */
+  source: "registry" | "files" | "unknown";
+  isInCache: boolean;
+}
+
+/** What an entry should say to load this copy, where `entry` is the one that the config has. */
+function specFor({ source, isInCache }: PackageCopy, entry: PluginEntry | undefined): string {
+  const isByName = entry !== undefined && entry.folder === undefined;
+  if (isByName && (source !== "files" || isInCache)) return entry.node.value;
+  if (source === "registry") return packageName;
+  if (!isInCache) return pathToFileURL(packageRoot).href;
+  throw invalid(
+    `this copy is in a cache that may be emptied, ${packageRoot}, and did not come from a registry.`,
+    "Install it with npm install --global, and then run code-mode install.",
+  );
+}
+
+export function withSpec(entry: PluginEntry, spec: string): string {
+  const { offset, length } = entry.node;
+  return applyEdits(entry.file.text, [{ offset, length, content: JSON.stringify(spec) }]);
+}
+
+export const loads = (entry: PluginEntry, spec: string): boolean =>
+  spec.startsWith("file:") ? entry.folder === packageRoot : entry.node.value === spec;
+
+/** Makes the global config, or that of the project around `directory`, load the package. */
+export function install(copy: PackageCopy, directory?: string): { spec: string; message: string } {
   const { project, files } = configsToInstallIn(directory);
-  const spec = JSON.stringify(pathToFileURL(packageRoot).href);
   // Of the global files, OpenCode 1 reads only the last list, so a second list would switch off the user's plugins.
   const file = files.findLast((file) => ourEntries(file).length > 0) ??
     files.findLast((file) => pluginList(file)) ??
     files.at(-1) ?? { path: join(project ?? globalConfigFolder(), "opencode.json"), text: "" };
 
   const [entry] = ourEntries(file);
-  if (entry?.folder === packageRoot) return `${file.path} already loads this copy.`;
-  if (entry) {
-    const { offset, length, value } = entry.node;
-    save(file.path, applyEdits(file.text, [{ offset, length, content: spec }]));
-    return `${file.path} now loads this copy in place of ${value}. Restart OpenCode.`;
-  }
-  save(file.path, withPlugin(file, spec));
-  return `${file.path} now loads this copy. Restart OpenCode.`;
+  const spec = specFor(copy, entry);
+  const what = spec.startsWith("file:") ? "this copy" : spec;
+  if (entry && loads(entry, spec)) return { spec, message: `${file.path} already loads ${what}.` };
+  save(file.path, entry ? withSpec(entry, spec) : withPlugin(file, JSON.stringify(spec)));
+  const replaced = entry ? ` in place of ${entry.node.value}` : "";
+  return { spec, message: `${file.path} now loads ${what}${replaced}. Restart OpenCode.` };
 }
