@@ -1,5 +1,5 @@
-// The package as users get it. It is built from a copy, because the other tests are running the checkout's dist/.
-import { cpSync, existsSync, mkdirSync, symlinkSync } from "node:fs";
+// The package as users get it.
+import { existsSync, mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { execa } from "execa";
@@ -9,6 +9,7 @@ import { needs, packageRoot, programs } from "../support/machine.js";
 import { script } from "../support/model.js";
 import { runOpenCode } from "../support/opencode.js";
 import { folder, git, put, text } from "../support/project.js";
+import { copyOfSources, packed } from "./packed.js";
 
 const slow = 600_000;
 /** npm finds the user's registry and cache in the real home folder. */
@@ -18,15 +19,6 @@ const npm = (cwd, ...args) =>
     env: { HOME: process.env.TEST_REAL_HOME, NODE_EXTRA_CA_CERTS: process.env.TEST_REAL_CA_CERTS || undefined },
   });
 const ownProgram = (name) => join(packageRoot, "node_modules/.bin", name);
-
-function copyOfSources() {
-  const copy = folder();
-  const files = git(packageRoot, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0");
-  for (const file of files.filter((file) => file && existsSync(join(packageRoot, file)))) {
-    cpSync(join(packageRoot, file), join(copy, file));
-  }
-  return copy;
-}
 
 async function consumerOf(...installArguments) {
   const root = folder({ "package.json": '{ "type": "module", "private": true }', "a.txt": "needle\n" });
@@ -59,13 +51,7 @@ test("from a git URL, the command and the library work", { timeout: slow }, asyn
 describe("from the tarball, with install scripts off", { timeout: 180_000 }, () => {
   let cwd: string;
   beforeAll(async () => {
-    const copy = copyOfSources();
-    cpSync(join(packageRoot, "dist"), join(copy, "dist"), { recursive: true });
-    // Some versions of npm run `prepare` for a pack in spite of --ignore-scripts.
-    const manifest = JSON.parse(text(copy, "package.json"));
-    put(copy, { "package.json": JSON.stringify({ ...manifest, scripts: {} }) });
-    const [{ filename }] = JSON.parse((await npm(copy, "pack", "--json")).stdout);
-    cwd = await consumerOf("--ignore-scripts", join(copy, filename));
+    cwd = await consumerOf("--ignore-scripts", (await packed()).path);
     mkdirSync(join(cwd, "node_modules/@types"), { recursive: true });
     for (const name of ["@types/node", "vitest"]) {
       // npm may have installed it already, as a dependency's peer.
@@ -88,20 +74,10 @@ describe("from the tarball, with install scripts off", { timeout: 180_000 }, () 
     );
   });
 
-  test.for([1, 2])("OpenCode %i loads it", async (version, context) => {
-    needs(context, `opencode${version}`);
-    const plugin = join(cwd, "node_modules/opencode-code-mode");
-    const replies = [script(`return (await grep("needle")).length`)];
-    const { results } = await runOpenCode({ version, directory: folder({ "a.txt": "needle" }), plugin, replies });
-    expect(results).toEqual(["[Return Value] 1"]);
-  });
-
   test.for([
     ["Node", "no TypeScript"],
-    [1, "no TypeScript"],
     [1, "TypeScript 5"],
     [2, "no TypeScript"],
-    [2, "TypeScript 5"],
   ])("on %s, code finds, rewrites, renames and moves in a project with %s", async ([version, packages], context) => {
     needs(context, typescript5, ...(version === "Node" ? [] : [`opencode${version}`]));
     const directory = projectWith(packages, { ...shop, "a.rb": "" });

@@ -74,6 +74,8 @@ export const codeOperations = {
     help: {
       "code.outline(path?)": "→ {file, line, endLine, name, kind}[]",
       'code.definition("User.save")': "→ {file, line, text}",
+      "code.edit(name, text | old => text)": "",
+      "code.addImport(paths, statement)": "",
       'code.find("f($A, $$$REST)", {path?, glob?})': "→ {file, line, text, vars}[], by syntax, in 12 languages",
       'code.replace(pattern, "g($$$REST, $A)" | match => text, {path?, glob?})': "→ {files, remaining}",
     },

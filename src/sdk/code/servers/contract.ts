@@ -51,7 +51,7 @@ export const serverOperations = {
     name: "code.diagnostics",
     help: {
       "code.diagnostics(files?)":
-        "→ {file, line, message}[], type errors. These four need a language server, except in JS and TS",
+        "→ {file, line, message}[], type errors. These four need a language server, except in JS, TS, Python",
     },
     input: z.strictObject({ named: z.array(word), listed: z.array(word), isWhole: z.boolean() }),
     output: returns<Diagnostic[]>(),
