@@ -37,7 +37,7 @@ program
   .option("--package <folder>", "measure the copy of the package that is built there")
   .option("--tiny", "small sizes, one round and no pauses, to see that it works")
   .addOption(
-    new Option("--write", "put the tables in docs/PERFORMANCE.md").conflicts([
+    new Option("--write", "put the tables in the manual").conflicts([
       ...Object.keys(partsOfOption),
       "package",
       "tiny",
@@ -86,10 +86,12 @@ function describeMachine() {
 function show(name, text) {
   console.log(`${text}\n`);
   if (!options.write) return;
-  const page = join(packageRoot, "docs/PERFORMANCE.md");
   const marked = new RegExp(`(<!-- ${name} -->\\n).*?(<!-- /${name} -->)`, "s");
-  const updated = readFileSync(page, "utf8").replace(marked, (_, open, close) => `${open}\n${text}\n\n${close}`);
-  writeFileSync(page, updated);
+  for (const file of ["docs/PERFORMANCE.md", "docs/maintainers/METHODS.md"]) {
+    const page = join(packageRoot, file);
+    const updated = readFileSync(page, "utf8").replace(marked, (_, open, close) => `${open}\n${text}\n\n${close}`);
+    writeFileSync(page, updated);
+  }
 }
 
 show("machine", describeMachine());

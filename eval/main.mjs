@@ -54,7 +54,7 @@ if (out) writeFileSync(out, `${JSON.stringify(results, null, 2)}\n`);
 if (runs.some((run) => !run.right))
   program.error(`Some runs were wrong${options.write ? "; docs/ is unchanged" : ""}.`);
 if (options.write) {
-  const page = join(packageRoot, "docs/PERFORMANCE.md");
+  const page = join(packageRoot, "docs/maintainers/METHODS.md");
   writeFileSync(page, withReport(readFileSync(page, "utf8"), results, suffix));
-  writeFileSync(join(packageRoot, `docs/eval${suffix}.svg`), chart(results));
+  writeFileSync(join(packageRoot, `docs/maintainers/eval${suffix}.svg`), chart(results));
 }

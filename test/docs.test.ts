@@ -112,7 +112,8 @@ test("docs/SDK.md names every global and each of their members", async () => {
 test("every link between the documents leads somewhere", () => {
   const broken = [
     "README.md",
-    ...readdirSync(join(packageRoot, "docs"))
+    "CHANGELOG.md",
+    ...readdirSync(join(packageRoot, "docs"), { recursive: true })
       .filter((name) => name.endsWith(".md"))
       .map((name) => `docs/${name}`),
   ].flatMap((name) =>
