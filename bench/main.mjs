@@ -37,11 +37,7 @@ program
   .option("--package <folder>", "measure the copy of the package that is built there")
   .option("--tiny", "small sizes, one round and no pauses, to see that it works")
   .addOption(
-    new Option("--write", "put the tables in the manual").conflicts([
-      ...Object.keys(partsOfOption),
-      "package",
-      "tiny",
-    ]),
+    new Option("--write", "put the tables in the manual").conflicts([...Object.keys(partsOfOption), "package", "tiny"]),
   )
   .parse();
 

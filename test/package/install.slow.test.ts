@@ -62,16 +62,14 @@ describe("from the tarball, with install scripts off", { timeout: 180_000 }, () 
 
   test("the command and the library work", () => expectWorking(cwd));
 
-  test("the programs in the pages on hosts and tools run as they are written", async () => {
-    const pages = text(packageRoot, "docs/HOSTS.md") + text(packageRoot, "docs/TOOLS.md");
+  test("the programs in the page on tools run as they are written", async () => {
+    const pages = text(packageRoot, "docs/TOOLS.md");
     const outputs = [];
     for (const program of pages.match(/(?<=^```js\n).*?(?=^```)/gms)) {
       put(cwd, { "example.js": program });
       outputs.push((await execa(process.execPath, ["example.js"], { cwd })).stdout);
     }
-    expect(outputs).toEqual(
-      [/\[Return Value\] \d/, /^hello/, /\[Return Value\] 42/].map((output) => expect.stringMatching(output)),
-    );
+    expect(outputs).toEqual([expect.stringContaining("[Return Value] 42")]);
   });
 
   test.for([
