@@ -16,6 +16,14 @@ export interface CommandRecord {
   durationMs: number;
 }
 
+/** What only the person who watches is shown of a finished command. */
+export interface WatchedCommand {
+  /** Its end, and the start too if the command failed. */
+  output: string;
+  /** The key of the place where it ran. */
+  place: string;
+}
+
 export interface RunningCommand {
   command: string;
   /** The end of its output so far, where the owner `isWatched`. */
@@ -94,9 +102,23 @@ const sampleMs = hasProc ? 100 : listingMs;
 const overMemoryGraceMs = 100;
 const longestTimer = 2 ** 31 - 1;
 
+const watched = { commands: 200, passedBytes: 4_000, failedBytes: 64_000 };
+
+function excerptOf({ output, split, exitCode }: SpawnOutcome): string {
+  const most = exitCode === 0 ? watched.passedBytes : watched.failedBytes;
+  const cut = (stream: Buffer): string => {
+    if (stream.length <= most) return stream.toString();
+    const start = exitCode === 0 ? "" : `${stream.subarray(0, most / 2)}…\n`;
+    return `${start}…${stream.subarray(-most / 2)}`;
+  };
+  return [output.subarray(0, split), output.subarray(split)].map(cut).join("\n");
+}
+
 /** One owner's commands. Every process that they start ends with it. */
 export class Commands {
   readonly records: CommandRecord[] = [];
+  /** By the index in `records`, where the owner `isWatched`. */
+  readonly watched = new Map<number, WatchedCommand>();
   /** Whether `end` found processes that were still running after their commands. */
   hasEndedStrays = false;
   readonly #started = new Map<string, Promise<Started>>();
@@ -208,6 +230,8 @@ export class Commands {
     const { exitCode, output, split, timedOut, truncated, startError } = outcome;
     if (startError) throw this.#startFailure(startError, argv, cwd);
     const durationMs = Math.round(performance.now() - started);
+    if (this.owner.isWatched && this.records.length < watched.commands)
+      this.watched.set(this.records.length, { output: excerptOf(outcome), place: place.key });
     this.record(label, exitCode, durationMs);
     await place.after?.();
     signal.throwIfAborted();

@@ -65,7 +65,15 @@ export interface ForkPaths {
 }
 
 /** The forks of one session, as one of its runs uses them. */
+export interface UsedFork {
+  /** The key of the place where its commands run. */
+  place: string;
+  isApplied: boolean;
+}
+
 export interface SessionForks {
+  /** By id: those that this run has made or opened. */
+  readonly used: Map<string, UsedFork>;
   create(network: boolean | undefined, signal: AbortSignal): Promise<ForkPaths>;
   open(id: string): ForkPaths;
   /** Its body has returned. Its commands' processes end, and it may be dropped if it has no changes. */

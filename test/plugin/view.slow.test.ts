@@ -2,19 +2,35 @@ import { expect, onTestFinished, test } from "vitest";
 import { uniqueSleep } from "../support/fixtures.js";
 import { needs } from "../support/machine.js";
 import { script } from "../support/model.js";
-import { put, repository } from "../support/project.js";
+import { put, repository, text } from "../support/project.js";
 import { openTerminal } from "../support/terminal.js";
 
 /** The view's own rows, from its heading down. The transcript also has the script, as the call's argument. */
 function viewOf(screen) {
   const rows = screen.split("\n");
-  const top = rows.findIndex((row) => /┃ {2}[●✓✗] .*(open|close)\s*$/.test(row));
+  const top = rows.findIndex((row) => /┃ {2}[●✓✗↶±] .*(open|close)\s*$/.test(row));
   if (top < 0) return "";
   const length = rows.slice(top).findIndex((row) => !row.includes("┃"));
   return rows
     .slice(top, length < 0 ? undefined : top + length)
     .map((row) => row.slice(row.indexOf("┃") + 1).trim())
     .join("\n");
+}
+
+const sizes = { large: [120, 40], small: [80, 24] };
+
+/** Waits for `wanted` in the view, at 80 by 24 and then at 120 by 40. Gives both screens. */
+async function atBothSizes(terminal, wanted) {
+  const screens = {};
+  for (const name of ["small", "large"]) {
+    const [columns, rows] = sizes[name];
+    await terminal.resize(columns, rows);
+    // Until it is drawn again, the heading ends where it did at the other size.
+    const isRedrawn = (screen) => new RegExp(`^.{${columns - 15},}(open|close) *$`, "m").test(screen);
+    const pattern = wanted[name] ?? wanted;
+    screens[name] = await terminal.waitFor((screen) => isRedrawn(screen) && pattern.test(viewOf(screen)));
+  }
+  return screens;
 }
 
 /** The colour that is in force where `text` is last drawn. */
@@ -115,27 +131,133 @@ await bash("exit 3"); throw new Error(["no", "luck"].join(" "));`;
   },
 );
 
+async function cancelRun(terminal) {
+  const sleep = uniqueSleep();
+  await terminal.say("start", script(`await write("kept.txt", "kept"); await bash("${sleep.command}")`));
+  await terminal.waitFor((screen) => viewOf(screen).includes(`$ ${sleep.command}`));
+  const offered = terminal.requests.at(-1).tools.map((tool) => tool.function.name);
+  expect(offered.filter((name) => ["code_mode", "read", "bash", "shell"].includes(name))).toEqual(["code_mode"]);
+
+  await terminal.press("Escape");
+  await terminal.waitFor("again to interrupt");
+  await terminal.press("Escape");
+  await terminal.waitFor((screen) =>
+    /^✗ Script cancelled · 1 file changed.*A kept\.txt \+1\n1 \+ kept/s.test(viewOf(screen)),
+  );
+  await terminal.finish("what now");
+  expect(JSON.stringify(terminal.requests.at(-1).messages)).toContain("[Changes] A kept.txt +1");
+}
+
+async function editAndLook(terminal) {
+  const editing = `await write("a.txt", "A1\\nA2\\nA3\\n"); await edit("b.txt", "one", "two")`;
+  await terminal.finish("edit", script(editing, { description: "Edit" }), script(`await bash("git status")`));
+  await atBothSizes(terminal, {
+    small: /^✓ Script done · 2 files changed.*\nM a\.txt \+3 -3\nM b\.txt \+1 -1\n\$ git status exit 0/,
+    // The compact diff has both sides of the replacement.
+    large: /^✓ Script done · 2 files changed.*\nM a\.txt.*\n1 - a1\n2 - a2\n1 \+ A1\n2 \+ A2\nM b\.txt/,
+  });
+}
+
+async function failTests(terminal) {
+  await terminal.finish("test", script(`return (await bash("sh tests.sh")).exitCode`));
+  await atBothSizes(terminal, /^✗ Script 1 command failed.*\n\$ sh tests\.sh exit 1.*\nFAIL adds up$/);
+  await terminal.press("C-x", "v");
+  await atBothSizes(terminal, /\$ sh tests\.sh exit 1.*\nFAIL adds up\n1 of 2 passed\n/);
+  await terminal.press("C-x", "v");
+}
+
+async function tryForks(terminal) {
+  const forking = `const tries = [];
+for (const word of ["six", "three", "ten"])
+  tries.push(await fork(async () => { await edit("b.txt", "two", word); return (await bash("grep three b.txt")).exitCode }));
+await tries.find(({ value }) => value === 0).apply();`;
+  await terminal.finish("try", script(forking, { description: "Try" }));
+  await atBothSizes(
+    terminal,
+    /^✓ Try done · 1 file[\s\S]*fork 1 not applied .* exit 1.*\nfork 2 applied .* exit 0.*\nfork 3 not applied .* exit 1/,
+  );
+}
+
+async function showChanges(terminal) {
+  await terminal.command("/script-changes", "Show all that scripts changed");
+  await atBothSizes(terminal, {
+    small: /^± This conversation's scripts 3 files changed[\s\S]*A kept\.txt/,
+    large: /^± This conversation's scripts 3 files changed[\s\S]*M b\.txt \+1 -1\n1 - one\n1 \+ three/,
+  });
+  await terminal.press("C-x", "d");
+}
+
+async function askAboutEdits(terminal) {
+  const edits = [script(`await write("asked.txt", "1\\n")`), script(`await write("a.txt", "again\\n")`)];
+  await terminal.say("ask", ...edits, script(`await write("a.txt", "and again\\n")`), "All three ran.");
+  await terminal.waitFor("Permission required");
+  await atBothSizes(terminal, /^● Script waiting for your answer.*$/);
+  await terminal.press("Enter");
+  await terminal.waitForAnswer("All three ran.");
+}
+
+async function undoRuns(terminal, directory) {
+  const question = /Undo "Try"\?[\s\S]*M b\.txt[\s\S]*y undo it/;
+  const close = async (key) => {
+    await terminal.press(key);
+    await terminal.waitFor((screen) => !screen.includes("enter or esc"));
+  };
+  await terminal.command("/undo", "Undo previous message");
+  await atBothSizes(terminal, /^↶ Script undone /);
+  expect(text(directory, "a.txt")).toBe("A1\nA2\nA3\n");
+  // OpenCode has put the message back in the prompt.
+  await terminal.waitFor(/┃ +ask *\n[^\n]*\n[^\n]*Build/);
+  await terminal.press("C-u");
+
+  await terminal.command("/script-undo", "Take back a script's changes");
+  await terminal.waitFor(question);
+  await close("Enter");
+  await terminal.resize(...sizes.small);
+  await terminal.press("C-x", "p");
+  await terminal.waitFor(question);
+  await close("Escape");
+  expect(text(directory, "b.txt")).toBe("three\n");
+  await terminal.press("C-x", "p");
+  await terminal.waitFor(question);
+  await terminal.press("y");
+  await terminal.waitFor(/restored b\.txt[\s\S]*1 file restored[\s\S]*enter or esc close/);
+  await close("Enter");
+  expect(text(directory, "b.txt")).toBe("two\n");
+  await terminal.press("C-x", "k", "C-x", "k", "C-x", "k");
+  await atBothSizes(terminal, /^↶ Try undone .*\n↶ undone: Try · b\.txt/);
+
+  put(directory, { "b.txt": "mine\n" });
+  await terminal.press("C-x", "p");
+  await terminal.waitFor(/Undo "Edit"\?[\s\S]*M a\.txt[\s\S]*M b\.txt/);
+  await terminal.press("y");
+  await terminal.waitFor(/restored a\.txt[\s\S]*skipped b\.txt[\s\S]*enter or esc close/);
+  await close("Escape");
+  const sent = terminal.requests.length;
+  await terminal.finish("go on");
+  expect(JSON.stringify(terminal.requests[sent].messages)).toMatch(
+    /The user asked to undo.*restored b\.txt.*The user asked to undo.*skipped b\.txt/,
+  );
+}
+
 test.for([1, 2])(
-  "after install --exclusive, OpenCode %i's terminal shows what a cancelled script had changed",
+  "after install --exclusive, OpenCode %i's terminal shows whole turns at both sizes, and undoes runs",
   { timeout: 400_000 },
   async (version, context) => {
     needs(context, `opencode${version}`, "tmux");
-    const terminal = await openTerminal({ version, directory: repository(), flags: ["--exclusive"] });
+    const directory = repository({
+      "a.txt": "a1\na2\na3\n",
+      "b.txt": "one\n",
+      "tests.sh": "echo 'FAIL adds up'; echo '1 of 2 passed'; exit 1\n",
+    });
+    const config = { permission: { edit: { "*asked.txt": "ask" } } };
+    const terminal = await openTerminal({ version, directory, config, flags: ["--exclusive"], columns: 120, rows: 40 });
     onTestFinished(() => terminal.close());
-    const sleep = uniqueSleep();
-    await terminal.say("start", script(`await write("a.txt", "kept"); await bash("${sleep.command}")`));
-    await terminal.waitFor((screen) => viewOf(screen).includes(`$ ${sleep.command}`));
-    const offered = terminal.requests.at(-1).tools.map((tool) => tool.function.name);
-    expect(offered.filter((name) => ["code_mode", "read", "bash", "shell"].includes(name))).toEqual(["code_mode"]);
-
-    await terminal.press("Escape");
-    await terminal.waitFor("again to interrupt");
-    await terminal.press("Escape");
-    await terminal.waitFor((screen) =>
-      /^✗ Script cancelled · 1 file changed.*A a\.txt \+1\n1 \+ kept/s.test(viewOf(screen)),
-    );
-    await terminal.say("what now", "Noted.");
-    await terminal.waitFor("Noted.");
-    expect(JSON.stringify(terminal.requests.at(-1).messages)).toContain("[Changes] A a.txt +1");
+    await cancelRun(terminal);
+    await editAndLook(terminal);
+    await failTests(terminal);
+    await tryForks(terminal);
+    await showChanges(terminal);
+    await askAboutEdits(terminal);
+    await undoRuns(terminal, directory);
   },
 );

@@ -26,15 +26,32 @@ export async function openTerminal(settings) {
   const command = [program, ...(version === 2 ? ["--standalone"] : []), directory];
   const terminal = await openTmux({ command, directory, env, columns, rows });
 
+  async function say(text, ...replies) {
+    queue = replies;
+    await terminal.waitFor(/Build.* x /);
+    await terminal.press("-l", text);
+    await terminal.waitFor(text);
+    await terminal.press("Enter");
+  }
+  const waitForAnswer = (answer) =>
+    terminal.waitFor((screen) => screen.includes(answer) && !/esc.* interrupt/.test(screen));
+
   return {
     ...terminal,
     home,
     requests: model.requests,
-    async say(text, ...replies) {
-      queue = replies;
-      await terminal.waitFor(/Build.* x /);
-      await terminal.press("-l", text);
-      await terminal.waitFor(text);
+    say,
+    waitForAnswer,
+    /** Says it, and waits until the turn has ended. */
+    async finish(text, ...replies) {
+      const answer = `Answered "${text}".`;
+      await say(text, ...replies, answer);
+      await waitForAnswer(answer);
+    },
+    /** Runs a slash command, once the list of them shows its `title`. */
+    async command(slash, title) {
+      await terminal.press("-l", slash);
+      await terminal.waitFor((screen) => screen.includes(title) && new RegExp(`┃ +${slash} *$`, "m").test(screen));
       await terminal.press("Enter");
     },
     async close() {

@@ -13,6 +13,7 @@ import type { AgentProvider } from "../../sdk/agent/provider.js";
 import { mentionsFor } from "../../sdk/mentions.js";
 import { type HostServers, serverNames } from "../../sdk/tools/source.js";
 import { toolName } from "../tool.js";
+import { takeNews } from "../tui/news.js";
 import { OwnPrompts } from "./own-prompts.js";
 import type { ToolReply } from "./reply.js";
 import { Stops, type TellStopped } from "./stops.js";
@@ -53,6 +54,8 @@ const warmUpDelayMs = 100;
 export class Adapter {
   readonly stops = new Stops();
   readonly ownPrompts = new OwnPrompts();
+  /** By session: when the person last sent a message. */
+  readonly #turns = new Map<string, number>();
   #engine?: Promise<Engine>;
   #mentions?: string[];
   #isDisposed = false;
@@ -67,6 +70,13 @@ export class Adapter {
     this.#mentions ??= mentionsFor({ ...this.options, directory: this.directory });
     const mentions = [...this.#mentions, ...mentionAgent(hasAgents, this.options)];
     return describeTool(serverNames(this.options.mcp, servers), undefined, advice, mentions);
+  }
+
+  /** Call it when the person sends a message. It gives what the model must be told with it, if anything. */
+  async beginTurn(sessionID: string): Promise<string | undefined> {
+    await this.stops.told(sessionID);
+    this.#turns.set(sessionID, Date.now());
+    return takeNews(sessionID);
   }
 
   /** Call it when a request goes to the model. It gets the engine ready while the model thinks, and returns at once. */
@@ -120,7 +130,8 @@ export class Adapter {
       duties,
       agents,
     };
-    const running = runInView(engine, code, { ...args, sessionID, title, signal }, hooks);
+    const origin = { directory: this.directory, turn: this.#turns.get(sessionID) };
+    const running = runInView(engine, code, { ...args, sessionID, title, signal }, hooks, origin);
     this.stops.follow(call, running, () => refusal !== undefined);
     const report = await running;
     if (report.refused && refusal) {
@@ -134,6 +145,7 @@ export class Adapter {
 
   /** Starts the engine if it has to: an earlier process may have saved this session's state. */
   async endSession(sessionID: string): Promise<void> {
+    this.#turns.delete(sessionID);
     await (await this.#start()).endSession(sessionID);
     await (await import("./on-call.js")).eraseRuns(sessionID);
   }

@@ -20,36 +20,51 @@ export interface Setting {
 export interface Mounted {
   step(by: number): void;
   scroll(pages: number): void;
+  /** The id of the run that the person has turned to. */
+  pickedRunId(): string | undefined;
+}
+
+export interface Keys {
+  bindings: { key: string; run(): void }[];
+  /** They take the keys from OpenCode, so they are bound only while this holds. */
+  areBound(): boolean;
 }
 
 export const openCommand = "code_mode.view.open";
 
 export interface Controls {
   isOpen(): boolean;
+  /** It is open on the whole conversation's changes. */
+  showsChanges(): boolean;
   isAway(): boolean;
   toggleOpen(): void;
   mounted?: Mounted;
   commands: ViewCommand[];
-  /** These take the keys from the transcript, so they are bound only while `takesKeys`. */
-  scrollKeys: { key: string; run(): void }[];
-  takesKeys(): boolean;
+  scrollKeys: Keys;
 }
 
-export function createControls(away: Setting): Controls {
-  const [isOpen, setOpen] = createSignal(false);
+export function createControls(away: Setting, askToUndo: (pickedRunId?: string) => void): Controls {
+  const [opened, open] = createSignal<"run" | "changes" | undefined>(undefined);
+  const isOpen = (): boolean => opened() !== undefined;
 
   function toggleOpen(): void {
-    setOpen(away.get() || !isOpen());
+    open(away.get() || !isOpen() ? "run" : undefined);
+    away.set(false);
+  }
+
+  function toggleChanges(): void {
+    open(opened() === "changes" ? undefined : "changes");
     away.set(false);
   }
 
   function toggleAway(): void {
-    setOpen(false);
+    open(undefined);
     away.set(!away.get());
   }
 
   function step(by: number): void {
     away.set(false);
+    if (isOpen()) open("run");
     controls.mounted?.step(by);
   }
 
@@ -57,7 +72,7 @@ export function createControls(away: Setting): Controls {
     isOpen,
     isAway: away.get,
     toggleOpen,
-    takesKeys: () => isOpen() && controls.mounted !== undefined,
+    showsChanges: () => opened() === "changes",
     commands: [
       { id: openCommand, title: "Open or close the script view", slash: "script", key: "<leader>v", run: toggleOpen },
       {
@@ -81,11 +96,28 @@ export function createControls(away: Setting): Controls {
         key: "<leader>j",
         run: () => step(1),
       },
+      {
+        id: "code_mode.view.changes",
+        title: "Show all that scripts changed",
+        slash: "script-changes",
+        key: "<leader>d",
+        run: toggleChanges,
+      },
+      {
+        id: "code_mode.view.undo",
+        title: "Take back a script's changes",
+        slash: "script-undo",
+        key: "<leader>p",
+        run: () => askToUndo(controls.mounted?.pickedRunId()),
+      },
     ],
-    scrollKeys: [
-      { key: "pageup", run: () => controls.mounted?.scroll(-1) },
-      { key: "pagedown", run: () => controls.mounted?.scroll(1) },
-    ],
+    scrollKeys: {
+      areBound: () => isOpen() && controls.mounted !== undefined,
+      bindings: [
+        { key: "pageup", run: () => controls.mounted?.scroll(-1) },
+        { key: "pagedown", run: () => controls.mounted?.scroll(1) },
+      ],
+    },
   };
   return controls;
 }

@@ -72,6 +72,21 @@ export const column = (properties: object, ...children: Child[]): object =>
 
 export const row = (...children: Child[]): object => column({ flexDirection: "row", columnGap: 1 }, ...children);
 
+export interface ScrollBox {
+  scrollBy(amount: number, unit: "viewport"): void;
+}
+
+export function scrollBox(maxRows: () => number, properties: object, ...children: Child[]): ScrollBox {
+  const sized = {
+    // Otherwise a short content would be padded to the greatest height.
+    contentOptions: { minHeight: 0 },
+    get maxHeight() {
+      return Math.max(4, maxRows());
+    },
+  };
+  return element("scrollbox", mergeProps(sized, properties), column({}, ...children)) as ScrollBox;
+}
+
 /** In a row, it keeps its width. */
 export const label = (text: string, fg: Colour): object => element("text", { fg, flexShrink: 0 }, text);
 

@@ -31,6 +31,19 @@ export interface ChangedFile extends Change {
   diff?: string;
 }
 
+export interface FinishedCommand extends CommandRecord {
+  output?: string;
+  /** If it failed: the lines of its output that best say why. */
+  cause?: string[];
+  /** The id of the fork that it ran in. */
+  fork?: string;
+}
+
+export interface ShownFork {
+  id: string;
+  isApplied: boolean;
+}
+
 export interface RunEnding {
   runId: string;
   status: RunStatus | "refused";
@@ -38,8 +51,9 @@ export interface RunEnding {
   error?: { message: string; line?: number };
   files: ChangedFile[];
   fileCount: number;
-  commands: CommandRecord[];
+  commands: FinishedCommand[];
   commandCount: number;
+  forks?: ShownFork[];
   /** What the model was given. */
   output: string;
 }
@@ -50,6 +64,10 @@ export interface RunRecord {
   /** A run with no outcome is running only while this process lives. */
   host: RecordedProcess;
   startedAt: number;
+  /** The project's folder. */
+  directory?: string;
+  /** When the person sent the message that the run answers. The runs of one turn share it. */
+  turn?: number;
   description: string;
   code: string;
   progress?: Progress;

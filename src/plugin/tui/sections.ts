@@ -1,11 +1,12 @@
 // The parts of the view below its heading.
 
 import { pathToFiletype } from "@opentui/core";
-import { count } from "../../core/text.js";
-import type { CommandRecord } from "../../sandbox/commands.js";
+import { count, some } from "../../core/text.js";
 import { type Child, column, type Look, label, line, paragraph, patch, row, script } from "./elements.js";
+import type { NetFile } from "./net-files.js";
 import { briefPatch, wholePatch } from "./patches.js";
-import type { ChangedFile, Progress, RunEnding } from "./record.js";
+import type { FinishedCommand, Progress, RunEnding, ShownFork } from "./record.js";
+import type { Work } from "./work.js";
 
 /** How many of each thing are drawn. */
 export interface Room {
@@ -16,6 +17,7 @@ export interface Room {
   files: number;
   diffRows: number;
   commands: number;
+  forks: number;
 }
 
 export const openRoom: Room = {
@@ -26,6 +28,7 @@ export const openRoom: Room = {
   files: Infinity,
   diffRows: Infinity,
   commands: Infinity,
+  forks: Infinity,
 };
 export const compactRoom: Room = {
   isOpen: false,
@@ -33,13 +36,22 @@ export const compactRoom: Room = {
   outputLines: 4,
   errorLines: 3,
   files: 3,
-  diffRows: 3,
+  diffRows: 4,
   commands: 2,
+  forks: 5,
 };
 /** For a terminal of few rows. */
-export const tightRoom: Room = { ...compactRoom, scriptLines: 2, errorLines: 1, files: 2, diffRows: 0, commands: 1 };
+export const tightRoom: Room = {
+  ...compactRoom,
+  scriptLines: 2,
+  errorLines: 1,
+  files: 2,
+  diffRows: 0,
+  commands: 1,
+  forks: 3,
+};
 
-const letters = { created: "A", modified: "M", deleted: "D" };
+export const letters = { created: "A", modified: "M", deleted: "D" };
 
 export const seconds = (ms: number): string => `${(ms / 1000).toFixed(1)} s`;
 
@@ -77,10 +89,11 @@ function errorSection({ error }: RunEnding, code: string, room: Room, look: Look
   ];
 }
 
-function fileSection({ kind, path, added, removed, by, diff }: ChangedFile, room: Room, look: Look): Child {
+function fileSection({ kind, path, added, removed, by, diff, parts }: NetFile, room: Room, look: Look): Child {
   const drawn = diff && room.diffRows > 0 && (room.isOpen ? wholePatch(diff) : briefPatch(diff, room.diffRows));
   const remarks = [
     by === "command" && "by a command",
+    parts !== undefined && `in ${parts} steps`,
     drawn && drawn.omitted > 0 && count(drawn.omitted, "more line"),
     room.isOpen && !diff && "no diff was kept",
     room.isOpen && diff && !diff.endsWith("\n") && "the diff is cut short",
@@ -95,31 +108,73 @@ function fileSection({ kind, path, added, removed, by, diff }: ChangedFile, room
   return column({ marginTop: room.isOpen ? 1 : 0 }, heading, body);
 }
 
-function commandRow({ command, exitCode, durationMs }: CommandRecord, look: Look): Child {
+export function filesSection({ files, fileCount, undone }: Work, room: Room, look: Look): Child {
+  const shown = files.slice(0, room.files);
+  const roomEach = shown.length > 2 ? { ...room, diffRows: room.diffRows / 2 } : room;
+  const shownUndone = undone.slice(-room.commands);
+  return [
+    shown.map((file) => fileSection(file, roomEach, look)),
+    more(fileCount - shown.length, "file", look),
+    shownUndone.map(({ description, paths, isWhole }) =>
+      line(`↶ ${isWhole ? "undone" : "partly undone"}: ${description || "Script"} · ${some(paths)}`, look.muted),
+    ),
+    more(undone.length - shownUndone.length, "undone run", look),
+  ];
+}
+
+function commandRow({ command, exitCode, durationMs }: FinishedCommand, look: Look, before?: Child): Child {
   return row(
+    before,
     line(`$ ${command}`, look.text),
     label(`exit ${exitCode}`, exitCode === 0 ? look.muted : look.error),
     label(`· ${seconds(durationMs)}`, look.muted),
   );
 }
 
-/** The last ones, unless that would leave out one that failed. */
-function chosenCommands(commands: CommandRecord[], room: Room): CommandRecord[] {
-  const byWeight = commands.toSorted((a, b) => Number(a.exitCode !== 0) - Number(b.exitCode !== 0));
-  const chosen = new Set(byWeight.slice(-room.commands));
-  return commands.filter((command) => chosen.has(command));
+function commandSection(command: FinishedCommand, showsCause: boolean, room: Room, look: Look): Child {
+  const { output, cause = [] } = command;
+  const causes = showsCause ? cause.slice(0, room.errorLines) : [];
+  const below = room.isOpen ? output && paragraph(output, look.muted) : causes.map((text) => line(text, look.error));
+  return [commandRow(command, look), column({ paddingLeft: 2 }, below || undefined)];
 }
 
-export function outcomeSection(outcome: RunEnding, code: string, room: Room, look: Look): Child {
-  const files = outcome.files.slice(0, room.files);
-  const commands = chosenCommands(outcome.commands, room);
+/** The last ones, unless that would leave out one that matters. */
+function chosen<T>(all: T[], most: number, matters: (item: T) => boolean): T[] {
+  const byWeight = all.toSorted((a, b) => Number(matters(a)) - Number(matters(b)));
+  const kept = new Set(byWeight.slice(-most));
+  return all.filter((item) => kept.has(item));
+}
+
+function forksSection({ forks, commands }: Work, room: Room, look: Look): Child {
+  const shown = chosen(forks, room.forks, ({ isApplied }) => isApplied);
+  function forkSection(fork: ShownFork): Child {
+    const words = `fork ${forks.indexOf(fork) + 1} ${fork.isApplied ? "applied" : "not applied"}`;
+    const name = label(words, fork.isApplied ? look.success : look.muted);
+    const own = commands.filter((command) => command.fork === fork.id);
+    const last = own.at(-1);
+    if (!room.isOpen && last) return commandRow(last, look, name);
+    return [name, column({ paddingLeft: 2 }, ...own.map((command) => commandSection(command, false, room, look)))];
+  }
+  return [shown.map(forkSection), more(forks.length - shown.length, "fork", look)];
+}
+
+function commandsSection(work: Work, room: Room, look: Look): Child {
+  const all = work.commands.filter(({ fork }) => fork === undefined);
+  const shown = chosen(all, room.commands, (command) => work.unmended.has(command));
+  const lastFailed = shown.findLast((command) => work.unmended.has(command));
+  return [
+    shown.map((command) => commandSection(command, command === lastFailed, room, look)),
+    more(all.length + work.unlistedCommands - shown.length, "command", look),
+  ];
+}
+
+export function outcomeSection(outcome: RunEnding, work: Work, code: string, room: Room, look: Look): Child {
   const gap = { marginTop: room.isOpen ? 1 : 0 };
+  const hasCommands = work.commands.length + work.forks.length > 0;
   return [
     column(outcome.error ? gap : {}, errorSection(outcome, code, room, look)),
-    files.map((file) => fileSection(file, room, look)),
-    more(outcome.fileCount - files.length, "file", look),
-    column(commands.length > 0 ? gap : {}, ...commands.map((command) => commandRow(command, look))),
-    more(outcome.commandCount - commands.length, "command", look),
+    filesSection(work, room, look),
+    column(hasCommands ? gap : {}, forksSection(work, room, look), commandsSection(work, room, look)),
     room.isOpen &&
       column(gap, line(`Result of run ${outcome.runId}`, look.text), paragraph(outcome.output, look.muted)),
   ];

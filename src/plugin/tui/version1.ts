@@ -1,8 +1,9 @@
 // The view in OpenCode 1's terminal, below the prompt. Its only slot above would replace the prompt itself.
 
 import type { TuiPluginApi, TuiThemeCurrent } from "@opencode-ai/plugin/tui";
-import { createControls, openCommand } from "./controls.js";
+import { createControls, type Keys, openCommand } from "./controls.js";
 import type { Palette } from "./elements.js";
+import { createUndoDialog } from "./undo-dialog.js";
 import { drawView, type Terminal } from "./view.js";
 
 const awayKey = "code_mode.view.away";
@@ -34,10 +35,20 @@ function paletteOf(theme: TuiThemeCurrent): Palette {
 }
 
 export async function tui(api: TuiPluginApi): Promise<void> {
-  const controls = createControls({
-    get: () => api.kv.get(awayKey, false),
-    set: (value) => api.kv.set(awayKey, value),
+  function sessionID(): string | undefined {
+    const route = api.route.current;
+    return route.name === "session" ? (route.params?.sessionID as string) : undefined;
+  }
+  const palette = (): Palette => paletteOf(api.theme.current);
+  const undo = createUndoDialog({
+    sessionID,
+    palette,
+    isBusy: (id) => (api.state.session.status(id)?.type ?? "idle") !== "idle",
+    show: (draw, onClose) => api.ui.dialog.replace(draw, onClose),
+    close: () => api.ui.dialog.clear(),
   });
+  const away = { get: () => api.kv.get(awayKey, false), set: (value: boolean) => api.kv.set(awayKey, value) };
+  const controls = createControls(away, undo.ask);
   api.keymap.registerLayer({
     commands: controls.commands.map(({ id, title, slash, run }) => ({
       name: id,
@@ -52,18 +63,15 @@ export async function tui(api: TuiPluginApi): Promise<void> {
     })),
     bindings: controls.commands.map(({ id, key }) => ({ key, cmd: id })),
   });
-  api.keymap.registerLayer({
-    mode: "base",
-    priority: 1,
-    enabled: controls.takesKeys,
-    bindings: controls.scrollKeys.map(({ key, run }) => ({ key, cmd: run })),
+  const layerOf = ({ areBound, bindings }: Keys): object => ({
+    enabled: areBound,
+    bindings: bindings.map(({ key, run }) => ({ key, cmd: run })),
   });
+  api.keymap.registerLayer({ mode: "base", priority: 1, ...layerOf(controls.scrollKeys) });
+  api.keymap.registerLayer({ priority: 2, ...layerOf(undo.keys) });
   const terminal: Terminal = {
-    sessionID() {
-      const route = api.route.current;
-      return route.name === "session" ? (route.params?.sessionID as string) : undefined;
-    },
-    palette: () => paletteOf(api.theme.current),
+    sessionID,
+    palette,
     promptedAt: (sessionID) =>
       api.state.session.messages(sessionID).findLast(({ role }) => role === "user")?.time.created,
     openKeys: () =>

@@ -7,19 +7,22 @@ import type { Controls } from "./controls.js";
 import {
   type Child,
   column,
-  element,
   type Look,
   label,
   line,
   lookOf,
   type Palette,
   row,
+  type ScrollBox,
+  scrollBox,
   whenChanged,
 } from "./elements.js";
 import { followRuns, isRunning, type SeenRun } from "./follow.js";
-import { standingOf } from "./heading.js";
+import { filesChanged, type Standing, standingOf } from "./heading.js";
+import type { RunEnding } from "./record.js";
 import {
   compactRoom,
+  filesSection,
   openRoom,
   outcomeSection,
   progressSection,
@@ -27,6 +30,8 @@ import {
   scriptSection,
   tightRoom,
 } from "./sections.js";
+import { followUndos, type UndoState } from "./undone.js";
+import { turnOf, type Work, workOf } from "./work.js";
 
 /** What the view needs of a terminal. Each function is read again when its answer changes. */
 export interface Terminal {
@@ -38,15 +43,12 @@ export interface Terminal {
   openKeys(): string | undefined;
 }
 
-interface ScrollBox {
-  scrollBy(amount: number, unit: "viewport"): void;
-}
-
 const lookEveryMs = 200;
+const lookForUndosEveryMs = 1_000;
 /** In a terminal with fewer rows, diffs would crowd out the conversation. */
 const compactRows = 34;
-/** In a narrower one, the keys would crowd out the description. */
-const hintColumns = 80;
+/** In a narrower one, these would crowd out the description. */
+const columnsFor = { keys: 80, time: 100 };
 /** What the open view leaves to the conversation and the prompt, which is taller when it asks for a permission. */
 const sparedRows = { typing: 14, asking: 24 };
 
@@ -64,7 +66,25 @@ function watchRuns(sessionID: string): { runs(): SeenRun[]; now(): number } {
   return { runs, now };
 }
 
-function body(run: () => SeenRun, room: Room, look: Look): Child[] {
+/** Nothing tells the terminal of an undo by git, by OpenCode or on the command line. */
+function watchUndos(sessionID: string, runs: () => SeenRun[]): () => UndoState[] {
+  const list = followUndos(sessionID);
+  const [states, setStates] = createSignal<UndoState[]>([]);
+  let seen = "[]";
+  function look(): void {
+    if (runs().some(isRunning)) return;
+    const now = attempt("looking for undone runs", () => list(runs())) ?? [];
+    const text = JSON.stringify(now.map(({ runId, isUndone, takenBack }) => [runId, isUndone, [...takenBack]]));
+    if (text !== seen) setStates(now);
+    seen = text;
+  }
+  createEffect(look);
+  const timer = setInterval(look, lookForUndosEveryMs);
+  onCleanup(() => clearInterval(timer));
+  return states;
+}
+
+function body(run: () => SeenRun, work: () => Work, room: Room, look: Look): Child[] {
   const { code } = run();
   // Once a run has ended, what it did matters more than how.
   const shownCode = (): string | undefined => (room.isOpen || isRunning(run()) ? code : undefined);
@@ -75,26 +95,42 @@ function body(run: () => SeenRun, room: Room, look: Look): Child[] {
       (progress) => progressSection(progress, room, look),
     ),
     whenChanged(
-      () => run().outcome,
-      (outcome) => outcomeSection(outcome, code, room, look),
+      () => run().outcome && work(),
+      (done) => outcomeSection(run().outcome as RunEnding, done, code, room, look),
     ),
   ];
 }
 
 function sessionView(sessionID: string, terminal: Terminal, controls: Controls, look: Look): Child {
   const { runs, now } = watchRuns(sessionID);
+  const undos = watchUndos(sessionID, runs);
   const size = useTerminalDimensions();
   const [pickedFile, pick] = createSignal<string | undefined>(undefined);
   // A session's runs take turns, so of several that have not ended, the oldest is the one at work.
   const latest = createMemo(() => runs().find(isRunning) ?? runs().at(-1));
   const latestFile = createMemo(() => latest()?.file);
   const shown = createMemo(() => runs().find(({ file }) => file === pickedFile()) ?? latest());
-  let scrollBox: ScrollBox | undefined;
+  // A run that the person has turned to is shown without the rest of its turn.
+  const [isAlone, setAlone] = createSignal(false);
+  const work = createMemo(() => {
+    const run = shown();
+    if (controls.showsChanges()) return workOf(runs(), undos());
+    if (!run?.outcome) return workOf([], []);
+    return workOf(isAlone() ? [run] : turnOf(run, runs()), undos());
+  });
+  let scrolled: ScrollBox | undefined;
 
   createEffect(() => {
     // A new run takes the compact view, but not an open one that the person has turned to or scrolled.
-    if (latestFile() && !controls.isOpen()) pick(undefined);
+    if (!latestFile() || controls.isOpen()) return;
+    pick(undefined);
+    setAlone(false);
   });
+
+  function standing(run: SeenRun, at: number): Standing {
+    if (controls.showsChanges()) return { sign: "±", tone: "muted", words: filesChanged(work()) };
+    return standingOf(run, work(), at);
+  }
 
   function roomFor({ progress, outcome, startedAt, file }: SeenRun): Room | undefined {
     if (controls.isOpen()) return openRoom;
@@ -106,33 +142,28 @@ function sessionView(sessionID: string, terminal: Terminal, controls: Controls, 
   }
 
   function heading(run: SeenRun): Child {
-    const { sign, tone, words } = standingOf(run, now());
-    const place = runs().length > 1 && `${runs().indexOf(run) + 1}/${runs().length}`;
+    const { sign, tone, words, time } = standing(run, now());
+    const title = controls.showsChanges() ? "This conversation's scripts" : run.description || "Script";
+    const place = runs().length > 1 && !controls.showsChanges() && `${runs().indexOf(run) + 1}/${runs().length}`;
     const action = controls.isOpen() ? "close" : "open";
-    const hints = size().width < hintColumns ? [action] : [place, `${terminal.openKeys() ?? "/script"} ${action}`];
+    const hints = size().width < columnsFor.keys ? [action] : [place, `${terminal.openKeys() ?? "/script"} ${action}`];
     return row(
       label(sign, look[tone]),
-      line(run.description || "Script", look.text),
-      label(words, look[tone]),
+      line(title, look.text),
+      label(time && size().width >= columnsFor.time ? `${words} · ${time}` : words, look[tone]),
       column({ flexGrow: 1 }),
       label(hints.filter(Boolean).join(" · "), look.muted),
     );
   }
 
   function scrolling(children: Child[]): Child {
-    const properties = {
-      // Otherwise a short run would be padded to the greatest height.
-      contentOptions: { minHeight: 0 },
-      get maxHeight() {
-        const isAsking = runs().some((run) => isRunning(run) && run.progress?.isAsking);
-        return Math.max(4, size().height - (isAsking ? sparedRows.asking : sparedRows.typing));
-      },
-    };
-    scrollBox = element("scrollbox", properties, column({}, ...children)) as ScrollBox;
+    const isAsking = (): boolean => runs().some((run) => isRunning(run) && run.progress?.isAsking);
+    const box = scrollBox(() => size().height - (isAsking() ? sparedRows.asking : sparedRows.typing), {}, ...children);
+    scrolled = box;
     onCleanup(() => {
-      scrollBox = undefined;
+      if (scrolled === box) scrolled = undefined;
     });
-    return scrollBox;
+    return box;
   }
 
   function frame(first: SeenRun): Child {
@@ -140,12 +171,16 @@ function sessionView(sessionID: string, terminal: Terminal, controls: Controls, 
     const mounted = {
       step(by: number) {
         const next = runs()[runs().indexOf(run()) + by];
+        // Past the last run is its whole turn again.
+        const isPastLast = !next && by > 0;
+        setAlone(!isPastLast);
         pick((next ?? run()).file);
       },
       scroll(pages: number) {
         pick(first.file);
-        scrollBox?.scrollBy(pages * 0.8, "viewport");
+        scrolled?.scrollBy(pages * 0.8, "viewport");
       },
+      pickedRunId: () => (pickedFile() && !controls.showsChanges() ? run().outcome?.runId : undefined),
     };
     controls.mounted = mounted;
     onCleanup(() => {
@@ -155,15 +190,18 @@ function sessionView(sessionID: string, terminal: Terminal, controls: Controls, 
       border: ["left"],
       borderStyle: "heavy",
       get borderColor() {
-        return look[standingOf(run(), 0).tone];
+        return look[standing(run(), 0).tone];
       },
     };
     const inside = column(
       { backgroundColor: look.panel, paddingLeft: 2, paddingRight: 2 },
       column({ onMouseUp: controls.toggleOpen }, () => heading(run())),
       whenChanged(
-        () => roomFor(run()),
-        (room) => (room.isOpen ? scrolling(body(run, room, look)) : body(run, room, look)),
+        () => (controls.showsChanges() ? "changes" : roomFor(run())),
+        (room) => {
+          if (room === "changes") return scrolling([whenChanged(work, (all) => filesSection(all, openRoom, look))]);
+          return room.isOpen ? scrolling(body(run, work, room, look)) : body(run, work, room, look);
+        },
       ),
     );
     return column({ marginBottom: 1 }, column(properties, inside));

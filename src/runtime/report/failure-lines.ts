@@ -24,7 +24,7 @@ const reach = { before: 2, after: 30 };
 const ends = { head: 3, tail: 10 };
 const gap = (lines: number): string => `... [${lines} omitted] ...`;
 
-const marksFailure = (line: string): boolean => failureLine.test(line.slice(0, lineChars));
+export const marksFailure = (line: string): boolean => failureLine.test(line.slice(0, lineChars));
 
 export const hasFailureLines = (text: string): boolean => text.split("\n").some(marksFailure);
 

@@ -1,6 +1,6 @@
 // The parts of a report that are more than one text, with their secrets masked.
 
-import type { CommandRecord } from "../../sandbox/commands.js";
+import type { CommandRecord, WatchedCommand } from "../../sandbox/commands.js";
 import type { Masks } from "../masks/masks.js";
 import { maskHint } from "../masks/refuse.js";
 import type { RunSettings } from "../options.js";
@@ -16,6 +16,14 @@ export async function maskedDiffs(diffs: Diff[], masks: Masks): Promise<Diff[]> 
 export async function maskedCommands(records: CommandRecord[], masks: Masks): Promise<CommandRecord[]> {
   const masked = await masks.apply(records.map(({ command }) => command));
   return records.map((record, index) => ({ ...record, command: masked[index] ?? "" }));
+}
+
+export async function maskedOutputs(
+  watched: Map<number, WatchedCommand>,
+  masks: Masks,
+): Promise<Map<number, WatchedCommand>> {
+  const masked = await masks.applyToExcerpts(Array.from(watched.values(), ({ output }) => output));
+  return new Map(Array.from(watched, ([key, { place }], index) => [key, { place, output: masked[index] ?? "" }]));
 }
 
 export async function maskedFailure(

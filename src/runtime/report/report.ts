@@ -8,9 +8,11 @@ import { mapInSlices, yieldIfDue } from "../../core/queues.js";
 import { tail } from "../../core/text.js";
 import { attempt, ignoring } from "../../core/trace.js";
 import { unpack } from "../../core/values.js";
+import type { WatchedCommand } from "../../sandbox/commands.js";
 import type { Call } from "../../sdk/handler.js";
 import type { SealedChange } from "../../workspace/journal/history.js";
 import { newRunId } from "../../workspace/journal/history.js";
+import type { UsedFork } from "../../workspace/workspace.js";
 import type { Writer } from "../../workspace/writer/client.js";
 import type { Compiled } from "../compile/transpile.js";
 import type { Masks } from "../masks/masks.js";
@@ -20,7 +22,7 @@ import type { RunResult } from "../types.js";
 import { failed, type Verdict } from "../verdict.js";
 import { describeLines, summarizeRun } from "./changes.js";
 import { describeFailure } from "./failure.js";
-import { maskedCommands, maskedDiffs, maskedFailure } from "./masked.js";
+import { maskedCommands, maskedDiffs, maskedFailure, maskedOutputs } from "./masked.js";
 import { type Parts, renderOutput } from "./output.js";
 import { plainText } from "./truncate.js";
 
@@ -34,6 +36,8 @@ export interface Report {
   parts: Parts;
   /** Of the first changed files, within a fixed size. */
   diffs(): Promise<{ path: string; diff: string }[]>;
+  /** For a run that is watched: the masked output of `result.commands`, by index, and its forks. */
+  watched(): Promise<{ commands: Map<number, WatchedCommand>; forks: Map<string, UsedFork> }>;
 }
 
 interface Ended {
@@ -42,7 +46,7 @@ interface Ended {
   settings: Pick<RunSettings, "code" | "inputs" | "maxOutputLines" | "maxOutputChars"> & { maxOutputBytes: number };
   transcript: Transcript;
   startedAt: number;
-  services?: Pick<Call, "project" | "session" | "commands" | "images" | "enforcer" | "agents" | "access"> & {
+  services?: Pick<Call, "project" | "session" | "commands" | "images" | "enforcer" | "agents" | "access" | "forks"> & {
     masks: Masks;
   };
   changedLines?: LineSample;
@@ -164,6 +168,10 @@ export async function report(ended: Ended): Promise<Report> {
     refused: ended.isRefused ?? false,
     isBadCall: false,
     diffs: () => (diffs ??= boundedDiffs(ended)),
+    watched: async () => ({
+      commands: services ? await maskedOutputs(services.commands.watched, services.masks) : new Map(),
+      forks: services?.forks.used ?? new Map(),
+    }),
   };
 }
 

@@ -10,7 +10,7 @@ import { ignoring } from "../../core/trace.js";
 import { Access } from "../../policy/access.js";
 import type { Envelope } from "../transaction.js";
 import { whenKept } from "../transaction.js";
-import type { ForkPaths, SessionForks, Workspace } from "../workspace.js";
+import type { ForkPaths, SessionForks, UsedFork, Workspace } from "../workspace.js";
 import { applyFork } from "./apply.js";
 import { gitWorkOf } from "./commits.js";
 import type { Forks, OpenFork } from "./forks.js";
@@ -56,6 +56,8 @@ class ForkAccess extends Access {
 const turns = new KeyedQueue();
 
 export class RunForks implements SessionForks {
+  readonly used = new Map<string, UsedFork>();
+
   constructor(
     private readonly forks: Forks,
     private readonly setup: RunForksSetup,
@@ -75,7 +77,8 @@ export class RunForks implements SessionForks {
     return movedProject(this.setup.project, (path) => pathInFork(fork, path));
   }
 
-  #pathsOf(fork: OpenFork): ForkPaths {
+  #use(fork: OpenFork): ForkPaths {
+    if (!this.used.has(fork.id)) this.used.set(fork.id, { place: fork.tree.folder, isApplied: false });
     const { directory, worktree } = this.#projectIn(fork);
     return { id: fork.id, directory, worktree, tmp: tmpOf(fork.tree) };
   }
@@ -127,14 +130,14 @@ export class RunForks implements SessionForks {
     };
     return turns.inTurn(sessionTmp, async () => {
       await this.#makeRoom(signal);
-      return this.#pathsOf(await this.forks.create(request));
+      return this.#use(await this.forks.create(request));
     });
   }
 
   open(id: string): ForkPaths {
     const fork = this.forks.find(this.setup.sessionID, id);
     fork.usedBy = this;
-    return this.#pathsOf(fork);
+    return this.#use(fork);
   }
 
   async release(id: string): Promise<void> {
@@ -178,6 +181,7 @@ export class RunForks implements SessionForks {
       });
       // The count holds only if the change stays, and the rest has not followed it in the same transaction.
       await whenKept(envelope, () => {
+        this.used.set(id, { place: fork.tree.folder, isApplied: true });
         if (unnamed > 0 && !fork.isApplied)
           note(`The fork ${id} is kept, with ${count(unnamed, "more changed file")}.`);
       });

@@ -103,7 +103,12 @@ export async function server(input: PluginInput, options: Options = {}): Promise
         execute: (args, context) => execute(args as unknown as CodeModeToolArgs, context),
       },
     },
-    "chat.message": ({ sessionID }) => adapter.stops.told(sessionID),
+    async "chat.message"({ sessionID }, { message, parts }) {
+      const text = await adapter.beginTurn(sessionID);
+      // Parts are kept in the order of their ids.
+      const id = `${parts.at(-1)?.id ?? `prt_${message.id}`}0`;
+      if (text) parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true });
+    },
     // This is the last hook before a request goes to the model.
     async "chat.headers"(request) {
       adapter.warm(request.sessionID, async () => ({ rules: (await lookUpSession(input, request)).rules }));

@@ -152,7 +152,12 @@ export async function setup(host: Context): Promise<() => Promise<void>> {
   const nativeWrites = new NativeWrites(host.location.directory);
   await host.tool.hook("execute.before", ({ id, tool, input }) => nativeWrites.before(id, tool, input));
   await host.tool.hook("execute.after", ({ id }) => nativeWrites.after(id));
-  await host.session.hook("prompt", ({ sessionID }) => adapter.stops.told(sessionID));
+  await host.session.hook("prompt", async ({ sessionID }) => {
+    const text = await adapter.beginTurn(sessionID);
+    if (!text) return;
+    const news = { sessionID, text, description: "The model was told of your undo", resume: false };
+    await host.session.synthetic(news).catch(ignoring("telling the model of an undo"));
+  });
   followSessions(host, adapter).catch(console.error);
   return () => adapter.dispose();
 }
