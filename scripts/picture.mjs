@@ -11,21 +11,22 @@ const { script } = await import("../test/support/model.ts");
 const { git, put } = await import("../test/support/project.ts");
 const { openTerminal } = await import("../test/support/terminal.ts");
 
-const size = { columns: 100, rows: 41 };
+const size = { columns: 100, rows: 42 };
 const files = {
-  "package.json": '{ "type": "module", "scripts": { "test": "node --test" } }\n',
+  "package.json": '{ "type": "module" }\n',
   "src/cart.js": "export function calcTotal(items) {\n  return items.reduce((sum, { price }) => sum + price, 0);\n}\n",
   "src/checkout.js":
     'import * as cart from "./cart.js";\nexport const amountDue = (items) => cart.calcTotal(items) * 1.2;\n',
   "test/checkout.test.js": `import assert from "node:assert";
 import { amountDue } from "../src/checkout.js";
 assert.equal(amountDue([{ price: 10 }]), 12);
+console.log("ok: amountDue adds the tax");
 `,
 };
 const code = `for (const file of await glob("src/**/*.js")) {
   await edit(file, "calcTotal", "totalPrice");
 }
-const { exitCode } = await bash("npm test");
+const { exitCode } = await bash("node test/checkout.test.js");
 return exitCode === 0 ? "tests pass" : "tests fail";`;
 
 // The project is inside the home folder, so that the screen names it ~/shop.

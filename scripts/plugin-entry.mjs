@@ -9,6 +9,7 @@ export const loadedOnDemand = {
   engine: "src/runtime/engine.ts",
   exclusive: "src/plugin/opencode/exclusive/entry.ts",
   "lsp-setting": "src/plugin/opencode/lsp-setting.ts",
+  news: "src/plugin/tui/news.ts",
   "on-call": "src/plugin/opencode/on-call.ts",
   "on-native-write": "src/plugin/opencode/on-native-write.ts",
 };

@@ -83,7 +83,9 @@ test.for([1, 2])(
     expect(green).toBeGreaterThan(red);
 
     await terminal.press("C-x", "v");
-    await shows(/1 for \(const file[\s\S]*\/\/ above[\s\S]*\[Changes\] M a\.ts.*$/);
+    await shows(/1 for \(const file[\s\S]*\/\/ above[\s\S]*\nstep 1\b[\s\S]*Result of run/);
+    await terminal.press("PageDown");
+    await shows(/\[Changes\] M a\.ts.*$/);
     await terminal.press("C-x", "z");
     await terminal.waitFor((screen) => !screen.includes("2 files changed"));
     await terminal.press("C-x", "z");

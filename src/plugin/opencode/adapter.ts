@@ -13,7 +13,6 @@ import type { AgentProvider } from "../../sdk/agent/provider.js";
 import { mentionsFor } from "../../sdk/mentions.js";
 import { type HostServers, serverNames } from "../../sdk/tools/source.js";
 import { toolName } from "../tool.js";
-import { takeNews } from "../tui/news.js";
 import { OwnPrompts } from "./own-prompts.js";
 import type { ToolReply } from "./reply.js";
 import { Stops, type TellStopped } from "./stops.js";
@@ -76,7 +75,7 @@ export class Adapter {
   async beginTurn(sessionID: string): Promise<string | undefined> {
     await this.stops.told(sessionID);
     this.#turns.set(sessionID, Date.now());
-    return takeNews(sessionID);
+    return (await import("../tui/news.js")).takeNews(sessionID);
   }
 
   /** Call it when a request goes to the model. It gets the engine ready while the model thinks, and returns at once. */
