@@ -70,6 +70,7 @@ const builds = await Promise.all([
   build({
     ...shared,
     entryPoints: { server: "src/plugin/server.ts" },
+    minifySyntax: true,
     minifyWhitespace: true,
     format: "esm",
     plugins: [evaluated(/call-help\.ts$/), keepApart],
