@@ -1,13 +1,13 @@
 // Which setting would have let a command through, if the sandbox was in its way. A program's words are all there is to go by.
 
-import { basename, join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { eventualPath, lstatOrNothing, realOrNothing } from "../core/files.js";
 import { homeFolder } from "../core/home.js";
 import { isInside } from "../core/paths.js";
 import type { CommandSetup } from "./command-setup.js";
 import type { Confinement } from "./launcher.js";
 import { findProgram } from "./machine.js";
-import { layout, mountAt } from "./mounts.js";
+import { layout, mountAt, sourceOf } from "./mounts.js";
 import { isHidden } from "./obstacles/sight.js";
 import { refusalAmong, refusedLine } from "./path-rules/refusal.js";
 import { accessAt, rulesOf } from "./path-rules/rules.js";
@@ -91,7 +91,12 @@ function explainRefusal(
   const refusal = refusalAmong(rules, [...namedPaths("", withoutShell), ...lastNamed], cwd);
   if (!refusal) return undefined;
   const { kind, path } = refusal;
-  if (kind === "hidden") return outside(path, mayLeave);
+  // A refused write and a refused read look alike.
+  if (kind === "hidden") return `${outside(path, mayLeave)} Writing to it needs sandbox.allowWrite.`;
+  const settings = profile.mounts.find((mount) => mount.path !== path && sourceOf(mount) === path);
+  if (settings) return `Commands cannot change ${settings.path}. ${remedies("change it", mayLeave)}`;
+  if (dirname(path) === homeFolder() && !isInside(path, worktree))
+    return `Commands cannot write directly in the home folder. ${remedies("do that", mayLeave)}`;
   if (kind === "split") {
     const remedy = isInside(path, worktree)
       ? remedies("make bwrap work, or start in a narrower folder", mayLeave)

@@ -48,6 +48,14 @@ test("where the rules deny edit, the project is read-only, even in /tmp", async 
   expect(notes.join()).toContain("the rules deny edit");
 });
 
+test("a refused write in the home folder gets advice that works", async () => {
+  put(home, { ".npmrc": "fund=false\n" });
+  const { notes } = await open().run(`
+    for (const file of ["~/new", "${home}/note"]) await bash("echo x >> " + file);
+    await bash("npm config set fund=true")`);
+  expect(notes.join("\n")).toMatch(/directly in the home folder.*needs sandbox\.allowWrite.*cannot change \S+\/\.npmrc/s);
+});
+
 test("git finds the identity for a folder of the home, though HOME leads elsewhere", async () => {
   put(home, {
     ".gitconfig": `${gitconfig}[includeIf "gitdir:~/work/"]\npath = work.config\n`,
