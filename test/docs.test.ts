@@ -46,15 +46,14 @@ test("the README's example runs", { tags: ["slow"] }, () => {
   expect(runCli(["run", file], { cwd: packageRoot }).stdout).toMatch(/^\d+ files\nfolder \| lines\nsrc\/\w+ \| \d+/);
 });
 
-test("the programs in docs/SDK.md run", { tags: ["slow"] }, () => {
+test("the program for createSdk in docs/LIBRARY.md runs", { tags: ["slow"] }, () => {
   const root = project();
   mkdirSync(join(root, "node_modules"));
   symlinkSync(packageRoot, join(root, "node_modules/opencode-code-mode"));
-  expect(blocks("docs/SDK.md", "js")).toHaveLength(2);
-  for (const code of blocks("docs/SDK.md", "js")) {
-    put(root, { "main.mjs": code });
-    execFileSync(process.execPath, ["main.mjs"], { cwd: root });
-  }
+  const programs = blocks("docs/LIBRARY.md", "js").filter((code) => code.includes("createSdk("));
+  expect(programs).toHaveLength(1);
+  put(root, { "main.mjs": programs[0] });
+  execFileSync(process.execPath, ["main.mjs"], { cwd: root });
 });
 
 test("the options in docs/SECURITY.md are valid, and do what they say", async (context) => {

@@ -1,6 +1,6 @@
 const MiB = 1024 * 1024;
 
-/** docs/DATABASES.md lists them. */
+/** docs/TOOLS.md lists them. */
 export const dbLimits = {
   defaultRows: 10_000,
   resultBytes: 32 * MiB,

@@ -43,8 +43,9 @@ test("tables and views are listed, and a broken one does not hide the rest", asy
   expect(run.notes).toEqual([expect.stringMatching(/columns of broken: no such table/)]);
 });
 
-test("the script in docs/DATABASES.md gives what it says", async () => {
-  const [, code, expected] = /^```ts\n(.*?)^\/\/ → (.*?)$/ms.exec(text(packageRoot, "docs/DATABASES.md"));
+test("the script for databases in docs/TOOLS.md gives what it says", async () => {
+  const [, section] = text(packageRoot, "docs/TOOLS.md").split("\n## Databases\n");
+  const [, code, expected] = /^```ts\n(.*?)^\/\/ → (.*?)$/ms.exec(section);
   expect(await open(project()).value(code)).toEqual(JSON.parse(expected));
 });
 

@@ -1,4 +1,4 @@
-// The examples of docs/TESTING.md and docs/LIBRARY.md, run as they stand in a project that has the package.
+// The examples of docs/LIBRARY.md, run as they stand in a project that has the package.
 import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { transformSync } from "esbuild";
@@ -19,15 +19,16 @@ function consumer(files, packages) {
   return root;
 }
 
-test("the test in docs/TESTING.md passes, and ends within the first screen", async () => {
-  const cwd = consumer({ "codemod.test.ts": firstBlock("docs/TESTING.md", "ts") }, ["vitest"]);
+test("the test in docs/LIBRARY.md passes, and ends within its section's first screen", async () => {
+  const cwd = consumer({ "codemod.test.ts": firstBlock("docs/LIBRARY.md", "ts") }, ["vitest"]);
   const vitest = join(packageRoot, "node_modules/vitest/vitest.mjs");
   const { stdout } = await execa(process.execPath, [vitest, "run", "--testTimeout=50000"], {
     cwd,
     env: { NO_COLOR: "1" },
   });
   expect(stdout).toMatch(/Tests +1 passed/);
-  expect(text(packageRoot, "docs/TESTING.md").split("\n").indexOf("## Options")).toBeLessThan(35);
+  const [, example] = /^## In a test$(.*?)^### /ms.exec(text(packageRoot, "docs/LIBRARY.md"));
+  expect(example.split("\n").length).toBeLessThan(35);
 });
 
 test("with codeMode.tool, the ai package lets a model fail, try again and answer", async () => {

@@ -29,8 +29,9 @@ test("the option answers, four at a time, and the result counts the sub-agents",
   ]);
 });
 
-test("the script in docs/SUBAGENTS.md merges one review of each file", async () => {
-  const [code] = text(packageRoot, "docs/SUBAGENTS.md").match(/(?<=^```ts\n).*?(?=^```)/ms);
+test("the script for sub-agents in docs/TOOLS.md merges one review of each file", async () => {
+  const [, section] = text(packageRoot, "docs/TOOLS.md").split("\n## Sub-agents\n");
+  const [code] = section.match(/(?<=^```ts\n).*?(?=^```)/ms);
   const agent = async ({ prompt }) => JSON.stringify({ bugs: prompt.includes("b.js") ? ["off by one"] : [] });
   const run = await open({ "src/a.js": "", "src/b.js": "" }, { agent }).run(code);
   expect(run).toMatchObject({ result: ["src/b.js: off by one"], agents: 2 });
