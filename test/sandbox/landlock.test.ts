@@ -53,7 +53,9 @@ test("a refused write in the home folder gets advice that works", async () => {
   const { notes } = await open().run(`
     for (const file of ["~/new", "${home}/note"]) await bash("echo x >> " + file);
     await bash("npm config set fund=true")`);
-  expect(notes.join("\n")).toMatch(/directly in the home folder.*needs sandbox\.allowWrite.*cannot change \S+\/\.npmrc/s);
+  expect(notes.join("\n")).toMatch(
+    /directly in the home folder.*needs sandbox\.allowWrite.*cannot change \S+\/\.npmrc/s,
+  );
 });
 
 test("git finds the identity for a folder of the home, though HOME leads elsewhere", async () => {
