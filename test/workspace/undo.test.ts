@@ -1,6 +1,6 @@
 // Undo restores the tree exactly, and destroys nobody's work.
 import { execFileSync, spawnSync } from "node:child_process";
-import { chmodSync, existsSync, linkSync, readdirSync, statSync, symlinkSync, utimesSync } from "node:fs";
+import { chmodSync, existsSync, linkSync, readdirSync, rmSync, statSync, symlinkSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
@@ -155,6 +155,17 @@ describe("undo", () => {
       expect(contents()).toEqual(["new", "mine"]);
       await undo(host);
       expect(contents()).toEqual(["old", "mine"]);
+    });
+
+    test("gets past several runs on one file that another tool took back at once", async () => {
+      const host = open({ first: "old", second: "old" });
+      await host.value('await write("first", "new")');
+      await host.value('await write("second", "two"); await write("made", "two")');
+      await host.value('await write("second", "three"); await write("made", "three")');
+      put(host.root, { second: "old" });
+      rmSync(join(host.root, "made"));
+      await undo(host);
+      expect(text(host.root, "first")).toBe("old");
     });
 
     test("gets past a run that another tool took back", async () => {

@@ -11,7 +11,7 @@ import type { Project } from "../../core/project.js";
 import { clip, some } from "../../core/text.js";
 import { attempt } from "../../core/trace.js";
 import { unifiedDiff } from "../change-set/diff.js";
-import type { Version } from "../change-set/entry.js";
+import type { Entry, Version } from "../change-set/entry.js";
 import { inspectQuietly, isSame } from "../change-set/entry.js";
 import type { UnwatchedChange } from "../files/unwatched.js";
 import { removedFolders } from "../files/unwatched.js";
@@ -108,6 +108,40 @@ export interface PastRun {
   takenBack: Summary[];
   /** An undo has found nothing in it to take back. */
   isPassed: boolean;
+  /** Whether the path held this before one of the session's earlier runs changed it. */
+  heldEarlier(path: string, entry: Entry): boolean;
+}
+
+/** Reads each run's records at most once, since a history asks about the same runs again and again. */
+function earlierStarts(project: Project, ids: string[]): (run: Summary, path: string, entry: Entry) => boolean {
+  const summaries = new Map<string, Summary | undefined>();
+  const changes = new Map<string, Journal["netChanges"] | undefined>();
+  function startOf(runId: string, sessionID: string, path: string): Entry | undefined {
+    if (!summaries.has(runId))
+      summaries.set(
+        runId,
+        attempt("reading a summary", () => readSummary(project, runId)),
+      );
+    const summary = summaries.get(runId);
+    if (summary?.sessionID !== sessionID || !summary.changes.some((change) => change.path === path)) return undefined;
+    if (!changes.has(runId))
+      changes.set(
+        runId,
+        attempt("reading a journal", () => netChangesOf(project, runId)),
+      );
+    return changes.get(runId)?.get(path)?.before;
+  }
+  return ({ runId, sessionID }, path, entry) =>
+    ids.slice(ids.indexOf(runId) + 1).some((earlier) => {
+      const start = startOf(earlier, sessionID, path);
+      return start !== undefined && isSame(start, entry);
+    });
+}
+
+function netChangesOf(project: Project, runId: string): Journal["netChanges"] {
+  const journal = Journal.open(project, runId);
+  journal.close();
+  return journal.netChanges;
 }
 
 /** Newest first. One that is damaged, or of a newer format, is passed over. */
@@ -115,7 +149,9 @@ export function* pastRuns(project: Project, alreadyUndone: string[] = []): Gener
   const undone = new Set(alreadyUndone);
   const passed = new Set<string>();
   const takenBack = new Map<string, Summary[]>();
-  for (const runId of runIds(project, ".json")) {
+  const ids = runIds(project, ".json");
+  const wasStart = earlierStarts(project, ids);
+  for (const runId of ids) {
     const summary = attempt(`reading the summary of ${runId}`, () => readSummary(project, runId));
     if (!summary) continue;
     const isUndone = undone.has(runId);
@@ -127,8 +163,9 @@ export function* pastRuns(project: Project, alreadyUndone: string[] = []): Gener
       }
     }
     for (const other of summary.passes ?? []) passed.add(other);
+    const heldEarlier = (path: string, entry: Entry): boolean => wasStart(summary, path, entry);
     if (summary.changes.length > 0 || summary.git || removedFolders(summary.unwatched).length > 0)
-      yield { summary, isUndone, takenBack: takenBack.get(runId) ?? [], isPassed: passed.has(runId) };
+      yield { summary, isUndone, takenBack: takenBack.get(runId) ?? [], isPassed: passed.has(runId), heldEarlier };
   }
 }
 
@@ -152,10 +189,9 @@ function hasLeftovers(project: Project, { summary, takenBack }: PastRun): boolea
   const restored = new Set(takenBack.flatMap(({ changes }) => changes).map(({ path }) => path));
   const skipped = summary.changes.filter(({ path }) => !restored.has(path));
   if (skipped.length === 0) return false;
-  const journal = Journal.open(project, summary.runId);
-  journal.close();
+  const netChanges = netChangesOf(project, summary.runId);
   return skipped.some(({ path }) => {
-    const net = journal.netChanges.get(path);
+    const net = netChanges.get(path);
     return net !== undefined && net.after.kind !== "folder" && isSame(net.after, inspectQuietly(path).entry);
   });
 }
@@ -183,15 +219,16 @@ async function hasGitLeftovers(project: Project, { summary, takenBack }: PastRun
 export async function stillStands(project: Project, run: PastRun, git: CurrentGit): Promise<boolean> {
   const { summary, isUndone } = run;
   if (isUndone) return hasLeftovers(project, run) || hasGitLeftovers(project, run, git);
-  // A created file that is there, or any other that is not, settles it without reading the journal.
   const isThere = (path: string): boolean => lstatOrNothing(path) !== undefined;
-  if (summary.changes.some(({ path, kind }) => (kind === "created") === isThere(path))) return true;
   if (summary.changes.length === 0 && !removedFolders(summary.unwatched).every(isThere)) return true;
   const journal = Journal.open(project, summary.runId);
   journal.close();
   const hasFiles = summary.changes.some(({ path }) => {
     const net = journal.netChanges.get(path);
-    return !net || !isSame(net.before, inspectQuietly(path).entry);
+    const { entry } = inspectQuietly(path);
+    if (!net || isSame(net.after, entry)) return true;
+    // OpenCode's undo goes back over all of a turn's runs at once.
+    return !isSame(net.before, entry) && !run.heldEarlier(path, entry);
   });
   if (hasFiles || !summary.git) return hasFiles;
   for (const [repository, steps] of byRepository(journal.gitSteps)) {
