@@ -1,5 +1,5 @@
 // The benchmark's results as Markdown, by the name of the marker that each part stands between in the manual.
-import { table } from "../eval/report.mjs";
+import { table } from "../test/support/table.mjs";
 
 const ms = (value) => (value > 0 && value < 20 ? value.toFixed(1) : Math.round(value).toLocaleString("en"));
 const missedIf = (isMissed) => (isMissed ? ", **missed**" : "");

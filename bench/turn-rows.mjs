@@ -5,9 +5,9 @@
 //   prepare   optional: a turn that comes first, is not timed, and uses the native tool on both sides
 import { equal, ok } from "node:assert/strict";
 import { join } from "node:path";
-import { bash, grep, read, replaceAll } from "../eval/tasks/tools.mjs";
 import { range } from "../test/first-try/lists.mjs";
 import { fileBytes, filesPerFolder, nameOf, nextVersion, versionOf } from "./fixture.mjs";
+import { bash, grep, read, replaceAll } from "./native-calls.mjs";
 
 function expectText(result, text) {
   ok(result.includes(text), `The result lacks ${text}:\n${result}`);

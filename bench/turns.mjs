@@ -3,11 +3,11 @@
 import { mkdtempSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { versions } from "../eval/versions.mjs";
 import { script } from "../test/support/model.ts";
 import { startConversation } from "./conversation.mjs";
 import { addIgnoredFiles, repository, scratch } from "./fixture.mjs";
 import { median } from "./measure.mjs";
+import { callIn } from "./native-calls.mjs";
 import { processorMsDuring } from "./processes.mjs";
 import { oneCommand, rows } from "./turn-rows.mjs";
 
@@ -38,7 +38,7 @@ class Side {
 
   /** Gives the model's wait, once the result has passed its check. */
   async take(turn, { isNative = !this.plugin } = {}) {
-    const call = isNative ? versions[this.version].call(turn.native) : script(turn.code);
+    const call = isNative ? callIn(this.version, turn.native) : script(turn.code);
     const { ms, result } = await this.conversation.call(call);
     turn.check(result);
     return ms;

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { screenToSvg } from "./screen-to-svg.mjs";
 
-register("../eval/typescript-hooks.mjs", import.meta.url);
+register("../test/support/typescript-hooks.mjs", import.meta.url);
 const { script } = await import("../test/support/model.ts");
 const { git, put } = await import("../test/support/project.ts");
 const { openTerminal } = await import("../test/support/terminal.ts");
