@@ -1,10 +1,9 @@
-// Each task is one of test/first-try/check.mjs's kind, with a model-written solution for each of the ways.
-import changes from "./changes.mjs";
-import questions from "./questions.mjs";
-import refactors from "./refactors.mjs";
-import suites from "./suites.mjs";
+// The tasks of the evaluation. Each is { id, set, kind, language, needs, prompt, plant, check, solve }.
+// The three functions take a Project of test/first-try/project.mjs. The model sees only the prompt and what is planted.
+import heldOut from "./held-out.mjs";
+import tuning from "./tuning.mjs";
 
-/** The tasks from real work, which have a goal for turns. */
-const realWork = [...refactors, ...suites].map((task) => ({ ...task, realWork: true }));
-
-export const tasks = [...changes, ...questions, ...realWork];
+export const tasks = [
+  ...tuning.map((task) => ({ ...task, set: "tuning" })),
+  ...heldOut.map((task) => ({ ...task, set: "held-out" })),
+];
