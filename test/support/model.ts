@@ -17,6 +17,12 @@ function deltaOf(reply, turn) {
   return { tool_calls: calls };
 }
 
+function sendChunk(response, choice, turn) {
+  if (!response.headersSent) response.writeHead(200, { "content-type": "text/event-stream" });
+  const chunk = { id: `chat_${turn}`, object: "chat.completion.chunk", choices: [{ index: 0, ...choice }] };
+  response.write(`data: ${JSON.stringify(chunk)}\n\n`);
+}
+
 function send(response, reply, turn) {
   if (reply.httpStatus) {
     response.writeHead(reply.httpStatus, { "content-type": "application/json" });
@@ -25,11 +31,7 @@ function send(response, reply, turn) {
   }
   const delta = { role: "assistant", ...deltaOf(reply, turn) };
   const choices = [{ delta }, { delta: {}, finish_reason: delta.tool_calls ? "tool_calls" : "stop" }];
-  response.writeHead(200, { "content-type": "text/event-stream" });
-  for (const choice of choices) {
-    const chunk = { id: `chat_${turn}`, object: "chat.completion.chunk", choices: [{ index: 0, ...choice }] };
-    response.write(`data: ${JSON.stringify(chunk)}\n\n`);
-  }
+  for (const choice of choices) sendChunk(response, choice, turn);
   response.end("data: [DONE]\n\n");
 }
 
@@ -39,8 +41,9 @@ let turns = 0;
  * Serves `replies` in order, then "done". A reply is a text, a call `{ tool, input }`, a list of calls, a failure
  * `{ httpStatus }`, or a function from the request to one of those. `replies` may itself be one such function.
  * `requests` holds the body of every request except those for a session's title, which offer no tools.
+ * With `keepAliveMs`, a request that waits for its reply gets an empty chunk that often, so that no client gives up.
  */
-export async function startModel(replies = []) {
+export async function startModel(replies = [], { keepAliveMs } = {}) {
   const requests = [];
   const server = createServer(async (request, response) => {
     try {
@@ -48,9 +51,18 @@ export async function startModel(replies = []) {
       if (!body.tools?.length) return send(response, "Scripted title", 0);
       requests.push(body);
       const next = typeof replies === "function" ? replies : (replies[requests.length - 1] ?? "done");
-      send(response, typeof next === "function" ? await next(body) : next, `${process.pid}_${++turns}`);
+      const turn = `${process.pid}_${++turns}`;
+      if (keepAliveMs) {
+        const timer = setInterval(
+          () => response.writableEnded || sendChunk(response, { delta: {} }, turn),
+          keepAliveMs,
+        );
+        response.on("close", () => clearInterval(timer));
+      }
+      send(response, typeof next === "function" ? await next(body) : next, turn);
     } catch (error) {
-      response.writeHead(400).end(JSON.stringify({ error: { message: String(error) } }));
+      if (!response.headersSent) response.writeHead(400);
+      response.end(JSON.stringify({ error: { message: String(error) } }));
     }
   });
   await once(server.listen(0, "127.0.0.1"), "listening");

@@ -68,7 +68,7 @@ function start(args, model, home, settings) {
     cwd: settings.directory,
     env,
     extendEnv: false,
-    stdin: "ignore",
+    ...(settings.input ? { input: settings.input } : { stdin: "ignore" }),
     reject: false,
     timeout: settings.timeout ?? 120_000,
   });
@@ -76,17 +76,18 @@ function start(args, model, home, settings) {
 
 /**
  * One `opencode run` in `directory`, with `version` 1 or 2 and the model's `replies` (see `startModel`). Optional:
- * `message`; more `args`, such as "--auto"; `config`, in version 1's shape, which both read; the plugin's `options`;
+ * `message`, or `input`, a message on standard input, which OpenCode does not put in quotes; `keepAliveMs`;
+ * more `args`, such as "--auto"; `config`, in version 1's shape, which both read; the plugin's `options`;
  * `plugin`, another folder to load it from, or false for none; `home`; `env`; `timeout`; `onStart`, which is given the process.
  *
  * `events` is what OpenCode printed, `requests` what the model was sent, and `results` the tool results in the last one.
  */
 export async function runOpenCode(settings) {
   const { version, replies, args = [], message = "go", home = newHome() } = settings;
-  const model = await startModel(replies);
+  const model = await startModel(replies, { keepAliveMs: settings.keepAliveMs });
   try {
     const command = ["run", ...(version === 2 ? ["--standalone"] : []), "--format", "json", "-m", "mock/x"];
-    const child = start([...command, ...args, message], model, home, settings);
+    const child = start([...command, ...args, ...(settings.input ? [] : [message])], model, home, settings);
     settings.onStart?.(child);
     const { exitCode, stdout, stderr } = await child;
     const events = stdout
