@@ -12,8 +12,7 @@ export const figuresFile = (out, task, way) => join(out, `${task.id}.${way}.json
 
 /** The model sees the plugin's path, which must not lead to the checks. A copy also outlasts a new build. */
 function copyPackage(from, to) {
-  const { files } = JSON.parse(fs.readFileSync(join(from, "package.json"), "utf8"));
-  for (const name of ["package.json", ...files].filter((each) => fs.existsSync(join(from, each)))) {
+  for (const name of ["package.json", "dist", "skills"]) {
     fs.cpSync(join(from, name), join(to, name), { recursive: true });
   }
   fs.symlinkSync(fs.realpathSync(join(from, "node_modules")), join(to, "node_modules"));
