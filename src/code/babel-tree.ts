@@ -52,3 +52,14 @@ export function pathOf(node: t.Node): string[] {
   }
   return part.type === "Identifier" ? [part.name, ...path.reverse()] : [];
 }
+
+/** The names that a parameter or the left of a declaration binds. */
+export function namesIn(pattern: t.Node | null | undefined): string[] {
+  if (pattern?.type === "Identifier") return [pattern.name];
+  if (pattern?.type === "ObjectPattern") return pattern.properties.flatMap(namesIn);
+  if (pattern?.type === "ArrayPattern") return pattern.elements.flatMap(namesIn);
+  if (pattern?.type === "ObjectProperty") return namesIn(pattern.value);
+  if (pattern?.type === "AssignmentPattern") return namesIn(pattern.left);
+  if (pattern?.type === "RestElement") return namesIn(pattern.argument);
+  return pattern?.type === "TSParameterProperty" ? namesIn(pattern.parameter) : [];
+}

@@ -1,4 +1,4 @@
-import { lstatSync, symlinkSync } from "node:fs";
+import { chmodSync, lstatSync, symlinkSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { parse } from "jsonc-parser";
@@ -108,19 +108,37 @@ test("doctor says which language servers it finds, and warns of one that is need
   const lsp = { java: { command: ["{env:JAVA_SERVER}"], extensions: [".java"] }, off: { ...mine, disabled: true } };
   const home = folder({ [globalConfig]: JSON.stringify({ plugin: [[spec, { lsp: { mine } }]], lsp }) });
   const directory = repository({
-    "go.mod": "",
+    "services/api/main.go": "",
     ".venv/bin/pyright-langserver": "",
     "node_modules/typescript/package.json": '{ "version": "5.4.0" }',
   });
+  chmodSync(join(directory, ".venv/bin/pyright-langserver"), 0o755);
   const { stdout } = inHome(home, ["doctor"], directory, { PATH: folder(), JAVA_SERVER: "jdtls" });
   expect(stdout).toMatch(/^ok +ast-grep: \d/m);
   expect(stdout.match(/^\w+ +language server: .*/gm).map((line) => line.replace(/ +language server/, ""))).toEqual([
     "ok: JavaScript and TypeScript: TypeScript 5, from the project",
     "ok: Python: pyright-langserver, from the project",
-    "warning: Go needs the language server gopls, which is not in the project or on PATH",
-    "ok: Rust: none found",
+    "warning: Go: gopls is not in the project or on PATH",
     "ok: .rb files: mine, from the lsp option",
     "warning: the language server java, from OpenCode's lsp setting, needs the program jdtls, which is not there",
+  ]);
+});
+
+test("doctor calls no language server ok that could not start", () => {
+  const bin = folder({ "rust-analyzer": "#!/bin/sh\nexit 1\n" });
+  chmodSync(join(bin, "rust-analyzer"), 0o755);
+  function rows(files) {
+    const findings = JSON.parse(inHome(folder(), ["doctor", "--json"], repository(files), { PATH: bin }).stdout);
+    const servers = findings.filter(({ check }) => check === "language server").slice(1);
+    return servers.map(({ status, detail, remedy }) => `${status} ${detail}. ${remedy}`);
+  }
+  expect(rows({ "a.py": "", "a.go": "", "a.rs": "" })).toEqual([
+    expect.stringMatching(/^warning Python: pyright \S+ is not installed, and npm.* Install npm/),
+    expect.stringMatching(/^warning Go: .* Run `go install golang.org\/x\/tools\/gopls@latest`/),
+    expect.stringMatching(/^warning Rust: .*does not run. Run `rustup component add rust-analyzer rust-src`/),
+  ]);
+  expect(rows({ "a.py": "", ".venv/bin/pyright-langserver": "" })).toEqual([
+    expect.stringMatching(/^warning Python: .venv\/bin\/pyright-langserver, from the project, is not executable/),
   ]);
 });
 

@@ -10,7 +10,19 @@ import type { Span } from "../source.js";
  */
 export type Base = "file" | "file if found" | "either" | "unknown";
 
+/** A place that a script has worked out from its own: `up` folders above `path`. */
+export interface Anchor {
+  /** From the file's folder, or "" for the file itself. A move mends the strings that spell it, so it follows its target. */
+  path: string;
+  up: number;
+  endsInSlash?: boolean;
+}
+
+export const ownFolder: Anchor = { path: "", up: 1 };
+
 export interface PathLiteral extends Span {
+  /** What it is relative to, if that is not the file's folder. */
+  anchor?: Anchor;
   path: string;
   base: Base;
   /** Whether it may leave out an extension or `index`, as an import does. */

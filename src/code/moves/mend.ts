@@ -1,7 +1,7 @@
 // What a relative path has to say after a move, found by resolving it before the move.
 import { basename, dirname, extname, join, relative, resolve } from "node:path";
 import { isInside, withSlashes } from "../../core/paths.js";
-import { type PathLiteral, startsWithDots } from "./literals.js";
+import { ownFolder, type PathLiteral, startsWithDots } from "./literals.js";
 
 /** A move, and the files as they are before it. All paths are absolute. */
 export interface Relocation {
@@ -70,13 +70,15 @@ export interface Mending {
 
 /** Undefined if the move does not touch this literal of `file`. */
 export function mendingOf(move: Relocation, file: string, literal: PathLiteral): Mending | undefined {
-  const { path, base, isModule } = literal;
+  const { path, base, isModule, anchor = ownFolder } = literal;
+  const start = anchor.path === "" ? file : resolve(dirname(file), anchor.path);
+  const up = "../".repeat(anchor.up);
   // Such as "." or "../", which lead somewhere from every folder.
   if (base !== "file" && /^[./]+$/.test(path)) return undefined;
-  const written = resolve(dirname(file), path);
+  const written = resolve(start, up, path);
   const target = targetOf(move, written, isModule);
   if (!target && base !== "file") return undefined;
-  const folder = dirname(pathAfter(move, file));
+  const folder = resolve(pathAfter(move, start), up);
   const wanted = writtenAfter(move, written, target ?? written);
   if (resolve(folder, path) === wanted) return undefined;
   const isSure = base === "file" || isMeant(move, file, literal, target ?? written);

@@ -5,11 +5,8 @@ import { type ParserPlugin, parse } from "@babel/parser";
 import type * as t from "@babel/types";
 import { attempt } from "../../core/trace.js";
 import { isCall, isCast, pathOf, range, visitValues } from "../babel-tree.js";
-import { type Base, type Literals, literalAt, type PathLiteral, startsWithDots } from "./literals.js";
-
-/** The ways to write the file's own folder, without spaces. */
-const ownFolder =
-  /^(__dirname|import\.meta\.dirname|(\w+\.)?dirname\((__filename|import\.meta\.filename|(\w+\.)?fileURLToPath\(import\.meta\.url\))\)|(\w+\.)?fileURLToPath\(newURL\(["']\.\/?["'],import\.meta\.url\)\))$/;
+import { Anchors, folderOfUrl, joinsPaths, ownFolderSource } from "./anchors.js";
+import { type Anchor, type Base, type Literals, literalAt, type PathLiteral, startsWithDots } from "./literals.js";
 
 /** The language's own loaders, such as `import()`, `require.resolve()` and `import.meta.glob()`. */
 const ownLoader = /^(import|require)(\.|$)/;
@@ -29,8 +26,7 @@ const isContainer = (node: t.Node): boolean =>
 
 class Script {
   readonly #parents = new Map<t.Node, t.Node>();
-  /** The variables that hold the file's own folder. */
-  readonly #folderNames = new Set<string>();
+  readonly #anchors: Anchors;
   /** The names that come from a package. Node's own functions take paths from the working folder, so they do not count. */
   readonly #packageNames = new Set<string>();
   /** The strings that have been accounted for as a part of something larger. */
@@ -49,18 +45,14 @@ class Script {
       if (!isLabel) values.push(node);
     });
     for (const node of program.body) if (node.type === "ImportDeclaration") this.#addImport(node);
-    for (const node of values) if (this.#isOwnFolder(node)) this.#addAfterOwnFolder(node);
+    this.#anchors = new Anchors(this.#parents, (node) => this.#source(node));
+    for (const node of values) this.#addAfterAnchor(node);
     for (const node of values) if (!this.#taken.has(node)) this.#addString(node);
   }
 
   #source(node: t.Node): string {
     const { start, end } = range(node);
     return end - start > 200 ? "" : this.text.slice(start, end).replace(/\s+/g, "");
-  }
-
-  #isOwnFolder(node: t.Node): boolean {
-    if (node.type === "Identifier" && this.#folderNames.has(node.name)) return true;
-    return /^(Identifier|MemberExpression|CallExpression)$/.test(node.type) && ownFolder.test(this.#source(node));
   }
 
   #notePackage(specifier: string, names: string[]): void {
@@ -71,7 +63,6 @@ class Script {
   #noteVariable({ id, init }: t.VariableDeclarator): void {
     if (!init || id.type !== "Identifier") return;
     const source = this.#source(init);
-    if (ownFolder.test(source)) this.#folderNames.add(id.name);
     const required = /^require\(["']([^"']+)/.exec(source)?.[1];
     if (required) this.#notePackage(required, [id.name]);
   }
@@ -109,19 +100,25 @@ class Script {
   }
 
   /** As in `join(__dirname, "..", "data")`, `__dirname + "/data"` and a template that does the same. */
-  #addAfterOwnFolder(folder: t.Node): void {
+  #addAfterAnchor(folder: t.Node): void {
+    const anchor = this.#anchors.of(folder);
+    if (!anchor || (anchor.path === "" && anchor.up === 0)) return;
     const parent = this.#parents.get(folder);
     // The "." in `new URL(".", import.meta.url)` goes on meaning the file's folder.
-    visitValues(folder, (node) => this.#taken.add(node));
+    if (ownFolderSource.test(this.#source(folder))) visitValues(folder, (node) => this.#taken.add(node));
     if (!parent || (parent.type === "VariableDeclarator" && parent.id.type === "Identifier")) return;
     let paths: PathLiteral[] = [];
-    if (isCall(parent) && parent.arguments[0] === folder && /(^|\.)(join|resolve)$/.test(this.#source(parent.callee)))
+    if (isCall(parent) && parent.arguments[0] === folder && joinsPaths(this.#source(parent.callee)))
       paths = this.#joined(parent.arguments.slice(1));
-    else if (parent.type === "BinaryExpression" && parent.left === folder) paths = this.#afterSlash(parent.right);
+    else if (parent.type === "BinaryExpression" && parent.left === folder) paths = this.#appended(anchor, parent.right);
     else if (parent.type === "TemplateLiteral")
-      paths = this.#afterSlash(parent.quasis[parent.expressions.indexOf(folder as t.Expression) + 1]);
-    this.found.paths.push(...paths);
-    if (paths.length === 0) this.found.ownFolderUses.push(range(folder).start);
+      paths = this.#appended(anchor, parent.quasis[parent.expressions.indexOf(folder as t.Expression) + 1]);
+    this.found.paths.push(...paths.map((literal) => ({ ...literal, anchor })));
+    if (paths.length === 0 && anchor.path === "") this.found.ownFolderUses.push(range(folder).start);
+  }
+
+  #appended({ endsInSlash }: Anchor, node: t.Node | undefined): PathLiteral[] {
+    return [...this.#afterSlash(node), ...(endsInSlash && node ? this.#literalOf(node, "file", false) : [])];
   }
 
   #afterSlash(node: t.Node | undefined): PathLiteral[] {
@@ -155,18 +152,17 @@ class Script {
     const whole = this.#wholeOf(node);
     if (range(whole).start !== range(node).start) return;
     const parent = this.#parents.get(whole);
-    if (parent?.type === "NewExpression" && parent.arguments[0] === whole && this.#isOwnUrl(parent.arguments[1])) {
+    const isUrl = parent?.type === "NewExpression" && /(^|\.)URL$/.test(this.#source(parent.callee));
+    const base = isUrl && parent.arguments[0] === whole ? this.#anchors.of(parent.arguments[1]) : undefined;
+    if (base) {
+      const anchor = folderOfUrl(base);
       // A URL needs a slash to name a folder, unless it ends in dots.
       for (const literal of this.#literalOf(node, "file", false))
-        this.found.paths.push({ ...literal, path: literal.path.replace(/(?<=^|\/)\.\.?$/, "$&/") });
+        this.found.paths.push({ ...literal, anchor, path: literal.path.replace(/(?<=^|\/)\.\.?$/, "$&/") });
       return;
     }
     const path = this.#headOf(node)?.text ?? "";
     if (startsWithDots(path)) this.found.paths.push(...this.#literalOf(node, this.#baseOf(whole, path), true));
-  }
-
-  #isOwnUrl(node: t.Node | undefined): boolean {
-    return node !== undefined && this.#source(node) === "import.meta.url";
   }
 
   #baseOf(string: t.Node, path: string): Base {
@@ -191,12 +187,17 @@ class Script {
 }
 
 /** Undefined if the text does not parse. */
-export function literalsOfScript(file: string, text: string): Literals | undefined {
+export function parseScript(file: string, text: string): t.File | undefined {
   const plugins: ParserPlugin[] = ["typescript", "decorators-legacy", "decoratorAutoAccessors"];
   // There `<T>value` is a cast.
   if (!/\.[cm]?ts$/.test(file)) plugins.push("jsx");
   const options = { sourceType: "unambiguous", errorRecovery: true, attachComment: false, plugins } as const;
-  const parsed = attempt("parsing a file for its paths", () => parse(text, options));
+  return attempt("parsing a script", () => parse(text, options));
+}
+
+/** Undefined if the text does not parse. */
+export function literalsOfScript(file: string, text: string): Literals | undefined {
+  const parsed = parseScript(file, text);
   if (!parsed) return undefined;
   const { found } = new Script(text, parsed.program);
   for (const match of text.matchAll(tripleSlash))

@@ -51,10 +51,31 @@ function endsLike(old: OldPlace, word: string): boolean {
   return endings.some((ending) => bases.some((base) => leadsTo(old, join(base, ending))));
 }
 
+/** Words that show a line to be about files, so that a bare name in quotes is likely a folder's. */
+const aboutFiles = /join|resolve|path|dir|folder|root|cwd|static|glob|files|include|exclude|Sync\(/i;
+
+/** The paths that a line builds from strings, as in `join(root, "data", "a.txt")` and `root + "/data"`. */
+function builtPaths(line: string): string[] {
+  const afterValue = line.matchAll(/(?:\}|\+\s*["'`])\/([\p{L}\p{N}_@.-][\p{L}\p{N}_@./-]*)/gu);
+  const paths = [...afterValue].map((match) => match[1] as string);
+  const isLoneString = /^\s*["'`][^"'`]*["'`],?\s*$/.test(line);
+  if (!isLoneString && !aboutFiles.test(line.replace(/(["'`])[^"'`]*\1(?!:)/g, ""))) return paths;
+  const strings = (text: string): string[] =>
+    [...text.matchAll(/["'`]([\p{L}\p{N}_@./-]+)["'`](?!\s*:)/gu)].map((match) => match[1] as string);
+  const joined = strings(line.replace(/["'`]\s*[,/]\s*["'`]/g, "/"));
+  // Strings in square brackets are a list, and not the parts of one path.
+  const listed = line.includes("[") ? strings(line) : [];
+  // A bare name in an import is a package's.
+  const isImport = /\b(from|import|require)\s*\(?["']/.test(line);
+  return isImport ? paths : [...paths, ...joined, ...listed];
+}
+
 /** Whether a path on this line of `file` leads to the old place. One that only ends like it does "perhaps". */
 export function traceIn(old: OldPlace, file: string, line: string): "surely" | "perhaps" | undefined {
   const folder = dirname(file);
   const folders = ancestorsOf(folder).filter((each) => isInside(each, old.root));
+  const isOld = (path: string): boolean => folders.some((base) => isInside(join(base, path), old.path));
+  if (builtPaths(line).some((path) => !startsWithDots(path) && isOld(path))) return "surely";
   let trace: "perhaps" | undefined;
   for (const [found] of line.matchAll(pathWord)) {
     // A sentence may end with it.

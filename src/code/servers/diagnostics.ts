@@ -10,6 +10,7 @@ import { noServerError } from "./find.js";
 import type { Inquiry } from "./inquiry.js";
 import { mayHaveServer, python, servedLanguageOf } from "./languages.js";
 import { Tree } from "./tree.js";
+import { errorsByFile } from "./unresolved.js";
 import { choicesFor, identityOf, useServer } from "./use.js";
 
 const mostFiles = 2_000;
@@ -99,10 +100,10 @@ async function check(
     opened.filter((path) => !named.has(path)),
   );
   for (const path of outside) skipped.add("in no tsconfig.json; name one to check it", path);
-  for (const path of opened.filter((each) => !outside.has(each))) {
-    for (const error of await server.errorsIn(path, signal)) found.push(shown(tree.shown(path), error));
-    report.checked++;
-  }
+  const inside = opened.filter((path) => !outside.has(path));
+  for (const [path, errors] of await errorsByFile(inquiry, inside))
+    for (const error of errors) found.push(shown(tree.shown(path), error));
+  report.checked += inside.length;
   const settingsFiles = [...files].filter((path) => tree.owns(path));
   for (const path of await readablePaths(call, tree, settingsFiles, skipped))
     for (const error of await server.errorsInSettings(path, signal)) found.push(shown(tree.shown(path), error));

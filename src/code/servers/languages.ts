@@ -9,6 +9,8 @@ export interface ServedLanguage {
   /** The programs that serve it, best first, each with its arguments. */
   commands: string[][];
   remedy: string;
+  /** The command that installs its server. */
+  install?: string;
   /** A server starts in the outermost folder that has one of these. */
   rootFiles: string[];
   /** A change to one of these restarts the server, which would otherwise not say when it has taken the change in. */
@@ -18,6 +20,11 @@ export interface ServedLanguage {
   /** Holds nothing but what the compiler has made. */
   buildFolder?: string;
 }
+
+const installedBy = (install: string): Pick<ServedLanguage, "install" | "remedy"> => ({
+  install,
+  remedy: `The user can install it with: ${install}`,
+});
 
 export const typescript: ServedLanguage = {
   name: "JavaScript and TypeScript",
@@ -41,7 +48,7 @@ export const python: ServedLanguage = {
     ["pyright-langserver", "--stdio"],
     ["basedpyright-langserver", "--stdio"],
   ],
-  remedy: "The user can install it with: npm install -g pyright",
+  ...installedBy("npm install -g pyright"),
   rootFiles: ["pyrightconfig.json", "pyproject.toml", "setup.py", "setup.cfg", "requirements.txt"],
   settingsFiles: /^(pyrightconfig\.json|pyproject\.toml|pyvenv\.cfg)$/,
   buildFolder: "__pycache__",
@@ -58,7 +65,7 @@ const go: ServedLanguage = {
   ids: { ".go": "go" },
   settingName: "gopls",
   commands: [["gopls"]],
-  remedy: "The user can install it with: go install golang.org/x/tools/gopls@latest",
+  ...installedBy("go install golang.org/x/tools/gopls@latest"),
   rootFiles: ["go.work", "go.mod"],
   settingsFiles: /^go\.(mod|sum|work)$/,
 };
@@ -68,7 +75,7 @@ export const rust: ServedLanguage = {
   ids: { ".rs": "rust" },
   settingName: "rust",
   commands: [["rust-analyzer"]],
-  remedy: "The user can install it with: rustup component add rust-analyzer rust-src",
+  ...installedBy("rustup component add rust-analyzer rust-src"),
   rootFiles: ["Cargo.toml"],
   settingsFiles: /^Cargo\.(toml|lock)$/,
   buildFolder: "target",

@@ -10,6 +10,7 @@ import type { ServerCall } from "./call.js";
 import type { Draft } from "./draft.js";
 import type { Inquiry } from "./inquiry.js";
 import type { Tree } from "./tree.js";
+import { errorsByFile } from "./unresolved.js";
 
 interface FileError {
   line: number;
@@ -29,12 +30,14 @@ export async function errorsOf(inquiry: Inquiry, files: string[], pathNow: (path
   const { server, signal } = inquiry;
   await inquiry.open(files.map(pathNow));
   const found: Errors = new Map();
+  const opened = files.map(pathNow).filter((path) => server.documents.sourceOf(path));
+  const byFile = await errorsByFile(inquiry, opened);
   for (const file of files) {
     const path = pathNow(file);
-    if (!server.documents.sourceOf(path)) continue;
+    const diagnostics = byFile.get(path);
+    if (!diagnostics) continue;
     const { settingsFileOf } = server.dialect;
     const isInProject = !settingsFileOf || (await settingsFileOf(server.connection, path, signal)) !== undefined;
-    const diagnostics = await server.errorsIn(path, signal);
     const errors = diagnostics.map(({ range, message }) => ({ line: range.start.line + 1, message: String(message) }));
     found.set(file, { isInProject, errors });
   }

@@ -34,7 +34,7 @@ export async function move(context: Context, from: string, to: string): Promise<
     // The new path may end like the old one.
     if (trace === "perhaps" && !mendedLines.get(hit.file)?.includes(hit.line)) possible.push(hit);
   }
-  const left = [...sure, ...doubts, ...possible];
+  const left = [...sure.filter(({ file }) => isCode(file)), ...sure, ...doubts, ...possible];
   const running = left.filter((line) => !isProse(line) && !isComment(line));
   return withRemaining(context, "code.move", changed, "a path to check", [...running, ...left]);
 }
