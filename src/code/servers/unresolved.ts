@@ -5,6 +5,7 @@ import { dirname, relative, resolve } from "node:path";
 import type * as lsp from "vscode-languageserver-protocol";
 import { TextDocument } from "vscode-languageserver-textdocument";
 import { literalSource } from "../../core/text.js";
+import { ignoring } from "../../core/trace.js";
 import { parseScript } from "../moves/script-literals.js";
 import type { Span } from "../source.js";
 import { mistakenForBrowsers } from "./browser-names.js";
@@ -41,28 +42,58 @@ function isThere({ tree }: Inquiry, path: string, specifier: string): boolean {
   return tree.foldersFrom(dirname(path)).some((folder) => tree.has(resolve(folder, "node_modules", file)));
 }
 
-function unresolvedOf(inquiry: Inquiry, path: string, text: string, errors: lsp.Diagnostic[]): lsp.Diagnostic[] {
+/** TypeScript misses what CommonJS exports by computed names, or adds to a value that it has put in `module.exports`. */
+async function mayExport({ tree }: Inquiry, path: string, message: string, name: string): Promise<boolean> {
+  const specifier = /"([^"]+)"/.exec(message)?.[1] ?? "";
+  const stem = resolve(dirname(path), specifier);
+  const files = ["", ".js", ".cjs", "/index.js"].map((ending) => stem + ending);
+  const file = files.find((each) => /\.c?js$/.test(each) && tree.owns(each) && tree.has(each));
+  const data = file && (await tree.read(file).catch(ignoring("reading a module for its exports")));
+  if (!data) return false;
+  const named = String.raw`\bexports\.${literalSource(name)}\s*=`;
+  const computed = String.raw`\bexports\[|\b(assign|definePropert\w+)\(\s*(module\.)?exports\b(?!, ["']__esModule)`;
+  return new RegExp(`${named}|${computed}`).test(data.toString());
+}
+
+/** `offset` is where the error starts in `text`. */
+async function failsToResolve(
+  inquiry: Inquiry,
+  path: string,
+  text: string,
+  offset: number,
+  error: lsp.Diagnostic,
+): Promise<boolean> {
+  const code = Number(error.code);
+  const message = String(error.message);
+  const rest = text.slice(offset, offset + 1_000);
+  const specifier = /^["'`]([^"'`]*)/.exec(rest)?.[1];
+  if (specifier !== undefined && unknownModule.has(code)) return !isThere(inquiry, path, specifier);
+  const name = /^[\p{ID_Continue}$]*/u.exec(rest)?.[0] ?? "";
+  if (unknownName.has(code))
+    return name !== "" && !isProvided(name, relative(inquiry.tree.root, path)) && !isExpected(name, text);
+  // A package's types may say less than it exports.
+  const isOfOwnModule = /on type 'typeof import\("(?![^"]*node_modules)(\/|\.|\w:\/)/.test(message);
+  const isExport = unknownExport.has(code) || (unknownMember.has(code) && isOfOwnModule);
+  return isExport && !(await mayExport(inquiry, path, message, name));
+}
+
+async function unresolvedOf(
+  inquiry: Inquiry,
+  path: string,
+  text: string,
+  errors: lsp.Diagnostic[],
+): Promise<lsp.Diagnostic[]> {
   const document = TextDocument.create(path, "", 0, text);
   let comments: Partial<Span>[] | undefined;
-  return errors.filter(({ code, range, message }) => {
-    const offset = document.offsetAt(range.start);
-    if (!failsToResolve(Number(code), String(message), text.slice(offset, offset + 1_000))) return false;
+  const unresolved: lsp.Diagnostic[] = [];
+  for (const error of errors) {
+    const offset = document.offsetAt(error.range.start);
+    if (!(await failsToResolve(inquiry, path, text, offset, error))) continue;
     // A type in a doc comment does not run.
     comments ??= parseScript(path, text)?.comments ?? [];
-    return !comments.some(({ start = 0, end = 0 }) => start <= offset && offset < end);
-  });
-
-  function failsToResolve(code: number, message: string, rest: string): boolean {
-    const specifier = /^["'`]([^"'`]*)/.exec(rest)?.[1];
-    if (specifier !== undefined && unknownModule.has(code)) return !isThere(inquiry, path, specifier);
-    if (unknownName.has(code)) {
-      const name = /^[\p{ID_Continue}$]+/u.exec(rest)?.[0];
-      return name !== undefined && !isProvided(name, relative(inquiry.tree.root, path)) && !isExpected(name, text);
-    }
-    // A package's types may say less than it exports.
-    if (unknownMember.has(code)) return /on type 'typeof import\("(?![^"]*node_modules)(\/|\.|\w:\/)/.test(message);
-    return unknownExport.has(code);
+    if (!comments.some(({ start = 0, end = 0 }) => start <= offset && offset < end)) unresolved.push(error);
   }
+  return unresolved;
 }
 
 const lineUp = ({ line, character }: lsp.Position): lsp.Position => ({ line: line - 1, character });
@@ -86,7 +117,7 @@ export async function errorsByFile(inquiry: Inquiry, paths: string[]): Promise<M
       const further = (await server.errorsIn(path, signal))
         .map((error) => ({ ...error, range: { start: lineUp(error.range.start), end: lineUp(error.range.end) } }))
         .filter((error) => !keys.has(keyOf(error)));
-      found.set(path, [...known, ...unresolvedOf(inquiry, path, text, further)]);
+      found.set(path, [...known, ...(await unresolvedOf(inquiry, path, text, further))]);
     }
   } finally {
     for (const [path, text] of texts) server.documents.pretend(path, text);

@@ -16,6 +16,8 @@ test.for(["no TypeScript", "TypeScript 5"])(
       "old.cjs": "exports.one = 1;\n",
       "whole.cjs": "const one = 1;\nmodule.exports = { one };\n",
       "look.css": "",
+      "mixed.cjs": "module.exports = class {};\nmodule.exports.extra = 1;\n",
+      "fine.cjs": 'const { extra } = require("./mixed.cjs");\n',
       "fine.test.mjs": lines(
         'import fs from "node:fs";',
         'import path from "path";',
