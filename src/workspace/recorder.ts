@@ -12,7 +12,7 @@ import { commandLine } from "../policy/shell-words.js";
 import type { GitQuery } from "../sandbox/git-query.js";
 import type { Proposed } from "./change-request.js";
 import type { LoggedCommand } from "./commands/command-log.js";
-import { mayClean, mayPrune, mayRemoveFolders } from "./git-state/removals.js";
+import { mayClean, mayDropLogs, mayPrune, mayRemoveFolders } from "./git-state/removals.js";
 import { GitWindow } from "./git-state/window.js";
 import { askBeforeUndo } from "./guarded/before-change.js";
 import type { GuardedFiles } from "./guarded/guarded-files.js";
@@ -275,7 +275,7 @@ export class Recorder {
       Promise.all([this.#watching, transaction?.readyForCommands, this.#gitWindow.beforeCommand(command.text)]),
       signal,
     );
-    if (![mayRemoveFolders, mayPrune, mayClean].some((may) => may(command.text))) return;
+    if (![mayRemoveFolders, mayPrune, mayClean, mayDropLogs].some((may) => may(command.text))) return;
     await this.#beforeRemoval(run, command, signal).catch((error) => {
       this.#gitWindow?.afterCommand(command.text);
       throw error;
@@ -287,10 +287,9 @@ export class Recorder {
     const { writer, access, project } = this.setup;
     const { unkept } = await writer.keepRepositories({ run, hadCommands: true, command }, this.#options(signal));
     if (unkept.length === 0) return;
-    const names = some(
-      unkept.map((path) => clip(shownPath(project, path), 100)),
-      3,
-    );
+    const nameOf = (path: string): string =>
+      clip(shownPath(project, path), 100).replace(/^.*\.git\/reftable$/, "reflog entries in $&");
+    const names = some(unkept.map(nameOf), 3);
     await access.irreversible(unkept, `The command would remove ${names}, of which no copy can be kept for undo.`);
   }
 

@@ -1,7 +1,7 @@
 // On a disk that ignores case and Unicode's forms, a rule binds every spelling and undo gives a file its old name back.
 import { existsSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
 import { openProject } from "../../src/core/project.js";
 import { spelled } from "../../src/core/spelling.js";
 import { policyFor, ruleFor, spellingToAsk } from "../../src/policy/rules.js";
@@ -99,6 +99,22 @@ describe("a rename that changes only the spelling", () => {
     expect(names(root)).toEqual(before);
   });
 
+  test.for(['await fs.move("src", "Src")', "await $`mv src x && mv x Src`"])(
+    "is undone around a later file: %s",
+    async (rename) => {
+      const { run, value, root } = open(repository(files));
+      const before = tree(root);
+      await value(`${rename}; await write("Src/app.ts", "changed"); await write("Src/made.ts", "")`);
+      put(root, { "Src/deep/later.ts": "theirs" });
+      const after = tree(root);
+      const undo = await run("await fs.undo()");
+      expect(undo.result.skipped, undo.output).toEqual([]);
+      expect(tree(root)).toEqual({ ...before, "src/deep/later.ts": after["Src/deep/later.ts"] });
+      await value(`await fs.undo("${undo.runId}")`);
+      expect(tree(root)).toEqual(after);
+    },
+  );
+
   test("waits for one approval like any other change", async () => {
     const asked = [];
     const ask = async ({ permission }) => asked.push(permission) > 0;
@@ -125,6 +141,23 @@ describe("a rename that changes only the spelling", () => {
     await value("await fs.undo()");
     expect(tree(root)).toEqual(before);
   });
+});
+
+test("new names that the disk decomposes, as HFS+ does, are undone and rolled back", async ({ skip }) => {
+  skip(!disk, "the tests' own disk keeps each name as it is given");
+  const decomposing = await mountDisk({ decomposes: true });
+  onTestFinished(decomposing.unmount);
+  const root = join(decomposing.root, "project");
+  put(root, { a: "a", "large/file": Buffer.alloc(9 * 2 ** 20) });
+  const { value } = open(root);
+  const before = names(root);
+  const make = `await write("${composed}/${composed}", "1"); await write("${composed}/${composed}", "2");
+    await fs.move("a", "${composed}.txt"); await fs.move("large", "${composed}s")`;
+  await value(make);
+  expect(names(root)).toContain(`${decomposed}/${decomposed}`);
+  expect([(await value("await fs.undo()")).skipped, names(root)]).toEqual([[], before]);
+  await value(`await fs.transaction(async () => { ${make}; throw 1 }).catch(() => {})`);
+  expect([names(root), text(root, "a")]).toEqual([before, "a"]);
 });
 
 test("undo writes over no file that has taken a name in another spelling", async () => {

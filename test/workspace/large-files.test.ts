@@ -129,6 +129,34 @@ test.for([
   await expectToComeBack(host, code);
 });
 
+describe("an append to a file that is too large to copy", () => {
+  const append = 'await write("big", "more", { append: true })';
+
+  test("is cut off again, by a rollback and by one undo after another", async () => {
+    const host = open(putLarge(folder(), "big", pastBudget));
+    const before = look(host.root);
+    await expectToRollBack(host, `${append}; ${append}`);
+    await host.value(append);
+    await expectToComeBack(host, `${append}; require("fs").chmodSync("big", 0o600); ${append}`);
+    await host.value("fs.undo()");
+    expect([look(host.root), setAside(host.root)]).toEqual([before, []]);
+  });
+
+  test("stays under someone else's, and does not let the file be removed unasked", async () => {
+    const { run, value, root } = open(putLarge(folder(), "big", pastBudget));
+    expect((await run(`${append}; await fs.remove("big")`)).error.code).toBe("DENIED");
+    writeFileSync(join(root, "big"), "theirs", { flag: "a" });
+    expect([(await value("fs.undo()")).skipped, statSync(join(root, "big")).size]).toEqual([["big"], pastBudget + 10]);
+  });
+
+  test.for(['await fs.remove("big")', 'await bash("rm big")'])("is undone after %s", async (removal) => {
+    const { value, root } = open(putLarge(folder(), "big", 513 * 2 ** 20));
+    const before = look(root);
+    await value(`${append}; ${removal}`);
+    expect([(await value("fs.undo()")).skipped, look(root)]).toEqual([[], before]);
+  });
+});
+
 test("a rollback brings back a large file that its command removed", async () => {
   await expectToRollBack(open(putLarge(folder(), "big")), 'await bash("rm big")');
 });

@@ -4,16 +4,19 @@ import { basename, dirname } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { CodeModeError, staleError, toFailure } from "../../core/errors.js";
 import { lstatOrNothing } from "../../core/files.js";
-import { isSliceOver } from "../../core/queues.js";
+import { below } from "../../core/paths.js";
+import { inSlices, isSliceOver } from "../../core/queues.js";
 import { spelled } from "../../core/spelling.js";
 import { count } from "../../core/text.js";
 import { traceIgnored } from "../../core/trace.js";
 import type { Journaler } from "../journal/journaler.js";
+import { linkBeforeRemoval } from "../journal/removed-files.js";
 import type { ChangeSet, PathChange } from "./change-set.js";
 import { invertChange, pathsOf } from "./change-set.js";
-import { appendInPlace, putVersion, setFileMode } from "./disk.js";
+import { appendInPlace, putVersion, setFileMode, truncateFile } from "./disk.js";
 import type { Entry, Version } from "./entry.js";
-import { absent, inspect, inspectQuietly, isSame, unread, whileOpen } from "./entry.js";
+import { absent, inspect, inspectQuietly, isSame, sizeOfEntry, unread, whileOpen } from "./entry.js";
+import { readPart } from "./file-end.js";
 import { applyMove } from "./move.js";
 
 export interface Applying {
@@ -53,19 +56,23 @@ function refuseTakenName({ path, moved }: PathChange, now: Entry): void {
   throw new CodeModeError("EEXIST", `this disk takes its name for that of ${basename(stored)}, which is there.`);
 }
 
-function versionAfter({ after, load, appended }: PathChange, now: Version): Version {
+function versionAfter({ after, load, appended, cutAt }: PathChange, now: Version): Version {
   if (load) return load();
   if (after.kind !== "file" || now.entry.kind !== "file") return { entry: after };
   if (!appended) return { ...now, entry: { ...now.entry, mode: after.mode } };
-  return { entry: { ...now.entry, size: now.entry.size + appended.length, hash: undefined, stamp: undefined } };
+  return {
+    entry: { ...now.entry, size: (cutAt ?? now.entry.size) + appended.length, hash: undefined, stamp: undefined },
+  };
 }
 
 function write(change: PathChange, now: Version, after: Version, journaler: Journaler): void {
-  const { path, appended, load, isScratch } = change;
+  const { path, appended, cutAt, load, isScratch } = change;
   const { journal } = journaler;
   const isRepairable = now.data !== undefined && (isScratch === true || journal.hasInFrames(now.entry));
   const beforeInPlace = (): void => journaler.detach(path, now.entry, appended !== undefined);
+  if (now.entry.kind === "file" && after.entry.kind === "absent") linkBeforeRemoval(journal, path, now.entry);
   if (appended) beforeInPlace();
+  if (cutAt !== undefined) truncateFile(path, cutAt);
   if (appended) appendInPlace(path, appended);
   else if (after.entry.kind === "file" && !load) setFileMode(path, after.entry.mode);
   else putVersion(path, now, after, { runId: journal.runId, isRepairable, beforeInPlace });
@@ -73,7 +80,7 @@ function write(change: PathChange, now: Version, after: Version, journaler: Jour
 
 /** Checks, records and makes one change. Returns what the path held before. */
 function applyOne(change: PathChange, journaler: Journaler, now: Version = observe(change, journaler)): Entry {
-  const { path, isScratch, rebuildable, appended, load } = change;
+  const { path, isScratch, rebuildable, appended, cutAt, load } = change;
   const { journal } = journaler;
   if (now === absent && change.after.kind === "absent") return now.entry;
   refuseStale(change, now.entry);
@@ -81,8 +88,10 @@ function applyOne(change: PathChange, journaler: Journaler, now: Version = obser
   const after = versionAfter(change, now);
   const writesBytes = after.entry.kind === "file" && (load || appended);
   const inProgress = writesBytes ? { path, entry: now.entry, isAppend: appended && true } : undefined;
+  const cut =
+    cutAt === undefined ? undefined : { at: cutAt, data: readPart(path, cutAt, sizeOfEntry(now.entry) - cutAt) };
   if (rebuildable) journaler.recordRebuildable(path, now.entry, rebuildable === "top");
-  else if (!isScratch) journaler.record([{ path, before: now, after, appended }], inProgress);
+  else if (!isScratch) journaler.record([{ path, before: now, after, appended, cut }], inProgress);
   try {
     write(change, now, after, journaler);
   } catch (error) {
@@ -94,6 +103,9 @@ function applyOne(change: PathChange, journaler: Journaler, now: Version = obser
   const isUnknown = after.entry.kind === "file" ? !after.entry.hash : after.entry.kind === "folder";
   if (isUnknown) journal.correct(path, inspect(path, unread));
   if (after.copyOf) journaler.noteCopiedBack(path, after.entry);
+  if (cut) journaler.noteCopiedBack(path, change.after);
+  // If the change set fails later, this is the path to take back.
+  if (now.entry.kind === "absent") change.path = journaler.followStoredForm(path);
   return now.entry;
 }
 
@@ -102,6 +114,11 @@ async function applyMoved(change: PathChange, { journaler, signal }: Applying): 
   refuseStale(change, there.entry);
   refuseTakenName(change, there.entry);
   await applyMove(change, there, journaler, signal);
+  const { path, moved } = change;
+  if (path !== path.normalize("NFD")) {
+    await inSlices(moved?.members ?? [], ([name]) => journaler.followStoredForm(below(path, name)));
+    change.path = spelled(path);
+  }
   return there.entry;
 }
 

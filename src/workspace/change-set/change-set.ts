@@ -21,6 +21,8 @@ export interface PathChange {
   /** The bytes of `after`, read when they are needed. Without it a file only changes its mode. */
   load?(): Version;
   appended?: Buffer;
+  /** Before the append, the file is cut to this length. */
+  cutAt?: number;
   /** `after` arrives by one rename, with all that is below it. */
   moved?: { from: string; members: Member[]; isScratch?: boolean };
   /** What was found at the path just now, under the same lock, so that it is not read twice. */
@@ -39,6 +41,7 @@ function diffOf(change: PathChange, nameOf: (path: string) => string): string {
   const before = inspectQuietly(path);
   if (after.kind === "folder" && before.entry.kind !== "folder") return `new folder ${name}\n`;
   if (after.kind === "absent" && before.entry.kind === "folder") return `remove folder ${name}\n`;
+  if (change.cutAt !== undefined) return `change the end of ${name}, from byte ${change.cutAt}\n`;
   const data = appended && before.data ? Buffer.concat([before.data, appended]) : before.data;
   return unifiedDiff(name, before, change.load?.() ?? { entry: after, data });
 }

@@ -3,6 +3,7 @@
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { CodeModeError, hasCode } from "../../core/errors.js";
+import { lstatOrNothing } from "../../core/files.js";
 import { limits } from "../../core/limits.js";
 import { pinned, pinnedFolder, unpinAll } from "../../core/pin.js";
 import { systemPath } from "../../core/strays.js";
@@ -68,10 +69,25 @@ function linkBack(setAside: string, path: fs.PathLike, { mode }: FileEntry): boo
   }
 }
 
+/** Gives a removed file its name again. False if it was not kept, or has been changed through another of its names. */
+function reinstate(path: fs.PathLike, version: Version): boolean {
+  const { entry, data, removedFile } = version;
+  const stat = removedFile === undefined ? undefined : lstatOrNothing(removedFile);
+  if (!stat || !removedFile || !data || entry.kind !== "file") return false;
+  const hasItsBytes = stat.size === data.length && fs.readFileSync(removedFile).equals(data);
+  if (stat.nlink > 1 && !(hasItsBytes && (stat.mode & 0o7777) === entry.mode)) return false;
+  if (!hasItsBytes) fs.writeFileSync(removedFile, data);
+  fs.utimesSync(removedFile, new Date(), new Date());
+  if (!linkBack(removedFile, path, entry)) return false;
+  fs.unlinkSync(removedFile);
+  return true;
+}
+
 /** Unless it `needsOwner`, the file is made even where its owner cannot be restored. */
 function createFile(path: fs.PathLike, version: Version, needsOwner: boolean): void {
   const entry = version.entry as FileEntry;
   if (version.isLinkable && linkBack(version.copyOf as string, path, entry)) return;
+  if (version.removedFile && attempt("reinstating a removed file", () => reinstate(path, version))) return;
   withOpen(path, "wx", (fd) => {
     try {
       fill(fd, version);

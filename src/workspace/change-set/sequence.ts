@@ -2,10 +2,10 @@
 
 import { basename, dirname } from "node:path";
 import { below, isInside } from "../../core/paths.js";
-import type { Journal } from "../journal/journal.js";
 import type { ChangeSet, PathChange } from "./change-set.js";
-import type { Entry } from "./entry.js";
-import { hasSameBytes, inodeOf, inspectQuietly, isSame, masked, nothing, unread } from "./entry.js";
+import type { Entry, Version } from "./entry.js";
+import { hasSameBytes, identityOf, inodeOf, inspectQuietly, isSame, masked, nothing, unread } from "./entry.js";
+import type { EndRestoration } from "./file-end.js";
 import type { Member } from "./walk.js";
 import { walk } from "./walk.js";
 
@@ -15,6 +15,24 @@ export interface Restoration {
   wanted: Entry;
   /** Where the wanted file is now, if it comes back by a rename. */
   movedTo?: string;
+  /** It comes back by a change to its end alone. */
+  end?: EndRestoration;
+}
+
+/** A file that was only moved goes back by a rename, so that it keeps its extended attributes and its other names. */
+export function findMoves(restorations: Map<string, Restoration>): void {
+  const going = new Map<string | undefined, string>();
+  for (const [path, { now, wanted }] of restorations) {
+    if (now.kind === "file" && now.hash && wanted.kind === "absent") going.set(identityOf(now), path);
+  }
+  for (const [path, restoration] of restorations) {
+    const { now, wanted, movedTo } = restoration;
+    if (movedTo !== undefined || now.kind !== "absent" || wanted.kind !== "file") continue;
+    const away = going.get(identityOf(wanted));
+    if (away === undefined || !isSame((restorations.get(away) as Restoration).now, wanted)) continue;
+    restorations.set(path, { ...restoration, movedTo: away });
+    going.delete(identityOf(wanted));
+  }
 }
 
 /** The old and the new path of each folder that files seem to have been moved with, outermost first. */
@@ -39,11 +57,12 @@ export class Sequence {
 
   constructor(
     private readonly restorations: Map<string, Restoration>,
-    private readonly journal: Pick<Journal, "load">,
+    private readonly source: { load(entry: Entry, path: string): Version },
   ) {
     for (const [path, { now }] of restorations) this.#state.set(path, now);
     const parentsFirst = [...restorations].sort(([a], [b]) => a.length - b.length);
     const childrenFirst = parentsFirst.toReversed();
+    for (const [path, restoration] of restorations) this.#restoreEnd(path, restoration);
     this.#restoreLinkedFiles();
     for (const [path, { now }] of parentsFirst) this.#openFolder(path, now);
     for (const [path, movedTo] of movedFolders(restorations)) this.#moveFolderBack(path, movedTo);
@@ -64,9 +83,16 @@ export class Sequence {
 
   #push(path: string, after: Entry, more?: Partial<PathChange>): void {
     const before = this.#at(path);
-    const load = after.kind === "file" && !hasSameBytes(before, after) ? () => this.journal.load(after) : undefined;
+    const load =
+      after.kind === "file" && !hasSameBytes(before, after) ? () => this.source.load(after, path) : undefined;
     this.changes.push({ path, before, after, load, isAnyContent: before.kind === "folder", ...more });
     this.#state.set(path, after);
+  }
+
+  #restoreEnd(path: string, { now, wanted, end }: Restoration): void {
+    if (!end || now.kind !== "file" || wanted.kind !== "file") return;
+    if (now.mode !== wanted.mode) this.#push(path, { ...now, mode: wanted.mode });
+    this.#push(path, wanted, { load: undefined, cutAt: end.at, appended: end.data });
   }
 
   /** A file with several names may have been moved and then changed, and its other names must get their content back. */
@@ -75,9 +101,9 @@ export class Sequence {
     for (const { wanted, movedTo } of this.restorations.values())
       if (inodeOf(wanted) && !movedTo) originals.set(inodeOf(wanted), wanted);
     const done = new Set<Entry>();
-    for (const [path, { now }] of this.restorations) {
+    for (const [path, { now, end }] of this.restorations) {
       const original = originals.get(inodeOf(now));
-      if (!original || isSame(now, original)) continue;
+      if (end || !original || isSame(now, original)) continue;
       // Writing through one name restores the others.
       if (done.has(original)) this.#state.set(path, original);
       else this.#push(path, original);

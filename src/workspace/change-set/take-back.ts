@@ -2,18 +2,23 @@
 
 import { basename, dirname } from "node:path";
 import { namesOf } from "../../core/files.js";
+import { limits } from "../../core/limits.js";
 import { below } from "../../core/paths.js";
 import { inSlices } from "../../core/queues.js";
 import type { Journal } from "../journal/journal.js";
 import { costOf } from "../journal/journaler.js";
 import type { NetChange, NetChanges } from "../journal/net-changes.js";
 import { hasChanged } from "../journal/net-changes.js";
+import { removedFile } from "../journal/removed-files.js";
 import type { ChangeSet } from "./change-set.js";
+import { pathsOf } from "./change-set.js";
 import type { Entry, FileEntry, Version } from "./entry.js";
-import { hasSameBytes, inspectQuietly, isSame, nothing, unread } from "./entry.js";
+import { hasSameBytes, inspectQuietly, isSame, nothing, sizeOfEntry, unread } from "./entry.js";
+import { endRestoration } from "./file-end.js";
 import { databasesToSpare } from "./open-databases.js";
+import { respellFolders } from "./respelled-folders.js";
 import type { Restoration } from "./sequence.js";
-import { Sequence } from "./sequence.js";
+import { findMoves, Sequence } from "./sequence.js";
 import type { CommandsPart } from "./without-changes.js";
 import { withoutChanges } from "./without-changes.js";
 
@@ -43,6 +48,7 @@ export interface TakeBackRules {
 
 export const changedSince = "it has changed since";
 export const holdsOtherFiles = "it holds other files";
+const tooLarge = "it is too large to keep a copy of";
 const disputed = "another run's command may have changed it";
 
 class Plan {
@@ -81,6 +87,11 @@ class Plan {
     const now = present.entry;
     if (!isMovedHere && isSame(now, net.before)) return;
 
+    if (net.end && !net.lost && !net.disputed && !this.journal.has(net.before)) {
+      this.#considerEnd(path, net, now);
+      return;
+    }
+
     // A moved file goes back with whatever is in it by now.
     const from = isMovedHere && now.kind === "file" ? { entry: net.after } : present;
     const commands = commandsPart?.(path, net, from) ?? { isTakenBack: true };
@@ -97,13 +108,30 @@ class Plan {
     } else if (movedTo === undefined && !isMerged && !hasSameBytes(now, wanted) && !this.journal.has(wanted)) {
       this.left.set(path, "its bytes were not kept");
     } else if (cost > (this.#room ?? 0)) {
-      this.left.set(path, "it is too large to keep a copy of");
+      this.left.set(path, tooLarge);
     } else {
       this.restorations.set(path, { now, wanted, movedTo });
       if (this.#room !== undefined) this.#room -= cost;
       if (isMerged) this.merged.set(wanted, version);
       if (isPartial) this.partly.push(path);
     }
+  }
+
+  #considerEnd(path: string, net: NetChange, now: Entry): void {
+    const end = endRestoration(path, net, now, this.journal);
+    if (!end) this.left.set(path, changedSince);
+    else if (sizeOfEntry(now) - end.at > limits.journalRunBytes) this.left.set(path, tooLarge);
+    else this.restorations.set(path, { now, wanted: net.before, end });
+  }
+
+  /** Changes `restorations`, which is a copy of the plan's. */
+  respellFolders(restorations: Map<string, Restoration>): ChangeSet {
+    const renames = respellFolders(restorations, {
+      staysFull: (path) => this.left.get(path) === holdsOtherFiles,
+      onTaken: (path) => this.#leave(path, "its old name is taken"),
+    });
+    for (const path of renames.flatMap(pathsOf)) if (this.left.get(path) === holdsOtherFiles) this.left.delete(path);
+    return renames;
   }
 
   #leave(path: string, why: string): void {
@@ -237,10 +265,16 @@ export async function planTakeBack(
   const copies = plan.spareDatabases();
   plan.leaveDependents();
   const { restorations, left, partly, merged } = plan;
-  const load = (entry: Entry): Version => merged.get(entry) ?? journal.load(entry);
+  const load = (entry: Entry, path: string): Version => ({
+    ...(merged.get(entry) ?? journal.load(entry)),
+    removedFile: entry.kind === "file" ? removedFile(journal, path, entry) : undefined,
+  });
+  const all = new Map([...restorations, ...copies]);
+  findMoves(all);
+  const renames = plan.respellFolders(all);
   const wanted = (path: string): Entry => (restorations.get(path) as Restoration).wanted;
   return {
-    changes: new Sequence(new Map([...restorations, ...copies]), { load }).changes,
+    changes: new Sequence(all, { load }).changes.concat(renames),
     copies: [...copies.keys()],
     restored: new Set(restorations.keys()),
     wanted,

@@ -330,7 +330,8 @@ export class CommandChanges {
       this.#recordLatest({ ...step, before: theirs.entry, interposed: "other" }, theirs, now, pass);
     } else if (hasChanged(net) || net.interruptions) {
       // Undo goes back past `before`, so it is no loss if the journal lacks those bytes.
-      journal.appendAnyway({ steps: [step] }, journal.forDiff(now));
+      const lost = journal.keepBeforeAppends(path, net) ? undefined : whyUnkept(net.after, journal);
+      journal.appendAnyway({ steps: [{ ...step, lost }] }, journal.forDiff(now));
       pass.latest.push(step);
     } else {
       this.#recordLatest({ ...step, before: net.before, restarts: true }, journal.load(net.before), now, pass);

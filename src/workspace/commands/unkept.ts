@@ -1,6 +1,6 @@
 // What a command line is about to remove although no copy of it can be kept. A person is asked about that first.
 
-import { basename, resolve } from "node:path";
+import { basename, join, resolve } from "node:path";
 import picomatch from "picomatch";
 import { lstatOrNothing } from "../../core/files.js";
 import { ancestorsOf, isInside, withSlashes } from "../../core/paths.js";
@@ -8,9 +8,11 @@ import type { CommandLine } from "../../policy/shell-names.js";
 import { invocationsOf } from "../../policy/shell-names.js";
 import type { Invocation } from "../../sandbox/obstacles/sight.js";
 import { hasBytes } from "../files/differences.js";
+import { repositoryAround } from "../files/index-git.js";
 import { kindByName } from "../files/rebuildable.js";
 import { isSince } from "../files/seen.js";
 import type { Snapshot } from "../files/snapshot.js";
+import { hasReftable } from "../git-state/state.js";
 import type { Journal } from "../journal/journal.js";
 
 /** One operand of `rm` or `git clean`. */
@@ -44,6 +46,19 @@ function removalsBy({ words, cwd }: Invocation): Removal[] {
   return (operands.length > 0 ? operands : ["."]).map((each) => removalOf(each, resolve(cwd, folder), spares));
 }
 
+/** Git cannot put an entry back into the middle of a reftable's reflog. */
+function reftableLosingLogs({ words, cwd }: Invocation, worktree: string): string | undefined {
+  const [program = "", ...args] = words;
+  const [folder = ".", command, action = "", ...rest] = args[0] === "-C" ? args.slice(1) : [".", ...args];
+  if (basename(program) !== "git" || command !== "reflog" || !["expire", "delete", "drop"].includes(action))
+    return undefined;
+  const root = repositoryAround(resolve(cwd, folder), worktree);
+  const isDryRun = rest.includes("-n") || rest.includes("--dry-run");
+  return !isDryRun && isInside(resolve(cwd, folder), worktree) && hasReftable(root)
+    ? join(root, ".git", "reftable")
+    : undefined;
+}
+
 /** The folders that may hold someone's work, and whose files are not known. With no snapshot, that is the project. */
 function unwatchedFolders(snapshot: Snapshot | undefined, worktree: string): string[] {
   if (!snapshot) return [worktree];
@@ -52,7 +67,8 @@ function unwatchedFolders(snapshot: Snapshot | undefined, worktree: string): str
   return [...new Set([...large, ...gaps.keys()])];
 }
 
-export function unkeptBy(line: CommandLine, snapshot: Snapshot | undefined, { project, setAside }: Journal): string[] {
+export function unkeptBy(line: CommandLine, snapshot: Snapshot | undefined, journal: Journal): string[] {
+  const { project, setAside, netChanges } = journal;
   const removals = invocationsOf(line).flatMap(removalsBy);
   const isIgnored = (path: string): boolean => snapshot?.watched.ignored.has(path) ?? false;
   const removalsFor = (path: string): Removal[] =>
@@ -75,8 +91,9 @@ export function unkeptBy(line: CommandLine, snapshot: Snapshot | undefined, { pr
   let { room } = setAside;
   for (const [path, seen] of snapshot?.seen ?? []) {
     if (seen.entry.kind !== "file" || hasBytes(seen) || setAside.has(seen.entry) || !isRemoved(path)) continue;
-    if (setAside.openFiles.get(seen.entry) && seen.entry.size <= room) room -= seen.entry.size;
+    const isAppendedTo = netChanges.get(path)?.end && setAside.openFiles.wasWrittenInPlace(seen.entry);
+    if (!isAppendedTo && setAside.openFiles.get(seen.entry) && seen.entry.size <= room) room -= seen.entry.size;
     else unkept.push(path);
   }
-  return unkept;
+  return unkept.concat(invocationsOf(line).flatMap((each) => reftableLosingLogs(each, project.worktree) ?? []));
 }

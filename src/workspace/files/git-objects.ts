@@ -11,6 +11,7 @@ import { pinned } from "../../core/pin.js";
 import type { Project } from "../../core/project.js";
 import { gitFolderOf, linkedGitFolder, outerGitFolders, shortHash } from "../../core/project.js";
 import { inSlices } from "../../core/queues.js";
+import { decodeWithStrays } from "../../core/strays.js";
 import { ignoring } from "../../core/trace.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
 import { confine } from "../../sandbox/launcher.js";
@@ -24,6 +25,8 @@ export interface GitBlob {
   size: number;
   /** Our repository that has it. */
   store: string;
+  /** The file's change time as the index has it, in seconds and nanoseconds. */
+  indexedCtime: [number, number];
 }
 
 /** An object that the project has dropped may still be needed by a run that is going on in another process. */
@@ -35,7 +38,9 @@ const strictStat = ["-c", "core.trustctime=true", "-c", "core.checkStat=default"
 /** With these attributes a blob can have the file's size and other bytes. */
 const unconverted = ":(attr:!filter !ident !working-tree-encoding)";
 /** "H" is neither assume-unchanged nor skip-worktree. */
-const plainRecord = /^H 100(?:644|755) ([0-9a-f]{40,64}) 0\t(.*)$/s;
+const plainRecord = /^(?: {2}[^\n]*\n)*H 100(?:644|755) ([0-9a-f]{40,64}) 0\t(.*)$/s;
+/** What `--debug` says of an entry comes after its end, and so starts the next record. */
+const ctimeLine = /^ {2}ctime: (\d+):(\d+)/;
 
 export const objectStores = ({ records }: Pick<Project, "records">): string => join(records, "objects");
 
@@ -167,26 +172,33 @@ export interface CleanFiles {
 /** The blob that holds the file's bytes, if there is one. */
 export function exactBlob({ blobs, indexedMs }: CleanFiles, path: string, stat: Stats): GitBlob | undefined {
   const blob = blobs.get(path);
+  if (!stat.isFile() || blob?.size !== stat.size || stat.ctimeMs > indexedMs) return undefined;
   // Git compares whole seconds, so it overlooks an edit in the second of its own look that kept the size and mtime.
-  return stat.isFile() && blob?.size === stat.size && stat.ctimeMs <= indexedMs ? blob : undefined;
+  // It stores the nanoseconds all the same, unless it was built without them.
+  const [seconds, nanoseconds] = blob.indexedCtime;
+  return nanoseconds === 0 || Math.abs(seconds * 1e3 + nanoseconds / 1e6 - stat.ctimeMs) < 0.001 ? blob : undefined;
 }
 
 /** By name, the pinned blobs of the files that git stores as they are. */
 async function plainBlobs(query: GitQuery, pin: Pinning, signal: AbortSignal): Promise<Map<string, GitBlob>> {
   const { root, store } = pin;
-  const listed = await gitAsker(query, signal)(root, ["ls-files", "-z", "-s", "-v", "--", unconverted]);
-  const files = recordsOf(listed)
-    .map((record) => plainRecord.exec(record))
-    .filter((match) => match !== null);
+  const listed = await gitAsker(query, signal)(root, ["ls-files", "-z", "-s", "-v", "--debug", "--", unconverted]);
+  const records = decodeWithStrays(listed).split("\0");
+  const files = records.flatMap((record, index) => {
+    const [, id, name] = plainRecord.exec(record) ?? [];
+    const [, seconds = 0, nanoseconds = 0] = ctimeLine.exec(records[index + 1] ?? "") ?? [];
+    const indexedCtime: GitBlob["indexedCtime"] = [Number(seconds), Number(nanoseconds)];
+    return id && name ? [{ id, name, indexedCtime }] : [];
+  });
   const blobs = new Map<string, GitBlob>();
   if (files.length === 0) return blobs;
-  const ids = files.map(([, id = ""]) => id);
+  const ids = files.map(({ id }) => id);
   await pinLoose(pin, ids, signal);
   const answers = await askStore(query, store, ["cat-file", "--buffer", "--batch-check=%(objectsize)"], ids, signal);
   // A missing object gives NaN, which is no file's size.
   const sizes = answers.toString().split("\n").map(Number);
-  for (const [index, [, id = "", name = ""]] of files.entries()) {
-    blobs.set(name, { id, size: sizes[index] ?? Number.NaN, store });
+  for (const [index, { id, name, indexedCtime }] of files.entries()) {
+    blobs.set(name, { id, size: sizes[index] ?? Number.NaN, store, indexedCtime });
   }
   return blobs;
 }

@@ -36,6 +36,8 @@ export interface FileGroup {
   kind?: string;
   /** The value of `HEAD` that it was open on. */
   head?: string;
+  /** Its refs, such as a bisect's marks, where they are in a reftable and so are no files. */
+  refs?: Record<string, string>;
 }
 
 /** Null is an item that is not there. */

@@ -36,6 +36,7 @@ function tipsOf(key: string, value: string | null): string[] {
 /** The ids that a reflog or one of git's files has in its text. They need not all be of objects that git still has. */
 function idsIn(key: string, value: string | null): string[] {
   const texts = isGroup(key) ? Object.values(groupOf(value)?.files ?? {}).map(textOf) : [];
+  if (isGroup(key)) texts.push(...Object.values(groupOf(value)?.refs ?? {}));
   if (isLog(key)) texts.push(value ?? "");
   return texts.flatMap((text) => text.match(/\b[\da-f]{40}([\da-f]{24})?\b/g) ?? []);
 }

@@ -26,6 +26,8 @@ import { filePrefix, groupOf, isLog, isOfWorktree, itemFile, logPrefix, openKey,
 /** All that git knows an open merge, rebase, bisect or the like by. */
 const openName = /^(rebase-(merge|apply)|sequencer|(NOTES_)?MERGE_\w+|BISECT_\w+|(?!FETCH)\w+_HEAD|AUTO_MERGE)$/;
 const openRefs = ["refs/bisect", "refs/rewritten"];
+export const isOfOpen = (ref: string): boolean =>
+  openName.test(ref) || openRefs.some((top) => ref.startsWith(`${top}/`));
 /** Each entry of these is an item. */
 const itemFolders = ["hooks", "info", "worktrees", "rr-cache"];
 /** `git gc` writes it anew. */
@@ -124,8 +126,8 @@ export class OwnFiles {
     return this.#filesAt(openKey, this.#pathsBelow(openKey, [...names, ...openRefs]));
   }
 
-  readOpen(kind: string, head: string): string {
-    return JSON.stringify({ kind, head, files: this.#filesOfOpen() } satisfies FileGroup);
+  readOpen(kind: string, head: string, refs: FileGroup["refs"]): string {
+    return JSON.stringify({ kind, head, files: this.#filesOfOpen(), refs } satisfies FileGroup);
   }
 
   /** A folder that is a link is an item itself. */

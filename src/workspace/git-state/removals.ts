@@ -38,3 +38,5 @@ export function endangeredBy(line: CommandLine, roots: string[], worktree: strin
     return folders.some((path) => isInside(path, worktree) && isNamed(path));
   });
 }
+
+export const mayDropLogs = (text: string): boolean => /\breflog\s+(expire|delete|drop)\b/.test(text);

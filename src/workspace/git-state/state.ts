@@ -27,7 +27,7 @@ import {
   stashKey,
   worktreeOf,
 } from "./change.js";
-import { OwnFiles } from "./own-files.js";
+import { isOfOpen, OwnFiles } from "./own-files.js";
 import { leaveOutStorageSettings, readSettings } from "./settings.js";
 
 export function gitIn(root: string, query: GitQuery): Git {
@@ -70,6 +70,16 @@ const unwatchedRef = /^refs\/(remotes|prefetch|bisect|rewritten)\//;
 
 export const hasGitFile = (root: string, name: string): boolean =>
   lstatOrNothing(join(gitFolderOf(root), name)) !== undefined;
+
+export const hasReftable = (root: string): boolean => hasGitFile(root, "reftable");
+
+/** The refs of an open merge, bisect or the like, for a repository with a reftable. Elsewhere they are files. */
+export async function readOpenRefs(git: Git): Promise<Record<string, string>> {
+  const format = "--format=%(refname) %(if)%(symref)%(then)%(symref)%(else)%(objectname)%(end)";
+  const listing = await git(["for-each-ref", "--include-root-refs", format]);
+  const refs = linesOf(listing.toString()).map((line) => line.split(" "));
+  return Object.fromEntries(refs.filter(([name = ""]) => isOfOpen(name)));
+}
 
 export const emptyObject = (kind: "blob" | "tree", hash: string): string =>
   createHash(hash).update(`${kind} 0\0`).digest("hex");
@@ -135,16 +145,17 @@ export async function readGitState(project: Project, root: string, git: Git): Pr
   if (!hasRepository(root)) return undefined;
   const files = OwnFiles.of(project, root);
   const worktreeFile = hasGitFile(root, "config.worktree") && files?.pathOf("config.worktree/*");
-  const [refs, index, settings, worktreeSettings] = await Promise.all([
+  const [refs, index, settings, worktreeSettings, openRefs] = await Promise.all([
     readRefs(git),
     readIndex(git),
     readSettings(git, "config"),
     worktreeFile ? readSettings(git, "config.worktree", worktreeFile) : [],
+    hasReftable(root) ? readOpenRefs(git) : undefined,
   ]);
   const logged = [...refs.items.keys()].filter((key) => /^(HEAD$|refs\/(heads|notes)\/)/.test(key));
   const items = new Map([...refs.items, ...settings, ...worktreeSettings, ...(files?.read(logged) ?? [])]);
-  const open = Object.entries(openMarkers).find(([name]) => hasGitFile(root, name))?.[1];
-  if (open && files) items.set(openKey, files.readOpen(open, items.get("HEAD") ?? ""));
+  const open = Object.entries(openMarkers).find(([name]) => hasGitFile(root, name) || openRefs?.[name])?.[1];
+  if (open && files) items.set(openKey, files.readOpen(open, items.get("HEAD") ?? "", openRefs));
   return { ...refs, items, index, open, files };
 }
 

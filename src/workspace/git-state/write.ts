@@ -10,7 +10,9 @@ import type { Git } from "../files/ask-git.js";
 import { recordsOf } from "../files/ask-git.js";
 import type { GitChange, Values } from "./change.js";
 import {
+  difference,
   firstWord,
+  groupOf,
   headParts,
   indexPath,
   indexPrefix,
@@ -20,12 +22,13 @@ import {
   isRef,
   isSymbolic,
   linesOf,
+  openKey,
   settingOf,
   stashKey,
 } from "./change.js";
 import { OwnFiles } from "./own-files.js";
 import { valuesOf } from "./settings.js";
-import { gitIn } from "./state.js";
+import { gitIn, hasReftable, readOpenRefs } from "./state.js";
 
 const reflogMessage = ["-m", "code-mode: undo"];
 const asRecords = (records: string[]): Buffer => Buffer.from(records.map((each) => `${each}\0`).join(""), "latin1");
@@ -82,6 +85,13 @@ export class GitWriter {
     // What goes may be a link in the place of a folder that comes back.
     files.sort(([, [, a]], [, [, b]]) => Number(b === null) - Number(a === null));
     for (const [key, values] of files) this.#ownFiles().write(key, values);
+    const open = change.get(openKey);
+    if (open && hasReftable(this.root)) await this.#writeOpenRefs(groupOf(open[1])?.refs ?? {});
+  }
+
+  async #writeOpenRefs(wanted: Record<string, string>): Promise<void> {
+    const present = await readOpenRefs(this.#git());
+    await this.#writeRefs([...difference(new Map(Object.entries(present)), new Map(Object.entries(wanted)))]);
   }
 
   #ownFiles(): OwnFiles {

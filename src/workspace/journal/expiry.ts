@@ -12,12 +12,13 @@ import { madeEnding } from "../git-state/made.js";
 import { repositoriesEnding } from "../git-state/repository-copies.js";
 import { isKnownFormat } from "./format.js";
 import { headerOf, runsFolder } from "./journal.js";
+import { removedEnding } from "./removed-files.js";
 import { setAsideEnding } from "./set-aside.js";
 
 type Records = Pick<Project, "records">;
 
 /** In the order of their removal. Without its summary a journal would pass for a run that was cut short. */
-const endings = [setAsideEnding, repositoriesEnding, madeEnding, ".journal", ".spent", ".open", ".json"];
+const endings = [setAsideEnding, repositoriesEnding, madeEnding, removedEnding, ".journal", ".spent", ".open", ".json"];
 const runId = /^[0-9a-z]{10}[0-9a-f]{4}$/;
 
 /** False for a newer format's, for one that is going on, and for what is no record of a run at all. */

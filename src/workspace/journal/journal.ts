@@ -15,7 +15,7 @@ import type { GitStep } from "../git-state/change.js";
 import { Blobs } from "./blobs.js";
 import type { ChangeEnding, Format1Frame, Frame, Header, RunIdentity, WriteInProgress } from "./format.js";
 import { fromFormat1, isKnownFormat, journalFormat } from "./format.js";
-import type { Correction, Step } from "./net-changes.js";
+import type { Correction, NetChange, Step } from "./net-changes.js";
 import { NetChanges } from "./net-changes.js";
 import { SetAside } from "./set-aside.js";
 
@@ -176,6 +176,14 @@ export class Journal {
       return this.setAside.keep(copyOf ?? path, entry, data);
     };
     return attempt(`setting ${path} aside`, keep) === true;
+  }
+
+  /** Before more than the end of a file changes, copies what it held before its appends. False if that cannot be kept. */
+  keepBeforeAppends(path: string, net: NetChange | undefined): boolean {
+    if (!net?.end || this.has(net.before)) return true;
+    const { before, after, end } = net;
+    if (before.kind !== "file" || after.kind !== "file" || end.removed.length > 0) return false;
+    return attempt(`copying the start of ${path}`, () => this.setAside.keepStart(path, after, before)) === true;
   }
 
   /** Whether the old bytes can be kept: they fit in the frame that is about to be written, or have been set aside now. */

@@ -5,10 +5,11 @@ import { CodeModeError, toFailure } from "../../core/errors.js";
 import { inMiB, limits } from "../../core/limits.js";
 import { shownPath } from "../../core/paths.js";
 import { inSlices } from "../../core/queues.js";
+import { spelled } from "../../core/spelling.js";
 import { attempt, traceIgnored } from "../../core/trace.js";
 import type { ChangeSet } from "../change-set/change-set.js";
 import type { Entry, Version } from "../change-set/entry.js";
-import { hasSameBytes, inspectQuietly, isSame, nothing, sizeOfEntry } from "../change-set/entry.js";
+import { absent, hasSameBytes, inspectQuietly, isSame, nothing, sizeOfEntry } from "../change-set/entry.js";
 import type { Authorship } from "../commands/authorship.js";
 import { unkeptCode } from "../irreversible.js";
 import type { Frame, WriteInProgress } from "./format.js";
@@ -35,13 +36,18 @@ export interface Transition {
   after: Version;
   movedFrom?: string;
   appended?: Buffer;
+  /** The length that the file is cut to before the append, and what goes. */
+  cut?: { at: number; data: Buffer };
 }
+
+const asBlob = (data: Buffer): Version => ({
+  entry: { kind: "file", mode: 0, size: data.length, hash: digest(data) },
+  data,
+});
 
 /** What a step writes: all of the file, or what is appended to it. */
 function writtenBy({ after, appended }: Transition): Version {
-  return appended
-    ? { entry: { kind: "file", mode: 0, size: appended.length, hash: digest(appended) }, data: appended }
-    : after;
+  return appended ? asBlob(appended) : after;
 }
 
 const pastBudget = `a run keeps up to ${inMiB(limits.setAsideRunBytes)} of large files`;
@@ -140,6 +146,18 @@ export class Journaler {
     this.journal.appendAnyway({ steps: [step], isTakingBack: true });
   }
 
+  /** A disk such as HFS+ stores a new name in another Unicode form. Moves the path's step there, and returns that path. */
+  followStoredForm(path: string): string {
+    const net = this.journal.netChanges.get(path);
+    const stored = spelled(path);
+    if (!net || stored === path || stored.normalize() !== path.normalize()) return path;
+    const isByName = net.movedFrom !== undefined;
+    const after = isByName ? { entry: net.after } : inspectQuietly(stored);
+    this.record([{ path: stored, before: absent, after, movedFrom: isByName ? path : undefined }]);
+    this.journal.correct(path, absent);
+    return stored;
+  }
+
   /** Records a removal by its name alone. What lies below the top is left out, unless the run has changed it. */
   recordRebuildable(path: string, before: Entry, isTop: boolean): void {
     if (!isTop && !this.journal.netChanges.has(path)) return;
@@ -162,17 +180,23 @@ export class Journaler {
     const { entry } = before;
     if (entry.kind === "other") return "it is not a regular file";
     if (entry.kind !== "file" || (!before.data && hasSameBytes(entry, after.entry))) return undefined;
+    const keepsStart = (netChanges: NetChanges): boolean => journal.keepBeforeAppends(path, netChanges.get(path));
+    if (!isAppend && !this.#allNetChanges.every(keepsStart)) return this.#whyNoRoom(entry);
     if (this.isOwn(path, entry)) {
       // The run's own bytes serve only to put back a change set that fails.
       if (!isAppend && !this.#isSpare(before)) journal.trySetAside(path, before);
       const net = journal.netChanges.get(path);
       return net?.before.kind === "file" && net.by === "sdk" ? net.lost : undefined;
     }
-    // An append is made in place, so it would take a whole copy, and it destroys nothing.
-    if (isAppend && entry.size > limits.journalRunBytes)
-      return `a file of over ${inMiB(limits.journalRunBytes)} is not copied for an append`;
-    if (journal.makeRoomFor(path, before)) return undefined;
-    return entry.size > journal.setAside.room ? pastBudget : "the state folder is full, or cannot be written";
+    // An append is made in place, so it would take a whole copy. The old length does instead.
+    if (isAppend && entry.size > limits.journalRunBytes) return undefined;
+    return journal.makeRoomFor(path, before) ? undefined : this.#whyNoRoom(entry);
+  }
+
+  #whyNoRoom(entry: Entry): string {
+    return sizeOfEntry(entry) > this.journal.setAside.room
+      ? pastBudget
+      : "the state folder is full, or cannot be written";
   }
 
   /** Whether the journal has room for bytes that no undo needs. */
@@ -183,12 +207,13 @@ export class Journaler {
   #frameOf(transitions: Transition[], write: WriteInProgress | undefined, lost?: string): Frame {
     const { journal, context } = this;
     const steps = transitions.map(
-      ({ path, before, after, movedFrom, appended }): Step => ({
+      ({ path, before, after, movedFrom, appended, cut }): Step => ({
         path,
         before: before.entry,
         after: after.entry,
         interposed: this.#interposed(path, before),
         appended: appended && digest(appended),
+        cut: cut && { at: cut.at, hash: digest(cut.data) },
         movedFrom,
         lost,
       }),
@@ -208,8 +233,9 @@ export class Journaler {
     // The run's own earlier bytes serve to repair an interrupted write, and to put back a change set that fails.
     const spare = transitions.map(({ before }) => before).filter((before) => this.#isSpare(before));
     const forDiffs = transitions.flatMap((each) => journal.forDiff(writtenBy(each)));
+    const cutOff = transitions.flatMap(({ cut }) => (cut ? [asBlob(cut.data)] : []));
     try {
-      journal.append(frame, [...kept, ...spare, ...forDiffs]);
+      journal.append(frame, [...kept, ...cutOff, ...spare, ...forDiffs]);
     } catch (error) {
       // A disk that has no room for the bytes may still have it for a link and a head.
       if (!needed.every(({ path, before }) => journal.trySetAside(path, before))) throw error;

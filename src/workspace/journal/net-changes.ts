@@ -1,6 +1,6 @@
 // What a run's steps add up to, path by path.
 import type { Entry } from "../change-set/entry.js";
-import { hashOf, inodeOf, isSame, nothing } from "../change-set/entry.js";
+import { hashOf, hasSameBytes, inodeOf, isSame, nothing, sizeOfEntry } from "../change-set/entry.js";
 
 /** One change of one path, as the journal stores it. */
 export interface Step {
@@ -19,6 +19,8 @@ export interface Step {
   lost?: string;
   /** The hash of the bytes that were appended. `after` then has no hash. */
   appended?: string;
+  /** Before the append, the file was cut to the length `at`. The blob `hash` is what went. */
+  cut?: { at: number; hash: string };
   /** Another run's command may have made it, so undo leaves it. The run `keptAs` takes it back. */
   disputed?: { keptAs?: string };
 }
@@ -41,6 +43,14 @@ export interface Interruption {
   by: NonNullable<Step["interposed"]>;
 }
 
+/** What steps did to a file whose first `at` bytes they left alone. */
+export interface ChangedEnd {
+  at: number;
+  /** What followed those bytes at first: the start of each of these blobs. */
+  removed: { hash: string; length: number }[];
+  added: { at: number; length: number; hash: string }[];
+}
+
 /** All the steps of one path, taken together. */
 export interface NetChange {
   before: Entry;
@@ -56,6 +66,8 @@ export interface NetChange {
   disputed?: Step["disputed"];
   /** After an append: the hashes of the blobs that make up `after`. */
   parts?: string[];
+  /** There for as long as only the file's end, or its mode, has changed. */
+  end?: ChangedEnd;
   /** Oldest first. */
   interruptions?: Interruption[];
   /** The file that is here now came from that path, and was moved by name: the journal has no copy of its bytes. */
@@ -82,6 +94,23 @@ function partsAfter({ before, appended, interposed, restarts }: Step, net: NetCh
   const parts = whole ? [whole] : interposed ? undefined : net.parts;
   parts?.push(appended);
   return parts;
+}
+
+function endAfter(step: Step, known: NetChange | undefined): ChangedEnd | undefined {
+  const { before, after, appended, cut, interposed, restarts } = step;
+  if (interposed || restarts) return undefined;
+  if (!appended) return hasSameBytes(before, after) ? known?.end : undefined;
+  const isUntouched = !known || (!known.interruptions && hasSameBytes(known.before, before));
+  const end: ChangedEnd | undefined = isUntouched ? { at: sizeOfEntry(before), removed: [], added: [] } : known.end;
+  if (!end) return undefined;
+  const at = cut?.at ?? sizeOfEntry(before);
+  if (cut) end.added = end.added.filter((part) => part.at + part.length <= at);
+  if (cut && at < end.at) {
+    end.removed.unshift({ hash: cut.hash, length: end.at - at });
+    end.at = at;
+  }
+  end.added.push({ at, length: sizeOfEntry(after) - at, hash: appended });
+  return end;
 }
 
 export class NetChanges extends Map<string, NetChange> {
@@ -129,6 +158,7 @@ export class NetChanges extends Map<string, NetChange> {
     if (lost) net.lost = lost;
     if (disputed) net.disputed = disputed;
     net.parts = partsAfter(step, net);
+    net.end = endAfter(step, known);
     net.previous = before;
     net.after = after;
     net.time = time;

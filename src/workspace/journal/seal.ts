@@ -19,6 +19,7 @@ import { Journal, openMarker, spentFile, watchersFolder } from "./journal.js";
 import { withMoves } from "./moves.js";
 import type { NetChange, NetChanges } from "./net-changes.js";
 import { hasChanged } from "./net-changes.js";
+import { removedFolder } from "./removed-files.js";
 
 export type Ending = Pick<Summary, "status" | "undoes" | "passes" | "isUndo" | "unwatched">;
 
@@ -64,7 +65,9 @@ export function saveSummaries(): void {
 }
 
 /** Marks the run as ended, and removes the spent journals that no run can need any more. */
-function closeRun({ project, runId, file }: Journal, isSpent: boolean): void {
+function closeRun(journal: Journal, isSpent: boolean): void {
+  const { project, runId, file } = journal;
+  if (isSpent) rmSync(removedFolder(journal), { recursive: true, force: true });
   if (isSpent && existsSync(file)) renameSync(file, spentFile(project, runId));
   rmSync(openMarker(project, runId), { force: true });
   const spent = runIds(project, ".spent");

@@ -1,7 +1,7 @@
 // The old files that do not fit in a run's journal, kept whole in a folder beside it. A file's name there says which
 // bytes it stands for, so the folder needs no index.
 
-import { existsSync, linkSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, linkSync, readFileSync, renameSync, rmSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { digest } from "../../core/encoding.js";
 import { lstatOrNothing, makePrivateFolder, namesOf } from "../../core/files.js";
@@ -101,14 +101,15 @@ export class SetAside {
   }
 
   /** The copy gets its name only once it is whole. */
-  #copy(path: string, entry: FileEntry, data?: Buffer): void {
+  #copy(path: string, entry: FileEntry, data?: Buffer, start = entry): void {
     const unfinished = join(this.#folder, "unfinished");
     const open = this.openFiles.get(entry);
     try {
       if (data) writeFileSync(unfinished, data, { mode: 0o600 });
       else if (open) copyOpenFile(open.fd, open.entry, this.#folder, unfinished);
       else withFile(path, (fd) => copyOpenFile(fd, entry, this.#folder, unfinished));
-      renameSync(unfinished, join(this.#folder, keyOf(entry) + copyEnding));
+      if (start !== entry) truncateSync(unfinished, start.size);
+      renameSync(unfinished, join(this.#folder, keyOf(start) + copyEnding));
     } finally {
       rmSync(unfinished, { force: true });
     }
@@ -122,6 +123,16 @@ export class SetAside {
     makePrivateFolder(this.#folder);
     if (!this.#link(path, entry)) this.#copy(path, entry, data);
     this.#bytes = limits.setAsideRunBytes - room + (entry.size || 1);
+    return true;
+  }
+
+  /** The same for `start`, which is what the file `entry` held before it was appended to. */
+  keepStart(path: string, entry: FileEntry, start: FileEntry): boolean {
+    const { room } = this;
+    if (entry.size > room) return false;
+    makePrivateFolder(this.#folder);
+    this.#copy(path, entry, undefined, start);
+    this.#bytes = limits.setAsideRunBytes - room + start.size;
     return true;
   }
 

@@ -9,14 +9,16 @@ import { fileURLToPath } from "node:url";
 const source = fileURLToPath(new URL("ignoring-case.c", import.meta.url));
 
 /** Rejects with the cause where it cannot be mounted. The disk also goes when this process does. */
-export async function mountDisk() {
+export async function mountDisk({ decomposes = false } = {}) {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), "code-mode-disk-")));
   const [program, stored, root] = ["program", "stored", "disk"].map((name) => join(folder, name));
   const remove = () => rmSync(folder, { recursive: true, force: true });
   try {
     for (const each of [stored, root]) mkdirSync(each);
     execFileSync("cc", ["-o", program, source, "-lfuse3", "-lunistring"], { stdio: "pipe" });
-    const server = spawn(program, [stored, root], { stdio: ["pipe", "pipe", "inherit"] });
+    const server = spawn(program, [stored, root, ...(decomposes ? ["decomposing"] : [])], {
+      stdio: ["pipe", "pipe", "inherit"],
+    });
     const exited = once(server, "exit");
     const [said] = await Promise.race([once(server.stdout, "data"), exited]);
     if (!String(said).startsWith("mounted")) throw new Error("FUSE refused the mount");

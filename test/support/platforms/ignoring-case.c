@@ -1,5 +1,6 @@
 // A disk that ignores case and Unicode's forms and keeps each name as it was made, as macOS's does by default.
-// It is a FUSE view of another folder. Usage: ignoring-case FOLDER MOUNT_POINT. It runs until its standard input ends.
+// It is a FUSE view of another folder. Usage: ignoring-case FOLDER MOUNT_POINT [decomposing]. It runs until its
+// standard input ends. With the last word it stores new names in their decomposed form, as HFS+ does.
 #define _GNU_SOURCE
 #define FUSE_USE_VERSION 34
 #include <dirent.h>
@@ -13,6 +14,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <unicase.h>
+#include <uninorm.h>
 #include <unistd.h>
 #include <unistr.h>
 
@@ -27,6 +29,7 @@ struct node {
 
 static struct node root;
 static void *nodes;
+static int decomposes;
 static char buffer[1 << 20];
 
 static struct node *node_of(fuse_ino_t id) { return id == FUSE_ROOT_ID ? &root : (struct node *)id; }
@@ -50,6 +53,14 @@ static int is_same_name(const char *a, const char *b) {
   if (u8_check(x, strlen(a)) || u8_check(y, strlen(b))) return 0;
   int order;
   return u8_casecmp(x, strlen(a), y, strlen(b), NULL, UNINORM_NFD, &order) == 0 && order == 0;
+}
+
+// The name that a new entry gets. It is valid until the next call.
+static const char *new_name_of(const char *name) {
+  static uint8_t decomposed[4 * NAME_MAX];
+  size_t length = sizeof decomposed;
+  if (!decomposes) return name;
+  return (const char *)u8_normalize(UNINORM_NFD, (const uint8_t *)name, strlen(name) + 1, decomposed, &length);
 }
 
 // The name that the folder has for `name`, or `name`. It is valid until the next call.
@@ -145,19 +156,19 @@ static void on_readlink(fuse_req_t req, fuse_ino_t id) {
 
 // The kernel has looked a new name up just before, so nothing has another spelling of it.
 static void on_mknod(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mode, dev_t device) {
-  reply_entry(req, mknodat(fd_of(parent), name, mode, device), parent, name);
+  reply_entry(req, mknodat(fd_of(parent), new_name_of(name), mode, device), parent, name);
 }
 
 static void on_mkdir(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mode) {
-  reply_entry(req, mkdirat(fd_of(parent), name, mode), parent, name);
+  reply_entry(req, mkdirat(fd_of(parent), new_name_of(name), mode), parent, name);
 }
 
 static void on_symlink(fuse_req_t req, const char *target, fuse_ino_t parent, const char *name) {
-  reply_entry(req, symlinkat(target, fd_of(parent), name), parent, name);
+  reply_entry(req, symlinkat(target, fd_of(parent), new_name_of(name)), parent, name);
 }
 
 static void on_link(fuse_req_t req, fuse_ino_t id, fuse_ino_t parent, const char *name) {
-  reply_entry(req, linkat(AT_FDCWD, node_of(id)->path, fd_of(parent), name, AT_SYMLINK_FOLLOW), parent, name);
+  reply_entry(req, linkat(AT_FDCWD, node_of(id)->path, fd_of(parent), new_name_of(name), AT_SYMLINK_FOLLOW), parent, name);
 }
 
 static void on_unlink(fuse_req_t req, fuse_ino_t parent, const char *name) {
@@ -174,7 +185,7 @@ static void on_rename(fuse_req_t req, fuse_ino_t parent, const char *name, fuse_
   const char *from = strcpy(buffer, stored(parent, name));
   const char *to = stored(new_parent, new_name);
   if (node_of(parent)->ino == node_of(new_parent)->ino && strcmp(from, to) == 0) to = new_name;
-  reply_status(req, renameat2(fd_of(parent), from, fd_of(new_parent), to, flags));
+  reply_status(req, renameat2(fd_of(parent), from, fd_of(new_parent), new_name_of(to), flags));
 }
 
 static void on_open(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file) {
@@ -240,7 +251,8 @@ int main(int count, char **args) {
   limit.rlim_cur = limit.rlim_max;
   setrlimit(RLIMIT_NOFILE, &limit);
   umask(0);
-  if (count != 3 || (root.fd = open(args[1], O_PATH)) < 0) return 2;
+  decomposes = count == 4;
+  if (count < 3 || (root.fd = open(args[1], O_PATH)) < 0) return 2;
   sprintf(root.path, "/proc/self/fd/%d", root.fd);
   struct fuse_args options = FUSE_ARGS_INIT(1, args);
   struct fuse_session *session = fuse_session_new(&options, &operations, sizeof operations, NULL);
