@@ -22,6 +22,8 @@ export interface WatchedCommand {
   output: string;
   /** The key of the place where it ran. */
   place: string;
+  /** How the sandbox was in its way. */
+  obstacle?: string;
 }
 
 export interface RunningCommand {
@@ -230,13 +232,16 @@ export class Commands {
     const { exitCode, output, split, timedOut, truncated, startError } = outcome;
     if (startError) throw this.#startFailure(startError, argv, cwd);
     const durationMs = Math.round(performance.now() - started);
-    if (this.owner.isWatched && this.records.length < watched.commands)
-      this.watched.set(this.records.length, { output: excerptOf(outcome), place: place.key });
+    const isShown = this.owner.isWatched && this.records.length < watched.commands;
+    const shown: WatchedCommand | undefined = isShown ? { output: excerptOf(outcome), place: place.key } : undefined;
+    if (shown) this.watched.set(this.records.length, shown);
     this.record(label, exitCode, durationMs);
     await place.after?.();
     signal.throwIfAborted();
     for (const caveat of caveatsFor(setup, label)) this.owner.note(caveat);
-    const obstacle = this.#explain(setup, place, label, outcome);
+    const why = this.#explain(setup, place, label, outcome);
+    if (shown) shown.obstacle = why;
+    const obstacle = why && this.owner.onObstacle?.(why);
     const isCutByRun = timedOut && isBoundByRun;
     return { exitCode, durationMs, timedOut, isCutByRun, truncated, split, data: output, obstacle };
   }
@@ -268,7 +273,7 @@ export class Commands {
           );
     if (why) this.owner.note(why);
     if (exitCode !== 0 && setup.withheld?.length) this.owner.note(withheldNote(setup.withheld, mayLeave));
-    return why && this.owner.onObstacle?.(why);
+    return why;
   }
 
   /** Ends one sandbox's processes, as before its folder is removed. Resolves to the command lines of those it ended. */

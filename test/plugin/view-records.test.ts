@@ -12,6 +12,7 @@ import { runFiles, sessionFolder, viewFolder } from "../../src/plugin/tui/record
 import { takeBack } from "../../src/plugin/tui/take-back.js";
 import { followUndos, nextToUndo } from "../../src/plugin/tui/undone.js";
 import { turnOf, workOf } from "../../src/plugin/tui/work.js";
+import { needs } from "../support/machine.js";
 import { folder, put, text } from "../support/project.js";
 
 beforeEach(() => rmSync(viewFolder(), { recursive: true, force: true }));
@@ -221,6 +222,14 @@ test("a finished command has its masked output, its cause and its fork", { tags:
   const { forks, commands, failures } = work();
   expect([forks.map(({ isApplied }) => isApplied), failures]).toEqual([[false, true], 0]);
   expect(commands.map(({ fork }) => fork)).toEqual([undefined, forks[0].id, forks[1].id]);
+});
+
+test("where the sandbox made a command fail, that is its first cause", async (context) => {
+  needs(context, "bwrap");
+  const { run, work } = openViewed({});
+  await run(`await bash("echo 'fatal: could not read Username' >&2; exit 128")`);
+  const [{ cause }] = work().commands;
+  expect(cause).toEqual([expect.stringMatching(/^The sandbox hides keys/), "fatal: could not read Username"]);
 });
 
 test("a run is shown as waiting while its edits are asked about", async () => {

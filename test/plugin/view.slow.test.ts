@@ -162,7 +162,7 @@ async function editAndLook(terminal) {
 
 async function failTests(terminal) {
   await terminal.finish("test", script(`return (await bash("sh tests.sh")).exitCode`));
-  await atBothSizes(terminal, /^✗ Script 1 command failed.*\n\$ sh tests\.sh exit 1.*\nFAIL adds up$/);
+  await atBothSizes(terminal, /^✗ Script done, 1 command failed.*\n\$ sh tests\.sh exit 1.*\nFAIL adds up$/);
   await terminal.press("C-x", "v");
   await atBothSizes(terminal, /\$ sh tests\.sh exit 1.*\nFAIL adds up\n1 of 2 passed\n/);
   await terminal.press("C-x", "v");

@@ -34,7 +34,7 @@ function ended({ status, endedAt }: RunEnding, startedAt: number, work: Work): S
     return { sign: "↶", tone: "muted", words };
   }
   const hasFailures = status === "ok" && work.failures > 0;
-  const ending = hasFailures ? `${count(work.failures, "command")} failed` : endings[status];
+  const ending = hasFailures ? `done, ${count(work.failures, "command")} failed` : endings[status];
   const words = `${ending} · ${filesChanged(work)}`;
   const time = seconds(endedAt - startedAt);
   return status === "ok" && !hasFailures

@@ -63,8 +63,10 @@ export async function summarizeReport(report: Report): Promise<RunEnding> {
   const listed = commands.slice(0, most.commands);
   const chars = Math.min(ofOutput.charsEach, Math.floor(ofOutput.chars / listed.length));
   const finished = listed.map((record, index): FinishedCommand => {
-    const { output = "", place = "" } = watched.commands.get(index) ?? {};
+    const { output = "", place = "", obstacle } = watched.commands.get(index) ?? {};
     const printed = summarizeOutput(output, record.exitCode !== 0, chars);
+    // The command's own words would blame a login or a file that is in order.
+    if (obstacle) printed.cause?.unshift(asLine(obstacle));
     return { ...record, ...printed, command: asLine(record.command), fork: forkAt.get(place) };
   });
   return {

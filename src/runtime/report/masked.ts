@@ -22,8 +22,14 @@ export async function maskedOutputs(
   watched: Map<number, WatchedCommand>,
   masks: Masks,
 ): Promise<Map<number, WatchedCommand>> {
-  const masked = await masks.applyToExcerpts(Array.from(watched.values(), ({ output }) => output));
-  return new Map(Array.from(watched, ([key, { place }], index) => [key, { place, output: masked[index] ?? "" }]));
+  const outputs = await masks.applyToExcerpts(Array.from(watched.values(), ({ output }) => output));
+  const obstacles = await masks.applyToExcerpts(Array.from(watched.values(), ({ obstacle = "" }) => obstacle));
+  return new Map(
+    Array.from(watched, ([key, { place }], index) => [
+      key,
+      { place, output: outputs[index] ?? "", obstacle: obstacles[index] },
+    ]),
+  );
 }
 
 export async function maskedFailure(

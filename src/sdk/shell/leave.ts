@@ -41,7 +41,7 @@ export async function placeCommand({ command, cwd, env, unconfined }: Placing, c
   if (!unconfined && !obstacle) return place;
   if (!wayOut || wayOut.closedBecause) throw noWayOut(place, obstacle);
   const folder = place.cwd === call.project.directory ? "" : ` in ${place.cwd},`;
-  const effect = `The command would run${folder} outside the sandbox, with the user's files and logins.`;
+  const effect = `The command would run${folder} outside the sandbox, where no file or login is hidden.`;
   const reason = obstacle ? `${obstacle.cause} ${effect}` : effect;
   await untilAbort(call.access.unconfined(command, env, reason), call.signal);
   return { ...place, key: "unconfined", setup: wayOut.setup };
