@@ -105,7 +105,9 @@ test("only the launcher starts a process of the host's", () => {
     ),
   );
   // The others run inside a sandbox, or list and end processes for the launcher where there is no /proc.
+  // The view is no host: it runs in OpenCode's terminal, and starts `code-mode undo`.
   expect(starting.sort()).toEqual([
+    "plugin/tui/take-back.ts",
     "runtime/runner/node/child-process.ts",
     "sandbox/launcher.ts",
     "sandbox/process-list.ts",

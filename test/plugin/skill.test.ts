@@ -50,7 +50,7 @@ test("a call's arguments are changed across its lines", { tags: ["slow"] }, asyn
   const declaration = "declare function request(url: string, options: { retries: number }): void;\n";
   const { value, root } = open(project({ "a.ts": `${declaration}request(\n  "/a",\n  3,\n);\n` }));
   expect(await value(signature)).toEqual([]);
-  expect(text(root, "a.ts")).toContain('request("/a", { retries: 3 })');
+  expect(text(root, "a.ts")).toBe(`${declaration}request(\n  "/a",\n  { retries: 3 },\n);\n`);
 });
 
 test("a function moves to another module with its comment, and its importers still work", {
