@@ -39,13 +39,14 @@ function onLine(all: Declared[], line: number): Declared[] {
 
 function noMatch(name: Name, { file, line }: Which, namesakes: Declared[], mentions: string[]): CodeModeError {
   const place = `${line ? ` on line ${line}` : ""}${file ? ` in ${file}` : ""}`;
-  const message = `nothing named ${name} is declared${place}.`;
-  if (namesakes.length > 0) return new CodeModeError("NO_MATCH", message, `There is ${some(namesakes.map(placeOf))}.`);
-  const hint =
-    mentions.length > 0
-      ? `The word is in ${some(mentions)}. It may be imported, or a parameter: grep shows where.`
-      : "No file of code has that word. code.outline(path) lists the names.";
-  return new CodeModeError("NO_MATCH", message, hint);
+  if (mentions.length === 0) {
+    const hint = "No file of code has that word. code.outline(path) lists the names.";
+    return new CodeModeError("NO_MATCH", `nothing named ${name} is declared${place}.`, hint);
+  }
+  const message = `no function, type, variable or member named ${name} is declared${place}. Parameters and imports cannot be chosen.`;
+  const found =
+    namesakes.length > 0 ? `There is ${some(namesakes.map(placeOf))}.` : `The word is in ${some(mentions)}.`;
+  return new CodeModeError("NO_MATCH", message, `${found} To change a parameter, use code.edit on its function.`);
 }
 
 /** A name and the options that choose among its declarations, both checked. */

@@ -51,10 +51,16 @@ export interface Renamed {
   occurrences: number;
 }
 
-export interface RenameReport extends Renamed {
-  /** By file, the lines on which the old name now means something else. */
-  unrelated: [file: string, lines: number[]][];
+export type FileLine = Pick<Line, "file" | "line">;
+
+export interface LinesLeft {
+  /** The lines on which the old name now means something else. */
+  unrelated: FileLine[];
+  /** The lines on which it may be the renamed member. */
+  doubtful: FileLine[];
 }
+
+export type RenameReport = Renamed & LinesLeft;
 
 export interface Moved extends Renamed {
   /** The lines that were changed, by each file's new path. */

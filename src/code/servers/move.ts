@@ -20,6 +20,12 @@ import { choicesFor, useServer } from "./use.js";
 
 const byHand = "This call changed nothing. Use fs.move, and mend the imports with code.replace or replace.";
 
+function pythonMoveError(): CodeModeError {
+  const message = "Python's language server cannot move files. Use fs.move, then mend the imports.";
+  const hint = `This call changed nothing. grep for the module's name: "import a.b", "from a import b", "from .b import c" and strings may have it. Mend the moved file's own relative imports too, then check with code.diagnostics.`;
+  return new CodeModeError("UNSUPPORTED", message, hint);
+}
+
 function refuseDestination(from: Target, to: Target): void {
   // A new name that differs only in case leads to the file itself.
   if (lstatOrNothing(to.real) && spelled(to.real) === to.real)
@@ -42,15 +48,15 @@ async function leadingFile(call: ServerCall, tree: Tree, files: string[], mentio
   for (const path of kinds.values()) if ((await choicesFor(call, tree, path)).length > 0) return path;
   const code = files.find(mayHaveServer) ?? mentions.find(isScriptFile);
   // Installing pyright would be of no use here.
-  if (code && servedLanguageOf(code) === python)
-    throw new CodeModeError("UNSUPPORTED", "Python's language server cannot move files.", byHand);
+  if (code && servedLanguageOf(code) === python) throw pythonMoveError();
   if (code) return code;
   throw new CodeModeError("UNSUPPORTED", "it holds no code, so no language server knows what refers to it.", byHand);
 }
 
 function refuseUnable(inquiry: Inquiry, from: string, to: string): void {
   const { capabilities, choice } = inquiry.server;
-  if (!capabilities.workspace?.fileOperations?.willRename) throw inquiry.unable("move files", byHand);
+  if (!capabilities.workspace?.fileOperations?.willRename)
+    throw choice.language === python ? pythonMoveError() : inquiry.unable("move files", byHand);
   // It answers such a move with no edits.
   if (choice.language === rust && dirname(from) !== dirname(to))
     throw inquiry.unable("move a module to another folder", byHand);

@@ -8,16 +8,17 @@ import { type Occurrence, occurrencesIn, wholeWord } from "./rename-occurrences.
 import type { Survey } from "./rename-plan.js";
 import type { Tree } from "./tree.js";
 
-const isTypes = (path: string): boolean => /\.d\.[cm]?ts$/.test(path);
+export const isTypes = (path: string): boolean => /\.d\.[cm]?ts$/.test(path);
 
 export const packageOf = (tree: Tree, path: string): string =>
   tree.foldersFrom(dirname(path)).find((folder) => tree.has(join(folder, "package.json"))) ?? tree.root;
 
-export async function packageNameOf(tree: Tree, path: string): Promise<string | undefined> {
+/** The package.json of the package that holds `path`. It is empty if there is none that parses. */
+export async function manifestOf(tree: Tree, path: string): Promise<Record<string, unknown>> {
   const manifest = join(packageOf(tree, path), "package.json");
-  if (!tree.has(manifest)) return undefined;
+  if (!tree.has(manifest)) return {};
   const { text } = await readSource(tree, manifest);
-  return attempt("reading a package's name", () => JSON.parse(text).name);
+  return attempt("reading a package.json", () => JSON.parse(text)) ?? {};
 }
 
 function isInBuildFolder(tree: Tree, path: string): boolean {
@@ -43,11 +44,11 @@ export async function typesOf({ server, tree }: Inquiry, source: string, pattern
   return found;
 }
 
-function ownerOf({ syntax, owner }: Occurrence): string {
+export function ownerOf({ syntax, owner }: Occurrence): string {
   return syntax.slice(owner?.single.NAME);
 }
 
-function isDeclaration({ role, syntax, offset }: Occurrence): boolean {
+export function isDeclaration({ role, syntax, offset }: Occurrence): boolean {
   const head = syntax.text.slice(Math.max(0, offset - 20), offset);
   const hasKeyword = /\b(function\*?|class|interface|type|enum|namespace|const|let|var)\s+$/.test(head);
   return role === "declaration" || (role === "name" && hasKeyword);
@@ -65,6 +66,12 @@ function sharedEnd(a: string, b: string): number {
   return differing < 0 ? first.length : differing;
 }
 
+/** Those whose path is most like that of `other`. */
+export function mostAlike(all: Occurrence[], other: Occurrence): Occurrence[] {
+  const most = Math.max(...all.map(({ path }) => sharedEnd(path, other.path)));
+  return all.filter(({ path }) => sharedEnd(path, other.path) === most);
+}
+
 const isAlike = (a: Occurrence, b: Occurrence): boolean =>
   isDeclaration(a) && a.role === b.role && ownerOf(a) === ownerOf(b);
 
@@ -74,20 +81,17 @@ export function sourcesOf(survey: Survey, copy: Occurrence): Occurrence[] {
   const isSource = ({ path }: Occurrence): boolean =>
     !isTypes(path) && !isInBuildFolder(tree, path) && packageOf(tree, path) === packageOf(tree, copy.path);
   const alike = survey.occurrences.filter((each) => isAlike(each, copy) && isSource(each));
-  const most = Math.max(...alike.map(({ path }) => sharedEnd(path, copy.path)));
-  return alike.filter(({ path }) => sharedEnd(path, copy.path) === most);
+  return mostAlike(alike, copy);
 }
 
-/** Where the package's declaration files repeat `source`. */
+/** Where the package's built declaration files repeat `source`. */
 export async function copiesOf(survey: Survey, source: Occurrence): Promise<Occurrence[]> {
   const { inquiry, syntaxes, request } = survey;
   const types = await syntaxes.of(await typesOf(inquiry, source.path, wholeWord(request.name)));
   const copies = types.flatMap((syntax) => occurrencesIn(syntax, request.name).filter((each) => isAlike(each, source)));
-  return copies.filter((copy) => {
-    if (isBuilt(survey, copy.path)) return sourcesOf(survey, copy).every(({ path }) => path === source.path);
-    // One that is written by hand lies beside its JavaScript.
-    return copy.path !== source.path && !isBundle(copy, source) && dirname(copy.path) === dirname(source.path);
-  });
+  return copies.filter(
+    (copy) => isBuilt(survey, copy.path) && sourcesOf(survey, copy).every(({ path }) => path === source.path),
+  );
 }
 
 export const isBundle = (copy: Occurrence, source: Occurrence): boolean => sharedEnd(copy.path, source.path) === 0;

@@ -1,5 +1,6 @@
 // Drafts a whole rename. TypeScript stops wherever an alias can keep the old name, so each alias is renamed in a further round.
 import type * as lsp from "vscode-languageserver-protocol";
+import { TextDocument } from "vscode-languageserver-textdocument";
 import { CodeModeError } from "../../core/errors.js";
 import { uriOf } from "./documents.js";
 import type { MadeEdit } from "./draft.js";
@@ -7,6 +8,7 @@ import { Draft } from "./draft.js";
 import type { Edits, FilePosition, Inquiry } from "./inquiry.js";
 import { addEdits, keyOf } from "./inquiry.js";
 import { servedLanguageOf, typescript } from "./languages.js";
+import { wholeWord } from "./rename-occurrences.js";
 import type { OwnEdit, Plan } from "./rename-plan.js";
 
 export interface NamePosition extends FilePosition {
@@ -37,7 +39,7 @@ interface Alias {
 const mostRounds = 50;
 
 /** Whether `offset` is directly inside the braces of `module.exports = { … }`. */
-function isInModuleExports(text: string, offset: number): boolean {
+export function isInModuleExports(text: string, offset: number): boolean {
   let depth = 0;
   let at = offset;
   while (depth >= 0 && at-- > 0) {
@@ -64,13 +66,30 @@ async function aliasesAmong(
     const end = start + newText.length;
     const range = { start: document.positionAt(start), end: document.positionAt(end) };
     const oldNameAt = document.positionAt(isExportedKey ? start : end - name.length);
-    aliases.push({ path, range, oldNameAt, isExport: isExportedKey || newText.includes(" as ") });
+    const isImport = /\bimport\b[\w$\s,]*\{[^{}]*$/.test(document.getText().slice(Math.max(0, start - 2_000), start));
+    aliases.push({ path, range, oldNameAt, isExport: isExportedKey || (newText.includes(" as ") && !isImport) });
   }
   return aliases;
 }
 
-export const renameAt = (inquiry: Inquiry, { path, position }: FilePosition, newName: string): Promise<Edits> =>
-  inquiry.edits("textDocument/rename", { textDocument: { uri: uriOf(path) }, position, newName });
+export async function renameAt(inquiry: Inquiry, { path, position }: FilePosition, newName: string): Promise<Edits> {
+  const edits = await inquiry.edits("textDocument/rename", { textDocument: { uri: uriOf(path) }, position, newName });
+  if (servedLanguageOf(path) !== typescript) return edits;
+  // For `exports.other = new Name()`, TypeScript renames the importers of `other` too. Only the name itself may change.
+  const documentOf = (file: string): TextDocument =>
+    TextDocument.create(file, "", 0, inquiry.server.documents.textOf(file) ?? "");
+  const rest = documentOf(path).getText({ start: position, end: { line: position.line + 1, character: 0 } });
+  const [name = ""] = /^#?[\p{ID_Continue}$]+/u.exec(rest) ?? [];
+  for (const [file, list] of edits) {
+    if (!inquiry.server.serves(file)) continue;
+    const document = documentOf(file);
+    edits.set(
+      file,
+      list.filter(({ range }) => wholeWord(name).test(document.getText(range))),
+    );
+  }
+  return edits;
+}
 
 const contains = ({ start, end }: lsp.Range, { line, character }: lsp.Position): boolean =>
   line === start.line && character >= start.character && character < end.character;
@@ -139,11 +158,9 @@ export async function draftRename(
   function show(): void {
     const { documents } = inquiry.server;
     draft.show();
-    for (const { path, statement } of hidden) {
+    for (const { path, statement, shownAs } of hidden) {
       const text = documents.textOf(path) ?? "";
-      // A bare import keeps the module in its project. No offset moves.
-      const bare = statement.replace(/^export([^"']*)/, (_, rest) => `import${rest.replace(/\S/g, " ")}`);
-      documents.pretend(path, text.split(statement).join(bare));
+      documents.pretend(path, text.split(statement).join(shownAs));
     }
   }
 

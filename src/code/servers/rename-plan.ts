@@ -27,12 +27,16 @@ export class Plan {
   /** Where the server is asked to rename. */
   readonly seeds: FilePosition[] = [];
   readonly edits: OwnEdit[] = [];
-  /** The `export *` statements that the server must not follow. */
-  readonly hidden: { path: string; statement: string }[] = [];
+  /** The exports that the server must not follow. It is shown a text of the same length in place of each. */
+  readonly hidden: { path: string; statement: string; shownAs: string }[] = [];
   /** The modules that re-export the name. */
   readonly reexporters = new Set<string>();
   /** Uses on untyped values, which are renamed because nothing else is known to have the name. */
   readonly inferred: Occurrence[] = [];
+  /** What is left as it is, though nothing proves it to be something else. */
+  readonly doubtful: Occurrence[] = [];
+  /** Where `exports.name = …` keeps the old name: for keepExports, or because an untyped value may be that module. */
+  readonly keptExports: Occurrence[] = [];
   /** Files that the rename could break though they lack the name. */
   readonly dependents = new Set<string>();
   keepsExports = false;

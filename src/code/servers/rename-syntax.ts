@@ -67,7 +67,27 @@ function scriptRules(word: string, language: Language): Rules {
   const owners = `class_declaration${ifTyped("abstract_class_declaration interface_declaration type_alias_declaration enum_declaration internal_module")}`;
   const mocks = { has: { field: "function", regex: "^(vi|jest)\\.(mock|doMock|unstable_mockModule)$" } };
   const mocked = { has: { field: "arguments", has: { nthChild: 1, pattern: "$OF" } } };
+  const keyIn = (field: string): Rule => ({ has: { field, regex: `^\\[?["']?${word}["']?\\]?$`, pattern: "$KEY" } });
+  const entries = [
+    { kind: "pair", ...keyIn("key") },
+    { kind: "method_definition", ...keyIn("name") },
+    { kind: "shorthand_property_identifier", regex },
+  ];
+  const literal = { kind: "object", regex: word };
+  const merges = { has: { field: "function", regex: "^Object\\.assign$" } };
   return [
+    ["entry", { any: entries, inside: { kind: "object", pattern: "$OF" } }],
+    [
+      "argument",
+      {
+        ...literal,
+        inside: {
+          kind: "arguments",
+          stopBy: { not: kinds(`parenthesized_expression array${ifTyped("as_expression")}`) },
+        },
+      },
+    ],
+    ["merged", { ...literal, inside: { kind: "arguments", has: { nthChild: 1, pattern: "$OF" }, inside: merges } }],
     ["name", { ...kinds(`identifier${ifTyped("type_identifier")}`), regex }],
     ["declaration", property],
     ["key", { ...property, inside: kinds(keyed) }],

@@ -1,8 +1,9 @@
 // Plans a rename in JavaScript and TypeScript. The server does most of it; this adds what the server cannot see.
 import { literalSource } from "../../core/text.js";
 import { keyOf } from "./inquiry.js";
-import { copiesOf, isBuilt, isBundle, packageNameOf, sourcesOf, typesOf } from "./rename-builds.js";
-import { draftRename, renameAt } from "./rename-draft.js";
+import { copiesOf, isBuilt, isBundle, isDeclaration, manifestOf, sourcesOf, typesOf } from "./rename-builds.js";
+import { draftRename, renameAt, unusedName } from "./rename-draft.js";
+import { planKeys } from "./rename-keys.js";
 import {
   isAccess,
   isUntied,
@@ -14,6 +15,7 @@ import {
   wholeWord,
 } from "./rename-occurrences.js";
 import { byText, chooseAnother, lineAfter, moduleNameOf, Plan, Refusal, type Survey } from "./rename-plan.js";
+import { exportedValue, isCommonExport, type Pair, pairsOf, refuseUnpaired } from "./rename-typings.js";
 import { doubtAbout, renameUntyped } from "./rename-untyped.js";
 
 /** The language calls these by their names. */
@@ -25,16 +27,16 @@ const unquoted = (text: string): string => text.slice(1, -1);
  * Seeds a member's family. A rename from one declaration misses the second interface of a class that implements two,
  * and stops at a build, on either side of it. So each declaration that is reached is asked in turn.
  */
-async function seedFamily(survey: Survey, plan: Plan): Promise<void> {
-  const { inquiry, syntaxes, declared, request } = survey;
-  const family = new Map([[declared.key, declared]]);
+async function seedFamily(survey: Survey, plan: Plan, first: Occurrence): Promise<void> {
+  const { inquiry, syntaxes, request } = survey;
+  const family = new Map([[first.key, first]]);
   const reached = new Set<string>();
   for (const member of family.values()) {
     const size = reached.size;
     const edits = await renameAt(inquiry, member, request.newName);
     for (const [path, list] of edits) for (const { range } of list) reached.add(keyOf({ path, position: range.start }));
-    if (reached.size === size && member !== declared) continue;
-    if (member !== declared) plan.seeds.push(member);
+    if (reached.size === size && member !== first) continue;
+    if (member !== first) plan.seeds.push(member);
     // TypeScript 5 leaves the standard library out of a rename, but not out of the references.
     if ((await inquiry.references(member, true)).some(({ path }) => !inquiry.tree.owns(path)))
       throw new Refusal(member, `${request.name} overrides or implements a library's member.`, "It has to stay.");
@@ -71,7 +73,10 @@ async function planWildcards(survey: Survey, plan: Plan, source: Occurrence, pat
       const { OF: from = statement } = statement.single;
       const modules = await inquiry.definitions(syntax.at(from.start + 1));
       if (!modules.some(({ path }) => path === source.path)) continue;
-      if (plan.keepsExports) plan.hidden.push({ path: syntax.path, statement: syntax.slice(statement) });
+      // A bare import keeps the module in its project.
+      const written = syntax.slice(statement);
+      const shownAs = written.replace(/^export([^"']*)/, (_, rest) => `import${rest.replace(/\S/g, " ")}`);
+      if (plan.keepsExports) plan.hidden.push({ path: syntax.path, statement: written, shownAs });
       if (isExportedBy(syntax.text, name)) continue;
       plan.reexporters.add(syntax.path);
       const keyword = type || !isValue.test(source.syntax.text) ? "export type" : "export";
@@ -92,22 +97,139 @@ async function seedBuilds(survey: Survey, plan: Plan): Promise<void> {
   }
 }
 
-async function planUntyped(survey: Survey, plan: Plan, others: Occurrence[]): Promise<void> {
+/**
+ * The next place that has to change with those that are reached, though the server does not lead there: the other side
+ * of the typings, or the key of `exports.name = name`.
+ */
+async function nextSeed(
+  survey: Survey,
+  plan: Plan,
+  pairs: Pair[],
+  reached: Set<string>,
+): Promise<Occurrence | undefined> {
+  const { inquiry, occurrences, declared, request } = survey;
+  const isReached = (each: Occurrence | undefined): boolean => each !== undefined && reached.has(each.key);
+  const isOpen = (each: Occurrence): boolean => !isReached(each) && !plan.seeds.includes(each);
+  /** A use on an untyped value, which may be the module. */
+  async function untypedUse(): Promise<Occurrence | undefined> {
+    const uses = occurrences.filter((each) => isAccess(each) && !isReached(each) && !exportedValue(survey, each));
+    await tie(inquiry, uses);
+    return uses.find(isUntied);
+  }
+
+  const key = occurrences.find(
+    (each) => isOpen(each) && !plan.keptExports.includes(each) && isReached(exportedValue(survey, each)),
+  );
+  if (key && !request.isMember) {
+    const isReexport = !plan.seeds.some(({ path }) => path === key.path);
+    const isKept = (isReexport && plan.keepsExports) || (await untypedUse()) !== undefined;
+    if (isKept) plan.keptExports.push(key);
+    if (isReexport && (plan.keepsExports || !isKept)) plan.reexporters.add(key.path);
+    return key;
+  }
+  for (const { typed, sources } of pairs) {
+    const isKept = plan.keepsExports && plan.reexporters.size > 0 && isBundle(typed, declared);
+    if (isOpen(typed) && sources.some(isReached) && !isKept) return typed;
+    const source = sources.find(isOpen);
+    if (!source || !isReached(typed)) continue;
+    if (typed.role === "declaration") return source;
+    const use = await untypedUse();
+    if (use) throw doubtAbout(use, request.name, "it may be the module");
+    // An entry point mostly passes on what another file declares, and the rename is to start there.
+    const origins = (await inquiry.definitions(exportedValue(survey, source) ?? source)).map(({ path }) => path);
+    const isOrigin = (each: Occurrence): boolean =>
+      origins.includes(each.path) && each.role === "name" && isDeclaration(each) && isOpen(each);
+    const [origin, ...more] = occurrences.filter(isOrigin);
+    return origin && more.length === 0 ? origin : source;
+  }
+  return undefined;
+}
+
+/** A server renames the importers of `exports.name = name` along with the value, though it leaves the key. */
+function hideExport({ request: { name } }: Survey, plan: Plan, { path, syntax, offset }: Occurrence): void {
+  const head =
+    syntax.text.slice(syntax.text.lastIndexOf("\n", offset) + 1, offset).match(/(exports\.|[{,]?\s*)$/)?.[0] ?? "";
+  const [tail = ""] = /^\s*[=:]/.exec(syntax.text.slice(offset + name.length)) ?? [];
+  plan.hidden.push({ path, statement: head + name + tail, shownAs: head + "$".repeat(name.length) + tail });
+}
+
+/** From the key of `exports.name = name`, a server finds no importers. So it is asked while the key has a plain value. */
+async function renameExport(
+  { inquiry, request }: Survey,
+  plan: Plan,
+  key: Occurrence,
+  value: Occurrence,
+): Promise<void> {
+  const { name } = request;
+  const { text } = key.syntax;
+  const [start, end] = [key.offset + name.length, value.offset + name.length];
+  const plain = text
+    .slice(start, end)
+    .replace(/[^\s=:]/g, " ")
+    .replace(/ $/, "0");
+  inquiry.server.documents.pretend(key.path, text.slice(0, start) + plain + text.slice(end));
+  const edits = await renameAt(inquiry, key, unusedName(name));
+  inquiry.server.documents.restore();
+  plan.rename(key);
+  for (const [path, list] of edits)
+    for (const { range, newText } of list)
+      plan.rename({ path, position: range.start }, (newName) => newText.replace(unusedName(name), () => newName));
+}
+
+/** Where the path starts of the module from which it is imported, or taken as in `const { name } = require("…")`. */
+function modulePathAt(each: Occurrence): number | undefined {
+  if (["import", "aliased"].includes(each.role)) return each.of && each.of.start + 1;
+  if (!isAccess(each) || each.of) return undefined;
+  const required = /^[^{}]*\}\s*=\s*require\(\s*["'](?=[^"']*["']\s*\)(?!\s*[.(]))/;
+  const [head] = required.exec(each.syntax.text.slice(each.offset)) ?? [];
+  return head ? each.offset + head.length : undefined;
+}
+
+/** Follows a renamed CommonJS export to the importers that the server passes over. Says whether it found any. */
+async function renameImporters(survey: Survey, plan: Plan, reached: Set<string>): Promise<boolean> {
+  const { inquiry, occurrences, request } = survey;
+  const { name } = request;
+  const exported = occurrences.filter((each) => reached.has(each.key) && isCommonExport(each, name));
+  if (exported.length === 0) return false;
+  const planned = plan.edits.length;
+  for (const each of occurrences.filter(({ key }) => !reached.has(key))) {
+    const { syntax, role } = each;
+    const from = modulePathAt(each);
+    if (from === undefined) continue;
+    const modules = (await inquiry.definitions(syntax.at(from))).map(({ path }) => path);
+    const there = occurrences.filter((one) => modules.includes(one.path) && one.role !== "prose");
+    await tie(inquiry, [each]);
+    // A module that does not spell the name passes on all of another's.
+    const isRenamed =
+      there.length === 0
+        ? refersTo(each, reached) && plan.keptExports.length === 0
+        : there.some((one) => exported.includes(one));
+    if (!isRenamed) continue;
+    // The draft takes the alias further.
+    if (role === "shorthand") plan.rename(each, (newName) => `${newName}: ${name}`);
+    else plan.rename(each, (newName) => (role === "import" ? `${newName} as ${name}` : newName));
+  }
+  return plan.edits.length > planned;
+}
+
+async function planUntyped(survey: Survey, plan: Plan, left: Occurrence[], family: Set<string>): Promise<void> {
   const { declared, request } = survey;
   const { name } = request;
+  const isMethod = /^\??\s*[(<]/.test(declared.syntax.text.slice(declared.offset + name.length));
+  const isAccessor = /\b[gs]et\s+$/.test(textBefore(declared));
+  const keys = await planKeys(survey, plan, left, family, isMethod && !isAccessor);
+  const others = left.filter((each) => !keys.includes(each));
   const isCast = ({ syntax, of }: Occurrence): boolean => /\bas any\)?$|^\(<any>/.test(syntax.slice(of));
   let uses = others.filter((each) => isAccess(each) && isUntied(each));
   // In TypeScript, `any` is mostly data from outside, and `data.trim()` is then the string's.
   if (name in String.prototype || name in Array.prototype)
     uses = uses.filter((each) => isCast(each) || !/\.[cm]?tsx?$/.test(each.path));
-  const isMethod = /^\??\s*[(<]/.test(declared.syntax.text.slice(declared.offset + name.length));
   const isUncalled = ({ role, syntax, offset }: Occurrence): boolean =>
     role === "member" &&
     !/^["']?\]?\s*(\?\.)?([(<]|\.(call|apply|bind)\b)/.test(syntax.text.slice(offset + name.length));
   // Where a field has the method's name, a use that is not a call is the field's.
   const hasField = others.some((each) => isUncalled(each) && !isUntied(each));
-  if (isMethod && hasField && !/\b[gs]et\s+$/.test(textBefore(declared)))
-    uses = uses.filter((each) => !isUncalled(each));
+  if (isMethod && hasField && !isAccessor) uses = uses.filter((each) => !isUncalled(each));
   const read = isMethod || name.startsWith("_") ? undefined : uses.find((each) => !isCast(each));
   if (read) throw doubtAbout(read, name, "it may be data from outside");
   await renameUntyped(survey, plan, uses, others);
@@ -117,7 +239,7 @@ async function planUntyped(survey: Survey, plan: Plan, others: Occurrence[]): Pr
 async function planModules(survey: Survey, plan: Plan, others: Occurrence[]): Promise<void> {
   const { inquiry, declared, request } = survey;
   const exporters = [declared.path, ...(plan.keepsExports ? [] : plan.reexporters)];
-  const own = await packageNameOf(inquiry.tree, declared.path);
+  const { name: own } = await manifestOf(inquiry.tree, declared.path);
   const isExporter = (from: string): boolean => exporters.some((path) => moduleNameOf(path) === moduleNameOf(from));
   const isOwn = (from: string): boolean => own !== undefined && `${from}/`.startsWith(`${own}/`);
   for (const each of others) {
@@ -162,7 +284,7 @@ export async function planTypeScript(survey: Survey): Promise<Plan> {
     inquiry.server.documents.restore();
     return origins;
   };
-  if (isMember) await seedFamily(survey, plan);
+  if (isMember) await seedFamily(survey, plan, declared);
   await planWildcards(survey, plan, declared, survey.wildcards);
   let reached = await reachedBy();
   const isLeft = (each: Occurrence): boolean => !reached.has(each.key) && !isBuilt(survey, each.path);
@@ -171,13 +293,27 @@ export async function planTypeScript(survey: Survey): Promise<Plan> {
     await seedBuilds(survey, plan);
     if (plan.seeds.length > seeds) reached = await reachedBy();
   }
+  const pairs = await pairsOf(survey);
+  for (;;) {
+    while (!request.isMember && (await renameImporters(survey, plan, reached))) reached = await reachedBy();
+    const seed = await nextSeed(survey, plan, pairs, reached);
+    if (!seed) break;
+    const value = exportedValue(survey, seed);
+    if (plan.keptExports.includes(seed)) hideExport(survey, plan, seed);
+    else if (value && !isDeclaration(value)) await renameExport(survey, plan, seed, value);
+    else plan.seeds.push(seed);
+    if (isMember) await seedFamily(survey, plan, seed);
+    else if (seed.role === "name") await planWildcards(survey, plan, seed, survey.wildcards);
+    reached = await reachedBy();
+  }
+  refuseUnpaired(survey, pairs, reached);
 
   const left = occurrences.filter(isLeft);
   await tie(inquiry, left);
   const spied = left.filter((each) => each.role === "reflection" && refersTo(each, reached));
   for (const each of spied) plan.rename(each);
   const others = left.filter((each) => !spied.includes(each));
-  if (isMember) await planUntyped(survey, plan, others);
+  if (isMember) await planUntyped(survey, plan, others, reached);
   else if (!request.isMember) await planModules(survey, plan, others);
 
   // A class can fit an interface that it does not name, in a file that has neither's member.

@@ -5,7 +5,7 @@ import { count, some } from "../../core/text.js";
 import { attempt } from "../../core/trace.js";
 import { printTree, scanCopies } from "../ast-grep.js";
 import type { Parser } from "../codebase.js";
-import type { RenameReport, RenameRequest, ServerCall } from "./call.js";
+import type { FileLine, LinesLeft, RenameReport, RenameRequest, ServerCall } from "./call.js";
 import { openDeclared } from "./declared.js";
 import type { FilePosition, Inquiry } from "./inquiry.js";
 import { keyOf } from "./inquiry.js";
@@ -21,11 +21,16 @@ import { planTypeScript } from "./rename-typescript.js";
 import { Tree } from "./tree.js";
 import { useServer } from "./use.js";
 
-/** Refuses a reserved word before the server sees it, because TypeScript 5 throws on one in an export. */
-function refuseReserved(path: string, { newName, isMember }: RenameRequest): void {
-  if (isMember || servedLanguageOf(path) !== typescript) return;
-  if (!attempt("trying a new name", () => parse(`let ${newName};`, { sourceType: "module" })))
-    throw invalid(`the name ${newName} is reserved by the language.`, chooseAnother);
+const pythonKeywords =
+  `False None True and as assert async await break class continue def del elif else except finally for
+  from global if import in is lambda nonlocal not or pass raise return try while with yield`.split(/\s+/);
+
+/** A server would report a reserved word as a clash, and TypeScript 5 throws on one in an export. */
+function isReserved(path: string, { newName, isMember }: RenameRequest): boolean {
+  const language = servedLanguageOf(path);
+  if (language === python) return pythonKeywords.includes(newName);
+  if (isMember || language !== typescript) return false;
+  return !attempt("trying a new name", () => parse(`let ${newName};`, { sourceType: "module" }));
 }
 
 function unknownError({ name, tree }: Inquiry, path: string, request: RenameRequest): CodeModeError {
@@ -83,17 +88,23 @@ async function errorFor(
   return new CodeModeError("UNSUPPORTED", `it cannot be renamed safely: ${why}`, advice);
 }
 
-/** The lines on which the server ties every remaining occurrence to something. */
-function unrelatedLines(
-  { inquiry, occurrences }: Survey,
-  plan: Plan,
-  { origins }: Renaming,
-): RenameReport["unrelated"] {
-  const left = occurrences.filter(({ key, path }) => !origins.has(key) && !plan.grownFiles.includes(path));
-  const byFile = new Map(left.map(({ path }) => [path, new Set<number>()]));
-  for (const { path, position } of left) byFile.get(path)?.add(position.line + 1);
-  for (const { path, position } of left.filter(isUntied)) byFile.get(path)?.delete(position.line + 1);
-  return Array.from(byFile, ([path, lines]) => [inquiry.tree.shown(path), [...lines]]);
+/** Of the lines that still have the name: those that are known to mean something else, and those that may be the member. */
+function linesLeft({ inquiry, occurrences, request }: Survey, plan: Plan, { origins }: Renaming): LinesLeft {
+  const insertions = plan.edits.filter(({ isInsertion }) => isInsertion);
+  /** Its line once the insertions are made. */
+  function lineOf({ path, position }: FilePosition): FileLine {
+    const above = insertions.filter((each) => each.path === path && each.position.line < position.line);
+    return { file: inquiry.tree.shown(path), line: position.line + above.length + 1 };
+  }
+  const left = occurrences.filter(({ key }) => !origins.has(key));
+  const open = new Set([...left.filter(isUntied), ...plan.doubtful].map((each) => JSON.stringify(lineOf(each))));
+  // The aliases that keepExports writes are what was asked for.
+  const aliases = occurrences.filter(
+    ({ key, path }) => request.keepExports && origins.has(key) && plan.reexporters.has(path),
+  );
+  const added = insertions.map(lineOf).map(({ file, line }) => ({ file, line: line + 1 }));
+  const known = [...[...left, ...aliases].map(lineOf), ...added];
+  return { unrelated: known.filter((each) => !open.has(JSON.stringify(each))), doubtful: plan.doubtful.map(lineOf) };
 }
 
 /** What the script should know of a rename that was made. `built` are the builds' files that it went through. */
@@ -107,6 +118,11 @@ function notesOf(survey: Survey, plan: Plan, renaming: Renaming, built: string[]
       `code.rename also changed the name that is re-exported by ${some(reexporters.sort(), 3)}. { keepExports: true } keeps ${request.name} there.`,
     );
   const placeOf = ({ path, position }: FilePosition): string => `${tree.shown(path)}:${position.line + 1}`;
+  const kept = plan.keptExports.filter(({ path }) => !plan.reexporters.has(path));
+  if (kept.length > 0)
+    notes.push(
+      `code.rename kept ${request.name} as the exported name at ${some(kept.map(placeOf), 3)}, since it may be read from an untyped value.`,
+    );
   if (plan.inferred.length > 0)
     notes.push(
       `code.rename took along ${count(plan.inferred.length, "use")} on untyped values, since nothing else has that name: ${some(plan.inferred.map(placeOf), 3)}.`,
@@ -123,8 +139,8 @@ export async function rename(request: RenameRequest, call: ServerCall, file: Tar
   const tree = new Tree(call.workspace);
   const path = tree.ownPathOf(file);
   const { newName } = request;
-  refuseReserved(path, request);
-  const { renaming, notes, unrelated } = await useServer(call, tree, path, async (inquiry) => {
+  if (isReserved(path, request)) throw invalid(`the name ${newName} is reserved by the language.`, chooseAnother);
+  const { renaming, notes, lines } = await useServer(call, tree, path, async (inquiry) => {
     if (!inquiry.server.capabilities.renameProvider) throw inquiry.unable("rename", "Use code.replace.");
     const survey = await surveyOf(inquiry, path, request, call);
     const plan = await planOf(survey);
@@ -136,7 +152,7 @@ export async function rename(request: RenameRequest, call: ServerCall, file: Tar
     return {
       renaming,
       notes: notesOf(survey, plan, renaming, built),
-      unrelated: unrelatedLines(survey, plan, renaming),
+      lines: linesLeft(survey, plan, renaming),
     };
   }).catch(async (error) => {
     throw error instanceof Refusal ? await errorFor(error, tree, newName, call) : error;
@@ -147,5 +163,5 @@ export async function rename(request: RenameRequest, call: ServerCall, file: Tar
   await call.workspace.apply({ kind: "files", ...(await draft.changes()) }, call);
   for (const note of notes) call.note(note);
   const occurrences = places.filter((place) => written.has(place.path)).length;
-  return { files: draft.paths.map((each) => tree.shown(each)), occurrences, unrelated };
+  return { files: draft.paths.map((each) => tree.shown(each)), occurrences, ...lines };
 }

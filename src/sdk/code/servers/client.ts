@@ -5,7 +5,7 @@ import pLimit from "p-limit";
 import { isCode } from "../../../code/languages.js";
 import { likeliestUsesFirst, someLines } from "../../../code/remaining.js";
 import { type Resolved, refuseTakenName, resolveName, type Sought, soughtBy } from "../../../code/resolve.js";
-import type { NameRequest } from "../../../code/servers/call.js";
+import type { FileLine, NameRequest } from "../../../code/servers/call.js";
 import { invalid } from "../../../core/errors.js";
 import { count, literalSource } from "../../../core/text.js";
 import { check, flag, optionsOf, positive, word, words } from "../../../core/validate.js";
@@ -21,6 +21,7 @@ import { filesOf, filesWith, mentionsOf, ofName, wholeName } from "./mentions.js
 import { move } from "./move.js";
 
 const identifier = /^#?[\p{ID_Start}_$][\p{ID_Continue}$]*$/u;
+const lineKey = ({ file, line }: FileLine): string => `${line} ${file}`;
 
 /** `mentions` are the project's files that have the name. If the whole project is meant, it is not searched again. */
 function resolveAmong(context: Context, sought: Sought, mentions: string[]): Promise<Resolved> {
@@ -47,8 +48,8 @@ async function references(context: Context, name: Name, which?: Which): Promise<
   const mentions = filesOf(lines);
   const request = declared(await resolveAmong(context, sought, mentions), mentions);
   const uses = await context.host.call(serverOperations.references, request);
-  const known = new Set([request, ...uses].map(({ file, line }) => `${line} ${file}`));
-  const others = lines.filter(({ file, line }) => !known.has(`${line} ${file}`));
+  const known = new Set([request, ...uses].map(lineKey));
+  const others = lines.filter((each) => !known.has(lineKey(each)));
   // A server cannot see a use through an untyped value.
   if (others.length > 0)
     context.host.note(
@@ -86,13 +87,15 @@ async function rename(context: Context, name: Name, given: string, options?: Ren
   const old = declared(resolved, mentions);
   const wildcards = old.isMember ? [] : await filesWith(context, mayPassOn(resolved));
   const request = { ...old, newName, newNameMentions, wildcards, keepExports };
-  const { unrelated, ...changed } = await context.host.call(serverOperations.rename, request);
+  const { unrelated, doubtful, ...changed } = await context.host.call(serverOperations.rename, request);
   // Both names are sought, because a search that finds nothing goes on through ignored files to say why.
   const after = ofName(await mentionsOf(context, bothNames), old.name);
-  const unrelatedLines = new Map(unrelated.map(([file, lines]) => [file, new Set(lines)]));
-  const left = after.filter(({ file, line }) => !unrelatedLines.get(file)?.has(line));
+  const unrelatedLines = new Set(unrelated.map(lineKey));
+  const doubtfulLines = new Set(doubtful.map(lineKey));
+  const left = after.filter((each) => !unrelatedLines.has(lineKey(each)));
+  const first = left.filter((each) => doubtfulLines.has(lineKey(each)));
   const result = { ...changed, unrelated: after.length - left.length };
-  return withRemaining(context, "code.rename", result, old.name, likeliestUsesFirst(left, old.name));
+  return withRemaining(context, "code.rename", result, old.name, [...first, ...likeliestUsesFirst(left, old.name)]);
 }
 
 async function diagnostics(context: Context, files: string | string[] = context.host.view.worktree) {

@@ -101,7 +101,9 @@ test("simplejson's tests pass after each rename", { timeout }, async (context) =
   expect((await run(`code.rename("loads", "dumps", ${which})`)).error.message).toContain("dumps is taken");
   const { files } = await value(`code.rename("loads", "parse_text", ${which})`);
   expect(new Set(uses.map(({ file }) => file))).toEqual(new Set(files));
-  expect((await run('code.move("simplejson/tool.py", "simplejson/cli.py")')).error.message).toContain("cannot move");
+  expect((await run('code.move("simplejson/tool.py", "simplejson/cli.py")')).error.message).toContain(
+    "cannot move files. Use fs.move",
+  );
   await value(`bash("echo 'import simplejson; simplejson.loads(1)' > late.py")`);
   expect(await value('code.diagnostics("late.py")')).toMatchObject([{ message: expect.stringContaining("loads") }]);
 });

@@ -173,5 +173,6 @@ test("a function is renamed through imports, branches and strings, and keepExpor
   await renamed('"divmod", "split"');
   expect(text(root, "shop/core.py")).toContain("from math import gcd as divisor");
   await refused(`"subtotal", "scale", ${core}`, /scale is taken/);
+  await refused(`"subtotal", "lambda", ${core}`, /lambda is reserved/);
   await refused(`"subtotal", "len", ${core}`, /len is taken/);
 });

@@ -56,6 +56,42 @@ total();
 `,
 };
 
+const typings = `export class Help { width: number; term(): string; title(): string; usage(): string; wrap(): void }
+export interface Options { pad(): void }
+export function create(): Help;
+`;
+const plain = {
+  "package.json":
+    '{ "name": "plain", "main": "index.js", "exports": { "types": "./typings/index.d.ts", "default": "./index.js" } }',
+  "typings/index.d.ts": typings,
+  "lib/help.js": `class Help {
+  constructor() { this.width = 1; }
+  term() { return "term"; }
+  title() { return "t"; }
+  usage() { return this.title() + this.width; }
+  wrap() {}
+  pad() {}
+}
+exports.Help = Help;
+`,
+  "lib/mark.js": 'function mark() { return "!"; }\nmodule.exports = { mark };\n',
+  "lib/tool.js": "function tool() {}\nexports.tool = tool;\n",
+  "index.js": `const { Help } = require("./lib/help.js");
+exports.Help = Help;
+exports.shared = new Help();
+exports.create = (overrides) => Object.assign(new Help(), overrides);
+`,
+  "main.mjs": `import { create, Help, shared } from "./index.js";
+import lib from "./lib/help.js"; import { mark } from "./lib/mark.js";
+create({ term: () => "mine", usage: "data" });
+create({ "wrap"() {} });
+const own = { title: () => "own" };
+const merged = Object.assign(new Help(), { title: () => "merged" });
+console.log(own.title(), merged.usage(), new lib.Help().usage(), shared.usage(), mark());
+`,
+  "late.js": 'const load = (name) => require(name);\nload("./lib/tool.js").tool();\n',
+};
+
 describe.for(["no TypeScript", "TypeScript 5"])("with %s", (version) => {
   test("a rename takes the whole family or nothing, counts namesakes, and can keep exports", {
     timeout,
@@ -89,13 +125,58 @@ describe.for(["no TypeScript", "TypeScript 5"])("with %s", (version) => {
     expect(notes).toEqual(["total", "Tax"].map((name) => expect.stringMatching(`src/index.ts.*keeps ${name}`)));
     expect(text(root, "src/raw.test.ts")).toBe(library["src/raw.test.ts"].replaceAll("total", "sum"));
     await value("fs.undo()");
-    await value('code.rename("total", "sum", { keepExports: true })');
-    await value('code.rename("Tax", "Levy", { keepExports: true })');
+    for (const names of ['"total", "sum"', '"Tax", "Levy"'])
+      expect(places((await value(`code.rename(${names}, { keepExports: true })`)).remaining).join()).not.toContain(
+        "index.ts",
+      );
     expect(text(root, "src/index.ts")).toBe(
       'export { sum as total } from "./raw.js";\nexport * from "./star.js";\nexport type { Levy as Tax } from "./star.js";\n',
     );
     expect(text(root, "src/app.ts")).toBe(library["src/app.ts"]);
     expect(await value("code.diagnostics()")).toEqual([]);
+  });
+
+  test("in JavaScript, untyped keys, CommonJS exports and typings follow a rename, or it is refused", {
+    timeout,
+  }, async (context) => {
+    needs(context, typescript5);
+    const { root, run, value } = open(projectWith(version, plain), { timeout });
+    for (const [call, reason] of [
+      ['"Help.term", "label", { file: "lib/help.js" }', /main.mjs:3, an object has the key term/],
+      ['"Help.term", "label", { file: "typings/index.d.ts" }', /main.mjs:3, an object has the key term/],
+      ['"Help.wrap", "fold", { file: "lib/help.js" }', /main.mjs:4, an object has the key wrap/],
+      ['"Help.pad", "fill"', /index.d.ts:2, the typings have a pad/],
+      ['"Options.pad", "fill"', /help.js:7, this pad may or may not/],
+      ['"overrides", "more"', /Parameters and imports cannot be chosen/],
+    ])
+      expect((await run(`code.rename(${call})`)).error?.message, call).toMatch(reason);
+
+    await value('code.rename("Help.title", "heading", { file: "lib/help.js" })');
+    await value('code.rename("Help.usage", "synopsis", { file: "typings/index.d.ts" })');
+    await value('code.rename("Help.width", "columns", { file: "typings/index.d.ts" })');
+    await value('code.rename("create", "make", { file: "typings/index.d.ts" })');
+    await value('code.rename("Help", "Guide", { file: "lib/help.js" })');
+    expect(text(root, "typings/index.d.ts")).toContain("class Guide");
+    await value('code.rename("Guide", "Manual", { file: "typings/index.d.ts" })');
+    await value('code.rename("mark", "sign")');
+    const kept = await value('code.rename("Manual", "Book", { file: "lib/help.js", keepExports: true })');
+    expect(kept.remaining).toEqual([]);
+    expect(text(root, "index.js")).toContain("exports.Manual = Book;");
+    expect(text(root, "lib/help.js")).toContain("this.columns = 1");
+    expect(text(root, "typings/index.d.ts")).toBe(
+      typings
+        .replaceAll("Help", "Manual")
+        .replace("title", "heading")
+        .replace("usage", "synopsis")
+        .replace("width", "columns")
+        .replace("create", "make"),
+    );
+    expect(text(root, "main.mjs")).toContain('const own = { title: () => "own" }');
+    expect(execFileSync(process.execPath, ["main.mjs"], { cwd: root, encoding: "utf8" })).toBe("own merged1 t1 t1 !\n");
+
+    const { notes } = await run('code.rename("tool", "helper", { line: 1 })');
+    expect(notes.join()).toContain("kept tool as the exported name at lib/tool.js:2");
+    execFileSync(process.execPath, ["late.js"], { cwd: root });
   });
 
   test("the packages that import a build follow a rename, and the build is left to be rebuilt", {
