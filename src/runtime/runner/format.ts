@@ -5,6 +5,7 @@ import { isPlainObject } from "../../core/values.js";
 import type { Declaration, Diagnostic, Match } from "../../sdk/code/contract.js";
 import type { Fork } from "../../sdk/fork/contract.js";
 import { isFork } from "../../sdk/fork/handles.js";
+import { printerOf } from "../../sdk/printers.js";
 import type { GrepMatch } from "../../sdk/search/contract.js";
 import type { CommandResult } from "../../sdk/shell/contract.js";
 import { quietIfOver } from "../../sdk/shell/noise.js";
@@ -106,6 +107,7 @@ function commandText(result: CommandResult): string {
 /** More than this are a table of data, and not a few things to read. */
 const maxSections = 20;
 const readsAsLines = (value: unknown): boolean =>
+  printerOf(Array.isArray(value) ? value[0] : value) !== undefined ||
   isCommand(value) ||
   isFork(value) ||
   isMatchList(value) ||
@@ -161,6 +163,9 @@ export function format(value: unknown): string {
       note("The output has [object Object]: print the object itself, or one of its fields, such as stdout.");
     return value;
   }
+  const items = Array.isArray(value) ? value : [value];
+  const printer = printerOf(items[0]);
+  if (printer && items.every((item) => printerOf(item) === printer)) return printer.print(items);
   if (isOutline(value)) return outlineLines(value);
   if (isMatchList(value)) return matchLines(value);
   if (isFindingList(value)) return value.map(findingLine).join("\n");
