@@ -27,25 +27,6 @@ const shared = {
   logLevel: "warning",
 };
 
-/** Replaces a module by the values that it exports, so that a bundle need not hold what computes them. */
-const evaluated = (filter) => ({
-  name: "evaluated",
-  setup(plugin) {
-    plugin.onLoad({ filter }, async ({ path }) => {
-      const { outputFiles } = await build({
-        ...shared,
-        entryPoints: [path],
-        format: "esm",
-        write: false,
-        sourcemap: false,
-      });
-      const values = await import(`data:text/javascript,${encodeURIComponent(outputFiles[0].text)}`);
-      const lines = Object.entries(values).map(([name, value]) => `export const ${name} = ${JSON.stringify(value)};`);
-      return { contents: lines.join("\n") };
-    });
-  },
-});
-
 const commonJs = { ...shared, format: "cjs", outExtension: { ".js": ".cjs" }, minifyWhitespace: true };
 
 const builds = await Promise.all([
@@ -73,7 +54,7 @@ const builds = await Promise.all([
     minifySyntax: true,
     minifyWhitespace: true,
     format: "esm",
-    plugins: [evaluated(/call-help\.ts$/), keepApart],
+    plugins: [keepApart],
   }),
   // OpenCode's terminal loads this, and gives it its own copies of these packages.
   build({

@@ -3,7 +3,6 @@ import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { argumentSchema, toolName } from "../src/plugin/tool.js";
 import { open, runCli } from "./support/fixtures.js";
 import { needs, packageRoot } from "./support/machine.js";
 import { folder, put, repository, text } from "./support/project.js";
@@ -78,24 +77,25 @@ test("the options in docs/SECURITY.md are valid, and do what they say", async (c
 test("the examples in the tool's description run", { tags: ["slow"] }, async () => {
   const { description, value, root } = open(project());
   const examples = description.split("\n\n").filter((part) => /^[^\n]*:\n(const|await|return) /.test(part));
-  const [rename, trials, digest, ...untested] = examples.map((example) => example.replace(/.*\n/, ""));
+  const [trials, ...untested] = examples.map((example) => example.replace(/.*\n/, ""));
   expect(untested).toEqual([]);
-  await value(rename);
-  expect(text(root, "src/app.js")).toContain("loadUser(1)");
   const diffTo = (line) => `--- a/src/api.js\n+++ b/src/api.js\n@@ -1 +1 @@\n-${text(root, "src/api.js")}+${line}\n`;
-  const inputs = ["export const other = 1;", "export const loadUser = () => 2;"].map(diffTo);
+  const inputs = ["export const other = 1;", "export const fetchUser = () => 2;"].map(diffTo);
   expect(await value(trials, { inputs })).toMatchObject({ files: ["src/api.js"] });
-  expect(text(root, "src/api.js")).toBe("export const loadUser = () => 2;\n");
-  expect(await value(digest)).toMatchObject({ ok: true });
+  expect(text(root, "src/api.js")).toBe("export const fetchUser = () => 2;\n");
 });
 
-test("the tool's whole definition stays under 5,500 characters", () => {
-  const definition = {
-    name: toolName,
-    description: open(project(), { agent: async () => "" }).description,
-    parameters: argumentSchema,
-  };
-  expect(JSON.stringify(definition).length).toBeLessThan(5_500);
+test("the description has at most 4,096 characters, and its first 2,048 are enough to work with", () => {
+  const { description } = open(project());
+  expect(description.length).toBeLessThanOrEqual(4_096);
+  const everyday = description.slice(0, description.indexOf("\n\nMore:"));
+  expect(everyday.length).toBeLessThanOrEqual(2_048);
+  for (const call of ["grep(", "read(", "edit(", "bash(", "code.", "fork(", "help("]) expect(everyday).toContain(call);
+});
+
+test("a call with wrong arguments is answered with its signature", async () => {
+  const { error } = await open().run("await git.blame(5)");
+  expect(error.hint).toBe("The call is git.blame(path: string, options?: { startLine?: number; endLine?: number }).");
 });
 
 test("docs/SDK.md names every global and each of their members", async () => {

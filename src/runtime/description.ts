@@ -2,7 +2,6 @@
 
 import { defaults } from "../core/limits.js";
 import { ownShell, type ShellProgram } from "../sandbox/shell.js";
-import { callHelp } from "../sdk/call-help.js";
 import type { CodeModeToolArgs } from "./types.js";
 
 export const argumentHelp: Record<keyof CodeModeToolArgs, string> = {
@@ -20,7 +19,7 @@ export interface Platform {
 }
 
 /** Services need /proc, and named sandboxes bwrap. */
-const linuxOnly = /^(scripts\.service|sandbox)\./;
+const linuxOnly = ", scripts.service for a server that outlives the run, sandbox";
 
 const shellRemarks: Record<Platform["shell"], string> = {
   Bash: "",
@@ -30,51 +29,58 @@ const shellRemarks: Record<Platform["shell"], string> = {
   "Windows PowerShell 5.1": "\nbash() and $ run Windows PowerShell 5.1, not Bash: it has no && or ||.",
 };
 
-function callLines({ system, shell }: Platform): string {
-  const offered = callHelp.filter(([signature]) => system === "linux" || !linuxOnly.test(signature));
-  return offered.map((parts) => parts.join(" ").trimEnd()).join("\n") + shellRemarks[shell];
-}
-
+// Some clients cut a description at 2,048 characters, so all that everyday work needs comes before "More".
 const descriptionFor = (
-  platform: Platform,
+  { system, shell }: Platform,
   advice: string,
   mentions: string[],
-): string => `Run one TypeScript script in the project in place of many tool calls, and return only the answer. Unlike a shell, it renames and rewrites code by meaning, changes many files all or none, tries fixes side by side in forks, and can undo a whole run. ${advice}
+): string => `Run one TypeScript script in the project, in place of many tool calls. It shows code by definition, so you read less than with cat or sed. It refactors by meaning, and a run can be undone. ${advice}
 
-Top-level await, return and import (node:*, the project's packages and files) work. You get back what it logs and returns, cut to ${defaults.maxOutputLines} lines, and the files it changed. The run and its commands end after ${defaults.timeout / 1_000} s: pass timeout for test suites. The user's permission rules apply.
+Top-level await, return and import work. The globals below need no import; await every call. Return one value or an object of several. You also get a diff of any change that you did not spell out, so skip git diff. Pass text with backslashes or backticks in inputs.
 
-Globals, no import needed. Await every call. Paths and imports start at the global \`directory\`.
-${[callLines(platform), ...mentions].join("\n")}
-state: an object kept between runs, Map and Set too. tmp: a scratch folder. Also path, os, crypto, fetch. help("scripts"), help("${platform.system === "linux" ? "sandbox" : "git"}") and so on give declarations.
+Look:
+grep(text | RegExp, {path?, glob?, ignore?, context?, multiline?, filesOnly?}) → {file, line, content}[]
+code.definition("User.save", {file?}) → {file, line, text}
+code.outline(path) → {line, endLine, name}[]
+read(path | paths, {startLine?, endLine?, lineNumbers?}) → text
+glob(patterns) → paths
+Change:
+edit(path, old | RegExp, new | fn, {allowMultiple?}) or edit(path, [[old, new], …]); throws on no match, and on several without allowMultiple or /g
+write(path, text, {append?})
+replace(text | RegExp, new | fn, {path?, glob?, ignore?}) in every file that grep sees
+code.edit(name, text | old => text, {file?}) replaces a definition; "" removes it
+code.rename(name, newName, {file?, line?}) spares namesakes; code.move(from, to) mends imports
+Run:
+bash(command, {cwd?, env?, input?, timeout?, check?, unconfined?}) → {ok, stdout, stderr, exitCode}; throws only with check. A long output is cut to its failures, so just return it. Pass timeout (ms) if it may take over ${defaults.timeout / 1_000} s.${shellRemarks[shell]}
+fork(async () => {…}) → {value, diff(), apply()}; runs on a private copy of the project
+help("git") declares a global or a call, or finds one by some words
 
-Rename, and keep it only if the tests pass:
-await fs.transaction(async () => {
-  await code.rename("fetchUser", "loadUser");
-  await bash("npm test");
-});
+More:
+code.find("f($A, $$$REST)", {path?, glob?}) → {file, line, text, vars}[], by syntax
+code.replace(pattern, "g($$$REST, $A)" | match => text, {path?, glob?}) → {files, remaining}
+code.addImport(paths, statement), code.references(name), code.diagnostics(files?) → type errors. Rename, move and the last two need a language server, except in JS, TS, Python
+patch(diff) unified or *** Begin Patch
+exists(path), fs.list(path), fs.stat(path), fs.remove(path), fs.move(from, to), fs.copy(from, to)
+fs.transaction(async () => {…}) if it throws, puts back its edits and the files that its commands name. In it a failing command throws
+fs.undo(runId?) takes back a run, by default the last, with its commands' changes
+git(...args) → stdout; git.status(), git.diff(), git.log(), git.show(revision, path?)
+${mentions.map((line) => `${line}\n`).join("")}Searches skip node_modules, dist and untracked git-ignored files, unless you name them. Paths start at directory. Edits keep BOM and CRLF. The user's permission rules apply.
+state is kept between runs, and tmp is a scratch folder. Also path, fetch, image, and in help(): scripts.install for packages${system === "linux" ? linuxOnly : ""}.
 
 Keep the fix that passes:
 const trials = await Promise.all(inputs.map(diff => fork(async () => {
   await patch(diff);
   return bash("npm test");
 })));
-return trials.find(t => t.value.ok)?.apply() ?? trials;
-
-A long output is cut to its failures and summary, so just return it:
-return bash("npm test");`;
+return trials.find(t => t.value.ok)?.apply() ?? trials;`;
 
 export function describeTool(
   toolNamespaces: string[],
   platform: Platform = { system: process.platform, shell: ownShell().name },
-  advice = "For one read, edit or command, the plain tool is better.",
+  advice = "For one edit or command, the plain tool is better.",
   mentions: string[] = [],
 ): string {
   const description = descriptionFor(platform, advice, mentions);
   if (toolNamespaces.length === 0) return description;
   return `${description}\n\ntools.<server>.<name>(input) calls other tools; help("some words") finds them. Servers: ${toolNamespaces.join(", ")}`;
-}
-
-/** How the description shows a call, such as "git.log(maxCount = 10, {path?, range?})". */
-export function signatureOf(name: string): string | undefined {
-  return callHelp.map(([signature]) => signature).find((signature) => signature.startsWith(`${name}(`));
 }

@@ -24,8 +24,6 @@ export type Reach = "files" | "disk" | "projectOrFork" | "project";
 
 export interface Operation<Input = unknown, Output = unknown, Needs = unknown> {
   name: string;
-  /** For the tool's description: the signature of each call that it serves, and what follows that. */
-  help?: Record<string, string>;
   /** JSON, apart from bytes in `data`. The script's side checks it to word errors, and the host because it trusts no runner. */
   input: z.ZodMiniType<Input>;
   /** Likewise JSON and `data`. */

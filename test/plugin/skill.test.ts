@@ -3,22 +3,12 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { expect, onTestFinished, test } from "vitest";
 import { open } from "../support/fixtures.js";
-import { needs, packageRoot } from "../support/machine.js";
+import { packageRoot } from "../support/machine.js";
 import { put, repository, text } from "../support/project.js";
 
 const skill = text(packageRoot, "skills/code-mode/SKILL.md");
-const [
-  refactor,
-  signature,
-  moveFunction,
-  experiment,
-  digest,
-  startServer,
-  useServer,
-  fetchOnce,
-  queryLater,
-  ...untested
-] = skill.match(/(?<=^```ts\n).*?(?=^```)/gms);
+const [refactor, signature, moveFunction, dryRun, digest, startServer, useServer, fetchOnce, queryLater, ...untested] =
+  skill.match(/(?<=^```ts\n).*?(?=^```)/gms);
 
 const project = (files) =>
   repository({
@@ -88,21 +78,11 @@ test("the server answers in a later call, and is then stopped", { tags: ["slow"]
   await expect(fetch(url)).rejects.toMatchObject({ cause: { code: "ECONNREFUSED" } });
 });
 
-test.for([3, 1])(
-  "the experiment reaches the project only if it passes: the test wants %i",
-  { tags: ["slow"] },
-  async (wanted, context) => {
-    needs(context, "bwrap");
-    const { value, root } = open(
-      project({
-        "src/config.js": "export const retries = 1;\n",
-        "config.test.js": testOf('import { retries } from "./src/config.js";', `retries === ${wanted}`),
-      }),
-    );
-    expect(await value(experiment)).toMatchObject(wanted === 3 ? { files: ["src/config.js"] } : { ok: false });
-    expect(text(root, "src/config.js")).toBe(`export const retries = ${wanted};\n`);
-  },
-);
+test("a dry run shows the change, and does not make it", { tags: ["slow"] }, async () => {
+  const { run, root } = open(project({ "src/config.js": "export const retries = 1;\n" }));
+  expect((await run(dryRun)).output).toContain("src/config.js");
+  expect(text(root, "src/config.js")).toBe("export const retries = 1;\n");
+});
 
 test("a large response is fetched once, and a later run queries all of it", { tags: ["slow"] }, async () => {
   const orders = Array.from({ length: 100_000 }, (_, id) => ({ id, status: id % 4 ? "paid" : "unpaid", total: id }));

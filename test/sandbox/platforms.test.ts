@@ -22,7 +22,7 @@ test.for([
   const description = describeTool([], { system, shell: shell.name });
   expect(shellArgv("true", shell)[0]).toEqual(path);
   expect(/^bash\(\) and \$ run ([^,]+)/m.exec(description)?.[1]).toBe(named);
-  expect(description).toContain("scripts.install(");
+  expect(description).toContain("scripts.install");
   for (const word of ["scripts.service", "sandbox"]) expect(description.includes(word), word).toBe(system === "linux");
 });
 

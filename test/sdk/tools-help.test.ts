@@ -31,7 +31,7 @@ test("help() declares a namespace with its comments and types, one member, or wh
 });
 
 test("every call, option and field that the tool's description names is declared", () => {
-  const signatures = open().description.split("\n\n")[2];
+  const signatures = open().description.split("\n\n").slice(2, 4).join("\n");
   const calls = [...signatures.matchAll(/(?<=^|[ ;])((?:\w+\.)*\w+)\(((?:[^()\n]|\(\))*)\)(?: → (\{.*?\}))?/gm)].filter(
     ([, name]) => name !== "import",
   );

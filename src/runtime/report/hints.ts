@@ -3,7 +3,7 @@
 import type { ErrorCode } from "../../core/errors.js";
 import { nearest } from "../../core/suggest.js";
 import { findProgram } from "../../sandbox/machine.js";
-import { signatureOf } from "../description.js";
+import { signaturesOf } from "../../sdk/help/declarations.js";
 import type { ScriptFailure } from "../protocol.js";
 import { newerBuiltInHint } from "./newer-built-ins.js";
 
@@ -120,8 +120,8 @@ function forScriptError({ name, message }: ScriptFailure, setting: Setting, isPa
 
 export function hintFor(failure: ScriptFailure, setting: Setting, isParsed: boolean): string {
   if (failure.hint) return failure.hint;
-  const signature = failure.code === "INVALID_ARGUMENT" && signatureOf(failure.message.split("(")[0] ?? "");
-  if (signature) return `The call is ${signature}.`;
+  const signatures = failure.code === "INVALID_ARGUMENT" ? signaturesOf(failure.message.split("(")[0] ?? "") : [];
+  if (signatures.length > 0) return `The call is ${signatures.join(" or ")}.`;
   if (failure.code === "SCRIPT") return forScriptError(failure, setting, isParsed);
   if (/^(ENETUNREACH|ECONNREFUSED|EAI_AGAIN|ENOTFOUND)$/.test(failure.code))
     return "A script has no sockets of its own: use fetch() or bash().";

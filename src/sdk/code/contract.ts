@@ -71,14 +71,6 @@ const language = z.enum(languages);
 export const codeOperations = {
   scan: operation({
     name: "code.scan",
-    help: {
-      "code.outline(path?)": "→ {file, line, endLine, name, kind}[]",
-      'code.definition("User.save")': "→ {file, line, text}",
-      "code.edit(name, text | old => text)": "",
-      "code.addImport(paths, statement)": "",
-      'code.find("f($A, $$$REST)", {path?, glob?})': "→ {file, line, text, vars}[], by syntax, in 12 languages",
-      'code.replace(pattern, "g($$$REST, $A)" | match => text, {path?, glob?})': "→ {files, remaining}",
-    },
     input: z.strictObject({
       rules: text,
       files: z.array(z.strictObject({ language, size: natural })).check(z.maxLength(filesAtOnce)),

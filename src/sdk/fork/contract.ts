@@ -67,10 +67,6 @@ const opened = returns<ForkPaths>();
 export const forkOperations = {
   create: operation({
     name: "fork.create",
-    help: {
-      "fork(async () => {…})":
-        "→ {value, changes(), diff(), apply(), discard()}; in it the globals and commands act on a private copy of the project, dependencies included. Try fixes side by side and apply one, or return it as a dry run",
-    },
     input: z.strictObject({ options: optionsOf({ network: flag }) }),
     output: opened,
     needs: () => [],

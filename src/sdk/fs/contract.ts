@@ -126,11 +126,6 @@ const mode = natural.check(z.maximum(0o7777));
 export const fsOperations = {
   read: operation({
     name: "fs.read",
-    help: {
-      "read(path, {startLine?, endLine?, lineNumbers?, encoding?})": "→ string; paths → string[]",
-      "fs.lines(path)": "for await",
-      "fs.readBytes(path)": "",
-    },
     input: z.strictObject({ path: word, offset: z.optional(natural), length: z.optional(natural) }),
     output: returns<{ data: Uint8Array }>(),
     needs: ({ path }) => [mayRead(path)],
@@ -139,11 +134,6 @@ export const fsOperations = {
   }),
   write: operation({
     name: "fs.write",
-    help: {
-      "write(path, content, {append?})": "makes folders",
-      "edit(path, oldText | RegExp, newText | fn, {allowMultiple?})":
-        "→ {occurrences}; throws on no match, and on several without allowMultiple or /g; $1 only with a RegExp\nBOM and CRLF are kept for you.",
-    },
     input: z.strictObject({
       path: word,
       data: bytes,
@@ -162,12 +152,6 @@ export const fsOperations = {
   }),
   change: operation({
     name: "fs.change",
-    help: {
-      "edit(path, [[old, new], …] | text => newText)": "",
-      "replace(text | RegExp, newText | fn, {path?, glob?, ignore?})":
-        "→ {files, occurrences}; every match in the files that grep sees",
-      "patch(diff)": "unified or *** Begin Patch. Each of these is all or none",
-    },
     /** `data` is a batch of files: see batch.ts. */
     input: z.strictObject({ data: bytes, sample: z.optional(sampleSchema) }),
     output: returns<void>(),
@@ -179,7 +163,6 @@ export const fsOperations = {
   }),
   stat: operation({
     name: "fs.stat",
-    help: { "exists(path)": "", "fs.stat(path)": "→ {size, isFile, modifiedTime}" },
     /** `access` is for node:fs: a mode that `access()` must allow, 0 for any. With it come the `details`. */
     input: z.strictObject({ path: word, follow: flag, access: z.optional(natural.check(z.maximum(7))) }),
     output: returns<Described>(),
@@ -189,7 +172,6 @@ export const fsOperations = {
   }),
   list: operation({
     name: "fs.list",
-    help: { "fs.list(path?, recursive?)": "→ {name, path, isDirectory}[]" },
     input: z.strictObject({ path: word, recursive: flag }),
     output: returns<Listed>(),
     needs: ({ path }) => [mayRead(path, { enters: true })],
@@ -198,7 +180,6 @@ export const fsOperations = {
   }),
   mkdir: operation({
     name: "fs.mkdir",
-    help: { "fs.mkdir(path)": "" },
     input: z.strictObject({ path: word, parents: flag, mode: z.optional(mode) }),
     /** The first folder that it made. */
     output: returns<string | undefined>(),
@@ -216,7 +197,6 @@ export const fsOperations = {
   }),
   remove: operation({
     name: "fs.remove",
-    help: { "fs.remove(path)": "" },
     input: z.strictObject({ path: word, only: z.optional(z.enum(["file", "empty folder"])) }),
     output: returns<boolean>(),
     needs: ({ path }) => [mayReach(path, { intent: "change", follow: false })],
@@ -225,7 +205,6 @@ export const fsOperations = {
   }),
   move: operation({
     name: "fs.move",
-    help: { "fs.move(from, to)": "" },
     input: z.strictObject({ from: word, to: word, parents: flag }),
     output: returns<void>(),
     needs: ({ from, to }) => [mayReach(from, { intent: "change", follow: false }), mayChange(to, { follow: false })],
@@ -234,7 +213,6 @@ export const fsOperations = {
   }),
   copy: operation({
     name: "fs.copy",
-    help: { "fs.copy(from, to)": "" },
     input: z.strictObject({
       from: word,
       to: word,
@@ -249,10 +227,6 @@ export const fsOperations = {
   }),
   begin: operation({
     name: "transaction.begin",
-    help: {
-      "fs.transaction(async () => {…})":
-        "if it throws, puts back what it changed through these calls, and the files that its commands name; other files stay. In it a failing command throws",
-    },
     input: noInput,
     output: returns<number>(),
     needs: () => [],
@@ -267,7 +241,6 @@ export const fsOperations = {
   }),
   undo: operation({
     name: "fs.undo",
-    help: { "fs.undo(runId?)": "takes back a run, by default the last, with its commands' changes" },
     input: z.strictObject({ runId: z.optional(word) }),
     output: returns<UndoResult>(),
     needs: () => [],
@@ -275,7 +248,6 @@ export const fsOperations = {
   }),
   history: operation({
     name: "fs.history",
-    help: { "fs.history()": "" },
     input: noInput,
     output: returns<HistoryRun[]>(),
     needs: () => [],

@@ -115,10 +115,6 @@ export function blameArguments(path: string, lines: { startLine?: number; endLin
 export const gitOperations = {
   status: operation({
     name: "git.status",
-    help: {
-      "git(...args)": "→ stdout of any git command",
-      "git.status()": "→ {branch, isClean, staged, modified, untracked, deleted}",
-    },
     input: noInput,
     output: returns<GitStatus>(),
     needs: () => [mayRunGit("status")],
@@ -126,7 +122,6 @@ export const gitOperations = {
   }),
   diff: operation({
     name: "git.diff",
-    help: { "git.diff(target?, {staged?, stat?, paths?})": "→ string" },
     input: z.strictObject({ target: z.optional(revision), options: optionsOf(diffShape) }),
     output: returns<string>(),
     needs: ({ target, options: { staged, stat, paths = [] } = {} }) => [
@@ -136,10 +131,6 @@ export const gitOperations = {
   }),
   log: operation({
     name: "git.log",
-    help: {
-      [`git.log({maxCount = ${defaults.gitLogCount}, path?, range?, grep?, since?})`]:
-        "→ {hash, author, date, message}[]",
-    },
     input: z.strictObject({
       maxCount: z.optional(natural),
       target: z.optional(revision),
@@ -161,7 +152,6 @@ export const gitOperations = {
   }),
   blame: operation({
     name: "git.blame",
-    help: { "git.blame(path, {startLine?, endLine?})": "→ {line, hash, author, date}[]" },
     input: z.strictObject({ path: word, options: optionsOf({ startLine: positive, endLine: positive }) }),
     /** Git's porcelain format. */
     output: returns<{ data: Uint8Array }>(),
@@ -170,7 +160,6 @@ export const gitOperations = {
   }),
   show: operation({
     name: "git.show",
-    help: { "git.show(revision, path?)": "→ string" },
     input: z.strictObject({ revision, path: z.optional(word) }),
     output: returns<string>(),
     needs: ({ revision, path }) => [mayRunGit("show", path === undefined ? revision : `${revision}:${path}`)],
@@ -192,7 +181,6 @@ export const gitOperations = {
   }),
   add: operation({
     name: "git.add",
-    help: { "git.add(paths)": "" },
     input: z.strictObject({ paths: words }),
     output: returns<void>(),
     needs: ({ paths }) => [mayRunGit(...addArguments([paths].flat()))],
@@ -200,7 +188,6 @@ export const gitOperations = {
   }),
   commit: operation({
     name: "git.commit",
-    help: { "git.commit(message)": "→ {hash}" },
     input: z.strictObject({ message: word }),
     output: returns<{ hash: string }>(),
     needs: ({ message }) => [mayRunGit("commit", "-m", message)],

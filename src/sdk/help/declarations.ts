@@ -23,5 +23,12 @@ export function sdkDeclaration(topic: string): string | undefined {
   return Object.hasOwn(topics, topic) ? topics[topic] : undefined;
 }
 
+/** Each way to make a call, without what it returns, such as "git.show(revision: string, path?: string)". */
+export function signaturesOf(name: string): string[] {
+  const member = name.split(".").at(-1) ?? "";
+  const lines = (sdkDeclaration(name) ?? "").split("\n").filter((line) => line.startsWith(`${member}(`));
+  return lines.map((line) => name + line.slice(member.length).replace(/: Promise<.*$/, ""));
+}
+
 /** What a search by words can find: each member of a namespace, and each other global. */
 export const sdkTopics = (): Declarations["searchable"] => declarations().searchable;

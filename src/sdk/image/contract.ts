@@ -10,7 +10,6 @@ export interface Image {
 export const imageOperations = {
   show: operation({
     name: "image",
-    help: { "image(path | bytes)": "" },
     input: z.strictObject({ data: bytes }),
     output: returns<void>(),
     needs: () => [],

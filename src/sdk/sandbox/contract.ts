@@ -37,7 +37,6 @@ const named = z.strictObject({ name: text });
 export const sandboxOperations = {
   create: operation({
     name: "sandbox.create",
-    help: { "sandbox.create(name)": "to experiment away from the project" },
     input: z.extend(named, { options: optionsOf({ network: flag }) }),
     output: returns<void>(),
     needs: () => [],

@@ -82,7 +82,6 @@ export const scriptOperations = {
   }),
   install: operation({
     name: "scripts.install",
-    help: { "scripts.install({name: range})": "and then await import(name)" },
     input: z.strictObject({ dependencies: z.optional(z.record(z.string(), text)) }),
     output: returns<InstallResult>(),
     needs: planned,
@@ -95,9 +94,6 @@ export const scriptOperations = {
   }),
   startService: operation({
     name: "scripts.service.start",
-    help: {
-      "scripts.service.start({command}, {ready: {port | log}})": "→ {id, logTail} for a server that outlives the run",
-    },
     input: z.strictObject({
       what: z.union([word, serviceCommand], "an entry or a command"),
       options: optionsOf({ argv, ready }),
@@ -113,14 +109,12 @@ export const scriptOperations = {
   }),
   serviceLogs: operation({
     name: "scripts.service.logs",
-    help: { "scripts.service.logs(id)": "→ new output" },
     input: z.strictObject({ id: word }),
     output: returns<{ data: Uint8Array }>(),
     needs: () => [],
   }),
   stopService: operation({
     name: "scripts.service.stop",
-    help: { "scripts.service.stop(id)": "" },
     input: z.strictObject({ id: word }),
     output: returns<Service>(),
     needs: () => [],

@@ -1,5 +1,4 @@
 import * as z from "zod/mini";
-import { defaults } from "../../core/limits.js";
 import { flag, natural, positive, text, word, words } from "../../core/validate.js";
 import { maySearch } from "../../policy/needs.js";
 import { skippedPlaces } from "../../search/names.js";
@@ -64,11 +63,6 @@ export const whereShape = { path: words, glob: words, include: words, ignore: wo
 export const searchOperations = {
   scan: operation({
     name: "search.scan",
-    help: {
-      "glob(patterns, {cwd?, ignore?, maxResults?})": `→ string[], the first ${defaults.globResults}`,
-      "grep(text | RegExp, {path?, glob?, ignore?, context?, multiline?, filesOnly?})":
-        '→ {file, line, content, before?, after?}[]; a string is literal; glob "*.ts" is at any depth\nSearches skip node_modules, dist and untracked git-ignored files, unless you name them.',
-    },
     /** `ScanRequest` says what each field means. */
     input: z.strictObject({
       path: word,

@@ -59,10 +59,6 @@ export const commandOptions = {
 export const shellOperations = {
   run: operation({
     name: "bash",
-    help: {
-      "bash(command, {cwd?, env?, input?, timeout?, check?, unconfined?})":
-        "→ {ok, stdout, stderr, exitCode}; throws on failure only with check. There is no spawn. $`cat ${file}` quotes each value.",
-    },
     input: z.extend(z.partial(z.strictObject(commandOptions)), {
       command: word,
       unconfined: z.optional(flag),

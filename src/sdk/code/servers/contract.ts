@@ -14,7 +14,6 @@ const declared = { file: word, line: positive, column: natural, name: word, isMe
 export const serverOperations = {
   references: operation({
     name: "code.references",
-    help: { "code.references(name, {file?, line?})": "→ {file, line, content}[]" },
     input: z.strictObject(declared),
     output: returns<Line[]>(),
     needs: ({ file }) => [mayRead(file)],
@@ -23,10 +22,6 @@ export const serverOperations = {
   }),
   rename: operation({
     name: "code.rename",
-    help: {
-      "code.rename(name, newName, {file?, line?})": "spares namesakes",
-      "code.move(from, to)": "mends imports",
-    },
     input: z.strictObject({
       ...declared,
       newName: word,
@@ -49,10 +44,6 @@ export const serverOperations = {
   }),
   diagnostics: operation({
     name: "code.diagnostics",
-    help: {
-      "code.diagnostics(files?)":
-        "→ {file, line, message}[], type errors. These four need a language server, except in JS, TS, Python",
-    },
     input: z.strictObject({ named: z.array(word), listed: z.array(word), isWhole: z.boolean() }),
     output: returns<Diagnostic[]>(),
     needs: () => [],

@@ -10,7 +10,7 @@ import { text, tree } from "../../../support/project.js";
 import { simplejson, zod } from "./real-packages.js";
 
 const { SEED = "1", TRIALS } = process.env;
-const chosen = (TRIALS ?? "ts-1,move-1,py-1,py-2").split(",");
+const chosen = (TRIALS ?? "ts-1,move-1,py-2,py-3").split(",");
 const isChosen = ({ id }) => ["all", id, id.split("-")[0]].some((name) => chosen.includes(name));
 const timeout = 3_600_000;
 
