@@ -28,7 +28,7 @@ const secondaryKinds = ["prototype", "impl", "constructor"];
 const placeOf = ({ declaration: { name, kind, file, line } }: Declared): string => `${kind} ${name} at ${file}:${line}`;
 
 /** Keeps the declarations that pass, or all of them if none does. */
-function preferring(all: Declared[], passes: (each: Declared) => boolean): Declared[] {
+export function preferring<T>(all: T[], passes: (each: T) => boolean): T[] {
   return all.some(passes) ? all.filter(passes) : all;
 }
 

@@ -16,6 +16,9 @@ export interface Declaration {
   signature: string;
   exported: boolean;
 }
+export interface Definition extends Declaration {
+  text: string;
+}
 export interface Match {
   file: string;
   line: number;

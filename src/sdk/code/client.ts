@@ -14,6 +14,7 @@ import { changeFiles, untilFresh } from "../fs/editing.js";
 import { whereShape } from "../search/contract.js";
 import { byPlace } from "../search/grep.js";
 import { codebaseOf } from "./codebase.js";
+import { codeContext } from "./context.js";
 import type { Code, CodeWhere, Refactored } from "./contract.js";
 import { createEditingCalls } from "./editing.js";
 import { withRemaining } from "./remaining.js";
@@ -42,6 +43,8 @@ export function createCode(context: Context): Code {
       const path = check(z.optional(word), given, "path");
       return outline(codebaseOf(context, { path }));
     }),
+
+    context: calls.define("code.context", (names, options) => codeContext(context, names, options)),
 
     find: calls.define("code.find", async (given, options) => {
       const pattern = patternOf(given);

@@ -1,20 +1,25 @@
 import * as z from "zod/mini";
 import { languages } from "../../code/languages.js";
 import { filesAtOnce, patternChars } from "../../code/limits.js";
-import type { Declaration, Diagnostic, Match, Name, Which } from "../../code/types.js";
+import type { Declaration, Definition, Diagnostic, Match, Name, Which } from "../../code/types.js";
 import { bytes, natural, text, word } from "../../core/validate.js";
 import type { Changed } from "../fs/contract.js";
 import { operation, returns } from "../operation.js";
 import type { Where } from "../search/contract.js";
 
-export type { Declaration, Diagnostic, Match, Name, Which } from "../../code/types.js";
+export type { Declaration, Definition, Diagnostic, Match, Name, Which } from "../../code/types.js";
 
 /** TypeScript, TSX, JavaScript, Python, Go, Rust, Java, C, C++, C#, Ruby and PHP, in the files that grep sees. Every change is all or none. */
 export interface Code {
   /** Of a file or a folder; by default the project. What is declared inside a function is left out. */
   outline(path?: string): Promise<Declaration[]>;
   /** `text` starts with the doc comment and the decorators. `line` is the declaration's own. */
-  definition(name: Name, options?: Which): Promise<Declaration & { text: string }>;
+  definition(name: Name, options?: Which): Promise<Definition>;
+  /**
+   * What to read before changing these. Returned, it prints within one result's budget, and says what it left out.
+   * It goes by names, with no language server. Of several names, one that is unknown or ambiguous is left out, with a note.
+   */
+  context(names: Name | Name[], options?: Which): Promise<Surroundings[]>;
   /**
    * Replaces all of `definition().text`, which the function gets. The new text is indented for its place.
    * "" removes it, with its comment and the blank lines that it leaves. Nothing changes if the result would not parse.
@@ -41,6 +46,15 @@ export interface Code {
   move(fromPath: string, toPath: string): Promise<Refactored>;
   /** Errors only, of files or folders. By default the whole project's; if fewer files were checked, a note says which. */
   diagnostics(files?: string | string[]): Promise<Diagnostic[]>;
+}
+export interface Surroundings {
+  definition: Definition;
+  /** What it uses from the project. */
+  uses: Declaration[];
+  /** The lines of code that name it. `within` names the definition that holds the line. */
+  callers: (Hit & { within?: string })[];
+  /** The tests that name it. */
+  tests: Definition[];
 }
 export interface RenameOptions extends Which {
   /** A module that re-exports the name goes on exporting the old one, and its importers stay as they are. */

@@ -1,4 +1,5 @@
 import * as z from "zod/mini";
+import type { Definition } from "../../code/types.js";
 import { flag, natural, positive, text, word, words } from "../../core/validate.js";
 import { maySearch } from "../../policy/needs.js";
 import { skippedPlaces } from "../../search/names.js";
@@ -12,6 +13,11 @@ export interface Search {
   glob(patterns: string | string[], options?: GlobOptions): Promise<Capped<string>>;
   /** The files that have a match, sorted. */
   grep(query: string | RegExp, options: GrepOptions & { filesOnly: true }): Promise<Capped<string>>;
+  /**
+   * Each match with the function, method, type or test block around it, and its doc comment. Returned, each block prints once,
+   * as raw text; a very long one as its signature and the lines near the matches. A match outside any has `before` and `after`.
+   */
+  grep(query: string | RegExp, options: GrepOptions & { context: "definition" }): Promise<Capped<DefinitionMatch>>;
   /** Every matching line, by file and line. A string is literal; a RegExp is JavaScript's. */
   grep(query: string | RegExp, options?: GrepOptions): Promise<Capped<GrepMatch>>;
 }
@@ -39,7 +45,7 @@ export interface GrepOptions extends Where {
   filesOnly?: boolean;
   caseInsensitive?: boolean;
   /** Lines to give in `before` and `after`. */
-  context?: number;
+  context?: number | "definition";
   maxResults?: number;
   /** Longer lines are clipped around the match. Default 2,000. */
   maxLineLength?: number;
@@ -55,6 +61,9 @@ export interface GrepMatch {
   text: string;
   before?: string[];
   after?: string[];
+}
+export interface DefinitionMatch extends GrepMatch {
+  definition?: Definition;
 }
 
 /** `Where`, for the options of each call that takes it. */

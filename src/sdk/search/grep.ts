@@ -1,3 +1,4 @@
+import * as z from "zod/mini";
 import { defaults } from "../../core/limits.js";
 import { clip } from "../../core/text.js";
 import { cap, check, flag, natural, optionsOf, textOrRegExp } from "../../core/validate.js";
@@ -9,6 +10,7 @@ import { type Capped, capped } from "../capped.js";
 import type { Context } from "../context.js";
 import { otherName } from "../other-name.js";
 import { type GrepMatch, type GrepOptions, whereShape } from "./contract.js";
+import { linesAround, withDefinitions } from "./definitions.js";
 import { searcherOf } from "./searcher.js";
 import { globsOf, placesOf } from "./where.js";
 
@@ -16,7 +18,7 @@ const grepOptions = optionsOf({
   ...whereShape,
   maxResults: cap,
   caseInsensitive: flag,
-  context: natural,
+  context: z.union([natural, z.literal("definition")], 'a number of lines or "definition"'),
   maxLineLength: cap,
   multiline: flag,
   filesOnly: flag,
@@ -48,7 +50,8 @@ export async function grep(
   const { filesOnly = false, multiline = namesLineBreak(query) } = options;
   const { note } = context.host;
   const ignoreCase = options.caseInsensitive === true || (typeof query !== "string" && query.ignoreCase);
-  const shape = { context: options.context ?? 0, maxLineLength, filesOnly };
+  const around = options.context === "definition" ? linesAround.other : (options.context ?? 0);
+  const shape = { context: around, maxLineLength, filesOnly };
   const { lines, match } = (multiline ? spanQuery : lineQuery)(query, ignoreCase, shape);
   const walk: Walk<Found> = {
     places: await placesOf(context, options),
@@ -89,8 +92,6 @@ export async function grep(
       kept.map(({ file }) => file),
       isCut,
     );
-  return capped(
-    kept.map((one) => Object.defineProperties(one, otherNames) as GrepMatch),
-    isCut,
-  );
+  const matches = kept.map((one) => Object.defineProperties(one, otherNames) as GrepMatch);
+  return capped(options.context === "definition" ? await withDefinitions(context, matches) : matches, isCut);
 }
