@@ -16,6 +16,7 @@ test.for([
   ['if (exists("a")) return 1', "exists() gives a Promise, which is always true", "await exists(…)"],
   ['const { stdout } = bash("echo a")', "has no stdout", "await bash(…)"],
   ['return ["a"].filter(async (f) => await exists(f))', "filter() does not await", "Promise.all"],
+  ['await write("x.ts", `/^\\d+$/`)', "drops the backslash of \\d in this literal, so write() would get", "inputs[0]"],
 ])("%s is an error with its line, before any effect", async ([line, message, hint]) => {
   const { run, root } = open();
   const { status, error, output } = await run(`\`\`\`ts\r\nawait write("made", "");\r\n${line}\r\n\`\`\``);
@@ -109,6 +110,37 @@ describe("the lint", () => {
     "class List { async filter(keep) {} } return new List().filter(async (f) => f)",
     "var a = b, b = a; import 'x'; return a.filter(async (f) => f)",
   ])("lets %s run", (code) => expect(mistakesIn(code)).toEqual([]));
+
+  // In these scripts % stands for a backslash.
+  const withBackslashes = (code) => mistakesIn(code.replaceAll("%", "\\").replaceAll("#{", "$" + "{"));
+
+  test.for([
+    'bash("grep a%.b f")',
+    'bash({ cwd })("grep a%|b f")',
+    'bash`grep #{"%w"} f`',
+    "fs.patch(`+#{a}%%%s`)",
+    "write(f, `/^%$[0-9]/`)",
+    'edit(f, [{ oldText: a, newText: "%(" as string }])',
+    'edit(f, (text) => { return text.replace(a, "%S") })',
+    'const body = ["a", "%d" + b].join("%n"); write(f, body.trim())',
+    'let text = await read(f); text += "%d"; write(f, text)',
+    'for (const [a, b] of [["a", "%d"]]) await edit(f, a, b)',
+    'const swap = (a, b) => edit(f, a, b); swap("a", "%d")',
+    'const trial = await fork(); trial.write(f, "%d")',
+  ])("stops the dropped backslash of %s", (code) => {
+    expect(withBackslashes(code)).toEqual([expect.stringContaining("drops the backslash")]);
+  });
+
+  test.for([
+    `write(f, "%n%r%t%b%f%v%0%x41%u0041%u{41}%"%'%%d%\n")`,
+    "write(f, `%`%#{a}%` $%{b} %$%{c%} %%#{d}`)",
+    "bash(`echo %$HOME %$(pwd) %$?`)",
+    "write(f, String.raw`%d`); bash`grep %d`; edit(f, /%d/, inputs[0])",
+    'console.log("%d"); process.stdout.write("%d"); text.replace("%.", ""); /a/.exec("%d")',
+    'write(f, text.includes("%.") ? a : b); write(f, await grep("a%.b"))',
+    'const write = (text) => text; write("%d")',
+    'var a = "%d" + b, b = a; return a',
+  ])("lets the backslashes of %s pass", (code) => expect(withBackslashes(code)).toEqual([]));
 
   test("lets every script of the first-try corpus run", () => {
     const files = glob.sync("**/*.txt", { cwd: join(packageRoot, "test/first-try/scripts"), absolute: true });

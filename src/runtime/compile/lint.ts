@@ -2,11 +2,12 @@
 
 import { isCall, isMember, range } from "../../code/babel-tree.js";
 import { asyncPredicate } from "./async-predicate.js";
+import { droppedBackslash } from "./dropped-backslash.js";
 import { missingAwait } from "./missing-await.js";
 import type { ScriptTree } from "./script-tree.js";
 
 export interface Mistake {
-  rule: "await" | "predicate";
+  rule: "await" | "predicate" | "backslash";
   /** In the source. */
   offset: number;
   message: string;
@@ -24,5 +25,9 @@ export function lint(tree: ScriptTree): Mistake[] {
     const named = isCall(call) && isMember(call.callee) ? call.callee.property : call;
     return { ...found, rule: unawaited ? "await" : "predicate", offset: range(named).start };
   });
+  for (const text of tree.texts) {
+    const found = droppedBackslash(tree, text);
+    if (found) mistakes.push({ ...found, rule: "backslash" });
+  }
   return mistakes.sort((a, b) => a.offset - b.offset);
 }

@@ -9,9 +9,12 @@ export interface TreePosition {
   key: string;
 }
 
+/** A string, or a stretch of a template between its values. */
+export type Text = t.StringLiteral | t.TemplateElement;
+
 const writtenFields =
   /\.(id|params|param)$|^(Assignment(Expression|Pattern)|For(In|Of)Statement)\.left$|^(ArrayPattern|RestElement|UpdateExpression|TSParameterProperty)\./;
-const isFunction = (node: t.Node): node is t.Function => "params" in node && "body" in node;
+export const isFunction = (node: t.Node): node is t.Function => "params" in node && "body" in node;
 
 function addTo<Key, Value>(lists: Map<Key, Value[]>, key: Key, value: Value): void {
   const list = lists.get(key);
@@ -21,6 +24,7 @@ function addTo<Key, Value>(lists: Map<Key, Value[]>, key: Key, value: Value): vo
 
 export class ScriptTree {
   readonly calls: (t.CallExpression | t.OptionalCallExpression | t.TaggedTemplateExpression)[] = [];
+  readonly texts: Text[] = [];
   /** What it imports or requires. A computed name is "". */
   readonly modules: string[] = [];
   readonly #places = new Map<t.Node, TreePosition>();
@@ -55,6 +59,8 @@ export class ScriptTree {
       this.#returning.add(this.enclosing(node, isFunction));
     } else if (isCall(node) || node.type === "TaggedTemplateExpression") {
       this.calls.push(node);
+    } else if (node.type === "StringLiteral" || node.type === "TemplateElement") {
+      this.texts.push(node);
     } else if ("key" in node && parent.type !== "ObjectPattern") {
       this.#definedKeys.add(keyOf(node));
     }
@@ -145,6 +151,11 @@ export class ScriptTree {
   meaningOf(use: t.Identifier): t.Node | undefined {
     const declaration = this.#declarationOf(use);
     return declaration?.type === "VariableDeclarator" ? (declaration.init ?? undefined) : declaration;
+  }
+
+  /** Every use of a name, whatever it holds there. */
+  readsOf(name: string): t.Node[] {
+    return this.#reads.get(name) ?? [];
   }
 
   /** The uses of a variable, or none if it may hold anything but its first value. */

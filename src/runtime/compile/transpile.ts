@@ -80,8 +80,10 @@ function refuseMistakes(mistakes: Mistake[], positionOf: (offset: number) => Pos
   if (!first) return;
   const positions = mistakes.slice(0, limits.stackLines).map(({ offset }) => positionOf(offset));
   const more = mistakes.length > 1 ? ` The script has ${mistakes.length} such mistakes.` : "";
-  const hints = [first.hint, mistakes.find(({ rule }) => rule !== first.rule)?.hint];
-  throw new CompileError(`${first.message}${more} Nothing was run.`, positions, hints.join(" ").trim());
+  const hints = [...new Set(mistakes.map(({ rule }) => rule))].map(
+    (rule) => mistakes.find((each) => each.rule === rule)?.hint,
+  );
+  throw new CompileError(`${first.message}${more} Nothing was run.`, positions, hints.join(" "));
 }
 
 export async function transpile(esbuild: EsbuildShare, given: string): Promise<Compiled> {
