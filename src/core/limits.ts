@@ -44,6 +44,8 @@ export const limits = {
   agentsAtOnce: 4,
   images: 8,
   imageBytes: 5 * MiB,
+  /** In pixels. */
+  imageSide: 8_000,
   idleSessions: 100,
   /** At work, and with those that wait for their session's next run. */
   busyRunners: 16,

@@ -73,10 +73,13 @@ test("a name cannot be both the program's and an MCP server's", () => {
 });
 
 test("image() takes a path or bytes, and knows the format by its content", async () => {
-  const result = await open({ "dot.dat": pixel }).run(`await image("dot.dat"); await image(Buffer.from("GIF89a"))`);
+  const gif = "R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7";
+  const result = await open({ "dot.dat": pixel }).run(
+    `await image("dot.dat"); await image(Buffer.from("${gif}", "base64"))`,
+  );
   expect(result.images).toEqual([
     { mime: "image/png", data: new Uint8Array(pixel) },
-    { mime: "image/gif", data: new TextEncoder().encode("GIF89a") },
+    { mime: "image/gif", data: new Uint8Array(Buffer.from(gif, "base64")) },
   ]);
 });
 

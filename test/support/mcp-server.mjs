@@ -11,7 +11,10 @@ const behaviour = {
   add: ({ a, b }) => says("ignored", { structuredContent: { sum: a + b } }),
   "say-hello": () => says("hello"),
   picture: () => ({
-    content: [...says("a dot").content, { type: "image", mimeType: "image/gif", data: btoa("GIF89a") }],
+    content: [
+      ...says("a dot").content,
+      { type: "image", mimeType: "image/gif", data: "R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7" },
+    ],
   }),
   fail: () => says(`the key ${process.env.SERVER_KEY} has expired`, { isError: true }),
   hang: () => {
