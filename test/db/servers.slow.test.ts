@@ -130,6 +130,33 @@ describe.for(["postgres", "mysql"])("%s", (name) => {
     expect(run.notes).toEqual([expect.stringContaining("past 2^53")]);
   });
 
+  test("a decimal in JSON keeps its digits", async () => {
+    const { db } = openSdk({}, options());
+    const sql = name === "postgres" ? "SELECT $1::text::json AS doc" : "SELECT JSON_EXTRACT(?, '$') AS doc";
+    const through = async (json) => (await db.query("shop", sql, [json]))[0].doc;
+    for (const json of ["[1.000000000000000001]", "[-9007199254740993.0]", "[1e-400]"]) {
+      expect(await through(json)).toBe(json);
+    }
+    const exact = String.raw`[1.10, 0.0, 1E+3, 0.30000000000000004, "\", 1.000000000000000001"]`;
+    expect(await through(exact)).toEqual(JSON.parse(exact));
+  });
+
+  test.runIf(name === "postgres")("arrays of enums and domains are lists", async () => {
+    await server.admin(`CREATE TYPE mood AS ENUM ('ok', 'so, so', 'NULL'); CREATE DOMAIN big AS bigint`);
+    const sql = `SELECT ARRAY['ok', 'so, so', 'NULL', NULL]::mood[] AS moods, 'ok'::mood AS one, '{{ok}}'::mood[] AS deep,
+      ARRAY[9007199254740993]::big[] AS ids, ARRAY['a']::name[] AS names, '{a}' AS plain`;
+    expect(await openSdk({}, options()).db.query("shop", sql)).toEqual([
+      {
+        moods: ["ok", "so, so", "NULL", null],
+        one: "ok",
+        deep: [["ok"]],
+        ids: [9007199254740993n],
+        names: ["a"],
+        plain: "{a}",
+      },
+    ]);
+  });
+
   test("the statements that inspect a database work", async () => {
     const { db } = openSdk({}, options());
     const own = name === "mysql" ? ["SHOW TABLES", "DESCRIBE users", "SHOW CREATE TABLE users"] : ["SHOW ALL"];

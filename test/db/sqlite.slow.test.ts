@@ -43,6 +43,28 @@ test("tables and views are listed, and a broken one does not hide the rest", asy
   expect(run.notes).toEqual([expect.stringMatching(/columns of broken: no such table/)]);
 });
 
+test("REGEXP matches, and a malformed pattern is an error", async () => {
+  const { db } = openSdk(project());
+  const matches = async (value, pattern) =>
+    (await db.query("app.db", "SELECT ? REGEXP ? AS is_", [value, pattern]))[0].is_;
+  expect(await db.query("app.db", "SELECT name FROM users WHERE id REGEXP '993$'")).toEqual([{ name: "odd" }]);
+  expect(await matches("Zoë-🙂", String.raw`(?i)^z\p{L}+\-.$`)).toBe(1);
+  expect(await matches("Zoë", "^z")).toBe(0);
+  expect(await matches(Buffer.from("ab"), "^ab$")).toBe(1);
+  expect(await matches(null, "null")).toBe(null);
+  await expect(matches("a", "(")).rejects.toMatchObject({
+    code: "INVALID_ARGUMENT",
+    message: expect.stringContaining('REGEXP cannot use "("'),
+  });
+});
+
+test("a REGEXP that backtracks without end stops with its run", async () => {
+  const { run, value } = open(project());
+  const sql = `SELECT '${"a".repeat(60)}!' REGEXP '^(a+)+$'`;
+  expect((await run(`return db.query("app.db", "${sql}")`, { timeout: 2_000 })).status).toBe("timeout");
+  expect(await value(`db.query("app.db", "SELECT 'a' REGEXP 'a' AS n")`)).toEqual([{ n: 1 }]);
+});
+
 test("the script for databases in docs/TOOLS.md gives what it says", async () => {
   const [, section] = text(packageRoot, "docs/TOOLS.md").split("\n## Databases\n");
   const [, code, expected] = /^```ts\n(.*?)^\/\/ → (.*?)$/ms.exec(section);

@@ -9,10 +9,20 @@ import { droppedConnection, type ServerConnection, type ServerDriver } from "./s
 
 type Parser = (text: string) => unknown;
 
+/** A row of the server's catalog. An id is 0 where the type has no array, or is no domain. */
+interface CatalogType {
+  id: number;
+  arrayId: number;
+  baseId: number;
+}
+
 const batchRows = 1_000;
 const goodbyeMs = 500;
 const terminateSql = `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
   WHERE pid || ' ' || extract(epoch FROM xact_start) = $1`;
+const catalogSql = `SELECT oid AS id, typarray AS "arrayId", typbasetype AS "baseId"
+  FROM pg_catalog.pg_type WHERE typdelim = ',' AND (typarray <> 0 OR typbasetype <> 0)`;
+const noType = 0;
 const textArray = 1009;
 /** The ids of a type and of its array. */
 const typeIds = {
@@ -32,17 +42,30 @@ function mapLeaves(value: unknown, parse: Parser): unknown {
 }
 
 /** The driver's own parsers for these round numbers, and move dates into the local time zone. */
-function exactTypes(client: Client, into: RowCollector): CustomTypesConfig {
+function exactTypes(client: Client, catalog: CatalogType[], into: RowCollector): CustomTypesConfig {
   const usual = (id: number): Parser => client.getTypeParser(id, "text");
+  const listOf =
+    (parse: Parser): Parser =>
+    (text) =>
+      mapLeaves(usual(textArray)(text), parse);
   const json: Parser = (text) => into.json(text);
   const special: Record<string, Parser> = { int8: exactInteger, json, jsonb: json };
   const parsers = new Map<number, Parser>();
   for (const [name, [id, arrayId]] of Object.entries(typeIds)) {
     const parse = special[name] ?? String;
     parsers.set(id, parse);
-    parsers.set(arrayId, (text) => mapLeaves(usual(textArray)(text), parse));
+    parsers.set(arrayId, listOf(parse));
   }
-  return { getTypeParser: (id: number) => parsers.get(id) ?? usual(id) };
+  // The driver knows only some built-in arrays. Those of enums, domains and extensions have other ids in each database.
+  function parserOf(id: number): Parser {
+    const known = parsers.get(id) ?? usual(id);
+    if (known !== usual(noType)) return known;
+    const baseId = catalog.find((type) => type.id === id)?.baseId;
+    if (baseId) return parserOf(baseId);
+    const element = catalog.find(({ arrayId }) => arrayId === id);
+    return element ? listOf(parserOf(element.id)) : known;
+  }
+  return { getTypeParser: parserOf };
 }
 
 function failureOf(error: unknown, params: unknown[]): unknown {
@@ -60,10 +83,16 @@ function failureOf(error: unknown, params: unknown[]): unknown {
 }
 
 /** Reads the rows. Resolves to true if it stopped inside a batch, so that the server may still be sending. */
-async function stream(client: Client, sql: string, params: unknown[], into: RowCollector): Promise<boolean> {
+async function stream(
+  client: Client,
+  catalog: CatalogType[],
+  sql: string,
+  params: unknown[],
+  into: RowCollector,
+): Promise<boolean> {
   const { default: Cursor } = await import("pg-cursor");
   const values = params.map((value) => (value instanceof Date ? value.toISOString() : value));
-  const cursor = new Cursor(sql, values, { rowMode: "array", types: exactTypes(client, into) });
+  const cursor = new Cursor(sql, values, { rowMode: "array", types: exactTypes(client, catalog, into) });
   // The server describes the statement at once, and runs it only when the cursor is read.
   into.rows.columns = await new Promise<string[]>((resolve, reject) => {
     client.connection.once("rowDescription", ({ fields }) => resolve(fields.map(({ name }: FieldDef) => name)));
@@ -106,6 +135,8 @@ async function connect(url: string): Promise<ServerConnection> {
   }
   try {
     await client.connect();
+    // This comes before the transaction, which would be aborted if the login may not read the catalog.
+    const catalog = await client.query<CatalogType>(catalogSql).catch(ignoring("reading PostgreSQL's types"));
     await client.query("BEGIN READ ONLY");
     // After its first query a transaction can no longer be made read-write.
     const own = await client.query("SELECT pg_backend_pid() || ' ' || extract(epoch FROM now()) AS identity");
@@ -113,7 +144,7 @@ async function connect(url: string): Promise<ServerConnection> {
       identity: own.rows[0].identity,
       close,
       read(sql, params, into) {
-        const reading = Promise.race([stream(client, sql, params, into), lost]);
+        const reading = Promise.race([stream(client, catalog?.rows ?? [], sql, params, into), lost]);
         return reading.catch((error) => Promise.reject(failureOf(error, params)));
       },
       async terminate(other) {

@@ -1,6 +1,5 @@
 // Rows as they stream in, and the forms that values take in every database.
 
-import { inexactIntegerIn } from "../../core/integers.js";
 import { inMiB } from "../../core/limits.js";
 import { attempt } from "../../core/trace.js";
 import { dbLimits } from "../limits.js";
@@ -9,6 +8,23 @@ import type { Question, Rows } from "../messages.js";
 /** Gives a number if that is exact, and else a bigint. */
 export function exactInteger(value: bigint | string): number | bigint {
   return Number.isSafeInteger(Number(value)) ? Number(value) : BigInt(value);
+}
+
+const significantDigits = (number: string): string | undefined =>
+  /[1-9](\d*[1-9])?/.exec(number.replace(/e.*|\./gi, ""))?.[0];
+
+function isRounded(number: string): boolean {
+  if (/^\d+$/.test(number)) return !Number.isSafeInteger(Number(number));
+  return significantDigits(number) !== significantDigits(String(Number(number)));
+}
+
+/** Whether JSON.parse would change one of the numbers in this JSON. */
+function hasInexactNumber(json: string): boolean {
+  // Without its escapes, a string ends at the next quote.
+  for (const [, number] of json.replace(/\\./g, "").matchAll(/"[^"]*"|(\d[\d.e+-]*)/gi)) {
+    if (number && isRounded(number)) return true;
+  }
+  return false;
 }
 
 const valueOverhead = 8;
@@ -54,12 +70,14 @@ export class RowCollector {
 
   /** The value of a JSON column. */
   json(text: string): unknown {
-    if (!inexactIntegerIn(text)) {
+    if (!hasInexactNumber(text)) {
       // MariaDB accepts some JSON that JavaScript does not. That stays text.
       const parsed = attempt("parsing a JSON column", () => JSON.parse(text));
       return parsed === undefined ? text : parsed;
     }
-    this.note("db.query left JSON that has an integer past 2^53 as text, because JSON.parse would round it.");
+    this.note(
+      "db.query left JSON that has an integer past 2^53 or a long decimal as text, because JSON.parse would round it.",
+    );
     return text;
   }
 }

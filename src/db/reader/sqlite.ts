@@ -12,6 +12,7 @@ import {
 } from "./refusals.js";
 import { exactInteger, RowCollector } from "./rows.js";
 import { type Database, readConsistently } from "./sqlite-file.js";
+import { defineRegexp } from "./sqlite-regexp.js";
 
 const outOfRange = 25;
 const blankOrComment = /[\s;]+|--[^\n]*|\/\*.*?(\*\/|$)/gs;
@@ -96,6 +97,7 @@ export function askFile(source: FileSource, question: Question, params: unknown[
   refuseCompoundValues(params);
   try {
     return readConsistently(source, (database) => {
+      defineRegexp(database);
       const collector = new RowCollector(question);
       if (question.kind === "query") query(database, question.sql, params, collector);
       else tables(database, collector);
