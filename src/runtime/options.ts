@@ -75,8 +75,8 @@ export interface RunSettings extends Pick<RunOptions, "description" | "title" | 
   models: Options["models"];
   maxConsoleBytes: number;
   maxOutputLines: number;
-  /** Whether the call itself gave `maxOutputLines`. */
-  hasOwnLineLimit: boolean;
+  /** The output's limits that somebody gave, as against the defaults. */
+  givenLimits: { callLines?: number; lines?: number; chars?: number };
   maxOutputChars: number;
 }
 
@@ -136,7 +136,7 @@ export function runSettings(options: Options, code: unknown, given: unknown): Ru
     heapMb: Math.ceil(usualHeapMb * Math.max(1, memoryMb / usualMb)),
     maxConsoleBytes: Math.min(options.maxConsoleBytes ?? defaults.maxConsoleBytes, limits.resultBytes),
     maxOutputLines: asked.maxOutputLines ?? options.maxOutputLines ?? defaults.maxOutputLines,
-    hasOwnLineLimit: asked.maxOutputLines !== undefined,
+    givenLimits: { callLines: asked.maxOutputLines, lines: options.maxOutputLines, chars: options.maxOutputChars },
     maxOutputChars: options.maxOutputChars ?? defaults.maxOutputChars,
   };
 }

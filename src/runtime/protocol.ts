@@ -2,6 +2,7 @@
 
 import type { Failure } from "../core/errors.js";
 import type { CallEnvelope, View } from "../sdk/host.js";
+import type { PieceHead } from "./pieces.js";
 
 export const replyFd = 3;
 /** A runner that is asked to writes here, as doubles, how many bytes it has gained in this run. */
@@ -60,7 +61,8 @@ export type FromRunner =
   | CallMessage
   | { type: "cancel"; id: number }
   /** Each of these is its frame's body. */
-  | { type: "log" | "note" | "state" | "result" | "display" | "reads" }
+  | { type: "note" | "state" | "result" | "reads" }
+  | { type: "log" | "display"; pieces?: PieceHead[] }
   | { type: "done"; failure?: ScriptFailure }
   /** From the runner's main thread, when the worker has died. */
   | { type: "crashed"; isMemory: boolean; message: string };

@@ -13,7 +13,7 @@ import { Clock } from "./clock.js";
 import type { EsbuildShare } from "./compile/esbuild.js";
 import { type Compiled, transpile } from "./compile/transpile.js";
 import { Dispatcher } from "./dispatcher.js";
-import { afterScript, withRoomFor } from "./exclusive/after-script.js";
+import { afterScript } from "./exclusive/after-script.js";
 import type { ExclusiveDuties } from "./exclusive/duties.js";
 import type { OpenProject } from "./open-project.js";
 import type { RunSettings } from "./options.js";
@@ -245,7 +245,10 @@ export class Run {
   }
 
   report(changed?: RunChanges): Promise<Report> {
-    const settings = withRoomFor(this.#supervisor?.reads, this.settings);
+    const { settings } = this;
+    const { callLines, ...configured } = settings.givenLimits;
+    // Where this is the only tool that reads, no option keeps a file from being shown whole.
+    const { lines, chars } = this.hooks.duties ? ({} as typeof configured) : configured;
     const { maxOutputBytes = limits.outputBytes } = this.hooks;
     return report({
       runId: this.#runId,
@@ -257,6 +260,7 @@ export class Run {
       transcript: this.#transcript,
       changes: changed?.changes,
       git: changed?.git,
+      readingLimits: { lines: callLines ?? lines, chars },
       settings: { ...settings, maxOutputBytes, maxOutputChars: Math.min(settings.maxOutputChars, maxOutputBytes) },
       isRefused: this.#isRefused,
       startedAt: this.#startedAt,

@@ -12,6 +12,7 @@ import { startProcess } from "../sandbox/launcher.js";
 import type { ProcessTree } from "../sandbox/process-tree.js";
 import { hasProc } from "../sandbox/processes.js";
 import { runtimeCommand } from "../sandbox/runtime.js";
+import { maxPieces, pieceHeadSchema } from "./pieces.js";
 import { type FromRunner, memoryFd, replyFd, type ToRunner } from "./protocol.js";
 import { RunnerMemory } from "./runner-memory.js";
 import type { RunnerPlan } from "./runner-plan.js";
@@ -28,7 +29,11 @@ const messageSchema: z.ZodMiniType<FromRunner> = z.discriminatedUnion("type", [
     transaction: z.optional(z.int()),
   }),
   z.object({ type: z.literal("cancel"), id: z.int() }),
-  z.object({ type: z.enum(["log", "note", "state", "result", "display", "reads"]) }),
+  z.object({ type: z.enum(["note", "state", "result", "reads"]) }),
+  z.object({
+    type: z.enum(["log", "display"]),
+    pieces: z.optional(z.array(pieceHeadSchema).check(z.maxLength(maxPieces))),
+  }),
   z.object({ type: z.literal("ready"), memory: z.optional(z.number()) }),
   z.object({ type: z.literal("idle") }),
   z.object({

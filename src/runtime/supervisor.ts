@@ -107,14 +107,14 @@ export class Supervisor implements RunnerListener {
     if (message.type === "call") this.#calls.take(message, body, headBytes);
     else if (message.type === "cancel") this.#calls.cancel(message.id);
     else if (message.type === "idle") this.#idleAt = performance.now();
-    else if (message.type === "log") transcript.log(body);
+    else if (message.type === "log") transcript.log(body, message.pieces);
     else if (message.type === "note") transcript.note(body.toString("utf8", 0, 4 * limits.noteChars), "script");
     else if (message.type === "reads") this.reads = this.run.tellsReads ? unpackReads(body) : undefined;
     else if (body.length > (message.type === "state" ? limits.stateBytes : limits.resultBytes))
       throw new Error("a message is too large");
     else if (message.type === "state") this.#state = body;
     else if (message.type === "result") transcript.result = body;
-    else if (message.type === "display") transcript.display = body.toString();
+    else if (message.type === "display") transcript.show(body.toString(), message.pieces);
     else if (message.type === "done") {
       this.isDone = true;
       conclude(finished(message.failure, settings));

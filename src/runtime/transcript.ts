@@ -1,6 +1,7 @@
 import { toFailure } from "../core/errors.js";
 import { limits } from "../core/limits.js";
 import { clip } from "../core/text.js";
+import { isPlain, maxHeadBytes, maxPieces, merged, type Piece, type PieceHead, piecesFrom } from "./pieces.js";
 
 /** What a run has said so far, within the limits, whatever its runner sends. */
 export class Transcript {
@@ -10,6 +11,10 @@ export class Transcript {
   result: Buffer | undefined;
   readonly #hostNotes = new Set<string>();
   readonly #scriptNotes = new Set<string>();
+  /** By the index of the log. */
+  readonly #logHeads = new Map<number, PieceHead[]>();
+  readonly #headRoom = { pieces: maxPieces, chars: maxHeadBytes };
+  #displayHeads: PieceHead[] | undefined;
   #room: number;
 
   constructor(
@@ -20,8 +25,9 @@ export class Transcript {
   }
 
   /** Each entry also counts one byte for its line break. */
-  log(data: Buffer): void {
+  log(data: Buffer, heads?: PieceHead[]): void {
     if (this.#room < 0) return;
+    if (heads && this.#room > 0) this.#keepHeads(heads);
     if (data.length < this.#room) {
       this.#room -= data.length + 1;
       this.#add(data.toString());
@@ -32,6 +38,24 @@ export class Transcript {
     if (start) this.#add(start);
     this.#add(`... [console output truncated at ${this.maxConsoleBytes} bytes; the rest is dropped]`);
     this.#room = -1;
+  }
+
+  #keepHeads(heads: PieceHead[]): void {
+    this.#headRoom.pieces -= heads.length;
+    this.#headRoom.chars -= JSON.stringify(heads).length;
+    if (this.#headRoom.pieces >= 0 && this.#headRoom.chars >= 0) this.#logHeads.set(this.logs.length, heads);
+  }
+
+  show(display: string, heads?: PieceHead[]): void {
+    this.display = display;
+    this.#displayHeads = heads;
+  }
+
+  /** The logs and the return value as a model reads them. */
+  get pieces(): { logs: Piece[]; value: Piece[] } {
+    const logs = this.logs.flatMap((log, index) => piecesFrom(log, this.#logHeads.get(index)));
+    const value = this.display === undefined ? [] : piecesFrom(this.display, this.#displayHeads);
+    return { logs: merged(logs, isPlain), value };
   }
 
   #add(line: string): void {

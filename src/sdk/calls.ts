@@ -3,6 +3,7 @@ import { CodeModeError, toFailure } from "../core/errors.js";
 import { InFlight } from "../core/queues.js";
 import { clip } from "../core/text.js";
 import type { View } from "./host.js";
+import type { ReadTexts } from "./read-texts.js";
 
 export interface Transaction {
   id: number;
@@ -41,6 +42,8 @@ export class Calls {
   readonly forks = new AsyncLocalStorage<ForkScope | undefined>();
   /** Rejections that nobody has awaited so far, where the runtime watches for them. */
   readonly unhandled = new Map<Promise<unknown>, unknown>();
+  /** Only where values are printed for a model. */
+  readTexts?: ReadTexts;
 
   /** The fork whose body the caller is inside. */
   get fork(): ForkScope | undefined {

@@ -13,8 +13,8 @@ export interface Context {
   local: LocalFiles;
   /** Only for the project's own files. */
   lastReads?: LastReads;
-  /** Hears of each file that is read, with the text if `read` gave one. */
-  onRead?(path: string, text?: string): void;
+  /** Hears of each file that is read. */
+  onRead?(path: string): void;
 }
 
 /** `view`, but inside a fork's body that of the fork. */

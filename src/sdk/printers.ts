@@ -3,12 +3,12 @@
 export interface Printer<Item extends object = object> {
   /** What `state` remembers it by. */
   name: string;
-  /** Gets any selection of its items, in the script's order. One that stands alone comes as a list of one. */
+  /** Gets any selection of its items, in the script's order. A reading that stands alone comes as a list of one. */
   print(items: Item[]): string;
   /** The script asked to read this, so it is not held to the default number of lines, nor folded as a command's output is. */
   isReading?: boolean;
-  /** For a reading that does not fit: the same with less detail, and a line that says what is missing. */
-  brief?(items: Item[]): string;
+  /** For a reading that does not fit: the same with less detail, and a line that says what is missing. Of several, the first that fits is shown. */
+  brief?(items: Item[]): string | string[];
   /** For a reading that is cut even so: how to get the rest. */
   advice?: string;
 }

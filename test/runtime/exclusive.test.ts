@@ -28,7 +28,6 @@ test("a file that was read is shown whole, and other output is cut as ever", asy
   expect((await run(`console.log(await read("dos é.txt"))`)).output.replaceAll("\r", "")).toBe(whole);
   expect((await run(`return read("a.txt")`, { maxOutputLines: 20 })).output).toContain("[truncated");
   expect((await run(`await read("one.txt"); return bash("seq 1000")`)).output).toContain("[truncated");
-  expect((await open(root).run(`return read("a.txt")`)).output).toContain("[truncated");
 });
 
 test("a nested AGENTS.md is named once, when a file below it is read or written", { tags: ["slow"] }, async () => {

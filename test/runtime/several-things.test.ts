@@ -9,7 +9,7 @@ const outputOf = async (code) => (await open(repository(files)).run(code)).outpu
 test.for([
   [
     'return [await grep("one"), await read("a.txt"), { n: 1 }]',
-    '[Return Value]\n[0]\na.txt:1: one\nb.txt:1: one\n[1]\none\n\ttwo\n[2] {"n":1}',
+    '[Return Value]\n[0]\na.txt:1: one\nb.txt:1: one\n[a.txt]\none\n\ttwo\n[2] {"n":1}',
   ],
   ['return { found: await grep("two"), none: await grep("six") }', "[Return Value]\n[found] a.txt:2: \ttwo\n[none] []"],
   ['return ["one\\n", "two\\n"]', '[Return Value] ["one\\n","two\\n"]'],

@@ -1,9 +1,7 @@
 import { dirname } from "node:path";
-import { limits } from "../../core/limits.js";
 import { mapInSlices } from "../../core/queues.js";
 import { ignoring } from "../../core/trace.js";
 import type { Call } from "../../sdk/handler.js";
-import type { RunSettings } from "../options.js";
 import type { ExclusiveDuties } from "./duties.js";
 import { formatFiles } from "./formatting.js";
 import { pointOutInstructions } from "./instructions.js";
@@ -25,15 +23,4 @@ export async function afterScript(
   const folders = [...(reads?.folders ?? []), ...(await mapInSlices(written, (file) => dirname(file)))];
   await pointOutInstructions(folders, duties.pointedOut, services).catch(ignoring("looking for AGENTS.md"));
   await formatFiles(written, duties, services);
-}
-
-/** The output's limits, with room besides for what `read` gave. Only the call's own `maxOutputLines` stays as it is. */
-export function withRoomFor(reads: Reads | undefined, settings: RunSettings): RunSettings {
-  if (!reads) return settings;
-  const { maxOutputLines, maxOutputChars, hasOwnLineLimit } = settings;
-  return {
-    ...settings,
-    maxOutputLines: hasOwnLineLimit ? maxOutputLines : Math.min(maxOutputLines + reads.lines, limits.outputLines),
-    maxOutputChars: maxOutputChars + reads.chars,
-  };
 }

@@ -1,12 +1,10 @@
 import * as z from "zod/mini";
 import { limits } from "../../core/limits.js";
-import { check, natural, text } from "../../core/validate.js";
+import { check, text } from "../../core/validate.js";
 import { maxFolders, type Reads } from "./read-tally.js";
 
 const readsSchema = z.strictObject({
   folders: z.array(text).check(z.maxLength(maxFolders)),
-  lines: natural,
-  chars: natural,
 });
 
 /** Throws unless a runner has sent what `ReadTally.pack` makes. */

@@ -4,7 +4,9 @@ import type { CommandRecord, WatchedCommand } from "../../sandbox/commands.js";
 import type { Masks } from "../masks/masks.js";
 import { maskHint } from "../masks/refuse.js";
 import type { RunSettings } from "../options.js";
+import { isPlain, labelled, type Piece, textOf } from "../pieces.js";
 import type { Described } from "./failure.js";
+import { countLines, plainText } from "./truncate.js";
 
 type Diff = { path: string; diff: string };
 
@@ -45,4 +47,49 @@ export async function maskedFailure(
     ? `${sought} is a mask that you were shown in place of a secret, and is in no file. ${maskHint}`
     : hint;
   return { error: { ...error, message, hint: advice }, heading, footing: footing.replace(hint, () => advice) };
+}
+
+async function maskedEach(pieces: Piece[], masks: Masks | undefined): Promise<Piece[]> {
+  const texts = pieces.flatMap(({ text, reading }) => [
+    text,
+    reading?.file?.path ?? "",
+    reading?.file?.options ?? "",
+    reading?.advice ?? "",
+    ...(reading?.briefs ?? []),
+  ]);
+  const masked = ((await masks?.apply(texts)) ?? texts).map(plainText);
+  return pieces.map((piece) => {
+    const { reading } = piece;
+    const [text = "", path = "", options = "", advice, ...briefs] = masked.splice(
+      0,
+      4 + (reading?.briefs?.length ?? 0),
+    );
+    // A mask for several lines shifts the lines below it.
+    const file =
+      reading?.file && countLines(text) === countLines(piece.text) ? { ...reading.file, path, options } : undefined;
+    return { ...piece, text, reading: reading && { file, advice, briefs } };
+  });
+}
+
+/**
+ * The logs and the labelled return value as one list. `whole` is each of them masked as one text. Undefined if no piece needs
+ * room of its own, or if a secret lies across two pieces, where only the whole text shows it.
+ */
+export async function maskedPieces(
+  pieces: { logs: Piece[]; value: Piece[] },
+  whole: { logs: string; value: string },
+  masks: Masks | undefined,
+): Promise<Piece[] | undefined> {
+  const all = [...pieces.logs, ...pieces.value];
+  if (all.every(isPlain) || (all.length === 1 && !all[0]?.reading)) return undefined;
+  const logs = await maskedEach(pieces.logs, masks);
+  const value = await maskedEach(pieces.value, masks);
+  if (textOf(logs) !== plainText(whole.logs) || textOf(value) !== plainText(whole.value)) return undefined;
+  const shownValue = textOf(value) ? value : [{ text: '""' }];
+  const parts = [whole.logs ? logs : [], value.length > 0 ? labelled("[Return Value]", shownValue) : []];
+  return parts.flatMap((part) => {
+    const last = part.at(-1);
+    if (!last?.text) return part.slice(0, -1);
+    return part.with(-1, { ...last, text: last.text.replace(/\n$/, "") });
+  });
 }

@@ -1,8 +1,9 @@
 // The one text that a model reads.
 import { limits } from "../../core/limits.js";
-import { dropFrames } from "../../sdk/shell/frames.js";
+import { type Piece, textOf } from "../pieces.js";
 import type { Described } from "./failure.js";
 import { hasFailureLines } from "./failure-lines.js";
+import { shareRoom, withoutFrames } from "./share.js";
 import { isReadable, shorten } from "./shorten.js";
 import { type Budget, fits, less, plainText } from "./truncate.js";
 
@@ -10,6 +11,8 @@ export interface Parts {
   logs: string[];
   /** The return value. */
   display?: string;
+  /** The logs and the return value again, if some of them need room of their own. */
+  pieces?: Piece[];
   failure?: Pick<Described, "heading" | "footing">;
   notes: string[];
   changes: string;
@@ -36,29 +39,42 @@ function shortenBody(body: string, room: Budget, marker: (omitted: string) => st
   return joined(shorten(body.slice(0, start), less(room, value), marker), value);
 }
 
-/** `keep` is given the whole text if it has to be cut, and returns where it put it. */
-export function renderOutput(parts: Parts, budget: Budget, keep: (whole: string) => string | undefined): string {
-  const { logs, display, failure, notes, changes } = parts;
+/**
+ * `keep` is given the whole text if it has to be cut, and returns where it put it.
+ * What the script asked to read does not count towards `budget`, but only towards `withReadings`.
+ */
+export function renderOutput(
+  parts: Parts,
+  budget: Budget,
+  keep: (whole: string) => string | undefined,
+  withReadings = budget,
+): string {
+  const { logs, display, pieces, failure, notes, changes } = parts;
   const value =
     display === undefined ? undefined : `[Return Value]${display.includes("\n") ? "\n" : " "}${display || '""'}`;
-  const body = plainText(joined(logs.join("\n").replace(/\n$/, ""), value)).replace(/\n$/, "");
+  const body = pieces
+    ? textOf(pieces)
+    : plainText(joined(logs.join("\n").replace(/\n$/, ""), value)).replace(/\n$/, "");
   const ending = joined(
     failure?.footing,
     ...notes.map((note) => `[Note] ${note}`),
     changes && plainText(`[Changes] ${changes}`),
   );
-  const [shownBody = "", heading = ""] = [body, failure?.heading].map((text = "") =>
-    isReadable(text) ? dropFrames(text) : text,
-  );
+  const shown = (pieces ?? [{ text: body }]).map(withoutFrames);
+  const shownBody = textOf(shown);
+  const heading = withoutFrames({ text: failure?.heading ?? "" }).text;
   const whole = joined(shownBody, heading, ending);
-  if (fits(whole, budget)) return whole || "(no output)";
+  const others = textOf(shown.filter(({ reading }) => !reading));
+  if (fits(joined(others, heading, ending), budget) && fits(whole, withReadings)) return whole || "(no output)";
 
   const file = keep(joined(body, failure?.heading, ending));
   const marker = (omitted: string): string =>
     `... [truncated: ${omitted} omitted; ${file ? `all is in ${file}; ` : ""}see maxOutputLines] ...`;
   const room = less(budget, ending);
-  const shortHeading = shorten(heading, headingRoom(heading, shownBody, room), marker);
-  const cut = joined(shortenBody(shownBody, less(room, shortHeading), marker), shortHeading, ending);
+  const shortHeading = shorten(heading, headingRoom(heading, others, room), marker);
+  const rooms = { usual: less(room, shortHeading), total: less(less(withReadings, ending), shortHeading) };
+  const shared = pieces && shareRoom(pieces, rooms, { marker, file });
+  const cut = joined(shared ?? shortenBody(shownBody, rooms.usual, marker), shortHeading, ending);
   // A few short lines over the budget cost less than the marker that would stand for them.
   return whole.length <= cut.length && fits(whole, { ...budget, lines: limits.outputLines }) ? whole : cut;
 }

@@ -17,12 +17,13 @@ import type { Writer } from "../../workspace/writer/client.js";
 import type { Compiled } from "../compile/transpile.js";
 import type { Masks } from "../masks/masks.js";
 import type { RunSettings } from "../options.js";
+import { textOf } from "../pieces.js";
 import { Transcript } from "../transcript.js";
 import type { RunResult } from "../types.js";
 import { failed, type Verdict } from "../verdict.js";
 import { describeLines, summarizeRun } from "./changes.js";
 import { describeFailure } from "./failure.js";
-import { maskedCommands, maskedDiffs, maskedFailure, maskedOutputs } from "./masked.js";
+import { maskedCommands, maskedDiffs, maskedFailure, maskedOutputs, maskedPieces } from "./masked.js";
 import { type Parts, renderOutput } from "./output.js";
 import { plainText } from "./truncate.js";
 
@@ -44,6 +45,8 @@ interface Ended {
   runId: string;
   verdict: Verdict;
   settings: Pick<RunSettings, "code" | "inputs" | "maxOutputLines" | "maxOutputChars"> & { maxOutputBytes: number };
+  /** What holds even for what the script asked to read, besides the host's own limit. */
+  readingLimits?: { lines?: number; chars?: number };
   transcript: Transcript;
   startedAt: number;
   services?: Pick<Call, "project" | "session" | "commands" | "images" | "enforcer" | "agents" | "access" | "forks"> & {
@@ -126,11 +129,13 @@ export async function report(ended: Ended): Promise<Report> {
     services && ended.changedLines ? await describeLines(ended.changedLines, services.project, changes, settings) : [];
   const summary = shown.length > 0 || git ? [`${await summarizeRun(changes, git, show)} (run ${runId})`, ...lines] : [];
   // Masks go in before any of this is folded, cut or kept in a file.
-  const texts = [transcript.logs.join("\n"), transcript.display ?? "", summary.join("\n")];
+  const { pieces } = transcript;
+  const texts = [textOf(pieces.logs), textOf(pieces.value), summary.join("\n")];
   const [logged = "", display = "", changed = ""] = (await masks?.apply(texts)) ?? texts;
   const printed = { logs: [logged], display: transcript.display === undefined ? undefined : display };
   const parts = {
     ...printed,
+    pieces: await maskedPieces(pieces, { logs: logged, value: display }, masks),
     failure,
     notes: notes.map((note) => asLine(withoutKnownQuote(note, printedIn(printed, settings)))),
     changes: changed,
@@ -142,7 +147,12 @@ export async function report(ended: Ended): Promise<Report> {
     chars: settings.maxOutputChars,
     bytes: settings.maxOutputBytes,
   };
-  const output = renderOutput(parts, budget, (text) => keepWhole(ended, text));
+  const withReadings = {
+    lines: Math.min(ended.readingLimits?.lines ?? Infinity, limits.outputLines),
+    chars: Math.min(ended.readingLimits?.chars ?? Infinity, budget.bytes),
+    bytes: budget.bytes,
+  };
+  const output = renderOutput(parts, budget, (text) => keepWhole(ended, text), withReadings);
   await yieldIfDue();
   const result: RunResult = {
     runId,

@@ -1,15 +1,19 @@
 import { Console } from "node:console";
 import { formatWithOptions } from "node:util";
-import { format, whole } from "./format.js";
+import { headsOf, type Piece, textOf } from "../pieces.js";
+import { format, formatPieces, whole } from "./format.js";
+import { textPieces } from "./format-texts.js";
 import { send } from "./write.js";
 
-function line(args: unknown[]): string {
+function line(args: unknown[]): Piece[] {
   const [first] = args;
   if (args.length > 1 && typeof first === "string" && /%[sdifjoOc]/.test(first))
-    return formatWithOptions(whole, ...args);
-  const texts = args.map(format);
+    return textPieces(formatWithOptions(whole, ...args));
+  const printed = args.map((arg) => formatPieces(arg));
+  if (printed.length === 1) return printed.flat();
+  const texts = printed.map(textOf);
   const hasRows = args.some((arg, index) => typeof arg !== "string" && texts[index]?.includes("\n"));
-  return texts.join(hasRows ? "\n" : " ");
+  return hasRows ? printed.flat() : textPieces(texts.join(" "));
 }
 
 /** One row a line, with no box drawn around them. */
@@ -34,19 +38,20 @@ export function captureConsole(): { allow(maxBytes: number): void; flush(): void
   let left = 0;
   let unfinished = "";
   /** The host applies the limit. One entry past it is sent so that the host knows, and the rest is never even formatted. */
-  const emit = (make: () => string): void => {
+  const emit = (make: () => Piece[]): void => {
     if (left < 0) return;
-    const data = Buffer.from(make().slice(0, left + 4));
+    const pieces = make();
+    const data = Buffer.from(textOf(pieces).slice(0, left + 4));
     left -= data.length + 1;
-    send({ type: "log" }, data);
+    send({ type: "log", pieces: headsOf(pieces) }, data);
     if (left === -1) left = 0;
   };
   const flush = (): void => {
     const text = unfinished;
     unfinished = "";
-    if (text) emit(() => text);
+    if (text) emit(() => textPieces(text));
   };
-  const log = (make: () => string): void => {
+  const log = (make: () => Piece[]): void => {
     flush();
     emit(make);
   };
@@ -56,7 +61,7 @@ export function captureConsole(): { allow(maxBytes: number): void; flush(): void
     const text = unfinished + Buffer.from(chunk, encoding).toString();
     const end = text.lastIndexOf("\n");
     unfinished = text.slice(end + 1);
-    if (end >= 0) emit(() => text.slice(0, end));
+    if (end >= 0) emit(() => textPieces(text.slice(0, end)));
     if (unfinished.length > 4_096) flush();
     const onWritten = more.find((each) => typeof each === "function");
     if (onWritten) process.nextTick(onWritten, null);
@@ -70,8 +75,8 @@ export function captureConsole(): { allow(maxBytes: number): void; flush(): void
     warn: print,
     error: print,
     trace: print,
-    dir: (value: unknown) => log(() => format(value)),
-    table: (data: unknown, columns?: string[]) => log(() => table(data, columns)),
+    dir: (value: unknown) => log(() => formatPieces(value)),
+    table: (data: unknown, columns?: string[]) => log(() => [{ text: table(data, columns) }]),
   });
   // The streams themselves must stay, because Node's own messages to a worker call into them.
   for (const own of [process.stdout, process.stderr]) own.write = write;

@@ -1,16 +1,17 @@
 // Values as a model reads them: whole, and in few characters.
 import { type InspectOptions, inspect } from "node:util";
-import { outlineLines } from "../../code/outline.js";
+import { limits } from "../../core/limits.js";
+import { attempt } from "../../core/trace.js";
 import { isPlainObject } from "../../core/values.js";
-import type { Declaration, Diagnostic, Match } from "../../sdk/code/contract.js";
 import type { Fork } from "../../sdk/fork/contract.js";
 import { isFork } from "../../sdk/fork/handles.js";
-import { printerOf } from "../../sdk/printers.js";
-import type { GrepMatch } from "../../sdk/search/contract.js";
+import { type Printer, printerOf } from "../../sdk/printers.js";
 import type { CommandResult } from "../../sdk/shell/contract.js";
-import { quietIfOver } from "../../sdk/shell/noise.js";
+import { commandPrinter } from "../../sdk/shell/printer.js";
+import { labelled, type Piece, textOf } from "../pieces.js";
 import { note } from "./channel.js";
 import { forkSummary } from "./format-forks.js";
+import { isWorthReading, pieceOf, readTexts, textPieces } from "./format-texts.js";
 
 export const whole: InspectOptions = {
   depth: Infinity,
@@ -56,78 +57,72 @@ function survey(root: unknown): { isJson: boolean; hasCommand: boolean; forks: F
   return { isJson: fits, hasCommand, forks };
 }
 
-const hasKeys = (value: unknown, keys: RegExp): boolean =>
-  typeof value === "object" && value !== null && keys.test(Object.keys(value).join());
-const isMatch = (value: unknown): value is GrepMatch =>
-  hasKeys(value, /^file,line,(endLine,)?content(,before,after)?$/);
-const isDeclaration = (value: unknown): value is Declaration =>
-  hasKeys(value, /^file,line,endLine,name,kind,signature,exported$/);
-const isCommand = (value: unknown): value is CommandResult =>
-  typeof value === "object" &&
-  value !== null &&
-  "exitCode" in value &&
-  hasKeys(value, /^command,ok,stdout,stderr,exitCode,durationMs,timedOut,truncated$/);
-const isMatchList = (value: unknown): value is GrepMatch[] =>
-  Array.isArray(value) && value.length > 0 && value.every(isMatch);
-const isOutline = (value: unknown): value is Declaration[] =>
-  Array.isArray(value) && value.length > 0 && value.every(isDeclaration);
+const isCommand = (value: unknown): value is CommandResult => printerOf(value) === commandPrinter;
 
-/** `code.find` and `code.diagnostics` can have several on one line, so each gets a row of its own. */
-const isFinding = (value: unknown): value is Match | Diagnostic =>
-  hasKeys(value, /^file,line,(endLine,text,vars,lists|column,severity,message(,code)?)$/);
-const isFindingList = (value: unknown): value is (Match | Diagnostic)[] =>
-  Array.isArray(value) && value.length > 0 && value.every(isFinding);
-const findingLine = (found: Match | Diagnostic): string =>
-  `${found.file}:${found.line}: ${"text" in found ? found.text : found.message}`;
-
-function matchLines(matches: GrepMatch[]): string {
-  const lines = new Map<string, string>();
-  for (const { file, line, content, before = [], after = [] } of matches) {
-    const matched = content.split("\n");
-    for (const [index, text] of [...before, ...matched, ...after].entries()) {
-      const number = line - before.length + index;
-      const isMatched = number >= line && number < line + matched.length;
-      if (isMatched) lines.set(`${file}:${number}`, `${file}:${number}: ${text}`);
-      else if (!lines.has(`${file}:${number}`)) lines.set(`${file}:${number}`, `${file}-${number}- ${text}`);
-    }
+/** The SDK's own items, in runs that have one printer. Undefined if the value is anything else. */
+function runsOf(value: unknown): { printer: Printer; items: object[] }[] | undefined {
+  const isList = Array.isArray(value);
+  const runs: { printer: Printer; items: object[] }[] = [];
+  for (const item of isList ? value : [value]) {
+    const printer = printerOf(item);
+    // Commands in a list each get a label, and one match alone is wanted for its fields.
+    if (!printer || (isList ? isCommand(item) : !printer.isReading && !isCommand(item))) return undefined;
+    if (runs.at(-1)?.printer !== printer) runs.push({ printer, items: [] });
+    runs.at(-1)?.items.push(item);
   }
-  return [...lines.values()].join("\n");
+  return runs.length > 0 ? runs : undefined;
 }
 
-/** Under the console's default limit, and under what the host reads by meaning. */
-const streamChars = 200_000;
+/** Of a longer one no result could show more. It ends with a whole line, so that no secret is split. */
+const showable = (brief: string): string =>
+  brief.length > limits.outputBytes * 2 ? brief.slice(0, brief.lastIndexOf("\n", limits.outputBytes * 2) + 1) : brief;
 
-function commandText(result: CommandResult): string {
-  const { exitCode } = result;
-  const [stdout, stderr] = [quietIfOver(streamChars, result.stdout), quietIfOver(streamChars, result.stderr)];
-  const parts = [stdout.trimEnd(), stderr.trim() && `[stderr] ${stderr.trimEnd()}`].filter(Boolean);
-  return [...parts, ...(exitCode !== 0 || parts.length === 0 ? [`[exit code ${exitCode}]`] : [])].join("\n");
+function printedPiece(printer: Printer, items: object[]): Piece {
+  const text = printer.print(items);
+  if (!printer.isReading) return { text, isApart: true };
+  const briefs = [printer.brief?.(items) ?? []].flat().map(showable);
+  return { text, reading: { briefs, advice: printer.advice } };
+}
+
+function entriesOf(value: unknown): [unknown, unknown][] | undefined {
+  if (typeof value !== "object" || value === null || Object.hasOwn(value, inspect.custom)) return undefined;
+  if (value instanceof Map) return [...value];
+  return Array.isArray(value) || isPlainObject(value) ? Object.entries(value) : undefined;
 }
 
 /** More than this are a table of data, and not a few things to read. */
 const maxSections = 20;
-const readsAsLines = (value: unknown): boolean =>
-  printerOf(Array.isArray(value) ? value[0] : value) !== undefined ||
-  isCommand(value) ||
-  isFork(value) ||
-  isMatchList(value) ||
-  isOutline(value) ||
-  isFindingList(value) ||
-  (typeof value === "string" && /\n./.test(value));
+/** How far down a reading is looked for, as in `{ files: [{ path, text }] }`. */
+const readingDepth = 3;
 
-/** An array, an object or a Map with files' texts, matches or commands' results: each as it is shown alone, after its key. */
-function sections(value: unknown): string | undefined {
-  if (typeof value !== "object" || value === null || Object.hasOwn(value, inspect.custom)) return undefined;
-  if (!(value instanceof Map || Array.isArray(value) || isPlainObject(value))) return undefined;
-  const entries: [unknown, unknown][] = value instanceof Map ? [...value] : Object.entries(value);
+function holdsReading(value: unknown, depth: number): boolean {
+  if (typeof value === "string") return isWorthReading(value) && readTexts.find(value) !== undefined;
+  if (printerOf(value)) return printerOf(value)?.isReading === true;
+  return depth > 0 && (entriesOf(value)?.some(([, item]) => holdsReading(item, depth - 1)) ?? false);
+}
+
+const readsAsLines = (value: unknown): boolean =>
+  isFork(value) || runsOf(value) !== undefined || (typeof value === "string" && /\n./.test(value));
+
+/** An array, an object or a Map with files' texts, matches or commands' results: each as it is shown alone, after its name. */
+function sections(value: unknown, depth: number): Piece[] | undefined {
+  const entries = entriesOf(value);
+  if (!entries) return undefined;
   const items = entries.map(([, item]) => item);
-  if (!items.some(readsAsLines) || (items.length > maxSections && !items.every(isCommand))) return undefined;
-  return entries
-    .map(([key, item]) => {
-      const text = (readsAsLines(item) ? format(item) : asData(item)).replace(/\n$/, "");
-      return `[${format(key)}]${/[\r\n]/.test(text) ? "\n" : " "}${text}`;
-    })
-    .join("\n");
+  const isFew = items.length <= maxSections || items.every(isCommand);
+  if (!(isFew && items.some(readsAsLines)) && !holdsReading(value, depth)) return undefined;
+  return entries.flatMap(([key, item], index) => {
+    const read = readTexts.find(item, value as object, index);
+    const isNamed = read?.name !== undefined && Array.isArray(value);
+    let pieces: Piece[];
+    if (read && (isNamed || isWorthReading(read.text))) pieces = [pieceOf(read)];
+    else if (readsAsLines(item) || holdsReading(item, depth - 1)) pieces = formatPieces(item, depth - 1);
+    else pieces = [{ text: asData(item) }];
+    const last = pieces.at(-1) as Piece;
+    last.text = last.text.replace(/\n$/, "");
+    const apart = pieces.map((piece) => ({ ...piece, isApart: true }));
+    return labelled(`[${isNamed ? read.name : format(key)}]`, apart);
+  });
 }
 
 /** Among other data, a command's result is shown without the fields that say nothing. */
@@ -152,24 +147,27 @@ function asData(value: unknown): string {
   return inspect(value, whole).replace(/\n\s+at .*\d\)?(?=[\n ,]|$)/g, "") + summaries;
 }
 
-function forkText({ id, value }: Fork & { value?: unknown }): string {
-  return value === undefined ? forkSummary(id) : `${format(value)}\n${forkSummary(id)}`;
+function forkPieces({ id, value }: Fork & { value?: unknown }): Piece[] {
+  return [...(value === undefined ? [] : formatPieces(value)), { text: forkSummary(id) }];
 }
 
-export function format(value: unknown): string {
+export function formatPieces(value: unknown, depth = readingDepth): Piece[] {
   if (typeof value === "string") {
-    if (value.includes("[object Promise]")) note(missingAwait);
-    if (value.includes("[object Object]"))
+    const pieces = textPieces(value);
+    // A file may well have these words in it.
+    const own = textOf(pieces.filter(({ reading }) => !reading));
+    if (own.includes("[object Promise]")) note(missingAwait);
+    if (own.includes("[object Object]"))
       note("The output has [object Object]: print the object itself, or one of its fields, such as stdout.");
-    return value;
+    return pieces;
   }
-  const items = Array.isArray(value) ? value : [value];
-  const printer = printerOf(items[0]);
-  if (printer && items.every((item) => printerOf(item) === printer)) return printer.print(items);
-  if (isOutline(value)) return outlineLines(value);
-  if (isMatchList(value)) return matchLines(value);
-  if (isFindingList(value)) return value.map(findingLine).join("\n");
-  if (isCommand(value)) return commandText(value);
-  if (isFork(value)) return forkText(value);
-  return sections(value) ?? asData(value);
+  if (isFork(value)) return forkPieces(value);
+  const runs = runsOf(value);
+  // A script may have put anything in an item's fields, and it is then data.
+  const printed =
+    runs &&
+    attempt("printing the SDK's own values", () => runs.map(({ printer, items }) => printedPiece(printer, items)));
+  return printed ?? (runs ? undefined : sections(value, depth)) ?? [{ text: asData(value) }];
 }
+
+export const format = (value: unknown): string => textOf(formatPieces(value));

@@ -4,12 +4,41 @@ import { runInThisContext } from "node:vm";
 import { parse, stringify } from "devalue";
 import { inMiB, limits } from "../../core/limits.js";
 import { exactReducers, exactRevivers } from "../../core/values.js";
+import { printedBy, printerNamed, printerOf } from "../../sdk/printers.js";
+import type { ReadText } from "../../sdk/read-texts.js";
 import { runtimeOperations } from "../operations.js";
 import { callSync, note } from "./channel.js";
+import { isWorthReading, readTexts } from "./format-texts.js";
 import { send } from "./write.js";
 
 type State = Record<string, unknown>;
 type Saved = [values: State, functions: [key: string, source: string][]];
+
+/** The SDK's own values, and what was read, print in a later run as they did in this one. */
+const reducers = {
+  ...exactReducers,
+  Printed: (value: unknown): unknown => {
+    const printer = printerOf(value);
+    return printer && [printer.name, { ...(value as object) }];
+  },
+  // As JSON, because a reducer that gave the text itself would be asked about it again.
+  Read: (value: unknown): unknown => {
+    const read = readTexts.find(value);
+    return read && isWorthReading(read.text) && JSON.stringify({ text: read.text, name: read.name });
+  },
+};
+const revivers = {
+  ...exactRevivers,
+  Printed: ([name, item]: [string, object]): object => {
+    const printer = printerNamed(name);
+    return printer ? printedBy(printer, item) : item;
+  },
+  Read: (json: string): string => {
+    const read: ReadText = JSON.parse(json);
+    if (!readTexts.find(read.text)) readTexts.add(read);
+    return read.text;
+  },
+};
 
 let state: State | undefined;
 let savedText = "";
@@ -19,7 +48,7 @@ const revived = new WeakSet<object>();
 export function getState(): State {
   if (state) return state;
   savedText = new TextDecoder().decode(callSync(runtimeOperations.loadState, {}).data);
-  const [values, functions]: Saved = savedText ? parse(savedText, exactRevivers) : [{}, []];
+  const [values, functions]: Saved = savedText ? parse(savedText, revivers) : [{}, []];
   for (const [key, source] of functions) {
     values[key] = runInThisContext(`"use strict";(${source})`);
     revived.add(values[key] as object);
@@ -68,7 +97,7 @@ function whyNot(error: unknown): string {
 /** Drops the keys that cannot be kept, and the largest while the rest is too much. */
 function dropUnfit(values: State): void {
   const sizes: [string, number][] = [];
-  const itself = { State: (value: unknown) => value === values && [], ...exactReducers };
+  const itself = { State: (value: unknown) => value === values && [], ...reducers };
   for (const key of Reflect.ownKeys(values) as string[]) {
     try {
       if (typeof key !== "string") throw new Error("its key is a symbol");
@@ -94,7 +123,7 @@ export function saveState(): void {
   const saved: Saved = [state, takeFunctions(state)];
   const serialize = (): string | undefined => {
     try {
-      const text = stringify(saved, exactReducers);
+      const text = stringify(saved, reducers);
       return Buffer.byteLength(text) <= limits.stateBytes ? text : undefined;
     } catch {
       // dropUnfit finds the key that is at fault, and names it.

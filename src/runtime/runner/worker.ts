@@ -9,10 +9,12 @@ import { pack } from "../../core/values.js";
 import { contextOf } from "../../sdk/context.js";
 import type { View } from "../../sdk/host.js";
 import { ReadTally } from "../exclusive/read-tally.js";
+import { headsOf, textOf } from "../pieces.js";
 import { idleBeatMs, type RunMessage, type ScriptFailure, scriptName } from "../protocol.js";
 import { listen, note, sendCall } from "./channel.js";
 import { captureConsole } from "./console.js";
-import { format } from "./format.js";
+import { format, formatPieces } from "./format.js";
+import { readTexts } from "./format-texts.js";
 import { installGlobals, scriptFile } from "./globals.js";
 import { addGroupBy } from "./group-by.js";
 import { rememberEnvironment } from "./node/environment.js";
@@ -45,7 +47,11 @@ const isAllUndefined = (value: unknown): boolean =>
 
 function sendValue(value: unknown, isShown: boolean): void {
   if (value === undefined) return;
-  if (isShown) sendWithNext({ type: "display" }, Buffer.from(format(value)).subarray(0, limits.resultBytes));
+  if (isShown) {
+    const pieces = formatPieces(value);
+    const text = Buffer.from(textOf(pieces)).subarray(0, limits.resultBytes);
+    sendWithNext({ type: "display", pieces: headsOf(pieces) }, text);
+  }
   let data: Buffer | undefined;
   try {
     data = pack(value);
@@ -67,7 +73,8 @@ const { unhandled } = calls;
 const output = captureConsole();
 let inputs: string[] = [];
 let reads: ReadTally | undefined;
-context.onRead = (path, text) => reads?.add(path, text);
+context.onRead = (path) => reads?.add(path);
+calls.readTexts = readTexts;
 
 function finish(failure?: ScriptFailure): never {
   output.flush();

@@ -11,12 +11,14 @@ import type { Context } from "../context.js";
 import { editedFile } from "../fs/batch.js";
 import { sampleChangedLines } from "../fs/changed-lines.js";
 import { changeFiles, untilFresh } from "../fs/editing.js";
+import { printedBy } from "../printers.js";
 import { whereShape } from "../search/contract.js";
 import { byPlace } from "../search/grep.js";
 import { codebaseOf } from "./codebase.js";
 import { codeContext } from "./context.js";
 import type { Code, CodeWhere, Refactored } from "./contract.js";
 import { createEditingCalls } from "./editing.js";
+import { findingPrinter, outlinePrinter } from "./printers.js";
 import { withRemaining } from "./remaining.js";
 import { createServerCalls } from "./servers/client.js";
 
@@ -41,7 +43,8 @@ export function createCode(context: Context): Code {
 
     outline: calls.define("code.outline", async (given) => {
       const path = check(z.optional(word), given, "path");
-      return outline(codebaseOf(context, { path }));
+      const declarations = await outline(codebaseOf(context, { path }));
+      return declarations.map((each) => printedBy(outlinePrinter, each));
     }),
 
     context: calls.define("code.context", (names, options) => codeContext(context, names, options)),
@@ -49,7 +52,8 @@ export function createCode(context: Context): Code {
     find: calls.define("code.find", async (given, options) => {
       const pattern = patternOf(given);
       const where = check(codeWhere, options, "options") ?? {};
-      return (await find(codebaseOf(context, where), pattern)).sort(byPlace);
+      const matches = await find(codebaseOf(context, where), pattern);
+      return matches.sort(byPlace).map((each) => printedBy(findingPrinter, each));
     }),
 
     replace: calls.define("code.replace", async (given, to, options) => {

@@ -13,8 +13,10 @@ import type { Context } from "../context.js";
 import { editedFile } from "../fs/batch.js";
 import type { Changed } from "../fs/contract.js";
 import { changeFiles, untilFresh } from "../fs/editing.js";
+import { printedBy } from "../printers.js";
 import { codebaseOf } from "./codebase.js";
 import type { Code } from "./contract.js";
+import { wholeDefinitionPrinter } from "./printers.js";
 
 async function apply(context: Context, { edits, notes }: Planned): Promise<Changed> {
   const files = edits.map(({ before, after }) => editedFile(before.file, before.bytes, after.bytes));
@@ -43,7 +45,9 @@ export function createEditingCalls(context: Context): Pick<Code, "definition" | 
       const sought = soughtBy(name, options);
       const codebase = codebaseOf(context, { path: sought.which.file });
       const { declaration, parsed, whole } = await findDefinition(codebase, sought);
-      return { ...declaration, text: parsed.source.slice(whole).toWellFormed() };
+      const text = parsed.source.slice(whole).toWellFormed();
+      calls.readTexts?.add({ text, name: `${declaration.file}:${declaration.line}-${declaration.endLine}` });
+      return printedBy(wholeDefinitionPrinter, { ...declaration, text });
     }),
 
     edit: calls.define("code.edit", async (name, given, options) => {

@@ -5,12 +5,14 @@ import { defaults } from "../../core/limits.js";
 import { quotingNote } from "../../core/notes.js";
 import { clip, count } from "../../core/text.js";
 import type { Context } from "../context.js";
+import { printedBy } from "../printers.js";
 import { otherNames } from "../search/grep.js";
+import { matchPrinter } from "../search/printer.js";
 import type { Hit, Refactored } from "./contract.js";
 
 export function hitOf({ file, line, content }: Line): Hit {
   const hit = { file, line, content: clip(content, defaults.grepLineLength).toWellFormed() };
-  return Object.defineProperties(hit, otherNames) as Hit;
+  return printedBy(matchPrinter, Object.defineProperties(hit, otherNames) as Hit);
 }
 
 const printedAs = (text: string): object => ({ [inspect.custom]: () => text });

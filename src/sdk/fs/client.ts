@@ -17,6 +17,7 @@ import {
 import { callError } from "../calls.js";
 import { capped } from "../capped.js";
 import type { Context } from "../context.js";
+import type { ReadText } from "../read-texts.js";
 import type { FileInfo, Fs, ReadOptions } from "./contract.js";
 import { fsOperations } from "./contract.js";
 import { editArguments, replaceArguments } from "./edit-arguments.js";
@@ -58,13 +59,27 @@ export function createFs(context: Context): Fs {
   const bothEnds = (from: string, to: string): string[] =>
     [check(word, from, "from"), check(word, to, "to")].map(absolute);
 
+  function remember(path: string, options: ReadOptions | undefined, text: string): ReadText {
+    context.onRead?.(path);
+    const { startLine, endLine = Infinity } = options ?? {};
+    const isRange = startLine !== undefined || endLine < Infinity;
+    const name = isRange ? `${path}:${startLine ?? 1}-${endLine < Infinity ? endLine : ""}` : path;
+    // In a later run, the same path would not mean a fork's or a sandbox's file.
+    const isProjects = lastReads !== undefined && !calls.fork;
+    // A range is copied, or it would keep in memory all that it was sliced from.
+    const read = {
+      text: isRange ? structuredClone(text) : text,
+      name,
+      call: isProjects ? { path, options } : undefined,
+    };
+    calls.readTexts?.add(read);
+    return read;
+  }
+
   function readOne(path: string, options?: ReadOptions): string | Promise<string> {
     const reading = readText(path, options);
-    if (!context.onRead) return reading;
-    return Promise.resolve(reading).then((content) => {
-      context.onRead?.(path, content);
-      return content;
-    });
+    if (typeof reading === "string") return remember(path, options, reading).text;
+    return reading.then((text) => remember(path, options, text).text);
   }
 
   function readText(path: string, options?: ReadOptions): string | Promise<string> {
@@ -84,15 +99,16 @@ export function createFs(context: Context): Fs {
 
   const readWhole = async (path: string): Promise<Buffer> => seen(path, await readBytes(context, path));
 
-  function readEach(paths: unknown[], options?: ReadOptions): Promise<string[]> {
-    const readNamed = async (path: string): Promise<string> => {
+  async function readEach(paths: unknown[], options?: ReadOptions): Promise<string[]> {
+    const readNamed = async (path: string): Promise<ReadText> => {
       try {
-        return await readOne(path, options);
+        return remember(path, options, await readText(path, options));
       } catch (error) {
         throw errorAbout(path, error);
       }
     };
-    return Promise.all(check(z.array(word), paths, "paths").map(readNamed));
+    const reads = await Promise.all(check(z.array(word), paths, "paths").map(readNamed));
+    return calls.readTexts?.listOf(reads) ?? reads.map(({ text }) => text);
   }
 
   // The diff comes second, because an error quotes a call's first argument.

@@ -24,7 +24,9 @@ export async function readBytes(
 }
 
 function noteOddText({ host }: Context, path: string, text: string, isValid: () => boolean): void {
-  if (text.includes("\0")) {
+  if (text.startsWith("%PDF-")) {
+    if (!isValid()) host.note(`For the bytes of ${path}, use fs.readBytes().`);
+  } else if (text.includes("\0")) {
     host.note(`${path} has NUL bytes: use fs.readBytes() for a binary file, or { encoding: "utf16le" } for such text.`);
   } else if (text.includes("\ufffd") && !isValid()) {
     host.note(`${path} is not UTF-8, so some bytes read as \ufffd. Pass its encoding, such as { encoding: "latin1" }.`);

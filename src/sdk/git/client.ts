@@ -81,9 +81,11 @@ export function createGit(context: Context): Git {
       const { data } = await host.call(gitOperations.blame, { path, options });
       return parseBlame(asBuffer(data).toString());
     }),
-    show: calls.define("git.show", (revision = "HEAD", path?: string) =>
-      host.call(gitOperations.show, { revision, path }),
-    ),
+    show: calls.define("git.show", async (revision = "HEAD", path?: string) => {
+      const text = await host.call(gitOperations.show, { revision, path });
+      calls.readTexts?.add({ text, name: path === undefined ? revision : `${revision}:${path}` });
+      return text;
+    }),
     add: calls.define("git.add", (...paths) =>
       host.call(gitOperations.add, { paths: paths.length > 1 ? paths.flat() : (paths[0] as string) }),
     ),

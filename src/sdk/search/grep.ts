@@ -9,8 +9,11 @@ import { candidateFiles, search } from "../../search/walk.js";
 import { type Capped, capped } from "../capped.js";
 import type { Context } from "../context.js";
 import { otherName } from "../other-name.js";
+import { printedBy } from "../printers.js";
 import { type GrepMatch, type GrepOptions, whereShape } from "./contract.js";
 import { linesAround, withDefinitions } from "./definitions.js";
+import { noteNotebooks } from "./notebooks.js";
+import { matchPrinter } from "./printer.js";
 import { searcherOf } from "./searcher.js";
 import { globsOf, placesOf } from "./where.js";
 
@@ -72,6 +75,7 @@ export async function grep(
     const literal = JSON.stringify(clip(query, 80));
     note(`grep found nothing for the literal string ${literal}. For a regular expression, pass a RegExp.`);
   }
+  if (found.length === 0) await noteNotebooks(context, walk, query, ignoreCase);
   const crossing = multiline || options.multiline === false ? undefined : crossesLines(query);
   const mayMissSpans =
     crossing === "surely" ||
@@ -92,6 +96,6 @@ export async function grep(
       kept.map(({ file }) => file),
       isCut,
     );
-  const matches = kept.map((one) => Object.defineProperties(one, otherNames) as GrepMatch);
+  const matches = kept.map((one) => printedBy(matchPrinter, Object.defineProperties(one, otherNames) as GrepMatch));
   return capped(options.context === "definition" ? await withDefinitions(context, matches) : matches, isCut);
 }

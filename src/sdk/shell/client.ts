@@ -9,10 +9,12 @@ import type { CommandReply } from "../../sandbox/commands.js";
 import { callError } from "../calls.js";
 import type { Context } from "../context.js";
 import { otherName } from "../other-name.js";
+import { printedBy } from "../printers.js";
 import type { CommandResult, Shell, ShellOptions } from "./contract.js";
 import { commandOptions, shellOperations } from "./contract.js";
 import { dropFrames } from "./frames.js";
 import { quietIfOver } from "./noise.js";
+import { commandPrinter } from "./printer.js";
 import { fromTemplate } from "./template.js";
 
 const shellOptions = optionsOf({
@@ -37,7 +39,7 @@ export function commandResult(command: string, reply: CommandReply, encoding?: s
     encoding ? decode(bytes, encodingOf(bytes, encoding)) : bytes.toString(),
   );
   const result = { command, ok: exitCode === 0, stdout, stderr, exitCode, durationMs, timedOut, truncated };
-  return Object.defineProperties(result, otherNames) as CommandResult;
+  return printedBy(commandPrinter, Object.defineProperties(result, otherNames) as CommandResult);
 }
 
 /** A run's result cuts an error further, and keeps this much of it in a file. */

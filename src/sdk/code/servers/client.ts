@@ -11,10 +11,12 @@ import { count, literalSource } from "../../../core/text.js";
 import { check, flag, optionsOf, positive, word, words } from "../../../core/validate.js";
 import type { Context } from "../../context.js";
 import { untilFresh } from "../../fs/editing.js";
+import { printedBy } from "../../printers.js";
 import { glob } from "../../search/glob.js";
 import { isFile } from "../../search/where.js";
 import { codebaseOf } from "../codebase.js";
 import type { Code, Hit, Name, Refactored, RenameOptions, Which } from "../contract.js";
+import { findingPrinter } from "../printers.js";
 import { hitOf, withRemaining } from "../remaining.js";
 import { serverOperations } from "./contract.js";
 import { filesOf, filesWith, mentionsOf, ofName, wholeName } from "./mentions.js";
@@ -109,7 +111,8 @@ async function diagnostics(context: Context, files: string | string[] = context.
   if (files.length === 0) return [];
   const { directory, worktree } = context.host.view;
   const isWhole = [files].flat().some((path) => [directory, worktree].includes(resolve(directory, path)));
-  return context.host.call(serverOperations.diagnostics, { named, listed: listed.flat(), isWhole });
+  const errors = await context.host.call(serverOperations.diagnostics, { named, listed: listed.flat(), isWhole });
+  return errors.map((each) => printedBy(findingPrinter, each));
 }
 
 export function createServerCalls(context: Context): Pick<Code, "references" | "rename" | "move" | "diagnostics"> {
