@@ -109,6 +109,8 @@ function expandRange(from: string, to: string): string {
 
 class Names {
   readonly invocations: Invocation[] = [];
+  /** The files that a redirect empties. */
+  readonly redirected: string[] = [];
   readonly #paths = new Set<string>();
   #foldedPaths: Set<string> | undefined;
   readonly #patterns: RegExp[] = [];
@@ -203,6 +205,10 @@ class Names {
       return;
     }
     if (node.type === "Word") this.#addWord(node, shell);
+    if (node.type === "Redirect" && [">", ">|", "&>"].includes(node.operator) && node.target) {
+      const path = pathFrom(shell.cwd, expand(node.target, shell)?.literal);
+      if (path) this.redirected.push(path);
+    }
     if (node.type === "HereDocBody") this.#addQuoted(node.text, shell);
     if (node.type === "Assignment")
       shell.variables[node.name] = node.value.type === "Word" ? expand(node.value, shell)?.literal : undefined;
@@ -232,3 +238,5 @@ export function namedBy(command: CommandLine): (path: string) => boolean {
 
 /** The line's programs in order, less those in a folder that only the shell can work out. */
 export const invocationsOf = (command: CommandLine): Invocation[] => new Names(command).invocations;
+
+export const effectsOf = (command: CommandLine): Pick<Names, "invocations" | "redirected"> => new Names(command);

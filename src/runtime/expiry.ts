@@ -10,6 +10,7 @@ import { firstSightFile } from "../core/project.js";
 import { inSlices } from "../core/queues.js";
 import { attempt, ignoring } from "../core/trace.js";
 import { commandLogsFolder } from "../workspace/commands/command-log.js";
+import { copiesFolders, orphanedCopies, removeUnlessWatched } from "../workspace/files/copies.js";
 import { objectStores } from "../workspace/files/git-objects.js";
 import { putBackFolders } from "../workspace/guarded/put-back.js";
 import { expireRuns } from "../workspace/journal/expiry.js";
@@ -72,10 +73,15 @@ async function expireProject(records: string, isOwn: boolean): Promise<void> {
   await removeUnused(pathsIn(putBackFolders(project)));
   // These are left only if a host and its writer were both killed.
   await removeUnused([pendingFolders(project), commandLogsFolder(project)].flatMap(pathsIn));
+  for (const folder of orphanedCopies(project)) {
+    if (isOlder(folder, limits.journalAgeMs)) await removeFolder(folder);
+    else removeUnlessWatched(folder);
+  }
 
   if (isOwn || !(wasIdle || hadRuns || hadObjects)) return;
   for (const name of ownFolders) removeIfEmpty(join(records, name));
   removeIfEmpty(putBackFolders(project));
+  removeIfEmpty(copiesFolders(project));
   if (namesOf(records).length === 1) expireFirstSight(records);
   removeIfEmpty(records);
 }

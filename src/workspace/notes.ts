@@ -29,12 +29,14 @@ const partlyNote = (words: Wording, paths: Sample): string =>
 const mergedNote = (words: Wording, paths: Sample): string =>
   `Something else had changed ${named(words, paths)} too. Its lines stay, and the rest was taken back.`;
 
+const doubtReasons: Record<Doubt["kind"], string> = {
+  disputed: "Another run's command was running too, so undo leaves these",
+  overwritten: "These last changed while none of this run's commands was running, so undo leaves them",
+  killed: "After a kill it is not known whether a run's commands or someone else changed these, so undo leaves them",
+};
+
 function doubtNote(words: Wording, { kind, keptAs, paths }: Doubt): string {
-  const why =
-    kind === "disputed"
-      ? "Another run's command was running too, so undo leaves these"
-      : "These last changed while none of this run's commands was running, so undo leaves them";
-  return `${why}. ${words.undoCall(keptAs)} restores them anyway: ${named(words, paths)}.`;
+  return `${doubtReasons[kind]}. ${words.undoCall(keptAs)} restores them anyway: ${named(words, paths)}.`;
 }
 
 export function rollbackNote(words: Wording, { restored, git }: RolledBack): string {
@@ -107,8 +109,9 @@ export function repairNote(words: Wording, { path, keptAs }: Repair): string {
 }
 
 /** What a recovery has changed in the project. */
-export function mendingNotes(words: Wording, { runId, repair, takenBack }: Recovered): string[] {
+export function mendingNotes(words: Wording, { runId, repair, takenBack, doubt }: Recovered): string[] {
   const notes = repair ? [repairNote(words, repair)] : [];
+  if (doubt) notes.push(doubtNote(words, doubt));
   if (!takenBack) return notes;
   const { restored, left, keptAs } = takenBack;
   const kept = keptAs ? ` ${words.undoCall(keptAs)} brings that part back.` : "";

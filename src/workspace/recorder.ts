@@ -12,7 +12,8 @@ import { commandLine } from "../policy/shell-words.js";
 import type { GitQuery } from "../sandbox/git-query.js";
 import type { Proposed } from "./change-request.js";
 import type { LoggedCommand } from "./commands/command-log.js";
-import { mayClean, mayDropLogs, mayPrune, mayRemoveFolders } from "./git-state/removals.js";
+import { destructionsBy } from "./commands/destructions.js";
+import { mayDropLogs, mayPrune, mayRemoveFolders } from "./git-state/removals.js";
 import { GitWindow } from "./git-state/window.js";
 import { askBeforeUndo } from "./guarded/before-change.js";
 import type { GuardedFiles } from "./guarded/guarded-files.js";
@@ -275,7 +276,8 @@ export class Recorder {
       Promise.all([this.#watching, transaction?.readyForCommands, this.#gitWindow.beforeCommand(command.text)]),
       signal,
     );
-    if (![mayRemoveFolders, mayPrune, mayClean, mayDropLogs].some((may) => may(command.text))) return;
+    const mayHarmGit = [mayRemoveFolders, mayPrune, mayDropLogs].some((may) => may(command.text));
+    if (!mayHarmGit && destructionsBy(command, this.setup.project.worktree).length === 0) return;
     await this.#beforeRemoval(run, command, signal).catch((error) => {
       this.#gitWindow?.afterCommand(command.text);
       throw error;

@@ -188,6 +188,24 @@ test("a command sees no extra link, and one that leaves a large file alone leave
   expect([statSync(join(root, "big")).ctimeMs, setAside(root)]).toEqual([ctimeMs, []]);
 });
 
+test("large files that a command line shows it will write over come back", async () => {
+  const root = folder({ small: "small" });
+  for (const name of ["a", "b", "c", "d", "e"]) putLarge(root, name);
+  const before = look(root);
+  const { value } = open(root);
+  await value('await bash("echo > a; cp small b; truncate -s 1 c; dd if=small of=d; echo | tee e", { check: true })');
+  expect([(await value("fs.undo()")).skipped, look(root)]).toEqual([[], before]);
+});
+
+test("a command that would destroy a file past the budget is asked about", async () => {
+  const { run, root } = open(putLarge(folder({ small: "small" }), "huge", pastBudget));
+  const before = look(root);
+  for (const line of ["echo > huge", "mv small huge", "unlink huge", "find . -name 'h*' -delete"])
+    expect((await run(`await bash("${line}")`)).error, line).toMatchObject({ code: "DENIED" });
+  const harmless = await run(`await bash("head -c 1 huge > /dev/null; find . -name '*.tmp' -delete")`);
+  expect([harmless.status, look(root)]).toEqual(["ok", before]);
+});
+
 test("a large file that a command wrote in place never comes back with the wrong bytes", async () => {
   const { run, root } = open(putLarge(folder(), "big"));
   const { notes } = await run('await bash("printf wrong 1<> big; rm big")');

@@ -4,8 +4,8 @@ import { once } from "node:events";
 import { existsSync, readFileSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { open, runCli } from "../support/fixtures.js";
-import { followOffers, numbered, startHost } from "../support/interleave.js";
+import { descendants, open, runCli } from "../support/fixtures.js";
+import { followOffers, isWriter, numbered, startHost } from "../support/interleave.js";
 import { cli } from "../support/machine.js";
 import { folder, put, repository, text } from "../support/project.js";
 
@@ -30,6 +30,35 @@ test.for(["SIGHUP", "SIGKILL"])(
     ]);
   },
 );
+
+test("after a host and its writer are killed, what a command destroyed can be had, and later work stays", async () => {
+  const root = repository({ ".gitignore": ".env\n", "a.txt": "committed", "b.txt": "committed" });
+  put(root, { ".env": "only copy", "notes/n.txt": "untracked" });
+  const host = startHost(["run", "-e", 'await bash("rm a.txt; git clean -fdx; sleep 40")'], root);
+  const isGone = () => [".env", "notes"].every((name) => !existsSync(join(root, name)));
+  await host.killWhen(isGone, { withWriter: true, runsCommands: true });
+  put(root, { "b.txt": "later work" });
+  const { stdout } = runCli(["undo"], { cwd: root });
+  expect(text(root, "b.txt")).toBe("later work");
+  const [, keptAs] = /undo (\w{14})\W* restores them anyway/.exec(stdout) ?? expect.unreachable(stdout);
+  runCli(["undo", keptAs], { cwd: root });
+  expect([".env", "notes/n.txt", "a.txt"].map((name) => text(root, name))).toEqual([
+    "only copy",
+    "untracked",
+    "committed",
+  ]);
+});
+
+test("a run whose writer is killed says how to get what its command destroyed", async () => {
+  const host = open({ notes: "only copy" });
+  const running = host.run('await bash("rm notes; until [ -e go ]; do sleep 0.05; done")');
+  await expect.poll(() => existsSync(join(host.root, "notes")), { timeout: 20_000 }).toBe(false);
+  for (const { pid } of descendants(process.pid).filter(isWriter)) process.kill(pid, "SIGKILL");
+  await expect.poll(() => descendants(process.pid).filter(isWriter)).toEqual([]);
+  put(host.root, { go: "" });
+  const { notes } = await running;
+  expect(await followOffers(host, notes, () => existsSync(join(host.root, "notes")))).toContain(true);
+});
 
 test("an undo that is killed part of the way, and typed again, restores all 200 files", {
   timeout: 180_000,

@@ -14,6 +14,8 @@ test.for([
   'await write("d/labelled", "edited"); await fs.remove("d")',
   'await fs.move("d", "e")',
   'await bash("mv d/labelled d/linked .")',
+  'await bash("rm d/labelled d/linked")',
+  'await bash("sed -i s/./x/ d/labelled d/linked")',
 ])("extended attributes and hard links come back after %s", async (code, context) => {
   needs(context, "setfattr", "getfattr");
   const { value, root } = open({ "d/labelled": "a", twin: "b" });
@@ -33,6 +35,11 @@ test("a removed hard link whose other name has been written comes back as a copy
   writeFileSync(join(root, "twin"), "new");
   await value("fs.undo()");
   expect([text(root, "linked"), text(root, "twin"), statSync(join(root, "linked")).nlink]).toEqual(["old", "new", 1]);
+});
+
+test("a file that a removal has left keeps no link in the state folder", async () => {
+  const { value } = open({ "d/a": "a" });
+  expect(await value('await bash("rm d"); return (await bash("stat -c %h d/a")).stdout')).toBe("1\n");
 });
 
 test("an edit that git overlooks comes back after a command's change", async () => {
@@ -70,13 +77,16 @@ describe("with refs in a reftable", () => {
     expect([(await value("fs.undo()")).skipped, look()]).toEqual([[], before]);
   });
 
-  test("the removal of reflog entries is asked about", async (context) => {
-    const { run, root } = openReftable(context);
-    const { error } = await run('await bash("git reflog expire --expire=now --all")');
-    expect(error).toMatchObject({
-      code: "DENIED",
-      message: expect.stringContaining("reflog entries in .git/reftable"),
-    });
-    expect(sh(root, "git reflog").trim().split("\n")).toHaveLength(4);
-  });
+  test.for(["git reflog expire --expire=now --all", "git branch -D side", "git gc"])(
+    "`%s` is asked about, since it removes reflog entries",
+    async (line, context) => {
+      const { run, root } = openReftable(context);
+      const { error } = await run(`await bash("git branch side; ${line}")`);
+      expect(error).toMatchObject({
+        code: "DENIED",
+        message: expect.stringContaining("reflog entries in .git/reftable"),
+      });
+      expect(sh(root, "git reflog").trim().split("\n")).toHaveLength(4);
+    },
+  );
 });

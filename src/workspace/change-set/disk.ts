@@ -190,7 +190,9 @@ function overwriteFile(path: string, before: Version, after: Version, writing: W
     byRename();
     return;
   }
+  const replaced = after.removedFile === undefined ? undefined : lstatOrNothing(after.removedFile);
   if (old.inode !== undefined) inPlace();
+  else if (replaced && replaced.ino !== old.fileId) tryInOrder(byRename, notReplaceable, inPlace);
   else if (isRepairable && !isLarge(after)) tryInOrder(inPlace, notWritable, byRename);
   else tryInOrder(byRename, notReplaceable, inPlace);
   // A write clears the set-id bits.

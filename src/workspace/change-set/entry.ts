@@ -38,7 +38,7 @@ export interface Version {
   copyOf?: string;
   /** `copyOf` is the old file itself, set aside, and can come back by a link. */
   isLinkable?: boolean;
-  /** Where the file itself may be, if the SDK removed it. Nothing says that it still has `data`. */
+  /** Where the file itself may be, if it was removed or replaced. Nothing says that it still has `data`. */
   removedFile?: string;
   stat?: Stats;
   /** The file, open for writing. Only within `whileOpen`. */

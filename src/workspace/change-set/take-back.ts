@@ -50,6 +50,7 @@ export const changedSince = "it has changed since";
 export const holdsOtherFiles = "it holds other files";
 const tooLarge = "it is too large to keep a copy of";
 const disputed = "another run's command may have changed it";
+const unknownAuthor = "the run was killed, and someone else may have changed it";
 
 class Plan {
   readonly restorations = new Map<string, Restoration>();
@@ -102,7 +103,7 @@ class Plan {
     const movedTo = wanted === net.before ? net.movedTo : undefined;
     const cost = isMovedHere || this.#room === undefined ? 0 : costOf(now);
     if (net.lost || net.disputed) {
-      this.left.set(path, net.lost ?? disputed);
+      this.left.set(path, net.lost ?? (net.disputed?.wasKilled ? unknownAuthor : disputed));
     } else if (isUntouched) {
       this.left.set(path, changedSince);
     } else if (movedTo === undefined && !isMerged && !hasSameBytes(now, wanted) && !this.journal.has(wanted)) {

@@ -19,6 +19,7 @@ import type { UnwatchedChange } from "../files/unwatched.js";
 import { unwatchedChanges } from "../files/unwatched.js";
 import { endangeredBy, mayPrune, mayRemoveFolders } from "../git-state/removals.js";
 import type { RepositoryCopies } from "../git-state/repository-copies.js";
+import type { Header } from "../journal/format.js";
 import type { Journal } from "../journal/journal.js";
 import { watchersFolder } from "../journal/journal.js";
 import { whyUnkept } from "../journal/journaler.js";
@@ -30,13 +31,18 @@ import { keepOverwritten } from "../journal/seal.js";
 import type { Sample } from "../sample.js";
 import { sampleOf } from "../sample.js";
 import type { Authorship } from "./authorship.js";
+import { saveWatch } from "./killed-watch.js";
 import { keepDestroyedLargeFiles, openLargeFiles } from "./large-files.js";
+import { linkBeforeCommand } from "./removal-links.js";
 import { unkeptBy } from "./unkept.js";
 
 /** Changes that may or may not be its commands'. Undo leaves them, and that of the run `keptAs` takes them back. */
 export interface Doubt {
-  /** "disputed": another run's command was running too. "overwritten": someone else changed the file last. */
-  kind: "disputed" | "overwritten";
+  /**
+   * "disputed": another run's command was running too. "overwritten": someone else changed the file last.
+   * "killed": the writer was, so it is not known when the commands stopped.
+   */
+  kind: "disputed" | "overwritten" | "killed";
   paths: Sample;
   keptAs: string;
 }
@@ -89,7 +95,10 @@ export class CommandChanges {
   readonly ready: Promise<void>;
   readonly #findings: CommandFindings = { gaps: [], doubts: [] };
   readonly #stopWatching: (() => void) | undefined;
+  /** By the text of a command that has not ended. */
+  readonly #dropLinks = new Map<string, () => void>();
   #snapshot: Snapshot | undefined;
+  #dropSavedWatch: (() => void) | undefined;
   /** For these the journal knows better than the snapshot what they held at first. */
   #settled = new Set<string>();
 
@@ -115,6 +124,8 @@ export class CommandChanges {
     this.#snapshot = await this.snapshots.snapshot(this.query, signal);
     this.#settled = new Set(netChanges.keys());
     await openLargeFiles(this.#snapshot.seen, this.journal);
+    const saving = saveWatch(this.journal.header as Header, this.#snapshot);
+    this.#dropSavedWatch = await saving.catch(ignoring("saving a snapshot"));
   }
 
   /** No command has run yet, so a file that is not as the script left it is someone else's work, such as during a prompt. */
@@ -145,9 +156,20 @@ export class CommandChanges {
       await this.repositories.keepObjects(objectsOf(project, root).objects).catch(ignoring("linking git's objects"));
   }
 
-  /** What the command would remove for good. Call it once `ready`. */
+  /** Copies the large files that the command would write over, and returns what it would destroy for good. Call it once `ready`. */
   unkeptBy(command: CommandLine): string[] {
     return unkeptBy(command, this.#snapshot, this.journal);
+  }
+
+  /** Call it once `ready`, and `afterCommand` when the command has ended. */
+  async linkBefore(command: CommandLine): Promise<void> {
+    if (!this.#snapshot || this.#dropLinks.has(command.text)) return;
+    this.#dropLinks.set(command.text, await linkBeforeCommand(command, this.#snapshot.seen, this.journal));
+  }
+
+  afterCommand(text: string): void {
+    this.#dropLinks.get(text)?.();
+    this.#dropLinks.delete(text);
   }
 
   /** Adds to the journal what the commands have changed so far. Call it once `ready`, with the project's lock held. */
@@ -159,6 +181,7 @@ export class CommandChanges {
   /** Adds to the journal whatever differs now. Call it once, when the commands have ended. */
   async finish(isJournalOpen = (): boolean => true): Promise<CommandFindings> {
     await this.ready;
+    for (const text of this.#dropLinks.keys()) this.afterCommand(text);
     try {
       const comparison = this.#snapshot && (await this.snapshots.changedSince(this.#snapshot));
       if (this.#snapshot && comparison) this.#noteGaps(this.#snapshot, comparison);
@@ -170,6 +193,7 @@ export class CommandChanges {
       );
       return { ...this.#findings, made: pass?.made };
     } finally {
+      attempt("dropping a saved snapshot", () => this.#dropSavedWatch?.());
       this.snapshots.release();
       this.#stopWatching?.();
     }
@@ -183,7 +207,7 @@ export class CommandChanges {
       isFollowed,
       latest: [],
       earlier: new Map(),
-      doubtful: { disputed: [], overwritten: [] },
+      doubtful: { disputed: [], overwritten: [], killed: [] },
       folders: [],
       foldersOfOwn: new Set(),
       foldersOfOthers: new Set(),

@@ -46,6 +46,12 @@ function isOnlyAppended({ path, before, after }: Difference): boolean {
   return before.data.equals(after.data.subarray(0, old.size));
 }
 
+/** The part of a snapshot that tells what its own files held. */
+interface Basis extends Pick<Snapshot, "seen" | "markerMs" | "query"> {
+  copies: Pick<Snapshot["copies"], "read">;
+  watched: Pick<Watched, "serverMarkers">;
+}
+
 export class Comparison {
   /** What has changed, by a look at its times. */
   readonly #suspects = new Map<string, Seen>();
@@ -60,7 +66,7 @@ export class Comparison {
   /** Why the files could not be listed again, so that new ones are not known. */
   listingFailure: string | undefined;
 
-  constructor(private readonly snapshot: Snapshot) {}
+  constructor(private readonly snapshot: Basis) {}
 
   get isEmpty(): boolean {
     return this.#suspects.size + this.#arrivals.size + this.newRepositories.length === 0;
@@ -105,8 +111,8 @@ export class Comparison {
   }
 
   /** Call it after `findChanged`. */
-  async findCreated(now: Watched): Promise<void> {
-    const { seen, watched, markerMs } = this.snapshot;
+  async findCreated(watched: Watched, now: Watched): Promise<void> {
+    const { seen, markerMs } = this.snapshot;
     // An ignored file that was only made is no change, so these matter only if something may have been moved there.
     if (this.#departed.size > 0) await now.addIgnored();
     const unseen = now.files.filter((path) => !seen.has(path) && !this.#isServers(path));

@@ -98,7 +98,7 @@ export class Snapshots {
     // A file cannot come or go without a change to its folder, so most commands leave nothing to ask git about.
     const listing = hasOtherStamps(listStamps, markerMs) ? list() : undefined;
     const [now] = await Promise.all([listing, comparison.findChanged()]);
-    if (now) await comparison.findCreated(now);
+    if (now) await comparison.findCreated(watched, now);
     comparison.findCompanions();
     return comparison;
   }
@@ -202,14 +202,20 @@ export class Snapshots {
     return stamps;
   }
 
+  close(): void {
+    this.#copies.close();
+  }
+
   /** Once nobody needs them, old copies go if they have come to outweigh the current ones. */
   release(): void {
     this.#users--;
-    if (this.#users > 0 || this.#copies.size === 0) return;
+    if (this.#users > 0) return;
     let live = 0;
     for (const file of this.#known.seen.values()) if (file.at !== undefined) live += sizeOfEntry(file.entry);
     const dead = this.#copies.size - live;
-    if (!this.#hasCopyFailed && dead <= Math.min(live + limits.journalFileBytes, limits.snapshotBytes / 4)) return;
+    const isIndexLong = this.#copies.indexBytes > limits.snapshotBytes / 4;
+    const isMostlyLive = dead <= Math.min(live + limits.journalFileBytes, limits.snapshotBytes / 4);
+    if (!this.#hasCopyFailed && !isIndexLong && isMostlyLive) return;
     this.#copies.close();
     this.#copies = new Copies(this.project);
     const seen = new Map([...this.#known.seen].filter(([, { blob }]) => blob));

@@ -17,8 +17,6 @@ const prunes = /^git\b.* (gc|prune|repack|maintenance|filter-repo)( |$)/;
 
 export const mayPrune = (text: string): boolean => commandsOf(text).some((command) => prunes.test(command));
 
-export const mayClean = (text: string): boolean => commandsOf(text).some((command) => /^git\b.* clean /.test(command));
-
 export function mayRemoveFolders(text: string): boolean {
   return commandsOf(text).some((command) =>
     [removesNamed, removesNested, removesAny].some((kind) => kind.test(command)),
@@ -39,4 +37,5 @@ export function endangeredBy(line: CommandLine, roots: string[], worktree: strin
   });
 }
 
-export const mayDropLogs = (text: string): boolean => /\breflog\s+(expire|delete|drop)\b/.test(text);
+export const mayDropLogs = (text: string): boolean =>
+  /\b(reflog\s+(expire|delete|drop)|update-ref|branch\s.*-(\w*[dDM]|-delete))/.test(text);

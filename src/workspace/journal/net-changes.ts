@@ -22,7 +22,7 @@ export interface Step {
   /** Before the append, the file was cut to the length `at`. The blob `hash` is what went. */
   cut?: { at: number; hash: string };
   /** Another run's command may have made it, so undo leaves it. The run `keptAs` takes it back. */
-  disputed?: { keptAs?: string };
+  disputed?: { keptAs?: string; wasKilled?: boolean };
 }
 
 /** It changes nothing on the disk, but says what the path's last step really left there. */

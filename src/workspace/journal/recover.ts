@@ -12,6 +12,8 @@ import { attempt, ignoring } from "../../core/trace.js";
 import { putVersion, temporaryName, truncateFile } from "../change-set/disk.js";
 import type { Version } from "../change-set/entry.js";
 import { inspectQuietly, isSame, sizeOfEntry, unread } from "../change-set/entry.js";
+import type { Doubt } from "../commands/command-changes.js";
+import { keepKilledWatch, killedWatches } from "../commands/killed-watch.js";
 import { describeGit } from "../git-state/change.js";
 import type { WriteInProgress } from "./format.js";
 import { isKnownFormat } from "./format.js";
@@ -41,6 +43,8 @@ export interface Recovered {
   repair?: Repair;
   /** What became of the call's change that the kill had cut short. */
   takenBack?: TakenBack;
+  /** What has changed since its first command began. */
+  doubt?: Doubt;
 }
 
 function isHalfWritten(journal: Journal, { path, entry }: WriteInProgress, now: Version): boolean {
@@ -102,25 +106,32 @@ function isAbandoned(project: Project, runId: string): boolean {
 
 /** The runs that nobody is going to finish. */
 export function abandonedRunIds(project: Project): string[] {
-  return unsealedRunIds(project).filter((runId) =>
+  const unsealed = unsealedRunIds(project).filter((runId) =>
     attempt(`looking at run ${runId}`, () => isAbandoned(project, runId)),
   );
+  const watched = killedWatches(project).filter(({ header }) => !isRunning(header.owner));
+  return [...new Set([...unsealed, ...watched.map(({ header }) => header.runId)])];
 }
 
 async function recoverRun(project: Project, runId: string): Promise<Recovered | undefined> {
-  const journal = Journal.open(project, runId);
+  const watch = killedWatches(project).find(({ header }) => header.runId === runId);
+  let journal = Journal.open(project, runId);
   if (!journal.header) {
     journal.close();
     for (const file of [journal.file, openMarker(project, runId)]) rmSync(file, { force: true });
-    return undefined;
+    if (!watch) return undefined;
+    journal = Journal.start(project, watch.header, watch.header.owner);
+    journal.append({});
   }
   const { repair, takenBack } = await mendJournal(journal);
+  const doubt = watch && (await keepKilledWatch(watch, journal).catch(ignoring("keeping what commands changed")));
   const inTransaction = journal.transaction !== undefined;
   // An undo that was cut short has not dealt with its run, so the next undo finishes that.
   const changes = await seal(journal, { status: "interrupted", undoes: [], isUndo: !journal.hasOwnSteps });
   const git = describeGit(journal.gitSteps);
-  if (changes.length === 0 && !git && !repair && !takenBack) return undefined;
-  return { runId, files: changes.length, git, inTransaction, repair, takenBack };
+  if (changes.length === 0 && !git && !repair && !takenBack && !doubt) return undefined;
+  const files = changes.filter(({ path }) => !journal.netChanges.get(path)?.disputed?.wasKilled).length;
+  return { runId, files, git, inTransaction, repair, takenBack, doubt };
 }
 
 /** Removes temporary files, repairs half-written ones, takes back what was half made, and makes the runs undoable. */

@@ -20,7 +20,10 @@ export const removedFile = (journal: Journal, path: string, { fileId }: FileEntr
 export function linkBeforeRemoval(journal: Journal, path: string, entry: FileEntry): void {
   const first = journal.netChanges.get(path)?.before;
   const wasThereAtFirst = first?.kind === "file" && first.fileId === entry.fileId;
-  if (!wasThereAtFirst || !journal.hasInFrames(first)) return;
+  if (wasThereAtFirst && journal.hasInFrames(first)) linkRemoved(journal, path, entry);
+}
+
+export function linkRemoved(journal: Journal, path: string, entry: FileEntry): void {
   attempt(`linking ${path}`, () => {
     makePrivateFolder(removedFolder(journal));
     linkSync(pinned(path), removedFile(journal, path, entry));

@@ -116,7 +116,7 @@ export function writerHandlers(
       return recordings.locked(recorded, request, (recording) => recording.keepMovedFiles(request.signal));
     },
     async logCommand({ index, command, ...recorded }, request) {
-      (await recordings.of(recorded, request)).authorship.log.set(index, command);
+      (await recordings.of(recorded, request)).logCommand(index, command);
     },
     async recordCommands(recorded, request) {
       await recordings.locked(recorded, request, (recording) => recording.recordCommands());

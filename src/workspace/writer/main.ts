@@ -40,6 +40,7 @@ function leave(): void {
 
 process.on("exit", () => lock.release());
 process.on("exit", removeCopies);
+process.on("exit", () => snapshots.close());
 // These signals are meant for the host. Ignoring them lets the writer finish its file, and leave when the host does.
 for (const name of ["SIGTERM", "SIGINT", "SIGHUP", "SIGUSR1"]) process.on(name, () => {});
 process.title = "code-mode-writer";

@@ -4,6 +4,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { hasCode, invalid } from "../../core/errors.js";
 import { InFlight } from "../../core/queues.js";
+import { ignoring } from "../../core/trace.js";
 import type { CommandLine } from "../../policy/shell-names.js";
 import type { GitQuery } from "../../sandbox/git-query.js";
 import type { Applying } from "../change-set/apply.js";
@@ -14,6 +15,8 @@ import { planChangeSet } from "../change-set/proposals.js";
 import { Authorship } from "../commands/authorship.js";
 import type { CommandFindings, FoundSteps } from "../commands/command-changes.js";
 import { CommandChanges, unwatchedNote } from "../commands/command-changes.js";
+import type { LoggedCommand } from "../commands/command-log.js";
+import { keepKilledWatch, killedWatches } from "../commands/killed-watch.js";
 import type { Snapshots } from "../files/snapshots.js";
 import { removedFolders } from "../files/unwatched.js";
 import { describeGit } from "../git-state/change.js";
@@ -211,7 +214,15 @@ export class Recording {
 
   async keepRepositories(command: CommandLine): Promise<{ unkept: string[] }> {
     await this.#commands?.keepRepositories(command);
-    return { unkept: this.#commands?.unkeptBy(command) ?? [] };
+    const unkept = this.#commands?.unkeptBy(command) ?? [];
+    // The command may be refused, and would then never end.
+    if (unkept.length === 0) await this.#commands?.linkBefore(command);
+    return { unkept };
+  }
+
+  logCommand(index: number, command: LoggedCommand): void {
+    this.authorship.log.set(index, command);
+    if (command.endedAt !== undefined) this.#commands?.afterCommand(command.text);
   }
 
   /** The host has died. Only this process can still tell what the commands changed, and a recovery does the rest. */
@@ -233,15 +244,22 @@ export class Recording {
     return findings && { ...findings, made: undefined };
   }
 
+  /** The run's commands were watched by an earlier writer. */
+  async #afterKilledWatch(): Promise<CommandFindings> {
+    const { journal } = this;
+    const watch = killedWatches(journal.project).find(({ header }) => header.runId === journal.runId);
+    const keeping = watch && this.shared.lock.holding(() => keepKilledWatch(watch, journal));
+    const doubt = await keeping?.catch(ignoring("keeping what commands changed"));
+    const why = "the process that watched them was killed";
+    const gap = doubt ? `What commands made, or did to git, may not be shown: ${why}.` : unwatchedNote(why);
+    return { gaps: [gap], doubts: doubt ? [doubt] : [] };
+  }
+
   async finish(status: string, wasWatched: boolean): Promise<Finished> {
     const { journal } = this;
     await this.unfinishedWork.drained();
-    const unwatched: CommandFindings = {
-      gaps: [unwatchedNote("the process that watched them was killed")],
-      doubts: [],
-    };
     const findings = await this.#stopWatching();
-    const commands = findings ?? (wasWatched ? unwatched : undefined);
+    const commands = findings ?? (wasWatched ? await this.#afterKilledWatch() : undefined);
     this.authorship.close();
     this.#planned?.undo.close();
     const ending = {

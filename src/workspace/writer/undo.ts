@@ -93,7 +93,10 @@ export class PlannedUndo {
       const keptAs = this.source.netChanges.get(path)?.disputed?.keptAs;
       if (keptAs) byKeptAs.set(keptAs, addToSample(byKeptAs.get(keptAs), path));
     }
-    return Array.from(byKeptAs, ([keptAs, paths]) => ({ kind: "disputed", keptAs, paths }));
+    return Array.from(byKeptAs, ([keptAs, paths]) => {
+      const wasKilled = this.source.netChanges.get(paths.first[0] ?? "")?.disputed?.wasKilled;
+      return { kind: wasKilled ? "killed" : "disputed", keptAs, paths };
+    });
   }
 
   async #applyFiles(applying: Applying): Promise<Pick<Undone, "restored" | "skipped">> {
