@@ -292,7 +292,7 @@ export class Recorder {
     const nameOf = (path: string): string =>
       clip(shownPath(project, path), 100).replace(/^.*\.git\/reftable$/, "reflog entries in $&");
     const names = some(unkept.map(nameOf), 3);
-    await access.irreversible(unkept, `The command would remove ${names}, of which no copy can be kept for undo.`);
+    await access.irreversible(unkept, `The command would destroy ${names}, of which no copy can be kept for undo.`);
   }
 
   #gitQuery(): Promise<GitQuery | undefined> {

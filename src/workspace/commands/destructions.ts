@@ -20,7 +20,9 @@ export interface Destruction {
 }
 
 function removalOf(operand: string, cwd: string): Destruction {
-  const { base: start, glob } = picomatch.scan(operand);
+  // A name such as `(shop)/page.tsx` only looks like a pattern.
+  const isLiteral = lstatOrNothing(resolve(cwd, operand)) !== undefined;
+  const { base: start, glob } = isLiteral ? { base: operand, glob: "" } : picomatch.scan(operand);
   const base = resolve(cwd, start);
   const isMatch = glob ? picomatch(glob) : (name: string) => name === "";
   return { base, matches: (path) => isInside(path, base) && isMatch(withSlashes(path.slice(base.length + 1))) };
@@ -125,7 +127,8 @@ function destructionsOf(invocation: Invocation): Destruction[] {
 /** Only those that can reach into the project. */
 export function destructionsBy(line: CommandLine, worktree: string): Destruction[] {
   const { invocations, redirected } = effectsOf(line);
-  return [...invocations.flatMap(destructionsOf), ...redirected.map((path) => overwriteOf(path, line.cwd))].filter(
+  const emptied = redirected.filter((path) => lstatOrNothing(path));
+  return [...invocations.flatMap(destructionsOf), ...emptied.map((path) => overwriteOf(path, line.cwd))].filter(
     ({ base }) => isInside(base, worktree) || isInside(worktree, base),
   );
 }
