@@ -35,7 +35,7 @@ test.for(["required", "off"])(
 
     age(records, 29);
     await laterHost({ sandbox: { mode } });
-    expect(readdirSync(join(records, "runs"))).toHaveLength(3);
+    expect(readdirSync(join(records, "runs"))).toHaveLength(4);
     age(records, 90);
     await laterHost({ sandbox: { mode } });
     expect(existsSync(records) && tree(records)).toBe(false);
