@@ -3,7 +3,7 @@
 import { shownPath } from "../core/paths.js";
 import type { Project } from "../core/project.js";
 import { clip, count } from "../core/text.js";
-import type { Doubt } from "./commands/command-changes.js";
+import type { Doubt } from "./commands/authorship.js";
 import type { GitRolledBack } from "./git-state/watch.js";
 import type { Recovered, Repair } from "./journal/recover.js";
 import type { Sample } from "./sample.js";

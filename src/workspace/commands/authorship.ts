@@ -8,6 +8,7 @@ import type { Project } from "../../core/project.js";
 import { namedBy } from "../../policy/shell-names.js";
 import type { Entry, Version } from "../change-set/entry.js";
 import { OtherRuns } from "../journal/other-runs.js";
+import type { Sample } from "../sample.js";
 import { CommandLog, type LoggedCommand } from "./command-log.js";
 
 /**
@@ -16,6 +17,17 @@ import { CommandLog, type LoggedCommand } from "./command-log.js";
  * - "disputed": another run's was too, and both or neither of them name the file.
  */
 export type Author = "command" | "other" | "disputed";
+
+/** Changes that may or may not be its commands'. Undo leaves them, and that of the run `keptAs` takes them back. */
+export interface Doubt {
+  /**
+   * "disputed": another run's command was running too. "overwritten": someone else changed the file last.
+   * "killed": the writer was, so it is not known when the commands stopped.
+   */
+  kind: "disputed" | "overwritten" | "killed";
+  paths: Sample;
+  keptAs: string;
+}
 
 type Period = [from: number, to: number];
 

@@ -28,24 +28,12 @@ import { hasChanged } from "../journal/net-changes.js";
 import { isLeftBy } from "../journal/other-runs.js";
 import type { ProjectLock } from "../journal/project-lock.js";
 import { keepOverwritten } from "../journal/seal.js";
-import type { Sample } from "../sample.js";
 import { sampleOf } from "../sample.js";
-import type { Authorship } from "./authorship.js";
+import type { Authorship, Doubt } from "./authorship.js";
 import { saveWatch } from "./killed-watch.js";
 import { keepDestroyedLargeFiles, openLargeFiles } from "./large-files.js";
 import { linkBeforeCommand } from "./removal-links.js";
 import { unkeptBy } from "./unkept.js";
-
-/** Changes that may or may not be its commands'. Undo leaves them, and that of the run `keptAs` takes them back. */
-export interface Doubt {
-  /**
-   * "disputed": another run's command was running too. "overwritten": someone else changed the file last.
-   * "killed": the writer was, so it is not known when the commands stopped.
-   */
-  kind: "disputed" | "overwritten" | "killed";
-  paths: Sample;
-  keptAs: string;
-}
 
 /** The repositories that commands have made since a time of the files' clock, and a git to read them with. */
 export interface MadeRepositories {

@@ -19,7 +19,7 @@ import type { Journal } from "../journal/journal.js";
 import type { Step } from "../journal/net-changes.js";
 import { keepOverwritten } from "../journal/seal.js";
 import { sampleOf } from "../sample.js";
-import type { Doubt } from "./command-changes.js";
+import type { Doubt } from "./authorship.js";
 
 export interface SavedWatch extends SavedAt {
   header: Header;

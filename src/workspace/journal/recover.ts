@@ -12,7 +12,7 @@ import { attempt, ignoring } from "../../core/trace.js";
 import { putVersion, temporaryName, truncateFile } from "../change-set/disk.js";
 import type { Version } from "../change-set/entry.js";
 import { inspectQuietly, isSame, sizeOfEntry, unread } from "../change-set/entry.js";
-import type { Doubt } from "../commands/command-changes.js";
+import type { Doubt } from "../commands/authorship.js";
 import { keepKilledWatch, killedWatches } from "../commands/killed-watch.js";
 import { describeGit } from "../git-state/change.js";
 import type { WriteInProgress } from "./format.js";

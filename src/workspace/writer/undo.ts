@@ -8,7 +8,7 @@ import type { Applying } from "../change-set/apply.js";
 import { applyWhatIsPossible } from "../change-set/apply.js";
 import type { TakeBackPlan } from "../change-set/take-back.js";
 import { changedSince, holdsOtherFiles, planTakeBack } from "../change-set/take-back.js";
-import type { Doubt } from "../commands/command-changes.js";
+import type { Doubt } from "../commands/authorship.js";
 import type { KeepGitStep } from "../git-state/take-back.js";
 import { GitTakeBack } from "../git-state/take-back.js";
 import type { Summary } from "../journal/history.js";
