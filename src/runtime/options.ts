@@ -67,6 +67,8 @@ export interface RunSettings extends Pick<RunOptions, "description" | "title" | 
   inputs: string[];
   sessionID: string;
   timeout: number;
+  /** Whether the call itself gave `timeout`. */
+  hasOwnTimeout: boolean;
   memoryMb: number;
   memoryCeilingMb: number;
   heapMb: number;
@@ -131,6 +133,7 @@ export function runSettings(options: Options, code: unknown, given: unknown): Ru
     memoryCeilingMb,
     onLog: onLog as RunOptions["onLog"],
     timeout: asked.timeout ?? Math.min(options.timeout ?? defaults.timeout, maxTimeout),
+    hasOwnTimeout: asked.timeout !== undefined,
     maxAgents: options.maxAgents ?? defaults.maxAgents,
     models: options.models,
     heapMb: Math.ceil(usualHeapMb * Math.max(1, memoryMb / usualMb)),

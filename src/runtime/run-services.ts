@@ -5,7 +5,7 @@ import { Access } from "../policy/access.js";
 import type { Authority } from "../policy/authority.js";
 import type { PromptListener } from "../policy/gate.js";
 import { Gate } from "../policy/gate.js";
-import { Commands, type CommandsOwner } from "../sandbox/commands.js";
+import { Commands, type CommandsOwner, type ExtraTime } from "../sandbox/commands.js";
 import type { Enforcer } from "../sandbox/enforcer.js";
 import { SubAgents, type SubAgentsSetup } from "../sdk/agent/sub-agents.js";
 import type { Call } from "../sdk/handler.js";
@@ -32,6 +32,7 @@ export interface RunControl extends PromptListener, Omit<Asking, "access"> {
   description?: string;
   isWatched?: boolean;
   remainingMs(): number;
+  extraTime(): ExtraTime | undefined;
   /** It can still change after the script has ended, if the pending changes are refused. */
   status(): string;
 }
@@ -82,6 +83,7 @@ export function openServices(
     signal: ending,
     memoryMb: opened.commandMemoryMb,
     remainingMs: run?.remainingMs,
+    extraTime: run?.extraTime,
     isWatched: run?.isWatched,
     note,
     onObstacle,

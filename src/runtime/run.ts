@@ -84,7 +84,7 @@ export class Run {
   ) {
     this.#transcript = new Transcript(settings.maxConsoleBytes, settings.onLog);
     for (const note of hooks.notes ?? []) this.#transcript.note(note);
-    this.#clock = new Clock(settings.timeout, () => this.#supervisor && this.#conclude(this.#supervisor.timedOut()));
+    this.#clock = new Clock(settings, (ms) => this.#supervisor && this.#conclude(this.#supervisor.timedOut(ms)));
     this.#concluded = new Promise((resolve) => {
       this.#announce = resolve;
     });
@@ -147,6 +147,7 @@ export class Run {
       description: settings.description,
       isWatched: hooks.onActivity !== undefined,
       remainingMs: () => this.#clock.remainingMs,
+      extraTime: () => this.#clock.extraTime(),
       pause: (paused) => this.#clock.pause(paused),
       onRefusal: (error) => {
         this.#isRefused ||= !this.#approving.signal.aborted;

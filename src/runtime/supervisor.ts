@@ -167,10 +167,10 @@ export class Supervisor implements RunnerListener {
   }
 
   /** The verdict when the deadline has passed, with what the script was doing. */
-  timedOut(): Verdict {
+  timedOut(afterMs: number): Verdict {
     const { settings } = this.run;
     const isSilent = performance.now() - this.#idleAt > Math.min(silentMs, settings.timeout * 0.7);
-    return timedOut(settings, this.#calls.waitingOn, isSilent && !this.#calls.isBlocked);
+    return timedOut({ ...settings, timeout: afterMs }, this.#calls.waitingOn, isSilent && !this.#calls.isBlocked);
   }
 
   /** Only a script that came to its own end has any. */

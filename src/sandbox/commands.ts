@@ -78,12 +78,19 @@ export interface CommandReply {
   obstacle?: string;
 }
 
+/** Time past the run's default, for a command whose own timeout asks for it. */
+export interface ExtraTime {
+  remainingMs: number;
+  end(): void;
+}
+
 /** Whose commands they are: a run's, or those of `createSdk`, which has no deadline. */
 export interface CommandsOwner {
   /** Aborts when it ends. */
   signal: AbortSignal;
   memoryMb: number;
   remainingMs?(): number;
+  extraTime?(): ExtraTime | undefined;
   /** Someone is shown the commands' output as it comes. */
   isWatched?: boolean;
   note(text: string): void;
@@ -175,8 +182,7 @@ export class Commands {
   }
 
   /** The time that a command may take: what was asked for, but never so much that the script could not use the output. */
-  timeoutFor(asked?: number): number {
-    const left = this.owner.remainingMs?.();
+  timeoutFor(asked?: number, left: number | undefined = this.owner.remainingMs?.()): number {
     if (left === undefined) return Math.min(asked ?? defaults.timeout, longestTimer);
     return Math.max(1, Math.min(asked ?? Infinity, left - Math.min(1_000, Math.max(50, left / 10))));
   }
@@ -209,12 +215,15 @@ export class Commands {
     const [{ spawner, setup }] = await Promise.all([this.#start(place), place.before?.(signal, label)]);
     signal.throwIfAborted();
     const asked = options.timeout ?? Infinity;
-    const allowed = untilDeadline ? Math.min(asked, longestTimer) : this.timeoutFor(options.timeout);
+    const needsMore = options.timeout !== undefined && this.timeoutFor(asked) < asked;
+    const extra = needsMore ? this.owner.extraTime?.() : undefined;
+    const left = extra?.remainingMs ?? this.owner.remainingMs?.();
+    const allowed = untilDeadline ? Math.min(asked, longestTimer) : this.timeoutFor(options.timeout, left);
     const isBoundByRun = !untilDeadline && this.owner.remainingMs !== undefined && allowed < asked;
     // The run's time goes on while the sandbox starts, and a command's own does not.
     const limit = isBoundByRun ? { deadline: Date.now() + allowed } : { timeout: allowed };
     // One that ignores SIGTERM must still leave the script time to use its output.
-    const spareMs = untilDeadline ? Infinity : (this.owner.remainingMs?.() ?? Infinity) - allowed;
+    const spareMs = untilDeadline ? Infinity : (left ?? Infinity) - allowed;
     const graceMs = Math.min(limits.stopGraceMs, spareMs / 2);
     const started = performance.now();
     const onEnd = place.onStart?.(label, cwd);
@@ -225,7 +234,7 @@ export class Commands {
       if (!this.owner.signal.aborted) running.cancel();
     };
     signal.addEventListener("abort", cancel);
-    const outcome = await running.outcome;
+    const outcome = await running.outcome.finally(extra?.end);
     signal.removeEventListener("abort", cancel);
     this.#running.delete(running);
     onEnd?.(outcome.hasLeftProcesses === true);

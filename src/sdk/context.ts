@@ -41,3 +41,6 @@ export function contextOf(connection: Connection, calls = new Calls(), workspace
   const lastReads = workspace === undefined ? new LastReads(view, calls) : undefined;
   return { connection, host: { view, note, call }, calls, local, lastReads };
 }
+
+/** For a search that a call makes for its own ends. The script did not word it, and could follow no advice about it. */
+export const withoutNotes = (context: Context): Context => ({ ...context, host: { ...context.host, note() {} } });

@@ -8,6 +8,8 @@ import type { Link, ScanRequest, Searcher } from "./request.js";
 import { ScanReader, type Sink } from "./scan-reader.js";
 
 export interface Walk<T> {
+  /** What a note calls the search, where the pattern is not the script's own. */
+  subject?: string;
   places: SearchPlace[];
   request: Pick<ScanRequest, "pattern" | "lines" | "emptyFolders" | "firstLineOnly">;
   gitignore: boolean;

@@ -84,6 +84,6 @@ export async function noteMissed<T>(searcher: Searcher, walk: Walk<T>, found: T[
   const example = await peekAtIgnored(searcher, walk);
   if (example === undefined) return;
   note(
-    `${walk.request.pattern} matches only in ignored files, such as ${example}. Name that place in the path or pattern, or pass { gitignore: false } for what git ignores.`,
+    `${walk.subject ?? walk.request.pattern} matches only in ignored files, such as ${example}. Name that place in the path or pattern, or pass { gitignore: false } for what git ignores.`,
   );
 }

@@ -55,6 +55,38 @@ describe("failing output that does not fit", () => {
     expect(output).not.toMatch(/adds.?12\b/i);
   });
 
+  const behindLabel = (text) =>
+    numbered(200, (n) => `a:build: built chunk ${n}\n`) +
+    text.replace(/^/gm, "b:build: ") +
+    numbered(200, (n) => `\nc:build: built chunk ${n}`);
+
+  test.for([
+    ["eslint", ["src/part06.mjs", "11:20  error    'missingRate' is not defined", "1 error, 120 warnings"]],
+    ["java", ["the shop did not start", "Caused by: java.io.FileNotFoundException: prices.csv", "Shop.refunds("]],
+    ["mocha", ["60 passing", "26 failing", "0 !== 100", "cart.cjs:63:41"]],
+    ["tsc", needed.tsc],
+    ["gcc", needed.gcc],
+  ])("of %s keeps its cause, also behind a task's label", ([name, parts]) => {
+    for (const text of [captured(name), behindLabel(captured(name))]) {
+      for (const lines of [140, 60]) for (const part of parts) expect(render(text, lines)).toContain(part);
+    }
+  });
+
+  test.for([
+    ["vitest-many", (n) => `computes \\w+ \\| AssertionError: expected ${n} to be.* cart.test.js:${3 * n + 2}:1[34]$`],
+    ["mocha", (n) => `computes \\w+: .* ${n} !== ${n + 100} .*cart.cjs:${63 + n}:`],
+  ])("of %s gives each later failure one line, with its file and line", ([name, line]) => {
+    const output = render(captured(name));
+    for (let n = 3; n < 26; n++) expect(output).toMatch(new RegExp(line(n), "m"));
+  });
+
+  test("keeps a rare line that has no word of failure, and does not take source code for failures", () => {
+    const copies = numbered(300, (n) => `copied photo_${n}.jpg\n`);
+    expect(render(`${copies}the disk is full\n${copies}`)).toContain("the disk is full");
+    const source = numbered(200, (n) => `function f${n}(error: Error) {\n  throw new Error("failed");\n}\n`);
+    expect(render(source).match(/omitted/g)).toHaveLength(1);
+  });
+
   test("is cut alike when returned, thrown or inside an object, and stdout stays whole", {
     tags: ["slow"],
   }, async () => {

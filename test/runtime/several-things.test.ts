@@ -42,5 +42,22 @@ test("code's matches print as lines, and only those that change are counted", as
 test("a failed command's note quotes the cause, unless the result shows it anyway", async () => {
   const command = "bash(`node -e \"require('absent')\"`)";
   expect(await outputOf(`(await ${command}).ok`)).toMatch(/exited with code 1: Error: Cannot find module 'absent'$/);
-  expect(await outputOf(`await ${command}`)).toMatch(/Cannot find module 'absent'.*exited with code 1\.$/s);
+  expect(await outputOf(`await ${command}`)).toMatch(/Cannot find module 'absent'.*\[exit code 1\]$/s);
+});
+
+test("a note tells an exit code only if the result does not show it", async () => {
+  expect(await outputOf('await bash("exit 3")')).toBe("[Return Value] [exit code 3]");
+  expect(await outputOf('await bash("false"); await bash("exit 1")')).toContain("[Note] `false` exited with code 1.");
+});
+
+test("a note does not blame the first command of a line for the last one's failure", async () => {
+  const line = `echo '[warn] a.ts; ${"b.ts ".repeat(20)}' >&2; node -e 'let a; process.exit(2)'`;
+  expect(await outputOf(`(await bash(${JSON.stringify(line)})).ok`)).toBe(
+    "[Return Value] false\n[Note] `…; node -e 'let a; process.exit(2)'` exited with code 2.",
+  );
+});
+
+test("a note on a replace does not speak of the search that it makes", async () => {
+  const { notes } = await open({ "a.js": "one\n" }).run('await replace("a|b", "c")');
+  expect(notes).toEqual(['replace found no match for "a|b". For a regular expression, pass a RegExp.']);
 });

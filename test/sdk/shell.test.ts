@@ -198,3 +198,18 @@ describe("output that is not UTF-8", () => {
     expect(tree(directory)).toEqual({});
   });
 });
+
+test("a command's own timeout outlasts the default time, but not the run's own or maxTimeout", {
+  tags: ["slow"],
+}, async () => {
+  const script = (seconds) => `(await bash("sleep ${seconds}; echo done", { timeout: 600_000 })).stdout`;
+  const { value, run } = open({}, { timeout: 2_000 });
+  const outcomes = await Promise.all([
+    value(script(3)),
+    run(script(100), { timeout: 2_000 }),
+    open({}, { timeout: 2_000, maxTimeout: 3_000 }).run(script(100)),
+    run(`await ${script(0)}; await new Promise(() => setInterval(() => {}, 100))`),
+  ]);
+  expect(outcomes[0]).toBe("done\n");
+  for (const { output } of outcomes.slice(1)) expect(output).toMatch(/no more time|stopped after [23]000 ms/);
+});

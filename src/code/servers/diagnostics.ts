@@ -170,7 +170,9 @@ export async function diagnostics(input: DiagnosticsRequest, call: ServerCall): 
     await useServer(call, tree, paths[0], (inquiry) => check(call, inquiry, paths, named, report), mayInstall);
   }
   const { found, checked } = report;
-  if (found.length === 0) call.note(`code.diagnostics checked ${count(checked, "file")} and found no error.`);
+  // Of files that were all named, the empty list says as much.
+  if (found.length === 0 && (listed.length > 0 || skipped.size > 0))
+    call.note(`code.diagnostics checked ${count(checked, "file")} and found no error.`);
   for (const [reason, paths] of skipped) {
     const names = paths.map((path) => tree.shown(path));
     call.note(`code.diagnostics did not check ${count(paths.length, "file")} (${reason}): ${some(names, 3)}.`);

@@ -2,7 +2,7 @@
 
 import { clip, oneLine, tail } from "../../core/text.js";
 import type { Report } from "../../runtime/engine.js";
-import { aroundFailures, marksFailure } from "../../runtime/report/failure-lines.js";
+import { aroundFailures, causesIn } from "../../runtime/report/failure-lines.js";
 import { plainText } from "../../runtime/report/truncate.js";
 import type { Activity } from "../../runtime/supervisor.js";
 import type { FinishedCommand, Progress, RunEnding, Wait } from "./record.js";
@@ -33,7 +33,7 @@ function summarizeOutput(output: string, hasFailed: boolean, chars: number): Pic
   const end = tail(lines.slice(-ofOutput.lines).join("\n"), chars);
   const shortened = end === text ? text : `…\n${end}`;
   if (!hasFailed) return { output: shortened };
-  const failures = [...new Set(lines.filter(marksFailure).map((line) => line.trim()))];
+  const failures = [...new Set(causesIn(lines).map((line) => line.trim()))];
   const around = end === text ? undefined : aroundFailures(text, { lines: ofOutput.lines, chars, bytes: Infinity });
   return {
     output: around?.text ?? shortened,

@@ -2,10 +2,8 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { defaults, limits } from "../../core/limits.js";
 import type { LineSample } from "../../core/line-sample.js";
-import { withoutKnownQuote } from "../../core/notes.js";
 import { shownPath } from "../../core/paths.js";
 import { mapInSlices, yieldIfDue } from "../../core/queues.js";
-import { tail } from "../../core/text.js";
 import { attempt, ignoring } from "../../core/trace.js";
 import { unpack } from "../../core/values.js";
 import type { WatchedCommand } from "../../sandbox/commands.js";
@@ -24,8 +22,8 @@ import { failed, type Verdict } from "../verdict.js";
 import { describeLines, summarizeRun } from "./changes.js";
 import { describeFailure } from "./failure.js";
 import { maskedCommands, maskedDiffs, maskedFailure, maskedOutputs, maskedPieces } from "./masked.js";
+import { noteAsLine, withoutRepeats } from "./notes.js";
 import { type Parts, renderOutput } from "./output.js";
-import { plainText } from "./truncate.js";
 
 export interface Report {
   result: RunResult;
@@ -96,20 +94,6 @@ function keepWhole({ services, runId }: Ended, text: string): string | undefined
   });
 }
 
-/** Whether the script printed a quote itself, in the end of its output that no cut takes. */
-const printedIn =
-  ({ logs, display = "" }: Pick<Parts, "logs" | "display">, { maxOutputLines, maxOutputChars }: Ended["settings"]) =>
-  (quote: string): boolean => {
-    const printed = tail(
-      [...logs.slice(-maxOutputLines), tail(display, maxOutputChars)].join("\n"),
-      maxOutputChars / 4,
-    );
-    const end = plainText(printed)
-      .split("\n")
-      .slice(-Math.ceil(maxOutputLines / 4));
-    return end.join(" ").replace(/\s+/g, " ").includes(plainText(quote));
-  };
-
 export async function report(ended: Ended): Promise<Report> {
   const { runId, verdict, settings, transcript, services, git } = ended;
   const changes = ended.changes ?? [];
@@ -123,7 +107,6 @@ export async function report(ended: Ended): Promise<Report> {
     ...change,
     path: show(change.path),
   }));
-  const asLine = (note: string): string => plainText(note).replaceAll("\n", " ");
   const notes = (await masks?.applyToExcerpts(transcript.notes)) ?? transcript.notes;
   const lines =
     services && ended.changedLines ? await describeLines(ended.changedLines, services.project, changes, settings) : [];
@@ -137,7 +120,7 @@ export async function report(ended: Ended): Promise<Report> {
     ...printed,
     pieces: await maskedPieces(pieces, { logs: logged, value: display }, masks),
     failure,
-    notes: notes.map((note) => asLine(withoutKnownQuote(note, printedIn(printed, settings)))),
+    notes: notes.map(noteAsLine),
     changes: changed,
   };
   // Each of these can take many milliseconds, so each gets a turn of its own if it needs one.
@@ -152,7 +135,9 @@ export async function report(ended: Ended): Promise<Report> {
     chars: Math.min(ended.readingLimits?.chars ?? Infinity, budget.bytes),
     bytes: budget.bytes,
   };
-  const output = renderOutput(parts, budget, (text) => keepWhole(ended, text), withReadings);
+  const rendered = renderOutput(parts, budget, (text) => keepWhole(ended, text), withReadings);
+  const exitCodes = commands.map(({ exitCode }) => exitCode);
+  const { output, notes: news } = withoutRepeats(rendered, notes, exitCodes);
   await yieldIfDue();
   const result: RunResult = {
     runId,
@@ -162,7 +147,7 @@ export async function report(ended: Ended): Promise<Report> {
     logs: transcript.logs,
     result: returnedValue(transcript.result),
     ...(failure && { error: failure.error }),
-    notes: notes.map(asLine),
+    notes: notes.map(noteAsLine),
     changes: shown,
     ...(git && { git }),
     commands: masks ? await maskedCommands(commands, masks) : commands,
@@ -174,7 +159,7 @@ export async function report(ended: Ended): Promise<Report> {
   let diffs: ReturnType<Report["diffs"]> | undefined;
   return {
     result,
-    parts,
+    parts: { ...parts, notes: news },
     refused: ended.isRefused ?? false,
     isBadCall: false,
     diffs: () => (diffs ??= boundedDiffs(ended)),

@@ -21,6 +21,7 @@ async function walkFor(context: Context, where: CodeWhere, word: string | undefi
   }));
   const lines = { regex: word ?? "^", ignoreCase: false, context: 0 };
   return {
+    subject: word ?? "The search",
     places,
     gitignore: where.gitignore ?? true,
     request: { pattern: word ?? "^", lines, firstLineOnly: true },

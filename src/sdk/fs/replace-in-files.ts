@@ -5,7 +5,7 @@ import { LineSample } from "../../core/line-sample.js";
 import { clip, some } from "../../core/text.js";
 import type { Context } from "../context.js";
 import type { Where } from "../search/contract.js";
-import { grep } from "../search/grep.js";
+import { grep, looksLikeRegExp } from "../search/grep.js";
 import { type BatchedFile, editedFile } from "./batch.js";
 import { sampleChangedLines } from "./changed-lines.js";
 import type { Changed } from "./contract.js";
@@ -32,7 +32,8 @@ function noMatchNote({ oldText, label }: Replacement, candidates: string[]): str
   const isText = typeof oldText === "string";
   const query = clip(isText ? JSON.stringify(oldText) : String(oldText), 100);
   const needsFlag = !isText && !oldText.multiline && candidates.length > 0 && /[$^]/.test(oldText.source);
-  const advice = needsFlag ? " Add the m flag, so that ^ and $ match at each line." : "";
+  let advice = needsFlag ? " Add the m flag, so that ^ and $ match at each line." : "";
+  if (looksLikeRegExp(oldText)) advice = " For a regular expression, pass a RegExp.";
   return `replace found no match for ${query}${label ? ` (${label})` : ""}.${advice}`;
 }
 
@@ -40,7 +41,7 @@ async function attempt(context: Context, edits: Replacement[], where: Where): Pr
   const { host } = context;
   const candidates = (await Promise.all(
     edits.map(({ oldText }) =>
-      grep(context, forGrep(oldText), { ...where, multiline: maySpanLines(oldText), filesOnly: true }),
+      grep(context, forGrep(oldText), { ...where, multiline: maySpanLines(oldText), filesOnly: true }, "replace"),
     ),
   )) as string[][];
   const sample = isByPattern(edits) ? new LineSample() : undefined;

@@ -38,7 +38,7 @@ function withoutRepeats(found: Found[]): Found[] {
   return [...new Map(found.map((match) => [`${match.line} ${match.endLine} ${match.file}`, match])).values()];
 }
 
-function looksLikeRegExp(query: string | RegExp): query is string {
+export function looksLikeRegExp(query: string | RegExp): query is string {
   return typeof query === "string" && /\w\|\w|\.[*+]|\\[bdsw.(]|^\^|\[.+\][*+]/.test(query);
 }
 
@@ -46,6 +46,7 @@ export async function grep(
   context: Context,
   query: string | RegExp,
   settings?: GrepOptions,
+  caller: "grep" | "replace" = "grep",
 ): Promise<Capped<GrepMatch> | Capped<string>> {
   check(textOrRegExp, query, "query");
   const options = check(grepOptions, settings, "options") ?? {};
@@ -57,6 +58,7 @@ export async function grep(
   const shape = { context: around, maxLineLength, filesOnly };
   const { lines, match } = (multiline ? spanQuery : lineQuery)(query, ignoreCase, shape);
   const walk: Walk<Found> = {
+    subject: caller === "grep" ? undefined : caller,
     places: await placesOf(context, options),
     gitignore,
     request: { pattern: typeof query === "string" ? query : query.source, lines },
@@ -70,8 +72,8 @@ export async function grep(
 
   const globs = globsOf(options);
   if (found.length === 0 && globs.length > 0 && (await candidateFiles(searcherOf(context), walk)).length === 0) {
-    note(`grep searched nothing: no file fits the glob ${globs.join(" ")}.`);
-  } else if (found.length === 0 && looksLikeRegExp(query)) {
+    note(`${caller} searched nothing: no file fits the glob ${globs.join(" ")}.`);
+  } else if (found.length === 0 && caller === "grep" && looksLikeRegExp(query)) {
     const literal = JSON.stringify(clip(query, 80));
     note(`grep found nothing for the literal string ${literal}. For a regular expression, pass a RegExp.`);
   }

@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { decode, encodingOf } from "../../core/encoding.js";
 import { CodeModeError, invalid } from "../../core/errors.js";
 import { asBuffer } from "../../core/frames.js";
-import { quotingNote } from "../../core/notes.js";
+import { exitNote } from "../../core/notes.js";
 import { head, oneLine, tail } from "../../core/text.js";
 import { abortSignal, check, flag, optionsOf, text, word } from "../../core/validate.js";
 import type { CommandReply } from "../../sandbox/commands.js";
@@ -10,6 +10,7 @@ import { callError } from "../calls.js";
 import type { Context } from "../context.js";
 import { otherName } from "../other-name.js";
 import { printedBy } from "../printers.js";
+import { causeIn, nameOfFailed, quoteChars } from "./blame.js";
 import type { CommandResult, Shell, ShellOptions } from "./contract.js";
 import { commandOptions, shellOperations } from "./contract.js";
 import { dropFrames } from "./frames.js";
@@ -49,16 +50,6 @@ const bothEnds = (output: string): string =>
     ? `${head(output, errorChars / 2)}\n... [${output.length - errorChars} characters omitted] ...\n${tail(output, errorChars / 2)}`
     : output;
 
-const quoteChars = 160;
-const namesCause = /^\s*([\w.]*(Error|Exception)\b|(error|fatal|panic)\b)|: (fatal )?error\b/;
-
-/** The part of a command's standard error that is most likely to say why it failed. */
-function causeIn(stderr: string): string {
-  if (stderr.length <= quoteChars) return stderr;
-  const cause = stderr.split("\n").findLast((line) => namesCause.test(line));
-  return cause ?? tail(stderr, quoteChars).replace(/^.*\n/, "");
-}
-
 /** Throws for a failed command if it is to be checked, and otherwise says so in a note. */
 export function reportOutcome(
   { host, calls }: Context,
@@ -68,10 +59,11 @@ export function reportOutcome(
 ): CommandResult {
   const { command, ok, stdout, stderr, exitCode, timedOut, durationMs } = result;
   if (ok && !result.truncated) return result;
-  const name = `\`${oneLine(command, 60)}\`${calls.fork ? ` in the fork ${calls.fork.id}` : ""}`;
+  const where = calls.fork ? ` in the fork ${calls.fork.id}` : "";
+  const name = `\`${oneLine(command, 60)}\`${where}`;
   if (result.truncated) host.note(`${name} printed more than maxBuffer, so the middle is left out.`);
   if (ok) return result;
-  const what = timedOut ? `timed out after ${durationMs} ms (exit code 124)` : `exited with code ${exitCode}`;
+  const what = timedOut ? `timed out after ${durationMs} ms` : `exited with code ${exitCode}`;
   const advice = isCutByRun
     ? "The run had no more time: raise the run's timeout, which is an argument of the tool."
     : "Raise timeout to give it longer.";
@@ -83,9 +75,9 @@ export function reportOutcome(
   }
   // A script that has run out of time may never get to print the output.
   const ending = dropFrames(tail(isCutByRun ? stdout + stderr : stderr, errorChars));
-  const last = oneLine(isCutByRun ? tail(ending.trim(), quoteChars) : causeIn(ending.trim()), quoteChars);
+  const last = oneLine(isCutByRun ? tail(ending.trim(), quoteChars) : causeIn(ending.trim(), command), quoteChars);
   if (timedOut) host.note(`${name} ${what}. ${advice}${isCutByRun && last ? ` Its output ended: ${last}` : ""}`);
-  else host.note(last ? quotingNote(`${name} ${what}`, last) : `${name} ${what}.`);
+  else host.note(exitNote(`\`${nameOfFailed(command)}\`${where}`, exitCode, last));
   return result;
 }
 

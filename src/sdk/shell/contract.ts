@@ -19,7 +19,10 @@ export interface ShellOptions {
   env?: Record<string, string>;
   /** Standard input, which is otherwise empty. */
   input?: string;
-  /** Milliseconds. The default and the most is nearly all that the run has left; 60,000 in `createSdk`. */
+  /**
+   * Milliseconds. The default is nearly all that the run has left; 60,000 in `createSdk`. It holds past the host's default
+   * time, up to `maxTimeout`. A `timeout` that was given for the run itself still ends it.
+   */
   timeout?: number;
   /** Throw when the exit code is not 0. On by default inside a transaction. */
   check?: boolean;

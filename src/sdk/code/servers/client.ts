@@ -9,7 +9,7 @@ import type { FileLine, NameRequest } from "../../../code/servers/call.js";
 import { invalid } from "../../../core/errors.js";
 import { count, literalSource } from "../../../core/text.js";
 import { check, flag, optionsOf, positive, word, words } from "../../../core/validate.js";
-import type { Context } from "../../context.js";
+import { type Context, withoutNotes } from "../../context.js";
 import { untilFresh } from "../../fs/editing.js";
 import { printedBy } from "../../printers.js";
 import { glob } from "../../search/glob.js";
@@ -85,7 +85,7 @@ async function rename(context: Context, name: Name, given: string, options?: Ren
   const newNameMentions = filesOf(ofName(before, newName));
   if (resolved.ownName === newName) throw invalid("that is its name already.");
   if (newNameMentions.includes(resolved.declaration.file))
-    await refuseTakenName(codebaseOf(context, {}), resolved, newName);
+    await refuseTakenName(codebaseOf(withoutNotes(context), {}), resolved, newName);
   const old = declared(resolved, mentions);
   const wildcards = old.isMember ? [] : await filesWith(context, mayPassOn(resolved));
   const request = { ...old, newName, newNameMentions, wildcards, keepExports };
@@ -105,7 +105,7 @@ async function diagnostics(context: Context, files: string | string[] = context.
   const listed: string[][] = [];
   for (const path of [check(words, files, "files")].flat()) {
     if (await isFile(context, path)) named.push(path);
-    else listed.push(await glob(context, "**/*.*", { cwd: path, maxResults: Infinity }));
+    else listed.push(await glob(withoutNotes(context), "**/*.*", { cwd: path, maxResults: Infinity }));
   }
   // A script may pass the `files` of a change that changed nothing.
   if (files.length === 0) return [];

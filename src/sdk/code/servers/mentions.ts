@@ -3,7 +3,7 @@ import { literalSource } from "../../../core/text.js";
 import { type Found, matchLines } from "../../../search/lines.js";
 import { prefilter } from "../../../search/prefilter.js";
 import { search } from "../../../search/walk.js";
-import type { Context } from "../../context.js";
+import { type Context, withoutNotes } from "../../context.js";
 import { byPlace, grep } from "../../search/grep.js";
 import { searcherOf } from "../../search/searcher.js";
 import { placesOf } from "../../search/where.js";
@@ -14,7 +14,7 @@ export const wholeName = (name: string): RegExp => new RegExp(`(?<![\\w$])${lite
 
 /** The whole project is searched, wherever the script's relative paths start. */
 export const filesWith = (context: Context, query: RegExp): Promise<string[]> =>
-  grep(context, query, { path: context.host.view.worktree, filesOnly: true }) as Promise<string[]>;
+  grep(withoutNotes(context), query, { path: context.host.view.worktree, filesOnly: true }) as Promise<string[]>;
 
 const shape = { context: 0, maxLineLength: defaults.grepLineLength, filesOnly: false };
 
@@ -22,7 +22,7 @@ const shape = { context: 0, maxLineLength: defaults.grepLineLength, filesOnly: f
 export async function mentionsOf(context: Context, names: string[]): Promise<Mention[]> {
   const queries = names.map((name) => ({ name, query: wholeName(name) }));
   const regex = names.map((name) => prefilter(name, false, false)).join("|");
-  const mentions = await search<Mention>(searcherOf(context), {
+  const mentions = await search<Mention>(searcherOf(withoutNotes(context)), {
     places: await placesOf(context, { path: context.host.view.worktree }),
     gitignore: true,
     request: { pattern: names.join("|"), lines: { regex, ignoreCase: false, context: 0 } },

@@ -4,7 +4,7 @@ import { isCode } from "../../../code/languages.js";
 import { mayReferTo, traceIn } from "../../../code/moves/traces.js";
 import type { Line } from "../../../code/remaining.js";
 import { check, word } from "../../../core/validate.js";
-import type { Context } from "../../context.js";
+import { type Context, withoutNotes } from "../../context.js";
 import type { GrepMatch } from "../../search/contract.js";
 import { grep } from "../../search/grep.js";
 import type { Refactored } from "../contract.js";
@@ -28,7 +28,10 @@ export async function move(context: Context, from: string, to: string): Promise<
   const old = { root: worktree, path, isFolder };
   const sure: Line[] = [];
   const possible: Line[] = [];
-  for (const hit of (await grep(context, query, { path: worktree, maxLineLength: Infinity })) as GrepMatch[]) {
+  for (const hit of (await grep(withoutNotes(context), query, {
+    path: worktree,
+    maxLineLength: Infinity,
+  })) as GrepMatch[]) {
     const trace = traceIn(old, resolve(directory, hit.file), hit.content);
     if (trace === "surely") sure.push(hit);
     // The new path may end like the old one.
