@@ -1,14 +1,14 @@
-import { LineSample } from "../core/line-sample.js";
 import type { Applied } from "../workspace/workspace.js";
 
 /** What a run's own calls have done to the project, less what its transactions have rolled back. */
 export class KeptChanges {
   /** The files that got new content. */
   readonly written = new Set<string>();
-  readonly lines = new LineSample();
+  /** The files whose new text the script did not spell out, each with the digest that the first such change found. */
+  readonly computed = new Map<string, string>();
 
-  add({ written, sample }: Applied): void {
+  add({ written, computed = [] }: Applied): void {
     for (const path of written) this.written.add(path);
-    if (sample) this.lines.merge(sample);
+    for (const { path, from } of computed) if (!this.computed.has(path)) this.computed.set(path, from);
   }
 }

@@ -2,7 +2,6 @@
 
 import type { Stats } from "node:fs";
 import { basename } from "node:path";
-import { locateSample } from "../core/line-sample.js";
 import type { Target } from "../core/paths.js";
 import { isInside } from "../core/paths.js";
 import type { Project } from "../core/project.js";
@@ -50,6 +49,20 @@ async function writtenBy(proposals: Proposal[], { worktree }: Project): Promise<
     if ((isWrite || isPut) && isInside(proposal.path, worktree)) written.push(proposal.path);
   });
   return written;
+}
+
+/** A write of a file that the script has read is taken to be made from it. A fork's changes may be anything. */
+async function computedBy(request: ChangeRequest, proposals: Proposal[]): Promise<Applied["computed"]> {
+  const computed: Applied["computed"] = [];
+  const isComputed = request.kind === "files" && request.isComputed;
+  await inSlices(proposals, (proposal) => {
+    if (proposal.kind === "put" && !isLockfile(basename(proposal.path)))
+      computed.push({ path: proposal.path, from: "" });
+    if (proposal.kind !== "write" || proposal.how !== "replace") return;
+    const from = isComputed ? proposal.expect : proposal.lastRead?.digest;
+    if (from !== undefined) computed.push({ path: proposal.path, from });
+  });
+  return computed;
 }
 
 export abstract class BaseWorkspace {
@@ -104,8 +117,8 @@ export abstract class BaseWorkspace {
     const isGuarded = await askBeforeChange(proposed, view, this.services);
     const firstFolder = await this.judgeAndMake(proposed, envelope);
     if (isGuarded) this.services.guarded.forgetLocations();
-    const sample = request.kind === "files" && request.sample ? await locateSample(request.sample, targets) : undefined;
-    const applied = { targets, written: await writtenBy(proposals, project), sample, firstFolder };
+    const computed = await computedBy(request, proposals);
+    const applied = { targets, written: await writtenBy(proposals, project), computed, firstFolder };
     if (onKept) await whenKept(envelope, () => onKept(applied));
     return applied;
   }

@@ -1,6 +1,5 @@
 // What a call can ask a workspace to change. Its targets have been located, and none has been judged for `edit` yet.
 
-import type { SentSample } from "../core/line-sample.js";
 import type { Target } from "../core/paths.js";
 import type { Existing, Proposal, PutProposal, WriteProposal } from "./change-set/proposals.js";
 import type { Member } from "./change-set/walk.js";
@@ -29,8 +28,8 @@ export interface FilesRequest {
   data: Uint8Array;
   /** It comes after the files' changes. */
   move?: { from: Target; to: Target };
-  /** Changed lines for the run's result to show. */
-  sample?: SentSample;
+  /** The script did not spell out the new text, so the run's result shows it. */
+  isComputed?: boolean;
 }
 
 export interface FolderRequest {
@@ -96,8 +95,8 @@ export interface Applied {
   targets: Target[];
   /** The project's files that got new content, for its formatters. */
   written: string[];
-  /** The request's sample, with absolute paths. */
-  sample?: SentSample;
+  /** The files whose new text the script did not spell out, each with the digest of its old bytes, or "". */
+  computed?: { path: string; from: string }[];
   /** The first folder that it made. */
   firstFolder?: string;
 }

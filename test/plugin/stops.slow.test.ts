@@ -35,7 +35,7 @@ test.for([1, 2])(
     await host.cancel(session);
     await cancelled;
     const told = await nextRequest("user", "tool");
-    expect(told.match(/\[Changes\] 3000 files \(3000 created/g)).toHaveLength(1);
+    expect(told.match(/\[Changes\] 3000 files \(created/g)).toHaveLength(1);
     expect(await nextRequest("user")).not.toContain("printed");
 
     for (const [file, message] of [["refused.txt"], ["corrected.txt", "Use another name."]]) {

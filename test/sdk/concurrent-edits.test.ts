@@ -129,7 +129,7 @@ describe("edits made in one turn", () => {
     const { output } = await host.run(
       'await Promise.allSettled([0, 1, 2].map((n) => edit("f" + n, /old/, "new"))); return 1',
     );
-    expect(output.match(/f\d:2 \+ new/g)).toEqual(["f0:2 + new", "f2:2 + new"]);
+    expect(output.match(/@@ f\d:2/g)).toEqual(["@@ f0:2", "@@ f2:2"]);
   });
 
   test("leave whole files, all listed and undoable, when the run is cancelled among them", async () => {

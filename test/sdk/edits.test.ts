@@ -12,7 +12,7 @@ import { numbered } from "../support/interleave.js";
 import { text, tree } from "../support/project.js";
 
 const utf16 = (content) => Buffer.from(`\ufeff${content}`, "utf16le");
-const shownRows = ({ output }) => output.split("[Changes]")[1].split("\n  ").slice(1);
+const shownRows = ({ output }) => output.split("[Changes]")[1].split("\n").slice(1);
 
 describe("edit", () => {
   test("takes a list, each on the result of the last, and keeps the file's form", async () => {
@@ -167,7 +167,7 @@ describe("replace", () => {
     const done = await run('return (await replace(/old/, "fresh")).files.length', { timeout: 150_000 });
     expect(done.result).toBe(3000);
     expect(text(root, "d/f2999")).toMatch(/^fresh\(2999\)/);
-    expect(shownRows(done).at(-1)).toContain("2988 more changed lines");
+    expect(shownRows(done)).toEqual(["old → fresh in 3000 places"]);
   });
 
   test("its batch is refused by the host if it is cut short or removes a file unread", () => {
@@ -184,40 +184,90 @@ describe("[Changes]", () => {
   test.for([
     'await replace(/fetchUser/, "loadUser")',
     'await Promise.all((await glob("src/*")).map((f) => edit(f, /fetchUser/g, "loadUser")))',
-  ])("shows a dozen lines, the unusual ones first, after %s", async (code) => {
+  ])("counts a substitution, and shows the odd places, after %s", async (code) => {
     const odd = 'prefetchUsers(1);\nok();\nlog("no fetchUser here");\napi.fetchUser = 1;\n';
-    const rows = shownRows(await open({ ...usual, "src/z": odd }).run(code));
-    expect(rows.slice(0, 3).sort()).toEqual([
-      "src/z:1 + preloadUsers(1);",
-      'src/z:3 + log("no loadUser here");',
-      "src/z:4 + api.loadUser = 1;",
+    expect(shownRows(await open({ ...usual, "src/z": odd }).run(code))).toEqual([
+      "fetchUser → loadUser in 42 places; the unusual ones:",
+      '  src/z:3: log("no loadUser here");',
+      "  src/z:4: api.loadUser = 1;",
+      "@@ src/z:1",
+      "-prefetchUsers(1);",
+      "+preloadUsers(1);",
     ]);
-    expect(rows).toHaveLength(13);
-    expect(rows.at(-1)).toContain("31 more changed lines");
   });
 
-  test("shows what a greedy pattern took, and the changed part of a long line", async () => {
-    const { run } = open({ f: "a\nlog(1); save(2);\ngone\n", g: `${"x ".repeat(900)}here ${"y ".repeat(900)}` });
-    expect(shownRows(await run('await edit("f", [[/log\\(.*\\);/, "trace();"], ["gone\\n", ""]])')).sort()).toEqual([
-      "f:2 + trace();",
-      "f:2 - log(1); save(2);",
-      "f:3 - gone",
-    ]);
-    const [row] = shownRows(await run('await edit("g", (all) => all.replace("here", "there"))'));
-    expect(row).toMatch(/^g:1 \+ ….{20,50}there.{50,110}…$/);
+  test("shows the final bytes, in order, after two patterns and a formatter", async () => {
+    const { run } = open({ f: "a(1)\nsame\nb(2)\n" });
+    const done = await run(`await edit("f", /b/, "c"); await edit("f", /^a/, "x"); await edit("f", /x/, "y");
+      await write("new", "one\\ntwo(3)\\n"); await edit("new", /3/, "2"); await bash("sed -i 's/(2)/( 2 )/' f new")`);
+    expect(shownRows(done).join("|")).toBe("@@ f:1|-a(1)|+y(1)|@@ 3|-b(2)|+c( 2 )|@@ new:2|-two(3)|+two( 2 )");
   });
 
-  test("leaves a small output to the script", async () => {
-    const run = await open(usual).run('await replace(/fetch/, "load"); return "a\\nb"', { maxOutputLines: 8 });
-    expect(run.output).toMatch(/^\[Return Value\]\na\nb\n/);
-    expect(shownRows(run)).toHaveLength(3);
+  test("shows the changed part of a long line, and tells of line ends", async () => {
+    const { run } = open({ f: "a\r\n", g: `${"x ".repeat(900)}here ${"y ".repeat(900)}` });
+    const rows = shownRows(await run('await edit("g", (all) => all.replace("here", "there"))'));
+    expect(rows[2]).toMatch(/^\+….{20,50}there.{50,130}…$/);
+    expect(shownRows(await run(`await bash("echo a > f")`))).toEqual(["Only line ends changed in f."]);
   });
 
-  test("shows none for literal edits, nor for what was rolled back", async () => {
-    const { run } = open({ f: "a b c\n" });
+  test("counts the lines of a sorted file, and says that its diff is cut", async () => {
+    const { run } = open({ f: Array.from({ length: 1000 }, (_, n) => `line${1999 - n}\n`).join("") });
+    const code = 'await write("f", (await read("f")).trim().split("\\n").sort().join("\\n") + "\\n"); return "a\\nb"';
+    const done = await run(code, { maxOutputLines: 30 });
+    expect(done.output).toMatch(/^\[Return Value\]\na\nb\n\[Changes\] M f \+999 -999 /);
+    expect(shownRows(done).length).toBeLessThanOrEqual(11);
+    expect(shownRows(done).at(-1)).toBe("This diff is cut: more changed in f.");
+  });
+
+  test("counts three moves among eleven files", async () => {
+    const { output } = await open(numbered("f", 11, (n) => `text ${n}\n`)).run(`for (let n = 0; n < 11; n++)
+      await (n < 3 ? fs.move("f" + n, "g" + n) : edit("f" + n, "text", "word"))`);
+    expect(output).toMatch(/^\[Changes\] 11 files \(8 modified, 3 moved\) \+8 -8: .*\)$/);
+  });
+
+  test("shows nothing that the script spelled out, rolled back or printed", async () => {
+    const { run } = open({ f: "a b c\n", old: "A B C\n" });
     const undone = 'await fs.transaction(async () => { await edit("f", /c/, "C"); throw 1; }).catch(() => {});';
-    expect(shownRows(await run(`${undone} await edit("f", [["a", "A"]]); await replace("b", "B")`))).toEqual([]);
-    expect(shownRows(await run('await fs.transaction(() => edit("f", /c/, "C"))'))).toEqual(["f:1 + A B C"]);
+    const literal =
+      'await edit("f", [["a", "A"]]); await write("f", "d\\n", { append: true }); await write("f", "A B c\\n")';
+    expect(shownRows(await run(undone + literal))).toEqual([]);
+    expect(shownRows(await run('await fs.transaction(() => edit("f", /c/, "C"))'))).toEqual([
+      "@@ f:1",
+      "-A B c",
+      "+A B C",
+    ]);
+    expect(shownRows(await run('await edit("f", /C/, "D"); return bash("diff -u old f; true")'))).toEqual([]);
+  });
+
+  test("shows no withheld file, no part of a secret, and no ignored output", async () => {
+    const secret = "made-up-9f8e7d6c5b4a-value";
+    const files = { ".env": `API_TOKEN=${secret}\n`, ".gitignore": "log\n", log: "made-up\n", kept: "made-up\n" };
+    const { run } = open(
+      { ...files, f: `${secret}\n`.repeat(3) },
+      { permission: { read: { "*": "allow", ".env": "deny", kept: "deny" } } },
+    );
+    const done = await run(`await bash("sed -i 's/9f8e.*//; s/^made-up$/x/' f log; echo x >> kept; true")`);
+    expect(shownRows(done).join("\n")).toContain("API_TOKEN");
+    expect(shownRows(done).join("\n")).not.toMatch(/9f8e|kept|log/);
+  });
+
+  test("names the files that no longer parse, and no others", async () => {
+    const edits = {
+      "a.ts": ["let a = 1;\nlet b = 2;\n", "= 2", "= = 2"],
+      "b.py": ["x = 1\nif x:\n    y = 2\n", "    y", "y"],
+      "c.go": ["package c\n\nfunc f() { g(1) }\n", "g(1)", "g(1"],
+      "d.json": ['{\n"a": 1,\n"b": 2\n}\n', "1,", "1"],
+      "broken.js": ["let = = 1;\n", "1", "(2"],
+      "macro.c": ["int a;\n", "int a;", "EXPORT(x) int API a ATTR(1) = FIRST(int, struct b);"],
+      "types.d.ts": ["export type A = 1;\n", "type A = 1", "const a: 1"],
+      "view.js": ["f(1);\n", "1", "<a>:)</a>"],
+      "tsconfig.json": ["{}\n", "{}", "{ /* none */ }"],
+    };
+    const { run } = open(Object.fromEntries(Object.entries(edits).map(([file, [before]]) => [file, before])));
+    const { notes } = await run(
+      `for (const [file, [, from, to]] of Object.entries(${JSON.stringify(edits)})) await edit(file, from, to)`,
+    );
+    expect(notes).toEqual(['No longer parses: a.ts:2 (Unexpected "="), d.json:3, b.py:3, c.go:3.']);
   });
 
   test("its line diff accounts for every line, however many differ", () => {

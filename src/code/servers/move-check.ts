@@ -70,7 +70,7 @@ export async function makeMove(
   const changes = await draft.changes();
   const oldBytes: Buffer[] = [];
   for (const path of draft.paths) oldBytes.push(await tree.read(path));
-  const { firstFolder } = await workspace.apply({ kind: "files", ...changes, move: targets }, call);
+  const { firstFolder } = await workspace.apply({ kind: "files", isComputed: true, ...changes, move: targets }, call);
 
   return async () => {
     const files: FileChange[] = [];

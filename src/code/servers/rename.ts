@@ -160,7 +160,7 @@ export async function rename(request: RenameRequest, call: ServerCall, file: Tar
   const { draft, places } = renaming;
   await draft.checkReadable(call);
   const written = new Set(draft.paths);
-  await call.workspace.apply({ kind: "files", ...(await draft.changes()) }, call);
+  await call.workspace.apply({ kind: "files", isComputed: true, ...(await draft.changes()) }, call);
   for (const note of notes) call.note(note);
   const occurrences = places.filter((place) => written.has(place.path)).length;
   return { files: draft.paths.map((each) => tree.shown(each)), occurrences, ...lines };

@@ -1,10 +1,6 @@
-import { type LineSample, rowChars } from "../../core/line-sample.js";
-import { shownPath } from "../../core/paths.js";
-import type { Project } from "../../core/project.js";
 import { inSlices } from "../../core/queues.js";
-import { clip, count, oneLine } from "../../core/text.js";
+import { clip, oneLine } from "../../core/text.js";
 import type { Change, SealedChange } from "../../workspace/journal/history.js";
-import type { RunSettings } from "../options.js";
 
 const listed = 10;
 const letters = { created: "A", modified: "M", deleted: "D" };
@@ -12,7 +8,7 @@ const letters = { created: "A", modified: "M", deleted: "D" };
 const counts = ({ added, removed }: Pick<Change, "added" | "removed">): string =>
   (added ? ` +${added}` : "") + (removed ? ` -${removed}` : "");
 
-const shortPath = (path: string): string => clip(path, 200).replaceAll("\n", "\\n");
+export const shortPath = (path: string): string => clip(path, 200).replaceAll("\n", "\\n");
 
 export function describeChange(change: SealedChange): string {
   const { kind, path, movedFrom, by } = change;
@@ -44,7 +40,8 @@ export async function summarizeChanges(all: SealedChange[], show: (path: string)
     ["moved", changes.length - inPlace.length],
     ["by commands", changes.filter(({ by }) => by === "command").length],
   ];
-  const tally = kinds.flatMap(([kind, number]) => (number > 0 ? `${number} ${kind}` : [])).join(", ");
+  const present = kinds.filter(([, number]) => number > 0);
+  const tally = present.map(([kind, number]) => (number === changes.length ? kind : `${number} ${kind}`)).join(", ");
   const lines = counts({ added: total("added"), removed: total("removed") });
   const first = describe(changes.slice(0, listed / 2));
   return `${changes.length} files (${tally})${lines}: ${first} and ${changes.length - listed / 2} more`;
@@ -59,29 +56,4 @@ export async function summarizeRun(
   show: (path: string) => string,
 ): Promise<string> {
   return [await summarizeChanges(changes, show), git && describeGitLine(git)].filter(Boolean).join("; ");
-}
-
-/** What patterns and functions did to the files that are still changed. `changes` have absolute paths. */
-export async function describeLines(
-  kept: LineSample,
-  project: Project,
-  changes: Change[],
-  { maxOutputLines, maxOutputChars }: Pick<RunSettings, "maxOutputLines" | "maxOutputChars">,
-): Promise<string[]> {
-  if (kept.total === 0) return [];
-  const standing = new Set<string>();
-  await inSlices(changes, ({ path, kind }) => kind !== "deleted" && standing.add(path));
-  // They are never cut, so they must leave most of a small output to the script.
-  const maxRows = Math.floor(Math.min(maxOutputLines, maxOutputChars / rowChars) / 4);
-  const chosen = kept.choose(({ file }) => standing.has(file), maxRows);
-  const rows = chosen.flatMap(({ file, line, removed, added }) => {
-    const place = `${clip(shownPath(project, file), 200)}:${line}`;
-    return [
-      ...(removed === undefined ? [] : [`${place} - ${removed}`]),
-      ...(added === undefined ? [] : [`${place} + ${added}`]),
-    ];
-  });
-  const left = kept.total - chosen.length;
-  if (rows.length > 0 && left > 0) rows.push(`and ${count(left, "more changed line")}; the unusual ones are first`);
-  return rows.map((row) => `  ${row.replace(/[\r\n]/g, " ").trimEnd()}`);
 }

@@ -1,7 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { defaults, limits } from "../../core/limits.js";
-import type { LineSample } from "../../core/line-sample.js";
 import { shownPath } from "../../core/paths.js";
 import { mapInSlices, yieldIfDue } from "../../core/queues.js";
 import { attempt, ignoring } from "../../core/trace.js";
@@ -12,6 +11,7 @@ import type { SealedChange } from "../../workspace/journal/history.js";
 import { newRunId } from "../../workspace/journal/history.js";
 import type { UsedFork } from "../../workspace/workspace.js";
 import type { Writer } from "../../workspace/writer/client.js";
+import type { EsbuildShare } from "../compile/esbuild.js";
 import type { Compiled } from "../compile/transpile.js";
 import type { Masks } from "../masks/masks.js";
 import type { RunSettings } from "../options.js";
@@ -19,11 +19,14 @@ import { textOf } from "../pieces.js";
 import { Transcript } from "../transcript.js";
 import type { RunResult } from "../types.js";
 import { failed, type Verdict } from "../verdict.js";
-import { describeLines, summarizeRun } from "./changes.js";
+import { shortPath, summarizeRun } from "./changes.js";
+import { diffRows, withoutPrinted } from "./diff-rows.js";
 import { describeFailure } from "./failure.js";
 import { maskedCommands, maskedDiffs, maskedFailure, maskedOutputs, maskedPieces } from "./masked.js";
 import { noteAsLine, withoutRepeats } from "./notes.js";
 import { type Parts, renderOutput } from "./output.js";
+import { review } from "./review.js";
+import type { Budget } from "./truncate.js";
 
 export interface Report {
   result: RunResult;
@@ -47,10 +50,14 @@ interface Ended {
   readingLimits?: { lines?: number; chars?: number };
   transcript: Transcript;
   startedAt: number;
-  services?: Pick<Call, "project" | "session" | "commands" | "images" | "enforcer" | "agents" | "access" | "forks"> & {
+  services?: Pick<
+    Call,
+    "project" | "session" | "commands" | "images" | "enforcer" | "agents" | "access" | "forks" | "workspace"
+  > & {
     masks: Masks;
   };
-  changedLines?: LineSample;
+  computed?: Map<string, string>;
+  esbuild?: EsbuildShare;
   writer?: Writer;
   compiled?: Compiled;
   /** With absolute paths. */
@@ -58,6 +65,13 @@ interface Ended {
   git?: string;
   isRefused?: boolean;
 }
+
+/** The diff under `[Changes]` is never cut with the rest, so it must leave most of a small output to the script. */
+const diffBudget = ({ lines, chars, bytes }: Budget): Budget => ({
+  lines: Math.min(60, Math.floor(lines / 3)),
+  chars: Math.min(2_400, chars / 4),
+  bytes: bytes / 4,
+});
 
 const diffFiles = 50;
 const diffChars = { charsEach: 20_000, chars: 200_000 };
@@ -107,13 +121,17 @@ export async function report(ended: Ended): Promise<Report> {
     ...change,
     path: show(change.path),
   }));
-  const notes = (await masks?.applyToExcerpts(transcript.notes)) ?? transcript.notes;
-  const lines =
-    services && ended.changedLines ? await describeLines(ended.changedLines, services.project, changes, settings) : [];
-  const summary = shown.length > 0 || git ? [`${await summarizeRun(changes, git, show)} (run ${runId})`, ...lines] : [];
+  const { writer, esbuild, computed } = ended;
+  const reviewed =
+    services && writer && esbuild && computed && verdict.status !== "aborted"
+      ? await review({ runId, changes, computed, services, writer, esbuild }).catch(ignoring("reviewing the changes"))
+      : undefined;
+  const allNotes = [...transcript.notes, ...(reviewed?.notes ?? [])];
+  const notes = (await masks?.applyToExcerpts(allNotes)) ?? allNotes;
+  const summary = shown.length > 0 || git ? `${await summarizeRun(changes, git, show)} (run ${runId})` : "";
   // Masks go in before any of this is folded, cut or kept in a file.
   const { pieces } = transcript;
-  const texts = [textOf(pieces.logs), textOf(pieces.value), summary.join("\n")];
+  const texts = [textOf(pieces.logs), textOf(pieces.value), summary];
   const [logged = "", display = "", changed = ""] = (await masks?.apply(texts)) ?? texts;
   const printed = { logs: [logged], display: transcript.display === undefined ? undefined : display };
   const parts = {
@@ -135,6 +153,17 @@ export async function report(ended: Ended): Promise<Report> {
     chars: Math.min(ended.readingLimits?.chars ?? Infinity, budget.bytes),
     bytes: budget.bytes,
   };
+  if (reviewed) {
+    // Only a diff that survives the output's cut stands in for ours.
+    const mayHaveDiff = reviewed.hunks.length > 0 && [logged, display].some((text) => text.includes("@@ -"));
+    const hunks = withoutPrinted(
+      reviewed.hunks,
+      mayHaveDiff ? renderOutput(parts, budget, () => undefined, withReadings) : "",
+    );
+    const rows = await diffRows({ ...reviewed, hunks }, diffBudget(budget), (path) => shortPath(show(path)));
+    const text = rows.join("\n");
+    if (text) parts.changes += `\n${(await masks?.mask(text)) ?? text}`;
+  }
   const rendered = renderOutput(parts, budget, (text) => keepWhole(ended, text), withReadings);
   const exitCodes = commands.map(({ exitCode }) => exitCode);
   const { output, notes: news } = withoutRepeats(rendered, notes, exitCodes);

@@ -5,11 +5,9 @@ import { type Pattern, patternOf } from "../../code/patterns/holes.js";
 import { planReplacement } from "../../code/patterns/replace.js";
 import type { Rewriter } from "../../code/patterns/rewrite.js";
 import { templateOf } from "../../code/patterns/template.js";
-import { LineSample } from "../../core/line-sample.js";
 import { check, optionsOf, textOrFunction, word } from "../../core/validate.js";
 import type { Context } from "../context.js";
 import { editedFile } from "../fs/batch.js";
-import { sampleChangedLines } from "../fs/changed-lines.js";
 import { changeFiles, untilFresh } from "../fs/editing.js";
 import { printedBy } from "../printers.js";
 import { whereShape } from "../search/contract.js";
@@ -26,10 +24,8 @@ const codeWhere = optionsOf({ ...whereShape, lang: word });
 
 async function replace(context: Context, pattern: Pattern, to: Rewriter, where: CodeWhere): Promise<Refactored> {
   const { edits, occurrences, left, notes } = await planReplacement(codebaseOf(context, where), pattern, to);
-  const sample = new LineSample();
-  for (const { before, after } of edits) sampleChangedLines(sample, before.file, before.stored.text, after.stored.text);
   const files = edits.map(({ before, after }) => editedFile(before.file, before.bytes, after.bytes));
-  await changeFiles(context, files, sample);
+  await changeFiles(context, files, true);
   for (const note of notes) context.host.note(note);
   const changed = { files: files.map(({ path }) => path).sort(), occurrences };
   return withRemaining(context, "code.replace", changed, "the pattern's words", left.toSorted(byPlace));

@@ -18,9 +18,9 @@ import { codebaseOf } from "./codebase.js";
 import type { Code } from "./contract.js";
 import { wholeDefinitionPrinter } from "./printers.js";
 
-async function apply(context: Context, { edits, notes }: Planned): Promise<Changed> {
+async function apply(context: Context, { edits, notes }: Planned, isComputed: boolean): Promise<Changed> {
   const files = edits.map(({ before, after }) => editedFile(before.file, before.bytes, after.bytes));
-  await changeFiles(context, files);
+  await changeFiles(context, files, isComputed);
   for (const note of notes) context.host.note(note);
   return { files: files.map(({ path }) => path).sort(), occurrences: files.length };
 }
@@ -38,8 +38,8 @@ export function createEditingCalls(context: Context): Pick<Code, "definition" | 
   const { calls } = context;
   // The changes take turns, so that several in one Promise.all need not start again for each other's sake.
   const inTurn = pLimit(1);
-  const change = (plan: () => Promise<Planned>): Promise<Changed> =>
-    inTurn(() => untilFresh(async () => apply(context, await plan())));
+  const change = (plan: () => Promise<Planned>, isComputed = false): Promise<Changed> =>
+    inTurn(() => untilFresh(async () => apply(context, await plan(), isComputed)));
   return {
     definition: calls.define("code.definition", async (name, options) => {
       const sought = soughtBy(name, options);
@@ -53,7 +53,10 @@ export function createEditingCalls(context: Context): Pick<Code, "definition" | 
     edit: calls.define("code.edit", async (name, given, options) => {
       const sought = soughtBy(name, options);
       const to = check(textOrFunction, given, "to") as NewText;
-      return change(() => planEdit(codebaseOf(context, { path: sought.which.file }), sought, to));
+      return change(
+        () => planEdit(codebaseOf(context, { path: sought.which.file }), sought, to),
+        typeof to === "function",
+      );
     }),
 
     addImport: calls.define("code.addImport", async (givenPaths, givenStatement) => {

@@ -1,5 +1,4 @@
 import * as z from "zod/mini";
-import { sampleSchema } from "../../core/line-sample.js";
 import { bytes, flag, natural, noInput, text, word } from "../../core/validate.js";
 import { mayChange, mayReach, mayRead } from "../../policy/needs.js";
 import type { Described, Listed } from "../../workspace/workspace.js";
@@ -153,7 +152,7 @@ export const fsOperations = {
   change: operation({
     name: "fs.change",
     /** `data` is a batch of files: see batch.ts. */
-    input: z.strictObject({ data: bytes, sample: z.optional(sampleSchema) }),
+    input: z.strictObject({ data: bytes, isComputed: z.optional(z.boolean()) }),
     output: returns<void>(),
     // The workspace locates each file, and asks about them all at once.
     needs: () => [],

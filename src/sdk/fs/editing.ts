@@ -1,11 +1,9 @@
 import { editable, editedBytes } from "../../core/encoding.js";
 import { codeOf, concerning, tooMuchChanged } from "../../core/errors.js";
 import { limits } from "../../core/limits.js";
-import { LineSample } from "../../core/line-sample.js";
 import type { Context } from "../context.js";
 import type { BatchedFile } from "./batch.js";
 import { editedFile, packBatch } from "./batch.js";
-import { sampleChangedLines } from "./changed-lines.js";
 import { fsOperations } from "./contract.js";
 import type { Editing } from "./edit-arguments.js";
 import { isByPattern } from "./edit-arguments.js";
@@ -28,11 +26,11 @@ export async function untilFresh<T>(attempt: () => Promise<T>): Promise<T> {
   }
 }
 
-/** Makes `files` one change set. */
-export async function changeFiles({ host }: Context, files: BatchedFile[], sample?: LineSample): Promise<void> {
+/** Makes `files` one change set. `isComputed` says that the script did not spell out their new text. */
+export async function changeFiles({ host }: Context, files: BatchedFile[], isComputed = false): Promise<void> {
   if (files.length === 0) return;
   if (files.reduce((sum, file) => sum + (file.data?.length ?? 0), 0) > limits.fileBytes) throw tooMuchChanged();
-  await host.call(fsOperations.change, { data: packBatch(files), sample: sample?.toSent() });
+  await host.call(fsOperations.change, { data: packBatch(files), isComputed });
 }
 
 function editText(text: string, { change, allowMultiple = false }: Editing): Edited {
@@ -60,9 +58,7 @@ export function editFile(context: Context, path: string, editing: Editing): Prom
     const { text, occurrences } = editText(file.text, editing);
     if (typeof change === "function" && occurrences === 0) host.note(unchangedNote(path, file.text));
     const sent = editedFile(path, before, editedBytes(file, text, encoding));
-    const sample = isByPattern(change) ? new LineSample() : undefined;
-    if (sample) sampleChangedLines(sample, path, file.text, text);
-    await changeFiles(context, [sent], sample);
+    await changeFiles(context, [sent], isByPattern(change));
     return occurrences;
   }
 

@@ -14,9 +14,9 @@ export const fsHandlers = serve(fsOperations, {
   async write(writing, call, [target]) {
     await call.workspace.apply({ kind: "write", ...writing, target }, call);
   },
-  async change({ data, sample }, call) {
+  async change({ data, isComputed }, call) {
     const files = await mapInSlices(unpackBatch(data), (file) => file, call.signal);
-    await call.workspace.apply({ kind: "files", files, data, sample }, call);
+    await call.workspace.apply({ kind: "files", files, data, isComputed }, call);
   },
   async mkdir({ parents, mode }, call, [target]) {
     const { firstFolder } = await call.workspace.apply({ kind: "folder", target, parents, mode }, call);

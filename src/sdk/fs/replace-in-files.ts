@@ -1,16 +1,13 @@
 // `replace`: grep finds the files, and the edit engine changes them.
 import { editable, editedBytes } from "../../core/encoding.js";
 import { concerning, errorAbout } from "../../core/errors.js";
-import { LineSample } from "../../core/line-sample.js";
 import { clip, some } from "../../core/text.js";
 import type { Context } from "../context.js";
 import type { Where } from "../search/contract.js";
 import { grep, looksLikeRegExp } from "../search/grep.js";
 import { type BatchedFile, editedFile } from "./batch.js";
-import { sampleChangedLines } from "./changed-lines.js";
 import type { Changed } from "./contract.js";
 import type { Replacement } from "./edit-arguments.js";
-import { isByPattern } from "./edit-arguments.js";
 import { changeFiles, untilFresh } from "./editing.js";
 import { readBytes } from "./reading.js";
 import type { Edited } from "./replace.js";
@@ -44,7 +41,6 @@ async function attempt(context: Context, edits: Replacement[], where: Where): Pr
       grep(context, forGrep(oldText), { ...where, multiline: maySpanLines(oldText), filesOnly: true }, "replace"),
     ),
   )) as string[][];
-  const sample = isByPattern(edits) ? new LineSample() : undefined;
   const matched = new Set<Replacement>();
   const files: BatchedFile[] = [];
   const binaries: string[] = [];
@@ -66,7 +62,6 @@ async function attempt(context: Context, edits: Replacement[], where: Where): Pr
     occurrences += all.occurrences;
     if (all.text === file.text) return;
     files.push(editedFile(path, before, editedBytes(file, all.text)));
-    if (sample) sampleChangedLines(sample, path, file.text, all.text);
   }
 
   const paths = [...new Set(candidates.flat())].sort();
@@ -79,7 +74,7 @@ async function attempt(context: Context, edits: Replacement[], where: Where): Pr
       concerning(path, () => editOne(path, read.value));
     }
   }
-  await changeFiles(context, files, sample);
+  await changeFiles(context, files, true);
   if (binaries.length > 0) host.note(`replace skipped binary files that match: ${some(binaries)}. edit() changes one.`);
   for (const [index, edit] of edits.entries())
     if (!matched.has(edit)) host.note(noMatchNote(edit, candidates[index] ?? []));

@@ -7,7 +7,7 @@ const maxDiffBytes = 4 * 1024 * 1024;
 const maxEditLength = 200;
 
 /** Undefined for a binary file, and for one whose bytes were not kept. `asBytes` spares decoding UTF-8. */
-function textOf({ entry, data }: Version, asBytes = false): string | undefined {
+export function textOf({ entry, data }: Version, asBytes = false): string | undefined {
   if (entry.kind !== "file") return entry.kind === "link" ? `${entry.target}\n` : "";
   if (!data) return undefined;
   const encoding = encodingOf(data);
@@ -62,14 +62,31 @@ function countCommonLines(old: string[], fresh: string[]): number {
   return common;
 }
 
-/** How many lines a diff would leave alone. Where a true diff costs too much, lines that have moved count too. */
+/** How many lines must have moved. It judges by those that both lists have equally often, and keeps their longest ordered run. */
+function countMovedLines(old: string[], fresh: string[]): number {
+  const places = new Map<string, number[]>();
+  for (const line of old) places.set(line, []);
+  for (let index = fresh.length - 1; index >= 0; index--) places.get(fresh[index] as string)?.push(index);
+  const times = new Map<string, number>();
+  for (const line of old) times.set(line, (times.get(line) ?? 0) + 1);
+  const paired = old.filter((line) => places.get(line)?.length === times.get(line));
+  // For each length, the lowest place at which an ordered run of that length ends.
+  const ends: number[] = [];
+  for (const line of paired) {
+    const place = places.get(line)?.pop() as number;
+    ends[agreeingLength(ends.length, (_, to) => (ends[to - 1] as number) < place)] = place;
+  }
+  return paired.length - ends.length;
+}
+
+/** How many lines a diff would leave alone. Where a true diff costs too much, it is an estimate. */
 function countKeptLines(old: string[], fresh: string[]): number {
   const common = countCommonLines(old, fresh);
   const inPlace = old.filter((line, index) => line === fresh[index]).length;
   const mayHaveMoved = common > Math.max(1, inPlace);
   const isCheap = Math.max(old.length, fresh.length) - common < maxEditLength;
   const parts = mayHaveMoved && isCheap ? diffArrays(old, fresh, { maxEditLength }) : undefined;
-  if (!parts) return common;
+  if (!parts) return mayHaveMoved ? Math.max(inPlace, common - countMovedLines(old, fresh)) : common;
   return parts.filter(({ added, removed }) => !added && !removed).reduce((sum, { count }) => sum + count, 0);
 }
 

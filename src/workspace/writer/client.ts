@@ -120,6 +120,7 @@ export class Writer {
   readonly recordGit = this.#method("recordGit");
   readonly finish = this.#method("finish");
   readonly history = this.#method("history");
+  readonly finalChanges = this.#method("finalChanges");
   readonly diffs = this.#method("diffs");
   readonly recover = this.#method("recover");
   readonly beginFork = this.#method("beginFork");

@@ -10,6 +10,7 @@ import { planChangeSet } from "../change-set/proposals.js";
 import { refuseMisread, walk } from "../change-set/walk.js";
 import { forkHandlers } from "../forks/writer/calls.js";
 import { currentGit } from "../git-state/state.js";
+import { finalChanges } from "../journal/final-changes.js";
 import { diffsOf, pastRuns, stillStands } from "../journal/history.js";
 import type { Recovered, Repair } from "../journal/recover.js";
 import { abandonedRunIds, recoverRuns } from "../journal/recover.js";
@@ -167,6 +168,7 @@ export function writerHandlers(
       }
       return { diffs };
     },
+    finalChanges: ({ runId, files }) => finalChanges(project, runId, files),
     recover: async () => ({ recovered: await recover() }),
   };
 }

@@ -12,6 +12,7 @@ import type { LoggedCommand } from "../commands/command-log.js";
 import type { ForkMethods } from "../forks/writer/messages.js";
 import type { GitObstacle, GitTakenBack } from "../git-state/take-back.js";
 import type { GitRolledBack } from "../git-state/watch.js";
+import type { FinalChanges, WantedFile } from "../journal/final-changes.js";
 import type { ChangeEnding, RunIdentity } from "../journal/format.js";
 import type { SealedChange } from "../journal/history.js";
 import type { Recovered } from "../journal/recover.js";
@@ -161,6 +162,8 @@ export interface WriterMethods extends ForkMethods {
   diffs(args: { runId: string; paths: string[]; charsEach: number; chars: number }): {
     diffs: { path: string; diff: string }[];
   };
+  /** Gives what a run's result shows of these files. */
+  finalChanges(args: { runId: string; files: WantedFile[] }): FinalChanges;
   /** Makes the runs that were cut short undoable. */
   recover(args: object): { recovered: Recovered[] };
 }
