@@ -16,6 +16,7 @@ const nearFiles = 400;
 const maxNamesakes = 3;
 
 const wordsOf = (text: string): Set<string> => new Set(text.match(/[\p{ID_Continue}$]+/gu));
+const withoutStrings = (code: string): string => code.replace(/"""[\s\S]*?"""|(["'])(?:\\.|(?!\1)[^\\\n])*\1/g, '""');
 const folderOf = (file: string): string => posix.dirname(file);
 
 /** The word by which other files import this one. */
@@ -49,13 +50,13 @@ class References {
       code,
       inner.map(({ nameSpan }) => nameSpan),
     ).slice(whole.start, whole.end);
-    const body = unnamed.replace(/"""[\s\S]*?"""|(["'])(?:\\.|(?!\1)[^\\\n])*\1/g, '""');
+    const body = withoutStrings(unnamed);
     const outer = declared.filter((each) => each.declaration.kind !== "module").map(({ span }) => span);
     const innerImports = code.slice(whole.start, whole.end).match(/^.*\b(import|require)\b.*$/gm) ?? [];
     this.#user = declaration;
     this.#importsByName = importsByName(source.language);
     this.#imports = [blanked(code, outer), ...innerImports].join("\n");
-    this.#imported = wordsOf(this.#imports);
+    this.#imported = wordsOf(withoutStrings(this.#imports));
     this.#inFile = wordsOf(code);
     this.#inDefinition = wordsOf(body);
 
@@ -81,7 +82,7 @@ class References {
   #mayMean({ name, receiver }: Reference, other: Declaration): boolean {
     const owner = ownerOf(other);
     const isInFile = other.file === this.#user.file;
-    const isMember = other.kind === "method" || other.kind === "field";
+    const isMember = owner !== "" && ["method", "field", "prototype"].includes(other.kind);
     if (receiver === undefined) {
       if (isMember) return !this.#importsByName && !other.file.endsWith(".go") && this.#isOwnMember(other);
       return isInFile || !this.#importsByName || this.#imported.has(name);
@@ -100,7 +101,9 @@ class References {
     let meant = namesakes.filter((other) => this.#mayMean(reference, other));
     meant = preferring(meant, ({ kind, file }) => !/prototype|impl|constructor/.test(kind) && !file.endsWith(".d.ts"));
     if (receiver === "this" || receiver === "self") meant = preferring(meant, (other) => this.#isOwnMember(other));
-    meant = preferring(meant, (other) => [ownerOf(other), moduleName(other.file)].includes(receiver ?? "."));
+    // In `option.name`, the receiver is likely an Option, or the module of that name.
+    const isReceiver = (word: string): boolean => word !== "" && word.toLowerCase() === receiver?.toLowerCase();
+    meant = preferring(meant, (other) => isReceiver(ownerOf(other) || moduleName(other.file)));
     meant = preferring(meant, (other) => this.#inDefinition.has(ownerOf(other)));
     const nearest = Math.max(...meant.map(({ file }) => this.nearness(file)));
     meant = meant.filter(({ file }) => this.nearness(file) === nearest);
@@ -140,6 +143,8 @@ export class UseFinder {
     for (const each of await this.#declarationsOf(files.slice(0, nearFiles))) byName.get(ownNameOf(each))?.push(each);
     const used = references.all.flatMap((reference) => references.meant(reference, byName.get(reference.name) ?? []));
     const isInside = ({ file, line }: Declaration) => file === user.file && user.line <= line && line <= user.endLine;
-    return [...new Set(used)].filter((each) => !isInside(each));
+    const others = [...new Set(used)].filter((each) => !isInside(each));
+    // Where a list is cut, fields are missed least.
+    return others.sort((a, b) => Number(a.kind === "field") - Number(b.kind === "field"));
   }
 }
