@@ -14,6 +14,7 @@ import { otherNames } from "../search/grep.js";
 import { codebaseOf } from "./codebase.js";
 import type { Hit, Surroundings, Which } from "./contract.js";
 import { contextPrinter, membersOf } from "./print-reading.js";
+import { wholeDefinitionPrinter } from "./printers.js";
 
 async function surroundingsOf(context: Context, sought: Sought, finder: UseFinder): Promise<Surroundings> {
   const codebase = codebaseOf(context, {});
@@ -32,6 +33,8 @@ async function surroundingsOf(context: Context, sought: Sought, finder: UseFinde
   const uses = await finder.usesOf(defined);
   const { callers, tests } = await mentionsOf(codebase, defined);
   const hits = callers.map((caller) => Object.defineProperties(caller, otherNames) as Hit);
+  // A script may print a part alone.
+  for (const each of [definition, ...tests]) printedBy(wholeDefinitionPrinter, each);
   return printedBy(contextPrinter, { definition, uses, callers: hits, tests });
 }
 

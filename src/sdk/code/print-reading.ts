@@ -36,6 +36,17 @@ function headingOf(definition: Definition, remark = ""): string {
 
 const wholeBlock = (definition: Definition): string => [headingOf(definition), ...linesOf(definition)].join("\n");
 
+/** The blocks that this run has printed whole. A worker serves one run. */
+const printedInRun = new Set<string>();
+
+/** The block, or only its heading if `earlier` has the very same text. */
+function blockOnce(definition: Definition, earlier: Set<string>): string {
+  const whole = wholeBlock(definition);
+  if (earlier.has(whole)) return headingOf(definition, ", as above");
+  earlier.add(whole);
+  return whole;
+}
+
 /** The lines that `shown` has, with a mark for each gap. */
 function partOfBlock(definition: Definition, shown: Lines): string {
   const rows = [headingOf(definition, ", in part")];
@@ -143,7 +154,7 @@ function printMatches(matches: DefinitionMatch[], isBrief: boolean): string {
     // A match that spans lines may end below its block.
     const endsInside = group.every(({ line, endLine = line }) => endLine <= definition.endLine);
     if (!isBrief && endsInside && isShortEnough(definition, group)) {
-      texts.set(group, wholeBlock(definition));
+      texts.set(group, blockOnce(definition, printedInRun));
       printed.addBlock(definition);
     } else {
       texts.set(group, excerpt(definition, group, isBrief ? 0 : nearLines));
@@ -176,7 +187,10 @@ class ContextPage {
   readonly #listed = new Set<string>();
   #left: number;
 
-  constructor(budget: number) {
+  constructor(
+    budget: number,
+    private readonly earlier: Set<string>,
+  ) {
     this.#left = budget;
   }
 
@@ -216,7 +230,7 @@ class ContextPage {
     const isLongClass = isGroup(definition) && members.length > 0 && lineCount(definition) > longClassLines;
     if (whole.length <= room && !isLongClass) {
       this.#printed.addBlock(definition);
-      return this.#spend(whole);
+      return this.#spend(blockOnce(definition, this.earlier));
     }
     const shown: Lines = new Map();
     let size = 0;
@@ -247,13 +261,14 @@ class ContextPage {
       const text = wholeBlock(test);
       if (this.#printed.hasBlock(test) || lineCount(test) > examples.lines || text.length > room / 4) continue;
       this.#printed.addBlock(test);
-      blocks.push(this.#spend(text));
+      blocks.push(this.#spend(blockOnce(test, this.earlier)));
     }
     const others = tests.filter((test) => !this.#printed.hasBlock(test));
     const rows = others.map(({ file, line, endLine, name }) => ({ file, text: `${range(line, endLine)} ${name}` }));
     const title = `${count(tests.length, "test names", "tests name")} ${name}`;
+    if (tests.length === 0) return [];
     if (rows.length === 0)
-      return tests.length > 0 ? [`[${title}${blocks.length > 0 ? "" : ", shown already"}]`, ...blocks] : [];
+      return [`[${title}${blocks.length < tests.length ? ", counting those above" : ""}]`, ...blocks];
     return [this.#list(title, rows, room / 2, maxRows / 2), ...blocks];
   }
 
@@ -284,8 +299,7 @@ function signatureRow({ file, line, endLine, signature }: Declaration): Row {
   return { file, text: `${range(line, endLine)} ${signature}` };
 }
 
-function printContexts(all: Surroundings[], budget: number): string {
-  const page = new ContextPage(budget);
+function printContexts(all: Surroundings[], page: ContextPage): string {
   const definitions = all.map(({ definition }) => definition);
   const holds = (outer: Definition, inner: Definition): boolean =>
     outer.file === inner.file && outer.line < inner.line && inner.endLine <= outer.endLine;
@@ -301,7 +315,7 @@ function printContexts(all: Surroundings[], budget: number): string {
 export const contextPrinter = definePrinter<Surroundings>({
   name: "code.context",
   isReading: true,
-  print: (all) => printContexts(all, budgetChars),
-  brief: (all) => printContexts(all, budgetChars / 3),
+  print: (all) => printContexts(all, new ContextPage(budgetChars, printedInRun)),
+  brief: (all) => printContexts(all, new ContextPage(budgetChars / 3, new Set())),
   advice: "ask for fewer names",
 });

@@ -4,6 +4,7 @@ import { languageOf } from "../../code/languages.js";
 import { blocksIn } from "../../code/reading/blocks.js";
 import { codebaseOf } from "../code/codebase.js";
 import { definitionMatchPrinter } from "../code/print-reading.js";
+import { wholeDefinitionPrinter } from "../code/printers.js";
 import type { Context } from "../context.js";
 import { printedBy } from "../printers.js";
 import type { DefinitionMatch } from "./contract.js";
@@ -29,7 +30,7 @@ export async function withDefinitions(context: Context, matches: DefinitionMatch
     for (const match of byFile.get(blocks.source.file) ?? []) {
       const block = blocks.toRead(match.line);
       if (block) {
-        match.definition = blocks.definitionOf(block);
+        match.definition = printedBy(wholeDefinitionPrinter, blocks.definitionOf(block));
         delete match.before;
         delete match.after;
       } else {

@@ -52,7 +52,14 @@ import { taxOn } from "./tax.js";
 
 ${total}
 ${cartTest}`);
-  expect(result.map(({ definition }) => definition?.kind)).toEqual([undefined, undefined, "method", "method", "method", "test"]);
+  expect(result.map(({ definition }) => definition?.kind)).toEqual([
+    undefined,
+    undefined,
+    "method",
+    "method",
+    "method",
+    "test",
+  ]);
 });
 
 test("a match is given its block in each language", async () => {
@@ -100,6 +107,15 @@ ${cartTest}`);
   expect(result[0].callers.map(({ within }) => within)).toEqual(["starts empty", "pay"]);
 });
 
+test("a block prints once in a result, and again when it has changed or in the next run", async () => {
+  const { run } = open(shop);
+  const look = `console.log(await grep("const tax", { context: "definition" }));`;
+  const { output } = await run(`${look} return code.context("Cart.total")`);
+  expect(output).toContain(`${total}\n[Return Value]\n[cart.js:6-10 Cart.total, as above]\n`);
+  const changed = await run(`${look} await edit("cart.js", "+ tax", "- tax"); ${look}`);
+  expect(changed.output).toContain(`${total}\n${total.replace("+ tax", "- tax")}`);
+});
+
 test("code.context finds Python's and Go's tests", async () => {
   const { code } = openSdk({
     "a.py": "def add(): pass\n",
@@ -145,5 +161,8 @@ test("both see a fork's files, and no file that may not be read", async () => {
       return look();
     });
     return [await look(), forked.value];`);
-  expect(seen).toEqual([[["pay"], []], [["added", "pay"], ["added"]]]);
+  expect(seen).toEqual([
+    [["pay"], []],
+    [["added", "pay"], ["added"]],
+  ]);
 });
