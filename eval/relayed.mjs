@@ -33,7 +33,11 @@ export async function runRelayed({ relay, version, prompt, directory, home, plug
     env: { GOPROXY: "off", GOTOOLCHAIN: "local" },
     timeout: 0,
     keepAliveMs: 10_000,
-    onStart: (child) => signal.addEventListener("abort", () => child.kill()),
+    onStart(child) {
+      const end = () => child.kill();
+      signal.addEventListener("abort", end);
+      child.once("exit", () => signal.removeEventListener("abort", end));
+    },
   });
   relay.endTask();
   return { ...run, cost: { bytesSent } };
