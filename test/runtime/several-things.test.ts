@@ -61,3 +61,9 @@ test("a note on a replace does not speak of the search that it makes", async () 
   const { notes } = await open({ "a.js": "one\n" }).run('await replace("a|b", "c")');
   expect(notes).toEqual(['replace found no match for "a|b". For a regular expression, pass a RegExp.']);
 });
+
+test("a rename has no note on the searches that it makes", { tags: ["slow"] }, async () => {
+  const { run } = open({ "lib.ts": "export function one() {}\n", "dist/lib.js": "one();\n", "tsconfig.json": "{}" });
+  const { success, notes } = await run('await code.rename("one", "two"); await code.diagnostics("lib.ts")');
+  expect([success, notes]).toEqual([true, []]);
+});
