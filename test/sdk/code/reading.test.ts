@@ -166,3 +166,12 @@ test("both see a fork's files, and no file that may not be read", async () => {
     [["added", "pay"], ["added"]],
   ]);
 });
+
+test("both see an edit that waits for approval", async () => {
+  const { value } = open(shop, { ask: () => true, permission: { edit: "ask" } });
+  const texts = await value(`
+    await edit("pay.js", "cart.total()", "cart.sum");
+    const [match] = await grep("cart.sum", { context: "definition" });
+    return [match.definition.text, (await code.context("pay"))[0].definition.text];`);
+  expect(texts).toEqual(Array(2).fill(shop["pay.js"].replace("cart.total()", "cart.sum").trimEnd()));
+});
