@@ -77,16 +77,14 @@ describe("with refs in a reftable", () => {
     expect([(await value("fs.undo()")).skipped, look()]).toEqual([[], before]);
   });
 
-  test.for(["git reflog expire --expire=now --all", "git branch -D side", "git gc"])(
-    "`%s` is asked about, since it removes reflog entries",
-    async (line, context) => {
-      const { run, root } = openReftable(context);
-      const { error } = await run(`await bash("git branch side; ${line}")`);
-      expect(error).toMatchObject({
-        code: "DENIED",
-        message: expect.stringContaining("reflog entries in .git/reftable"),
-      });
-      expect(sh(root, "git reflog").trim().split("\n")).toHaveLength(4);
-    },
-  );
+  test("the removal of reflog entries is asked about, and that of a branch is not", async (context) => {
+    const { run, value, root } = openReftable(context);
+    const { error } = await run('await bash("git reflog expire --expire=now --all")');
+    expect(error).toMatchObject({
+      code: "DENIED",
+      message: expect.stringContaining("reflog entries in .git/reftable"),
+    });
+    expect(sh(root, "git reflog").trim().split("\n")).toHaveLength(4);
+    expect(await value('bash("git branch side && git branch -d side")')).toMatchObject({ ok: true });
+  });
 });

@@ -19,10 +19,8 @@ import type { Journal } from "../journal/journal.js";
 import type { Destruction } from "./destructions.js";
 import { destructionsBy, gitCallOf, hasOption } from "./destructions.js";
 
+/** `git branch -d` and `git gc` drop some entries too, but a prompt would be in the way of such everyday work. */
 function dropsLogs(command: string, args: string[]): boolean {
-  if (command === "branch") return ["d", "D", "M"].some((letter) => hasOption(args, letter, "--delete"));
-  if (command === "update-ref") return args.includes("-d");
-  if (command === "gc") return !args.includes("--auto");
   const isDryRun = hasOption(args, "n", "--dry-run");
   return command === "reflog" && ["expire", "delete", "drop"].includes(args[0] ?? "") && !isDryRun;
 }

@@ -37,5 +37,4 @@ export function endangeredBy(line: CommandLine, roots: string[], worktree: strin
   });
 }
 
-export const mayDropLogs = (text: string): boolean =>
-  /\b(reflog\s+(expire|delete|drop)|update-ref|branch\s.*-(\w*[dDM]|-delete))/.test(text);
+export const mayDropLogs = (text: string): boolean => /\breflog\s+(expire|delete|drop)\b/.test(text);
