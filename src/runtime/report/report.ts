@@ -124,7 +124,7 @@ export async function report(ended: Ended): Promise<Report> {
   const { writer, esbuild, computed } = ended;
   const reviewed =
     services && writer && esbuild && computed && verdict.status !== "aborted"
-      ? await review({ runId, changes, computed, services, writer, esbuild }).catch(ignoring("reviewing the changes"))
+      ? await review({ runId, changes, computed, services, writer, esbuild })
       : undefined;
   const allNotes = [...transcript.notes, ...(reviewed?.notes ?? [])];
   const notes = (await masks?.applyToExcerpts(allNotes)) ?? allNotes;

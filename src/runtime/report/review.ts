@@ -5,7 +5,7 @@ import type { Parser } from "../../code/codebase.js";
 import { isInside, shownPath } from "../../core/paths.js";
 import { inSlices } from "../../core/queues.js";
 import { some } from "../../core/text.js";
-import { ignoring } from "../../core/trace.js";
+import { ignoring, traceIgnored } from "../../core/trace.js";
 import type { Call } from "../../sdk/handler.js";
 import type { FinalChanges, Hunk, WantedFile } from "../../workspace/journal/final-changes.js";
 import type { SealedChange } from "../../workspace/journal/history.js";
@@ -73,7 +73,7 @@ async function maskedHunks(hunks: Hunk[], masks: Masks): Promise<Hunk[]> {
   }));
 }
 
-export async function review(reviewed: Reviewed): Promise<Review | undefined> {
+async function reviewFiles(reviewed: Reviewed): Promise<Review | undefined> {
   const { runId, services, writer, esbuild } = reviewed;
   const { project, enforcer, masks } = services;
   const signal = AbortSignal.timeout(patienceMs);
@@ -89,4 +89,12 @@ export async function review(reviewed: Reviewed): Promise<Review | undefined> {
     `${shownPath(project, path)}:${line}${reason ? ` (${reason})` : ""}`;
   const notes = faults.length > 0 ? [`No longer parses: ${some(faults.map(placeOf))}.`] : [];
   return { hunks: await maskedHunks(hunks, masks), cut, endsOnly, notes };
+}
+
+/** No diff would mean that nothing unseen has changed. So where none can be made, it counts as cut. */
+export function review(reviewed: Reviewed): Promise<Review | undefined> {
+  return reviewFiles(reviewed).catch((error) => {
+    traceIgnored("reviewing the changes", error);
+    return { hunks: [], cut: reviewed.changes.map(({ path }) => path), endsOnly: [], notes: [] };
+  });
 }
