@@ -39,7 +39,8 @@ const descriptionFor = (
 Top-level await, return and import work. The globals below need no import; await every call. Return one value or an object of several. You also get a diff of any change that you did not spell out, so skip git diff. Pass text with backslashes or backticks in inputs.
 
 Look:
-grep(text | RegExp, {path?, glob?, ignore?, context?, multiline?, filesOnly?}) → {file, line, content}[]
+grep(text | RegExp, {path?, glob?, ignore?, context?, multiline?, filesOnly?}) → {file, line, content}[]; context: "definition" shows each match's whole function, type or test
+code.context(["parse", "User.save"], {file?}) → their source, what they use, their callers and tests
 code.definition("User.save", {file?}) → {file, line, text}
 code.outline(path) → {line, endLine, name}[]
 read(path | paths, {startLine?, endLine?, lineNumbers?}) → text
@@ -51,7 +52,7 @@ replace(text | RegExp, new | fn, {path?, glob?, ignore?}) in every file that gre
 code.edit(name, text | old => text, {file?}) replaces a definition; "" removes it
 code.rename(name, newName, {file?, line?}) spares namesakes; code.move(from, to) mends imports
 Run:
-bash(command, {cwd?, env?, input?, timeout?, check?, unconfined?}) → {ok, stdout, stderr, exitCode}; throws only with check. A long output is cut to its failures, so just return it. Pass timeout (ms) if it may take over ${defaults.timeout / 1_000} s.${shellRemarks[shell]}
+bash(command, {cwd?, env?, input?, timeout?, check?, unconfined?}) → {ok, stdout, stderr, exitCode}; throws only with check. A long output is cut to its failures, so just return it. For over ${defaults.timeout / 1_000} s, give it a timeout in ms.${shellRemarks[shell]}
 fork(async () => {…}) → {value, diff(), apply()}; runs on a private copy of the project
 help("git") declares a global or a call, or finds one by some words
 
