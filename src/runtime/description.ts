@@ -10,7 +10,7 @@ export const argumentHelp: Record<keyof CodeModeToolArgs, string> = {
   description: "One line for the user",
   timeout: `Milliseconds, default ${defaults.timeout}`,
   maxMemoryDeltaMb: `Default ${defaults.maxMemoryDeltaMb}`,
-  maxOutputLines: `Default ${defaults.maxOutputLines}`,
+  maxOutputLines: `Default ${defaults.maxOutputLines}. Without it, code that you read is shown whole`,
 };
 
 export interface Platform {

@@ -246,7 +246,7 @@ describe("a mistake gets the hint that mends it", () => {
     ['await bash("true", { stdin: "" })', "input"],
     ['await readFile("a")', "read"],
     ['await mkdir("a")', "fs.mkdir"],
-    ["await git.log(true)", "git.log({maxCount = 10"],
+    ["await git.log(true)", "git.log(maxCount?: number"],
     ["await $`ls`.text()", "stdout"],
     ["const total = 1; return totl", "total"],
     ["ls -la", "bash("],
