@@ -36,7 +36,7 @@ const descriptionFor = (
   mentions: string[],
 ): string => `Run one TypeScript script in the project, in place of many tool calls. It shows code by definition, so you read less than with cat or sed. It refactors by meaning, and a run can be undone. ${advice}
 
-Top-level await, return and import work. The globals below need no import; await every call. Return one value or an object of several. You also get a diff of any change that you did not spell out, so skip git diff. Pass text with backslashes or backticks in inputs.
+Top-level await, return and import work. The globals below need no import; await every call. You get what it returns and logs; only logs outlast an error, so log each look by itself. You also get a diff of any change that you did not spell out, so skip git diff. Pass text with backslashes or backticks in inputs.
 
 Look:
 grep(text | RegExp, {path?, glob?, ignore?, context?, multiline?, filesOnly?}) → {file, line, content}[]; context: "definition" shows each match's whole function, type or test
