@@ -200,7 +200,9 @@ test("large files that a command line shows it will write over come back", async
 test("a command that would destroy a file past the budget is asked about", async () => {
   const { run, root } = open(putLarge(folder({ small: "small" }), "huge", pastBudget));
   const before = look(root);
-  for (const line of ["echo > huge", "mv small huge", "unlink huge", "find . -name 'h*' -delete"])
+  const finds = ["find . -name 'h*' -delete", "find . -type f | xargs rm", "find huge | xargs -I {} rm -f {}"];
+  const seds = ["sed -Ei s/a/b/ huge", "sed --in-place s/a/b/ huge"];
+  for (const line of ["echo > huge", "mv small huge", "unlink huge", "git -c a.b=c clean -f", ...finds, ...seds])
     expect((await run(`await bash("${line}")`)).error, line).toMatchObject({ code: "DENIED" });
   const harmless = await run(`await bash("head -c 1 huge > /dev/null; find . -name '*.tmp' -delete")`);
   expect([harmless.status, look(root)]).toEqual(["ok", before]);

@@ -4,6 +4,7 @@ import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { homeFolder } from "../../core/home.js";
 import { isInside } from "../../core/paths.js";
 import { isRunnable } from "../machine.js";
+import { type GitCommand, gitCommandOf } from "./git-command.js";
 import { filledIn, type Invocation, isHidden, type Obstacle, type Sights, type Variables } from "./sight.js";
 
 /** Runs a git that only reads, and resolves to what it prints. */
@@ -43,24 +44,6 @@ const verifying = [
 ];
 const maxScripts = 16;
 const maxScriptChars = 200_000;
-
-interface GitCommand {
-  cwd: string;
-  /** Its `-c` options that move the hooks. */
-  settings: string[];
-  words: string[];
-}
-
-function gitCommandOf({ words, cwd }: Invocation): GitCommand {
-  const command: GitCommand = { cwd, settings: [], words: words.slice(1) };
-  while (command.words[0]?.startsWith("-")) {
-    const flag = command.words.shift();
-    const value = flag === "-C" || flag === "-c" ? (command.words.shift() ?? "") : "";
-    if (flag === "-C") command.cwd = resolve(command.cwd, value);
-    if (flag === "-c" && /^core\.hookspath=/i.test(value)) command.settings.push("-c", value);
-  }
-  return command;
-}
 
 /** Whether it is git, and may run a hook. It reads nothing. */
 export function mayRunHooks(invocation: Invocation): boolean {

@@ -6,6 +6,7 @@ import { lstatOrNothing, realOrNothing } from "../../core/files.js";
 import { isInside, withSlashes } from "../../core/paths.js";
 import type { CommandLine } from "../../policy/shell-names.js";
 import { effectsOf } from "../../policy/shell-names.js";
+import { gitCommandOf } from "../../sandbox/obstacles/git-command.js";
 import type { Invocation } from "../../sandbox/obstacles/sight.js";
 
 /** One operand, with all that is in it. */
@@ -51,13 +52,11 @@ function destinationsOf(args: string[], cwd: string): string[] {
 }
 
 /** Of its tests only `-name` is followed. Any other is taken to match. */
-function removalsByFind(args: string[], cwd: string): Destruction[] {
+function removalsByFind(args: string[], cwd: string, feedsRm: boolean): Destruction[] {
   const removes = args.some((word, index) => word === "-delete" || (word === "rm" && args[index - 1] === "-exec"));
-  if (!removes || args.includes("-empty")) return [];
-  const starts = args.slice(
-    0,
-    args.findIndex((word) => /^[-(!]/.test(word)),
-  );
+  if (!(removes || feedsRm) || args.includes("-empty")) return [];
+  const firstTest = args.findIndex((word) => /^[-(!]/.test(word));
+  const starts = firstTest < 0 ? args : args.slice(0, firstTest);
   const names = args.filter((word, index) => word !== "" && args[index - 1] === "-name");
   const isByName = names.length > 0 && !args.some((word) => ["!", "-not", "-prune"].includes(word));
   const isNamed = picomatch(isByName ? names : "*", { dot: true });
@@ -70,10 +69,11 @@ function removalsByFind(args: string[], cwd: string): Destruction[] {
 }
 
 /** Undefined for another program. */
-export function gitCallOf({ words, cwd }: Invocation): { cwd: string; command: string; args: string[] } | undefined {
-  const [program = "", ...rest] = words;
-  const [folder = ".", command = "", ...args] = rest[0] === "-C" ? rest.slice(1) : [".", ...rest];
-  return basename(program) === "git" ? { cwd: resolve(cwd, folder), command, args } : undefined;
+export function gitCallOf(invocation: Invocation): { cwd: string; command: string; args: string[] } | undefined {
+  if (basename(invocation.words[0] ?? "") !== "git") return undefined;
+  const { cwd, words } = gitCommandOf(invocation);
+  const [command = "", ...args] = words;
+  return { cwd, command, args };
 }
 
 function removalsByGit(command: string, args: string[], cwd: string): Destruction[] {
@@ -90,7 +90,12 @@ function removalsByGit(command: string, args: string[], cwd: string): Destructio
   return command === "restore" && !isIndexOnly ? among(operands, "ignored") : [];
 }
 
-function destructionsOf(invocation: Invocation): Destruction[] {
+/** An `rm` that names nothing gets its operands from `xargs`. */
+function isFedRm({ words: [program = "", ...args] }: Invocation): boolean {
+  return basename(program) === "rm" && operandsIn(args).every((operand) => operand === "{}");
+}
+
+function destructionsOf(invocation: Invocation, hasFedRm: boolean): Destruction[] {
   const git = gitCallOf(invocation);
   if (git) return removalsByGit(git.command, git.args, git.cwd);
   const { words, cwd } = invocation;
@@ -105,11 +110,11 @@ function destructionsOf(invocation: Invocation): Destruction[] {
     case "mv":
       return removing(destinationsOf(args, cwd));
     case "sed":
-      return args.includes("-i")
+      return args.some((word) => /^(-[Ernsuz]*i|--in-place)/.test(word))
         ? removing(operandsIn(args, "-e", "-f").slice(args.includes("-e") || args.includes("-f") ? 0 : 1))
         : [];
     case "find":
-      return removalsByFind(args, cwd);
+      return removalsByFind(args, cwd, hasFedRm);
     case "cp":
       return overwriting(destinationsOf(args, cwd));
     case "truncate":
@@ -128,7 +133,9 @@ function destructionsOf(invocation: Invocation): Destruction[] {
 export function destructionsBy(line: CommandLine, worktree: string): Destruction[] {
   const { invocations, redirected } = effectsOf(line);
   const emptied = redirected.filter((path) => lstatOrNothing(path));
-  return [...invocations.flatMap(destructionsOf), ...emptied.map((path) => overwriteOf(path, line.cwd))].filter(
+  const hasFedRm = invocations.some(isFedRm);
+  const byPrograms = invocations.flatMap((invocation) => destructionsOf(invocation, hasFedRm));
+  return [...byPrograms, ...emptied.map((path) => overwriteOf(path, line.cwd))].filter(
     ({ base }) => isInside(base, worktree) || isInside(worktree, base),
   );
 }
