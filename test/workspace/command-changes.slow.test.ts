@@ -168,7 +168,8 @@ describe("outside git", () => {
     expect(text(root, "f7")).toBe("");
 
     put(root, { "one-more": "" });
-    expect((await run('await bash("echo new > f7")')).notes.join()).toContain("not shown");
+    expect((await run('await bash("echo new > f7")')).error).toMatchObject({ code: "DENIED" });
+    expect((await run('await bash("echo new >> f7")')).notes.join()).toContain("not shown");
     expect(text(root, "f7")).toBe("new\n");
   });
 });
