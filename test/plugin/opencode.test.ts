@@ -149,8 +149,8 @@ describe.for([1, 2])("OpenCode %i", { tags: ["slow"], timeout: 180_000 }, (versi
         script(`await image("dot.png")`),
       ],
     });
-    expect(JSON.stringify(requests[0])).toContain("Recipes for the code_mode tool");
-    expect(results[0]).toContain("Try several fixes");
+    expect(JSON.stringify(requests[0])).toContain("Recipes for code_mode.");
+    expect(results[0]).toContain("Move a function to another module");
     const { description } = requests[0].tools.find((tool) => tool.function.name === "code_mode").function;
     expect(description).toMatch(/Servers: files$/);
     expect(results[1]).toBe("[Return Value] from the server");
