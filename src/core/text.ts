@@ -29,3 +29,7 @@ export function some(items: (string | number)[], max = 5): string {
 
 /** The source of a RegExp that matches just this text. */
 export const literalSource = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+
+/** Matches the word wherever it is not a part of a longer identifier. */
+export const wholeWord = (word: string): RegExp =>
+  new RegExp(`(?<![\\p{ID_Continue}$])${literalSource(word)}(?![\\p{ID_Continue}$])`, "gu");

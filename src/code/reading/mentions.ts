@@ -1,5 +1,5 @@
 // Where a definition is used, going by its name alone.
-import { clip, literalSource } from "../../core/text.js";
+import { clip, wholeWord } from "../../core/text.js";
 import type { Codebase } from "../codebase.js";
 import type { Defined } from "../editing/definition.js";
 import type { Parsed } from "../editing/parsed.js";
@@ -43,8 +43,7 @@ export function blanked(text: string, spans: Span[]): string {
 function offsetsOf(name: string, { source, declared, spans }: Parsed): number[] {
   const declaring = declared.filter(({ declaration }) => declaration.kind !== "prototype");
   const code = blanked(source.text, [...spans("comment"), ...declaring.map(({ nameSpan }) => nameSpan)]);
-  const word = new RegExp(`(?<![\\p{ID_Continue}$])${literalSource(name)}(?![\\p{ID_Continue}$])`, "gu");
-  return [...code.matchAll(word)].map(({ index }) => index);
+  return [...code.matchAll(wholeWord(name))].map(({ index }) => index);
 }
 
 /** Whether the file has a function or variable of its own by that name, which is then what the bare name means. */

@@ -1,10 +1,12 @@
 // A package's built declarations. The rest of a workspace imports those, so a rename has to start from them too.
+
 import { dirname, join, relative, sep } from "node:path";
 import { isInside } from "../../core/paths.js";
+import { wholeWord } from "../../core/text.js";
 import { attempt } from "../../core/trace.js";
 import { readSource } from "./documents.js";
 import type { Inquiry } from "./inquiry.js";
-import { type Occurrence, occurrencesIn, wholeWord } from "./rename-occurrences.js";
+import { type Occurrence, occurrencesIn } from "./rename-occurrences.js";
 import type { Survey } from "./rename-plan.js";
 import type { Tree } from "./tree.js";
 

@@ -1,14 +1,15 @@
 // Drafts a whole rename. TypeScript stops wherever an alias can keep the old name, so each alias is renamed in a further round.
+
 import type * as lsp from "vscode-languageserver-protocol";
 import { TextDocument } from "vscode-languageserver-textdocument";
 import { CodeModeError } from "../../core/errors.js";
+import { wholeWord } from "../../core/text.js";
 import { uriOf } from "./documents.js";
 import type { MadeEdit } from "./draft.js";
 import { Draft } from "./draft.js";
 import type { Edits, FilePosition, Inquiry } from "./inquiry.js";
 import { addEdits, keyOf } from "./inquiry.js";
 import { servedLanguageOf, typescript } from "./languages.js";
-import { wholeWord } from "./rename-occurrences.js";
 import type { OwnEdit, Plan } from "./rename-plan.js";
 
 export interface NamePosition extends FilePosition {

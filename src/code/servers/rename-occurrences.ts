@@ -1,5 +1,5 @@
 // Every place where a word stands, with the part that it plays there and what the server says that it refers to.
-import { literalSource } from "../../core/text.js";
+import { wholeWord } from "../../core/text.js";
 import type { Found } from "../scan-output.js";
 import type { Span } from "../source.js";
 import type { Definition, FilePosition, Inquiry } from "./inquiry.js";
@@ -28,9 +28,6 @@ export interface Occurrence extends FilePosition {
   /** Empty where the server cannot tie it to a declaration. */
   definitions: Definition[];
 }
-
-export const wholeWord = (word: string): RegExp =>
-  new RegExp(`(?<![\\p{ID_Continue}$])${literalSource(word)}(?![\\p{ID_Continue}$])`, "gu");
 
 /** Whether it reads or writes a member of some value. */
 export const isAccess = ({ role }: Occurrence): boolean => ["member", "reflection", "shorthand"].includes(role);

@@ -1,6 +1,8 @@
 // Where Python reaches a name through a string.
+
 import { TextDocument } from "vscode-languageserver-textdocument";
-import { type Occurrence, stringAround, textBefore, wholeWord } from "./rename-occurrences.js";
+import { wholeWord } from "../../core/text.js";
+import { type Occurrence, stringAround, textBefore } from "./rename-occurrences.js";
 import { byText, type Plan, Refusal, type Survey } from "./rename-plan.js";
 import type { Syntax } from "./rename-syntax.js";
 

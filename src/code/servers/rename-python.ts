@@ -1,17 +1,11 @@
 // Plans a rename in Python. Pyright's own leaves out overrides, strings and the branches that it takes for dead.
+
 import { basename, dirname, join } from "node:path";
+import { wholeWord } from "../../core/text.js";
 import type { Found } from "../scan-output.js";
 import type { Span } from "../source.js";
 import { keyOf } from "./inquiry.js";
-import {
-  isAccess,
-  isUntied,
-  type Occurrence,
-  refersTo,
-  stringAround,
-  textBefore,
-  wholeWord,
-} from "./rename-occurrences.js";
+import { isAccess, isUntied, type Occurrence, refersTo, stringAround, textBefore } from "./rename-occurrences.js";
 import { byText, chooseAnother, lineAfter, moduleNameOf, Plan, Refusal, type Survey } from "./rename-plan.js";
 import { planPythonMember } from "./rename-python-member.js";
 import { isListedIn, refuseComputedNames, renamePaths, twinsOf } from "./rename-python-strings.js";

@@ -1,19 +1,10 @@
 // Plans a rename in JavaScript and TypeScript. The server does most of it; this adds what the server cannot see.
-import { literalSource } from "../../core/text.js";
+import { literalSource, wholeWord } from "../../core/text.js";
 import { keyOf } from "./inquiry.js";
 import { copiesOf, isBuilt, isBundle, isDeclaration, manifestOf, sourcesOf, typesOf } from "./rename-builds.js";
 import { draftRename, renameAt, unusedName } from "./rename-draft.js";
 import { planKeys } from "./rename-keys.js";
-import {
-  isAccess,
-  isUntied,
-  type Occurrence,
-  occurrencesIn,
-  refersTo,
-  textBefore,
-  tie,
-  wholeWord,
-} from "./rename-occurrences.js";
+import { isAccess, isUntied, type Occurrence, occurrencesIn, refersTo, textBefore, tie } from "./rename-occurrences.js";
 import { byText, chooseAnother, lineAfter, moduleNameOf, Plan, Refusal, type Survey } from "./rename-plan.js";
 import { exportedValue, isCommonExport, type Pair, pairsOf, refuseUnpaired } from "./rename-typings.js";
 import { doubtAbout, renameUntyped } from "./rename-untyped.js";

@@ -1,5 +1,7 @@
 // How grep by definition and code.context print: each block once, under a heading, as raw text that an edit can quote.
+
 import { isGroup, lineCount, linesOf, longBlockLines } from "../../code/reading/blocks.js";
+import { groupBy } from "../../core/groups.js";
 import { clip, count, oneLine, some } from "../../core/text.js";
 import { definePrinter } from "../printers.js";
 import type { DefinitionMatch } from "../search/contract.js";
@@ -82,16 +84,6 @@ class Printed {
   }
 }
 
-function groupedBy<T>(items: T[], keyOf: (item: T) => string): [T, ...T[]][] {
-  const groups = new Map<string, [T, ...T[]]>();
-  for (const item of items) {
-    const group = groups.get(keyOf(item));
-    if (group) group.push(item);
-    else groups.set(keyOf(item), [item]);
-  }
-  return [...groups.values()];
-}
-
 /** The signature, and `near` lines on each side of each match. */
 function excerpt(definition: Definition, matches: DefinitionMatch[], near: number): string {
   const all = numbered(firstLineOf(definition), linesOf(definition));
@@ -138,8 +130,11 @@ function looseLines(file: string, matches: DefinitionMatch[], printed: Printed, 
   return rows.join("\n");
 }
 
+const blockKey = ({ file, definition }: DefinitionMatch): string =>
+  `${definition?.line} ${definition?.endLine} ${file}`;
+
 function printMatches(matches: DefinitionMatch[], isBrief: boolean): string {
-  const groups = groupedBy(matches, ({ file, definition }) => `${definition?.line} ${definition?.endLine} ${file}`);
+  const groups = [...groupBy(matches, blockKey).values()];
   const printed = new Printed();
   const texts = new Map<DefinitionMatch[], string>();
   const length = ([{ definition }]: [DefinitionMatch, ...DefinitionMatch[]]) => definition?.text.length ?? 0;
@@ -210,7 +205,7 @@ class ContextPage {
       fitting++;
     }
     const lines = [`[${title}]`];
-    for (const group of groupedBy(rows.slice(0, fitting), ({ file }) => file)) {
+    for (const group of groupBy(rows.slice(0, fitting), ({ file }) => file).values()) {
       const [{ file, text }] = group;
       if (group.length === 1) lines.push(`${file}:${text}`);
       else lines.push(file, ...group.map((row) => `  ${row.text}`));

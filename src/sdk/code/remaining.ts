@@ -10,6 +10,8 @@ import { otherNames } from "../search/grep.js";
 import { matchPrinter } from "../search/printer.js";
 import type { Hit, Refactored } from "./contract.js";
 
+export const lineKey = ({ file, line }: Pick<Line, "file" | "line">): string => `${line} ${file}`;
+
 export function hitOf({ file, line, content }: Line): Hit {
   const hit = { file, line, content: clip(content, defaults.grepLineLength).toWellFormed() };
   return printedBy(matchPrinter, Object.defineProperties(hit, otherNames) as Hit);
@@ -38,7 +40,7 @@ export function withRemaining(
   old: string,
   left: Line[],
 ): Refactored {
-  const distinct = new Map(left.map((each) => [`${each.line} ${each.file}`, each]));
+  const distinct = new Map(left.map((each) => [lineKey(each), each]));
   const remaining = [...distinct.values()].map(hitOf);
   if (remaining.length > 0) {
     const summary = `${call} left ${count(remaining.length, "line")} with ${clip(old, 40)}, in remaining`;

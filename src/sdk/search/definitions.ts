@@ -1,7 +1,9 @@
 // grep's `context: "definition"`.
+
 import type { CodeFile } from "../../code/files.js";
 import { languageOf } from "../../code/languages.js";
 import { blocksIn } from "../../code/reading/blocks.js";
+import { groupBy } from "../../core/groups.js";
 import { codebaseOf } from "../code/codebase.js";
 import { definitionMatchPrinter } from "../code/print-reading.js";
 import { wholeDefinitionPrinter } from "../code/printers.js";
@@ -14,17 +16,11 @@ export const linesAround = { code: 1, other: 3 };
 
 /** Gives each match the definition around it. The matches come with `linesAround.other` lines on each side. */
 export async function withDefinitions(context: Context, matches: DefinitionMatch[]): Promise<DefinitionMatch[]> {
-  const byFile = new Map<string, DefinitionMatch[]>();
+  const byFile = groupBy(matches, ({ file }) => file);
   const files: CodeFile[] = [];
-  for (const match of matches) {
-    const { file } = match;
+  for (const file of byFile.keys()) {
     const language = languageOf(file);
-    if (!language) continue;
-    if (!byFile.has(file)) {
-      byFile.set(file, []);
-      files.push({ file, language });
-    }
-    byFile.get(file)?.push(match);
+    if (language) files.push({ file, language });
   }
   for await (const blocks of blocksIn(codebaseOf(context, {}), files)) {
     for (const match of byFile.get(blocks.source.file) ?? []) {

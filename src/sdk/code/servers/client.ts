@@ -5,7 +5,7 @@ import pLimit from "p-limit";
 import { isCode } from "../../../code/languages.js";
 import { likeliestUsesFirst, someLines } from "../../../code/remaining.js";
 import { type Resolved, refuseTakenName, resolveName, type Sought, soughtBy } from "../../../code/resolve.js";
-import type { FileLine, NameRequest } from "../../../code/servers/call.js";
+import type { NameRequest } from "../../../code/servers/call.js";
 import { invalid } from "../../../core/errors.js";
 import { count, literalSource } from "../../../core/text.js";
 import { check, flag, optionsOf, positive, word, words } from "../../../core/validate.js";
@@ -17,13 +17,12 @@ import { isFile } from "../../search/where.js";
 import { codebaseOf } from "../codebase.js";
 import type { Code, Hit, Name, Refactored, RenameOptions, Which } from "../contract.js";
 import { findingPrinter } from "../printers.js";
-import { hitOf, withRemaining } from "../remaining.js";
+import { hitOf, lineKey, withRemaining } from "../remaining.js";
 import { serverOperations } from "./contract.js";
 import { filesOf, filesWith, mentionsOf, ofName, wholeName } from "./mentions.js";
 import { move } from "./move.js";
 
 const identifier = /^#?[\p{ID_Start}_$][\p{ID_Continue}$]*$/u;
-const lineKey = ({ file, line }: FileLine): string => `${line} ${file}`;
 
 /** `mentions` are the project's files that have the name. If the whole project is meant, it is not searched again. */
 function resolveAmong(context: Context, sought: Sought, mentions: string[]): Promise<Resolved> {
